@@ -1,0 +1,78 @@
+// Package cli is the command line: one file per command, and the only place
+// that wires the proxy and the screens together.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker in release builds.
+var version = "0.1.0"
+
+// options holds the flags that every command takes.
+type options struct {
+	config string
+}
+
+// exitCode ends a command that has already said what is wrong.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// Main runs the command line and returns the exit code: 0 for success, 1 for a
+// failure, 2 for a mistake in the command itself.
+func Main() int {
+	root := rootCommand()
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	command, err := root.ExecuteC()
+	var code exitCode
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	case !started:
+		fmt.Fprintf(os.Stderr, "spine: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+		return 2
+	}
+	fmt.Fprintf(os.Stderr, "spine: %v\n", err)
+	return 1
+}
+
+func rootCommand() *cobra.Command {
+	o := &options{}
+	dashboard := dashboardCommand(o)
+	root := &cobra.Command{
+		Use:   "spine",
+		Short: "A proxy that guards, audits and routes MCP, with a cockpit",
+		Long: "spine stands between an MCP client and its servers. It guards and audits every call,\n" +
+			"and saves tokens. Without a command it opens the cockpit.",
+		Example: "  spine demo     see it work, with nothing to set up\n" +
+			"  spine setup    put it in front of the servers that you have\n" +
+			"  spine          watch calls and approve them",
+		Version:       version,
+		RunE:          dashboard.RunE,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVarP(&o.config, "config", "c", "", "the spine.toml to use")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("Set up", demoCommand(o), setupCommand(o), initCommand(o), verifyCommand(o), doctorCommand(o),
+		loginCommand(o), secretCommand(o), modelCommand(o))
+	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o))
+	group("Decide", approvalsCommand(o), approveCommand(o), denyCommand(o))
+	group("Report", auditCommand(o), analyticsCommand(o), exportCommand(o))
+	return root
+}

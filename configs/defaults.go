@@ -1,0 +1,42 @@
+package configs
+
+import (
+	"path/filepath"
+	"time"
+)
+
+// Seconds is a length of time as the config writes it.
+type Seconds float64
+
+// Duration converts s.
+func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * float64(time.Second)) }
+
+// Default is the config of an empty file.
+func Default() *Config {
+	return &Config{
+		Spine:       Spine{LogLevel: "info", AuditDB: filepath.Join(UserDirs().Data, "spine.db")},
+		Routing:     Routing{EmbeddingModel: "all-MiniLM-L6-v2", Rerank: true},
+		Minifier:    Minifier{Level: 1, MaxDescriptionLength: 120, PreserveRequired: true},
+		StateGuard:  StateGuard{Enabled: true, MaxTrackedFiles: 10_000, MaxPinFiles: 20, SnippetLength: 200},
+		TokenBudget: TokenBudget{WarnAt: 0.8, Action: "warn"},
+		ToolAliases: ToolAliases{Enabled: true},
+		ToolCache:   ToolCache{TTL: 300, MaxEntries: 100},
+		Plugins:     Plugins{Directory: "plugins", Timeout: 10},
+		Webhooks:    Webhooks{Enabled: true},
+		Security: Security{
+			ScrubLogs: true, ScrubResponses: true, AuditAllCalls: true, MaxMessageSize: 64 << 20,
+			GlobalRateLimit: 600, PerToolRateLimit: 120, PinTools: "alert",
+		},
+		Approvals: Approvals{AfterInjection: true, Wait: 50, Expire: 600},
+		Injection: Injection{Action: "flag"},
+		Memory:    Memory{MaxEntries: 50, TTL: 3600},
+		UI:        UI{Theme: "auto"},
+		Latency:   Latency{Warn: 5},
+		HTTP:      HTTP{SessionIdle: 1800},
+	}
+}
+
+// DefaultServer is a [[servers]] entry with no keys.
+func DefaultServer() Server {
+	return Server{Transport: TransportStdio, Enabled: true, Timeout: 120, MaxRetries: 2, BreakerThreshold: 3, Idle: 600, Jail: true}
+}

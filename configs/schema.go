@@ -1,0 +1,238 @@
+// Package configs reads, checks, watches and edits spine.toml. A Config is
+// never modified once it is loaded, so it may be shared freely.
+package configs
+
+// Config is spine.toml with defaults filled in and paths made absolute.
+type Config struct {
+	Path string `toml:"-"` // of the file; empty for Default
+
+	Spine       Spine       `toml:"spine"`
+	Servers     []Server    `toml:"servers"`
+	Routing     Routing     `toml:"routing"`
+	Minifier    Minifier    `toml:"minifier"`
+	StateGuard  StateGuard  `toml:"state_guard"`
+	TokenBudget TokenBudget `toml:"token_budget"`
+	ToolAliases ToolAliases `toml:"tool_aliases"`
+	ToolCache   ToolCache   `toml:"tool_cache"`
+	Plugins     Plugins     `toml:"plugins"`
+	Webhooks    Webhooks    `toml:"webhooks"`
+	Security    Security    `toml:"security"`
+	Approvals   Approvals   `toml:"approvals"`
+	Injection   Injection   `toml:"injection"`
+	Memory      Memory      `toml:"memory"`
+	UI          UI          `toml:"ui"`
+	Latency     Latency     `toml:"latency"`
+	HTTP        HTTP        `toml:"http"`
+	Clients     []Client    `toml:"clients"`
+	Store       Store       `toml:"store"`
+}
+
+// Spine holds the settings of the process.
+type Spine struct {
+	LogLevel string `toml:"log_level"` // debug, info, warn, error or security
+	LogFile  string `toml:"log_file"`
+	AuditDB  string `toml:"audit_db"`
+}
+
+// Server is one MCP server. Variables in it are still unexpanded.
+type Server struct {
+	Name             string            `toml:"name"`
+	Command          string            `toml:"command"`
+	Args             []string          `toml:"args"`
+	Env              map[string]string `toml:"env"`
+	Cwd              string            `toml:"cwd"`
+	Transport        string            `toml:"transport"` // stdio, sse or streamable-http
+	URL              string            `toml:"url"`
+	Headers          map[string]string `toml:"headers"`
+	OAuth            OAuth             `toml:"oauth"`
+	Enabled          bool              `toml:"enabled"`
+	Timeout          Seconds           `toml:"timeout_seconds"` // per request; progress extends it
+	MaxRetries       int               `toml:"max_retries"`     // of connecting only
+	BreakerThreshold int               `toml:"circuit_breaker_threshold"`
+	TokenLimit       int64             `toml:"token_limit"`
+	Lazy             bool              `toml:"lazy"`
+	Idle             Seconds           `toml:"idle_seconds"` // after which a lazy server stops
+	Jail             bool              `toml:"jail"`         // false where paths are not local files
+}
+
+// The values of Server.Transport.
+const (
+	TransportStdio = "stdio"
+	TransportSSE   = "sse"
+	TransportHTTP  = "streamable-http"
+)
+
+// OAuth names a client that is registered in advance, for authorisation
+// servers that do not register clients on request.
+type OAuth struct {
+	ClientID     string   `toml:"client_id"`
+	ClientSecret string   `toml:"client_secret"`
+	Scopes       []string `toml:"scopes"`
+	CallbackPort int      `toml:"callback_port"` // 0 picks a free one
+}
+
+// Routing decides which tools are listed.
+type Routing struct {
+	MaxTools            int      `toml:"max_tools"` // 0 lists everything
+	AlwaysInclude       []string `toml:"always_include"`
+	EmbeddingModel      string   `toml:"embedding_model"` // all-MiniLM-L6-v2, a folder, or none
+	Rerank              bool     `toml:"rerank"`
+	SimilarityThreshold float64  `toml:"similarity_threshold"`
+}
+
+// Minifier decides how much of a tool's definition is listed.
+type Minifier struct {
+	Level                int  `toml:"level"`
+	MaxDescriptionLength int  `toml:"max_description_length"`
+	PreserveRequired     bool `toml:"preserve_required"`
+}
+
+// StateGuard stops writes to files that changed since they were read.
+type StateGuard struct {
+	Enabled         bool     `toml:"enabled"`
+	WatchPaths      []string `toml:"watch_paths"` // empty means any local file
+	IgnorePatterns  []string `toml:"ignore_patterns"`
+	MaxTrackedFiles int      `toml:"max_tracked_files"`
+	MaxPinFiles     int      `toml:"max_pin_files"`
+	SnippetLength   int      `toml:"snippet_length"`
+}
+
+// TokenBudget limits the tokens of a day.
+type TokenBudget struct {
+	DailyLimit int64   `toml:"daily_limit"` // 0 only counts
+	WarnAt     float64 `toml:"warn_at"`
+	Action     string  `toml:"action"` // warn or block
+}
+
+// ToolAliases renames tools.
+type ToolAliases struct {
+	Enabled bool              `toml:"enabled"`
+	Aliases map[string]string `toml:"aliases"` // original or qualified name = shown name
+}
+
+// ToolCache answers repeated reads from memory.
+type ToolCache struct {
+	Enabled        bool     `toml:"enabled"`
+	CacheableTools []string `toml:"cacheable_tools"`
+	TTL            Seconds  `toml:"ttl_seconds"`
+	MaxEntries     int      `toml:"max_entries"`
+}
+
+// Plugins selects the user's own hooks.
+type Plugins struct {
+	Enabled   bool     `toml:"enabled"`
+	Directory string   `toml:"directory"`
+	AllowList []string `toml:"allow_list"` // empty allows all
+	DenyList  []string `toml:"deny_list"`  // wins over AllowList
+	Python    string   `toml:"python"`     // the interpreter; empty looks on PATH
+	Timeout   Seconds  `toml:"timeout_seconds"`
+}
+
+// Webhooks sends events to other services.
+type Webhooks struct {
+	Enabled bool   `toml:"enabled"`
+	Hooks   []Hook `toml:"hooks"`
+}
+
+// Hook is one receiver of events. Variables in it are still unexpanded.
+type Hook struct {
+	URL     string            `toml:"url"`
+	Events  []string          `toml:"events"`
+	Format  string            `toml:"format"` // json, slack or discord
+	Headers map[string]string `toml:"headers"`
+	Timeout Seconds           `toml:"timeout"`
+}
+
+// Security holds the guards' settings.
+type Security struct {
+	ScrubLogs        bool     `toml:"scrub_secrets_in_logs"`
+	ScrubResponses   bool     `toml:"scrub_secrets_in_responses"`
+	AuditAllCalls    bool     `toml:"audit_all_tool_calls"` // false omits successful reads
+	MaxMessageSize   int      `toml:"max_message_size"`
+	GlobalRateLimit  int      `toml:"global_rate_limit"`   // calls a minute; 0 is off
+	PerToolRateLimit int      `toml:"per_tool_rate_limit"` // calls a minute; 0 is off
+	AllowedCommands  []string `toml:"allowed_commands"`    // nil allows anything but a shell
+	PinTools         string   `toml:"pin_tools"`           // alert, strict or off
+	Path             Path     `toml:"path"`
+	Tools            []Rule   `toml:"tools"`
+}
+
+// Path is the path jail.
+type Path struct {
+	AllowedRoots    []string `toml:"allowed_roots"` // nil sets no limit
+	DeniedPatterns  []string `toml:"denied_patterns"`
+	AllowedPatterns []string `toml:"allowed_patterns"`
+	MaxFileSize     int64    `toml:"max_file_size"` // 0 sets no limit
+}
+
+// Rule is one entry of [[security.tools]]. The first that matches a tool wins.
+type Rule struct {
+	Pattern             string `toml:"pattern"`
+	Server              string `toml:"server"`
+	Action              string `toml:"action"` // allow, deny or audit
+	RateLimit           int    `toml:"rate_limit"`
+	RequireConfirmation *bool  `toml:"require_confirmation"` // nil leaves it to confirm_destructive
+	Effect              string `toml:"effect"`               // read, write, destructive or empty
+}
+
+// Approvals decides which calls wait for a person, and for how long.
+type Approvals struct {
+	ConfirmDestructive bool    `toml:"confirm_destructive"`
+	AfterInjection     bool    `toml:"after_injection"`
+	Wait               Seconds `toml:"wait_seconds"`
+	Expire             Seconds `toml:"expire_seconds"`
+}
+
+// Injection decides what happens to text that addresses the model.
+type Injection struct {
+	Action     string      `toml:"action"` // flag, log, strip or block
+	Exceptions []Exception `toml:"exceptions"`
+}
+
+// Exception exempts hits from the injection guard. Empty fields match anything.
+type Exception struct {
+	Server   string `toml:"server"`
+	Tool     string `toml:"tool"`
+	Category string `toml:"category"`
+}
+
+// Memory keeps recent results for spine_recall.
+type Memory struct {
+	MaxEntries      int     `toml:"max_entries"`
+	TTL             Seconds `toml:"ttl_seconds"`
+	MaxResultTokens int     `toml:"max_result_tokens"` // 0 never pages
+}
+
+// UI holds the cockpit's settings.
+type UI struct {
+	Theme string            `toml:"theme"` // auto, dark, light or ansi
+	Keys  map[string]string `toml:"keys"`  // action = keys, separated by spaces
+}
+
+// Latency says when a server counts as slow.
+type Latency struct {
+	Warn Seconds `toml:"warn_seconds"`
+}
+
+// HTTP holds the settings of serve --http.
+type HTTP struct {
+	TLSCert        string   `toml:"tls_cert"`
+	TLSKey         string   `toml:"tls_key"`
+	BehindTLSProxy bool     `toml:"behind_tls_proxy"`
+	AllowedHosts   []string `toml:"allowed_hosts"`
+	AllowedOrigins []string `toml:"allowed_origins"`
+	SessionIdle    Seconds  `toml:"session_idle_seconds"`
+}
+
+// Client is a named user of serve --http. Token is still unexpanded.
+type Client struct {
+	Name       string   `toml:"name"`
+	Token      string   `toml:"token"`
+	Servers    []string `toml:"servers"` // nil sees all
+	DailyLimit int64    `toml:"daily_limit"`
+}
+
+// Store moves the trail to PostgreSQL. URL is still unexpanded.
+type Store struct {
+	URL string `toml:"url"`
+}

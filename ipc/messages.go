@@ -1,0 +1,160 @@
+package ipc
+
+import (
+	"time"
+
+	"spine/store"
+)
+
+// Backend is the proxy as the bus sees it. It is safe for concurrent use.
+type Backend interface {
+	// State returns the parts of the current state that topics name.
+	State(topics Topic) Update
+	// Do carries out a person's command.
+	Do(Command) error
+}
+
+// Topic is a set of parts of a proxy's state.
+type Topic uint
+
+// Each topic names the field of Update that carries it.
+const (
+	TopicProxy Topic = 1 << iota
+	TopicServers
+	TopicTools
+	TopicHolds
+	TopicRunning
+	TopicAll = 1<<iota - 1
+)
+
+// Update is what a proxy tells a watcher. Each part that is not nil replaces
+// the watcher's copy. The first update has them all.
+type Update struct {
+	Proxy   *Proxy         `json:"proxy,omitempty"`
+	Servers *[]Server      `json:"servers,omitempty"`
+	Tools   *[]Tool        `json:"tools,omitempty"`
+	Holds   *[]Hold        `json:"holds,omitempty"`
+	Running *[]store.Event `json:"running,omitempty"` // calls in flight
+	Events  []store.Event  `json:"events,omitempty"`  // new rows, and calls as they begin
+}
+
+// Proxy describes one running spine serve.
+type Proxy struct {
+	ID       string    `json:"id"`
+	PID      int       `json:"pid"`
+	Host     string    `json:"host"`
+	Version  string    `json:"version"`
+	Config   string    `json:"config"`            // the path of its spine.toml
+	Address  string    `json:"address,omitempty"` // where it serves HTTP
+	Started  time.Time `json:"started"`
+	Paused   bool      `json:"paused"`
+	Sessions []Session `json:"sessions"`
+	Reload   Reload    `json:"reload"`
+}
+
+// Session is one connected client.
+type Session struct {
+	ID            string    `json:"id"`
+	Client        string    `json:"client"`
+	ClientVersion string    `json:"client_version"`
+	User          string    `json:"user,omitempty"`
+	Started       time.Time `json:"started"`
+	NeedsRestart  bool      `json:"needs_restart"` // its tools changed, and this client ignores being told
+}
+
+// Reload is a proxy's answer to the last change of its config.
+type Reload struct {
+	Time    time.Time `json:"time,omitzero"`
+	Changes []string  `json:"changes,omitempty"`
+	Error   string    `json:"error,omitempty"` // the old config still holds
+}
+
+// Server is the health of one MCP server.
+type Server struct {
+	Name        string        `json:"name"`
+	Transport   string        `json:"transport"`
+	State       string        `json:"state"`
+	Revision    string        `json:"revision,omitempty"`
+	Error       string        `json:"error,omitempty"`
+	Restarts    int           `json:"restarts"`
+	BreakerOpen bool          `json:"breaker_open"`
+	Tools       int           `json:"tools"`
+	Calls       int           `json:"calls"` // in the rolling window, like the three below
+	P50         time.Duration `json:"p50"`
+	P95         time.Duration `json:"p95"`
+	Max         time.Duration `json:"max"`
+	Slow        bool          `json:"slow"`
+	Stderr      []string      `json:"stderr,omitempty"` // its last lines
+}
+
+// The values of Server.State.
+const (
+	ServerStarting = "starting"
+	ServerReady    = "ready"
+	ServerIdle     = "idle" // lazy, and not running
+	ServerDown     = "down"
+	ServerLogin    = "needs login"
+)
+
+// Tool is one entry of the catalog.
+type Tool struct {
+	Server       string `json:"server"`
+	Name         string `json:"name"`      // the server's own
+	Listed       string `json:"listed_as"` // what clients call it
+	Description  string `json:"description"`
+	Effect       string `json:"effect"`
+	Reason       string `json:"effect_reason"`
+	Approval     bool   `json:"needs_approval"`
+	Hidden       string `json:"hidden,omitempty"` // why it is neither listed nor callable
+	Tokens       int    `json:"tokens"`           // as the server sent it
+	ListedTokens int    `json:"listed_tokens"`    // after minifying
+	Change       string `json:"change,omitempty"` // a unified diff that nobody has accepted yet
+}
+
+// Hold is a call that waits for a person.
+type Hold struct {
+	ID        string    `json:"id"`
+	Call      string    `json:"call_id"`
+	Session   string    `json:"session_id"`
+	Client    string    `json:"client"`
+	User      string    `json:"user,omitempty"`
+	Server    string    `json:"server"`
+	Tool      string    `json:"tool"`
+	Arguments string    `json:"arguments"`       // whole, as JSON, with secrets masked
+	Paths     []string  `json:"paths,omitempty"` // the local files that it names
+	Reasons   []string  `json:"reasons"`
+	Tainted   bool      `json:"after_injection"` // DecisionClear applies
+	Created   time.Time `json:"created"`
+	WaitUntil time.Time `json:"wait_until,omitzero"` // zero while no caller waits
+	Expires   time.Time `json:"expires"`
+	Approved  bool      `json:"approved"` // it runs when the assistant goes on
+}
+
+// Command is something that a person asks of a proxy.
+type Command struct {
+	Action   string `json:"action"`
+	Hold     string `json:"hold,omitempty"`
+	Decision string `json:"decision,omitempty"`
+	Reason   string `json:"reason,omitempty"` // for the model, with DecisionDeny
+	Server   string `json:"server,omitempty"`
+	Tool     string `json:"tool,omitempty"`
+	Change   string `json:"change,omitempty"` // the diff that the person saw
+	By       string `json:"by"`               // who, and through what: "ada in the cockpit"
+}
+
+// The values of Command.Action, with the fields that each reads.
+const (
+	ActionDecide  = "decide"  // Hold, Decision, Reason
+	ActionRestart = "restart" // Server
+	ActionAccept  = "accept"  // Server, Tool, Change
+	ActionPause   = "pause"
+	ActionResume  = "resume"
+)
+
+// The values of Command.Decision.
+const (
+	DecisionApprove = "approve"
+	DecisionDeny    = "deny"
+	DecisionSession = "session" // approve, and allow the tool for this session
+	DecisionClear   = "clear"   // approve, and end the caution that an injection began
+)

@@ -1,0 +1,70 @@
+package call
+
+import (
+	"fmt"
+
+	"spine/proxy/wire"
+	"spine/store"
+)
+
+// Result is the answer to a Call. It has either a Body or an Error. A stage
+// replaces them, and never writes into them; one that keeps a Result keeps a Clone.
+type Result struct {
+	Body  []byte // the raw result object
+	Error []byte // the raw JSON-RPC error
+	Extra []byte // unknown members of the server's envelope
+
+	Outcome string // one of store's outcomes
+	Guard   string // the one that refused
+	// Notices are spine's own words for the model. The edge of the proxy adds
+	// them to Body where each kind of client shows them.
+	Notices []string
+	// Saved counts the tokens that a stage kept from the model.
+	Saved int
+	// Scanned is the scanners' finding on this result, which they share so
+	// that its text is walked once.
+	Scanned any
+}
+
+// Text answers a tool call with one text block.
+func Text(text string) *Result {
+	return &Result{Body: wire.Marshal(wire.Object{"content": []wire.Raw{TextBlock(text)}}), Outcome: store.OutcomeOK}
+}
+
+// TextBlock encodes a content block.
+func TextBlock(text string) []byte {
+	return append(wire.AppendQuote([]byte(`{"type":"text","text":`), text), '}')
+}
+
+// Fail answers c with a message that the model can read: a result with isError
+// for a tool, and a JSON-RPC error for the kinds that have no such result.
+func (c *Call) Fail(outcome, format string, args ...any) *Result {
+	message := fmt.Sprintf(format, args...)
+	if c.Kind != KindTool {
+		return &Result{Error: wire.Marshal(wire.Errorf(wire.CodeInternal, "%s", message)), Outcome: outcome}
+	}
+	return &Result{Body: wire.Set(Text(message).Body, "isError", []byte("true")), Outcome: outcome}
+}
+
+// Refuse stops c for a guard, and notes that. The note's message names the
+// rule, and says what the model or the person can do next.
+func (c *Call) Refuse(note store.Note) *Result {
+	c.Note(note)
+	r := c.Fail(store.OutcomeRefused, "spine refused this call (%s): %s", note.Guard, note.Message)
+	r.Guard = note.Guard
+	return r
+}
+
+// OK reports whether the call succeeded.
+func (r *Result) OK() bool { return r.Outcome == store.OutcomeOK || r.Outcome == store.OutcomeCached }
+
+// Notice adds words for the model.
+func (r *Result) Notice(format string, args ...any) {
+	r.Notices = append(r.Notices[:len(r.Notices):len(r.Notices)], fmt.Sprintf(format, args...))
+}
+
+// Clone returns a copy that later stages do not affect.
+func (r *Result) Clone() *Result {
+	clone := *r
+	return &clone
+}

@@ -1,0 +1,37 @@
+package call
+
+import (
+	"context"
+	"sync"
+
+	"spine/store"
+)
+
+// Session is one client's conversation. Its fields never change.
+type Session struct {
+	ID            string
+	Client        string // the program, as it names itself
+	ClientVersion string
+	User          string // the name from [[clients]], if any
+	// Context ends when the session does.
+	Context context.Context
+
+	state sync.Map
+}
+
+// Event starts a row about s.
+func (s *Session) Event(eventType string) store.Event {
+	return store.Event{Type: eventType, Session: s.ID, Client: s.Client, ClientVersion: s.ClientVersion, User: s.User}
+}
+
+// State returns the session's one value of type T, which starts as the zero
+// value. A stage keeps what it knows of a session in a type of its own, and
+// does its own locking.
+func State[T any](s *Session) *T {
+	key := (*T)(nil)
+	value, ok := s.state.Load(key)
+	if !ok {
+		value, _ = s.state.LoadOrStore(key, new(T))
+	}
+	return value.(*T)
+}

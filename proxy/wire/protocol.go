@@ -1,0 +1,62 @@
+package wire
+
+import "fmt"
+
+// The revisions of MCP that mark a change of behaviour. They sort as strings.
+const (
+	RevisionOldest    = "2024-11-05"
+	RevisionBatches   = "2025-03-26" // the only one with batches
+	RevisionLinks     = "2025-06-18" // elicitation, structured content, resource links
+	RevisionHandshake = "2025-11-25" // the last one that opens with initialize
+	RevisionModern    = "2026-07-28"
+)
+
+// Revisions lists what spine speaks, newest first.
+var Revisions = []string{RevisionModern, RevisionHandshake, RevisionLinks, RevisionBatches, RevisionOldest}
+
+// The keys of _meta that carry the modern revision.
+const (
+	MetaVersion      = "io.modelcontextprotocol/protocolVersion"
+	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	MetaClient       = "io.modelcontextprotocol/clientInfo"
+	MetaServer       = "io.modelcontextprotocol/serverInfo"
+	MetaLogLevel     = "io.modelcontextprotocol/logLevel"
+	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
+)
+
+// JSON-RPC error codes.
+const (
+	CodeParse              = -32700
+	CodeInvalidRequest     = -32600
+	CodeMethodNotFound     = -32601
+	CodeInvalidParams      = -32602
+	CodeInternal           = -32603
+	CodeResourceNotFound   = -32002 // before the modern revision
+	CodeHeaderMismatch     = -32020
+	CodeMissingCapability  = -32021
+	CodeUnsupportedVersion = -32022
+)
+
+// Error is a JSON-RPC error.
+type Error struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+	Data    Raw    `json:"data,omitempty"`
+}
+
+// Errorf builds an Error.
+func Errorf(code int, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Reply is the response that gives e to the request with this id.
+func (e *Error) Reply(id []byte) Message { return Message{ID: id, Error: Marshal(e)} }
+
+// ErrorOf reads a raw JSON-RPC error.
+func ErrorOf(raw []byte) *Error {
+	e := &Error{Message: Text(Get(raw, "message")), Data: Get(raw, "data")}
+	_, _ = fmt.Sscan(string(Get(raw, "code")), &e.Code) // a missing code reads as 0
+	return e
+}
