@@ -36,6 +36,8 @@ type Update struct {
 	Holds   *[]Hold        `json:"holds,omitempty"`
 	Running *[]store.Event `json:"running,omitempty"` // calls in flight
 	Events  []store.Event  `json:"events,omitempty"`  // new rows, and calls as they begin
+	Missed  bool           `json:"missed,omitempty"`  // events before these were skipped; the store has them
+	Error   string         `json:"error,omitempty"`   // the proxy refuses the request
 }
 
 // Proxy describes one running spine serve.
@@ -158,3 +160,11 @@ const (
 	DecisionSession = "session" // approve, and allow the tool for this session
 	DecisionClear   = "clear"   // approve, and end the caution that an injection began
 )
+
+// PauseCommand returns the command that begins or ends a pause.
+func PauseCommand(paused bool, by string) Command {
+	if paused {
+		return Command{Action: ActionPause, By: by}
+	}
+	return Command{Action: ActionResume, By: by}
+}

@@ -1,0 +1,136 @@
+package ipc
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"spine/store"
+)
+
+// Source is a way to reach proxies. Dir is the one for this machine.
+type Source interface {
+	// Watch reports every proxy, now and later, to sink until ctx ends. A
+	// proxy's first update has every part of its state.
+	Watch(ctx context.Context, role Role, sink Sink)
+	// Do gives one proxy a command, and returns its answer.
+	Do(ctx context.Context, proxy string, command Command) error
+}
+
+// Sink takes what a Source learns. Its methods never block.
+type Sink interface {
+	Apply(proxy string, update Update)
+	Gone(proxy string)
+}
+
+// Client keeps a copy of the state of every proxy, for one reader.
+type Client struct {
+	sources []*feed
+	changed signal
+	stop    context.CancelFunc
+	done    sync.WaitGroup
+
+	mu     sync.Mutex
+	events []store.Event
+	missed bool
+}
+
+// News is what a Client knows.
+type News struct {
+	Proxies []State       // oldest first
+	Events  []store.Event // since the last Take
+	Missed  bool          // some events were skipped; the store has them
+}
+
+// Attach watches the proxies of this machine, and the remote ones of any
+// further sources. A proxy that several sources reach belongs to the first.
+func Attach(role Role, local Source, remote ...Source) *Client {
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Client{changed: newSignal(), stop: stop}
+	for _, source := range append([]Source{local}, remote...) {
+		c.sources = append(c.sources, &feed{Source: source, client: c, states: map[string]*State{}})
+	}
+	for _, f := range c.sources {
+		c.done.Go(func() { f.Watch(ctx, role, f) })
+	}
+	return c
+}
+
+// Changed is ready when Take has something new. Close closes it.
+func (c *Client) Changed() <-chan struct{} { return c.changed }
+
+// Take returns the present state, and the events that came since the last call.
+func (c *Client) Take() News {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	news := News{Events: c.events, Missed: c.missed}
+	c.events, c.missed = nil, false
+	for _, f := range c.sources {
+		for id, state := range f.states {
+			if c.owner(id) == f {
+				news.Proxies = append(news.Proxies, *state)
+			}
+		}
+	}
+	slices.SortFunc(news.Proxies, byAge)
+	return news
+}
+
+// Do gives one proxy a command, and returns its answer.
+func (c *Client) Do(ctx context.Context, proxy string, command Command) error {
+	c.mu.Lock()
+	f := c.owner(proxy)
+	c.mu.Unlock()
+	if f == nil {
+		return ErrGone
+	}
+	return f.Do(ctx, proxy, command)
+}
+
+// Close detaches from every proxy. Call it once.
+func (c *Client) Close() {
+	c.stop()
+	c.done.Wait()
+	close(c.changed)
+}
+
+func (c *Client) owner(proxy string) *feed {
+	for _, f := range c.sources {
+		if f.states[proxy] != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// feed is the Sink of one source.
+type feed struct {
+	Source
+	client *Client
+	states map[string]*State
+}
+
+func (f *feed) Apply(proxy string, u Update) {
+	c := f.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f.states[proxy] == nil {
+		f.states[proxy] = &State{Proxy: Proxy{ID: proxy}, Remote: f != c.sources[0]}
+	}
+	f.states[proxy].apply(u)
+	if c.owner(proxy) != f {
+		return
+	}
+	if len(c.events) > 2*backlog {
+		c.events, c.missed = nil, true
+	}
+	c.events, c.missed = append(c.events, u.Events...), c.missed || u.Missed
+	c.changed.raise()
+}
+
+func (f *feed) Gone(proxy string) {
+	f.client.mu.Lock()
+	defer f.client.mu.Unlock()
+	delete(f.states, proxy)
+	f.client.changed.raise()
+}

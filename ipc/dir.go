@@ -1,0 +1,248 @@
+package ipc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+const socketSuffix = ".sock"
+
+// ErrGone says that a proxy no longer runs.
+var ErrGone = errors.New("the proxy is gone")
+
+// Dir is the folder of sockets, and so the Source of this machine's proxies.
+type Dir string
+
+// Look returns the state of every proxy, oldest first, without attaching. One
+// that does not answer has its Problem set.
+func (d Dir) Look(ctx context.Context) []State {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	ids := d.proxies()
+	states := make([]State, len(ids))
+	var all sync.WaitGroup
+	for i, id := range ids {
+		all.Go(func() {
+			update, err := d.ask(ctx, id, request{})
+			if errors.Is(err, ErrGone) {
+				return
+			}
+			if err != nil {
+				update.Error = err.Error()
+			}
+			states[i].ID = id
+			states[i].apply(update)
+		})
+	}
+	all.Wait()
+	states = slices.DeleteFunc(states, func(s State) bool { return s.ID == "" })
+	slices.SortFunc(states, byAge)
+	return states
+}
+
+// Do gives one proxy a command, and returns its answer.
+func (d Dir) Do(ctx context.Context, proxy string, command Command) error {
+	ctx, cancel := context.WithTimeout(ctx, commandTime)
+	defer cancel()
+	_, err := d.ask(ctx, proxy, request{Command: &command})
+	return err
+}
+
+// Paused reports whether a pause is on. It outlasts proxies and cockpits.
+func (d Dir) Paused() bool {
+	_, err := os.Stat(d.pauseMark())
+	return err == nil
+}
+
+// SetPaused pauses or resumes every proxy, and those that start later.
+func (d Dir) SetPaused(ctx context.Context, paused bool, by string) error {
+	err := d.create()
+	if paused {
+		err = errors.Join(err, os.WriteFile(d.pauseMark(), nil, 0o600))
+	} else if failed := os.Remove(d.pauseMark()); !errors.Is(failed, fs.ErrNotExist) {
+		err = errors.Join(err, failed)
+	}
+	ids := d.proxies()
+	errs := make([]error, len(ids))
+	var all sync.WaitGroup
+	for i, id := range ids {
+		all.Go(func() {
+			if err := d.Do(ctx, id, PauseCommand(paused, by)); !errors.Is(err, ErrGone) {
+				errs[i] = err
+			}
+		})
+	}
+	all.Wait()
+	return errors.Join(append(errs, err)...)
+}
+
+// Watch implements Source.
+func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
+	var changes <-chan fsnotify.Event
+	var failures <-chan error
+	notify, err := fsnotify.NewWatcher()
+	if err == nil {
+		defer notify.Close()
+		changes, failures = notify.Events, notify.Errors
+	}
+	var all sync.WaitGroup
+	defer all.Wait()
+	followed, ended := map[string]bool{}, make(chan string)
+	for {
+		var retry <-chan time.Time
+		if notify == nil || d.create() != nil || notify.Add(string(d)) != nil {
+			retry = time.After(time.Second)
+		}
+		for _, id := range d.proxies() {
+			if !followed[id] {
+				followed[id] = true
+				all.Go(func() {
+					d.follow(ctx, id, role, sink)
+					select {
+					case ended <- id:
+					case <-ctx.Done():
+					}
+				})
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case id := <-ended:
+			delete(followed, id)
+		case <-changes:
+		case <-failures:
+		case <-retry:
+		}
+	}
+}
+
+// follow stays with one proxy until it is gone, and attaches again when dropped.
+func (d Dir) follow(ctx context.Context, id string, role Role, sink Sink) {
+	defer sink.Gone(id)
+	for missed, delay := false, gather; ; missed, delay = true, min(2*delay, time.Second) {
+		conn, err := d.open(ctx, id, request{Watch: role})
+		if errors.Is(err, ErrGone) {
+			return
+		}
+		if err != nil {
+			sink.Apply(id, Update{Error: err.Error()})
+		} else if receive(conn, func(u Update) {
+			u.Missed, missed = u.Missed || missed, false
+			sink.Apply(id, u)
+		}) {
+			delay = gather
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+	}
+}
+
+// receive delivers updates until conn ends, and reports whether the proxy served any.
+func receive(conn net.Conn, deliver func(Update)) (served bool) {
+	defer conn.Close()
+	for in := json.NewDecoder(conn); ; {
+		var u Update
+		if in.Decode(&u) != nil {
+			return served
+		}
+		served = u.Error == ""
+		deliver(u)
+		_, _ = conn.Write([]byte{ack})
+	}
+}
+
+func (d Dir) ask(ctx context.Context, id string, r request) (answer Update, err error) {
+	conn, err := d.open(ctx, id, r)
+	if err != nil {
+		return answer, err
+	}
+	defer conn.Close()
+	if err := json.NewDecoder(conn).Decode(&answer); err != nil {
+		return answer, fmt.Errorf("the proxy does not answer: %w", errors.Join(ctx.Err(), withoutClosed(err)))
+	}
+	if answer.Error != "" {
+		return answer, errors.New(answer.Error)
+	}
+	return answer, nil
+}
+
+func withoutClosed(err error) error {
+	if errors.Is(err, net.ErrClosed) {
+		return nil
+	}
+	return err
+}
+
+// open sends a request on a connection that ends with ctx. It removes a socket
+// that nothing listens on.
+func (d Dir) open(ctx context.Context, id string, r request) (net.Conn, error) {
+	conn, err := dial(d.socket(id))
+	if stale(err) {
+		_ = os.Remove(d.socket(id))
+	}
+	if _, missing := os.Lstat(d.socket(id)); err != nil && missing != nil {
+		return nil, ErrGone
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn = boundConn{conn, context.AfterFunc(ctx, closer(conn))}
+	r.Version = Version
+	if err := json.NewEncoder(conn).Encode(r); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func closer(conn net.Conn) func() { return func() { conn.Close() } }
+
+// boundConn lets go of its context when it is closed.
+type boundConn struct {
+	net.Conn
+	release func() bool
+}
+
+func (c boundConn) Close() error {
+	c.release()
+	return c.Conn.Close()
+}
+
+func (d Dir) proxies() (ids []string) {
+	entries, _ := os.ReadDir(string(d))
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), socketSuffix); ok {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// create makes the folder owner-only. It leaves one that is so untouched, since
+// a change of mode would wake its watchers.
+func (d Dir) create() error {
+	info, err := os.Stat(string(d))
+	if err != nil {
+		return os.MkdirAll(string(d), 0o700)
+	}
+	return restrict(string(d), info.Mode())
+}
+
+func (d Dir) socket(id string) string { return filepath.Join(string(d), id+socketSuffix) }
+func (d Dir) pauseMark() string       { return filepath.Join(string(d), "paused") }

@@ -1,0 +1,49 @@
+package ipc
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"os/user"
+
+	"github.com/Microsoft/go-winio"
+)
+
+// listen opens a pipe that only this user may use. Pipes have no folder, so the
+// file at path names it; the name is random, so that nobody can take it first.
+func listen(path string) (net.Listener, error) {
+	me, err := user.Current()
+	if err != nil {
+		return nil, err
+	}
+	name := `\\.\pipe\spine-` + rand.Text()
+	listener, err := winio.ListenPipe(name, &winio.PipeConfig{
+		SecurityDescriptor: "D:P(A;;GA;;;" + me.Uid + ")",
+		InputBufferSize:    64 << 10,
+		OutputBufferSize:   64 << 10,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.WriteFile(path+".new", []byte(name), 0o600), os.Rename(path+".new", path)); err != nil {
+		listener.Close()
+		return nil, err
+	}
+	return listener, nil
+}
+
+func dial(path string) (net.Conn, error) {
+	name, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return winio.DialPipe(string(name), new(patience))
+}
+
+// stale reports whether a dial failed because nothing listens any more.
+func stale(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// restrict has nothing to do: each pipe has an access list of its own.
+func restrict(string, os.FileMode) error { return nil }
