@@ -1,0 +1,57 @@
+// Package mock describes the scriptable MCP server in ./server, which the
+// black-box tests put behind spine.
+package mock
+
+import "encoding/json"
+
+// Script says what the server offers and how it misbehaves.
+//
+// These tools are built in, and listed if Tools is nil:
+//
+//	echo                       its arguments, as text and as structured content
+//	reply {result}             that result, verbatim
+//	fail {error}               that JSON-RPC error
+//	fill {bytes}               a text of that size
+//	progress {steps}           that many progress notifications first
+//	ask {method, params}       puts that request to the client, and returns the answer as text
+//	notify {method, params}    sends that notification first
+//	wait {key}, release {key}  wait returns once release has been called with its key
+//	add_tool {definition}      lists the tool, in place of one of the same name, and says so
+//	stderr {bytes}             writes that much to stderr first
+//	crash                      exits
+//	spawn                      starts a child that ignores signals, and returns its pid
+//	process                    its pid, arguments, directory and environment
+//	read_file {path}, write_file {path, content}, move_file {source, destination}
+//
+// Any other tool in Tools answers from Results, or else like echo.
+type Script struct {
+	Tools        []json.RawMessage
+	Results      map[string]json.RawMessage // by tool name
+	Resources    map[string]string          // URI → text
+	Templates    []string                   // URI templates; each matching read returns its URI
+	Prompts      map[string]string          // name → text
+	Instructions string
+
+	Revision       string // the one it speaks; by default the client's, short of the modern one
+	PageSize       int    // of lists; 0 means one page
+	Banner         string // printed on stdout first
+	Gate           string // it reads nothing until this file exists
+	OnProbe        string // "exit" or "ignore", for server/discover
+	IgnoreShutdown bool   // it stays after EOF and SIGTERM
+	Log            string // a file that gets each line received, and "start" at each start
+}
+
+// Tool returns a definition that accepts any arguments.
+func Tool(name string) json.RawMessage {
+	definition, _ := json.Marshal(map[string]any{"name": name, "inputSchema": map[string]string{"type": "object"}})
+	return definition
+}
+
+// Tools returns a definition for each name.
+func Tools(names ...string) []json.RawMessage {
+	tools := make([]json.RawMessage, len(names))
+	for i, name := range names {
+		tools[i] = Tool(name)
+	}
+	return tools
+}
