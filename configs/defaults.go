@@ -2,8 +2,12 @@ package configs
 
 import (
 	"path/filepath"
+	"reflect"
 	"time"
 )
+
+// DefaultModel is the embedding model that spine can download.
+const DefaultModel = "all-MiniLM-L6-v2"
 
 // Seconds is a length of time as the config writes it.
 type Seconds float64
@@ -13,15 +17,16 @@ func (s Seconds) Duration() time.Duration { return time.Duration(float64(s) * fl
 
 // Default is the config of an empty file.
 func Default() *Config {
+	dirs := UserDirs()
 	return &Config{
-		Spine:       Spine{LogLevel: "info", AuditDB: filepath.Join(UserDirs().Data, "spine.db")},
-		Routing:     Routing{EmbeddingModel: "all-MiniLM-L6-v2", Rerank: true},
+		Spine:       Spine{LogLevel: "info", AuditDB: filepath.Join(dirs.Data, "spine.db")},
+		Routing:     Routing{EmbeddingModel: DefaultModel, Rerank: true},
 		Minifier:    Minifier{Level: 1, MaxDescriptionLength: 120, PreserveRequired: true},
 		StateGuard:  StateGuard{Enabled: true, MaxTrackedFiles: 10_000, MaxPinFiles: 20, SnippetLength: 200},
 		TokenBudget: TokenBudget{WarnAt: 0.8, Action: "warn"},
 		ToolAliases: ToolAliases{Enabled: true},
 		ToolCache:   ToolCache{TTL: 300, MaxEntries: 100},
-		Plugins:     Plugins{Directory: "plugins", Timeout: 10},
+		Plugins:     Plugins{Directory: filepath.Join(dirs.Config, "plugins"), Timeout: 10},
 		Webhooks:    Webhooks{Enabled: true},
 		Security: Security{
 			ScrubLogs: true, ScrubResponses: true, AuditAllCalls: true, MaxMessageSize: 64 << 20,
@@ -39,4 +44,17 @@ func Default() *Config {
 // DefaultServer is a [[servers]] entry with no keys.
 func DefaultServer() Server {
 	return Server{Transport: TransportStdio, Enabled: true, Timeout: 120, MaxRetries: 2, BreakerThreshold: 3, Idle: 600, Jail: true}
+}
+
+// blank returns the entry that the keys of a table in an array are laid over.
+func blank(entry reflect.Type) reflect.Value {
+	switch entry {
+	case reflect.TypeFor[Server]():
+		return reflect.ValueOf(DefaultServer())
+	case reflect.TypeFor[Hook]():
+		return reflect.ValueOf(Hook{Events: []string{"security"}, Format: "json", Timeout: 10})
+	case reflect.TypeFor[Rule]():
+		return reflect.ValueOf(Rule{Action: "allow"})
+	}
+	return reflect.Zero(entry)
 }

@@ -1,27 +1,71 @@
 package configs
 
 import (
+	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"spine/configs/internal/disk"
 )
 
-// Dirs are the folders that spine keeps for one user. Whoever writes into one
-// creates it, owner-only.
-type Dirs struct {
-	Config string // the user's spine.toml
-	Data   string // store, audit key, tokens, backups, logs
-	Cache  string // the embedding model
-	Run    string // sockets
-}
+// FileName is the config's name, in the user's folder and in the working one.
+const FileName = "spine.toml"
+
+// ErrNotFound says that no config was named and that none exists.
+var ErrNotFound = errors.New("no spine.toml found: run 'spine setup', or name one with --config")
+
+// Dirs are the folders that spine keeps for one user.
+type Dirs = disk.Dirs
 
 // UserDirs returns the platform's per-user folders, or those under $SPINE_HOME.
-func UserDirs() Dirs {
-	if home := os.Getenv("SPINE_HOME"); home != "" {
-		home, _ = filepath.Abs(home)
-		return Dirs{Config: home, Data: home, Cache: filepath.Join(home, "cache"), Run: filepath.Join(home, "run")}
+func UserDirs() Dirs { return disk.UserDirs() }
+
+// UserFile is where the user's config belongs.
+func UserFile() string { return filepath.Join(UserDirs().Config, FileName) }
+
+// Locate returns the absolute path of the config to use: the first of flag,
+// $SPINE_CONFIG, the user's file and ./spine.toml. A file that is named is
+// returned whether or not it exists, so that no other stands in for it.
+func Locate(flag string) (string, error) {
+	if named := cmp.Or(flag, os.Getenv("SPINE_CONFIG")); named != "" {
+		return filepath.Abs(expandHome(named))
 	}
-	config, _ := os.UserConfigDir()
-	cache, _ := os.UserCacheDir()
-	config = filepath.Join(config, "spine")
-	return Dirs{Config: config, Data: config, Cache: filepath.Join(cache, "spine"), Run: filepath.Join(config, "run")}
+	for _, path := range []string{UserFile(), FileName} {
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return filepath.Abs(path)
+		}
+	}
+	return "", ErrNotFound
+}
+
+// OwnPaths lists the files and folders that no tool may touch, whether or not
+// they exist yet. Everything inside a listed folder counts.
+func (c *Config) OwnPaths() []string {
+	dirs, db := UserDirs(), c.Spine.AuditDB
+	paths := []string{
+		c.Path, UserFile(), c.Plugins.Directory, filepath.Join(dirs.Config, "plugins"),
+		dirs.Data, dirs.Cache, dirs.Run, db, db + "-wal", db + "-shm", db + "-journal",
+		c.Spine.LogFile, c.HTTP.TLSKey,
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+// Resolve returns the absolute form of a path as a person writes it: ~ is the
+// home folder, and a relative path starts at dir.
+func Resolve(dir, path string) string {
+	if path = expandHome(path); filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func expandHome(path string) string {
+	if path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
+		return disk.Home() + path[1:]
+	}
+	return path
 }

@@ -1,10 +1,6 @@
 package configs
 
-import (
-	"path"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // RuleFor returns the first rule that matches any of a tool's names on this
 // server, or nil.
@@ -24,13 +20,4 @@ func (c *Config) Server(name string) *Server {
 		return &c.Servers[i]
 	}
 	return nil
-}
-
-// Match reports whether a pattern with *, ?, [abc] and [!abc] matches any of names.
-func Match(pattern string, names ...string) bool {
-	pattern = strings.ReplaceAll(pattern, "[!", "[^")
-	return slices.ContainsFunc(names, func(name string) bool {
-		ok, _ := path.Match(pattern, name)
-		return ok
-	})
 }

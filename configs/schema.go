@@ -3,6 +3,9 @@
 package configs
 
 // Config is spine.toml with defaults filled in and paths made absolute.
+//
+// Tags state what a key accepts: "in" lists its words, "min" and "max" bound a
+// number (none is negative), and "is" marks a path, a glob or a path glob.
 type Config struct {
 	Path string `toml:"-"` // of the file; empty for Default
 
@@ -29,9 +32,9 @@ type Config struct {
 
 // Spine holds the settings of the process.
 type Spine struct {
-	LogLevel string `toml:"log_level"` // debug, info, warn, error or security
-	LogFile  string `toml:"log_file"`
-	AuditDB  string `toml:"audit_db"`
+	LogLevel string `toml:"log_level" in:"debug info warn error security"`
+	LogFile  string `toml:"log_file" is:"path"`
+	AuditDB  string `toml:"audit_db" is:"path"`
 }
 
 // Server is one MCP server. Variables in it are still unexpanded.
@@ -40,19 +43,19 @@ type Server struct {
 	Command          string            `toml:"command"`
 	Args             []string          `toml:"args"`
 	Env              map[string]string `toml:"env"`
-	Cwd              string            `toml:"cwd"`
-	Transport        string            `toml:"transport"` // stdio, sse or streamable-http
+	Cwd              string            `toml:"cwd"` // the config's folder unless set
+	Transport        string            `toml:"transport" in:"stdio sse streamable-http"`
 	URL              string            `toml:"url"`
 	Headers          map[string]string `toml:"headers"`
 	OAuth            OAuth             `toml:"oauth"`
 	Enabled          bool              `toml:"enabled"`
-	Timeout          Seconds           `toml:"timeout_seconds"` // per request; progress extends it
-	MaxRetries       int               `toml:"max_retries"`     // of connecting only
+	Timeout          Seconds           `toml:"timeout_seconds" min:"0.001"`
+	MaxRetries       int               `toml:"max_retries"` // of connecting only
 	BreakerThreshold int               `toml:"circuit_breaker_threshold"`
 	TokenLimit       int64             `toml:"token_limit"`
 	Lazy             bool              `toml:"lazy"`
-	Idle             Seconds           `toml:"idle_seconds"` // after which a lazy server stops
-	Jail             bool              `toml:"jail"`         // false where paths are not local files
+	Idle             Seconds           `toml:"idle_seconds" min:"0.001"`
+	Jail             bool              `toml:"jail"` // false where paths are not local files
 }
 
 // The values of Server.Transport.
@@ -68,31 +71,31 @@ type OAuth struct {
 	ClientID     string   `toml:"client_id"`
 	ClientSecret string   `toml:"client_secret"`
 	Scopes       []string `toml:"scopes"`
-	CallbackPort int      `toml:"callback_port"` // 0 picks a free one
+	CallbackPort int      `toml:"callback_port" max:"65535"` // 0 picks a free one
 }
 
 // Routing decides which tools are listed.
 type Routing struct {
 	MaxTools            int      `toml:"max_tools"` // 0 lists everything
-	AlwaysInclude       []string `toml:"always_include"`
+	AlwaysInclude       []string `toml:"always_include" is:"glob"`
 	EmbeddingModel      string   `toml:"embedding_model"` // all-MiniLM-L6-v2, a folder, or none
 	Rerank              bool     `toml:"rerank"`
-	SimilarityThreshold float64  `toml:"similarity_threshold"`
+	SimilarityThreshold float64  `toml:"similarity_threshold" max:"1"`
 }
 
 // Minifier decides how much of a tool's definition is listed.
 type Minifier struct {
-	Level                int  `toml:"level"`
-	MaxDescriptionLength int  `toml:"max_description_length"`
+	Level                int  `toml:"level" max:"3"`
+	MaxDescriptionLength int  `toml:"max_description_length" min:"1"`
 	PreserveRequired     bool `toml:"preserve_required"`
 }
 
 // StateGuard stops writes to files that changed since they were read.
 type StateGuard struct {
 	Enabled         bool     `toml:"enabled"`
-	WatchPaths      []string `toml:"watch_paths"` // empty means any local file
-	IgnorePatterns  []string `toml:"ignore_patterns"`
-	MaxTrackedFiles int      `toml:"max_tracked_files"`
+	WatchPaths      []string `toml:"watch_paths" is:"path"` // empty means any local file
+	IgnorePatterns  []string `toml:"ignore_patterns" is:"path glob"`
+	MaxTrackedFiles int      `toml:"max_tracked_files" min:"1"`
 	MaxPinFiles     int      `toml:"max_pin_files"`
 	SnippetLength   int      `toml:"snippet_length"`
 }
@@ -100,8 +103,8 @@ type StateGuard struct {
 // TokenBudget limits the tokens of a day.
 type TokenBudget struct {
 	DailyLimit int64   `toml:"daily_limit"` // 0 only counts
-	WarnAt     float64 `toml:"warn_at"`
-	Action     string  `toml:"action"` // warn or block
+	WarnAt     float64 `toml:"warn_at" max:"1"`
+	Action     string  `toml:"action" in:"warn block"`
 }
 
 // ToolAliases renames tools.
@@ -113,19 +116,19 @@ type ToolAliases struct {
 // ToolCache answers repeated reads from memory.
 type ToolCache struct {
 	Enabled        bool     `toml:"enabled"`
-	CacheableTools []string `toml:"cacheable_tools"`
-	TTL            Seconds  `toml:"ttl_seconds"`
-	MaxEntries     int      `toml:"max_entries"`
+	CacheableTools []string `toml:"cacheable_tools" is:"glob"`
+	TTL            Seconds  `toml:"ttl_seconds" min:"0.001"`
+	MaxEntries     int      `toml:"max_entries" min:"1"`
 }
 
 // Plugins selects the user's own hooks.
 type Plugins struct {
 	Enabled   bool     `toml:"enabled"`
-	Directory string   `toml:"directory"`
+	Directory string   `toml:"directory" is:"path"`
 	AllowList []string `toml:"allow_list"` // empty allows all
 	DenyList  []string `toml:"deny_list"`  // wins over AllowList
 	Python    string   `toml:"python"`     // the interpreter; empty looks on PATH
-	Timeout   Seconds  `toml:"timeout_seconds"`
+	Timeout   Seconds  `toml:"timeout_seconds" min:"0.001"`
 }
 
 // Webhooks sends events to other services.
@@ -137,10 +140,10 @@ type Webhooks struct {
 // Hook is one receiver of events. Variables in it are still unexpanded.
 type Hook struct {
 	URL     string            `toml:"url"`
-	Events  []string          `toml:"events"`
-	Format  string            `toml:"format"` // json, slack or discord
+	Events  []string          `toml:"events" in:"security budget_warn budget_exceeded tool_blocked policy_deny rate_limited approval_pending latency all"`
+	Format  string            `toml:"format" in:"json slack discord"`
 	Headers map[string]string `toml:"headers"`
-	Timeout Seconds           `toml:"timeout"`
+	Timeout Seconds           `toml:"timeout" min:"0.001"`
 }
 
 // Security holds the guards' settings.
@@ -148,31 +151,31 @@ type Security struct {
 	ScrubLogs        bool     `toml:"scrub_secrets_in_logs"`
 	ScrubResponses   bool     `toml:"scrub_secrets_in_responses"`
 	AuditAllCalls    bool     `toml:"audit_all_tool_calls"` // false omits successful reads
-	MaxMessageSize   int      `toml:"max_message_size"`
+	MaxMessageSize   int      `toml:"max_message_size" min:"256"`
 	GlobalRateLimit  int      `toml:"global_rate_limit"`   // calls a minute; 0 is off
 	PerToolRateLimit int      `toml:"per_tool_rate_limit"` // calls a minute; 0 is off
 	AllowedCommands  []string `toml:"allowed_commands"`    // nil allows anything but a shell
-	PinTools         string   `toml:"pin_tools"`           // alert, strict or off
+	PinTools         string   `toml:"pin_tools" in:"alert strict off"`
 	Path             Path     `toml:"path"`
 	Tools            []Rule   `toml:"tools"`
 }
 
 // Path is the path jail.
 type Path struct {
-	AllowedRoots    []string `toml:"allowed_roots"` // nil sets no limit
-	DeniedPatterns  []string `toml:"denied_patterns"`
-	AllowedPatterns []string `toml:"allowed_patterns"`
+	AllowedRoots    []string `toml:"allowed_roots" is:"path"` // nil sets no limit
+	DeniedPatterns  []string `toml:"denied_patterns" is:"path glob"`
+	AllowedPatterns []string `toml:"allowed_patterns" is:"path glob"`
 	MaxFileSize     int64    `toml:"max_file_size"` // 0 sets no limit
 }
 
 // Rule is one entry of [[security.tools]]. The first that matches a tool wins.
 type Rule struct {
-	Pattern             string `toml:"pattern"`
-	Server              string `toml:"server"`
-	Action              string `toml:"action"` // allow, deny or audit
+	Pattern             string `toml:"pattern" is:"glob"`
+	Server              string `toml:"server" is:"glob"`
+	Action              string `toml:"action" in:"allow deny audit"`
 	RateLimit           int    `toml:"rate_limit"`
 	RequireConfirmation *bool  `toml:"require_confirmation"` // nil leaves it to confirm_destructive
-	Effect              string `toml:"effect"`               // read, write, destructive or empty
+	Effect              string `toml:"effect" in:"read write destructive"`
 }
 
 // Approvals decides which calls wait for a person, and for how long.
@@ -180,48 +183,48 @@ type Approvals struct {
 	ConfirmDestructive bool    `toml:"confirm_destructive"`
 	AfterInjection     bool    `toml:"after_injection"`
 	Wait               Seconds `toml:"wait_seconds"`
-	Expire             Seconds `toml:"expire_seconds"`
+	Expire             Seconds `toml:"expire_seconds" min:"0.001"`
 }
 
 // Injection decides what happens to text that addresses the model.
 type Injection struct {
-	Action     string      `toml:"action"` // flag, log, strip or block
+	Action     string      `toml:"action" in:"flag log strip block"`
 	Exceptions []Exception `toml:"exceptions"`
 }
 
 // Exception exempts hits from the injection guard. Empty fields match anything.
 type Exception struct {
-	Server   string `toml:"server"`
-	Tool     string `toml:"tool"`
-	Category string `toml:"category"`
+	Server   string `toml:"server" is:"glob"`
+	Tool     string `toml:"tool" is:"glob"`
+	Category string `toml:"category" in:"system_override role_injection fake_system_tags instruction_override jailbreak hidden_instruction data_exfiltration encoded_payload"`
 }
 
 // Memory keeps recent results for spine_recall.
 type Memory struct {
 	MaxEntries      int     `toml:"max_entries"`
-	TTL             Seconds `toml:"ttl_seconds"`
+	TTL             Seconds `toml:"ttl_seconds" min:"0.001"`
 	MaxResultTokens int     `toml:"max_result_tokens"` // 0 never pages
 }
 
 // UI holds the cockpit's settings.
 type UI struct {
-	Theme string            `toml:"theme"` // auto, dark, light or ansi
-	Keys  map[string]string `toml:"keys"`  // action = keys, separated by spaces
+	Theme string            `toml:"theme" in:"auto dark light ansi"`
+	Keys  map[string]string `toml:"keys"` // action = keys, separated by spaces
 }
 
 // Latency says when a server counts as slow.
 type Latency struct {
-	Warn Seconds `toml:"warn_seconds"`
+	Warn Seconds `toml:"warn_seconds" min:"0.001"`
 }
 
 // HTTP holds the settings of serve --http.
 type HTTP struct {
-	TLSCert        string   `toml:"tls_cert"`
-	TLSKey         string   `toml:"tls_key"`
+	TLSCert        string   `toml:"tls_cert" is:"path"`
+	TLSKey         string   `toml:"tls_key" is:"path"`
 	BehindTLSProxy bool     `toml:"behind_tls_proxy"`
 	AllowedHosts   []string `toml:"allowed_hosts"`
 	AllowedOrigins []string `toml:"allowed_origins"`
-	SessionIdle    Seconds  `toml:"session_idle_seconds"`
+	SessionIdle    Seconds  `toml:"session_idle_seconds" min:"0.001"`
 }
 
 // Client is a named user of serve --http. Token is still unexpanded.

@@ -1,0 +1,174 @@
+package configs
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// ReservedName is the name under which spine lists its own tools.
+const ReservedName = "spine"
+
+// complete checks what no single key shows, and fills in what follows from others.
+func (d *decoder) complete(c *Config) {
+	servers := map[string]bool{}
+	for i := range c.Servers {
+		key := index("servers", i)
+		d.name(key, c.Servers[i].Name, servers)
+		d.server(key, &c.Servers[i])
+	}
+	d.clients(c)
+	for i, rule := range c.Security.Tools {
+		key := index("security.tools", i)
+		if rule.Pattern == "" {
+			d.fail(key, `needs a pattern, such as "write_*"`)
+		}
+	}
+	for i, hook := range c.Webhooks.Hooks {
+		key := index("webhooks.hooks", i)
+		d.url(key+".url", hook.URL, "https", "http")
+		d.distinct(key+".headers", hook.Headers)
+	}
+	for i, exception := range c.Injection.Exceptions {
+		if exception == (Exception{}) {
+			d.fail(index("injection.exceptions", i), "needs a server, a tool or a category")
+		}
+	}
+	d.aliases(c.ToolAliases.Aliases)
+	if c.Store.URL != "" {
+		d.url("store.url", c.Store.URL, "postgres", "postgresql")
+	}
+	if (c.HTTP.TLSCert == "") != (c.HTTP.TLSKey == "") {
+		d.fail("http", "needs both tls_cert and tls_key, or neither")
+	}
+	c.Plugins.Python = d.program(c.Plugins.Python)
+	if model := &c.Routing.EmbeddingModel; strings.EqualFold(*model, "none") {
+		*model = "none"
+	} else if strings.EqualFold(strings.TrimPrefix(strings.TrimPrefix(*model, "sentence-transformers/"), "Xenova/"), DefaultModel) {
+		*model = DefaultModel
+	} else {
+		*model = d.path("routing.embedding_model", *model)
+	}
+}
+
+// name checks that an entry has a name, and that none in taken is like it.
+func (d *decoder) name(key, name string, taken map[string]bool) {
+	switch folded := strings.ToLower(name); {
+	case strings.TrimSpace(name) == "":
+		d.fail(key, "needs a name")
+	case strings.ContainsFunc(name, unicode.IsControl):
+		d.fail(key+".name", "%q holds a control character", name)
+	case taken[folded]:
+		d.fail(key+".name", "%q is a duplicate: each entry needs a name of its own", name)
+	default:
+		taken[folded] = true
+	}
+}
+
+func (d *decoder) server(key string, s *Server) {
+	if strings.EqualFold(s.Name, ReservedName) {
+		d.fail(key+".name", "%q is reserved for spine's own tools", s.Name)
+	}
+	if s.Transport == TransportStdio && s.Command == "" && s.URL != "" {
+		s.Transport = TransportHTTP
+	}
+	if s.Transport != TransportStdio {
+		d.url(key+".url", s.URL, "https", "http")
+	} else if strings.TrimSpace(s.Command) == "" {
+		d.fail(key, "entry %q needs a command or a url", s.Name)
+	}
+	d.distinct(key+".headers", s.Headers)
+	if runtime.GOOS == "windows" {
+		d.distinct(key+".env", s.Env)
+	}
+	for name := range s.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			d.fail(key+".env", "cannot have a variable named %q", name)
+		}
+	}
+	s.Command = d.program(s.Command)
+	if !strings.HasPrefix(s.Cwd, "${") {
+		s.Cwd = Resolve(d.dir, s.Cwd)
+	}
+}
+
+// program makes a command absolute if it is a path, not a name to look up.
+func (d *decoder) program(command string) string {
+	if !strings.Contains(filepath.ToSlash(command), "/") || strings.HasPrefix(command, "${") {
+		return command
+	}
+	return Resolve(d.dir, command)
+}
+
+func (d *decoder) clients(c *Config) {
+	names, tokens := map[string]bool{}, map[string]bool{}
+	for i, client := range c.Clients {
+		key := index("clients", i)
+		d.name(key, client.Name, names)
+		if client.Token == "" || tokens[client.Token] {
+			d.fail(key+".token", "must be set, and differ from every other client's")
+		}
+		tokens[client.Token] = true
+		for j, server := range client.Servers {
+			if c.Server(server) == nil {
+				d.fail(index(key+".servers", j), "names no server: %q%s", server, c.suggestServer(server))
+			}
+		}
+	}
+}
+
+func (c *Config) suggestServer(name string) string {
+	if len(c.Servers) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", Nearest(name, c.serverNames()))
+}
+
+func (c *Config) serverNames() []string {
+	names := make([]string, len(c.Servers))
+	for i := range c.Servers {
+		names[i] = c.Servers[i].Name
+	}
+	return names
+}
+
+func (d *decoder) aliases(aliases map[string]string) {
+	owners := map[string]string{}
+	for _, original := range slices.Sorted(maps.Keys(aliases)) {
+		key, shown := "tool_aliases.aliases."+original, aliases[original]
+		if other, taken := owners[shown]; taken {
+			d.fail(key, "has the same alias as %q", other)
+		} else if shown == "" {
+			d.fail(key, "cannot be empty")
+		}
+		owners[shown] = original
+	}
+}
+
+// distinct refuses names that the receiver would merge.
+func (d *decoder) distinct(key string, pairs map[string]string) {
+	seen := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		if other, ok := seen[strings.ToLower(name)]; ok {
+			d.fail(join(key, name), "differs from %q only by case", other)
+		}
+		seen[strings.ToLower(name)] = name
+	}
+}
+
+// url never repeats the address, which may be a credential.
+func (d *decoder) url(key, address string, schemes ...string) {
+	if strings.Contains(address, "${") {
+		return
+	}
+	u, err := url.Parse(address)
+	if err != nil || !slices.Contains(schemes, u.Scheme) || cmp.Or(u.Host, u.Path, u.RawQuery) == "" {
+		d.fail(key, "must be a URL that starts with %s://", strings.Join(schemes, ":// or "))
+	}
+}

@@ -1,0 +1,125 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"spine/configs/vault"
+)
+
+// Expand replaces ${VAR}, ${VAR:-default} and ${secret:NAME} in text, and $${
+// with ${. What it puts in is not expanded again. The error names what is unset.
+func Expand(text string) (string, error) { return substitute(text, lookup) }
+
+// Escape returns the text that expands to exactly this one.
+func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// substitute replaces each reference with what resolve makes of its inside.
+func substitute(text string, resolve func(reference string) (string, error)) (string, error) {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "${")
+		if !found {
+			return out.String() + text, nil
+		}
+		out.WriteString(before)
+		if strings.HasSuffix(before, "$") {
+			out.WriteByte('{')
+			text = after
+			continue
+		}
+		end := closingBrace(after)
+		if end < 0 {
+			return "", errors.New("a ${ has no closing }; write $${ for a literal ${")
+		}
+		value, err := resolve(after[:end])
+		if err != nil {
+			return "", err
+		}
+		out.WriteString(value)
+		text = after[end+1:]
+	}
+}
+
+// closingBrace finds the end of a reference, whose default may hold braces.
+func closingBrace(text string) int {
+	const maxDepth = 16
+	for i, depth := 0, 1; i < len(text) && depth <= maxDepth; i++ {
+		switch text[i] {
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+func lookup(reference string) (string, error) {
+	name, fallback, hasFallback := strings.Cut(reference, ":-")
+	if secret, ok := strings.CutPrefix(name, "secret:"); ok {
+		value, err := vault.Get(secret)
+		switch {
+		case !errors.Is(err, vault.ErrNotFound):
+			return value, err
+		case hasFallback:
+			return Expand(fallback)
+		}
+		return "", fmt.Errorf("the secret %s is not set; run 'spine secret set %[1]s'", secret)
+	}
+	if name == "PWD" { // only shells keep the variable true
+		return os.Getwd()
+	}
+	value, set := os.LookupEnv(name)
+	switch {
+	case value == "" && hasFallback:
+		return Expand(fallback)
+	case !set:
+		return "", fmt.Errorf("the environment variable %s is not set", name)
+	}
+	return value, nil
+}
+
+// Expanded returns a copy of s with its variables and secrets filled in.
+func (s Server) Expanded() (Server, error) {
+	var problems []error
+	s = s.Map(func(_, text string) string {
+		value, err := Expand(text)
+		problems = append(problems, err)
+		return value
+	})
+	return s, errors.Join(problems...)
+}
+
+// Map returns a copy of s in which change has replaced each text that may hold
+// variables. It is given the name that the text goes by: the variable, the
+// header, or the flag before an argument.
+func (s Server) Map(change func(name, text string) string) Server {
+	s.Command, s.Cwd, s.URL = change("", s.Command), change("", s.Cwd), change("url", s.URL)
+	s.OAuth.ClientID = change("client_id", s.OAuth.ClientID)
+	s.OAuth.ClientSecret = change("client_secret", s.OAuth.ClientSecret)
+	s.Env, s.Headers = mapValues(s.Env, change), mapValues(s.Headers, change)
+	args, flag := slices.Clone(s.Args), ""
+	for i, arg := range s.Args {
+		args[i], flag = change(flag, arg), ""
+		if strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") {
+			flag = arg
+		}
+	}
+	s.Args = args
+	return s
+}
+
+func mapValues(pairs map[string]string, change func(name, text string) string) map[string]string {
+	changed := maps.Clone(pairs)
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		changed[name] = change(name, pairs[name])
+	}
+	return changed
+}

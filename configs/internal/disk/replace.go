@@ -1,0 +1,31 @@
+package disk
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+)
+
+// Replace gives path new content in one step, so that no reader sees a part of
+// it. A symlink stays one and a file keeps its mode; a new file is owner-only.
+func Replace(path string, data []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	next, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(next.Name())
+	if old, missing := os.Stat(path); missing == nil {
+		err = next.Chmod(old.Mode().Perm())
+	}
+	_, written := next.Write(data)
+	if err := errors.Join(err, written, next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), path)
+}
