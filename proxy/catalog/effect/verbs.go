@@ -1,0 +1,81 @@
+package effect
+
+import (
+	"slices"
+
+	"spine/proxy/call"
+)
+
+const (
+	// getters take whatever follows as their object: get_workflow_run.
+	getters = " get read fetch retrieve describe "
+	reads   = getters + "list search find show view lookup look inspect count browse grep glob ls cat stat peek" +
+		" preview explain compare calculate echo ping geocode whoami "
+	// readNouns name a read in a name with no verb, but only after one of the
+	// subjects: any other word may be a verb that is not known here.
+	readNouns = " status diff log logs blame info details history tree stats directions elevation distance forecast "
+	subjects  = " git maps file directory system server user weather status diff info history tree stats "
+
+	// The sure verbs are hardly ever nouns, so they count wherever they stand.
+	sureWrites = " create add insert append send submit upsert modify "
+	writes     = sureWrites + "update edit patch put post set save store upload download import export copy fork clone" +
+		" commit checkout check pull sync reply comment mark assign invite open close start enable toggle trigger" +
+		" schedule register generate make new init install apply approve attach link label tag star cancel resolve" +
+		" record track report rotate refresh lock unlock archive navigate click change configure "
+	sureDestroys = " delete remove destroy purge erase wipe overwrite replace uninstall terminate revoke execute "
+	destroys     = sureDestroys + "write merge push move rename drop truncate clear reset revert restore rollback rebase" +
+		" prune clean cleanup flush discard trash unlink rm rmdir mv del kill stop shutdown reboot restart disable ban" +
+		" force deploy publish transfer pay refund run exec eval evaluate shell bash "
+
+	conjunctions = " and or then "
+)
+
+// byName returns the gravest class among the words of a name that act as
+// verbs, and the word that decided.
+func byName(name string) (effect call.Effect, decided string) {
+	words := call.Words(name)
+	first := ""
+	for i, word := range words {
+		class := classOf(word)
+		// A merge request is a thing.
+		if class == "" || i+1 < len(words) && call.Among(words[i+1], " request requests ") && call.Among(word, " merge pull ") {
+			continue
+		}
+		if call.Among(word, " update edit patch modify put save ") && slices.ContainsFunc(words[i:], isFile) {
+			class = call.Destructive
+		}
+		acts := first == "" || call.Among(word, sureWrites) || call.Among(word, sureDestroys) ||
+			call.Among(words[i-1], conjunctions) || i == len(words)-1 && classOf(first) == call.Read && !call.Among(first, getters)
+		if first == "" {
+			first = word
+		}
+		if acts && gravity(class) > gravity(effect) {
+			effect, decided = class, word
+		}
+	}
+	if decided != "" {
+		return effect, decided
+	}
+	if i := slices.IndexFunc(words, func(word string) bool { return call.Among(word, readNouns) }); i >= 0 && call.Among(words[0], subjects) {
+		return call.Read, words[i]
+	}
+	return call.Write, ""
+}
+
+func classOf(word string) call.Effect {
+	switch {
+	case call.Among(word, destroys):
+		return call.Destructive
+	case call.Among(word, writes):
+		return call.Write
+	case call.Among(word, reads):
+		return call.Read
+	}
+	return ""
+}
+
+func isFile(word string) bool { return word == "file" || word == "files" }
+
+func gravity(effect call.Effect) int {
+	return slices.Index([]call.Effect{call.Read, call.Write, call.Destructive}, effect)
+}

@@ -1,0 +1,142 @@
+// Package approval holds a call until a person has approved it.
+//
+// A Stage is safe for concurrent use. One mutex guards all holds, and a call
+// that needs no approval does not take it while nothing is held. A call only
+// ever runs on its caller's goroutine, so it cannot run without one.
+package approval
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/store"
+)
+
+const (
+	guard          = "approval"
+	guardPause     = "pause"
+	guardInjection = "injection" // the Holder whose caution DecisionClear ends
+)
+
+// Checker is a guard that is asked again after an approval, because the config
+// or the disk may have changed meanwhile. Check returns a refusal or nil.
+type Checker interface {
+	Check(c *call.Call) *call.Result
+}
+
+// Deps is what the stage needs from the proxy. Only Dispatch may call back
+// into the Stage, and only Dispatch and Notify may block.
+type Deps struct {
+	Holders  []call.Holder
+	Checkers []Checker
+	Dispatch call.Handler // the whole chain, for spine_confirm
+	Record   call.Recorder
+	Mask     func(string) string // hides the secrets in arguments that are shown
+	Watched  func() bool         // whether a cockpit is attached
+	Changed  func()              // Holds or Paused has a new answer
+	Clear    func(*call.Session) // ends the caution that an injection began
+	Notify   func(text string)   // reaches a person who has no cockpit open; may be nil
+}
+
+// Stage is the approval step of the chain.
+type Stage struct {
+	deps   Deps
+	config atomic.Pointer[configs.Config]
+	tools  func() []*call.Tool
+	paused atomic.Bool
+	count  atomic.Int32 // len(holds), for calls that do not take the lock
+
+	mu       sync.Mutex
+	holds    []*hold // open ones, oldest first
+	ended    []*hold // the latest that have ended, without their arguments
+	closed   bool
+	notified time.Time
+}
+
+// New returns a Stage that needs Configure before its first call.
+func New(deps Deps) *Stage {
+	s := &Stage{deps: deps}
+	s.tools = sync.OnceValue(s.metaTools)
+	return s
+}
+
+// Configure applies config. Calls that are held stay held.
+func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
+
+// Handle implements call.Stage.
+func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	confirmed, _ := ctx.Value(confirming{}).(*hold)
+	reasons := s.reasons(c)
+	if len(reasons) == 0 && confirmed == nil && s.count.Load() == 0 {
+		return next(ctx, c)
+	}
+	for {
+		h, refusal := s.holdFor(c, reasons, confirmed)
+		if h != nil {
+			refusal = s.await(ctx, c, h)
+		}
+		if refusal != nil {
+			return refusal
+		}
+		if h == nil {
+			return next(ctx, c)
+		}
+		for _, checker := range s.deps.Checkers {
+			if refusal := checker.Check(c); refusal != nil {
+				return refusal
+			}
+		}
+		if reasons, confirmed = s.reasons(c), nil; h.covers(c, reasons) {
+			return next(ctx, c)
+		}
+		c.Note(store.Note{Guard: guard, Message: "the approval did not cover a reason or a path that came up since"})
+	}
+}
+
+// allowances are the tools that a person has allowed for one session.
+type allowances struct{ sync.Map }
+
+type toolName struct{ server, name string }
+
+func nameOf(t *call.Tool) toolName { return toolName{t.Server, t.Name} }
+
+// reasons returns why c must wait, as things stand now.
+func (s *Stage) reasons(c *call.Call) []call.Hold {
+	var reasons []call.Hold
+	for _, holder := range s.deps.Holders {
+		reasons = append(reasons, holder.Holds(c)...)
+	}
+	if s.paused.Load() && c.Tool.Effect != call.Read {
+		reasons = append(reasons, call.Hold{Guard: guardPause, Reason: "the user has paused every call that is not read-only"})
+	}
+	if len(reasons) == 0 {
+		return nil
+	}
+	c.NeedsApproval = true
+	if by, ok := call.State[allowances](c.Session).Load(nameOf(c.Tool)); ok {
+		note := store.Note{Guard: guard, Message: "allowed for this session by " + by.(string)}
+		if reasons = slices.DeleteFunc(reasons, isStanding); len(reasons) == 0 && !slices.Contains(c.Notes, note) {
+			c.Note(note)
+		}
+	}
+	return reasons
+}
+
+func isStanding(reason call.Hold) bool { return reason.Standing }
+
+func isCaution(reason call.Hold) bool { return reason.Guard == guardInjection }
+
+// Close drops every hold, and refuses the calls that would need one.
+func (s *Stage) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	for len(s.holds) > 0 {
+		s.drop(s.holds[0], "was dropped because spine shut down")
+	}
+}

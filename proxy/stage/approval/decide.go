@@ -1,0 +1,111 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"spine/ipc"
+	"spine/proxy/call"
+	"spine/store"
+)
+
+// Holds returns the calls that wait for a person or for the assistant, oldest first.
+func (s *Stage) Holds() []ipc.Hold {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	holds := make([]ipc.Hold, 0, len(s.holds))
+	for _, h := range s.holds {
+		if h.state == denied {
+			continue
+		}
+		c := &h.call
+		view := ipc.Hold{
+			ID: h.id, Call: c.ID, Session: c.Session.ID, Client: c.Session.Client, User: c.Session.User,
+			Server: c.Tool.Server, Tool: c.Tool.Name, Arguments: h.shown, Paths: c.Paths,
+			Reasons: h.texts(), Tainted: slices.ContainsFunc(h.reasons, isCaution),
+			Created: h.created, Expires: h.expires, Approved: h.state == approved,
+		}
+		if len(h.waiters) > 0 {
+			view.WaitUntil = h.waiters[len(h.waiters)-1].until
+		}
+		holds = append(holds, view)
+	}
+	return holds
+}
+
+// Decide carries out an ipc.ActionDecide. The first answer wins, but a person
+// may still deny an approved call that no caller has come for.
+func (s *Stage) Decide(command ipc.Command) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := s.find(command.Hold)
+	if h == nil {
+		return fmt.Errorf("no call %q is held", command.Hold)
+	}
+	if h.state != pending && (h.state != approved || len(h.waiters) > 0 || command.Decision != ipc.DecisionDeny) {
+		return fmt.Errorf("call %s %s", h.id, h.fate)
+	}
+	return s.decide(h, command)
+}
+
+func (s *Stage) decide(h *hold, command ipc.Command) error {
+	by := cmp.Or(command.By, "the user")
+	fate := "was approved by " + by
+	switch command.Decision {
+	case ipc.DecisionDeny:
+		fate = "was denied by " + by
+		if reason := strings.TrimSpace(command.Reason); reason != "" {
+			fate += ", who says: " + reason
+		}
+		s.record(h, store.EventApprovalDenied, fate)
+		s.settle(h, denied, fate)
+		return nil
+	case ipc.DecisionApprove:
+	case ipc.DecisionSession:
+		call.State[allowances](h.call.Session).Store(nameOf(h.call.Tool), by)
+		fate += ", who allowed the tool for this session"
+	case ipc.DecisionClear:
+		s.deps.Clear(h.call.Session)
+		fate += ", who cleared the caution after an injection"
+	default:
+		return fmt.Errorf("%q is no decision", command.Decision)
+	}
+	s.record(h, store.EventApprovalGranted, fate)
+	s.renew(h)
+	s.settle(h, approved, fate)
+	if command.Decision != ipc.DecisionApprove {
+		s.releaseFree()
+	}
+	return nil
+}
+
+// releaseFree releases the pending calls that have no reason left to wait.
+func (s *Stage) releaseFree() {
+	for _, h := range s.holds {
+		if scratch := h.call; h.state == pending && len(s.reasons(&scratch)) == 0 {
+			s.release(h)
+		}
+	}
+}
+
+// Paused reports whether every call that is not read-only is held.
+func (s *Stage) Paused() bool { return s.paused.Load() }
+
+// Pause begins or ends a pause in the name of a person. At its end, the calls
+// that only the pause held go on.
+func (s *Stage) Pause(on bool, by string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.paused.Swap(on) == on {
+		return
+	}
+	message := "paused by " + by
+	if !on {
+		message = "resumed by " + by
+	}
+	s.deps.Record(store.Event{Type: store.EventPause, Guard: guard, Message: message})
+	s.releaseFree()
+	s.deps.Changed()
+}

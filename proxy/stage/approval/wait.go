@@ -1,0 +1,109 @@
+package approval
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"spine/proxy/call"
+	"spine/store"
+)
+
+// waiter is a caller that waits for a decision.
+type waiter struct {
+	ctx   context.Context
+	until time.Time
+}
+
+// await waits for a decision on h while an approver is present. It returns nil
+// if c has taken the approval, and then c has the approved arguments.
+func (s *Stage) await(ctx context.Context, c *call.Call, h *hold) *call.Result {
+	wait := s.config.Load().Approvals.Wait.Duration()
+	w := &waiter{ctx: ctx, until: time.Now().Add(wait)}
+	watched, asks := s.deps.Watched(), wait > 0 && canElicit(c.Caller)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h.state == pending && (watched || asks) {
+		h.waiters = append(h.waiters, w)
+		s.deps.Changed()
+		var form []byte
+		if asks {
+			form = h.form()
+		}
+		s.mu.Unlock()
+		s.listen(w, c, h, form)
+		s.mu.Lock()
+	}
+	return s.leave(w, c, h)
+}
+
+// listen returns once h is decided, the wait is over, or nobody is left to ask.
+func (s *Stage) listen(w *waiter, c *call.Call, h *hold, form []byte) {
+	ctx, cancel := context.WithDeadline(w.ctx, w.until)
+	defer cancel()
+	asked := make(chan struct{})
+	go func() {
+		defer close(asked)
+		if form != nil {
+			if s.elicit(ctx, c, h, form); !s.deps.Watched() {
+				cancel()
+			}
+		}
+	}()
+	select {
+	case <-h.decided:
+	case <-ctx.Done():
+	}
+	cancel()
+	<-asked
+}
+
+// leave ends a caller's wait, with s.mu held. Of several identical callers the
+// latest takes the approval, since a client that retries has given up on the others.
+func (s *Stage) leave(w *waiter, c *call.Call, h *hold) *call.Result {
+	var later []*waiter
+	if i := slices.Index(h.waiters, w); i >= 0 {
+		h.waiters = slices.Delete(h.waiters, i, i+1)
+		later = h.waiters[i:]
+		s.deps.Changed()
+	}
+	s.lapse(h)
+	switch {
+	case w.ctx.Err() != nil || c.Session.Context.Err() != nil:
+		if len(h.waiters) == 0 {
+			s.drop(h, "was cancelled by the client")
+		}
+		return c.Fail(store.OutcomeCancelled, "The call was cancelled while it waited for approval. It did not run.")
+	case h.state != approved:
+		return s.explain(c, h)
+	case slices.ContainsFunc(later, func(other *waiter) bool { return other.ctx.Err() == nil }):
+		return c.Refuse(store.Note{Guard: guard, Message: "an identical call has taken the approval, and runs in its place. Do not repeat it."})
+	}
+	c.Args, c.NeedsApproval = h.call.Args, true
+	c.Note(store.Note{Guard: guard, Message: fmt.Sprintf("call %s %s", h.id, h.fate)})
+	s.end(h, "has used its approval already, which is good for one run")
+	return nil
+}
+
+// explain tells the model where a hold stands that is not approved. It needs s.mu.
+func (s *Stage) explain(c *call.Call, h *hold) *call.Result {
+	switch h.state {
+	case denied:
+		s.end(h, h.fate)
+	case pending:
+		s.notify(h)
+		then := "repeat this exact call"
+		if h.call.Kind == call.KindTool && len(s.Tools()) > 0 {
+			then = "call spine_confirm with this id, or spine_deny to withdraw it"
+		}
+		c.Note(store.Note{Guard: guard, Message: fmt.Sprintf("call %s is held: %s", h.id, h.why())})
+		r := c.Fail(store.OutcomeHeld, "%s has not run. It waits for the user's approval: %s.\nconfirmation_id: %s\n"+
+			"Only the user can decide, in `spine` or with `spine approve %[3]s`. Tell them so. Once they have approved, %s.",
+			h.call.Tool.Listed, h.why(), h.id, then)
+		r.Guard = guard
+		return r
+	}
+	return c.Refuse(store.Note{Guard: guard, Message: fmt.Sprintf("call %s %s. Do not repeat it unless the user asks you to.", h.id, h.fate)})
+}

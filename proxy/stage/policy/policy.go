@@ -1,0 +1,122 @@
+// Package policy applies [[security.tools]]: it refuses denied tools, raises
+// an event for audited ones, and says which need a person's approval.
+// A Stage is safe for concurrent use.
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/store"
+)
+
+const guard = "policy"
+
+// Verdict is what a config says about one tool.
+type Verdict struct {
+	Denied  string // why it is hidden and refused, or empty
+	Audited string // why its calls are security events, or empty
+	Held    string // why its calls wait for a person, or empty
+}
+
+// Judge gives the verdict on a tool. It reads the tool's server, names and effect.
+func Judge(config *configs.Config, t *call.Tool) Verdict {
+	var v Verdict
+	rule := ruleFor(config, t)
+	switch {
+	case rule == nil:
+	case rule.Action == "deny":
+		return Verdict{Denied: describe(rule) + " denies " + t.Name}
+	case rule.Action == "audit":
+		v.Audited = describe(rule) + " audits " + t.Name
+	}
+	switch {
+	case t.Run != nil: // what a meta-tool runs is judged by itself
+	case rule != nil && rule.RequireConfirmation != nil:
+		if *rule.RequireConfirmation {
+			v.Held = describe(rule) + " has require_confirmation"
+		}
+	case config.Approvals.ConfirmDestructive && t.Effect == call.Destructive:
+		v.Held = fmt.Sprintf("confirm_destructive is on, and %s is destructive (%s)", t.Name, t.Reason)
+	}
+	return v
+}
+
+// ruleFor matches a meta-tool only against rules that name spine, so that an
+// allow list which ends in "*" does not take spine_confirm away.
+func ruleFor(config *configs.Config, t *call.Tool) *configs.Rule {
+	if t.Run != nil {
+		config = &configs.Config{Security: configs.Security{
+			Tools: slices.DeleteFunc(slices.Clone(config.Security.Tools), func(rule configs.Rule) bool {
+				return rule.Server != call.MetaServer && !strings.HasPrefix(rule.Pattern, call.MetaServer)
+			}),
+		}}
+	}
+	return config.RuleFor(t.Server, t.Names...)
+}
+
+func describe(rule *configs.Rule) string {
+	if rule.Server != "" {
+		return fmt.Sprintf("the rule %q for %s", rule.Pattern, rule.Server)
+	}
+	return fmt.Sprintf("the rule %q", rule.Pattern)
+}
+
+// Stage is the policy's step in the chain.
+type Stage struct{ current atomic.Pointer[rules] }
+
+type rules struct {
+	config   *configs.Config
+	verdicts call.Memo[Verdict]
+}
+
+// New returns a Stage that needs Configure before its first call.
+func New() *Stage { return &Stage{} }
+
+// Configure applies config to the calls that follow.
+func (s *Stage) Configure(config *configs.Config) { s.current.Store(&rules{config: config}) }
+
+func (s *Stage) verdict(t *call.Tool) Verdict {
+	r := s.current.Load()
+	return r.verdicts.Get(t, func(t *call.Tool) Verdict { return Judge(r.config, t) })
+}
+
+// Handle implements call.Stage.
+func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	v := s.verdict(c.Tool)
+	if v.Denied != "" {
+		return refuse(c, v)
+	}
+	if v.Audited != "" {
+		c.Note(store.Note{Guard: guard, Event: store.EventToolAudited, Severity: store.SeverityLow, Message: v.Audited})
+	}
+	return next(ctx, c)
+}
+
+// Check returns the refusal of a denied call, and nil for any other.
+func (s *Stage) Check(c *call.Call) *call.Result {
+	if v := s.verdict(c.Tool); v.Denied != "" {
+		return refuse(c, v)
+	}
+	return nil
+}
+
+// Holds implements call.Holder.
+func (s *Stage) Holds(c *call.Call) []call.Hold {
+	if v := s.verdict(c.Tool); v.Held != "" {
+		return []call.Hold{{Guard: guard, Reason: v.Held, Standing: true}}
+	}
+	return nil
+}
+
+func refuse(c *call.Call, v Verdict) *call.Result {
+	return c.Refuse(store.Note{
+		Guard: guard, Event: store.EventPolicyDeny, Severity: store.SeverityMedium,
+		Message: v.Denied + ". Do not try another way; only the user can change [[security.tools]] in spine.toml.",
+	})
+}
