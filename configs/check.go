@@ -41,6 +41,7 @@ func (d *decoder) complete(c *Config) {
 		}
 	}
 	d.aliases(c.ToolAliases.Aliases)
+	d.bindings(c.UI)
 	if c.Store.URL != "" {
 		d.url("store.url", c.Store.URL, "postgres", "postgresql")
 	}
@@ -148,6 +149,16 @@ func (d *decoder) aliases(aliases map[string]string) {
 			d.fail(key, "cannot be empty")
 		}
 		owners[shown] = original
+	}
+}
+
+func (d *decoder) bindings(ui UI) {
+	for action := range ui.Keys {
+		if actions := slices.Sorted(maps.Keys(DefaultKeys())); !slices.Contains(actions, action) {
+			d.fail("ui.keys."+action, "is no action of the cockpit; did you mean %q?", Nearest(action, actions))
+		} else if err := ui.CheckKeys(action); err != nil {
+			d.fail("ui.keys."+action, "is not usable: %v", err)
+		}
 	}
 }
 

@@ -14,8 +14,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
-
 	"spine/configs/internal/disk"
 )
 
@@ -97,14 +95,11 @@ func load() (map[string]entry, error) {
 }
 
 func replace(name string, stored *entry) error {
-	if err := os.MkdirAll(filepath.Dir(File()), 0o700); err != nil {
+	unlock, err := disk.Lock("vault")
+	if err != nil {
 		return err
 	}
-	lock := flock.New(File() + ".lock")
-	if err := lock.Lock(); err != nil {
-		return err
-	}
-	defer lock.Close()
+	defer unlock()
 	entries, err := load()
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ func platformDirs(goos, home string, getenv func(string) string) Dirs {
 		return Dirs{under("APPDATA", "AppData/Roaming"), local, filepath.Join(local, "cache"), filepath.Join(local, "run")}
 	case "darwin":
 		support := filepath.Join(home, "Library/Application Support/spine")
-		return Dirs{support, support, filepath.Join(home, "Library/Caches/spine"), filepath.Join(support, "run")}
+		return Dirs{support, filepath.Join(support, "state"), filepath.Join(home, "Library/Caches/spine"), filepath.Join(support, "run")}
 	}
 	// Clients strip the environment, and the cockpit must still find their
 	// proxies: the sockets' place depends on no variable.

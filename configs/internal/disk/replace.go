@@ -4,7 +4,19 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/gofrs/flock"
 )
+
+// Lock waits until no other process or goroutine of this user holds name.
+func Lock(name string) (unlock func() error, err error) {
+	dir := UserDirs().Data
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, name+".lock"))
+	return lock.Close, lock.Lock()
+}
 
 // Replace gives path new content in one step, so that no reader sees a part of
 // it. A symlink stays one and a file keeps its mode; a new file is owner-only.

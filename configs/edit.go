@@ -1,0 +1,191 @@
+package configs
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// SetRule returns data with rule in force for the one tool that its Pattern (see
+// Literal) and Server name. What rule leaves unset is taken from the rule that
+// matched the tool before, and "allow" does not end an "audit". Like the other
+// edits, it keeps every comment and the layout.
+func SetRule(data []byte, rule Rule) ([]byte, error) {
+	c, err := Parse(FileName, data)
+	if err != nil {
+		return nil, err
+	}
+	tool := strings.NewReplacer("[*]", "*", "[?]", "?", "[[]", "[").Replace(rule.Pattern)
+	names := []string{tool, rule.Server + "__" + tool}
+	for _, name := range names {
+		if alias, ok := c.ToolAliases.Aliases[name]; ok && c.ToolAliases.Enabled {
+			names = append(names, alias)
+		}
+	}
+	old := cmp.Or(c.RuleFor(rule.Server, names...), &Rule{Action: "allow"})
+	if rule.Action == "" || rule.Action == "allow" && old.Action == "audit" {
+		rule.Action = old.Action
+	}
+	rule.RateLimit, rule.Effect = cmp.Or(rule.RateLimit, old.RateLimit), cmp.Or(rule.Effect, old.Effect)
+	rule.RequireConfirmation = cmp.Or(rule.RequireConfirmation, old.RequireConfirmation)
+	if rule.Server != "" {
+		rule.Server = Literal(rule.Server)
+	}
+	if old.Pattern != rule.Pattern || old.Server != rule.Server {
+		return insert(data, "security.tools", 0, rule)
+	}
+	at := slices.IndexFunc(c.Security.Tools, func(r Rule) bool { return r == *old })
+	for name, value := range settings(reflect.ValueOf(rule), reflect.ValueOf(*old)) {
+		if data, err = SetKey(data, join(index("security.tools", at), name), value.Interface()); err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+// AddServer returns data with server as its last [[servers]] entry.
+func AddServer(data []byte, server Server) ([]byte, error) {
+	c, err := Parse(FileName, data)
+	if err != nil {
+		return nil, err
+	}
+	return insert(data, "servers", len(c.Servers), server)
+}
+
+// SetKey returns data with key, such as routing.max_tools or servers.0.lazy, set
+// to value.
+func SetKey(data []byte, key string, value any) ([]byte, error) {
+	t := newText(data)
+	dot := strings.LastIndexByte(key, '.')
+	table, name, written := key[:dot], key[dot+1:], Format(value)
+	pair := name + " = " + written
+	var ways []splice
+	if place, ok := t.places[key]; ok {
+		equals := place.start + bytes.IndexByte(t.data[place.start:], '=')
+		ways = append(ways, splice{span{equals, place.end}, "= " + written})
+	} else if place, ok := t.places[table]; ok {
+		below := t.endOfLine(place.end)
+		ways = append(ways, at(below, "\n"+pair), at(place.end, ", "+pair),
+			at(below, "\n"+table[strings.LastIndexByte(table, '.')+1:]+"."+pair))
+	}
+	return t.edit(key, func(any) any { return parsed(written) }, append(ways, t.appended("["+table+"]\n"+pair))...)
+}
+
+// insert adds entry to an array of tables, at position i.
+func insert(data []byte, array string, i int, entry any) ([]byte, error) {
+	t, inline := newText(data), Format(entry)
+	block := "[[" + array + "]]\n" + strings.Join(pairs(reflect.ValueOf(entry)), "\n")
+	var ways []splice
+	if next, ok := t.places[index(array, i)]; ok {
+		ways = append(ways, at(t.startOfBlock(next.start), block+"\n\n"), at(next.start, inline+", "))
+	} else if last, ok := t.places[index(array, i-1)]; ok {
+		ways = append(ways, at(t.endOfLine(last.end), "\n\n"+block))
+	}
+	if whole, ok := t.places[array]; ok {
+		ways = append(ways, at(whole.end-1, inline), at(whole.end-1, ", "+inline))
+	}
+	return t.edit(array, func(node any) any {
+		entries, _ := node.([]any)
+		return slices.Insert(entries, i, parsed(inline))
+	}, append(ways, t.appended(block))...)
+}
+
+// text is a config that is being edited.
+type text struct {
+	data   []byte
+	places places
+}
+
+// splice puts text in the place of a span.
+type splice struct {
+	span
+	text string
+}
+
+func at(offset int, text string) splice { return splice{span{offset, offset}, text} }
+
+func newText(data []byte) text {
+	data = Text(data)
+	return text{data, outline(data)}
+}
+
+// edit tries each way in turn, because TOML can spell a table in several. It
+// returns the first result that means what change makes of key, and nothing else.
+func (t text) edit(key string, change func(node any) any, ways ...splice) ([]byte, error) {
+	want := map[string]any{}
+	if err := toml.Unmarshal(t.data, &want); err != nil {
+		return nil, syntaxError(FileName, t.data, err)
+	}
+	update(want, strings.Split(key, "."), change)
+	for _, way := range ways {
+		if bytes.Contains(t.data, []byte("\r\n")) {
+			way.text = strings.ReplaceAll(way.text, "\n", "\r\n")
+		}
+		edited := slices.Concat(t.data[:way.start], []byte(way.text), t.data[way.end:])
+		var got map[string]any
+		if toml.Unmarshal(edited, &got) == nil && reflect.DeepEqual(got, want) {
+			return edited, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot edit %s as the config writes it: give it a table of its own", plain(key))
+}
+
+// update replaces the node at path, making the tables that lead to it.
+func update(node any, path []string, change func(node any) any) any {
+	if len(path) == 0 {
+		return change(node)
+	}
+	if entries, ok := node.([]any); ok {
+		if i, err := strconv.Atoi(path[0]); err == nil && i < len(entries) {
+			entries[i] = update(entries[i], path[1:], change)
+		}
+		return entries
+	}
+	table, ok := node.(map[string]any)
+	if !ok {
+		table = map[string]any{}
+	}
+	table[path[0]] = update(table[path[0]], path[1:], change)
+	return table
+}
+
+func parsed(written string) any {
+	var document map[string]any
+	_ = toml.Unmarshal([]byte("value = "+written), &document) // if it fails, no edit matches
+	return document["value"]
+}
+
+func (t text) endOfLine(offset int) int {
+	if length := bytes.IndexAny(t.data[offset:], "\r\n"); length >= 0 {
+		return offset + length
+	}
+	return len(t.data)
+}
+
+// startOfBlock returns where the line at offset begins, or the comment above it.
+func (t text) startOfBlock(offset int) int {
+	start := bytes.LastIndexByte(t.data[:offset], '\n') + 1
+	for start > 0 {
+		above := bytes.LastIndexByte(t.data[:start-1], '\n') + 1
+		if !bytes.HasPrefix(bytes.TrimSpace(t.data[above:start]), []byte("#")) {
+			break
+		}
+		start = above
+	}
+	return start
+}
+
+// appended adds a block at the end, after one empty line.
+func (t text) appended(block string) splice {
+	end := len(bytes.TrimRight(t.data, "\r\n"))
+	if end > 0 {
+		block = "\n\n" + block
+	}
+	return splice{span{end, len(t.data)}, block + "\n"}
+}
