@@ -74,5 +74,6 @@ func rootCommand() *cobra.Command {
 	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o))
 	group("Decide", approvalsCommand(o), approveCommand(o), denyCommand(o))
 	group("Report", auditCommand(o), analyticsCommand(o), exportCommand(o))
+	root.AddCommand(reapCommand())
 	return root
 }

@@ -140,7 +140,7 @@ func (h *Home) Run(args ...string) Output {
 // DB opens the store for reading.
 func (h *Home) DB() *sql.DB {
 	h.t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(h.Dir, "spine.db")+"?_pragma=busy_timeout(10000)&_pragma=query_only(1)")
+	db, err := sql.Open("sqlite", filepath.Join(h.Dir, "state", "spine.db")+"?_pragma=busy_timeout(10000)&_pragma=query_only(1)")
 	if err != nil {
 		h.t.Fatal(err)
 	}

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"spine/proxy/transport/process"
+)
+
+// reapCommand is what the watchdog runs once spine has been killed.
+func reapCommand() *cobra.Command {
+	if self, err := os.Executable(); err == nil {
+		process.ReapWith(self, "reap")
+	}
+	return &cobra.Command{
+		Use:    "reap MARK [GROUP...]",
+		Hidden: true,
+		Args:   cobra.MinimumNArgs(1),
+		Run:    func(_ *cobra.Command, args []string) { process.Reap(args) },
+	}
+}

@@ -1,0 +1,131 @@
+// Package process starts child programs without a shell, so that nothing of
+// their tree outlives them or spine, even when spine is killed.
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Spec describes a program to start.
+type Spec struct {
+	Command string            // a path, or a name for LookPath
+	Args    []string          // passed verbatim
+	Env     map[string]string // laid over spine's own, less the SPINE_* variables
+	Dir     string
+}
+
+// Child is a running program and whatever it has started. Its owner reads
+// Stdout and Stderr, and calls Stop also when the program exits by itself.
+type Child struct {
+	Stdin          *os.File
+	Stdout, Stderr *os.File
+
+	tree   *tree
+	exited chan struct{}
+	status error
+	stop   sync.Once
+}
+
+// How long Stop waits after closing the input, and after asking to terminate.
+const (
+	inputGrace     = 100 * time.Millisecond
+	terminateGrace = 100 * time.Millisecond
+)
+
+// Start starts the program.
+func Start(spec Spec) (*Child, error) {
+	if info, err := os.Stat(spec.Dir); spec.Dir != "" && (err != nil || !info.IsDir()) {
+		return nil, fmt.Errorf("its working directory %s is not a folder", spec.Dir)
+	}
+	path, searchPath, err := locate(spec)
+	if err != nil {
+		return nil, err
+	}
+	command, err := prepare(path, spec.Args)
+	if err != nil {
+		return nil, err
+	}
+	command.Dir, command.Env = spec.Dir, environment(spec.Env, searchPath)
+
+	child := &Child{exited: make(chan struct{})}
+	stdin, ours, inErr := os.Pipe()
+	child.Stdin = ours
+	ours, stdout, outErr := os.Pipe()
+	child.Stdout = ours
+	ours, stderr, errErr := os.Pipe()
+	child.Stderr = ours
+	defer closeAll(stdin, stdout, stderr)
+	if err = errors.Join(inErr, outErr, errErr); err == nil {
+		command.Stdin, command.Stdout, command.Stderr = stdin, stdout, stderr
+		child.tree, err = startTree(command)
+	}
+	if err != nil {
+		closeAll(child.Stdin, child.Stdout, child.Stderr)
+		return nil, err
+	}
+	go child.wait(command)
+	return child, nil
+}
+
+func environment(overlay map[string]string, searchPath string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "SPINE_") })
+	env = append(env, "PATH="+searchPath)
+	for _, name := range slices.Sorted(maps.Keys(overlay)) {
+		env = append(env, name+"="+overlay[name])
+	}
+	return env
+}
+
+func (c *Child) wait(command *exec.Cmd) {
+	if c.status = command.Wait(); c.status == nil {
+		c.status = errors.New("exit status 0")
+	}
+	close(c.exited)
+}
+
+// Exited is closed once the program itself has exited.
+func (c *Child) Exited() <-chan struct{} { return c.exited }
+
+// Status says how the program ended. Call it after Exited.
+func (c *Child) Status() error { return c.status }
+
+// Stop ends the whole tree within about 200 ms: it closes the input, asks the
+// program to terminate, and then kills whatever is left.
+func (c *Child) Stop() {
+	c.stop.Do(func() {
+		c.tree.remember()
+		c.Stdin.Close()
+		if !c.exitsWithin(inputGrace) {
+			c.tree.terminate()
+			c.exitsWithin(terminateGrace)
+		}
+		c.tree.kill()
+		c.exitsWithin(terminateGrace / 2)
+		// What the pipes still hold may be read meanwhile.
+		time.AfterFunc(time.Second, func() { closeAll(c.Stdout, c.Stderr) })
+	})
+}
+
+func (c *Child) exitsWithin(limit time.Duration) bool {
+	select {
+	case <-c.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+func closeAll(files ...io.Closer) {
+	for _, file := range files {
+		file.Close()
+	}
+}

@@ -1,0 +1,85 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// tree is a Job Object. Windows kills its processes when its handle closes,
+// which it does however spine ends.
+type tree struct{ job windows.Handle }
+
+func prepare(path string, args []string) (*exec.Cmd, error) {
+	command := exec.Command(path, args...)
+	// Suspended, it can start nothing before it is in the job.
+	command.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW}
+	if extension := strings.ToLower(filepath.Ext(path)); extension != ".cmd" && extension != ".bat" {
+		return command, nil
+	}
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return nil, err
+	}
+	command.Path = filepath.Join(system, "cmd.exe")
+	command.SysProcAttr.CmdLine, err = batchCommandLine(path, args)
+	return command, err
+}
+
+func startTree(command *exec.Cmd) (*tree, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return nil, fmt.Errorf("creating a job object: %w", err)
+	}
+	t := &tree{job}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err == nil {
+		err = command.Start()
+	}
+	if err == nil {
+		if err = t.adopt(command.Process.Pid); err != nil {
+			err = errors.Join(err, command.Process.Kill(), command.Process.Release())
+		}
+	}
+	if err != nil {
+		t.kill()
+		return nil, err
+	}
+	return t, nil
+}
+
+// adopt puts a suspended process into the job, and lets it run.
+func (t *tree) adopt(pid int) error {
+	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
+	process, err := windows.OpenProcess(access, false, uint32(pid))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = windows.CloseHandle(process) }()
+	if err := windows.AssignProcessToJobObject(t.job, process); err != nil {
+		return fmt.Errorf("joining the job object: %w", err)
+	}
+	if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(process)); status != 0 {
+		return windows.NTStatus(status)
+	}
+	return nil
+}
+
+func (t *tree) remember()  {}
+func (t *tree) terminate() {} // Windows has no gentler way than closing the input
+func (t *tree) kill()      { _ = windows.CloseHandle(t.job) }
+
+// ReapWith does nothing on Windows, which ends the jobs itself.
+func ReapWith(...string) {}
+
+// Reap does nothing on Windows.
+func Reap([]string) {}
