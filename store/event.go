@@ -89,6 +89,8 @@ const (
 	EventPause            = "pause"
 	EventConfigReload     = "config_reload"
 	EventConfigError      = "config_error"
+	EventPruned           = "trail_pruned"
+	EventRowsLost         = "rows_lost" // while the store could not be written
 )
 
 // The values of Event.Outcome.

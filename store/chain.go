@@ -1,0 +1,188 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// roster is the one row of the table trail. Its seal covers the count of
+// writers, so none of them can go unnoticed.
+type roster struct {
+	id, keyCheck string
+	writers      int64
+	seal         string
+}
+
+func readRoster(ctx context.Context, db engine) (r roster, err error) {
+	err = one(ctx, db, "SELECT id, key_check, writers, seal FROM trail", nil, &r.id, &r.keyCheck, &r.writers, &r.seal)
+	return r, err
+}
+
+// sealer returns the trail's sealer. It makes a key only for a trail that has
+// never had one, and never lets a second key into a trail.
+func (r roster) sealer(db engine, source keySource) (*sealer, error) {
+	key, err := source.load(r.keyCheck == "")
+	if err == nil {
+		s := newSealer(key, r.id)
+		if r.keyCheck == "" || r.keyCheck == s.keyCheck() {
+			return s, nil
+		}
+		err = fmt.Errorf("the audit key in %s is not the one that sealed it", source)
+	}
+	return nil, fmt.Errorf("the store %s needs its key; restore that, or start a new store: %w", db.name(), err)
+}
+
+func (r roster) intact(s *sealer) bool {
+	return r.seal == s.roster(r.writers) || r.writers == 0 && r.seal == "" && r.keyCheck == ""
+}
+
+// chain writes one process's rows. Each row's MAC covers the row before it, and
+// each transaction seals the new end of the chain. Chains share no row, so no
+// writer waits for another's. It is for one goroutine at a time.
+type chain struct {
+	db  engine
+	key keySource
+
+	// join sets these.
+	writer int64
+	sealer *sealer
+	anchor anchor
+
+	head      link
+	blocks    blockIndex
+	unsettled []Event // stored, but not yet in the totals
+	args      []any
+}
+
+// join adds this writer to the roster.
+func (c *chain) join(ctx context.Context) error {
+	host, _ := os.Hostname()
+	var failure error
+	for seen := int64(-1); ; {
+		r, err := readRoster(ctx, c.db)
+		if err != nil {
+			return err
+		}
+		if r.writers == seen { // it was not another writer that was faster
+			return failure
+		}
+		seen = r.writers
+		if c.sealer, err = r.sealer(c.db, c.key); err != nil {
+			return err
+		}
+		// Whatever was tampered with must stay visible, so no number is used
+		// again and no broken seal is mended.
+		var highest int64
+		if err := one(ctx, c.db, "SELECT coalesce(max(writer), 0) FROM writers", nil, &highest); err != nil {
+			return err
+		}
+		c.anchor = anchorOf(c.key.dir, c.db.name(), r.id)
+		writer := max(r.writers, highest, c.anchor.writers()) + 1
+		if r.intact(c.sealer) {
+			r.seal = c.sealer.roster(writer)
+		}
+		var s script
+		s.add("INSERT INTO writers (writer, host, seal) VALUES (?, ?, ?)", writer, host, c.sealer.head(writer, link{}))
+		s.add("UPDATE trail SET key_check = ?, seal = ?, writers = CASE WHEN writers = ? THEN CAST(? AS BIGINT) END",
+			c.sealer.keyCheck(), r.seal, r.writers, writer)
+		if failure = run(ctx, c.db, s); failure == nil {
+			c.writer, c.head, c.blocks = writer, link{}, blockIndex{}
+			return nil
+		}
+	}
+}
+
+// write stores a batch, and runs first in the same transaction. A batch that
+// someone waits for leaves its totals to the next one.
+func (c *chain) write(ctx context.Context, b batch, first script) error {
+	if c.writer == 0 {
+		if err := c.join(ctx); err != nil {
+			return err
+		}
+	}
+	head := c.head
+	err := c.db.commit(ctx, len(b.Events), func(ids []int64) script {
+		s := first
+		head = c.insert(&s, b.Events, ids)
+		if !b.urgent {
+			addTotals(&s, c.writer, c.unsettled, b.Events)
+		}
+		for _, spent := range b.Spent {
+			s.add(upsertBudget, spent.Day, spent.Process, spent.Server, spent.User, spent.Tokens)
+		}
+		if b.last {
+			s.add("UPDATE writers SET running = 0 WHERE writer = ?", c.writer)
+		}
+		return s
+	})
+	clear(c.args)
+	switch {
+	case err != nil:
+		c.blocks = blockIndex{}
+		return err
+	case b.urgent:
+		c.unsettled = append(c.unsettled, b.Events...)
+	default:
+		clear(c.unsettled)
+		c.unsettled = c.unsettled[:0]
+	}
+	c.head = head
+	return nil
+}
+
+const (
+	insertEvents = "INSERT INTO events VALUES "
+	eventValues  = "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
+	eventColumns = textColumns + 7
+	rowsAtOnce   = 16
+)
+
+var insertManyEvents = insertEvents + eventValues + strings.Repeat(","+eventValues, rowsAtOnce-1)
+
+// insert adds the statements that store events, and returns the new head.
+func (c *chain) insert(s *script, events []Event, ids []int64) link {
+	if len(events) == 0 {
+		return c.head
+	}
+	head, args := c.head, c.args[:0]
+	for i := range events {
+		r := events[i].record()
+		r.id, r.writer, r.seq = ids[i], c.writer, head.seq+1
+		head = link{r.seq, c.sealer.row(&r, head.mac)}
+		c.blocks.add(s, &r)
+		args = append(args, r.id)
+		for _, text := range r.text {
+			args = append(args, text)
+		}
+		args = append(args, r.micros, r.tokens, r.saved, r.writer, r.seq, head.mac)
+	}
+	c.args = args
+	for ; len(args) >= rowsAtOnce*eventColumns; args = args[rowsAtOnce*eventColumns:] {
+		s.add(insertManyEvents, args[:rowsAtOnce*eventColumns]...)
+	}
+	for ; len(args) > 0; args = args[eventColumns:] {
+		s.add(insertEvents+eventValues, args[:eventColumns]...)
+	}
+	s.add("UPDATE writers SET seq = ?, mac = ?, seal = ? WHERE writer = ?", head.seq, head.mac, c.sealer.head(c.writer, head), c.writer)
+	return head
+}
+
+// localTrail is the sink of a store that keeps its trail in the SQLite file.
+type localTrail struct {
+	chain
+	log *walKeeper
+}
+
+func newLocalTrail(db *sqliteDB) *localTrail {
+	t := &localTrail{chain{db: db, key: userKey()}, &db.log}
+	db.log.durable = func(rows int64) { t.anchor.advance(t.writer, rows) }
+	return t
+}
+
+func (t *localTrail) take(b batch) error {
+	err := t.write(context.Background(), b, nil)
+	t.log.mark.Store(t.head.seq)
+	return err
+}

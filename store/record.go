@@ -1,0 +1,130 @@
+package store
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// timeLayout has a fixed width, so times compare as text.
+const timeLayout = "2006-01-02T15:04:05.000000Z"
+
+func formatTime(t time.Time) string { return t.UTC().Format(timeLayout) }
+
+// parseTime gives the zero time for text that the store did not write.
+func parseTime(text string) time.Time {
+	t, _ := time.Parse(time.RFC3339Nano, text)
+	return t.Local()
+}
+
+// The text columns of events, in their order.
+const (
+	colTime = iota
+	colType
+	colSession
+	colServer
+	colTool
+	colOutcome
+	colSeverity
+	colUser
+	colClient
+	colClientVersion
+	colCall
+	colEffect
+	colGuard
+	colMessage
+	colArguments
+	colResult
+	colNotes
+	textColumns
+)
+
+var columnNames = [textColumns]string{
+	"time", "event_type", "session_id", "server_name", "tool_name", "outcome", "severity", "user_name",
+	"client", "client_version", "call_id", "effect", "guard", "message", "arguments", "result", "notes",
+}
+
+// maxName bounds the columns that keys are made of, which an engine limits.
+const maxName = 256
+
+// record is an Event as the table holds it.
+type record struct {
+	id                    int64
+	text                  [textColumns]string
+	micros, tokens, saved int64
+	writer, seq           int64
+	mac                   string
+}
+
+const selectRecords = `SELECT id, time, event_type, session_id, server_name, tool_name, outcome, severity, user_name,
+	client, client_version, call_id, effect, guard, message, arguments, result, notes,
+	duration_us, tokens, tokens_saved, writer, seq, mac FROM events`
+
+// fields points at each column of selectRecords.
+func (r *record) fields() []any {
+	fields := []any{&r.id}
+	for i := range r.text {
+		fields = append(fields, &r.text[i])
+	}
+	return append(fields, &r.micros, &r.tokens, &r.saved, &r.writer, &r.seq, &r.mac)
+}
+
+// texts points at the fields of e that are stored as they are.
+func (e *Event) texts() [textColumns]*string {
+	return [textColumns]*string{
+		colType: &e.Type, colSession: &e.Session, colServer: &e.Server, colTool: &e.Tool, colOutcome: &e.Outcome,
+		colSeverity: &e.Severity, colUser: &e.User, colClient: &e.Client, colClientVersion: &e.ClientVersion,
+		colCall: &e.Call, colEffect: &e.Effect, colGuard: &e.Guard, colMessage: &e.Message,
+		colArguments: &e.Arguments, colResult: &e.Result,
+	}
+}
+
+// clean makes e's texts fit for both engines, which want UTF-8 without NUL.
+func (e *Event) clean() {
+	texts := e.texts()
+	for column := colType; column < colNotes; column++ {
+		text := texts[column]
+		if column < colMessage && len(*text) > maxName {
+			*text = (*text)[:maxName]
+		}
+		if !utf8.ValidString(*text) || strings.IndexByte(*text, 0) >= 0 {
+			*text = strings.ReplaceAll(strings.ToValidUTF8(*text, "\uFFFD"), "\x00", "\uFFFD")
+		}
+	}
+}
+
+func (e *Event) record() record {
+	r := record{id: e.ID, micros: e.Duration.Microseconds(), tokens: int64(e.Tokens), saved: int64(e.Saved)}
+	texts := e.texts()
+	for column := colType; column < colNotes; column++ {
+		r.text[column] = *texts[column]
+	}
+	r.text[colTime] = formatTime(e.Time)
+	if len(e.Notes) > 0 {
+		notes, _ := json.Marshal(e.Notes) // strings always encode
+		r.text[colNotes] = string(notes)
+	}
+	return r
+}
+
+func (r *record) event() Event {
+	e := Event{
+		ID: r.id, Time: parseTime(r.text[colTime]), Duration: time.Duration(r.micros) * time.Microsecond,
+		Tokens: int(r.tokens), Saved: int(r.saved),
+	}
+	texts := e.texts()
+	for column := colType; column < colNotes; column++ {
+		*texts[column] = r.text[column]
+	}
+	if notes := r.text[colNotes]; notes != "" {
+		e.Notes = parseNotes(notes)
+	}
+	return e
+}
+
+// parseNotes leaves it to Verify to report notes that were tampered with.
+func parseNotes(text string) (notes []Note) {
+	_ = json.Unmarshal([]byte(text), &notes)
+	return notes
+}

@@ -1,0 +1,243 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	lockWait  = 5 * time.Second        // for another process's transaction
+	closeWait = 250 * time.Millisecond // the same, while closing
+)
+
+const sqliteTables = `
+CREATE TABLE kv (bucket TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (bucket, key));
+CREATE TABLE outbox (
+	id INTEGER PRIMARY KEY, team TEXT NOT NULL, process TEXT NOT NULL, number INTEGER NOT NULL, batch BLOB NOT NULL
+)`
+
+// sqliteDB is the local file. Queries use a pool. Transactions use one
+// connection of their own at the driver's level, since database/sql would
+// double the cost of a small one.
+type sqliteDB struct {
+	path    string
+	pool    *sql.DB
+	closeBy atomic.Pointer[time.Time]
+	log     walKeeper
+
+	mu       sync.Mutex // guards the rest
+	conn     driver.Conn
+	prepared map[string]driver.Stmt
+	values   []driver.NamedValue
+	ids      []int64
+	closed   bool
+}
+
+func openSQLite(path string) (*sqliteDB, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = createPrivate(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot create the store: %w", err)
+	}
+	db := &sqliteDB{path: path, prepared: map[string]driver.Stmt{}}
+	db.log.db = db
+	if db.pool, err = sql.Open("sqlite", db.dsn("&_txlock=immediate&_busy_timeout=50")); err != nil {
+		return nil, explain(db, err)
+	}
+	if ctx := context.Background(); !current(ctx, db.pool) {
+		err = db.patiently(ctx, func() error {
+			if _, err := db.pool.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+				return err
+			}
+			return migrate(ctx, db.pool, dialect{
+				words:    strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY", "{clustered}", " WITHOUT ROWID", "{own tables}", sqliteTables),
+				lock:     "SELECT 1", // the transaction is immediate
+				hasTrail: "SELECT count(*) FROM sqlite_master WHERE name = 'trail'",
+			})
+		})
+	}
+	if err != nil {
+		db.pool.Close()
+		return nil, explain(db, err)
+	}
+	return db, nil
+}
+
+// createPrivate makes sure that only its owner can read the file. SQLite gives
+// its other files the same mode. An existing file is not opened, because
+// closing it would drop the locks that this process holds on it.
+func createPrivate(path string) error {
+	if info, err := os.Stat(path); err == nil {
+		if mode := info.Mode(); mode.IsRegular() && mode&0o077 != 0 {
+			_ = os.Chmod(path, mode&^0o077) // another user's file may still be read
+		}
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (db *sqliteDB) dsn(options string) string {
+	return "file:" + url.PathEscape(db.path) + "?_synchronous=NORMAL" + options
+}
+
+func (db *sqliteDB) name() string { return db.path }
+
+func (db *sqliteDB) like() string { return "LIKE" }
+
+func (db *sqliteDB) query(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
+	err = db.patiently(ctx, func() error {
+		rows, err = db.pool.QueryContext(ctx, query, args...) //nolint:rowserrcheck // the caller does
+		return err
+	})
+	return rows, err
+}
+
+// patiently repeats try while another process holds the lock. SQLite's own
+// waiting sleeps for up to 100 ms at a time, and busy neighbours starve it.
+func (db *sqliteDB) patiently(ctx context.Context, try func() error) error {
+	var deadline time.Time
+	for pause := 20 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
+		err := try()
+		if err == nil || sqliteCode(err) != sqlite3.SQLITE_BUSY {
+			return err
+		}
+		if closeBy := db.closeBy.Load(); closeBy != nil {
+			deadline = *closeBy
+		} else if deadline.IsZero() {
+			deadline = time.Now().Add(lockWait)
+		}
+		if time.Now().After(deadline) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// hurry shortens every wait for a lock, now and later.
+func (db *sqliteDB) hurry() { db.closeBy.Store(new(time.Now().Add(closeWait))) }
+
+func (db *sqliteDB) commit(ctx context.Context, rows int, build func(ids []int64) script) error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		return errClosed
+	}
+	if err := db.patiently(ctx, func() error { return db.exec("BEGIN IMMEDIATE") }); err != nil {
+		return explain(db, err)
+	}
+	if err := db.finish(rows, build); err != nil {
+		_ = db.exec("ROLLBACK") // some errors have rolled back already
+		return explain(db, err)
+	}
+	db.log.grew(rows)
+	return nil
+}
+
+func (db *sqliteDB) finish(rows int, build func(ids []int64) script) error {
+	if err := db.reserve(rows); err != nil {
+		return err
+	}
+	for _, s := range build(db.ids) {
+		if err := db.exec(s.sql, s.args...); err != nil {
+			return err
+		}
+	}
+	return db.exec("COMMIT")
+}
+
+// reserve fills db.ids with the next ids of the trail.
+func (db *sqliteDB) reserve(rows int) error {
+	db.ids = db.ids[:0]
+	if rows == 0 {
+		return nil
+	}
+	stmt, err := db.prepare("SELECT max(id) FROM events")
+	if err != nil {
+		return err
+	}
+	result, err := stmt.(driver.StmtQueryContext).QueryContext(context.Background(), nil)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	var row [1]driver.Value
+	err = result.Next(row[:])
+	last, _ := row[0].(int64)
+	for i := range int64(rows) {
+		db.ids = append(db.ids, last+1+i)
+	}
+	return err
+}
+
+func (db *sqliteDB) exec(query string, args ...any) error {
+	stmt, err := db.prepare(query)
+	if err != nil {
+		return err
+	}
+	db.values = db.values[:0]
+	for i, arg := range args {
+		db.values = append(db.values, driver.NamedValue{Ordinal: i + 1, Value: arg})
+	}
+	_, err = stmt.(driver.StmtExecContext).ExecContext(context.Background(), db.values)
+	clear(db.values)
+	return err
+}
+
+func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {
+	if stmt = db.prepared[query]; stmt != nil {
+		return stmt, nil
+	}
+	if db.conn == nil {
+		options := "&_pragma=wal_autocheckpoint(0)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-512)"
+		if db.conn, err = new(sqlite.Driver).Open(db.dsn(options)); err != nil {
+			return nil, err
+		}
+	}
+	if stmt, err = db.conn.Prepare(query); err == nil {
+		db.prepared[query] = stmt
+	}
+	return stmt, err
+}
+
+func (db *sqliteDB) close() error {
+	db.mu.Lock()
+	closed := db.closed
+	db.closed = true
+	db.mu.Unlock()
+	if closed {
+		return nil
+	}
+	db.log.stop()
+	for _, stmt := range db.prepared {
+		stmt.Close()
+	}
+	if db.conn != nil {
+		db.conn.Close()
+	}
+	return explain(db, db.pool.Close())
+}
