@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
+	"math"
 	"sync"
 	"time"
 )
@@ -93,8 +94,17 @@ func (s *Store) hearOfOthers(day string, _ bool) {
 	_ = s.loadSpending(context.Background(), day) // what was last heard still holds
 }
 
+// AwaitOthers gives other proxies, if any run, the moment that they need to
+// write what they have spent so far. Spending is exact after it.
+func (s *Store) AwaitOthers(ctx context.Context) {
+	var running int
+	if one(ctx, s.trail, "SELECT count(*) FROM writers WHERE running = 1", nil, &running) == nil && running > 1 {
+		time.Sleep(s.lag)
+	}
+}
+
 // Spending reads a day's use from the database, and adds what this process has
-// not yet written.
+// not yet written. With an error it returns what was last heard.
 func (s *Store) Spending(ctx context.Context, day string) (Spending, error) {
 	l := &s.ledger
 	l.mu.Lock()
@@ -192,4 +202,22 @@ func (l *ledger) restore(changes []spent) {
 		s.Process = ""
 		l.change(l.own[s.account])
 	}
+}
+
+// BudgetStatus is a budget as spine_budget and the reports give it.
+type BudgetStatus struct {
+	Used      int64   `json:"tokens_used"`
+	Limit     int64   `json:"daily_limit"`      // 0 only counts
+	Remaining int64   `json:"tokens_remaining"` // 0 with no limit
+	Share     float64 `json:"usage_pct"`        // from 0 to 1
+}
+
+// Against holds the tokens used against a limit.
+func Against(used, limit int64) BudgetStatus {
+	status := BudgetStatus{Used: used, Limit: limit}
+	if limit > 0 {
+		status.Remaining = max(limit-used, 0)
+		status.Share = math.Round(min(float64(used)/float64(limit), 1)*1e4) / 1e4
+	}
+	return status
 }

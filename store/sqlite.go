@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -142,32 +143,39 @@ func (db *sqliteDB) patiently(ctx context.Context, try func() error) error {
 func (db *sqliteDB) hurry() { db.closeBy.Store(new(time.Now().Add(closeWait))) }
 
 func (db *sqliteDB) commit(ctx context.Context, rows int, build func(ids []int64) script) error {
+	return explain(db, db.transact(ctx, rows, func() error {
+		if err := db.reserve(rows); err != nil {
+			return err
+		}
+		for _, s := range build(db.ids) {
+			if err := db.exec(s.sql, s.args...); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
+
+// transact runs work, which adds about so many rows, with the file locked.
+func (db *sqliteDB) transact(ctx context.Context, rows int, work func() error) error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	if db.closed {
 		return errClosed
 	}
 	if err := db.patiently(ctx, func() error { return db.exec("BEGIN IMMEDIATE") }); err != nil {
-		return explain(db, err)
+		return err
 	}
-	if err := db.finish(rows, build); err != nil {
+	err := work()
+	if err == nil {
+		err = db.exec("COMMIT")
+	}
+	if err != nil {
 		_ = db.exec("ROLLBACK") // some errors have rolled back already
-		return explain(db, err)
+		return err
 	}
 	db.log.grew(rows)
 	return nil
-}
-
-func (db *sqliteDB) finish(rows int, build func(ids []int64) script) error {
-	if err := db.reserve(rows); err != nil {
-		return err
-	}
-	for _, s := range build(db.ids) {
-		if err := db.exec(s.sql, s.args...); err != nil {
-			return err
-		}
-	}
-	return db.exec("COMMIT")
 }
 
 // reserve fills db.ids with the next ids of the trail.
@@ -176,36 +184,46 @@ func (db *sqliteDB) reserve(rows int) error {
 	if rows == 0 {
 		return nil
 	}
-	stmt, err := db.prepare("SELECT max(id) FROM events")
-	if err != nil {
-		return err
-	}
-	result, err := stmt.(driver.StmtQueryContext).QueryContext(context.Background(), nil)
-	if err != nil {
-		return err
-	}
-	defer result.Close()
-	var row [1]driver.Value
-	err = result.Next(row[:])
-	last, _ := row[0].(int64)
+	value, err := db.value("SELECT max(id) FROM events")
+	last, _ := value.(int64)
 	for i := range int64(rows) {
 		db.ids = append(db.ids, last+1+i)
 	}
 	return err
 }
 
-func (db *sqliteDB) exec(query string, args ...any) error {
+// value runs a query of one column within a transaction. With no row it gives nil.
+func (db *sqliteDB) value(query string, args ...any) (driver.Value, error) {
 	stmt, err := db.prepare(query)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	rows, err := stmt.(driver.StmtQueryContext).QueryContext(context.Background(), db.bind(args))
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var row [1]driver.Value
+	if err := rows.Next(row[:]); !errors.Is(err, io.EOF) {
+		return row[0], err
+	}
+	return nil, nil
+}
+
+func (db *sqliteDB) exec(query string, args ...any) error {
+	stmt, err := db.prepare(query)
+	if err == nil {
+		_, err = stmt.(driver.StmtExecContext).ExecContext(context.Background(), db.bind(args))
+	}
+	return err
+}
+
+func (db *sqliteDB) bind(args []any) []driver.NamedValue {
 	db.values = db.values[:0]
 	for i, arg := range args {
 		db.values = append(db.values, driver.NamedValue{Ordinal: i + 1, Value: arg})
 	}
-	_, err = stmt.(driver.StmtExecContext).ExecContext(context.Background(), db.values)
-	clear(db.values)
-	return err
+	return db.values
 }
 
 func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"spine/configs"
 )
@@ -20,6 +21,7 @@ type Store struct {
 	trail  engine // where the rows end up
 	queue  queue
 	ledger ledger
+	lag    time.Duration // within which other proxies write what they have queued
 }
 
 // engine is a database that can hold the trail. Statements mark their
@@ -77,7 +79,7 @@ func Open(cfg *configs.Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{local: local, trail: local}
+	s := &Store{local: local, trail: local, lag: 3 * flushDelay}
 	s.queue.open(newLocalTrail(local), &s.ledger)
 	return s, nil
 }

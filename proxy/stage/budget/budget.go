@@ -1,0 +1,178 @@
+// Package budget counts the tokens of each call against the day's limits:
+// overall, per server and per named client. A Stage is safe for concurrent use.
+package budget
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/tokens"
+	"spine/store"
+)
+
+const guard = "budget"
+
+// Ledger sums tokens over all proxies. *store.Store is one.
+type Ledger interface {
+	Spend(day, server, user string, tokens int64)
+	Used(day, server, user string) store.Used
+	AwaitOthers(ctx context.Context)
+	Spending(ctx context.Context, day string) (store.Spending, error)
+}
+
+// Stage fills in Call.Tokens, and warns or refuses as a limit is reached.
+type Stage struct {
+	ledger Ledger
+	record call.Recorder
+	limits atomic.Pointer[limits]
+	today  atomic.Pointer[day]
+	raised sync.Map // of alarm
+}
+
+// New returns a stage that counts in ledger.
+func New(ledger Ledger, record call.Recorder) *Stage { return &Stage{ledger: ledger, record: record} }
+
+// limits is the stage's part of the config.
+type limits struct {
+	configs.TokenBudget
+	servers map[string]int64
+	clients map[string]configs.Client
+}
+
+// Configure sets the limits. What has been used stays counted.
+func (s *Stage) Configure(cfg *configs.Config) {
+	l := &limits{cfg.TokenBudget, map[string]int64{}, map[string]configs.Client{}}
+	for _, server := range cfg.Servers {
+		if server.TokenLimit > 0 {
+			l.servers[server.Name] = server.TokenLimit
+		}
+	}
+	for _, client := range cfg.Clients {
+		l.clients[client.Name] = client
+	}
+	s.limits.Store(l)
+}
+
+// budget is one limit that a call counts against.
+type budget struct {
+	kind, name  string // "server" and its name, for example; empty for the overall one
+	key         string // in the config
+	used, limit int64
+	blocks      bool
+}
+
+func (b budget) String() string {
+	if b.kind == "" {
+		return "the daily token budget"
+	}
+	return fmt.Sprintf("the daily token budget of %s %q", b.kind, b.name)
+}
+
+// budgets returns the three that c counts against, or false if none has a limit.
+// A client's limit always blocks: it is set by someone else than its user.
+func (s *Stage) budgets(l *limits, c *call.Call) (all [3]budget, limited bool) {
+	server, user := c.Tool.Server, c.Session.User
+	serverLimit, clientLimit := l.servers[server], l.clients[user].DailyLimit
+	if l.DailyLimit == 0 && serverLimit == 0 && clientLimit == 0 {
+		return all, false
+	}
+	used, blocks := s.ledger.Used(s.day(c.Started), server, user), l.Action == "block"
+	return [...]budget{
+		{"", "", "token_budget.daily_limit", used.Total, l.DailyLimit, blocks},
+		{"server", server, "token_limit", used.Server, serverLimit, blocks},
+		{"client", user, "daily_limit", used.User, clientLimit, true},
+	}, true
+}
+
+// Handle counts the arguments and the answer of a call. A call that a guard
+// stopped, or that got no answer, costs nothing.
+func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	l := s.limits.Load()
+	before, limited := s.budgets(l, c)
+	for i := 0; limited && i < len(before); i++ {
+		if b := before[i]; b.blocks && b.limit > 0 && b.used >= b.limit {
+			message := fmt.Sprintf("%s is used up (%d of %d tokens). It resets at local midnight, and the user can raise %s in spine.toml.",
+				b, b.used, b.limit, b.key)
+			s.raise(c, store.EventBudgetExceeded, b, message)
+			return c.Refuse(store.Note{Guard: guard, Message: message})
+		}
+	}
+	r := next(ctx, c)
+	if !r.OK() && r.Outcome != store.OutcomeError {
+		return r
+	}
+	c.Tokens = tokens.Text(c.Args) + tokens.Text(r.Error) + tokens.Result(r.Body)
+	s.ledger.Spend(s.day(c.Started), c.Tool.Server, c.Session.User, int64(c.Tokens))
+	if limited {
+		after, _ := s.budgets(l, c)
+		for _, b := range after {
+			if b.limit > 0 && float64(b.used) >= min(l.WarnAt, 1)*float64(b.limit) {
+				s.warn(c, r, b)
+			}
+		}
+	}
+	return r
+}
+
+// alarm is one budget at one level. It is raised once by each proxy, and told
+// once to each session.
+type alarm struct {
+	day, kind, name, event string
+	limit                  int64
+}
+
+// told holds the alarms that a session knows of.
+type told struct{ sync.Map }
+
+func (s *Stage) warn(c *call.Call, r *call.Result, b budget) {
+	a := alarm{s.day(c.Started), b.kind, b.name, store.EventBudgetWarn, b.limit}
+	if b.used >= b.limit {
+		a.event = store.EventBudgetExceeded
+	}
+	if _, known := call.State[told](c.Session).LoadOrStore(a, nil); known {
+		return
+	}
+	message := fmt.Sprintf("%d%% of %s is used (%d of %d tokens).", b.used*100/b.limit, b, b.used, b.limit)
+	if b.blocks {
+		message += " From 100% on, calls are refused until local midnight."
+	}
+	r.Notice("spine: %s", message)
+	c.Note(store.Note{Guard: guard, Message: message})
+	// One large result may pass both levels, and those who listen for the
+	// warning must still get it.
+	for _, event := range [...]string{store.EventBudgetWarn, a.event} {
+		a.event = event
+		if _, known := s.raised.LoadOrStore(a, nil); !known {
+			s.raise(c, event, b, message)
+		}
+	}
+}
+
+func (s *Stage) raise(c *call.Call, event string, b budget, message string) {
+	e := c.Event(event)
+	e.Guard, e.Message, e.Used, e.Limit = guard, message, b.used, b.limit
+	s.record(e)
+}
+
+// day names the local day of the minute between two Unix times.
+type day struct {
+	name     string
+	from, to int64
+}
+
+// day is store.Day without its cost. It follows the clock in both directions.
+func (s *Stage) day(t time.Time) string {
+	if d, now := s.today.Load(), t.Unix(); d != nil && d.from <= now && now < d.to {
+		return d.name
+	}
+	// Every time zone changes its date on a whole minute, whatever else it does.
+	from := t.Truncate(time.Minute).Unix()
+	d := &day{store.Day(t), from, from + 60}
+	s.today.Store(d)
+	return d.name
+}
