@@ -41,12 +41,28 @@ func SetRule(data []byte, rule Rule) ([]byte, error) {
 		return insert(data, "security.tools", 0, rule)
 	}
 	at := slices.IndexFunc(c.Security.Tools, func(r Rule) bool { return r == *old })
-	for name, value := range settings(reflect.ValueOf(rule), reflect.ValueOf(*old)) {
-		if data, err = SetKey(data, join(index("security.tools", at), name), value.Interface()); err != nil {
+	return setEntry(data, index("security.tools", at), *old, rule)
+}
+
+// SetServer returns data with the keys in which now differs from was set in the
+// [[servers]] entry at position i.
+func SetServer(data []byte, i int, was, now Server) ([]byte, error) {
+	return setEntry(data, index("servers", i), was, now)
+}
+
+func setEntry(data []byte, entry string, was, now any) (_ []byte, err error) {
+	for name, value := range settings(reflect.ValueOf(now), reflect.ValueOf(was)) {
+		if data, err = SetKey(data, join(entry, name), value.Interface()); err != nil {
 			return nil, err
 		}
 	}
 	return data, nil
+}
+
+// HasKey reports whether data sets key itself, and does not leave it to its default.
+func HasKey(data []byte, key string) bool {
+	_, ok := newText(data).places[key]
+	return ok
 }
 
 // AddServer returns data with server as its last [[servers]] entry.
@@ -67,11 +83,13 @@ func SetKey(data []byte, key string, value any) ([]byte, error) {
 	pair := name + " = " + written
 	var ways []splice
 	if place, ok := t.places[key]; ok {
-		equals := place.start + bytes.IndexByte(t.data[place.start:], '=')
-		ways = append(ways, splice{span{equals, place.end}, "= " + written})
+		if equals := bytes.IndexByte(t.data[place.start:place.end], '='); equals >= 0 {
+			ways = append(ways, splice{span{place.start + equals, place.end}, "= " + written})
+		}
 	} else if place, ok := t.places[table]; ok {
 		below := t.endOfLine(place.end)
-		ways = append(ways, at(below, "\n"+pair), at(place.end, ", "+pair),
+		inside := len(bytes.TrimRight(t.data[:place.end-1], " ,\r\n")) // of an inline table
+		ways = append(ways, at(below, "\n"+pair), at(inside, ", "+pair), at(inside, pair),
 			at(below, "\n"+table[strings.LastIndexByte(table, '.')+1:]+"."+pair))
 	}
 	return t.edit(key, func(any) any { return parsed(written) }, append(ways, t.appended("["+table+"]\n"+pair))...)

@@ -30,7 +30,7 @@ func literal(value reflect.Value) string {
 	case reflect.Map:
 		table := value.Interface().(map[string]string)
 		for _, name := range slices.Sorted(maps.Keys(table)) {
-			items = append(items, bare(name)+" = "+quote(table[name]))
+			items = append(items, FormatKey(name)+" = "+quote(table[name]))
 		}
 	case reflect.Struct:
 		items = pairs(value)
@@ -78,8 +78,8 @@ func quote(text string) string {
 	return `"` + out.String() + `"`
 }
 
-// bare writes a key without quotes where TOML allows that.
-func bare(key string) string {
+// FormatKey writes a key without quotes where TOML allows that.
+func FormatKey(key string) string {
 	if key == "" || strings.ContainsFunc(key, func(char rune) bool { return !Match("[A-Za-z0-9_-]", string(char)) }) {
 		return quote(key)
 	}

@@ -1,6 +1,18 @@
 package configs
 
-import "testing"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+)
 
 func parse(t testing.TB, text string) *Config {
 	t.Helper()
@@ -11,10 +23,230 @@ func parse(t testing.TB, text string) *Config {
 	return c
 }
 
+func contents(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
 // isolate gives the test a SPINE_HOME of its own.
 func isolate(t testing.TB) string {
 	home := t.TempDir()
 	t.Setenv("SPINE_HOME", home)
 	t.Setenv("SPINE_CONFIG", "")
 	return home
+}
+
+func TestMistakesComeWithLineAndFix(t *testing.T) {
+	const server = "[[servers]]\nname = 'a'\ncommand = 'x'\n"
+	for _, test := range []struct {
+		text string
+		line int
+		says string
+	}{
+		{"\n[[security.tool]]\npattern = 'x'", 2, `unknown key "security.tool"; did you mean "tools"?`},
+		{server + server + "timeout = 5", 7, `did you mean "timeout_seconds"?`},
+		{server + "[servers.oauth]\nclientid = 'x'", 5, `did you mean "client_id"?`},
+		{"[security]\ntools = [\n{pattern = 'a'},\n{pattern = 'b', acton = 'deny'},\n]", 4, `did you mean "action"?`},
+		{"[[security.tools]]\npattern = 'a'\naction = 'deny'\nAction = 'allow'", 4, `unknown key "security.tools.Action"`},
+		{"[Security]\npin_tools = 'off'", 1, `did you mean "security"?`},
+		{"[security]\nallowed_roots = ['.']", 2, "move it to [security.path]"},
+		{"[security.tools]\npattern = 'x'", 1, "each headed [[security.tools]]"},
+		{"[tool_cache]\nenabled = 'true'", 2, "must be a boolean"},
+		{server + "args = [\n'a',\n1,\n]", 6, "servers.args must be a string"},
+		{server + "env = { PORT = 80 }", 4, "servers.env.PORT must be a string"},
+		{server + "headers = { a = '1', A = '2' }", 4, "only by case"},
+		{server + "timeout_seconds = 0", 4, "at least 0.001"},
+		{server + "timeout_seconds = nan", 4, "must be from"},
+		{server + "timeout_seconds = inf", 4, "must be from"},
+		{server + "transport = 'http'", 4, `did you mean "streamable-http"?`},
+		{server + "transport = 'sse'", 1, "must be a URL"},
+		{server + "[[servers]]\nname = 'A'\ncommand = 'x'", 5, "duplicate"},
+		{"[[servers]]\ncommand = 'x'\nname = 'Spine'", 3, "reserved"},
+		{server + "[[servers]]\nname = 'b'", 4, "needs a command or a url"},
+		{"[[servers]]\ncommand = 'x'", 1, "needs a name"},
+		{"[minifier]\nlevel = 4", 2, "from 0 to 3"},
+		{"[minifier]\nlevel = 1.5", 2, "whole number"},
+		{"[token_budget]\nwarn_at = 80", 2, "from 0 to 1"},
+		{"[token_budget]\ndaily_limit = -1", 2, "at least 0"},
+		{"[[security.tools]]\npattern = 'write_[a'", 2, "bad pattern"},
+		{"[[security.tools]]\npattern = '[z-a]'", 2, "bad pattern"},
+		{"[[security.tools]]\naction = 'deny'", 1, "needs a pattern"},
+		{"[[security.tools]]\npattern = 'a'\naction = 'block'", 3, "allow, deny, audit"},
+		{"[security.path]\ndenied_patterns = ['{a,b']", 2, "bad pattern"},
+		{"[security.path]\nallowed_roots = ['']", 2, "empty path"},
+		{"[security.path]\nallowed_roots = ['${SPINE_TEST_UNSET}']", 2, "SPINE_TEST_UNSET is not set"},
+		{"[security.path]\nallowed_roots = [\"C:\\temp\\new\"]", 2, "single quotes"},
+		{"[spine]\nlog_file = \"C:\\Users\"", 2, "single quotes"},
+		{"[ui]\ntheme = “dark”", 2, "curly"},
+		{"[ui]\ntheme = 'dark'\ntheme = 'light'", 3, "already defined"},
+		{"[ui.keys]\naprove = 'y'", 2, `did you mean "approve"?`},
+		{"[ui.keys]\napprove = 'ctrl+c'", 2, "always quits"},
+		{"[[injection.exceptions]]\ncategory = 'jail_break'", 2, `did you mean "jailbreak"?`},
+		{"[[injection.exceptions]]", 1, "needs a server, a tool or a category"},
+		{"[[webhooks.hooks]]\nurl = 'https://h'\nevents = ['budget']", 3, "cannot be"},
+		{"[[webhooks.hooks]]\nurl = 'hooks.example.com'", 2, "must be a URL"},
+		{"[tool_aliases.aliases]\na = 'x'\nb = 'x'", 3, "same alias"},
+		{server + "[[clients]]\nname = 'c'\ntoken = 't'\nservers = ['b']", 7, `did you mean "a"?`},
+		{"[[clients]]\nname = 'c'", 1, "token must be set"},
+		{"[store]\nurl = 'mysql://h'", 2, "postgres://"},
+		{"[http]\ntls_key = 'k'", 1, "both"},
+		{"a = " + strings.Repeat("[", 1<<20), 1, ""},
+		{strings.Repeat("#", maxFileSize+1), 1, "at most 4 MiB"},
+	} {
+		_, err := Parse(FileName, []byte(test.text))
+		got, ok := errors.AsType[*Error](err)
+		if !ok || got.Line != test.line || !strings.Contains(got.Message, test.says) || filepath.Base(got.Path) != FileName {
+			t.Errorf("%.80q: got %v, want line %d with %q", test.text, err, test.line, test.says)
+		}
+	}
+}
+
+func TestAllMistakesAreReportedInOrder(t *testing.T) {
+	_, err := Parse(FileName, []byte("[ui]\nthem = 1\n[spine]\nlog = 1\n[minifier]\nlevel = 9"))
+	if lines := regexp.MustCompile(`toml:\d`).FindAllString(err.Error(), -1); !slices.Equal(lines, []string{"toml:2", "toml:4", "toml:6"}) {
+		t.Error(err)
+	}
+}
+
+func TestEntriesGetDefaultsAndPathsStartAtTheFile(t *testing.T) {
+	dir := t.TempDir()
+	c, err := Parse(filepath.Join(dir, FileName), []byte(`
+servers = [{name = "a", command = "bin/a", timeout_seconds = 2}, {name = "b", url = "https://h/mcp", cwd = "sub"}]
+webhooks.hooks = [{url = "https://h"}]
+security.tools = [{pattern = "*"}]
+security.path.allowed_roots = [".", "~/notes"]
+routing.embedding_model = "model"
+token_budget.daily_limit = 1e6`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, b := DefaultServer(), DefaultServer()
+	a.Name, a.Command, a.Cwd, a.Timeout = "a", filepath.Join(dir, "bin/a"), dir, 2
+	b.Name, b.URL, b.Cwd, b.Transport = "b", "https://h/mcp", filepath.Join(dir, "sub"), TransportHTTP
+	home, _ := os.UserHomeDir()
+	got := []any{c.Servers, c.Webhooks.Hooks, c.Security.Tools, c.Security.Path.AllowedRoots, c.Routing.EmbeddingModel, c.Plugins.Directory, c.TokenBudget.DailyLimit}
+	want := []any{
+		[]Server{a, b}, []Hook{{URL: "https://h", Events: []string{"security"}, Format: "json", Timeout: 10}},
+		[]Rule{{Pattern: "*", Action: "allow"}}, []string{dir, filepath.Join(home, "notes")},
+		filepath.Join(dir, "model"), filepath.Join(dir, "plugins"), int64(1_000_000),
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestThePythonProgramsConfigLoadsHoweverItWasSaved(t *testing.T) {
+	text := contents(t, "testdata/mcp-spine.toml")
+	want := parse(t, text)
+	if want.Spine.LogLevel != "debug" || want.Routing.EmbeddingModel != DefaultModel || want.Servers[0].Timeout != 30.5 ||
+		want.RuleFor("local", "execute_command").Action != "deny" {
+		t.Errorf("misread: %+v", want)
+	}
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), wide} {
+		if got := Changes(want, parse(t, saved)); got != nil {
+			t.Errorf("%.20q reads differently: %q", saved, got)
+		}
+	}
+}
+
+// everyKey lists the keys below a table, tables included, as plain writes them.
+func everyKey(key string, table reflect.Type) (all []string) {
+	if table.Kind() == reflect.Slice {
+		table = table.Elem()
+	}
+	if table.Kind() == reflect.Struct {
+		for name, field := range keys(table) {
+			all = append(append(all, join(key, name)), everyKey(join(key, name), field.Type)...)
+		}
+	}
+	return all
+}
+
+func TestTheExampleShowsEveryKeyAndTheDefaults(t *testing.T) {
+	text := contents(t, "example.spine.toml")
+	want := []string{"servers.files added", "approvals.confirm_destructive: false → true"}
+	if got := Changes(parse(t, ""), parse(t, text)); !slices.Equal(got, want) {
+		t.Errorf("it departs from the defaults in %q", got)
+	}
+	text = regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAllString(text, "$1")
+	parse(t, text)
+	shown := map[string]bool{}
+	for key := range outline([]byte(text)) {
+		shown[plain(key)] = true
+	}
+	for _, key := range everyKey("", reflect.TypeFor[Config]()) {
+		if !shown[key] {
+			t.Errorf("the example lacks %s", key)
+		}
+	}
+}
+
+func TestEveryKeyIsDocumented(t *testing.T) {
+	sections := strings.Split(contents(t, "../docs/config.md"), "\n### ")
+	for _, key := range everyKey("", reflect.TypeFor[Config]()) {
+		table, _, _ := strings.Cut(key, ".")
+		name := regexp.MustCompile("[`.[]" + key[strings.LastIndexByte(key, '.')+1:] + "[]`.]")
+		if !slices.ContainsFunc(sections, func(section string) bool {
+			return strings.HasPrefix(strings.TrimLeft(section, "`["), table) && name.MatchString(section)
+		}) {
+			t.Errorf("docs/config.md lacks %s", key)
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	isolate(t)
+	const server = "[[servers]]\nname = 'files'\ncommand = 'x'\n"
+	for text, want := range map[string]string{
+		"[[security.tools]]\npattern = 'write_file'\n[[security.tools]]\npattern = 'write_*'": "",
+		"[[security.tools]]\npattern = 'write_*'\n[[security.tools]]\npattern = 'write_file'": `"write_file" never applies`,
+		"[[security.tools]]\npattern = '*'\nserver = 'file'":                                  `did you mean "files"?`,
+		"env.A = '${secret:MISSING}'":                                                         "spine secret set MISSING",
+		"url = 'https://h'":                                                                   "its url is not used",
+		"[[webhooks.hooks]]\nurl = '${SPINE_TEST_UNSET}'":                                     "SPINE_TEST_UNSET",
+		"[minifier]\npreserve_required = false":                                               "always kept",
+		"[security.path]\nallowed_roots = ['no/such']":                                        "does not exist",
+	} {
+		if got := strings.Join(parse(t, server+text).Warnings(), "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(contents(f, "example.spine.toml"))
+	f.Add("security = { tools = [{ pattern = '[a-' }], path.x = 1 }\n[[servers]]\nargs = [[1], {a = 2}]")
+	f.Fuzz(func(t *testing.T, text string) {
+		if _, err := Parse(FileName, []byte(text)); err != nil {
+			if mistake, ok := errors.AsType[*Error](err); !ok || mistake.Line < 1 || mistake.Line > strings.Count(text, "\n")+1 {
+				t.Fatalf("no line in %v", err)
+			}
+			return
+		}
+		if edited, err := SetRule([]byte(text), Rule{Pattern: "t", Server: "s", Action: "deny"}); err == nil {
+			if parse(t, string(edited)).RuleFor("s", "t").Action != "deny" {
+				t.Fatalf("the rule has no effect in:\n%s", edited)
+			}
+		}
+	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	for _, servers := range []int{5, 50, 500} {
+		var text strings.Builder
+		for i := range servers {
+			fmt.Fprintf(&text, "[[servers]]\nname = 's%d'\ncommand = 'npx'\nargs = ['-y', 'a-server']\nenv = { A = '${A}' }\n", i)
+			fmt.Fprintf(&text, "[[security.tools]]\npattern = 'tool_%d*'\naction = 'deny'\n", i)
+		}
+		b.Run(fmt.Sprint(servers, " servers and rules"), func(b *testing.B) {
+			for b.Loop() {
+				parse(b, text.String())
+			}
+		})
+	}
 }

@@ -82,7 +82,7 @@ func (p places) cover(key string, raw unstable.Range) {
 	if !ok {
 		place.start = int(raw.Offset)
 	}
-	place.end = int(raw.Offset + raw.Length)
+	place.end = max(place.end, int(raw.Offset+raw.Length))
 	p[key] = place
 }
 

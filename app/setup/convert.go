@@ -1,0 +1,223 @@
+package setup
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"spine/configs"
+)
+
+// fields are the keys of an entry that spine can carry over, from any client.
+type fields struct {
+	Type      string            `json:"type"`
+	Transport string            `json:"transport"`
+	Command   string            `json:"command"`
+	Args      []scalar          `json:"args"`
+	Env       map[string]scalar `json:"env"`
+	Cwd       string            `json:"cwd"`
+	URL       string            `json:"url"`
+	ServerURL string            `json:"serverUrl"`
+	HTTPURL   string            `json:"httpUrl"`
+	Headers   map[string]scalar `json:"headers"`
+	Disabled  bool              `json:"disabled"`
+	Enabled   *bool             `json:"enabled"`
+	Timeout   float64           `json:"timeout"` // milliseconds
+
+	DisabledTools []string `json:"disabledTools"`
+	ExcludeTools  []string `json:"excludeTools"`
+
+	// Codex has its own names.
+	EnvVars     []string          `json:"env_vars"`
+	HTTPHeaders map[string]scalar `json:"http_headers"`
+	EnvHeaders  map[string]string `json:"env_http_headers"`
+	BearerVar   string            `json:"bearer_token_env_var"`
+	ToolTimeout float64           `json:"tool_timeout_sec"`
+	DeniedTools []string          `json:"disabled_tools"`
+}
+
+// droppable are the keys that a server works as well, and as safely, without.
+const droppable = "name description comment comments note icon gallery version trust autoApprove alwaysAllow " +
+	"startup_timeout_sec startup_timeout_ms required"
+
+// scalar is a string, or a number or boolean that stands for one.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' || data[0] == '[' || data[0] == 'n' {
+		return fmt.Errorf("%.20s stands where a string belongs", data)
+	}
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(s))
+	}
+	*s = scalar(data)
+	return nil
+}
+
+// decode reads the keys that spine knows, and returns one that it does not.
+func (e entry) decode() (f fields, unknown string, err error) {
+	object, ok := e.fields.(map[string]any)
+	if !ok {
+		return f, "", errors.New("it is not a server's entry")
+	}
+	var known map[string]any
+	data, _ := json.Marshal(f)
+	_ = json.Unmarshal(data, &known)
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if _, ok := known[key]; !ok && !slices.Contains(strings.Fields(droppable), key) && !configs.Match("[_/#$]*", key) {
+			unknown = cmp.Or(unknown, key)
+		}
+	}
+	if data, err = json.Marshal(object); err == nil {
+		err = json.Unmarshal(data, &f)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("its %s has the wrong type", wrong.Field)
+	}
+	return f, unknown, err
+}
+
+// imported is an entry in spine's terms.
+type imported struct {
+	server    configs.Server
+	denied    []string // tools that the client had switched off
+	variables []string // of the client's environment, which must reach spine
+}
+
+// convert translates an entry. The error says why it has to stay in the client.
+func (c Client) convert(e entry) (imported, error) {
+	f, unknown, err := e.decode()
+	switch {
+	case err != nil:
+		return imported{}, err
+	case f.off():
+		return imported{}, errors.New("it is switched off")
+	case unknown != "":
+		return imported{}, fmt.Errorf("spine cannot carry over its key %q", unknown)
+	}
+	s := configs.DefaultServer()
+	s.Name, s.Command, s.Cwd, s.URL = e.name, f.Command, f.Cwd, cmp.Or(f.HTTPURL, f.ServerURL, f.URL)
+	s.Args, s.Env, s.Headers = f.args(), texts(f.Env), texts(f.Headers, f.HTTPHeaders)
+	s.Timeout = max(s.Timeout, configs.Seconds(f.Timeout/1000), configs.Seconds(f.ToolTimeout))
+	if s.Transport, err = c.transport(f, s.URL); err != nil {
+		return imported{}, err
+	}
+	if s.Command, s.Args, err = unwrapCmd(s.Command, s.Args); err != nil {
+		return imported{}, err
+	}
+	result := imported{denied: slices.Concat(f.DisabledTools, f.ExcludeTools, f.DeniedTools), variables: f.EnvVars}
+	s = s.Map(func(_, text string) string {
+		text, variables, problem := c.variables.translate(text)
+		result.variables, err = append(result.variables, variables...), cmp.Or(err, problem)
+		return text
+	})
+	fromEnv := map[string]string{}
+	for header, variable := range f.EnvHeaders {
+		fromEnv[header], result.variables = "${"+variable+":-}", append(result.variables, variable)
+	}
+	if f.BearerVar != "" {
+		fromEnv["Authorization"], result.variables = "Bearer ${"+f.BearerVar+"}", append(result.variables, f.BearerVar)
+	}
+	s.Headers = texts(s.Headers, fromEnv)
+	result.server = c.placed(s)
+	return result, err
+}
+
+func (f fields) off() bool { return f.Disabled || f.Enabled != nil && !*f.Enabled }
+
+func (f fields) args() (args []string) {
+	for _, arg := range f.Args {
+		args = append(args, string(arg))
+	}
+	return args
+}
+
+// texts merges tables. With nothing in them it returns nil, which is not written.
+func texts[T ~string](tables ...map[string]T) (merged map[string]string) {
+	for _, table := range tables {
+		for name, value := range table {
+			if merged == nil {
+				merged = map[string]string{}
+			}
+			merged[name] = string(value)
+		}
+	}
+	return merged
+}
+
+func (c Client) transport(f fields, address string) (string, error) {
+	switch kind := strings.ToLower(cmp.Or(f.Type, f.Transport)); {
+	case f.Command == "" && address == "":
+		return "", errors.New("it has neither a command nor a URL")
+	case kind == "stdio", kind == "" && f.Command != "":
+		return configs.TransportStdio, nil
+	case kind == "sse":
+		return configs.TransportSSE, nil
+	case kind == "http" || configs.Match("streamable*http", kind):
+		return configs.TransportHTTP, nil
+	case kind != "":
+		return "", fmt.Errorf("spine does not speak its transport, %q", kind)
+	}
+	// The clients try both; the address is all that tells them apart here.
+	if u, err := url.Parse(address); f.HTTPURL == "" && err == nil &&
+		(path.Base(u.Path) == "sse" || c.ID == "gemini" && path.Base(u.Path) != "mcp") {
+		return configs.TransportSSE, nil
+	}
+	return configs.TransportHTTP, nil
+}
+
+// projectDir is the folder that the client started spine in.
+const projectDir = "${PWD}"
+
+// placed makes a server start where the client started it. In spine.toml,
+// relative paths would start at that file.
+func (c Client) placed(s configs.Server) configs.Server {
+	if s.Transport != configs.TransportStdio {
+		return s
+	}
+	relative := func(path string) bool { return !configs.Match(`[/\~$]*`, path) && !configs.Match("?:*", path) }
+	if relative(s.Cwd) && (c.inProject || s.Cwd != "") {
+		s.Cwd = strings.TrimSuffix(projectDir+"/"+s.Cwd, "/")
+	}
+	if relative(s.Command) && strings.ContainsAny(s.Command, `/\`) {
+		s.Command = cmp.Or(s.Cwd, projectDir) + "/" + s.Command
+	}
+	return s
+}
+
+// program returns a command's name, without folder, case or Windows extension.
+func program(command string) string {
+	name := strings.ToLower(path.Base(strings.ReplaceAll(command, `\`, "/")))
+	if extension := path.Ext(name); slices.Contains([]string{".exe", ".cmd", ".bat"}, extension) {
+		return strings.TrimSuffix(name, extension)
+	}
+	return name
+}
+
+// unwrapCmd undoes "cmd /c", which clients on Windows need to start npx, and spine does not.
+func unwrapCmd(command string, args []string) (string, []string, error) {
+	at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/c") })
+	if program(command) != "cmd" || at < 0 || at == len(args)-1 {
+		return command, args, nil
+	}
+	words := args[at+1:]
+	if line := strings.Join(words, " "); strings.ContainsAny(line, "&|<>^") || strings.Count(line, "%") > 1 {
+		return "", nil, errors.New("its command line needs cmd.exe, and spine starts no shell")
+	}
+	if len(words) == 1 && !configs.Match(`?:\*.[ceb][mxa][det]`, strings.ToLower(words[0])) {
+		line := csv.NewReader(strings.NewReader(strings.TrimSpace(words[0]))) // words in double quotes, like cmd's
+		line.Comma, line.TrimLeadingSpace = ' ', true
+		var err error
+		if words, err = line.Read(); err != nil {
+			return "", nil, errors.New("the quotes in its command line need cmd.exe, and spine starts no shell")
+		}
+	}
+	return words[0], append([]string(nil), words[1:]...), nil
+}

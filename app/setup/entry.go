@@ -1,0 +1,110 @@
+package setup
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"spine/configs"
+)
+
+// entryName is what a client calls spine.
+const entryName = "spine"
+
+// launch is the entry that makes a client start spine.
+type launch struct {
+	Type    string            `json:"type,omitempty" toml:"-"`
+	Command string            `json:"command" toml:"command"`
+	Args    []string          `json:"args" toml:"args"`
+	Env     map[string]string `json:"env,omitempty" toml:"env,omitempty"`
+	EnvVars []string          `json:"-" toml:"env_vars,omitempty"`
+}
+
+// placeVariables move spine's files. Clients start it in a bare environment, so
+// the entry repeats them, or the proxy and the cockpit would use different stores.
+func placeVariables() []string {
+	return []string{"SPINE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"}
+}
+
+func newLaunch(config string) launch {
+	l := launch{Command: executable(), Args: []string{"serve", "--config", config}, Env: map[string]string{}}
+	for _, name := range placeVariables() {
+		if value := os.Getenv(name); value != "" {
+			l.Env[name], _ = filepath.Abs(value)
+		}
+	}
+	return l
+}
+
+// executable prefers the name that spine was called by: a package manager's
+// symlink outlives the version that it points to.
+func executable() string {
+	running, _ := os.Executable()
+	if called, err := exec.LookPath(os.Args[0]); err == nil && sameFile(called, running) {
+		running, _ = filepath.Abs(called)
+	}
+	return running
+}
+
+func sameFile(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return a == b || os.SameFile(first, second)
+}
+
+// spineEntry returns the entry for this file, and whether it has it already.
+// What a person added to an earlier one is kept.
+func (f *file) spineEntry(config string, variables []string) (e entry, present bool) {
+	l := newLaunch(config)
+	old, _ := f.entry(entryName)
+	was, _, _ := old.decode()
+	_, replaces := old.runsSpine()
+	if replaces {
+		l.Env, variables = texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)
+	}
+	l.Type = was.Type
+	if f.ID == "vscode" {
+		l.Type = "stdio"
+	}
+	slices.Sort(variables)
+	for _, name := range slices.Compact(variables) {
+		if value := f.variables.pass(name); value != "" {
+			l.Env = texts(map[string]string{name: value}, l.Env)
+		} else if f.ID == "codex" {
+			l.EnvVars = append(l.EnvVars, name)
+		}
+	}
+	present = was.Command == l.Command && slices.Equal(was.args(), l.Args) &&
+		maps.Equal(texts(was.Env), l.Env) && reflect.DeepEqual(slices.Sorted(slices.Values(was.EnvVars)), l.EnvVars)
+	return entry{name: entryName, source: f.format.source(configs.Text(f.data), entryName, l)}, present
+}
+
+// runsSpine reports whether an entry starts spine, or the Python program that it
+// replaces, and the config that it names.
+func (e entry) runsSpine() (config string, ok bool) {
+	f, _, _ := e.decode()
+	words := append([]string{f.Command}, f.args()...)
+	at := slices.Index(words, "serve")
+	if at < 1 || !slices.Contains([]string{"spine", "mcp-spine", "spine.cli", program(executable())}, program(words[at-1])) {
+		return "", false
+	}
+	for i, word := range words {
+		if value, ok := strings.CutPrefix(word, "--config="); ok {
+			config = value
+		} else if (word == "--config" || word == "-c") && i+1 < len(words) {
+			config = words[i+1]
+		}
+	}
+	return config, true
+}
+
+// Entry returns the JSON that makes a client start spine with this config.
+func Entry(config string) string {
+	text, _ := json.MarshalIndent(map[string]any{"mcpServers": map[string]launch{entryName: newLaunch(config)}}, "", "  ")
+	return string(text)
+}

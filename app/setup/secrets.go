@@ -1,0 +1,78 @@
+package setup
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/configs/vault"
+)
+
+// ValidSecretName reports whether ${secret:name} can refer to name. The vault's
+// other entries, such as OAuth tokens, have a colon in theirs.
+func ValidSecretName(name string) bool {
+	return name != "" && !configs.Match("*[!A-Za-z0-9_.-]*", name)
+}
+
+// tokens returns the credentials that are written out in these servers, by the
+// names that they would have in the vault.
+func tokens(offers []*offer) map[string]string {
+	found := map[string]string{}
+	for _, o := range offers {
+		o.server.Map(func(key, text string) string {
+			for _, secret := range configs.SecretsIn(key, text) {
+				known := slices.Contains(slices.Collect(maps.Values(found)), secret)
+				if !known && strings.Contains(text, secret) && !strings.Contains(secret, "${") {
+					found[freeName(o.server.Name, key, secret, found)] = secret
+				}
+			}
+			return text
+		})
+	}
+	return found
+}
+
+// freeName returns a name for secret that overwrites no other.
+func freeName(server, key, secret string, taken map[string]string) string {
+	words := func(text string) []string {
+		return strings.FieldsFunc(strings.ToUpper(text), func(char rune) bool { return !configs.Match("[A-Z0-9]", string(char)) })
+	}
+	base := strings.Join(slices.Compact(append(words(server), words(cmp.Or(key, "token"))...)), "_")
+	for n, name := 2, base; ; n, name = n+1, fmt.Sprint(base, "_", n) {
+		if held, err := vault.Get(name); name != "" && taken[name] == "" && (held == secret || err != nil) {
+			return name
+		}
+	}
+}
+
+// moveTokens puts references in place of these servers' credentials, which go to
+// the vault when the draft is saved.
+func (d *draft) moveTokens(offers []*offer) {
+	cfg, err := d.config()
+	if err != nil {
+		return
+	}
+	d.secrets = tokens(offers)
+	var pairs []string
+	longestFirst := func(a, b string) int { return len(d.secrets[b]) - len(d.secrets[a]) }
+	for _, name := range slices.SortedFunc(maps.Keys(d.secrets), longestFirst) {
+		pairs = append(pairs, d.secrets[name], "${secret:"+name+"}")
+	}
+	references := strings.NewReplacer(pairs...)
+	for i, was := range cfg.Servers {
+		if slices.ContainsFunc(offers, func(o *offer) bool { return o.server.Name == was.Name }) {
+			now := was.Map(func(key, text string) string {
+				if len(configs.SecretsIn(key, text)) == 0 {
+					return text
+				}
+				return references.Replace(text)
+			})
+			if d.err == nil {
+				d.text, d.err = configs.SetServer(d.text, i, was, now)
+			}
+		}
+	}
+}

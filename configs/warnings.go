@@ -1,0 +1,64 @@
+package configs
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+// Warnings lists what is valid in the config, and yet unlikely to do what its
+// writer wants. It looks at the environment, the vault and the disk.
+func (c *Config) Warnings() (warnings []string) {
+	warn := func(when bool, format string, args ...any) {
+		if when {
+			warnings = append(warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	unset := func(what string, texts ...string) {
+		_, err := Expand(strings.Join(texts, " "))
+		warn(err != nil, "%s: %v", what, err)
+	}
+	warn(len(c.Servers) == 0, "there are no [[servers]] yet")
+	for _, s := range c.Servers {
+		_, err := s.Expanded()
+		warn(s.Enabled && err != nil, "server %s will not start from here: %v", s.Name, err)
+		warn(s.Transport == TransportStdio && s.URL != "", "server %s has a command, so its url is not used; set transport to use it", s.Name)
+		warn(s.Transport != TransportStdio && s.Command != "", "server %s is reached by its url, so its command is not run", s.Name)
+	}
+	for i, hook := range c.Webhooks.Hooks {
+		unset(fmt.Sprintf("webhook %d will not be called from here", i+1), append(slices.Collect(maps.Values(hook.Headers)), hook.URL)...)
+	}
+	for _, client := range c.Clients {
+		unset("client "+client.Name+" cannot connect", client.Token)
+	}
+	unset("store.url", c.Store.URL)
+	for i, rule := range c.Security.Tools {
+		warn(rule.Server != "" && !Match(rule.Server, append(c.serverNames(), ReservedName)...),
+			"the rule for %q matches no server: %q%s", rule.Pattern, rule.Server, c.suggestServer(rule.Server))
+		for _, earlier := range c.Security.Tools[:i] {
+			if earlier.covers(rule) {
+				warn(true, "the rule for %q never applies: the first matching rule wins, and %q comes before it", rule.Pattern, earlier.Pattern)
+				break
+			}
+		}
+	}
+	roots := c.Security.Path.AllowedRoots
+	warn(roots != nil && len(roots) == 0, "security.path.allowed_roots is empty, so no local path is allowed; remove it to set no limit")
+	for _, root := range roots {
+		_, err := os.Stat(root)
+		warn(err != nil, "the allowed root %s does not exist", root)
+	}
+	warn(!c.Minifier.PreserveRequired, "minifier.preserve_required is false, but required parameters are always kept")
+	warn(c.ToolCache.Enabled && len(c.ToolCache.CacheableTools) == 0, "tool_cache is enabled, but cacheable_tools names no tool")
+	return warnings
+}
+
+// covers reports whether r is sure to match every tool that a later rule does.
+func (r Rule) covers(later Rule) bool {
+	wider := func(pattern, other string) bool {
+		return pattern == other || !strings.ContainsAny(pattern, "?[") && !strings.Contains(other, "[") && Match(pattern, other)
+	}
+	return (r.Server == "" || wider(r.Server, later.Server)) && wider(r.Pattern, later.Pattern)
+}

@@ -1,0 +1,71 @@
+package wizard
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/charmbracelet/colorprofile"
+
+	"spine/views/widget"
+)
+
+// Mark says how a line's news is to be taken.
+type Mark int
+
+// Each mark has a glyph as well as a colour.
+const (
+	Good Mark = iota
+	Note
+	Warn
+	Bad
+)
+
+// Printer writes findings as lines, in colour where the output shows colour.
+// All text is made safe for a terminal.
+type Printer struct{ out io.Writer }
+
+// NewPrinter returns a printer to out.
+func NewPrinter(out io.Writer) Printer { return Printer{colorprofile.NewWriter(out, os.Environ())} }
+
+// Say prints text as it is.
+func (p Printer) Say(format string, args ...any) {
+	fmt.Fprintln(p.out, widget.SafeLines(fmt.Sprintf(format, args...)))
+}
+
+// Heading begins a section.
+func (p Printer) Heading(text string) {
+	fmt.Fprintf(p.out, "\n%s\n", lipgloss.NewStyle().Bold(true).Render(widget.Safe(text)))
+}
+
+// Line prints one finding, with any further lines below it.
+func (p Printer) Line(mark Mark, topic, text string, more ...string) {
+	style := lipgloss.NewStyle()
+	glyph := [...]string{
+		Good: style.Foreground(lipgloss.Green).Render("✓"), Note: style.Faint(true).Render("-"),
+		Warn: style.Foreground(lipgloss.Yellow).Render("!"), Bad: style.Foreground(lipgloss.Red).Render("✗"),
+	}[mark]
+	lines := strings.Split(widget.SafeLines(strings.Join(append([]string{text}, more...), "\n")), "\n")
+	fmt.Fprintf(p.out, "%s %-14s %s\n", glyph, widget.Safe(topic), strings.Join(lines, "\n"+strings.Repeat(" ", 17)))
+}
+
+// Diff shows how a file would change.
+func (p Printer) Diff(path, before, after string) {
+	p.Heading(path)
+	_, hunks, _ := strings.Cut(udiff.Unified("", "", before, after), "\n@@")
+	for line := range strings.Lines("@@" + hunks) {
+		style := lipgloss.NewStyle()
+		switch line[0] {
+		case '+':
+			style = style.Foreground(lipgloss.Green)
+		case '-':
+			style = style.Foreground(lipgloss.Red)
+		case '@', '\\':
+			style = style.Faint(true)
+		}
+		fmt.Fprintln(p.out, style.Render(widget.SafeLines(strings.TrimRight(line, "\r\n"))))
+	}
+}
