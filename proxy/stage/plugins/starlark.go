@@ -1,0 +1,205 @@
+package plugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"spine/configs"
+	"spine/proxy/wire"
+)
+
+// starlarkProgram is a .star file: one plugin, whose hooks are its functions.
+// Its globals are frozen after on_startup, so hooks run concurrently.
+type starlarkProgram struct {
+	life    context.Context
+	file    file
+	source  []byte
+	timeout time.Duration
+	maxSize int // of what a hook returns
+
+	plugin    *plugin // once started
+	functions map[hook]*starlark.Function
+}
+
+func newStarlark(life context.Context, f file, source []byte, config *configs.Config) *starlarkProgram {
+	return &starlarkProgram{life: life, file: f, source: source, timeout: config.Plugins.Timeout.Duration(), maxSize: config.Security.MaxMessageSize}
+}
+
+func (s *starlarkProgram) parse() (*syntax.File, error) {
+	options := syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
+	return options.Parse(s.file.name(), s.source, 0)
+}
+
+func (s *starlarkProgram) names() ([]string, error) {
+	tree, err := s.parse()
+	if err != nil {
+		return nil, s.fault(err, 0)
+	}
+	name := s.file.stem()
+	for _, statement := range tree.Stmts {
+		if assignment, ok := statement.(*syntax.AssignStmt); ok {
+			if target, ok := assignment.LHS.(*syntax.Ident); ok && target.Name == "name" {
+				name = ""
+				if literal, ok := assignment.RHS.(*syntax.Literal); ok && assignment.Op == syntax.EQ {
+					name, _ = literal.Value.(string)
+				}
+			}
+		}
+	}
+	return []string{name}, nil
+}
+
+func (s *starlarkProgram) load(selected func(string) bool, config []byte) ([]*plugin, error) {
+	globals, err := s.execute()
+	if err != nil {
+		return nil, s.fault(err, 0)
+	}
+	p := &plugin{name: s.file.stem(), file: s.file.name(), lines: map[hook]int{}, program: s}
+	if name, ok := starlark.AsString(globals["name"]); ok {
+		p.name = name
+	}
+	if !selected(p.name) {
+		return nil, nil
+	}
+	s.functions = map[hook]*starlark.Function{}
+	for _, name := range globals.Keys() {
+		if !strings.HasPrefix(name, "on_") {
+			continue
+		}
+		function, ok := globals[name].(*starlark.Function)
+		if !ok {
+			return nil, &fault{file: p.file, cause: name + " must be a function"}
+		}
+		line := int(function.Position().Line)
+		if !slices.Contains(hooks, hook(name)) {
+			return nil, &fault{p.file, line, fmt.Sprintf("%s is not a hook; the hooks are %v", name, hooks)}
+		}
+		s.functions[hook(name)], p.lines[hook(name)] = function, line
+	}
+	if len(p.lines) == 0 {
+		return nil, &fault{file: p.file, cause: fmt.Sprintf("it defines none of the hooks %v", hooks)}
+	}
+	if p.has(onStartup) {
+		if _, err := s.call(s.life, request{hook: onStartup, args: [][]byte{config}}, everyArgument); err != nil {
+			return nil, s.fault(err, p.lines[onStartup])
+		}
+	}
+	globals.Freeze()
+	s.plugin = p
+	return []*plugin{p}, nil
+}
+
+func (s *starlarkProgram) execute() (starlark.StringDict, error) {
+	tree, err := s.parse()
+	if err != nil {
+		return nil, err
+	}
+	library := starlarkLibrary(s.maxSize)
+	compiled, err := starlark.FileProgram(tree, library.Has)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Init(&s.newRun(s.life, 0).Thread, library)
+}
+
+// run converts only the arguments that the hook turns out to look at. It
+// passes stand-ins first, and starts over whenever one is touched, which a hook
+// cannot notice, since it has no state and no I/O.
+func (s *starlarkProgram) run(ctx context.Context, p *plugin, r request) ([]byte, error) {
+	var converted arguments
+	for {
+		run, err := s.call(ctx, r, converted)
+		var out []byte
+		if err == nil && !run.passesThrough() {
+			if out, err = encode(run.result, s.maxSize); err != nil {
+				err = p.badValue(r.hook, err)
+			}
+		}
+		if run.touched != 0 {
+			converted |= run.touched
+			continue
+		}
+		if err == nil {
+			return out, nil
+		}
+		if words, ok := errors.AsType[blocked](err); ok {
+			return nil, words
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, s.fault(err, p.lines[r.hook])
+	}
+}
+
+// call runs a hook once. The result of one that returns None is its last argument.
+func (s *starlarkProgram) call(ctx context.Context, r request, converted arguments) (*starlarkRun, error) {
+	size := 0
+	for _, arg := range r.args {
+		size += len(arg)
+	}
+	run := s.newRun(ctx, size)
+	run.args = make(starlark.Tuple, len(r.args))
+	for i, arg := range r.args {
+		if bit := arguments(1) << i; converted&bit == 0 && !wire.IsString(arg) {
+			run.args[i] = &standIn{run, bit}
+			run.unconverted |= bit
+		} else {
+			run.args[i] = decode(arg)
+		}
+	}
+	function := s.functions[r.hook]
+	var keywords []starlark.Tuple
+	for i := len(r.args); i < function.NumParams(); i++ {
+		if name, _ := function.Param(i); name == "server" {
+			keywords = []starlark.Tuple{{starlark.String(name), starlark.String(r.server)}}
+		}
+	}
+	var err error
+	run.result, err = starlark.Call(&run.Thread, function, run.args, keywords)
+	if run.result == starlark.None && len(run.args) > 0 {
+		run.result = run.args[len(run.args)-1]
+	}
+	return run, err
+}
+
+func (s *starlarkProgram) close() error {
+	if s.plugin == nil || !s.plugin.has(onShutdown) {
+		return nil
+	}
+	if _, err := s.call(s.life, request{hook: onShutdown}, everyArgument); err != nil {
+		return s.fault(err, s.plugin.lines[onShutdown])
+	}
+	return nil
+}
+
+// fault finds the line of err, or else uses the one given.
+func (s *starlarkProgram) fault(err error, line int) *fault {
+	f := &fault{s.file.name(), line, err.Error()}
+	if known, ok := errors.AsType[*fault](err); ok {
+		return known
+	} else if failed, ok := errors.AsType[*starlark.EvalError](err); ok {
+		f.cause = strings.TrimPrefix(failed.Msg, "Starlark computation cancelled: ")
+		for _, frame := range failed.CallStack {
+			if frame.Pos.Line > 0 {
+				f.line = int(frame.Pos.Line)
+			}
+		}
+	} else if malformed, ok := errors.AsType[syntax.Error](err); ok {
+		f.line, f.cause = int(malformed.Pos.Line), malformed.Msg
+		if malformed.Pos.Col == 1 && strings.HasPrefix(f.cause, "got newline") {
+			f.line-- // the parser stands after the line that ended too early
+		}
+	} else if unresolved, ok := errors.AsType[resolve.ErrorList](err); ok {
+		f.line, f.cause = int(unresolved[0].Pos.Line), unresolved[0].Msg
+	}
+	return f
+}

@@ -1,0 +1,110 @@
+package plugins
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+
+	"go.starlark.net/starlark"
+
+	"spine/configs"
+)
+
+func TestStarlarkExpressions(t *testing.T) {
+	for expression, want := range map[string]string{
+		// Each of these must notice an argument that is not converted yet.
+		`type(arguments)`:                     `"dict"`,
+		`hasattr(arguments, "get")`:           `true`,
+		`"get" in dir(arguments)`:             `true`,
+		`{"b": 1, "a": 2} == arguments`:       `true`,
+		`arguments in [{"b": 1, "a": 2}]`:     `true`,
+		`"a" in arguments`:                    `true`,
+		`len(arguments)`:                      `2`,
+		`bool(arguments)`:                     `true`,
+		`"%(a)d" % arguments`:                 `"2"`,
+		`"{}".format([arguments])`:            `"[{\"b\": 1, \"a\": 2}]"`,
+		`sorted(arguments)`:                   `["a","b"]`,
+		`dict(**arguments) | arguments`:       `{"b":1,"a":2}`,
+		`[arguments]`:                         `[{"b":1,"a":2}]`,
+		`json.encode(arguments)`:              `"{\"b\":1,\"a\":2}"`,
+		`json.decode("[9007199254740993]")`:   `[9007199254740993]`,
+		`re.search(r"(\d)(\d)", "a12")`:       `["12","1","2"]`,
+		`re.search("x", "a")`:                 `null`,
+		`re.findall(r"\d+", "1 22")`:          `["1","22"]`,
+		`re.split(", *", "a, b")`:             `["a","b"]`,
+		`re.sub(r"(\w)@", "${1} at ", "a@b")`: `"a at b"`,
+		`re.escape("a.b")`:                    `"a\\.b"`,
+		`started`:                             `{"level":1,"deny":[]}`,
+	} {
+		r := newRig(t, "p.star", `started = {}
+def on_startup(config):
+  started.update(level = config["minifier"]["level"], deny = config["plugins"]["deny_list"])
+def on_tool_call(tool_name, arguments):
+  return {"v": `+expression+`}`)
+		if got := r.start().call("read", `{"b":1,"a":2}`); got != `{"v":`+want+`}` {
+			t.Errorf("%s gives %s, want %s", expression, got, want)
+		}
+	}
+}
+
+func TestStarlarkLimits(t *testing.T) {
+	for source, want := range map[string]string{
+		"def on_tool_call(t, a):\n  while True: pass":                                     "steps",
+		"def on_tool_call(t, a):\n  on_tool_call(t, a)":                                   "p.star:2: its calls nest",
+		"def on_tool_call(t, a):\n  max(range(1 << 60))":                                  "p.star:2: range",
+		"def on_tool_call(t, a):\n  re.search('(', t)":                                    "p.star:2: error parsing regexp",
+		"def on_tool_call(t, a):\n  open('file')":                                         "p.star:2: undefined: open",
+		"load('other.star', 'x')":                                                         "p.star:1: cannot load",
+		"seen = []\ndef on_tool_call(t, a):\n  seen.append(t)":                            "frozen",
+		"def on_tool_respons(t, a, r): pass":                                              "p.star:1: on_tool_respons is not a hook",
+		"def helper(): pass":                                                              "defines none of the hooks",
+		"def on_tool_call(t): pass":                                                       "p.star:1: function on_tool_call accepts 1",
+		"def on_tool_call(t, a):\n  for i in range(99): a = {'a': a, 'b': a}\n  return a": "max_message_size",
+	} {
+		r := newRig(t, "p.star", source)
+		r.config.Security.MaxMessageSize = 1 << 16
+		r.refused(r.start().call("read", `{}`), want)
+	}
+}
+
+func TestStarlarkPrintsOnceToTheLog(t *testing.T) {
+	var log strings.Builder
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
+	r := newRig(t, "p.star", "def on_tool_call(t, a):\n  print('hello')\n  a['b'] = 1\ndef on_shutdown(): print('goodbye')").start()
+	r.same(r.call("read", `{}`), `{"b":1}`)
+	r.stage.Close()
+	if strings.Count(log.String(), "file=p.star text=hello") != 1 || !strings.Contains(log.String(), "goodbye") {
+		t.Error(log.String())
+	}
+}
+
+func TestNoBuiltInCanTellAStandIn(t *testing.T) {
+	callees := append(starlark.Universe.Keys(), "json.encode", "json.decode", "re.escape")
+	for literal, value := range map[string]starlark.HasAttrs{"'{}'": starlark.String(""), "[{}]": starlark.NewList(nil), "{}": starlark.NewDict(0)} {
+		for _, method := range value.AttrNames() {
+			callees = append(callees, literal+"."+method)
+		}
+	}
+	expressions := strings.Fields("-a ~a a+a a*2 a|{} {}|a a<a a==a a[0] a[1:] {a:1} '%s'%a [1][a] (a,)==({},) a.x a()")
+	for _, callee := range callees {
+		expressions = append(expressions, callee+"(a)", callee+"([a])", callee+"(a, 'k')", callee+"(*a)", callee+"(**a)")
+	}
+	config := configs.Default()
+	for _, expression := range expressions {
+		var outcomes []string
+		for _, first := range []string{"pass", "bool(a)"} {
+			source := fmt.Sprintf("def on_tool_call(t, a):\n  %s\n  return {'v': str(%s)}", first, expression)
+			loaded, err := newStarlark(t.Context(), file{path: "p.star"}, []byte(source), config).load(func(string) bool { return true }, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			out, err := loaded[0].rewrite(t.Context(), request{hook: onCall, args: [][]byte{[]byte(`"t"`), []byte(`{"k":1}`)}})
+			outcomes = append(outcomes, fmt.Sprint(string(out), err))
+		}
+		if outcomes[0] != outcomes[1] {
+			t.Errorf("%s gives %s, but %s once its argument is converted", expression, outcomes[0], outcomes[1])
+		}
+	}
+}
