@@ -1,6 +1,7 @@
 package call
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -23,3 +24,8 @@ func Words(name string) []string {
 
 // Among reports whether word is in a list of words that spaces surround.
 func Among(word, list string) bool { return strings.Contains(list, " "+word+" ") }
+
+// AnyAmong reports whether any of words is in such a list.
+func AnyAmong(words []string, list string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return Among(word, list) })
+}

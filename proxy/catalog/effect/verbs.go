@@ -41,7 +41,7 @@ func byName(name string) (effect call.Effect, decided string) {
 		if class == "" || i+1 < len(words) && call.Among(words[i+1], " request requests ") && call.Among(word, " merge pull ") {
 			continue
 		}
-		if call.Among(word, " update edit patch modify put save ") && slices.ContainsFunc(words[i:], isFile) {
+		if call.Among(word, " update edit patch modify put save ") && call.AnyAmong(words[i:], " file files ") {
 			class = call.Destructive
 		}
 		acts := first == "" || call.Among(word, sureWrites) || call.Among(word, sureDestroys) ||
@@ -73,8 +73,6 @@ func classOf(word string) call.Effect {
 	}
 	return ""
 }
-
-func isFile(word string) bool { return word == "file" || word == "files" }
 
 func gravity(effect call.Effect) int {
 	return slices.Index([]call.Effect{call.Read, call.Write, call.Destructive}, effect)

@@ -6,8 +6,6 @@ package policy
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync/atomic"
 
 	"spine/configs"
@@ -27,7 +25,7 @@ type Verdict struct {
 // Judge gives the verdict on a tool. It reads the tool's server, names and effect.
 func Judge(config *configs.Config, t *call.Tool) Verdict {
 	var v Verdict
-	rule := ruleFor(config, t)
+	rule := t.Rule(config)
 	switch {
 	case rule == nil:
 	case rule.Action == "deny":
@@ -45,19 +43,6 @@ func Judge(config *configs.Config, t *call.Tool) Verdict {
 		v.Held = fmt.Sprintf("confirm_destructive is on, and %s is destructive (%s)", t.Name, t.Reason)
 	}
 	return v
-}
-
-// ruleFor matches a meta-tool only against rules that name spine, so that an
-// allow list which ends in "*" does not take spine_confirm away.
-func ruleFor(config *configs.Config, t *call.Tool) *configs.Rule {
-	if t.Run != nil {
-		config = &configs.Config{Security: configs.Security{
-			Tools: slices.DeleteFunc(slices.Clone(config.Security.Tools), func(rule configs.Rule) bool {
-				return rule.Server != call.MetaServer && !strings.HasPrefix(rule.Pattern, call.MetaServer)
-			}),
-		}}
-	}
-	return config.RuleFor(t.Server, t.Names...)
 }
 
 func describe(rule *configs.Rule) string {

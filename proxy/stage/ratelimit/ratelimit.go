@@ -105,7 +105,7 @@ func (s *Stage) limitsOf(config *configs.Config, kind call.Kind, t *call.Tool) [
 		limits = append(limits, limit{s.windows[of], calls, name})
 	}
 	add(scope{}, config.Security.GlobalRateLimit, "global_rate_limit")
-	if rule := config.RuleFor(t.Server, t.Names...); rule != nil && rule.RateLimit > 0 {
+	if rule := t.Rule(config); rule != nil && rule.RateLimit > 0 {
 		add(scope{server: rule.Server, pattern: rule.Pattern}, rule.RateLimit, fmt.Sprintf("rate_limit of the rule %q", rule.Pattern))
 	} else if kind == call.KindTool {
 		add(scope{server: t.Server, tool: t.Name}, config.Security.PerToolRateLimit, "per_tool_rate_limit for "+t.Name)

@@ -1,0 +1,139 @@
+package localfs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// maxLinks is more than any system follows.
+const maxLinks = 64
+
+// ErrLoop says that a path has too many symbolic links in it to lead anywhere.
+var ErrLoop = errors.New("its symbolic links form a loop")
+
+// Place is where a path leads. Its paths are clean, with slashes.
+type Place struct {
+	Path    string
+	Info    fs.FileInfo // nil if nothing is there yet
+	Depth   int         // how many of Path's names exist
+	Via     []string    // the path as it read at each link that was followed
+	Respelt bool        // a name was taken for another
+}
+
+// Resolver follows paths. The zero value reads them as POSIX does.
+type Resolver struct {
+	// Equivalents lets a missing name stand for an entry that differs only in
+	// Unicode normalisation, as some servers and file systems do.
+	Equivalents bool
+	// ShortNames turns a Windows 8.3 name into the long one.
+	ShortNames bool
+}
+
+// Real returns where a path leads, or the path itself if it leads nowhere.
+func Real(name string) string {
+	name = filepath.ToSlash(name)
+	if place, err := (Resolver{ShortNames: filepath.Separator == '\\'}).Resolve(name); err == nil {
+		return place.Path
+	}
+	return name
+}
+
+// Resolve follows an absolute path with slashes as the system would: ".." leaves
+// the folder that a link led to. Unlike filepath.EvalSymlinks it goes on past
+// names that are missing, since a tool may be about to create them.
+func (r Resolver) Resolve(name string) (Place, error) {
+	var place Place
+	at, rest := splitRoot(name) // at ends in a slash, and has no links in it
+	missing := 0
+	for rest != "" {
+		var next string
+		switch next, rest, _ = strings.Cut(rest, "/"); {
+		case next == "" || next == ".":
+			continue
+		case next == "..":
+			if root, inside := splitRoot(at); inside != "" {
+				parent, _ := path.Split(inside[:len(inside)-1])
+				at, missing, place.Info = root+parent, max(0, missing-1), nil
+			}
+			continue
+		case missing == 0:
+			written := next
+			next, place.Info = r.lookup(at, written)
+			place.Respelt = place.Respelt || next != written
+		}
+		if place.Info == nil {
+			missing++
+		} else if target := linkTarget(at+next, place.Info); target != "" {
+			if len(place.Via) == maxLinks {
+				return place, ErrLoop
+			}
+			place.Via, place.Info = append(place.Via, path.Join(at+next, rest)), nil
+			if filepath.IsAbs(target) {
+				at, target = splitRoot(target)
+			} else if target[0] == '/' { // on Windows, the root of the same drive
+				at, _ = splitRoot(at)
+			}
+			rest = target + "/" + rest
+			continue
+		}
+		at += next + "/"
+	}
+	root, inside := splitRoot(at)
+	place.Path, place.Depth = root+strings.TrimSuffix(inside, "/"), strings.Count(inside, "/")-missing
+	if place.Info == nil && missing == 0 {
+		place.Info = lstat(place.Path)
+	}
+	return place, nil
+}
+
+func splitRoot(name string) (root, rest string) {
+	volume := len(filepath.VolumeName(name))
+	if volume < len(name) && name[volume] == '/' {
+		return name[:volume+1], name[volume+1:]
+	}
+	return name[:volume] + "/", name[volume:]
+}
+
+// lookup finds a name in dir, and returns it as the folder spells it.
+func (r Resolver) lookup(dir, name string) (string, fs.FileInfo) {
+	info := lstat(dir + name)
+	var same func(fs.DirEntry) bool
+	switch {
+	case info == nil && r.Equivalents && !isASCII(name):
+		normal := norm.NFC.String(name)
+		same = func(entry fs.DirEntry) bool { return norm.NFC.String(entry.Name()) == normal }
+	case info != nil && r.ShortNames && strings.Contains(name, "~"):
+		same = func(entry fs.DirEntry) bool {
+			return entry.Name() != name && os.SameFile(info, lstat(dir+entry.Name()))
+		}
+	default:
+		return name, info
+	}
+	entries, _ := os.ReadDir(dir)
+	if i := slices.IndexFunc(entries, same); i >= 0 {
+		return entries[i].Name(), lstat(dir + entries[i].Name())
+	}
+	return name, info
+}
+
+// lstat returns nil for whatever this user cannot reach, as a server cannot either.
+func lstat(name string) fs.FileInfo {
+	info, _ := os.Lstat(name)
+	return info
+}
+
+// linkTarget returns "" for anything but a symbolic link or a Windows junction.
+func linkTarget(name string, info fs.FileInfo) string {
+	if info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
+		return ""
+	}
+	target, _ := os.Readlink(name)
+	return filepath.ToSlash(target)
+}

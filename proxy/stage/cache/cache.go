@@ -1,0 +1,158 @@
+// Package cache answers repeated reads from memory. A Stage is safe for
+// concurrent use, and holds no lock while it looks at a file.
+package cache
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/store"
+)
+
+// maxBytes bounds the results that are kept, whatever max_entries says.
+const maxBytes = 64 << 20
+
+// Stage is the cache's step in the chain.
+type Stage struct {
+	current atomic.Pointer[cache] // nil while it is off
+
+	mu      sync.Mutex
+	servers map[string]*writes // they outlive a reload, as calls in flight do
+}
+
+// writes counts the calls to one server that may write.
+type writes struct{ begun, ended atomic.Uint64 }
+
+// cache is the entries made under one config. Stage.mu guards entries and size.
+type cache struct {
+	configs.ToolCache
+	tools   call.Memo[tool]
+	entries *simplelru.LRU[key, *entry]
+	size    int
+}
+
+type tool struct {
+	cacheable bool
+	writes    *writes
+}
+
+// key has the session in it, because a masked secret is known only to the
+// session that saw it, and a server may answer each client differently.
+type key struct {
+	session      string
+	server, name string
+	args         [sha256.Size]byte
+}
+
+type entry struct {
+	result *call.Result
+	stored time.Time
+	writes uint64 // that had begun on its server
+	files  []file
+}
+
+// New returns a Stage that is off until Configure turns it on.
+func New() *Stage { return &Stage{servers: map[string]*writes{}} }
+
+// Configure applies config, and starts empty: the entries so far were masked
+// and filtered by another.
+func (s *Stage) Configure(config *configs.Config) { s.current.Store(newCache(config.ToolCache)) }
+
+// Purge drops every entry. Call it when the plugins have changed.
+func (s *Stage) Purge() {
+	if old := s.current.Load(); old != nil {
+		s.current.CompareAndSwap(old, newCache(old.ToolCache))
+	}
+}
+
+func newCache(settings configs.ToolCache) *cache {
+	if !settings.Enabled || settings.MaxEntries < 1 {
+		return nil
+	}
+	k := &cache{ToolCache: settings}
+	k.entries, _ = simplelru.NewLRU(settings.MaxEntries, func(_ key, e *entry) { k.size -= len(e.result.Body) }) // fails only below one
+	return k
+}
+
+// Handle implements call.Stage.
+func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	k := s.current.Load()
+	if k == nil || c.Kind != call.KindTool {
+		return next(ctx, c)
+	}
+	t := k.tools.Get(c.Tool, func(t *call.Tool) tool { return s.describe(k, t) })
+	if c.Tool.Effect != call.Read {
+		t.writes.begun.Add(1)
+		defer t.writes.ended.Add(1)
+		return next(ctx, c)
+	}
+	if !t.cacheable || c.NeedsApproval {
+		return next(ctx, c)
+	}
+	ended := t.writes.ended.Load()
+	id := key{c.Session.ID, c.Tool.Server, c.Tool.Name, sha256.Sum256(c.Args)}
+	var previous []file
+	e := s.get(k, id)
+	if e != nil {
+		previous = e.files
+	}
+	// The files are looked at before the server reads them, so that an entry
+	// is never newer in its stamps than in its content.
+	files, known := look(c.Paths, previous)
+	if e != nil && known && e.writes == t.writes.begun.Load() && slices.EqualFunc(files, previous, file.same) {
+		s.put(k, id, &entry{e.result, e.stored, e.writes, files})
+		r := e.result.Clone()
+		r.Outcome = store.OutcomeCached
+		return r
+	}
+	notes, asked := len(c.Notes), time.Now()
+	r := next(ctx, c)
+	// A result that addresses the model must raise its alarm each time.
+	flagged := slices.ContainsFunc(c.Notes[notes:], func(note store.Note) bool { return note.Event == store.EventInjection })
+	if known && r.Outcome == store.OutcomeOK && !flagged && t.writes.begun.Load() == ended {
+		s.put(k, id, &entry{r.Clone(), asked, ended, files})
+	}
+	return r
+}
+
+func (s *Stage) describe(k *cache, t *call.Tool) tool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.servers[t.Server] == nil {
+		s.servers[t.Server] = &writes{}
+	}
+	matches := func(pattern string) bool { return configs.Match(pattern, t.Names...) }
+	return tool{slices.ContainsFunc(k.CacheableTools, matches), s.servers[t.Server]}
+}
+
+// get also reads the wall clock, since the monotonic one stands still while a laptop sleeps.
+func (s *Stage) get(k *cache, id key) *entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e, ok := k.entries.Get(id)
+	if now := time.Now(); ok && max(now.Sub(e.stored), now.Round(0).Sub(e.stored)) >= k.TTL.Duration() {
+		k.entries.Remove(id)
+		return nil
+	}
+	return e
+}
+
+func (s *Stage) put(k *cache, id key, e *entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if k.entries.Remove(id); len(e.result.Body) > maxBytes/2 {
+		return
+	}
+	k.entries.Add(id, e)
+	for k.size += len(e.result.Body); k.size > maxBytes; {
+		k.entries.RemoveOldest()
+	}
+}

@@ -1,0 +1,112 @@
+package jail
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/proxy/localfs"
+)
+
+// The built-in patterns, separated by spaces. Those for files leave a folder of
+// the same name alone, such as a virtual environment called .env.
+const (
+	secretFolders = ".ssh .aws .gnupg"
+	secretFiles   = ".env .env.* .env-* .env_* *.env .envrc *.pem *.key *.p12 *.pfx id_rsa* id_dsa* id_ecdsa* id_ed25519*" +
+		" secrets.* .netrc .git-credentials .pgpass"
+	clientConfigs = "spine.toml claude_desktop_config.json* .claude.json* .mcp.json .cursor/mcp.json .vscode/mcp.json" +
+		" User/mcp.json User/profiles/*/mcp.json .codex/config.toml .gemini/settings.json mcp_config.json"
+	templates = ".env*.example .env*.sample .env*.template .env.dist example.env sample.env"
+	// backDoors lead to a process's secrets, or to a file without its name.
+	backDoors = "/proc/[0-9]*/{environ,cmdline,mem,fd,cwd,root,task,map_files} /.vol /.nofollow /.resolve ..namedfork"
+)
+
+// bounds are the limits that one config sets.
+type bounds struct {
+	own       []localfs.Folded
+	roots     []string // resolved; nil sets no limit
+	denied    localfs.Patterns
+	files     localfs.Patterns
+	templates localfs.Patterns // exceptions to files
+	allowed   localfs.Patterns // exceptions to denied and files
+	maxSize   int64
+}
+
+func newBounds(config *configs.Config) *bounds {
+	settings, dir := config.Security.Path, filepath.Dir(config.Path)
+	b := &bounds{
+		denied:    localfs.Trees(dir, slices.Concat(settings.DeniedPatterns, strings.Fields(secretFolders+" "+backDoors))...),
+		files:     localfs.Files(strings.Fields(secretFiles + " " + clientConfigs)...),
+		templates: localfs.Files(strings.Fields(templates)...),
+		allowed:   localfs.Trees(dir, settings.AllowedPatterns...),
+		maxSize:   settings.MaxFileSize,
+	}
+	// Dotfile managers keep these elsewhere, under other names, behind links.
+	for _, name := range strings.Fields(secretFolders + " .claude.json .cursor/mcp.json .codex/config.toml .gemini/settings.json") {
+		b.denied = append(b.denied, localfs.Trees(dir, "~/"+name)...)
+	}
+	if codex := os.Getenv("CODEX_HOME"); codex != "" {
+		b.denied = append(b.denied, localfs.Trees(dir, filepath.Join(codex, "config.toml"))...)
+	}
+	for _, own := range config.OwnPaths() {
+		link := path.Join(localfs.Real(filepath.Dir(own)), filepath.Base(own))
+		b.own = append(b.own, localfs.Fold(own), localfs.Fold(link), localfs.Fold(localfs.Real(own)))
+	}
+	b.own = slices.Compact(b.own)
+	if settings.AllowedRoots != nil {
+		b.roots = []string{}
+	}
+	for _, root := range settings.AllowedRoots {
+		b.roots = append(b.roots, localfs.Real(root))
+	}
+	return b
+}
+
+// The methods below return what is wrong with a clean path, to follow its
+// name in a sentence, or "".
+
+const ownProblem = "is one of spine's own files, which no tool may touch"
+
+// protected checks a path against spine's own files and the patterns.
+func (b *bounds) protected(name string, isDir bool) string {
+	folded := localfs.Fold(name)
+	if slices.ContainsFunc(b.own, func(own localfs.Folded) bool { return localfs.Within(folded, own) }) {
+		return ownProblem
+	}
+	pattern := b.denied.Match(folded)
+	if pattern == "" && !isDir {
+		if pattern = b.files.Match(folded); pattern != "" && b.templates.Match(folded) != "" {
+			return ""
+		}
+	}
+	if pattern == "" || b.allowed.Match(folded) != "" {
+		return ""
+	}
+	return fmt.Sprintf("matches the denied pattern %q. Only the user can make an exception, with allowed_patterns in spine.toml", pattern)
+}
+
+// outside checks a resolved path against allowed_roots.
+func (b *bounds) outside(name string) string {
+	if b.roots == nil || slices.ContainsFunc(b.roots, func(root string) bool { return under(name, root) }) {
+		return ""
+	}
+	return fmt.Sprintf("is outside allowed_roots. Stay within %q, or ask the user to add the folder in spine.toml", b.roots)
+}
+
+// under asks the file system whether another spelling of root is the same folder.
+func under(name, root string) bool {
+	if localfs.Within(name, root) {
+		return true
+	}
+	if !localfs.Within(localfs.Fold(name), localfs.Fold(root)) {
+		return false
+	}
+	names := strings.Split(name, "/")
+	spelt, _ := os.Stat(strings.Join(names[:min(len(names), strings.Count(root, "/")+1)], "/"))
+	actual, _ := os.Stat(root)
+	return os.SameFile(spelt, actual)
+}

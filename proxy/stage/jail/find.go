@@ -1,0 +1,88 @@
+package jail
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+// mention is a string in a call that may name a local file.
+type mention struct {
+	text string
+	role role
+}
+
+// mentions returns the strings of c that need a closer look. For most calls
+// there are none, and nothing is allocated.
+func (p *profile) mentions(c *call.Call) []mention {
+	if c.Kind == call.KindResource {
+		return []mention{{c.Target, role{kind: unknown}}}
+	}
+	return p.collect(nil, c.Args, role{kind: unknown})
+}
+
+func (p *profile) collect(found []mention, value []byte, outer role) []mention {
+	var keys [16]role // the role of the latest key at each depth
+	for s := range wire.Strings(value) {
+		literal, depth := value[s.Start:s.End], min(s.Depth, len(keys)-1)
+		r := outer
+		if s.IsKey {
+			// A path can be a key too: {"files": {"src/a.go": "…"}}.
+			keys[depth] = p.role(literal)
+			clear(keys[depth+1:])
+			if r = (role{kind: unknown}); insidePaths(keys[:depth]) && bytes.ContainsAny(literal, `./\`) {
+				r.kind = isPath
+			}
+		} else if s.Key != nil {
+			if r = p.role(s.Key); r.label && insidePaths(keys[:depth]) {
+				r.kind = isPath
+			}
+		}
+		if r.kind == prose || r.kind == unknown && !mayBePath(literal[1:]) {
+			continue
+		}
+		text := wire.Text(literal)
+		// Python servers decode a list or an object that arrives as a string.
+		if inner := strings.TrimSpace(text); inner != "" && (inner[0] == '[' || inner[0] == '{') {
+			found = p.collect(found, []byte(inner), r)
+			if r.kind == unknown || wire.Check([]byte(inner)) == nil {
+				continue
+			}
+		}
+		found = append(found, mention{text, r})
+	}
+	return found
+}
+
+// insidePaths reports whether the nearest of the enclosing keys names paths.
+func insidePaths(keys []role) bool {
+	for _, r := range slices.Backward(keys) {
+		if r != (role{}) {
+			return r.kind == isPath
+		}
+	}
+	return false
+}
+
+// mayBePath looks at the raw text of a string, and errs towards yes.
+func mayBePath(raw []byte) bool {
+	if len(raw) < 2 {
+		return false
+	}
+	switch raw[0] {
+	case '/', '\\', '~', '.', '$', '%', ' ', '\'', '[', '{':
+		return true
+	}
+	for _, char := range raw[:min(len(raw), 24)] {
+		switch char {
+		case ':', '\\':
+			return true
+		case ' ':
+			return false
+		}
+	}
+	return bytes.Contains(raw[:min(len(raw), maxLength)], []byte(".."))
+}

@@ -1,0 +1,261 @@
+package jail
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/localfs"
+)
+
+// Limits on one call. No system takes a longer path.
+const (
+	maxLength = 32 << 10
+	maxNames  = 512 // in one path
+	maxPaths  = 20_000
+)
+
+// inspection is the check of one call. Its methods return the problem, or "".
+type inspection struct {
+	*Stage
+	*bounds
+	*profile
+	call *call.Call
+
+	starts   []string // the folders that the call itself gives for its relative paths
+	folders  []string // the server's, once needed
+	targets  []target // what the call works on
+	contexts []target // where it works
+}
+
+// target is the likeliest place that a mention leads to.
+type target struct {
+	localfs.Place
+	mention
+}
+
+func (t target) isDir() bool { return t.Info != nil && t.Info.IsDir() }
+
+func (in *inspection) run(mentions []mention) string {
+	for _, bases := range []bool{true, false} {
+		for _, m := range mentions {
+			if m.role.base != bases {
+				continue
+			}
+			if problem := in.inspect(m); problem != "" {
+				return fmt.Sprintf("%.300q %s", m.text, problem)
+			}
+			if len(in.targets)+len(in.contexts) > maxPaths {
+				return fmt.Sprintf("it names more than %d paths. Split it into smaller calls", maxPaths)
+			}
+		}
+	}
+	if problem := in.trees(); problem != "" {
+		return problem
+	}
+	return in.sizes()
+}
+
+// inspect judges every spelling of a mention, and keeps its likeliest place.
+func (in *inspection) inspect(m mention) string {
+	names, explicit := spellings(m.text, in.windows)
+	// depth is how much of an absolute path must exist for it to count as
+	// local: "/api/users" is no file here, nor "/lib/a.rb" in a repository.
+	depth := 0
+	if in.profile.remote && (!explicit || in.server.remote) {
+		depth = 2
+	} else if m.role.kind != isPath && !explicit {
+		depth = 1
+	}
+	var first *localfs.Place
+	for _, name := range names {
+		place, problem := in.spelling(name, depth)
+		if problem != "" {
+			return problem
+		}
+		first = cmp.Or(first, place)
+	}
+	if first == nil {
+		return ""
+	}
+	t := target{*first, m}
+	if m.role.base && t.isDir() {
+		in.starts = append(in.starts, t.Path)
+	}
+	if m.role.context && t.isDir() {
+		in.contexts = append(in.contexts, t)
+	} else {
+		in.targets = append(in.targets, t)
+	}
+	return ""
+}
+
+// spelling judges one spelling. The place is nil if it is no local path.
+func (in *inspection) spelling(name string, depth int) (*localfs.Place, string) {
+	switch {
+	case in.windows && (strings.HasPrefix(name, "//") || strings.HasPrefix(name, "/??/")) && !in.knownShare(name),
+		!in.windows && windowsRooted(name):
+		return nil, in.unreachable(name, depth)
+	case in.windows && hasDrive(name) && !windowsRooted(name):
+		if depth > 0 {
+			return nil, ""
+		}
+		return nil, "starts at a drive's current folder, which spine cannot know. Give an absolute path"
+	case strings.HasPrefix(name, "//") || windowsRooted(name) || strings.HasPrefix(name, "/") && !in.windows:
+		return in.absolute(name, depth)
+	case strings.HasPrefix(name, "/"):
+		return in.driveless(name, depth)
+	case name == "" || depth == 1 && !localfs.Anchored(name) && !climbs(name) || depth == 2 && !climbs(name):
+		return nil, ""
+	}
+	return in.relative(name)
+}
+
+// climbs reports whether a relative path leaves the folder that it starts from.
+func climbs(name string) bool {
+	return strings.Contains(name, "..") && localfs.Within(path.Clean(name), "..")
+}
+
+func (in *inspection) serverFolders() []string {
+	if in.folders == nil {
+		in.folders = in.server.folders(in.Stage.roots(in.server.name))
+	}
+	return in.folders
+}
+
+// knownShare reports whether the user's config names the share that a path is
+// on. No other is looked at: Windows would offer it the user's credentials.
+func (in *inspection) knownShare(name string) bool {
+	share := func(name string) localfs.Folded {
+		return localfs.Fold(strings.Join(strings.SplitN(name+"////", "/", 5)[:4], "/"))
+	}
+	return slices.ContainsFunc(slices.Concat(in.bounds.roots, in.serverFolders()), func(dir string) bool { return share(dir) == share(name) })
+}
+
+// unreachable judges a path by name that this system cannot or must not follow.
+func (in *inspection) unreachable(name string, depth int) string {
+	name = windowsForm(name)
+	host, rest, _ := strings.Cut(strings.TrimLeft(name, "/"), "/")
+	share, _, _ := strings.Cut(rest, "/")
+	switch {
+	case depth == 2 || depth == 1 && (share == "" || strings.ContainsAny(host+share, "\n*{(")) || !in.server.jailed:
+		return ""
+	case in.windows && (call.Among(strings.ToLower(host), " . ? ?? localhost 127.0.0.1 ") || configs.Match("?$", share)):
+		return "reaches a disk as a device or through the network, where spine cannot follow it. Give a path with a drive letter"
+	}
+	return cmp.Or(in.protected(path.Clean(name), false), in.outside(name))
+}
+
+// driveless judges a Windows path such as \Users\me, or Git Bash's /c/Users/me.
+func (in *inspection) driveless(name string, depth int) (*localfs.Place, string) {
+	if len(name) > 2 && name[2] == '/' && hasDrive(name[1:2]+":") {
+		return in.absolute(name[1:2]+":"+name[2:], depth)
+	}
+	if start := in.serverFolders()[0]; hasDrive(start) {
+		name = start[:2] + name
+	}
+	return in.absolute(name, depth)
+}
+
+// relative judges a path from the folder that the server most likely starts
+// at, and from its other folders as far as the disk suggests that they are meant.
+func (in *inspection) relative(name string) (*localfs.Place, string) {
+	folders := slices.Concat(in.starts, in.serverFolders())
+	chosen := 0
+	if len(in.starts) == 0 {
+		chosen = likeliest(folders, name)
+	}
+	explain := func(start, problem string) string {
+		return fmt.Sprintf("(taken from %s; give an absolute path if another place is meant) %s", start, problem)
+	}
+	place, problem := in.absolute(folders[chosen]+"/"+name, 0)
+	if problem != "" && (in.server.jailed || place == nil || place.Info != nil) {
+		return nil, explain(folders[chosen], problem)
+	}
+	for _, start := range folders {
+		if start == folders[chosen] {
+			continue
+		}
+		other, problem := in.absolute(start+"/"+name, 0)
+		if other == nil {
+			continue
+		}
+		creatable := in.call.Tool.Effect != call.Read && other.Depth >= strings.Count(other.Path, "/")-1
+		switch {
+		case other.Info != nil && place.Info == nil && problem != "",
+			problem == ownProblem && (other.Info != nil || creatable && in.server.jailed):
+			return nil, explain(start, problem)
+		case other.Info != nil && place.Info == nil && in.call.Tool.Effect == call.Read:
+			place = other
+		}
+	}
+	return place, ""
+}
+
+// absolute judges a path both as the system follows it and as it reads once
+// ".." is taken out first, which is what Node and Go servers do.
+func (in *inspection) absolute(name string, depth int) (first *localfs.Place, problem string) {
+	clean := filepath.ToSlash(filepath.Clean(name))
+	readings := []string{clean}
+	if strings.Contains(name, "..") {
+		readings = append(readings, name)
+	}
+	for _, reading := range readings {
+		if flaw := malformed(reading); flaw != "" {
+			if top, _ := in.resolve(reading[:min(len(reading), 256)], false); top.Depth >= depth {
+				return nil, flaw
+			}
+			continue
+		}
+		for _, equivalents := range []bool{true, false} {
+			place, err := in.resolve(reading, equivalents)
+			if err != nil {
+				return nil, "leads nowhere: " + err.Error()
+			}
+			if place.Depth >= depth || depth == 1 && place.Via != nil {
+				if first = cmp.Or(first, &place); problem == "" {
+					problem = in.judge(clean, place)
+				}
+			}
+			if !place.Respelt {
+				break
+			}
+		}
+	}
+	return first, problem
+}
+
+func malformed(name string) string {
+	switch {
+	case len(name) > maxLength || strings.Count(name, "/") > maxNames:
+		return "is too long for a path"
+	case strings.Contains(name, "\x00"):
+		return "has a NUL character in it, which no path has"
+	}
+	return ""
+}
+
+func (in *inspection) resolve(name string, equivalents bool) (localfs.Place, error) {
+	return localfs.Resolver{Equivalents: equivalents, ShortNames: in.windows}.Resolve(name)
+}
+
+// judge checks a place, and each name by which it was reached.
+func (in *inspection) judge(written string, place localfs.Place) string {
+	isDir := place.Info != nil && place.Info.IsDir()
+	// Samba and WSL read names as Windows does, so that form counts everywhere.
+	names := append([]string{place.Path, written, windowsForm(written)}, place.Via...)
+	for _, name := range slices.Compact(names) {
+		if problem := in.protected(name, isDir); problem == ownProblem || problem != "" && in.server.jailed {
+			return problem
+		}
+	}
+	if !in.server.jailed {
+		return ""
+	}
+	return in.outside(place.Path)
+}

@@ -1,0 +1,62 @@
+package stateguard
+
+import (
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+// use is what a call does with the files that it names.
+type use int
+
+const (
+	passes use = iota // it neither shows their content nor changes them
+	reads
+	writes
+)
+
+// Words in the names of tools.
+const (
+	showWords = " read cat view open show load get fetch retrieve head tail content contents "
+	// aboutWords return something about a file, not what is in it.
+	aboutWords = " info stat stats metadata meta exists size hash checksum list tree search find grep count status diff log history" +
+		" blame symbols outline diagnostics problems permissions "
+	// consumeWords, as the first verb, take a file as it is.
+	consumeWords = " upload attach send drop run execute test lint build compile analyze navigate "
+)
+
+func (s *Stage) useOf(c *call.Call) use {
+	u := s.uses.Get(c.Tool, useOfTool)
+	if u == writes && isViewCommand(c) {
+		return reads
+	}
+	return u
+}
+
+func useOfTool(t *call.Tool) use {
+	words := call.Words(t.Name)
+	shows := call.AnyAmong(words, showWords) && !call.AnyAmong(words, aboutWords)
+	switch {
+	case t.Effect == call.Read && shows:
+		return reads
+	case t.Effect == call.Read:
+		return passes
+	case t.Effect == call.Write && shows && call.Among(words[0], " open load "):
+		return reads
+	case call.AnyAmong(words, " write edit replace save patch "):
+		return writes
+	case call.AnyAmong(words, consumeWords) || len(words) > 1 && words[0] == "git" && call.Among(words[1], " add commit "):
+		return passes
+	}
+	return writes
+}
+
+// isViewCommand recognises the read of a tool that both reads and writes, such
+// as an editor with command = "view". Only a command that its schema offers counts.
+func isViewCommand(c *call.Call) bool {
+	for _, key := range []string{"command", "operation", "action"} {
+		if value := wire.Get(c.Args, key); wire.TextIs(value, "view") || wire.TextIs(value, "read") {
+			return wire.Get(c.Tool.Definition, "inputSchema", "properties", key) != nil
+		}
+	}
+	return false
+}
