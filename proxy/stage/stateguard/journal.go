@@ -2,7 +2,6 @@ package stateguard
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"log/slog"
 	"maps"
@@ -19,8 +18,7 @@ const keepFor = 30 * 24 * time.Hour
 
 // Store is the machine's key-value table.
 type Store interface {
-	Put(bucket, key string, value []byte) error
-	Delete(bucket, key string) error
+	PutAll(bucket string, values map[string][]byte) error // a nil value deletes
 	All(bucket string) (map[string][]byte, error)
 }
 
@@ -32,18 +30,16 @@ type journal struct {
 	saving  sync.WaitGroup
 
 	mu      sync.Mutex
-	unsaved map[entry][]byte // nil deletes
+	unsaved map[string]map[string][]byte // by bucket, then path
 	busy    bool
 	closed  bool
 }
-
-type entry struct{ bucket, path string }
 
 // A value is the time of the read, and then the sum.
 const timeSize = 8
 
 func newJournal(store Store) *journal {
-	return &journal{store: store, started: time.Now(), unsaved: map[entry][]byte{}}
+	return &journal{store: store, started: time.Now(), unsaved: map[string]map[string][]byte{}}
 }
 
 func bucketOf(session *call.Session) string { return "read:" + session.User + ":" + session.Client }
@@ -58,7 +54,11 @@ func (j *journal) note(session *call.Session, path string, sum localfs.Sum) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.unsaved[entry{bucketOf(session), path}] = value
+	bucket := bucketOf(session)
+	if j.unsaved[bucket] == nil {
+		j.unsaved[bucket] = map[string][]byte{}
+	}
+	j.unsaved[bucket][path] = value
 	if !j.busy && !j.closed {
 		j.busy = true
 		j.saving.Go(j.save)
@@ -69,21 +69,15 @@ func (j *journal) save() {
 	for {
 		j.mu.Lock()
 		batch := j.unsaved
-		j.unsaved, j.busy = map[entry][]byte{}, len(batch) > 0
+		j.unsaved, j.busy = map[string]map[string][]byte{}, len(batch) > 0
 		j.mu.Unlock()
 		if len(batch) == 0 {
 			return
 		}
-		var failure error
-		for e, value := range batch {
-			if value == nil {
-				failure = cmp.Or(failure, j.store.Delete(e.bucket, e.path))
-			} else {
-				failure = cmp.Or(failure, j.store.Put(e.bucket, e.path, value))
+		for bucket, values := range batch {
+			if err := j.store.PutAll(bucket, values); err != nil {
+				slog.Warn("the files that were read will not be remembered after a restart", "error", err)
 			}
-		}
-		if failure != nil {
-			slog.Warn("the files that were read will not be remembered after a restart", "error", failure)
 		}
 	}
 }
