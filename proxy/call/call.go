@@ -61,6 +61,8 @@ type Call struct {
 	Args []byte
 	// Params is the client's params, for the fields that no stage reads.
 	Params []byte
+	// Extra holds the unknown members of the client's envelope.
+	Extra []byte
 
 	// Paths holds the local files that the call names: absolute, with
 	// symlinks resolved. The jail fills it in.
@@ -90,7 +92,8 @@ type Caller interface {
 	Capabilities() []byte
 	// Ask puts requests (elicitation, sampling, roots) to the client, and
 	// returns its raw results in the same order. A refusal by the client is
-	// a *wire.Error.
+	// a *wire.Error. When Ask returns, a client waits for the call again, or
+	// the call is over: some clients must be sent away to fetch an answer.
 	Ask(ctx context.Context, requests ...Request) ([][]byte, error)
 	// Notify sends a notification about the call, such as progress.
 	Notify(m wire.Message)
@@ -101,6 +104,8 @@ type Request struct {
 	Key    string // distinguishes it from others in the same Ask
 	Method string
 	Params []byte
+	// Progress, if set, takes the params of the client's progress notifications.
+	Progress func(params []byte)
 }
 
 // Hold is one guard's reason to wait for a person.

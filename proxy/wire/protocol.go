@@ -1,6 +1,9 @@
 package wire
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // The revisions of MCP that mark a change of behaviour. They sort as strings.
 const (
@@ -23,6 +26,33 @@ const (
 	MetaLogLevel     = "io.modelcontextprotocol/logLevel"
 	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
 )
+
+// LogRank orders the levels of log messages from 0 for debug. It is -1 for any other name.
+func LogRank(level string) int {
+	return slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
+}
+
+// SetMeta returns object with one key of its _meta set.
+func SetMeta(object []byte, key string, value []byte) []byte {
+	return Set(object, "_meta", Set(Get(object, "_meta"), key, value))
+}
+
+// DeleteMeta returns object without these keys in its _meta, and without
+// _meta if they were all that it held.
+func DeleteMeta(object []byte, keys ...string) []byte {
+	meta := Get(object, "_meta")
+	rest := meta
+	for _, key := range keys {
+		rest = Delete(rest, key)
+	}
+	if len(rest) == len(meta) {
+		return object
+	}
+	if _, ok := firstMember(rest); !ok {
+		return Delete(object, "_meta")
+	}
+	return Set(object, "_meta", rest)
+}
 
 // JSON-RPC error codes.
 const (

@@ -45,6 +45,7 @@ func NewHome(t testing.TB) *Home {
 		return slices.ContainsFunc([]string{"SPINE_", "XDG_", "DBUS_", "DISPLAY="}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 	})
 	h.Env = append(h.Env, "SPINE_HOME="+h.Dir, "HOME="+h.Files, "USERPROFILE="+h.Files,
+		"DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(root, "no-bus"), // no test notifies a real desktop
 		"GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(root, "race"))
 	t.Cleanup(func() {
 		reports, _ := filepath.Glob(filepath.Join(root, "race.*"))

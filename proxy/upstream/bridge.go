@@ -1,0 +1,91 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+// maxRounds caps how often a modern server may ask for input in one call.
+const maxRounds = 32
+
+// handshakeParams takes from params what only a modern server reads.
+func (l *link) handshakeParams(ctx context.Context, params []byte) []byte {
+	if level := wire.Get(params, "_meta", wire.MetaLogLevel); level != nil {
+		l.server.LowerLogLevel(ctx, wire.Text(level))
+	}
+	return wire.DeleteMeta(params, wire.MetaVersion, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel)
+}
+
+// modernParams adds what a modern server wants with each request.
+func (l *link) modernParams(r Request) []byte {
+	meta, capabilities := wire.Get(r.Params, "_meta"), l.hello.Capabilities
+	if r.Caller != nil {
+		capabilities = r.Caller.Capabilities()
+	}
+	// A modern client says itself, with each request, whether it wants logs.
+	if level := l.server.interests.logLevel(); level != "" && r.Caller != nil && wire.Get(meta, wire.MetaVersion) == nil {
+		meta = wire.Set(meta, wire.MetaLogLevel, wire.Quote(level))
+	}
+	meta = wire.Set(meta, wire.MetaVersion, wire.Quote(wire.RevisionModern))
+	meta = wire.Set(meta, wire.MetaCapabilities, capabilities)
+	meta = wire.Set(meta, wire.MetaClient, l.server.pool.deps.Identity)
+	return wire.Set(r.Params, "_meta", meta)
+}
+
+// requestModern puts each of the server's input requests to the caller and
+// tries again, until there is a complete result.
+func (l *link) requestModern(ctx context.Context, r Request) (wire.Message, error) {
+	r.Params = l.modernParams(r)
+	for round := range maxRounds {
+		response, err := l.send(ctx, r)
+		if err != nil && round > 0 { // the call has begun, so it must not start over
+			err = errors.New(err.Error())
+		}
+		if err != nil || response.Error != nil {
+			return response, err
+		}
+		if r.Caller == nil || !wire.TextIs(wire.Get(response.Result, "resultType"), "input_required") {
+			response.Result = completeResult(response.Result)
+			return response, nil
+		}
+		if r.Params, err = withInput(ctx, r, response.Result); err != nil {
+			return wire.Message{}, fmt.Errorf("it needs input that the client did not give: %w", err)
+		}
+	}
+	return wire.Message{}, fmt.Errorf("it asked for input more than %d times in one call", maxRounds)
+}
+
+func completeResult(result []byte) []byte {
+	if wire.TextIs(wire.Get(result, "resultType"), "complete") {
+		result = wire.Delete(result, "resultType")
+	}
+	return wire.DeleteMeta(result, wire.MetaServer)
+}
+
+// withInput returns the params of the retry that an input_required result asks for.
+func withInput(ctx context.Context, r Request, required []byte) ([]byte, error) {
+	params := wire.Delete(wire.Delete(r.Params, "inputResponses"), "requestState")
+	if state := wire.Get(required, "requestState"); state != nil {
+		params = wire.Set(params, "requestState", state)
+	}
+	var questions []call.Request
+	for key, request := range wire.Members(wire.Get(required, "inputRequests")) {
+		questions = append(questions, call.Request{Key: key, Method: wire.Text(wire.Get(request, "method")), Params: wire.Get(request, "params")})
+	}
+	if len(questions) == 0 {
+		return params, nil
+	}
+	answers, err := r.Caller.Ask(ctx, questions...)
+	if err != nil {
+		return nil, err
+	}
+	var responses []byte
+	for i, answer := range answers {
+		responses = wire.Set(responses, questions[i].Key, answer)
+	}
+	return wire.Set(params, "inputResponses", responses), nil
+}

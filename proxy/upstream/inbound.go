@@ -1,0 +1,118 @@
+package upstream
+
+import (
+	"log/slog"
+	"strconv"
+	"time"
+
+	"spine/proxy/wire"
+)
+
+// Receive implements transport.Receiver.
+func (l *link) Receive(line, cause []byte) {
+	if wire.IsArray(line) && wire.Check(line) == nil {
+		for part := range wire.Elements(line) {
+			l.receive(part, cause)
+		}
+		return
+	}
+	l.receive(line, cause)
+}
+
+func (l *link) receive(line, cause []byte) {
+	switch m, err := wire.Parse(line); {
+	case err != nil:
+		l.unreadable(line, m, err)
+	case m.IsResponse():
+		if m.ID == nil { // an error about a request whose id the server could not read
+			m.ID = cause
+		}
+		l.withPending(m.ID, func(p *pending) {
+			if !p.response.IsResponse() {
+				p.response = m
+				p.finish(errAnswered)
+			}
+		})
+	case m.IsRequest():
+		l.asked(m, cause)
+	default:
+		l.notified(m, cause)
+	}
+}
+
+// unreadable fails the request that a broken line answers. Any other line,
+// such as a banner, is logged and skipped.
+func (l *link) unreadable(line []byte, m wire.Message, err *wire.Error) {
+	if m.ID != nil && wire.Get(line, "method") == nil && l.withPending(m.ID, func(p *pending) {
+		p.finish(wire.Errorf(err.Code, "its answer is not valid JSON-RPC: %v", err))
+	}) {
+		return
+	}
+	text := string(line[:min(len(line), 4096)])
+	if l.server.health.worthLogging() {
+		slog.Warn("server "+l.server.Name+": skipped a line on stdout that is not JSON-RPC", "line", text)
+	}
+	l.server.heard("stdout: " + text)
+}
+
+// Dropped implements transport.Receiver.
+func (l *link) Dropped(err *wire.OversizeError) {
+	if !l.withPending(err.ID, func(p *pending) { p.finish(err) }) {
+		slog.Warn("server "+l.server.Name+": dropped a message", "error", err)
+	}
+}
+
+// withPending runs f, under the lock, on the request with this raw id. Late
+// and unknown ids find none.
+func (l *link) withPending(id []byte, f func(*pending)) bool {
+	if wire.IsString(id) {
+		id = id[1 : len(id)-1]
+	}
+	number, _ := strconv.ParseInt(string(id), 10, 64)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.pending[number]
+	if p != nil {
+		f(p)
+	}
+	return p != nil
+}
+
+func (l *link) notified(m wire.Message, cause []byte) {
+	m.Params = wire.DeleteMeta(m.Params, wire.MetaSubscription)
+	clients := l.server.pool.deps.Clients
+	switch m.Method {
+	case "notifications/progress":
+		l.progressed(m)
+	case "notifications/cancelled":
+		l.withdrawn(wire.Get(m.Params, "requestId"))
+	case "notifications/subscriptions/acknowledged":
+		l.server.interests.acknowledge()
+	case Tools.Changed():
+		l.announce(Tools)
+	case Prompts.Changed():
+		l.announce(Prompts)
+	case Resources.Changed():
+		l.announce(Resources)
+	case "notifications/resources/updated":
+		clients.Notify(l.server.Name, m)
+	default:
+		if suspects := l.suspects(cause); oneSession(suspects) {
+			suspects[0].caller.Notify(m)
+		} else {
+			clients.Notify(l.server.Name, m)
+		}
+	}
+}
+
+func (l *link) progressed(m wire.Message) {
+	var about *pending
+	l.withPending(wire.Get(m.Params, "progressToken"), func(p *pending) {
+		l.extend(p, time.Now())
+		about = p
+	})
+	if about != nil && about.token != nil && about.caller != nil {
+		m.Params = wire.Set(m.Params, "progressToken", about.token)
+		about.caller.Notify(m)
+	}
+}

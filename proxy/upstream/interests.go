@@ -1,0 +1,189 @@
+package upstream
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"spine/proxy/wire"
+)
+
+// acknowledgeTimeout is how long a new subscription is waited for.
+const acknowledgeTimeout = time.Second
+
+// interests is what clients have asked a server to tell them. It outlasts the
+// server's restarts.
+type interests struct {
+	mu           sync.Mutex
+	level        string
+	resources    map[string]int // URI → subscribers
+	stopListen   context.CancelFunc
+	acknowledged chan struct{}
+}
+
+func (i *interests) inherit(from *interests) {
+	from.mu.Lock()
+	defer from.mu.Unlock()
+	i.level, i.resources = from.level, maps.Clone(from.resources)
+}
+
+func (i *interests) logLevel() string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.level
+}
+
+func (i *interests) uris() []string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return slices.Sorted(maps.Keys(i.resources))
+}
+
+func (i *interests) subscribed() bool { return len(i.uris()) > 0 }
+
+// count changes the number of subscribers to uri, and returns it.
+func (i *interests) count(uri string, by int) int {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.resources == nil {
+		i.resources = map[string]int{}
+	}
+	if i.resources[uri] += by; i.resources[uri] <= 0 {
+		delete(i.resources, uri)
+	}
+	return i.resources[uri]
+}
+
+// replay tells a new connection what the last one knew.
+func (i *interests) replay(ctx context.Context, l *link, offer *Offer) {
+	if l.modern() {
+		i.listen(ctx, l)
+		return
+	}
+	if level := i.logLevel(); level != "" && offer.Has("logging") {
+		l.tell(ctx, "logging/setLevel", "level", level)
+	}
+	for _, uri := range i.uris() {
+		l.tell(ctx, "resources/subscribe", "uri", uri)
+	}
+}
+
+// tell makes a request whose failure only the log need hear of.
+func (l *link) tell(ctx context.Context, method, key, value string) {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	if _, err := l.request(ctx, Request{Method: method, Params: wire.Set(nil, key, wire.Quote(value))}); err != nil {
+		slog.Debug("server "+l.server.Name+": "+method+" failed", "error", err)
+	}
+}
+
+// listen opens a modern server's stream of notifications, in place of the last.
+func (i *interests) listen(ctx context.Context, l *link) {
+	offer, filter := l.agreed.Load(), wire.Object{}
+	for _, capability := range []string{"tools", "prompts", "resources"} {
+		if offer.Has(capability, "listChanged") {
+			filter[capability+"ListChanged"] = true
+		}
+	}
+	if uris := i.uris(); len(uris) > 0 {
+		filter["resourceSubscriptions"] = uris
+	}
+	listening, stop := context.WithCancel(l.ctx)
+	acknowledged := make(chan struct{})
+	i.mu.Lock()
+	stopLast := i.stopListen
+	i.stopListen, i.acknowledged = stop, acknowledged
+	i.mu.Unlock()
+	if stopLast != nil {
+		defer stopLast()
+	}
+	if len(filter) == 0 {
+		return
+	}
+	go func() {
+		defer stop()
+		l.keepListening(listening, l.modernParams(Request{Params: wire.Marshal(wire.Object{"notifications": filter})}))
+	}()
+	select {
+	case <-acknowledged:
+	case <-listening.Done():
+	case <-ctx.Done():
+	case <-time.After(acknowledgeTimeout):
+	}
+}
+
+func (i *interests) acknowledge() {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if i.acknowledged != nil {
+		close(i.acknowledged)
+		i.acknowledged = nil
+	}
+}
+
+// keepListening opens the stream again whenever it breaks, unless it is refused.
+func (l *link) keepListening(ctx context.Context, params []byte) {
+	for pause := time.Second; ; pause = min(2*pause, maxBackoff) {
+		began := time.Now()
+		response, _ := l.exchange(ctx, &pending{endless: true}, l.outgoing(wire.Message{Method: "subscriptions/listen", Params: params}))
+		if response.Error != nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause - time.Since(began)):
+		}
+	}
+}
+
+// SetLogLevel asks the server for log messages from this level up.
+func (s *Server) SetLogLevel(ctx context.Context, level string) {
+	s.interests.mu.Lock()
+	s.interests.level = level
+	s.interests.mu.Unlock()
+	if l := s.link.Load(); l != nil && !l.modern() && s.Offer().Has("logging") {
+		l.tell(ctx, "logging/setLevel", "level", level)
+	}
+}
+
+// LowerLogLevel is SetLogLevel for one of several listeners: it takes nothing from the others.
+func (s *Server) LowerLogLevel(ctx context.Context, level string) {
+	if current := s.interests.logLevel(); wire.LogRank(level) >= 0 && (current == "" || wire.LogRank(level) < wire.LogRank(current)) {
+		s.SetLogLevel(ctx, level)
+	}
+}
+
+// Subscribe adds a subscriber to a resource. A refusal is a *wire.Error.
+func (s *Server) Subscribe(ctx context.Context, uri string) error {
+	l, err := s.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	if s.interests.count(uri, 1); l.modern() {
+		s.interests.listen(ctx, l)
+		return nil
+	}
+	response, err := s.Request(ctx, Request{Method: "resources/subscribe", Params: wire.Set(nil, "uri", wire.Quote(uri))})
+	if err == nil && response.Error != nil {
+		err = wire.ErrorOf(response.Error)
+	}
+	if err != nil {
+		s.interests.count(uri, -1)
+	}
+	return err
+}
+
+// Unsubscribe undoes one Subscribe.
+func (s *Server) Unsubscribe(ctx context.Context, uri string) {
+	switch left, l := s.interests.count(uri, -1), s.link.Load(); {
+	case left > 0 || l == nil:
+	case l.modern():
+		s.interests.listen(ctx, l)
+	default:
+		l.tell(ctx, "resources/unsubscribe", "uri", uri)
+	}
+}

@@ -1,0 +1,339 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/proxy/call"
+	"spine/proxy/transport"
+	"spine/proxy/wire"
+)
+
+// pingTimeout is how long a server that keeps timing out has to show that it lives.
+const pingTimeout = 3 * time.Second
+
+// link is one connection to a server, with the requests that are open on it.
+type link struct {
+	server *Server
+	hello  *Hello
+	conn   transport.Conn
+	agreed atomic.Pointer[Offer] // nil until the opening is done
+
+	attached  chan struct{} // closed once conn is set
+	ctx       context.Context
+	end       context.CancelCauseFunc // no new request should use it
+	stale     atomic.Uint32           // the Lists that the server has announced
+	announced chan struct{}
+	timedOut  atomic.Bool
+
+	mu       sync.Mutex
+	lastID   int64
+	pending  map[int64]*pending
+	lost     error         // no answer can come any more
+	finished chan struct{} // if not nil, closed when the next request ends
+	sweeper  *time.Timer   // one timer serves every deadline
+	sweepAt  time.Time
+	lastUsed time.Time
+	asks     map[string]context.CancelFunc // the server's open requests, by raw id
+	unplaced int                           // those of them whose client is not known yet
+}
+
+// pending is a request that waits for its response.
+type pending struct {
+	session *call.Session
+	caller  call.Caller
+	tool    string
+	token   []byte // the client's progress token
+	opening bool   // of the connection: it has no deadline, and is never cancelled
+	endless bool   // a subscription: it has no deadline, and keeps nothing busy
+
+	id       int64
+	deadline time.Time
+	asking   int  // questions to its client that are open; its clock stops for them
+	asked    bool // so its duration is not the server's alone
+	response wire.Message
+	finish   context.CancelCauseFunc
+}
+
+var errAnswered = errors.New("answered")
+
+// timeoutError ends a request that got neither a response nor progress.
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return fmt.Sprintf("it gave no answer within %v (timeout_seconds), so the request was cancelled", time.Duration(e))
+}
+
+func newLink(s *Server, hello *Hello) *link {
+	l := &link{
+		server: s, hello: hello, attached: make(chan struct{}), announced: make(chan struct{}, 1),
+		pending: map[int64]*pending{}, asks: map[string]context.CancelFunc{}, lastUsed: time.Now(),
+	}
+	l.ctx, l.end = context.WithCancelCause(context.Background())
+	l.sweeper = time.AfterFunc(time.Hour, l.sweep)
+	return l
+}
+
+func (l *link) attach(conn transport.Conn) {
+	l.conn = conn
+	close(l.attached)
+}
+
+func (l *link) revision() string {
+	if offer := l.agreed.Load(); offer != nil {
+		return offer.Revision
+	}
+	return ""
+}
+
+func (l *link) modern() bool { return l.revision() == wire.RevisionModern }
+
+func (l *link) outgoing(m wire.Message) transport.Outgoing {
+	return transport.Outgoing{Message: m, Revision: l.revision()}
+}
+
+// request makes r in the revision of the link.
+func (l *link) request(ctx context.Context, r Request) (wire.Message, error) {
+	if l.modern() {
+		return l.requestModern(ctx, r)
+	}
+	if r.Caller != nil {
+		r.Params = l.handshakeParams(ctx, r.Params)
+		if l.server.turns.needed() {
+			release, err := l.server.turns.take(ctx, toolOf(r))
+			if err != nil {
+				return wire.Message{}, err
+			}
+			defer release()
+		}
+	}
+	return l.send(ctx, r)
+}
+
+func toolOf(r Request) string { return wire.Text(wire.Get(r.Params, "name")) }
+
+// send makes one request as it is.
+func (l *link) send(ctx context.Context, r Request) (wire.Message, error) {
+	p := &pending{session: r.Session, caller: r.Caller, token: wire.Get(r.Params, "_meta", "progressToken")}
+	if r.Caller != nil && l.server.pool.deps.Clients.Shared() {
+		p.tool = toolOf(r)
+	}
+	out := l.outgoing(wire.Message{Method: r.Method, Params: r.Params, Extra: r.Extra})
+	out.InputSchema = r.InputSchema
+	return l.exchange(ctx, p, out)
+}
+
+// exchange gives out an id, which is its progress token too, sends it and
+// waits. A request that is given up is cancelled at the server.
+func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing) (wire.Message, error) {
+	ctx, p.finish = context.WithCancelCause(ctx)
+	defer p.finish(nil)
+	began := time.Now()
+	if err := l.register(p, began); err != nil {
+		return wire.Message{}, fmt.Errorf("%w: %w", transport.ErrUnreachable, err)
+	}
+	if out.ID = strconv.AppendInt(nil, p.id, 10); p.token != nil {
+		out.Params = wire.SetMeta(out.Params, "progressToken", out.ID)
+	}
+	var sendErr error
+	if ctx.Err() == nil {
+		sendErr = l.conn.Send(ctx, out)
+	}
+	if sendErr == nil {
+		<-ctx.Done()
+	}
+	ended := time.Now()
+	response, asked := l.unregister(p, ended)
+	cause := context.Cause(ctx)
+	var timeout timeoutError
+	timedOut := !response.IsResponse() && errors.As(cause, &timeout)
+	if p.caller != nil && !asked && (response.IsResponse() || timedOut) {
+		l.server.observe(ended, ended.Sub(began))
+	}
+	switch {
+	case response.IsResponse():
+		if p.caller != nil && l.server.failures.Load() != 0 {
+			l.server.failures.Store(0)
+		}
+		return response, nil
+	case cause == nil:
+		return response, sendErr
+	case timedOut:
+		l.server.failures.Add(1)
+		l.timedOut.Store(true)
+		l.server.poke()
+	}
+	if !p.opening {
+		l.post(wire.Message{Method: "notifications/cancelled", Params: wire.Marshal(wire.Object{"requestId": p.id, "reason": cause.Error()})})
+	}
+	return response, cause
+}
+
+func (l *link) register(p *pending, now time.Time) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lost != nil {
+		return l.lost
+	}
+	l.lastID++
+	p.id, l.pending[l.lastID] = l.lastID, p
+	l.extend(p, now)
+	return nil
+}
+
+func (l *link) unregister(p *pending, now time.Time) (response wire.Message, asked bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.pending, p.id)
+	if l.lastUsed = now; l.finished != nil {
+		close(l.finished)
+		l.finished = nil
+	}
+	return p.response, p.asked
+}
+
+// nextFinish is closed when a request ends. The caller holds the lock.
+func (l *link) nextFinish() <-chan struct{} {
+	if l.finished == nil {
+		l.finished = make(chan struct{})
+	}
+	return l.finished
+}
+
+// extend gives p a full timeout from now. The caller holds the lock.
+func (l *link) extend(p *pending, now time.Time) {
+	if p.opening || p.endless {
+		return
+	}
+	timeout := l.server.settings.Load().Timeout.Duration()
+	if l.agreed.Load() != nil && l.server.link.Load() != l && p.caller == nil {
+		timeout = max(timeout, minConnectTimeout) // the first lists are part of connecting
+	}
+	p.deadline = now.Add(timeout)
+	l.sweepBy(p.deadline)
+}
+
+func (l *link) sweepBy(deadline time.Time) {
+	if l.sweepAt.IsZero() || deadline.Before(l.sweepAt) {
+		l.sweepAt = deadline
+		l.sweeper.Reset(time.Until(deadline))
+	}
+}
+
+func (l *link) sweep() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sweepAt = time.Time{}
+	for _, p := range l.pending {
+		switch {
+		case p.deadline.IsZero() || p.asking > 0:
+		case time.Now().Before(p.deadline):
+			l.sweepBy(p.deadline)
+		default:
+			p.finish(timeoutError(l.server.settings.Load().Timeout.Duration()))
+		}
+	}
+}
+
+// post sends a notification or a response, without waiting for a remote
+// server to take it.
+func (l *link) post(m wire.Message) {
+	send := func() {
+		<-l.attached
+		ctx, cancel := context.WithTimeout(context.Background(), l.server.settings.Load().Timeout.Duration())
+		defer cancel()
+		_ = l.conn.Send(ctx, l.outgoing(m)) // a broken connection shows in its requests
+	}
+	if l.server.settings.Load().Command != "" {
+		send()
+	} else {
+		go send()
+	}
+}
+
+// alive reports whether the server answers anything at all.
+func (l *link) alive() bool {
+	ctx, cancel := context.WithTimeout(l.server.ctx, pingTimeout)
+	defer cancel()
+	method := "ping"
+	if l.modern() {
+		method = string(eraModern)
+	}
+	_, err := l.request(ctx, Request{Method: method})
+	if err == nil {
+		l.server.failures.Store(0)
+	}
+	return err == nil
+}
+
+func (l *link) busy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.busyLocked()
+}
+
+func (l *link) busyLocked() bool {
+	for _, p := range l.pending {
+		if !p.endless {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *link) idleFor() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.busyLocked() {
+		return 0
+	}
+	return time.Since(l.lastUsed)
+}
+
+// drain waits until no request is open.
+func (l *link) drain(ctx context.Context) {
+	for ctx.Err() == nil {
+		l.mu.Lock()
+		busy, finished := l.busyLocked(), l.nextFinish()
+		l.mu.Unlock()
+		if !busy {
+			return
+		}
+		select {
+		case <-finished:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Lost implements transport.Receiver: every open request fails at once.
+func (l *link) Lost(err error) {
+	l.end(err)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lost != nil {
+		return
+	}
+	l.lost = err
+	l.sweeper.Stop()
+	for _, p := range l.pending {
+		if p.caller == nil {
+			p.finish(err)
+		} else { // not wrapped, so that nothing takes it for a reason to retry
+			p.finish(errors.New(l.server.health.explain(err).Error() + "; the call may have run"))
+		}
+	}
+	for _, cancel := range l.asks {
+		cancel()
+	}
+}
+
+func (l *link) close() {
+	l.Lost(errRetired)
+	_ = l.conn.Close()
+}

@@ -1,0 +1,181 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"strconv"
+	"time"
+
+	"spine/proxy/wire"
+)
+
+// ListKind is one of the four lists of a server.
+type ListKind int
+
+// The lists.
+const (
+	Tools ListKind = iota
+	Prompts
+	Resources
+	Templates
+	listKinds
+)
+
+// ListInfo says how a list travels.
+type ListInfo struct{ Method, Key, Capability string }
+
+// Info describes the list.
+func (k ListKind) Info() ListInfo {
+	return [listKinds]ListInfo{
+		{"tools/list", "tools", "tools"},
+		{"prompts/list", "prompts", "prompts"},
+		{"resources/list", "resources", "resources"},
+		{"resources/templates/list", "resourceTemplates", "resources"},
+	}[k]
+}
+
+// Changed is the notification that the list has changed.
+func (k ListKind) Changed() string { return "notifications/" + k.Info().Capability + "/list_changed" }
+
+// Lists is a set of lists.
+type Lists uint32
+
+// Set returns the set that holds only k.
+func (k ListKind) Set() Lists { return 1 << k }
+
+// Has reports whether k is in the set.
+func (l Lists) Has(k ListKind) bool { return l&k.Set() != 0 }
+
+const (
+	maxPages = 10_000
+	// refreshPause keeps a server that floods list_changed from setting the pace.
+	refreshPause = 50 * time.Millisecond
+)
+
+// load fetches the lists that names are made from, and publishes the offer.
+// Resources may be many, and wait until a client asks.
+func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
+	var lists [listKinds]List
+	// A server may add tools once it knows its client, and say so meanwhile.
+	for round := 0; round == 0 || round < 3 && l.stale.Load()&uint32(Tools.Set()|Prompts.Set()) != 0; round++ {
+		l.stale.And(^uint32(Tools.Set() | Prompts.Set()))
+		var err error
+		if lists[Tools], err = l.fetch(ctx, Tools); err != nil {
+			return err
+		}
+		if lists[Prompts], err = l.fetch(ctx, Prompts); err != nil {
+			slog.Warn("server "+s.Name+": its prompts are left out", "error", err)
+		}
+	}
+	s.revise(l.hello, 0, func(published *Offer) {
+		if offer.Has("resources") && !published.inherited {
+			lists[Resources], lists[Templates] = published.Lists[Resources], published.Lists[Templates]
+		}
+		*published = *offer
+		published.Lists = lists
+	})
+	return nil
+}
+
+// fetch reads every page of a list.
+func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
+	info, offer := kind.Info(), l.agreed.Load()
+	list := List{TTL: math.MaxInt64, Public: true}
+	var items [][]byte
+	var params []byte
+	seen, size := map[string]bool{}, 0
+	// Some servers have tools and declare nothing.
+	for offer.Has(info.Capability) || kind == Tools && string(offer.Capabilities) == "{}" {
+		response, err := l.request(ctx, Request{Method: info.Method, Params: params})
+		if err != nil {
+			return List{}, fmt.Errorf("%s: %w", info.Method, err)
+		}
+		if response.Error != nil {
+			if failure := wire.ErrorOf(response.Error); failure.Code != wire.CodeMethodNotFound {
+				return List{}, fmt.Errorf("it refused %s: %w", info.Method, failure)
+			}
+		}
+		for item := range wire.Elements(wire.Get(response.Result, info.Key)) {
+			if item, err := compact(item); err == nil && wire.IsObject(item) {
+				items = append(items, item)
+			}
+		}
+		ttl, _ := strconv.ParseInt(string(wire.Get(response.Result, "ttlMs")), 10, 64)
+		list.TTL = min(list.TTL, max(ttl, 0))
+		list.Public = list.Public && wire.TextIs(wire.Get(response.Result, "cacheScope"), "public")
+
+		cursor := wire.Get(response.Result, "nextCursor")
+		if wire.Text(cursor) == "" || seen[string(cursor)] {
+			break
+		}
+		if size += len(response.Result); len(seen) >= maxPages || size > l.server.pool.maxMessage() {
+			return List{}, fmt.Errorf("%s has more than %d pages, or is larger than security.max_message_size", info.Method, maxPages)
+		}
+		seen[string(cursor)], params = true, wire.Set(nil, "cursor", cursor)
+	}
+	list.Items = wire.Array(items...)
+	return list, nil
+}
+
+// Refresh fetches a list now. A server that is not running is left alone if
+// the list is known.
+func (s *Server) Refresh(ctx context.Context, kind ListKind) error {
+	if !s.Running() && s.Offer().Items(kind) != nil {
+		return nil
+	}
+	l, err := s.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	list, err := l.fetch(ctx, kind)
+	if err == nil {
+		s.revise(l.hello, 0, func(offer *Offer) { offer.Lists[kind] = list })
+	}
+	return err
+}
+
+// announce notes the server's word that a list has changed. From here until
+// the list is fetched, Settle waits.
+func (l *link) announce(kind ListKind) {
+	l.server.update(func() {
+		l.stale.Or(uint32(kind.Set()))
+		l.server.refreshing = l.server.link.Load() == l
+	})
+	select {
+	case l.announced <- struct{}{}:
+	default:
+	}
+}
+
+// keepFresh fetches the lists that the server announces, while l lasts.
+func (s *Server) keepFresh(l *link) {
+	defer s.update(func() { s.refreshing = false })
+	for {
+		select {
+		case <-l.announced:
+		case <-l.ctx.Done():
+			return
+		}
+		stale := Lists(l.stale.Swap(0))
+		fetched := map[ListKind]List{}
+		for _, kind := range []ListKind{Tools, Prompts} {
+			if !stale.Has(kind) {
+				continue
+			}
+			if list, err := l.fetch(l.ctx, kind); err == nil {
+				fetched[kind] = list
+			} else if l.ctx.Err() == nil {
+				slog.Warn("server "+s.Name+": cannot list again", "error", err)
+			}
+		}
+		s.revise(l.hello, stale, func(offer *Offer) {
+			for kind, list := range fetched {
+				offer.Lists[kind] = list
+			}
+		})
+		s.update(func() { s.refreshing = l.stale.Load() != 0 })
+		time.Sleep(refreshPause)
+	}
+}

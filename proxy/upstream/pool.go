@@ -1,0 +1,177 @@
+// Package upstream keeps the configured servers running, and speaks to each in
+// its own revision. What leaves the package shows no revision. Everything
+// exported is safe for concurrent use.
+package upstream
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/transport"
+	"spine/proxy/wire"
+)
+
+// Deps is what a Pool needs of the proxy around it.
+type Deps struct {
+	Identity []byte // spine's own clientInfo
+	Cache    Cache
+	Clients  Clients
+	Record   call.Recorder
+	Mask     func(string) string
+	// Dial connects to a remote server, whose variables are expanded.
+	Dial func(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error)
+	// Offered is called when what a server offers has changed, before any call
+	// can reach the new offer. announced holds the lists that the server
+	// itself said had changed.
+	Offered func(server *Server, announced Lists)
+	// Changed is called when a server's Status has changed.
+	Changed func()
+}
+
+// Cache keeps offers between starts.
+type Cache interface {
+	Get(bucket, key string) ([]byte, error)
+	Put(bucket, key string, value []byte) error
+}
+
+// Clients takes what a server says outside any call.
+type Clients interface {
+	// Notify passes on a notification.
+	Notify(server string, m wire.Message)
+	// Shared reports whether the servers serve more than one client.
+	Shared() bool
+	// Sole returns the one client, if there is one that can be asked at any time.
+	Sole() call.Caller
+}
+
+// Hello is how spine presents itself to servers: as its client does.
+type Hello struct {
+	Revision     string
+	Capabilities []byte
+}
+
+// Pool is the set of servers.
+type Pool struct {
+	deps    Deps
+	config  atomic.Pointer[configs.Config]
+	hello   atomic.Pointer[Hello] // nil until Greet
+	servers atomic.Pointer[[]*Server]
+	ctx     context.Context
+	close   context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex // orders Configure, Greet, Start and Close
+	started bool
+}
+
+// NewPool returns an empty Pool.
+func NewPool(deps Deps) *Pool {
+	p := &Pool{deps: deps}
+	p.ctx, p.close = context.WithCancel(context.Background())
+	p.servers.Store(new([]*Server))
+	return p
+}
+
+// Servers returns the enabled servers, in the order of the config.
+func (p *Pool) Servers() []*Server { return *p.servers.Load() }
+
+// Server returns the server of this name, or nil.
+func (p *Pool) Server(name string) *Server {
+	for _, s := range p.Servers() {
+		if s.Name == name {
+			return s
+		}
+	}
+	return nil
+}
+
+// Configure adds, removes and replaces servers one by one. The others, and
+// every call in flight, carry on.
+func (p *Pool) Configure(cfg *configs.Config) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.config.Store(cfg)
+	var servers []*Server
+	for _, settings := range cfg.Servers {
+		if !settings.Enabled {
+			continue
+		}
+		s := p.Server(settings.Name)
+		if launch := launchKey(settings, cfg); s == nil || s.launch != launch {
+			s = newServer(p, settings, launch, s)
+		}
+		s.configure(settings)
+		servers = append(servers, s)
+	}
+	for _, s := range *p.servers.Swap(&servers) {
+		if !slices.Contains(servers, s) {
+			s.retire()
+		}
+	}
+	p.advance()
+}
+
+// Greet sets how spine presents itself, and recalls what the servers offered
+// to such a client before. Servers that were greeted otherwise connect again.
+func (p *Pool) Greet(hello Hello) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hello.Store(&hello)
+	p.advance()
+	for _, s := range p.Servers() {
+		s.poke()
+	}
+}
+
+// Start starts the servers, side by side. It follows Greet, and does not wait.
+func (p *Pool) Start() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.started = true
+	p.advance()
+}
+
+func (p *Pool) advance() {
+	if p.hello.Load() == nil || p.ctx.Err() != nil {
+		return
+	}
+	for _, s := range p.Servers() {
+		s.recalled.Do(s.recall)
+		if p.started {
+			s.started.Do(func() { p.running.Go(s.supervise) })
+		}
+	}
+}
+
+// Settle waits until each server's offer is current, or cannot be had for now.
+// That takes no time for a server whose offer is known from an earlier start.
+func (p *Pool) Settle(ctx context.Context) {
+	for _, s := range p.Servers() {
+		s.await(ctx, s.settled)
+	}
+}
+
+// Connect starts every server, lazy ones too, and waits for each one's first attempt.
+func (p *Pool) Connect(ctx context.Context) {
+	p.Start()
+	for _, s := range p.Servers() {
+		s.demand()
+	}
+	for _, s := range p.Servers() {
+		s.await(ctx, func() bool { return s.attempts > 0 })
+	}
+}
+
+// Close stops every server, and returns when their processes have gone.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.close()
+	p.mu.Unlock()
+	p.running.Wait()
+}
+
+func (p *Pool) maxMessage() int { return p.config.Load().Security.MaxMessageSize }

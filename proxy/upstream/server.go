@@ -1,0 +1,226 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/proxy/call"
+	"spine/proxy/transport"
+	"spine/proxy/wire"
+)
+
+// trialInterval is how often an open breaker lets a call try the server again.
+const trialInterval = 2 * time.Second
+
+var errRetired = errors.New("it was stopped")
+
+// Server is one configured server, through all its restarts.
+type Server struct {
+	Name string
+
+	pool        *Pool
+	launch      string // differs when a change of the config needs a new process
+	predecessor *Server
+	settings    atomic.Pointer[configs.Server]
+	offer       atomic.Pointer[Offer]
+	link        atomic.Pointer[link] // nil unless ready
+	failures    atomic.Int64         // since it last answered
+	health      health
+	interests   interests
+	turns       turns
+
+	recalled, started sync.Once
+	ctx               context.Context
+	retire            context.CancelFunc
+	poked             chan struct{} // the supervisor should look again
+	stopped           chan struct{}
+
+	mu          sync.Mutex
+	changed     chan struct{} // closed and replaced when a field below changes
+	state       string
+	err         error
+	attempts    int // of connecting, that have ended
+	restarts    int
+	demanded    bool // someone waits for the next attempt
+	restartNow  bool
+	breakerOpen bool
+	nextTrial   time.Time
+	refreshing  bool
+	only        era
+}
+
+func newServer(pool *Pool, settings configs.Server, launch string, predecessor *Server) *Server {
+	s := &Server{
+		Name: settings.Name, pool: pool, launch: launch, predecessor: predecessor, state: ipc.ServerStarting,
+		poked: make(chan struct{}, 1), stopped: make(chan struct{}), changed: make(chan struct{}),
+	}
+	s.ctx, s.retire = context.WithCancel(pool.ctx)
+	if predecessor != nil {
+		s.interests.inherit(&predecessor.interests)
+	}
+	return s
+}
+
+func (s *Server) configure(settings configs.Server) {
+	s.settings.Store(&settings)
+	s.poke()
+}
+
+func (s *Server) poke() {
+	select {
+	case s.poked <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Server) demand() {
+	s.update(func() { s.demanded = true })
+	s.poke()
+}
+
+// Restart connects anew at once, whatever the breaker says.
+func (s *Server) Restart() {
+	s.update(func() { s.restartNow = s.state == ipc.ServerReady })
+	s.demand()
+}
+
+// update changes the state, and wakes those who await it.
+func (s *Server) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// await reports whether condition, which runs under the lock, came to hold.
+func (s *Server) await(ctx context.Context, condition func() bool) bool {
+	for {
+		s.mu.Lock()
+		holds, changed := condition(), s.changed
+		s.mu.Unlock()
+		if holds {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		case <-s.ctx.Done():
+			return false
+		}
+	}
+}
+
+func (s *Server) settled() bool {
+	return !s.refreshing && (s.attempts > 0 || s.Offer() != nil && !s.Offer().inherited)
+}
+
+// Running reports whether the server is connected.
+func (s *Server) Running() bool { return s.link.Load() != nil }
+
+// Ready waits until the server can take a request, and starts it if it is lazy.
+func (s *Server) Ready(ctx context.Context) error {
+	_, err := s.acquire(ctx)
+	return err
+}
+
+func (s *Server) acquire(ctx context.Context) (*link, error) {
+	if l := s.link.Load(); l != nil && l.ctx.Err() == nil {
+		return l, nil
+	}
+	lastAttempt, err := s.admit()
+	if err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, s.settings.Load().Timeout.Duration())
+	defer cancel()
+	var l *link
+	ended := s.await(waiting, func() bool {
+		if l = s.link.Load(); l != nil && l.ctx.Err() == nil {
+			return true
+		}
+		l, err = nil, s.err
+		s.demanded = s.demanded || s.state == ipc.ServerIdle
+		s.poke()
+		return s.attempts >= lastAttempt && err != nil && s.state != ipc.ServerReady && s.state != ipc.ServerIdle
+	})
+	switch {
+	case l != nil:
+		return l, nil
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case s.ctx.Err() != nil:
+		return nil, errRetired
+	case !ended && err == nil:
+		return nil, errors.New("it is still starting")
+	}
+	return nil, err
+}
+
+// admit says through which attempt to connect a call may wait. An open
+// breaker refuses it, but for one trial now and then.
+func (s *Server) admit() (lastAttempt int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch now := time.Now(); {
+	case s.state == ipc.ServerLogin: // the person may have logged in since
+	case !s.breakerOpen:
+		return s.attempts + 1 + s.settings.Load().MaxRetries, nil
+	case now.Before(s.nextTrial):
+		return 0, fmt.Errorf("its circuit breaker is open after %d failures, and spine keeps trying to restart it: %w", s.failures.Load(), s.err)
+	default:
+		s.nextTrial = now.Add(trialInterval)
+	}
+	s.demanded = true
+	return s.attempts + 1, nil
+}
+
+// Request is a request for a server, free of any revision.
+type Request struct {
+	Method      string
+	Params      []byte
+	Extra       []byte
+	InputSchema []byte // of the tool that is called
+
+	// Who it is for; nil for spine's own requests.
+	Session *call.Session
+	Caller  call.Caller
+}
+
+// Request returns the server's response, be it a result or an error. It is
+// sent again only when it certainly did not run.
+func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
+	for retries := 0; ; retries++ {
+		l, err := s.acquire(ctx)
+		if err != nil {
+			return wire.Message{}, err
+		}
+		response, err := l.request(ctx, r)
+		if err == nil {
+			return response, nil
+		}
+		expired := errors.Is(err, transport.ErrSessionExpired)
+		if !expired && !errors.Is(err, transport.ErrUnreachable) && !errors.Is(err, transport.ErrLoginNeeded) {
+			return response, err
+		}
+		// An expired session is routine, and worth one retry in any case.
+		if l.end(err); retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
+			return response, err
+		}
+	}
+}
+
+// Notify passes a client's notification to the server, if it is running and
+// its revision has such notifications.
+func (s *Server) Notify(m wire.Message) {
+	if l := s.link.Load(); l != nil && !l.modern() {
+		l.post(m)
+	}
+}

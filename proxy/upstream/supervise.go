@@ -1,0 +1,211 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"spine/ipc"
+	"spine/proxy/transport"
+	"spine/store"
+)
+
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 30 * time.Second
+	// stableAfter is the uptime after which earlier failures no longer count.
+	stableAfter = 30 * time.Second
+)
+
+// Planned ends of a connection.
+var (
+	errIdle    = errors.New("it was idle")
+	errRestart = errors.New("it is being restarted")
+)
+
+// supervise keeps the server connected until it is retired.
+func (s *Server) supervise() {
+	defer close(s.stopped)
+	s.succeed()
+	for pause := time.Duration(0); s.awaitTurn(pause); {
+		l, err := s.connect()
+		if err == nil {
+			err = s.serve(l)
+		}
+		pause = s.down(err, l != nil)
+		if l != nil {
+			s.disconnect(l)
+		}
+	}
+}
+
+// succeed lets the server that this one replaces release its ports and locks,
+// unless that is still finishing calls.
+func (s *Server) succeed() {
+	if old := s.predecessor; old != nil {
+		select {
+		case <-old.stopped:
+		case <-s.ctx.Done():
+		case <-time.After(300 * time.Millisecond):
+		}
+	}
+	s.predecessor = nil
+}
+
+// awaitTurn waits for the next attempt: the end of the pause or, for a lazy
+// server with a known offer, its next use. A demand cuts either short.
+func (s *Server) awaitTurn(pause time.Duration) bool {
+	for paused := time.After(pause); s.ctx.Err() == nil; {
+		var due, resting bool
+		s.update(func() {
+			wanted := !s.settings.Load().Lazy || s.Offer() == nil || s.Offer().inherited
+			if due = s.demanded || paused == nil && wanted; due && (s.state == ipc.ServerIdle || s.err == nil) {
+				s.state = ipc.ServerStarting
+			}
+			if resting = !due && paused == nil && s.state != ipc.ServerIdle && s.state != ipc.ServerLogin; resting {
+				s.state = ipc.ServerIdle
+			}
+		})
+		if due || resting {
+			s.pool.deps.Changed()
+		}
+		if due {
+			return true
+		}
+		select {
+		case <-paused:
+			paused = nil
+		case <-s.poked:
+		case <-s.ctx.Done():
+		}
+	}
+	return false
+}
+
+// serve puts l to use, and returns why that ended.
+func (s *Server) serve(l *link) error {
+	s.update(func() {
+		if s.attempts++; s.err != nil {
+			s.restarts++
+		}
+		s.link.Store(l)
+		s.state, s.err, s.breakerOpen = ipc.ServerReady, nil, false
+		s.demanded = false
+	})
+	s.report(slog.LevelInfo, store.EventServerConnect, fmt.Sprintf("connected in revision %s, with %d tools", l.revision(), s.Offer().count(Tools)))
+	go s.keepFresh(l)
+
+	began := time.Now()
+	defer func() {
+		if time.Since(began) > stableAfter {
+			s.failures.Store(0)
+		}
+	}()
+	for {
+		idle, err := s.review(l)
+		if err != nil {
+			return err
+		}
+		select {
+		case <-l.ctx.Done():
+			return context.Cause(l.ctx)
+		case <-s.ctx.Done():
+			return errRetired
+		case <-s.poked:
+		case <-idle:
+		}
+	}
+}
+
+// review returns the reason to end l, if there is one. For a lazy server it
+// also says when to look again.
+func (s *Server) review(l *link) (<-chan time.Time, error) {
+	s.mu.Lock()
+	restart := s.restartNow
+	s.restartNow, s.demanded = false, restart
+	s.mu.Unlock()
+	settings := s.settings.Load()
+	switch {
+	case restart || !l.suits(s.pool.hello.Load()):
+		return nil, errRestart
+	case s.failures.Load() >= int64(settings.BreakerThreshold) && l.timedOut.Swap(false) && !l.alive():
+		return nil, errors.New("it has stopped answering")
+	case !settings.Lazy:
+		return nil, nil
+	}
+	left := settings.Idle.Duration() - l.idleFor()
+	if s.interests.subscribed() {
+		left = settings.Idle.Duration()
+	}
+	if left <= 0 {
+		return nil, errIdle
+	}
+	return time.After(left), nil
+}
+
+// down records why a connection or an attempt ended, and returns the backoff.
+func (s *Server) down(err error, wasUp bool) time.Duration {
+	planned := s.ctx.Err() != nil || errors.Is(err, errIdle) || errors.Is(err, errRestart) ||
+		wasUp && errors.Is(err, transport.ErrSessionExpired)
+	if !planned {
+		s.failures.Add(1)
+		if s.settings.Load().Command != "" {
+			err = s.health.explain(err)
+		}
+		if errors.Is(err, transport.ErrLoginNeeded) {
+			err = fmt.Errorf("%w: run `spine login %s`", transport.ErrLoginNeeded, s.Name)
+		}
+	}
+	failures, news := s.failures.Load(), wasUp
+	s.update(func() {
+		s.link.Store(nil)
+		if !wasUp {
+			s.attempts++
+			s.demanded = false
+		}
+		if planned {
+			if s.state = ipc.ServerIdle; errors.Is(err, errRestart) {
+				s.restarts++
+			}
+			return
+		}
+		news = news || s.err == nil || s.err.Error() != err.Error()
+		if s.state, s.err = ipc.ServerDown, err; errors.Is(err, transport.ErrLoginNeeded) {
+			s.state = ipc.ServerLogin
+		}
+		s.breakerOpen, s.nextTrial = failures >= int64(s.settings.Load().BreakerThreshold), time.Now().Add(trialInterval)
+	})
+	switch {
+	case planned && wasUp:
+		s.report(slog.LevelDebug, store.EventServerDisconnect, err.Error())
+	case !planned && news:
+		s.report(slog.LevelError, store.EventServerDisconnect, err.Error())
+	default:
+		s.pool.deps.Changed()
+	}
+	if planned {
+		return 0
+	}
+	return min(maxBackoff, firstBackoff<<min(max(failures-1, 0), 10))
+}
+
+// disconnect closes l. Calls that can still be answered are waited for, unless
+// spine is shutting down.
+func (s *Server) disconnect(l *link) {
+	if l.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || s.settings.Load().Command == "") {
+		s.pool.running.Go(func() {
+			l.drain(s.pool.ctx)
+			l.close()
+		})
+		return
+	}
+	l.close()
+}
+
+func (s *Server) report(level slog.Level, event, message string) {
+	slog.Log(context.Background(), level, "server "+s.Name+": "+message)
+	s.pool.deps.Record(store.Event{Type: event, Server: s.Name, Message: message})
+	s.pool.deps.Changed()
+}
