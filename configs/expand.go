@@ -97,6 +97,20 @@ func (s Server) Expanded() (Server, error) {
 	return s, errors.Join(problems...)
 }
 
+// Variables lists the environment variables that s cannot start without.
+func (s Server) Variables() (names []string) {
+	s.Map(func(_, text string) string {
+		text, _ = substitute(text, func(reference string) (string, error) {
+			if !strings.Contains(reference, ":") && reference != "PWD" && !slices.Contains(names, reference) {
+				names = append(names, reference)
+			}
+			return "", nil
+		})
+		return text
+	})
+	return names
+}
+
 // Map returns a copy of s in which change has replaced each text that may hold
 // variables. It is given the name that the text goes by: the variable, the
 // header, or the flag before an argument.

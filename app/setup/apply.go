@@ -38,7 +38,7 @@ func (r *run) finish(ctx context.Context) error {
 	}
 	var rewrites []rewrite
 	for _, f := range r.files {
-		change, err := r.connect(f)
+		change, err := r.connect(f, cfg)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (r *run) finish(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.save(d, rewrites); err != nil {
+	if err := r.save(d, cfg, rewrites); err != nil {
 		return err
 	}
 	if len(d.secrets) > 0 { // catalogs are cached by their entries, which have changed
@@ -69,7 +69,7 @@ func (r *run) finish(ctx context.Context) error {
 }
 
 // connect works out a client's new file. Its text is nil if it needs no change.
-func (r *run) connect(f *file) (change rewrite, err error) {
+func (r *run) connect(f *file, cfg *configs.Config) (change rewrite, err error) {
 	if change.file = f; !r.Connect {
 		return change, nil
 	}
@@ -83,12 +83,14 @@ func (r *run) connect(f *file) (change rewrite, err error) {
 			change.removed, variables = append(change.removed, o.entry), append(variables, o.variables...)
 		}
 	}
-	spine, present := f.spineEntry(r.Path, variables)
+	spine, present := f.spineEntry(r.Path, variables, func(path string) bool {
+		return slices.ContainsFunc(cfg.Servers, func(s configs.Server) bool { return r.Proxy.OutOfSight(s, path) != "" })
+	})
 	for _, e := range f.entries {
 		config, isSpine := e.runsSpine()
 		switch {
 		case e.name == entryName && present:
-		case isSpine && (e.name == entryName || sameFile(config, r.Path)):
+		case isSpine && !r.another(config):
 			change.removed = append(change.removed, e.name)
 		case e.name == entryName && !slices.Contains(change.removed, e.name):
 			return change, fmt.Errorf("%s has a server named %s that stays there: rename it in %s", f.Title, entryName, f.Path)
@@ -158,7 +160,7 @@ func secretsUnder(name string, node any) (found []string) {
 
 // save writes the clients' files last, so that at every step each server is
 // still somewhere.
-func (r *run) save(d *draft, rewrites []rewrite) error {
+func (r *run) save(d *draft, cfg *configs.Config, rewrites []rewrite) error {
 	r.UI.Say("")
 	for name, value := range d.secrets {
 		if err := vault.Set(name, value); err != nil {
@@ -180,7 +182,7 @@ func (r *run) save(d *draft, rewrites []rewrite) error {
 		if err != nil {
 			return err
 		}
-		change, err := r.connect(f)
+		change, err := r.connect(f, cfg)
 		if err != nil {
 			return err
 		}

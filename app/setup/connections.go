@@ -5,9 +5,14 @@ type Connection struct {
 	Client
 	Err     error             // its file cannot be read
 	Command string            // of its spine entry; empty if it has none
-	Config  string            // that the entry names
+	Config  string            // that the entry runs
 	Env     map[string]string // of the entry
 	Direct  []string          // servers that it starts itself
+}
+
+// Runs reports whether the client starts spine with the config at path.
+func (c Connection) Runs(path string) bool {
+	return c.Command != "" && sameFile(c.Config, path)
 }
 
 // Connections looks at every installed client.
@@ -24,7 +29,7 @@ func Connections() (all []Connection) {
 		c := Connection{Client: client}
 		for _, e := range f.entries {
 			fields, _, _ := e.decode()
-			if config, ok := e.runsSpine(); ok {
+			if config, ok := e.runsSpine(); ok && !fields.off() {
 				c.Command, c.Config, c.Env = fields.Command, config, texts(fields.Env)
 			} else if !fields.off() {
 				c.Direct = append(c.Direct, e.name)
@@ -33,4 +38,19 @@ func Connections() (all []Connection) {
 		all = append(all, c)
 	}
 	return all
+}
+
+// StalePlace returns a variable that moves spine's files, and that the entry sets
+// otherwise than this process's environment does.
+func (c Connection) StalePlace() string {
+	here := newLaunch(c.Config).Env
+	for _, name := range placeVariables() {
+		if c.Env[name] != here[name] {
+			return name
+		}
+		if here[name] != "" && name == "SPINE_HOME" { // it overrides the rest
+			break
+		}
+	}
+	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -73,7 +74,7 @@ func (d *draft) add(server configs.Server, origin string) (name string, err erro
 	}
 	for n, base := 1, server.Name; ; n++ {
 		i := slices.IndexFunc(cfg.Servers, func(s configs.Server) bool { return strings.EqualFold(s.Name, server.Name) })
-		if i >= 0 && cfg.Servers[i].Enabled && sameLaunch(d.path, cfg.Servers[i], server) {
+		if i >= 0 && cfg.Servers[i].Enabled && sameLaunch(cfg.Servers[i], server) {
 			return cfg.Servers[i].Name, nil
 		}
 		if i < 0 && !strings.EqualFold(server.Name, configs.ReservedName) {
@@ -96,13 +97,11 @@ func (d *draft) add(server configs.Server, origin string) (name string, err erro
 	return server.Name, err
 }
 
-// sameLaunch reports whether a server of the config at path is the one that an
+// sameLaunch reports whether a server of the config is the one that an
 // entry starts, even if its tokens have moved to the vault.
-func sameLaunch(path string, have, want configs.Server) bool {
-	if strings.HasPrefix(want.Cwd, "/") || configs.Match("?:*", want.Cwd) {
-		if configs.Resolve(path, want.Cwd) != have.Cwd {
-			return false
-		}
+func sameLaunch(have, want configs.Server) bool {
+	if filepath.IsAbs(want.Cwd) && filepath.Clean(want.Cwd) != have.Cwd {
+		return false
 	}
 	if expanded, err := have.Expanded(); err == nil {
 		have = expanded

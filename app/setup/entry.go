@@ -58,14 +58,17 @@ func sameFile(a, b string) bool {
 }
 
 // spineEntry returns the entry for this file, and whether it has it already.
-// What a person added to an earlier one is kept.
-func (f *file) spineEntry(config string, variables []string) (e entry, present bool) {
+// The variables of an earlier one are kept.
+func (f *file) spineEntry(config string, variables []string, lacksPath func(path string) bool) (e entry, present bool) {
 	l := newLaunch(config)
 	old, _ := f.entry(entryName)
 	was, _, _ := old.decode()
 	_, replaces := old.runsSpine()
 	if replaces {
 		l.Env, variables = texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)
+	}
+	if f.ID == DefaultClient && lacksPath(l.Env["PATH"]) {
+		l.Env = texts(l.Env, map[string]string{"PATH": os.Getenv("PATH")})
 	}
 	l.Type = was.Type
 	if f.ID == "vscode" {
@@ -85,7 +88,7 @@ func (f *file) spineEntry(config string, variables []string) (e entry, present b
 }
 
 // runsSpine reports whether an entry starts spine, or the Python program that it
-// replaces, and the config that it names.
+// replaces, and the config that it runs.
 func (e entry) runsSpine() (config string, ok bool) {
 	f, _, _ := e.decode()
 	words := append([]string{f.Command}, f.args()...)
@@ -93,6 +96,7 @@ func (e entry) runsSpine() (config string, ok bool) {
 	if at < 1 || !slices.Contains([]string{"spine", "mcp-spine", "spine.cli", program(executable())}, program(words[at-1])) {
 		return "", false
 	}
+	config = configs.UserFile()
 	for i, word := range words {
 		if value, ok := strings.CutPrefix(word, "--config="); ok {
 			config = value
@@ -100,7 +104,7 @@ func (e entry) runsSpine() (config string, ok bool) {
 			config = words[i+1]
 		}
 	}
-	return config, true
+	return configs.Resolve(f.Cwd, config), true
 }
 
 // Entry returns the JSON that makes a client start spine with this config.

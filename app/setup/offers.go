@@ -95,7 +95,7 @@ func (r *run) gather(f *file, cfg *configs.Config) error {
 
 // another reports whether an entry's config has servers that ours would displace.
 func (r *run) another(config string) bool {
-	return config != "" && exists(config) && !sameFile(config, r.Path)
+	return exists(config) && !sameFile(config, r.Path)
 }
 
 // serverLists returns Gemini CLI's lists of the servers that it may and may not start.

@@ -5,23 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"spine/configs"
 	"spine/ipc"
 	"spine/views/widget"
 	"spine/views/wizard"
 )
-
-// Proxy is what setup asks of the proxy.
-type Proxy struct {
-	// Inspect starts every server, fills the catalog cache, and stops them.
-	Inspect func(context.Context, *configs.Config) (ipc.Update, error)
-	// ListCost returns the tokens of the tool list, from that cache.
-	ListCost func(*configs.Config) (int, error)
-	// CheckCommand is the command guard.
-	CheckCommand func(command string, allowed []string) error
-}
 
 // Options says what Run is to do.
 type Options struct {
@@ -124,7 +113,7 @@ func (r *run) readClients() error {
 // runs it, since they are then in no other place.
 func (r *run) keepMovedServers() error {
 	old, invalid := configs.Parse(r.Path, r.previous)
-	if invalid != nil || !slices.ContainsFunc(Connections(), func(c Connection) bool { return sameFile(c.Config, r.Path) }) {
+	if invalid != nil || !slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(r.Path) }) {
 		return nil
 	}
 	for _, server := range old.Servers {
@@ -178,22 +167,4 @@ func (r *run) check(ctx context.Context, cfg *configs.Config) ([]ipc.Tool, error
 		}
 	}
 	return *state.Tools, r.UI.Err()
-}
-
-// Report prints how a server's start went, with the fix, and whether it went well.
-func Report(p wizard.Printer, server ipc.Server) bool {
-	switch server.State {
-	case ipc.ServerReady, ipc.ServerIdle:
-		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
-		return true
-	case ipc.ServerLogin:
-		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
-	default:
-		said := slices.DeleteFunc(slices.Clone(server.Stderr[max(0, len(server.Stderr)-5):]), func(line string) bool {
-			return strings.Contains(server.Error, line)
-		})
-		p.Line(wizard.Bad, server.Name, cmp.Or(server.Error, "it did not answer in time"),
-			append(said, "Fix: correct its [[servers]] entry in spine.toml, or set enabled = false there")...)
-	}
-	return false
 }

@@ -1,0 +1,165 @@
+// Package doctor looks for what would keep spine from working, and gives the fix
+// for each fault. It repairs nothing.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"spine/app/setup"
+	"spine/configs"
+	"spine/views/widget"
+	"spine/views/wizard"
+)
+
+// Doctor makes one round of checks, on one goroutine.
+type Doctor struct {
+	Out   wizard.Printer
+	Load  func() (*configs.Config, error)
+	Proxy setup.Proxy
+	// Model says what the embedding model lacks, if anything.
+	Model func(*configs.Config) error
+
+	cfg    *configs.Config
+	faults int
+}
+
+// Run prints every finding, and reports whether nothing is broken.
+func (d *Doctor) Run(ctx context.Context) bool {
+	d.checkConfig()
+	if len(d.cfg.Servers) > 0 {
+		d.Out.Heading("Servers")
+		d.checkServers(ctx)
+	}
+	d.Out.Heading("Clients")
+	d.checkClients()
+	d.Out.Heading("This machine")
+	d.checkStore(ctx)
+	d.checkPermissions()
+	d.checkProxies(ctx)
+	d.checkModel()
+	if d.faults > 0 {
+		d.Out.Say("\n%s to fix.", widget.Count(d.faults, "fault"))
+	} else {
+		d.Out.Say("\nNothing is broken.")
+	}
+	return d.faults == 0
+}
+
+func (d *Doctor) good(topic, format string, args ...any) {
+	d.Out.Line(wizard.Good, topic, fmt.Sprintf(format, args...))
+}
+
+// found reports a fault if broken is set, and otherwise a warning.
+func (d *Doctor) found(broken bool, topic, what, fix string) {
+	mark := wizard.Warn
+	if broken {
+		mark = wizard.Bad
+		d.faults++
+	}
+	d.Out.Line(mark, topic, what, "Fix: "+fix)
+}
+
+func (d *Doctor) fault(topic, what, fix string) { d.found(true, topic, what, fix) }
+func (d *Doctor) warn(topic, what, fix string)  { d.found(false, topic, what, fix) }
+
+// checkConfig leaves the defaults in place of a config that cannot be read, so
+// that the other checks still run.
+func (d *Doctor) checkConfig() {
+	cfg, err := d.Load()
+	switch d.cfg = configs.Default(); {
+	case errors.Is(err, configs.ErrNotFound):
+		d.fault("Config", "there is no "+configs.UserFile(), "run 'spine setup'")
+	case err != nil:
+		d.fault("Config", err.Error(), "correct the file, and check it with 'spine verify'")
+	default:
+		d.cfg = cfg
+		d.good("Config", "%s", cfg.Path)
+		for _, warning := range cfg.Warnings() {
+			d.Out.Line(wizard.Warn, "Config", warning)
+		}
+	}
+}
+
+func (d *Doctor) checkServers(ctx context.Context) {
+	state, err := d.Proxy.Inspect(ctx, d.cfg)
+	if err != nil {
+		d.fault("Servers", "cannot be started: "+err.Error(), "remove that cause, and run 'spine doctor' again")
+		return
+	}
+	for _, server := range *state.Servers {
+		if !setup.Report(d.Out, server) {
+			d.faults++
+		}
+	}
+	for _, server := range d.cfg.Servers {
+		if !server.Enabled {
+			d.Out.Line(wizard.Note, server.Name, "is switched off")
+		}
+	}
+}
+
+func (d *Doctor) checkClients() {
+	connected, desktop := false, setup.Connection{}
+	for _, c := range setup.Connections() {
+		if d.checkClient(c); c.Runs(d.cfg.Path) {
+			if connected = true; c.ID == setup.DefaultClient {
+				desktop = c
+			}
+		}
+	}
+	if !connected {
+		d.warn("Clients", "none that spine knows starts it with this config", "run 'spine setup'")
+	}
+	d.checkDesktop(desktop)
+}
+
+func (d *Doctor) checkClient(c setup.Connection) {
+	again := "run 'spine setup --client " + c.ID + "'"
+	if c.Err != nil {
+		d.found(c.ID == setup.DefaultClient, c.Title, c.Err.Error(), "correct that file")
+		return
+	}
+	if c.Command != "" {
+		_, missing := d.Proxy.LookPath(configs.Server{Command: c.Command})
+		_, invalid := configs.Load(c.Config)
+		switch stale := c.StalePlace(); {
+		case missing != nil:
+			d.fault(c.Title, "its spine entry starts "+c.Command+", which is not there", again)
+		case invalid != nil:
+			d.fault(c.Title, "its spine entry has a config that does not load:\n"+invalid.Error(), "correct that file, or "+again)
+		case !c.Runs(d.cfg.Path):
+			d.warn(c.Title, "starts spine with another config", fmt.Sprintf("check that one with 'spine doctor --config %q'", c.Config))
+		case stale != "":
+			d.warn(c.Title, "gives spine another "+stale+" than this terminal has, so the two use different files", again)
+		default:
+			d.good(c.Title, "starts spine")
+		}
+	}
+	if len(c.Direct) > 0 {
+		d.warn(c.Title, "reaches these servers without spine: "+strings.Join(c.Direct, ", "), again)
+	}
+}
+
+// checkDesktop looks at the servers as an app does that no shell has started.
+func (d *Doctor) checkDesktop(desktop setup.Connection) {
+	connected, sound := desktop.Command != "", true
+	for _, server := range d.cfg.Servers {
+		if program := d.Proxy.OutOfSight(server, desktop.Env["PATH"]); program != "" {
+			sound = false
+			d.found(connected, server.Name, "a desktop app would not find "+server.Command+" on its PATH",
+				"write command = "+configs.Format(program))
+		}
+		for _, name := range server.Variables() {
+			if server.Enabled && connected && desktop.Env[name] == "" && !slices.Contains([]string{"HOME", "USER", "PATH", "APPDATA", "USERPROFILE"}, name) {
+				d.warn(server.Name, desktop.Title+" does not pass on "+name, fmt.Sprintf("run 'spine secret set %s', and write ${secret:%[1]s}", name))
+			}
+		}
+	}
+	if sound && len(d.cfg.Servers) > 0 {
+		d.good("PATH", "a desktop app finds the same programs")
+	}
+}

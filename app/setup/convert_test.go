@@ -1,0 +1,76 @@
+package setup
+
+import (
+	"strings"
+	"testing"
+
+	"spine/configs"
+)
+
+func TestConvert(t *testing.T) {
+	for _, test := range [][3]string{ // client, entry, and the server or the reason
+		{DefaultClient, `{"command": "cmd", "args": ["/c", "npx", "-y", "a b"]}`, `command = "npx", args = ["-y", "a b"] }`},
+		{DefaultClient, `{"command": "C:\\Windows\\CMD.EXE", "args": ["/d", "/C", "npx -y \"a b\""]}`, `command = "npx", args = ["-y", "a b"] }`},
+		{DefaultClient, `{"command": "cmd", "args": ["/c", "C:\\Program Files (x86)\\npx.cmd"]}`, `command = 'C:\Program Files (x86)\npx.cmd' }`},
+		{DefaultClient, `{"command": "cmd", "args": ["/c", "cd x && npx"]}`, "needs cmd.exe"},
+		{DefaultClient, `{"command": "cmd", "args": ["/c", "npx", "%APPDATA%"]}`, "needs cmd.exe"},
+		{DefaultClient, `{"command": "x", "args": [8080, "${A}"], "env": {"B": true}, "_note": 1}`, `args = ["8080", "$${A}"], env = { B = "true" } }`},
+		{DefaultClient, `{"command": "x", "Args": ["a"]}`, `its key "Args"`},
+		{DefaultClient, `{"command": "x", "args": "a"}`, "its args has the wrong type"},
+		{DefaultClient, `{"command": "x", "env": {"A": null}}`, "where a string belongs"},
+		{DefaultClient, `{}`, "neither a command nor a URL"},
+		{DefaultClient, `"x"`, "not a server's entry"},
+		{"claude-code", `{"type": "stdio", "command": "./x", "args": ["${A:-b}", "$C"]}`, `command = "${PWD}/./x", args = ["${A:-b}", "$C"], cwd = "${PWD}" }`},
+		{"claude-code", `{"type": "http", "url": "https://h/sse", "headers": {"A": "${B}"}}`, `transport = "streamable-http", url = "https://h/sse", headers = { A = "${B}" }`},
+		{"claude-code", `{"type": "ws", "url": "wss://h"}`, "does not speak"},
+		{"cursor", `{"url": "https://h/sse?a=b"}`, `transport = "sse"`},
+		{"cursor", `{"command": "x", "envFile": ".env"}`, `its key "envFile"`},
+		{"vscode", `{"command": "x", "args": ["${workspaceFolder}"]}`, "only the client can fill in ${workspaceFolder}"},
+		{"vscode", `{"command": "x", "env": {"A": "${input:key}"}}`, "only the client can fill in ${input:key}"},
+		{"gemini", `{"command": "x", "env": {"A": "$B/c"}, "cwd": "sub", "timeout": 600000}`, `env = { A = "${B}/c" }, cwd = "${PWD}/sub", timeout_seconds = 600`},
+		{"gemini", `{"url": "https://h/events"}`, `transport = "sse"`},
+		{"gemini", `{"httpUrl": "https://h/events"}`, `transport = "streamable-http"`},
+		{"gemini", `{"command": "x", "includeTools": ["a"]}`, `its key "includeTools"`},
+		{"windsurf", `{"serverUrl": "https://h/${env:A}"}`, `transport = "streamable-http", url = "https://h/${A:-}"`},
+		{"windsurf", `{"command": "x", "disabled": true}`, "switched off"},
+	} {
+		clients, _ := Named(test[0])
+		f, err := clients[0].parse([]byte(`{"` + clients[0].format.table() + `": {"s": ` + test[1] + `}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := f.convert(f.entries[0])
+		got := configs.Format(result.server)
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, test[2]) {
+			t.Errorf("%s %s: got %s, want %s", test[0], test[1], got, test[2])
+		}
+	}
+}
+
+// Any file that can be read can be converted, and edited or refused, without a panic.
+func FuzzClientFile(f *testing.F) {
+	f.Add(commented, false)
+	f.Add("a = 1\n[mcp_servers]\nb.command = 'x'\nc = {url = 'y'}\n[mcp_servers.d.env] # e\nf = 'g'", true)
+	f.Fuzz(func(t *testing.T, text string, isTOML bool) {
+		client := Client{format: jsonFormat("mcpServers"), variables: dollar}
+		if isTOML {
+			client.format = tomlFormat("mcp_servers")
+		}
+		before, err := client.parse([]byte(text))
+		if err != nil {
+			return
+		}
+		for _, e := range before.entries {
+			_, _ = client.convert(e)
+			if edited, err := before.edited([]string{e.name}, []entry{e}); err == nil {
+				after, _ := client.parse(edited)
+				if _, ok := after.entry(e.name); !ok {
+					t.Fatalf("%s is lost in:\n%s", e.name, edited)
+				}
+			}
+		}
+	})
+}

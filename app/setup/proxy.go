@@ -1,0 +1,63 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/views/widget"
+	"spine/views/wizard"
+)
+
+// Proxy is what setup asks of the proxy.
+type Proxy struct {
+	// Inspect starts every server, fills the catalog cache, and stops them.
+	Inspect func(context.Context, *configs.Config) (ipc.Update, error)
+	// ListCost returns the tokens of the tool list, from that cache.
+	ListCost func(*configs.Config) (int, error)
+	// CheckCommand is the command guard.
+	CheckCommand func(command string, allowed []string) error
+	// LookPath finds the program of an expanded server, as a start would.
+	LookPath func(configs.Server) (string, error)
+}
+
+// desktopPath is what an app has that was started from the Dock or a menu. On
+// Windows it has the same PATH as a terminal.
+const desktopPath = "/usr/bin:/bin:/usr/sbin:/sbin"
+
+// OutOfSight returns the program of a server if it is found from here, but not
+// from a desktop app that gives spine this PATH, or none.
+func (p Proxy) OutOfSight(server configs.Server, path string) string {
+	server, unset := server.Expanded()
+	if unset != nil || !server.Enabled || server.Transport != configs.TransportStdio || runtime.GOOS == "windows" {
+		return ""
+	}
+	program, _ := p.LookPath(server)
+	server.Env = texts(map[string]string{"PATH": cmp.Or(path, desktopPath)}, server.Env)
+	if _, err := p.LookPath(server); err == nil {
+		return ""
+	}
+	return program
+}
+
+// Report prints how a server's start went, with the fix, and whether it went well.
+func Report(p wizard.Printer, server ipc.Server) bool {
+	switch server.State {
+	case ipc.ServerReady, ipc.ServerIdle:
+		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
+		return true
+	case ipc.ServerLogin:
+		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
+	default:
+		said := slices.DeleteFunc(slices.Clone(server.Stderr[max(0, len(server.Stderr)-5):]), func(line string) bool {
+			return strings.Contains(server.Error, line)
+		})
+		p.Line(wizard.Bad, server.Name, cmp.Or(server.Error, "it did not answer in time"),
+			append(said, "Fix: correct its [[servers]] entry in spine.toml, or set enabled = false there")...)
+	}
+	return false
+}

@@ -1,0 +1,321 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/views/wizard"
+)
+
+// machine is a user's home, on which setup runs without starting any server.
+type machine struct {
+	*testing.T
+	said strings.Builder
+}
+
+func newMachine(t *testing.T) *machine {
+	home := t.TempDir()
+	for _, name := range append(placeVariables(), "APPDATA", "LOCALAPPDATA", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "SPINE_CONFIG") {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("SPINE_HOME", filepath.Join(home, "spine"))
+	return &machine{T: t}
+}
+
+func (m *machine) must(err error) {
+	m.Helper()
+	if err != nil {
+		m.Fatalf("%v, after:\n%s", err, m.said.String())
+	}
+}
+
+func (m *machine) client(id string) Client {
+	named, err := Named(id)
+	m.must(err)
+	return named[0]
+}
+
+func (m *machine) write(id, text string) {
+	m.must(os.MkdirAll(filepath.Dir(m.client(id).Path), 0o700))
+	m.must(os.WriteFile(m.client(id).Path, []byte(text), 0o600))
+}
+
+func (m *machine) text(id string) string {
+	data, _ := os.ReadFile(m.client(id).Path)
+	return string(data)
+}
+
+func (m *machine) names(id string) (names string) {
+	f, err := m.client(id).read()
+	m.must(err)
+	for _, e := range f.entries {
+		names += " " + e.name
+	}
+	return strings.TrimSpace(names)
+}
+
+func (m *machine) config() *configs.Config {
+	cfg, err := configs.Load(configs.UserFile())
+	m.must(err)
+	return cfg
+}
+
+func (m *machine) quick(force bool, ids ...string) error {
+	clients, err := Named(ids...)
+	m.must(err)
+	return Run(m.Context(), Options{
+		Path: configs.UserFile(), Connect: true, Quick: true, Force: force, Clients: clients,
+		UI: &wizard.Wizard{Printer: wizard.NewPrinter(&m.said)},
+		Proxy: Proxy{
+			Inspect: func(context.Context, *configs.Config) (ipc.Update, error) {
+				return ipc.Update{Servers: new([]ipc.Server), Tools: new([]ipc.Tool)}, nil
+			},
+			CheckCommand: func(command string, _ []string) error {
+				return map[string]error{"bash": errors.New("it is a shell")}[command]
+			},
+			LookPath: func(s configs.Server) (string, error) {
+				if s.Command == "rare" && s.Env["PATH"] == desktopPath {
+					return "", os.ErrNotExist
+				}
+				return s.Command, nil
+			},
+		},
+	})
+}
+
+func (m *machine) undo(ids ...string) {
+	clients, _ := Named(ids...)
+	m.must(Undo(wizard.NewPrinter(&m.said), clients))
+}
+
+const commented = `// mine
+{
+	"theme": "dark", /* keep */
+	"big": 9007199254740993,
+	"mcpServers": {
+		// about a
+		"a": {"command": "npx", "args": ["-y", "a"]}, // after a
+		"shell": {"command": "bash", "args": ["-c", "x | y"]},
+		"b": {
+			"command": "uvx",
+			"env": {"API_KEY": "not-for-the-screen"}
+		} // after b
+	}
+}
+`
+
+func TestOnlyTheMovedEntriesChange(t *testing.T) {
+	for name, saved := range map[string]func(string) string{
+		"plain": func(text string) string { return text },
+		"crlf":  func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			m.write(DefaultClient, saved(commented))
+			m.must(m.quick(false))
+			after := m.text(DefaultClient)
+			head := "// mine\n{\n\t\"theme\": \"dark\", /* keep */\n\t\"big\": 9007199254740993,\n\t\"mcpServers\": {\n\t\t// about a\n\t\t// after a\n" +
+				"\t\t\"shell\": {\"command\": \"bash\", \"args\": [\"-c\", \"x | y\"]},\n\t\t// after b\n\t\t\"spine\": {\n\t\t\t\"command\""
+			if !strings.HasPrefix(after, strings.TrimPrefix(saved(head), "\ufeff")) || m.names(DefaultClient) != "shell spine" {
+				t.Errorf("the file became:\n%s", after)
+			}
+			if cfg := m.config(); len(cfg.Servers) != 2 || !cfg.Approvals.ConfirmDestructive || cfg.Routing.MaxTools != 0 {
+				t.Errorf("the config is %+v", cfg)
+			}
+			if said := m.said.String(); !strings.Contains(said, "stays in Claude Desktop: it is a shell") || strings.Contains(said, "not-for-the-screen") {
+				t.Errorf("it said:\n%s", said)
+			}
+			m.must(m.quick(false))
+			if m.text(DefaultClient) != after || !strings.Contains(m.said.String(), "Nothing to change") {
+				t.Errorf("a second run changed it to:\n%s", m.text(DefaultClient))
+			}
+			if m.undo(); m.text(DefaultClient) != saved(commented) {
+				t.Errorf("undo left:\n%s", m.text(DefaultClient))
+			}
+		})
+	}
+}
+
+func TestUndoKeepsLaterChanges(t *testing.T) {
+	m := newMachine(t)
+	m.write(DefaultClient, commented)
+	m.write("cursor", `{"mcpServers": {"c": {"command": "c"}}}`)
+	m.must(m.quick(false, DefaultClient, "cursor"))
+	add := func(entry string) {
+		m.write(DefaultClient, strings.Replace(m.text(DefaultClient), `"shell"`, entry+`, "shell"`, 1))
+	}
+	add(`"second": {"command": "x"}`)
+	m.must(m.quick(false))
+	add(`"later": {"command": "y"}, "a": {"command": "newer"}`)
+	m.write(DefaultClient, strings.Replace(m.text(DefaultClient), "dark", "light", 1))
+	m.undo(DefaultClient)
+	if after := m.text(DefaultClient); m.names(DefaultClient) != "later a shell second b" ||
+		!strings.Contains(after, "light") || !strings.Contains(after, "newer") || !strings.Contains(after, "not-for-the-screen") {
+		t.Errorf("undo left:\n%s", after)
+	}
+	if m.names("cursor") != "spine" {
+		t.Errorf("another client changed:\n%s", m.text("cursor"))
+	}
+}
+
+func TestFilesOfEveryShapeGetTheEntry(t *testing.T) {
+	for _, text := range []string{
+		"", "{}", "{} // end", `{"a": 1}`, `{"mcpServers": null}`, `{"mcpServers": {}}`, "{\"mcpServers\": {\n// none\n},}",
+		`{"mcpServers":{"a":{"command":"x"}}}`, `{"mcpServers":{"a":{"command":"x"} , "b":{"command":"y"},},}`,
+		`{"mcpServers": {"spine": {"command": "not-this-program"}}}`,
+		`{"mcpServers": {"old": {"command": "/gone/spine", "args": ["serve"]}}}`,
+		`{"mcpServers": {"spine": {"command": "/gone/spine", "args": ["serve", "-c", "/gone/spine.toml"]}}}`,
+	} {
+		t.Run("", func(t *testing.T) {
+			m := newMachine(t)
+			m.write("cursor", text)
+			m.must(m.quick(false, "cursor"))
+			if all := Connections(); m.names("cursor") != "spine" || !all[0].Runs(configs.UserFile()) || !filepath.IsAbs(all[0].Command) {
+				t.Errorf("%s became:\n%s", text, m.text("cursor"))
+			}
+			if m.undo(); m.text("cursor") != text {
+				t.Errorf("%s came back as:\n%s", text, m.text("cursor"))
+			}
+		})
+	}
+}
+
+func TestAFileThatCannotBeUnderstoodIsLeftAlone(t *testing.T) {
+	for text, cause := range map[string]string{
+		"{\n\"mcpServers\": {":               "line 3",
+		`[]`:                                 "one JSON object",
+		`{"mcpServers": []}`:                 "must map names",
+		`{"mcpservers": {}}`:                 `spell it "mcpServers"`,
+		`{"mcpServers": {"a": {}, "a": {}}}`: "one entry of its own",
+		`{"mcpServers": {"spine": {"command": "bash"}}}`:  "rename it",
+		`{"mcp": {"allowed": ["a"]}, "mcpServers": null}`: "mcp.allowed",
+	} {
+		t.Run(cause, func(t *testing.T) {
+			m := newMachine(t)
+			m.write("gemini", text)
+			if err := m.quick(false, "gemini"); err == nil || !strings.Contains(err.Error(), cause) {
+				t.Errorf("got %v", err)
+			}
+			if m.text("gemini") != text || exists(configs.UserFile()) {
+				t.Error("a file was changed")
+			}
+		})
+	}
+}
+
+func TestAnEntryWithAnotherConfigIsNotDisplaced(t *testing.T) {
+	m := newMachine(t)
+	m.write("cursor", "{}")
+	m.write(DefaultClient, `{"mcpServers": {"spine": {"command": "python", "args": ["-u", "-m", "spine.cli", "serve", "--config", "`+
+		filepath.ToSlash(m.client("cursor").Path)+`"]}}}`)
+	if err := m.quick(false); err == nil || !strings.Contains(err.Error(), "spine setup --config") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestClientsShareOneConfig(t *testing.T) {
+	m := newMachine(t)
+	m.write(DefaultClient, `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "y"}}}`)
+	m.write("cursor", `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "z", "env": {"A": "${env:TOKEN}"}, "disabledTools": ["rm"]}}}`)
+	m.must(m.quick(false, DefaultClient, "cursor"))
+	cfg := m.config()
+	if len(cfg.Servers) != 3 || cfg.Server("differs-cursor").Command != "z" ||
+		cfg.RuleFor("differs-cursor", "rm").Action != "deny" || cfg.RuleFor("differs", "rm") != nil {
+		t.Errorf("the config is %+v", cfg)
+	}
+	if !strings.Contains(m.text("cursor"), `"TOKEN": "${env:TOKEN}"`) {
+		t.Errorf("the variable does not reach spine:\n%s", m.text("cursor"))
+	}
+	m.undo()
+	m.must(m.quick(false, DefaultClient, "cursor"))
+	m.must(m.quick(true, "cursor"))
+	if got := m.config().Servers; len(got) != 3 {
+		t.Errorf("after undo, setup and --force: %+v", got)
+	}
+}
+
+func TestCodex(t *testing.T) {
+	const before = `model = "o" # mine
+
+# about a
+[mcp_servers.a]
+command = "npx"
+args = [
+  "a",
+]
+tool_timeout_sec = 300
+
+[mcp_servers.a.env]
+A = "${literal}"
+
+[mcp_servers."b c"] # remote
+url = "https://h/mcp"
+bearer_token_env_var = "B_TOKEN"
+
+[mcp_servers.few]
+command = "x"
+enabled_tools = ["one"]
+
+[tui]
+x = 1
+`
+	m := newMachine(t)
+	m.write("codex", before)
+	original, _ := m.client("codex").read()
+	m.must(m.quick(false, "codex"))
+	after, cfg := m.text("codex"), m.config()
+	for _, part := range []string{"# mine", "# about a", "# remote", "[tui]\nx = 1\n", "env_vars = ['B_TOKEN']"} {
+		if !strings.Contains(after, part) || m.names("codex") != "few spine" {
+			t.Errorf("no %q in:\n%s", part, after)
+		}
+	}
+	if a, b := cfg.Server("a"), cfg.Server("b c"); a.Env["A"] != "$${literal}" || a.Timeout != 300 || b.Headers["Authorization"] != "Bearer ${B_TOKEN}" {
+		t.Errorf("the servers are %+v", cfg.Servers)
+	}
+	if m.must(m.quick(false, "codex")); m.text("codex") != after {
+		t.Errorf("a second run left:\n%s", m.text("codex"))
+	}
+	m.write("codex", "# later\n"+after)
+	m.undo()
+	if restored, _ := m.client("codex").read(); !reflect.DeepEqual(restored.document, original.document) || !strings.HasPrefix(m.text("codex"), "# later") {
+		t.Errorf("undo left:\n%s", m.text("codex"))
+	}
+}
+
+func TestADesktopAppGetsThePathThatItLacks(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("apps have a terminal's PATH here")
+	}
+	m := newMachine(t)
+	m.must(m.quick(false))
+	if Connections()[0].Env["PATH"] != "" {
+		t.Error("PATH is set without need")
+	}
+	m.write("cursor", `{"mcpServers": {"a": {"command": "rare"}}}`)
+	m.must(m.quick(false, DefaultClient, "cursor"))
+	if env := Connections()[0].Env; env["PATH"] != os.Getenv("PATH") || env["SPINE_HOME"] != os.Getenv("SPINE_HOME") {
+		t.Errorf("the entry's environment is %v", env)
+	}
+}
+
+func TestClaudeDesktopAsAnMSIXPackage(t *testing.T) {
+	home := t.TempDir()
+	desktop := func() string { return clientsOn("windows", home, func(string) string { return "" })[0].Path }
+	plain := filepath.Join(home, "AppData/Roaming/Claude/claude_desktop_config.json")
+	private := filepath.Join(home, "AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json")
+	for _, path := range []string{plain, private} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil || desktop() != path {
+			t.Errorf("got %s (%v), want %s", desktop(), err, path)
+		}
+	}
+}
