@@ -27,12 +27,14 @@ type blockIndex struct {
 	block  int64
 	recent [indexedColumns]string
 	listed map[term]bool
+
+	newSession bool // add has listed one
 }
 
 // fresh calls found for each term of r that is new to its block.
 func (x *blockIndex) fresh(r *record, found func(term)) {
 	if block := r.id / blockSize; x.listed == nil || block != x.block {
-		*x = blockIndex{block: block, listed: map[term]bool{}}
+		x.block, x.recent, x.listed = block, [indexedColumns]string{}, map[term]bool{}
 	}
 	for column, value := range r.text[:indexedColumns] {
 		if column == colTime {
@@ -51,6 +53,7 @@ func (x *blockIndex) fresh(r *record, found func(term)) {
 
 func (x *blockIndex) add(s *script, r *record) {
 	x.fresh(r, func(t term) {
+		x.newSession = x.newSession || t.column == colSession
 		s.add("INSERT INTO blocks VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", columnNames[t.column], t.value, x.block, r.writer)
 	})
 }

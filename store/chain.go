@@ -95,7 +95,8 @@ func (c *chain) join(ctx context.Context) error {
 }
 
 // write stores a batch, and runs first in the same transaction. A batch that
-// someone waits for leaves its totals to the next one.
+// someone waits for leaves its totals to the next one, unless it may be the
+// first of a session.
 func (c *chain) write(ctx context.Context, b batch, first script) error {
 	if c.writer == 0 {
 		if err := c.join(ctx); err != nil {
@@ -105,8 +106,9 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 	head := c.head
 	err := c.db.commit(ctx, len(b.Events), func(ids []int64) script {
 		s := first
+		c.blocks.newSession = false
 		head = c.insert(&s, b.Events, ids)
-		if !b.urgent {
+		if b.urgent = b.urgent && !c.blocks.newSession; !b.urgent {
 			addTotals(&s, c.writer, c.unsettled, b.Events)
 		}
 		for _, spent := range b.Spent {

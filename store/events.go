@@ -15,8 +15,11 @@ const pageRows = 1000
 // Events returns up to limit rows that match f, newest first. With before set
 // to the ID of the last of them, it returns the next page; 0 is the first page.
 func (s *Store) Events(ctx context.Context, f Filter, before int64, limit int) ([]Event, error) {
+	if before <= 0 {
+		before = math.MaxInt64
+	}
 	var events []Event
-	for e, err := range s.Backward(ctx, f, before, limit) {
+	for e, err := range s.search(ctx, f, idRange{0, before - 1}, true, limit) {
 		if err != nil {
 			return nil, err
 		}
@@ -25,12 +28,20 @@ func (s *Store) Events(ctx context.Context, f Filter, before int64, limit int) (
 	return events, nil
 }
 
-// Backward is Events in constant memory.
-func (s *Store) Backward(ctx context.Context, f Filter, before int64, limit int) iter.Seq2[Event, error] {
-	if before <= 0 {
-		before = math.MaxInt64
+// Tail yields the last n rows up to an ID that match f, oldest first, in
+// constant memory.
+func (s *Store) Tail(ctx context.Context, f Filter, last int64, n int) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		found := idRange{last + 1, 0}
+		for e, err := range s.search(ctx, f, idRange{0, last}, true, n) {
+			if err != nil {
+				yield(e, err)
+				return
+			}
+			found = idRange{e.ID, max(found.last, e.ID)}
+		}
+		s.search(ctx, f, found, false, n)(yield)
 	}
-	return s.search(ctx, f, idRange{0, before - 1}, true, limit)
 }
 
 // Forward yields the rows that match f and come after an ID, oldest first, in
@@ -55,10 +66,10 @@ func (s *Store) LastID(ctx context.Context) (id int64, err error) {
 func (s *Store) search(ctx context.Context, f Filter, within idRange, backward bool, limit int) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		ranges, err := s.candidates(ctx, f.conditions(s.trail.like()), within)
+		if err != nil {
+			yield(Event{}, err)
+		}
 		if err != nil || limit <= 0 {
-			if err != nil {
-				yield(Event{}, err)
-			}
 			return
 		}
 		if backward {

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 )
@@ -18,6 +19,38 @@ type Verdict struct {
 	Row int64 `json:"row,omitempty"`
 }
 
+// Verify checks every row of the trail, while proxies go on writing. An error
+// means that it could not check.
+func (s *Store) Verify(ctx context.Context) (Verdict, error) {
+	for {
+		a := audit{store: s}
+		if err := a.run(ctx, func(*record) {}); !errors.Is(err, errBroken) {
+			return a.Verdict, err
+		}
+		// Rows that were pruned during the reading look deleted.
+		later := audit{store: s}
+		if err := later.readWriters(ctx); err != nil || later.Pruned == a.Pruned {
+			return a.Verdict, err
+		}
+	}
+}
+
+// errBroken ends an audit whose Verdict has a Problem.
+var errBroken = errors.New("the trail does not verify")
+
+// audit is one reading of the whole trail.
+type audit struct {
+	Verdict
+	store    *Store
+	sealer   *sealer
+	roster   roster
+	writers  map[int64]*writerState
+	anchored []int64
+	listing  listing
+	previous int64 // the id of the last row read
+	firstGap int64 // the first id that no row has, or 0
+}
+
 // writerState is a row of the table writers, and how far its chain has been read.
 type writerState struct {
 	host             string
@@ -28,83 +61,58 @@ type writerState struct {
 	lastID int64
 }
 
-// audit is one reading of the whole trail.
-type audit struct {
-	Verdict
-	sealer   *sealer
-	roster   roster
-	writers  map[int64]*writerState
-	anchored []int64
-	previous int64 // the id of the last row read
-	firstGap int64 // the first id that no row has, if the engine leaves none out
-}
-
-// Verify checks every row of the trail, while proxies go on writing. An error
-// means that it could not check.
-func (s *Store) Verify(ctx context.Context) (Verdict, error) {
-	for {
-		a, err := s.audit(ctx)
-		if err != nil || a.Problem == "" {
-			return a.Verdict, err
-		}
-		// Rows that were pruned during the reading look deleted.
-		var pruned int64
-		err = one(ctx, s.trail, "SELECT CAST(coalesce(sum(pruned_seq), 0) AS BIGINT) FROM writers", nil, &pruned)
-		if err != nil || pruned == a.Pruned {
-			return a.Verdict, err
-		}
+// run calls sound with each row that passes.
+func (a *audit) run(ctx context.Context, sound func(*record)) error {
+	if err := a.begin(ctx); err != nil {
+		return err
 	}
-}
-
-func (s *Store) audit(ctx context.Context) (*audit, error) {
-	a, err := s.beginAudit(ctx)
-	if err != nil {
-		return a, err
-	}
-	for r, err := range s.allRecords(ctx) {
+	for r, err := range a.store.records(ctx, Filter{}, []idRange{{math.MinInt64, math.MaxInt64}}, false, pageRows) {
+		if err != nil && r.id > a.previous && ctx.Err() == nil {
+			return a.fail(r.id, "row %d cannot be read: %v", r.id, err)
+		}
+		if err == nil && a.writers[r.writer] == nil { // it may have joined just now
+			err = a.readWriters(ctx)
+		}
+		if err == nil {
+			err = a.check(ctx, r)
+		}
 		if err != nil {
-			return a, err
+			return err
 		}
-		if err := s.meet(ctx, a, r); err != nil {
-			return a, err
-		}
-		if !a.check(r) {
-			return a, nil
-		}
+		sound(r)
 	}
-	a.checkEnds()
-	return a, nil
+	return a.checkEnds()
 }
 
-func (s *Store) allRecords(ctx context.Context) func(func(*record, error) bool) {
-	return s.records(ctx, Filter{}, []idRange{{math.MinInt64, math.MaxInt64}}, false, pageRows)
+// begin reads what the rows will be held against. Each thing is read before
+// those that it vouches for, since writers carry on.
+func (a *audit) begin(ctx context.Context) (err error) {
+	db, key := a.store.trail, userKey()
+	if a.roster, err = readRoster(ctx, db); err != nil {
+		return err
+	}
+	if a.anchored, err = anchorOf(key.dir, db.name(), a.roster.id).rows(); err != nil {
+		return err
+	}
+	if a.roster, err = readRoster(ctx, db); err != nil {
+		return err
+	}
+	if a.sealer, err = a.roster.sealer(db, key); err != nil {
+		return err
+	}
+	if err := a.readWriters(ctx); err != nil {
+		return err
+	}
+	return a.listing.read(ctx, db)
 }
 
-// beginAudit reads what the rows will be held against. Each thing is read
-// before those that it vouches for, since writers carry on.
-func (s *Store) beginAudit(ctx context.Context) (*audit, error) {
-	a := &audit{writers: map[int64]*writerState{}}
-	key := userKey()
-	r, err := readRoster(ctx, s.trail)
-	if err != nil {
-		return a, err
+func (a *audit) readWriters(ctx context.Context) error {
+	if a.writers == nil {
+		a.writers = map[int64]*writerState{}
 	}
-	if a.anchored, err = anchorOf(key.dir, s.trail.name(), r.id).rows(); err != nil {
-		return a, err
-	}
-	if a.roster, err = readRoster(ctx, s.trail); err != nil {
-		return a, err
-	}
-	if a.sealer, err = a.roster.sealer(s.trail, key); err != nil {
-		return a, err
-	}
-	return a, s.readWriters(ctx, a)
-}
-
-func (s *Store) readWriters(ctx context.Context, a *audit) error {
 	var number int64
 	var w writerState
-	return each(ctx, s.trail, "SELECT writer, host, seq, mac, seal, pruned_seq, pruned_mac, pruned_seal FROM writers", nil,
+	return each(ctx, a.store.trail, "SELECT writer, host, seq, mac, seal, pruned_seq, pruned_mac, pruned_seal FROM writers", nil,
 		[]any{&number, &w.host, &w.head.seq, &w.head.mac, &w.seal, &w.pruned.seq, &w.pruned.mac, &w.prunedSeal}, func() {
 			if a.writers[number] == nil {
 				w.at = w.pruned
@@ -115,67 +123,69 @@ func (s *Store) readWriters(ctx context.Context, a *audit) error {
 		})
 }
 
-// meet looks up a writer that joined after the reading began.
-func (s *Store) meet(ctx context.Context, a *audit, r *record) error {
-	if a.writers[r.writer] != nil {
-		return nil
-	}
-	return s.readWriters(ctx, a)
-}
-
-func (a *audit) fail(row int64, format string, args ...any) bool {
+func (a *audit) fail(row int64, format string, args ...any) error {
 	a.Row, a.Problem = row, fmt.Sprintf(format, args...)
-	return false
+	return errBroken
 }
 
-func (a *audit) check(r *record) bool {
-	if r.id > a.previous+1 && a.firstGap == 0 {
+func (a *audit) check(ctx context.Context, r *record) error {
+	// Pruning leaves gaps of its own, and so does PostgreSQL.
+	if r.id > a.previous+1 && a.firstGap == 0 && (a.previous > 0 || a.Pruned == 0) && !a.store.Shared() {
 		a.firstGap = a.previous + 1
 	}
 	w := a.writers[r.writer]
 	switch {
 	case w == nil:
 		return a.fail(r.id, "row %d names writer %d, which is not on the roster", r.id, r.writer)
+	case w.pruned != link{} && w.lastID == 0 && w.prunedSeal != a.sealer.pruned(r.writer, w.pruned):
+		return a.fail(r.id, "rows before row %d were removed, and not by pruning", r.id)
+	case r.seq > w.at.seq+1 && a.firstGap > w.lastID:
+		return a.fail(a.firstGap, "row %d was deleted or moved: the chain goes on at row %d, %d short", a.firstGap, r.id, r.seq-w.at.seq-1)
 	case r.seq > w.at.seq+1:
-		return a.fail(r.id, "row %d does not follow its writer's previous row: %d before it were deleted or moved", r.id, r.seq-w.at.seq-1)
+		return a.fail(r.id, "row %d is out of place, or rows before it were deleted: its chain is %d short", r.id, r.seq-w.at.seq-1)
 	case r.seq <= w.at.seq:
-		return a.fail(r.id, "row %d is out of order, or repeats an earlier row", r.id)
+		return a.fail(r.id, "row %d is out of place, or repeats an earlier row", r.id)
 	case r.mac != a.sealer.row(r, w.at.mac):
 		return a.fail(r.id, "row %d was changed or moved", r.id)
 	case r.seq == w.head.seq && r.mac != w.head.mac:
 		return a.fail(r.id, "row %d is not the row that its writer sealed", r.id)
 	}
+	if table, err := a.listing.missing(ctx, a.store.trail, r); err != nil {
+		return err
+	} else if table != "" {
+		return a.fail(r.id, "row %d was hidden from reports: its entry in the table %s is gone", r.id, table)
+	}
 	w.at, w.lastID, a.previous = link{r.seq, r.mac}, r.id, r.id
 	a.Rows++
-	return true
+	return nil
 }
 
 // checkEnds looks for rows that are missing with none after them to show it.
-func (a *audit) checkEnds() bool {
-	last := a.previous // the row before those of the writer in hand
-	if a.firstGap != 0 {
-		last = a.firstGap - 1
-	}
+func (a *audit) checkEnds() error {
+	missing := cmp.Or(a.firstGap, a.previous+1)
 	for number := int64(1); number <= max(a.roster.writers, int64(len(a.anchored))); number++ {
 		w := a.writers[number]
 		if w == nil {
-			return a.fail(last+1, "writer %d was removed with all its rows, from about row %d on", number, last+1)
+			return a.fail(missing, "row %d and others are gone: writer %d was removed with all its rows", missing, number)
 		}
-		next := cmp.Or(w.lastID, last) + 1
+		row, name := max(missing, w.lastID+1), fmt.Sprintf("writer %d (%s)", number, w.host)
+		if a.store.Shared() && w.lastID > 0 {
+			row = w.lastID + 1
+		}
 		switch {
 		case w.pruned != link{} && w.prunedSeal != a.sealer.pruned(number, w.pruned):
-			return a.fail(next, "rows of writer %d (%s) were removed before row %d, and not by pruning", number, w.host, next)
+			return a.fail(row, "row %d and others may be gone: rows of %s were removed, and not by pruning", row, name)
 		case w.seal != a.sealer.head(number, w.head):
-			return a.fail(next, "the end of writer %d (%s) was changed: rows from %d on may be missing", number, w.host, next)
+			return a.fail(row, "row %d and others may be gone: the end of the chain of %s was changed", row, name)
 		case w.at.seq < w.head.seq:
-			return a.fail(next, "the last %d rows of writer %d (%s) were cut off, from row %d on", w.head.seq-w.at.seq, number, w.host, next)
+			return a.fail(row, "row %d is gone: the chain of %s was cut, and ends %d short", row, name, w.head.seq-w.at.seq)
 		case number <= int64(len(a.anchored)) && w.at.seq < a.anchored[number-1]:
-			return a.fail(next, "the store was put back to an earlier state: %d rows of writer %d (%s) are gone, from row %d on",
-				a.anchored[number-1]-w.at.seq, number, w.host, next)
+			return a.fail(row, "row %d is gone: the store was put back to an earlier state, and the chain of %s ends %d short",
+				row, name, a.anchored[number-1]-w.at.seq)
 		}
 	}
 	if !a.roster.intact(a.sealer) {
-		return a.fail(last+1, "the roster of writers was changed: rows from %d on may be missing", last+1)
+		return a.fail(missing, "row %d and others may be gone: the roster of writers was changed", missing)
 	}
-	return true
+	return nil
 }

@@ -1,5 +1,67 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
 
-func exportCommand(*options) *cobra.Command { return &cobra.Command{Use: "export"} }
+	"github.com/spf13/cobra"
+
+	"spine/configs"
+	"spine/store"
+	"spine/views/report"
+	"spine/views/widget"
+)
+
+func exportCommand(o *options) *cobra.Command {
+	var format, path string
+	var filter store.Filter
+	command := &cobra.Command{
+		Use:     "export",
+		Short:   "Write the audit trail as CSV or JSON",
+		Example: "  spine export -o today.csv\n  spine export -f json --hours 720 -e policy_deny",
+		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
+			if format = strings.ToLower(format); format != "csv" && format != "json" {
+				return fmt.Errorf("--format must be csv or json, not %q", format)
+			}
+			return nil
+		}),
+	}
+	hours := hoursFlag(command)
+	command.Flags().StringVarP(&format, "format", "f", "csv", "csv or json")
+	command.Flags().StringSliceVarP(&filter.Types, "event", "e", nil, "only events of this `type`")
+	command.Flags().StringVarP(&path, "output", "o", "", "write to this `file`, not to standard output")
+	return o.reading(command, func(ctx context.Context, s *store.Store, cfg *configs.Config) error {
+		filter.Since = time.Now().Add(-time.Duration(min(*hours, report.MaxHours)) * time.Hour)
+		export := (*report.Output).ExportCSV
+		if format == "json" {
+			export = (*report.Output).ExportJSON
+		}
+		if path == "" || path == "-" {
+			_, err := export(report.To(command.OutOrStdout()), s.Forward(ctx, filter, 0))
+			return err
+		}
+		file, err := createExport(path, cfg.Spine.AuditDB)
+		if err != nil {
+			return err
+		}
+		count, err := export(report.To(file), s.Forward(ctx, filter, 0))
+		if err := errors.Join(err, file.Close()); err != nil {
+			return fmt.Errorf("%s is incomplete: %w", path, err)
+		}
+		command.PrintErrf("Exported %s to %s.\n", widget.Count(count, "row"), path)
+		return nil
+	})
+}
+
+// createExport opens an owner-only file, unless that would wipe the store.
+func createExport(path, db string) (*os.File, error) {
+	target, _ := os.Stat(path)
+	if own, _ := os.Stat(db); os.SameFile(target, own) {
+		return nil, fmt.Errorf("%s is the store itself; name another file", path)
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+}
