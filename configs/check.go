@@ -25,9 +25,8 @@ func (d *decoder) complete(c *Config) {
 	}
 	d.clients(c)
 	for i, rule := range c.Security.Tools {
-		key := index("security.tools", i)
 		if rule.Pattern == "" {
-			d.fail(key, `needs a pattern, such as "write_*"`)
+			d.lacks(index("security.tools", i), `a pattern, such as "write_*"`)
 		}
 	}
 	for i, hook := range c.Webhooks.Hooks {
@@ -37,7 +36,7 @@ func (d *decoder) complete(c *Config) {
 	}
 	for i, exception := range c.Injection.Exceptions {
 		if exception == (Exception{}) {
-			d.fail(index("injection.exceptions", i), "needs a server, a tool or a category")
+			d.lacks(index("injection.exceptions", i), "a server, a tool or a category")
 		}
 	}
 	d.aliases(c.ToolAliases.Aliases)
@@ -62,7 +61,7 @@ func (d *decoder) complete(c *Config) {
 func (d *decoder) name(key, name string, taken map[string]bool) {
 	switch folded := strings.ToLower(name); {
 	case strings.TrimSpace(name) == "":
-		d.fail(key, "needs a name")
+		d.lacks(key, "a name")
 	case strings.ContainsFunc(name, unicode.IsControl):
 		d.fail(key+".name", "%q holds a control character", name)
 	case taken[folded]:
@@ -82,7 +81,7 @@ func (d *decoder) server(key string, s *Server) {
 	if s.Transport != TransportStdio {
 		d.url(key+".url", s.URL, "https", "http")
 	} else if strings.TrimSpace(s.Command) == "" {
-		d.fail(key, "entry %q needs a command or a url", s.Name)
+		d.lacks(key, "a command or a url")
 	}
 	d.distinct(key+".headers", s.Headers)
 	if runtime.GOOS == "windows" {

@@ -26,6 +26,11 @@ func (d *decoder) fail(key, format string, args ...any) {
 	d.problems = append(d.problems, problem{key, plain(key) + " " + fmt.Sprintf(format, args...)})
 }
 
+// lacks records that an entry of an array of tables is incomplete.
+func (d *decoder) lacks(entry, what string) {
+	d.problems = append(d.problems, problem{entry, "this [[" + plain(entry) + "]] entry needs " + what})
+}
+
 // plain drops the positions from a key: servers.1.args.0 is servers.args.
 func plain(key string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(key, "."), func(part string) bool {
@@ -179,8 +184,8 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 	}
 	switch tag.Get("is") {
 	case "glob":
-		if !validGlob(text) {
-			d.fail(key, "has the bad pattern %q: a [ needs its ], and a range runs from low to high", text)
+		if !validGlob(text) || text != strings.TrimSpace(text) {
+			d.fail(key, "has the bad pattern %q: a [ needs its ], a range runs from low to high, and no space begins or ends it", text)
 		}
 	case "path glob":
 		if text == "" || !doublestar.ValidatePattern(strings.ReplaceAll(text, `\`, "/")) {

@@ -21,7 +21,7 @@ func SetRule(data []byte, rule Rule) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tool := strings.NewReplacer("[*]", "*", "[?]", "?", "[[]", "[").Replace(rule.Pattern)
+	tool := unescape(rule.Pattern)
 	names := []string{tool, rule.Server + "__" + tool}
 	for _, name := range names {
 		if alias, ok := c.ToolAliases.Aliases[name]; ok && c.ToolAliases.Enabled {

@@ -1,8 +1,10 @@
 package configs
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -14,7 +16,20 @@ func Match(pattern string, names ...string) bool {
 
 // Literal returns the pattern that matches name and nothing else.
 func Literal(name string) string {
-	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(name)
+	var pattern strings.Builder
+	for _, char := range name {
+		if strings.ContainsRune("*?[", char) || unicode.IsSpace(char) {
+			pattern.WriteString("[" + string(char) + "]")
+		} else {
+			pattern.WriteRune(char)
+		}
+	}
+	return pattern.String()
+}
+
+// unescape undoes Literal.
+func unescape(pattern string) string {
+	return regexp.MustCompile(`(?s)\[(.)\]`).ReplaceAllString(pattern, "$1")
 }
 
 // match goes back only to the latest star, which keeps it from exploding.

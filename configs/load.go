@@ -94,6 +94,8 @@ func syntaxError(path string, data []byte, err error) error {
 	switch line := lines[min(e.Line, len(lines))-1]; {
 	case bytes.Contains(line, []byte(`:\`)):
 		e.Message += "; " + backslashHint
+	case bytes.ContainsAny(line, "\u00a0\u3000\u200b"):
+		e.Message += "; the line holds a no-break, wide or invisible space, which TOML takes for text"
 	case bytes.ContainsAny(line, "“”‘’"):
 		e.Message += "; TOML needs straight quotes, not curly ones"
 	}

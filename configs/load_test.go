@@ -74,6 +74,8 @@ func TestMistakesComeWithLineAndFix(t *testing.T) {
 		{"[token_budget]\ndaily_limit = -1", 2, "at least 0"},
 		{"[[security.tools]]\npattern = 'write_[a'", 2, "bad pattern"},
 		{"[[security.tools]]\npattern = '[z-a]'", 2, "bad pattern"},
+		{"[[security.tools]]\npattern = 'rm '", 2, "no space"},
+		{"[ui]\ntheme =\u00a0'dark'", 2, "no-break"},
 		{"[[security.tools]]\naction = 'deny'", 1, "needs a pattern"},
 		{"[[security.tools]]\npattern = 'a'\naction = 'block'", 3, "allow, deny, audit"},
 		{"[security.path]\ndenied_patterns = ['{a,b']", 2, "bad pattern"},
