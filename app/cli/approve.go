@@ -1,5 +1,65 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
 
-func approveCommand(*options) *cobra.Command { return &cobra.Command{Use: "approve"} }
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"spine/ipc"
+	"spine/views/widget"
+)
+
+func approveCommand(*options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "approve ID",
+		Short: "Show a held call, and ask whether it may run",
+		Long: "Show a held call with all its arguments, and ask whether it may run.\n" +
+			"It needs a terminal, and has no flag that skips the question: only a person approves.",
+		Example:           "  spine approve 3f9c1a7be204",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeHeld,
+		RunE: func(command *cobra.Command, args []string) error {
+			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+				return errors.New("approve needs a terminal, so that a person sees the call first")
+			}
+			held, err := findHeld(command, args[0])
+			if err != nil {
+				return err
+			}
+			// What the call is comes last, where long arguments cannot push it off the screen.
+			fmt.Printf("%s\n\n", widget.JSON(held.Arguments))
+			if held.print(os.Stdout); held.Approved {
+				return nil
+			}
+			decision := askDecision(held)
+			if decision == "" {
+				fmt.Printf("Not approved. The call stays held; 'spine deny %s' refuses it.\n", held.ID)
+				return exitCode(1)
+			}
+			if err := held.decide(command.Context(), "spine approve", decision, ""); err != nil {
+				return errors.New(widget.Safe(err.Error()))
+			}
+			fmt.Println("Approved. If the assistant has stopped to wait, tell it to go on.")
+			return nil
+		},
+	}
+}
+
+// askDecision returns "" for any answer that does not approve.
+func askDecision(held heldCall) string {
+	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "s": ipc.DecisionSession}
+	keys := "y/s"
+	fmt.Println("\n  y  run it once\n  s  run it, and allow this tool for the session")
+	if held.Tainted {
+		decisions["c"], keys = ipc.DecisionClear, keys+"/c"
+		fmt.Println("  c  run it, and clear the caution after the injection")
+	}
+	fmt.Printf("Approve? [%s/N] ", keys)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return decisions[strings.ToLower(strings.TrimSpace(answer))]
+}

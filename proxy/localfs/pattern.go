@@ -6,6 +6,7 @@ package localfs
 import (
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -40,6 +41,11 @@ func isASCII(text string) bool {
 func Within[S ~string](name, dir S) bool {
 	rest, ok := strings.CutPrefix(string(name), string(dir))
 	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(string(dir), "/"))
+}
+
+// WithinAny reports whether name is within any of dirs.
+func WithinAny[S ~string](name S, dirs []S) bool {
+	return slices.ContainsFunc(dirs, func(dir S) bool { return Within(name, dir) })
 }
 
 // Patterns is a list of globs over paths, which ignore letter case.

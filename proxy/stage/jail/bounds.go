@@ -31,7 +31,7 @@ type bounds struct {
 	roots     []string // resolved; nil sets no limit
 	denied    localfs.Patterns
 	files     localfs.Patterns
-	templates localfs.Patterns // exceptions to files
+	templates localfs.Patterns // exceptions to wildcards, outside denied folders
 	allowed   localfs.Patterns // exceptions to denied and files
 	maxSize   int64
 }
@@ -74,16 +74,15 @@ const ownProblem = "is one of spine's own files, which no tool may touch"
 // protected checks a path against spine's own files and the patterns.
 func (b *bounds) protected(name string, isDir bool) string {
 	folded := localfs.Fold(name)
-	if slices.ContainsFunc(b.own, func(own localfs.Folded) bool { return localfs.Within(folded, own) }) {
+	if localfs.WithinAny(folded, b.own) {
 		return ownProblem
 	}
 	pattern := b.denied.Match(folded)
 	if pattern == "" && !isDir {
-		if pattern = b.files.Match(folded); pattern != "" && b.templates.Match(folded) != "" {
-			return ""
-		}
+		pattern = b.files.Match(folded)
 	}
-	if pattern == "" || b.allowed.Match(folded) != "" {
+	if pattern == "" || b.allowed.Match(folded) != "" ||
+		strings.Contains(pattern, "*") && b.templates.Match(folded) != "" && b.protected(path.Dir(name), true) == "" {
 		return ""
 	}
 	return fmt.Sprintf("matches the denied pattern %q. Only the user can make an exception, with allowed_patterns in spine.toml", pattern)

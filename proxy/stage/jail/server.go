@@ -75,7 +75,5 @@ func (s *server) folders(roots []string) (dirs []string) {
 // from which the path stays inside any of those that it was given.
 func likeliest(folders []string, relative string) int {
 	given := folders[:len(folders)-1]
-	return max(0, slices.IndexFunc(given, func(start string) bool {
-		return slices.ContainsFunc(given, func(dir string) bool { return localfs.Within(path.Join(start, relative), dir) })
-	}))
+	return max(0, slices.IndexFunc(given, func(start string) bool { return localfs.WithinAny(path.Join(start, relative), given) }))
 }

@@ -53,11 +53,14 @@ func New(deps Deps) *Stage { return &Stage{deps: deps, journal: newJournal(deps.
 // Configure applies config. What sessions have read is kept.
 func (s *Stage) Configure(config *configs.Config) {
 	s.current.Store(&settings{config.StateGuard, config.Plugins.Enabled, sync.OnceValue(func() func(string) bool {
-		dir := filepath.Dir(config.Path)
-		watched, ignored := localfs.Trees(dir, config.StateGuard.WatchPaths...), localfs.Trees(dir, config.StateGuard.IgnorePatterns...)
+		var watched []localfs.Folded
+		for _, dir := range config.StateGuard.WatchPaths {
+			watched = append(watched, localfs.Fold(localfs.Real(dir)))
+		}
+		ignored := localfs.Trees(filepath.Dir(config.Path), config.StateGuard.IgnorePatterns...)
 		return func(path string) bool {
 			name := localfs.Fold(path)
-			return (watched == nil || watched.Match(name) != "") && ignored.Match(name) == ""
+			return (watched == nil || localfs.WithinAny(name, watched)) && ignored.Match(name) == ""
 		}
 	})})
 }
