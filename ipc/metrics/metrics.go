@@ -1,0 +1,130 @@
+// Package metrics counts events and reports them, with the health of servers,
+// to Prometheus. A Metrics is safe for concurrent use.
+package metrics
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"spine/ipc"
+	"spine/store"
+)
+
+// Servers choose the names of their tools, so these bound the labels. What
+// comes later is counted under other.
+const (
+	maxServers = 100
+	maxTools   = 500
+	maxLabel   = 128 // bytes
+	other      = "(other)"
+)
+
+// Metrics is the http.Handler of /metrics.
+type Metrics struct {
+	http.Handler
+	calls, tokens, saved, refusals, security *prometheus.CounterVec
+	durations                                *prometheus.HistogramVec
+
+	series  sync.Map // of *series by callKey
+	mu      sync.Mutex
+	servers map[string]bool
+	tools   map[callKey]bool
+}
+
+type callKey struct{ server, tool, outcome string }
+
+// series is where one kind of call is counted.
+type series struct {
+	calls, tokens prometheus.Counter
+	duration      prometheus.Observer
+}
+
+// New returns metrics with nothing counted. It calls servers at each scrape.
+func New(servers func() []ipc.Server) *Metrics {
+	registry := prometheus.NewRegistry()
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		vector := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+		registry.MustRegister(vector)
+		return vector
+	}
+	m := &Metrics{
+		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		calls:    counter("spine_calls_total", "Finished calls.", "server", "tool", "outcome"),
+		tokens:   counter("spine_tokens_total", "Estimated tokens of calls and their results.", "server"),
+		saved:    counter("spine_tokens_saved_total", "Estimated tokens kept from the model.", "source"),
+		refusals: counter("spine_refusals_total", "Calls that a guard refused.", "guard"),
+		security: counter("spine_security_events_total", "Security events.", "event_type", "severity"),
+		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "spine_call_duration_seconds", Help: "Duration of the calls that went to a server.",
+			Buckets: []float64{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120},
+		}, []string{"server"}),
+		servers: map[string]bool{},
+		tools:   map[callKey]bool{},
+	}
+	registry.MustRegister(m.durations, newHealth(servers))
+	return m
+}
+
+// Observe counts e. It does not keep e, and takes no lock for an ordinary call.
+func (m *Metrics) Observe(e *store.Event) {
+	if e.Severity != "" {
+		m.security.WithLabelValues(label(e.Type), label(e.Severity)).Inc()
+	}
+	if e.Type == store.EventToolList && e.Saved > 0 {
+		m.saved.WithLabelValues("lists").Add(float64(e.Saved))
+	}
+	if !e.Finished() {
+		return
+	}
+	s := m.seriesOf(callKey{e.Server, e.Tool, e.Outcome})
+	s.calls.Inc()
+	s.tokens.Add(float64(max(e.Tokens, 0)))
+	if e.Saved > 0 {
+		m.saved.WithLabelValues("results").Add(float64(e.Saved))
+	}
+	switch e.Outcome {
+	case store.OutcomeOK, store.OutcomeError, store.OutcomeFailed:
+		s.duration.Observe(e.Duration.Seconds())
+	case store.OutcomeRefused:
+		m.refusals.WithLabelValues(label(e.Guard)).Inc()
+	}
+}
+
+func (m *Metrics) seriesOf(key callKey) *series {
+	if known, ok := m.series.Load(key); ok {
+		return known.(*series)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !admit(m.servers, key.server, maxServers) {
+		key.server, key.tool = other, other
+	} else if !admit(m.tools, callKey{server: key.server, tool: key.tool}, maxTools) {
+		key.tool = other
+	}
+	if known, ok := m.series.Load(key); ok {
+		return known.(*series)
+	}
+	server := label(key.server)
+	s := &series{
+		calls:    m.calls.WithLabelValues(server, label(key.tool), label(key.outcome)),
+		tokens:   m.tokens.WithLabelValues(server),
+		duration: m.durations.WithLabelValues(server),
+	}
+	m.series.Store(key, s)
+	return s
+}
+
+// admit adds key to a set if there is room, and reports whether it is in it.
+func admit[K comparable](set map[K]bool, key K, room int) bool {
+	if len(set) < room {
+		set[key] = true
+	}
+	return set[key]
+}
+
+// label makes outside text a valid label value; the library panics on any other.
+func label(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxLabel)], "?") }
