@@ -63,7 +63,7 @@ type pattern struct {
 func Trees(dir string, globs ...string) (patterns Patterns) {
 	for _, source := range globs {
 		glob := strings.ReplaceAll(source, `\`, "/")
-		if !Anchored(glob) {
+		if first, _, _ := strings.Cut(glob, "/"); !slices.Contains([]string{"", "~", ".", ".."}, first) && !filepath.IsAbs(glob) {
 			patterns = append(patterns, compile(source, "**/"+path.Join(glob, "**")))
 			continue
 		}
@@ -82,12 +82,6 @@ func Files(globs ...string) (patterns Patterns) {
 		patterns = append(patterns, compile(source, "**/"+source))
 	}
 	return patterns
-}
-
-// Anchored reports whether a path with slashes says where it starts.
-func Anchored(name string) bool {
-	first, _, _ := strings.Cut(name, "/")
-	return name != "" && (first == "" || first == "~" || first == "." || first == ".." || filepath.IsAbs(name))
 }
 
 func escape(name string) string {

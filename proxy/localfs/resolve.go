@@ -22,7 +22,7 @@ var ErrLoop = errors.New("its symbolic links form a loop")
 type Place struct {
 	Path    string
 	Info    fs.FileInfo // nil if nothing is there yet
-	Depth   int         // how many of Path's names exist
+	Missing int         // how many names at the end of Path do not exist
 	Via     []string    // the path as it read at each link that was followed
 	Respelt bool        // a name was taken for another
 }
@@ -51,7 +51,6 @@ func Real(name string) string {
 func (r Resolver) Resolve(name string) (Place, error) {
 	var place Place
 	at, rest := splitRoot(name) // at ends in a slash, and has no links in it
-	missing := 0
 	for rest != "" {
 		var next string
 		switch next, rest, _ = strings.Cut(rest, "/"); {
@@ -60,16 +59,16 @@ func (r Resolver) Resolve(name string) (Place, error) {
 		case next == "..":
 			if root, inside := splitRoot(at); inside != "" {
 				parent, _ := path.Split(inside[:len(inside)-1])
-				at, missing, place.Info = root+parent, max(0, missing-1), nil
+				at, place.Missing, place.Info = root+parent, max(0, place.Missing-1), nil
 			}
 			continue
-		case missing == 0:
+		case place.Missing == 0:
 			written := next
 			next, place.Info = r.lookup(at, written)
 			place.Respelt = place.Respelt || next != written
 		}
 		if place.Info == nil {
-			missing++
+			place.Missing++
 		} else if target := linkTarget(at+next, place.Info); target != "" {
 			if len(place.Via) == maxLinks {
 				return place, ErrLoop
@@ -86,8 +85,8 @@ func (r Resolver) Resolve(name string) (Place, error) {
 		at += next + "/"
 	}
 	root, inside := splitRoot(at)
-	place.Path, place.Depth = root+strings.TrimSuffix(inside, "/"), strings.Count(inside, "/")-missing
-	if place.Info == nil && missing == 0 {
+	place.Path = root + strings.TrimSuffix(inside, "/")
+	if place.Info == nil && place.Missing == 0 {
 		place.Info = lstat(place.Path)
 	}
 	return place, nil

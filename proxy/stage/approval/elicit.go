@@ -93,10 +93,13 @@ func (s *Stage) elicit(ctx context.Context, c *call.Call, h *hold, form []byte) 
 	case "decline":
 		command.Decision = ipc.DecisionDeny
 	case "accept":
+		choice := choiceApprove // for a client that shows only the buttons
+		if field := wire.Get(content, "decision"); field != nil {
+			choice = wire.Text(field)
+		}
 		command.Decision = map[string]string{
-			"": ipc.DecisionApprove, choiceApprove: ipc.DecisionApprove, choiceSession: ipc.DecisionSession,
-			choiceClear: ipc.DecisionClear, choiceDeny: ipc.DecisionDeny,
-		}[wire.Text(wire.Get(content, "decision"))]
+			choiceApprove: ipc.DecisionApprove, choiceSession: ipc.DecisionSession, choiceClear: ipc.DecisionClear, choiceDeny: ipc.DecisionDeny,
+		}[choice]
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

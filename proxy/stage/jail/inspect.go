@@ -3,6 +3,7 @@ package jail
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -110,10 +111,11 @@ func (in *inspection) spelling(name string, depth int) (*localfs.Place, string) 
 		return in.absolute(name, depth)
 	case strings.HasPrefix(name, "/"):
 		return in.driveless(name, depth)
-	case name == "" || depth == 1 && !localfs.Anchored(name) && !climbs(name) || depth == 2 && !climbs(name):
-		return nil, ""
+	case name == "" && (depth > 0 || len(in.serverFolders()) == 1): // an option that was left empty
+	case depth == 0 || climbs(name) || depth == 1 && strings.HasPrefix(name, "./"):
+		return in.relative(name)
 	}
-	return in.relative(name)
+	return nil, ""
 }
 
 // climbs reports whether a relative path leaves the folder that it starts from.
@@ -143,7 +145,7 @@ func (in *inspection) unreachable(name string, depth int) string {
 	host, rest, _ := strings.Cut(strings.TrimLeft(name, "/"), "/")
 	share, _, _ := strings.Cut(rest, "/")
 	switch {
-	case depth == 2 || depth == 1 && (share == "" || strings.ContainsAny(host+share, "\n*{(")) || !in.server.jailed:
+	case depth == 2 || depth == 1 && (share == "" || strings.ContainsAny(host+share, "\n*+[{(")) || !in.server.jailed:
 		return ""
 	case in.windows && (call.Among(strings.ToLower(host), " . ? ?? localhost 127.0.0.1 ") || configs.Match("?$", share)):
 		return "reaches a disk as a device or through the network, where spine cannot follow it. Give a path with a drive letter"
@@ -185,7 +187,7 @@ func (in *inspection) relative(name string) (*localfs.Place, string) {
 		if other == nil {
 			continue
 		}
-		creatable := in.call.Tool.Effect != call.Read && other.Depth >= strings.Count(other.Path, "/")-1
+		creatable := in.call.Tool.Effect != call.Read && other.Missing == 1
 		switch {
 		case other.Info != nil && place.Info == nil && problem != "",
 			problem == ownProblem && (other.Info != nil || creatable && in.server.jailed):
@@ -206,21 +208,19 @@ func (in *inspection) absolute(name string, depth int) (first *localfs.Place, pr
 		readings = append(readings, name)
 	}
 	for _, reading := range readings {
-		if flaw := malformed(reading); flaw != "" {
-			if top, _ := in.resolve(reading[:min(len(reading), 256)], false); top.Depth >= depth {
-				return nil, flaw
-			}
+		if !startsHere(reading, depth) {
 			continue
+		}
+		if flaw := malformed(reading); flaw != "" {
+			return nil, flaw
 		}
 		for _, equivalents := range []bool{true, false} {
 			place, err := in.resolve(reading, equivalents)
 			if err != nil {
 				return nil, "leads nowhere: " + err.Error()
 			}
-			if place.Depth >= depth || depth == 1 && place.Via != nil {
-				if first = cmp.Or(first, &place); problem == "" {
-					problem = in.judge(clean, place)
-				}
+			if first = cmp.Or(first, &place); problem == "" {
+				problem = in.judge(clean, place)
 			}
 			if !place.Respelt {
 				break
@@ -228,6 +228,24 @@ func (in *inspection) absolute(name string, depth int) (first *localfs.Place, pr
 		}
 	}
 	return first, problem
+}
+
+// startsHere reports whether the first depth names of an absolute path exist.
+func startsHere(name string, depth int) bool {
+	if depth == 0 {
+		return true
+	}
+	end := len(filepath.VolumeName(name))
+	for range depth {
+		rest := strings.TrimLeft(name[end:], "/")
+		first, _, _ := strings.Cut(rest, "/")
+		if first == "" {
+			return false
+		}
+		end = len(name) - len(rest) + len(first)
+	}
+	_, err := os.Lstat(name[:end])
+	return err == nil
 }
 
 func malformed(name string) string {

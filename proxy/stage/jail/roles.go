@@ -60,6 +60,7 @@ type profile struct {
 	server     *server
 	remote     bool // its paths are mostly in a repository or on another machine
 	aboutFiles bool
+	onFile     bool // as in read_file, whose "name" is a path
 	wholeTrees bool
 	shallow    bool
 	// roles maps the literal of a key, at any depth, to its role. It is replaced as it grows.
@@ -71,6 +72,7 @@ func newProfile(t *call.Tool, s *server) *profile {
 	p := &profile{
 		server:     s,
 		aboutFiles: call.AnyAmong(words, fileToolWords) || call.AnyAmong(words, " move copy rename ") && len(words) == 1,
+		onFile:     call.AnyAmong(words[max(0, len(words)-1):], pathWords),
 		wholeTrees: t.Effect != call.Read && call.AnyAmong(words, treeWords),
 		shallow:    call.AnyAmong(words, shallowWords),
 	}
@@ -153,7 +155,7 @@ func (p *profile) roleOf(key string, schema []byte) role {
 		r.kind = isPath
 	case call.Among(last, proseWords):
 		r.kind = prose
-	case p.aboutFiles && call.Among(last, placeWords) || p.aboutFiles && r.label && len(before) == 0:
+	case p.aboutFiles && call.Among(last, placeWords) || p.onFile && r.label && len(before) == 0:
 		r.kind = isPath
 	}
 	if r.kind == isPath && schema != nil && !r.destination {

@@ -27,7 +27,7 @@ func spellings(text string, windows bool) (paths []string, explicit bool) {
 	}
 	for _, variant := range slices.Compact([]string{text, strings.Trim(text, " \t\r\n\"'")}) {
 		names := fromURI(variant, windows)
-		explicit = explicit || names != nil
+		explicit = explicit || names != nil && strings.Contains(variant, ":/")
 		if names == nil && !isURL(variant) {
 			names = []string{variant}
 		}

@@ -3,7 +3,7 @@
 //
 // Refusals go by the file as it is at the write. Watch events only decide when
 // a pin is due, so a lost one costs a pin and never a file. A Stage is safe for
-// concurrent use, and holds no lock while it reads a file.
+// concurrent use; no session waits while another's file is read.
 package stateguard
 
 import (
@@ -113,7 +113,7 @@ func (s *Stage) read(ctx context.Context, c *call.Call, paths []string, next cal
 		if seen.Exists && (!r.OK() || !seen.IsFile()) {
 			continue
 		}
-		if after, _ := localfs.StampOf(path); after != seen.Stamp {
+		if after, _ := localfs.StampOf(path); after != seen.Stamp && r.OK() {
 			seen.Snapshot = localfs.Snapshot{Exists: true, Sum: localfs.Sum{0: 1}} // what the server saw is anyone's guess
 		}
 		s.remember(c, path, seen, began)
@@ -140,6 +140,8 @@ func (s *Stage) write(ctx context.Context, c *call.Call, paths []string, next ca
 	if r.Outcome != store.OutcomeOK && r.Outcome != store.OutcomeError {
 		return r // it may still be running, so what it did is not known
 	}
+	view.afterWrite.Lock()
+	defer view.afterWrite.Unlock()
 	for _, file := range known {
 		s.remember(c, file.path, s.manifest.look(file.path, limit, true), own)
 	}

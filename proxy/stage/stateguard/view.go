@@ -18,8 +18,9 @@ const own = math.MaxUint64
 
 // view is what one session knows of files.
 type view struct {
-	inherit sync.Once
-	pinned  atomic.Uint64 // how many of the manifest's changes it has been checked against
+	inherit    sync.Once
+	afterWrite sync.Mutex    // keeps parallel writes from recording their results out of order
+	pinned     atomic.Uint64 // how many of the manifest's changes it has been checked against
 
 	mu     sync.Mutex
 	files  *simplelru.LRU[string, *sight]

@@ -1,0 +1,74 @@
+package effect
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"spine/app/e2e/need"
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+func TestNames(t *testing.T) {
+	for want, names := range map[call.Effect]string{
+		call.Read: "list_issues getUserProfile API-retrieve-a-page brave_web_search slack_get_thread_replies read_query git_status git_diff_staged " +
+			"get_workflow_run list_merge_requests merge_request_get get_push_rules fetch describe_table maps_directions HTTPGet list_deleted_items",
+		call.Write: "create_issue update_issue slack_post_message create_merge_request frobnicate bump_status query status_update list_update " +
+			"get_or_create_user search_index_create git_checkout mark_as_read send_email 検索",
+		call.Destructive: "merge_pull_request merge_merge_request push_files deleteUser DROP_TABLE write_file edit_file create_or_update_file " +
+			"search_and_replace list_delete read_then_truncate git_reset execute_sql run_command move_file",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if got, reason := Of(nil, name, []byte(`{}`)); got != want || reason == "" {
+				t.Errorf("%s is %s (%s), want %s", name, got, reason, want)
+			}
+		}
+	}
+}
+
+func TestRuleThenAnnotationsThenName(t *testing.T) {
+	for _, test := range []struct {
+		rule, name, hints string
+		want              call.Effect
+	}{
+		{"read", "delete_all", `"destructiveHint":true`, call.Read},
+		{"destructive", "list", `"readOnlyHint":true`, call.Destructive},
+		{"", "delete_all", `"readOnlyHint":true,"destructiveHint":true`, call.Read},
+		{"", "list_all", `"destructiveHint":true`, call.Destructive},
+		{"", "delete_all", `"destructiveHint":false`, call.Write},
+		{"", "list_all", `"destructiveHint":false`, call.Read},
+		{"", "list_all", `"readOnlyHint":false`, call.Write},
+		{"", "delete_all", `"readOnlyHint":false`, call.Destructive},
+		{"", "delete_all", `"readOnlyHint":"true"`, call.Destructive},
+	} {
+		if got, reason := Of(&configs.Rule{Pattern: "*", Effect: test.rule}, test.name, []byte(`{"annotations":{`+test.hints+`}}`)); got != test.want {
+			t.Errorf("%+v: got %s (%s)", test, got, reason)
+		}
+	}
+}
+
+// The servers that annotate nothing are classed by their names alone.
+func TestSharedCatalogs(t *testing.T) {
+	const writes = " create_repository create_issue create_pull_request fork_repository create_branch update_issue add_issue_comment" +
+		" create_pull_request_review update_pull_request_branch create_merge_request slack_post_message slack_reply_to_thread slack_add_reaction "
+	for _, server := range []string{"github", "gitlab", "slack", "google-maps", "brave-search"} {
+		catalog, err := os.ReadFile(filepath.Join(need.Shared(t, "catalogs"), server+".json"))
+		if err != nil || wire.Get(catalog, "tools") == nil {
+			t.Fatal(server, err)
+		}
+		for definition := range wire.Elements(wire.Get(catalog, "tools")) {
+			name, want := wire.Text(wire.Get(definition, "name")), call.Read
+			if call.Among(name, writes) {
+				want = call.Write
+			} else if call.Among(name, " merge_pull_request push_files create_or_update_file ") {
+				want = call.Destructive
+			}
+			if got, reason := Of(nil, name, definition); got != want {
+				t.Errorf("%s: %s is %s (%s), want %s", server, name, got, reason, want)
+			}
+		}
+	}
+}
