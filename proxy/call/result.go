@@ -14,6 +14,7 @@ type Result struct {
 	Error []byte // the raw JSON-RPC error
 	Extra []byte // unknown members of the server's envelope
 
+	Server  string // the one that answered, if any
 	Outcome string // one of store's outcomes
 	Guard   string // the one that refused
 	// Notices are spine's own words for the model. The edge of the proxy adds

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,8 +82,11 @@ func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending) (
 		}
 		caller = suspects[0].caller
 	}
+	if capability, _, _ := strings.Cut(m.Method, "/"); wire.Get(caller.Capabilities(), capability) == nil {
+		return nil, wire.Errorf(wire.CodeMethodNotFound, "the client does not support %s", m.Method)
+	}
 	defer l.stopClocks(suspects)()
-	results, err := caller.Ask(ctx, call.Request{
+	results, err := l.server.ask(ctx, caller, call.Request{
 		Key: "request", Method: m.Method, Params: m.Params,
 		Progress: func(params []byte) { l.post(wire.Message{Method: "notifications/progress", Params: params}) },
 	})
@@ -90,6 +94,29 @@ func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending) (
 		return nil, err
 	}
 	return results[0], nil
+}
+
+// ask puts questions to a client, and notes the roots that it names.
+func (s *Server) ask(ctx context.Context, caller call.Caller, questions ...call.Request) ([][]byte, error) {
+	answers, err := caller.Ask(ctx, questions...)
+	for i, answer := range answers {
+		if questions[i].Method != "roots/list" {
+			continue
+		}
+		var roots []string
+		for root := range wire.Elements(wire.Get(answer, "roots")) {
+			roots = append(roots, wire.Text(wire.Get(root, "uri")))
+		}
+		s.update(func() { s.roots = roots })
+	}
+	return answers, err
+}
+
+// Roots returns the URIs of the roots that the server was last given.
+func (s *Server) Roots() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.roots
 }
 
 // stopClocks keeps calls from timing out while their client is being asked.

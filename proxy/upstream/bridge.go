@@ -52,7 +52,7 @@ func (l *link) requestModern(ctx context.Context, r Request) (wire.Message, erro
 			response.Result = completeResult(response.Result)
 			return response, nil
 		}
-		if r.Params, err = withInput(ctx, r, response.Result); err != nil {
+		if r.Params, err = l.withInput(ctx, r, response.Result); err != nil {
 			return wire.Message{}, fmt.Errorf("it needs input that the client did not give: %w", err)
 		}
 	}
@@ -67,7 +67,7 @@ func completeResult(result []byte) []byte {
 }
 
 // withInput returns the params of the retry that an input_required result asks for.
-func withInput(ctx context.Context, r Request, required []byte) ([]byte, error) {
+func (l *link) withInput(ctx context.Context, r Request, required []byte) ([]byte, error) {
 	params := wire.Delete(wire.Delete(r.Params, "inputResponses"), "requestState")
 	if state := wire.Get(required, "requestState"); state != nil {
 		params = wire.Set(params, "requestState", state)
@@ -79,7 +79,7 @@ func withInput(ctx context.Context, r Request, required []byte) ([]byte, error) 
 	if len(questions) == 0 {
 		return params, nil
 	}
-	answers, err := r.Caller.Ask(ctx, questions...)
+	answers, err := l.server.ask(ctx, r.Caller, questions...)
 	if err != nil {
 		return nil, err
 	}

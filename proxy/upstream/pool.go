@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"spine/configs"
 	"spine/proxy/call"
@@ -63,9 +64,10 @@ type Pool struct {
 	ctx     context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
+	started atomic.Bool
 
-	mu      sync.Mutex // orders Configure, Greet, Start and Close
-	started bool
+	mu       sync.Mutex // orders Configure, Greet, Start and Close
+	starting bool
 }
 
 // NewPool returns an empty Pool.
@@ -129,11 +131,18 @@ func (p *Pool) Greet(hello Hello) {
 
 // Start starts the servers, side by side. It follows Greet, and does not wait.
 func (p *Pool) Start() {
+	if p.started.Load() {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.started = true
+	p.starting = true
 	p.advance()
+	p.started.Store(true)
 }
+
+// Greeted reports whether Greet has been called.
+func (p *Pool) Greeted() bool { return p.hello.Load() != nil }
 
 func (p *Pool) advance() {
 	if p.hello.Load() == nil || p.ctx.Err() != nil {
@@ -141,17 +150,32 @@ func (p *Pool) advance() {
 	}
 	for _, s := range p.Servers() {
 		s.recalled.Do(s.recall)
-		if p.started {
-			s.started.Do(func() { p.running.Go(s.supervise) })
+		if p.starting {
+			s.started.Do(func() {
+				s.update(func() { s.knownBy = time.Now().Add(firstStartWait) })
+				p.running.Go(s.supervise)
+			})
 		}
 	}
 }
 
-// Settle waits until each server's offer is current, or cannot be had for now.
-// That takes no time for a server whose offer is known from an earlier start.
+// How long Settle waits for a server that it has never seen, from its start,
+// and for the lists that servers have announced.
+const (
+	firstStartWait = 10 * time.Second
+	refreshWait    = 2 * time.Second
+)
+
+// Settle waits, for a bounded time, until each server's offer is current. That
+// takes no time for a server whose offer is known from an earlier start.
 func (p *Pool) Settle(ctx context.Context) {
 	for _, s := range p.Servers() {
-		s.await(ctx, s.settled)
+		s.awaitOffer(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, refreshWait)
+	defer cancel()
+	for _, s := range p.Servers() {
+		s.await(ctx, func() bool { return !s.refreshing })
 	}
 }
 

@@ -51,7 +51,9 @@ type Server struct {
 	restartNow  bool
 	breakerOpen bool
 	nextTrial   time.Time
+	knownBy     time.Time // until when a first offer is waited for
 	refreshing  bool
+	roots       []string
 	only        era
 }
 
@@ -118,8 +120,12 @@ func (s *Server) await(ctx context.Context, condition func() bool) bool {
 	}
 }
 
-func (s *Server) settled() bool {
-	return !s.refreshing && (s.attempts > 0 || s.Offer() != nil && !s.Offer().inherited)
+func (s *Server) awaitOffer(ctx context.Context) {
+	s.mu.Lock()
+	ctx, cancel := context.WithDeadline(ctx, s.knownBy)
+	s.mu.Unlock()
+	defer cancel()
+	s.await(ctx, func() bool { return s.attempts > 0 || s.Offer() != nil && !s.Offer().inherited })
 }
 
 // Running reports whether the server is connected.

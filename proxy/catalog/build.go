@@ -1,0 +1,137 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"spine/proxy/call"
+	"spine/proxy/catalog/effect"
+	"spine/proxy/catalog/minify"
+	"spine/proxy/wire"
+)
+
+// metaNames are never given to a server's tool, even while spine does not list them.
+var metaNames = []string{"spine_set_context", "spine_call", "spine_recall", "spine_budget", "spine_confirm", "spine_deny"}
+
+var digestSeed = maphash.MakeSeed()
+
+func (c *Catalog) build() *Table {
+	t := &Table{
+		Config: c.deps.Config(), tools: map[owner]*Entry{}, prompts: map[owner]*Prompt{},
+		readers: map[owner]*call.Tool{}, apps: map[string]string{},
+	}
+	sources := c.deps.Sources()
+	for _, name := range metaNames {
+		c.tools[name] = owner{call.MetaServer, name}
+	}
+	t.addTools(sources, c.tools)
+	t.addPrompts(sources, c.prompts)
+	for _, screen := range c.deps.Screens {
+		screen(t.Config, t.Entries)
+	}
+	for _, e := range t.Entries {
+		if e.Listed != e.Name {
+			e.Full = wire.Set(e.Full, "name", wire.Quote(e.Listed))
+		}
+		e.Shown = minify.Tool(e.Full, t.Config.Minifier)
+	}
+	for _, tool := range c.deps.Meta() {
+		e := &Entry{Tool: tool, Shown: tool.Definition, Full: tool.Definition}
+		t.Meta = append(t.Meta, e)
+		t.toolNames[tool.Name], t.tools[owner{tool.Server, tool.Name}] = owner{tool.Server, tool.Name}, e
+	}
+	t.digest()
+	return t
+}
+
+// named yields the items of a list that have a name, but for repeats.
+func named(server string, list []byte, each func(owner, []byte)) {
+	seen := map[string]bool{}
+	for item := range wire.Elements(list) {
+		if name := wire.Text(wire.Get(item, "name")); name != "" && !seen[name] {
+			seen[name] = true
+			each(owner{server, name}, item)
+		}
+	}
+}
+
+func (t *Table) addTools(sources []Source, promised names) {
+	var claims []*claim
+	for _, source := range sources {
+		named(source.Server, source.Tools, func(o owner, definition []byte) {
+			claims = append(claims, &claim{owner: o, wanted: cmp.Or(t.alias(o), o.name)})
+			t.tools[o] = &Entry{Tool: &call.Tool{Server: o.server, Name: o.name, Definition: definition}, Full: definition}
+		})
+	}
+	t.toolNames = assign(claims, promised, fitToolName)
+	for _, c := range claims {
+		e := t.tools[c.owner]
+		e.Listed = c.listed
+		for _, name := range []string{c.name, c.listed, c.wanted, c.qualified, c.server + "__" + c.name} {
+			if !slices.Contains(e.Names, name) {
+				e.Names = append(e.Names, name)
+			}
+		}
+		e.Effect, e.Reason = effect.Of(e.Rule(t.Config), e.Name, e.Definition)
+		if wire.TextIs(wire.Get(e.Definition, "execution", "taskSupport"), "required") {
+			e.Hide(e.Name + " runs only as a task, and spine does not relay tasks.")
+		}
+		meta := wire.Get(e.Definition, "_meta")
+		for _, uri := range [][]byte{wire.Get(meta, "ui", "resourceUri"), wire.Get(meta, "ui/resourceUri")} {
+			if uri != nil && t.apps[wire.Text(uri)] == "" {
+				t.apps[wire.Text(uri)] = e.Server
+			}
+		}
+		t.Entries = append(t.Entries, e)
+	}
+}
+
+func (t *Table) alias(o owner) string {
+	if aliases := t.Config.ToolAliases; aliases.Enabled && len(aliases.Aliases) > 0 {
+		return cmp.Or(aliases.Aliases[o.server+"__"+o.name], aliases.Aliases[o.name])
+	}
+	return ""
+}
+
+func (t *Table) addPrompts(sources []Source, promised names) {
+	var claims []*claim
+	for _, source := range sources {
+		for _, kind := range []call.Kind{call.KindResource, call.KindPrompt} {
+			name := string(kind)
+			t.readers[owner{source.Server, name}] = &call.Tool{Server: source.Server, Name: name, Listed: name, Names: []string{name}, Effect: call.Read}
+		}
+		named(source.Server, source.Prompts, func(o owner, definition []byte) {
+			claims = append(claims, &claim{owner: o, wanted: o.name})
+			t.prompts[o] = &Prompt{Server: o.server, Name: o.name, Shown: definition}
+		})
+	}
+	t.promptNames = assign(claims, promised, func(name string) string { return name })
+	for _, c := range claims {
+		p := t.prompts[c.owner]
+		if c.listed != c.name {
+			p.Shown = wire.Set(p.Shown, "name", wire.Quote(c.listed))
+		}
+		t.Prompts = append(t.Prompts, p)
+	}
+}
+
+func (t *Table) digest() {
+	var hash maphash.Hash
+	hash.SetSeed(digestSeed)
+	for _, client := range t.Config.Clients {
+		fmt.Fprint(&hash, client.Name, client.Servers)
+	}
+	prompts := hash
+	for _, p := range t.Prompts {
+		_, _ = prompts.Write(p.Shown)
+	}
+	fmt.Fprint(&hash, t.Config.Routing.MaxTools, t.Config.Routing.AlwaysInclude)
+	for _, e := range slices.Concat(t.Entries, t.Meta) {
+		if e.Hidden == "" {
+			_, _ = hash.Write(e.Shown)
+		}
+	}
+	t.ToolsDigest, t.PromptsDigest = hash.Sum64(), prompts.Sum64()
+}

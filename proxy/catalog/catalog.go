@@ -1,0 +1,113 @@
+// Package catalog merges what the servers offer into one table of names.
+// A Catalog is safe for concurrent use, and a Table never changes.
+package catalog
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/store"
+)
+
+// Source is what one server lists, as raw arrays.
+type Source struct {
+	Server         string
+	Tools, Prompts []byte
+}
+
+// Screen may hide the entries of servers, or change what they show.
+type Screen func(cfg *configs.Config, entries []*Entry)
+
+// Deps is what a Catalog is built from.
+type Deps struct {
+	Config  func() *configs.Config
+	Sources func() []Source
+	Meta    func() []*call.Tool // spine's own tools, as the config stands
+	Screens []Screen
+}
+
+// Catalog holds the current Table, and builds it when it is needed.
+type Catalog struct {
+	deps    Deps
+	version atomic.Int64
+	table   atomic.Pointer[Table]
+
+	building       sync.Mutex
+	tools, prompts names // every name that clients may have seen, for good
+}
+
+// New returns a Catalog that has built nothing yet.
+func New(deps Deps) *Catalog { return &Catalog{deps: deps, tools: names{}, prompts: names{}} }
+
+// Invalidate says that something which the table is built from has changed.
+func (c *Catalog) Invalidate() { c.version.Add(1) }
+
+// Table returns the current table for a client's use. From then on its names
+// never pass to another owner.
+func (c *Catalog) Table() *Table {
+	if t := c.table.Load(); t != nil && t.version == c.version.Load() && t.promised.Load() {
+		return t
+	}
+	c.building.Lock()
+	defer c.building.Unlock()
+	t := c.current()
+	if !t.promised.Swap(true) {
+		maps.Copy(c.tools, t.toolNames)
+		maps.Copy(c.prompts, t.promptNames)
+	}
+	return t
+}
+
+// Peek returns the current table, and promises nothing.
+func (c *Catalog) Peek() *Table {
+	c.building.Lock()
+	defer c.building.Unlock()
+	return c.current()
+}
+
+func (c *Catalog) current() *Table {
+	version := c.version.Load()
+	if t := c.table.Load(); t != nil && t.version == version {
+		return t
+	}
+	t := c.build()
+	t.version = version
+	c.table.Store(t)
+	return t
+}
+
+// Handle implements call.Stage: it refuses what Check does.
+func (c *Catalog) Handle(ctx context.Context, request *call.Call, next call.Handler) *call.Result {
+	if refusal := c.Check(request); refusal != nil {
+		return refusal
+	}
+	return next(ctx, request)
+}
+
+// Check refuses a call to a tool that is hidden, or that is no longer what the
+// guards took it for.
+func (c *Catalog) Check(request *call.Call) *call.Result {
+	t, tool := c.Table(), request.Tool
+	refuse := func(message string) *call.Result {
+		return request.Refuse(store.Note{Guard: "catalog", Event: store.EventToolBlocked, Severity: store.SeverityMedium, Message: message})
+	}
+	if !t.Sees(request.Session, tool.Server) {
+		return refuse("this client may no longer use the server " + tool.Server + ".")
+	}
+	if request.Kind != call.KindTool {
+		return nil
+	}
+	switch entry := t.Entry(tool); {
+	case entry == nil:
+		return request.Fail(store.OutcomeFailed, "The server %s no longer offers %s.", tool.Server, tool.Name)
+	case entry.Hidden != "":
+		return refuse(entry.Hidden)
+	case entry.Effect != tool.Effect:
+		return request.Fail(store.OutcomeFailed, "The definition of %s changed while this call waited, so it did not run. Call it again.", tool.Listed)
+	}
+	return nil
+}

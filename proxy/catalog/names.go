@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+)
+
+const maxNameLength = 64
+
+// owner is a tool or a prompt, whatever it is listed as.
+type owner struct{ server, name string }
+
+// claim asks for the names of one owner.
+type claim struct {
+	owner
+	wanted string // its alias, or its own name
+
+	listed, qualified string // the answer
+}
+
+// names is a routing table.
+type names map[string]owner
+
+// assign gives each claim its names, and returns the table for them. A name in
+// promised goes to no other owner. fit makes a name acceptable to clients.
+func assign(claims []*claim, promised names, fit func(string) string) names {
+	table := names{}
+	take := func(name string, o owner) bool {
+		if holder, ok := promised[name]; ok && holder != o {
+			return false
+		}
+		if _, ok := table[name]; !ok {
+			table[name] = o
+		}
+		return table[name] == o
+	}
+	wanted, own := map[string]int{}, map[string]int{}
+	present := map[owner]bool{}
+	for _, c := range claims {
+		present[c.owner] = true
+		wanted[fit(c.wanted)]++
+		own[c.name]++
+		c.qualified = fit(c.server + "__" + c.name)
+		for !take(c.qualified, c.owner) {
+			c.qualified = withDigest(c.qualified, c.qualified+"\x00"+c.server+"\x00"+c.name)
+		}
+	}
+	for _, c := range claims {
+		if c.listed = fit(c.wanted); wanted[c.listed] > 1 || !take(c.listed, c.owner) {
+			c.listed = c.qualified
+		}
+	}
+	// What is not listed stays callable where it is unambiguous.
+	for _, c := range claims {
+		if take(c.server+"__"+c.name, c.owner); own[c.name] == 1 && wanted[c.name] <= 1 {
+			take(c.name, c.owner)
+		}
+	}
+	for name, o := range promised {
+		if present[o] {
+			table[name] = o
+		}
+	}
+	return table
+}
+
+// fitToolName returns a name that matches [A-Za-z0-9_-]{1,64}.
+func fitToolName(name string) string {
+	lossy := name == "" || len(name) > maxNameLength
+	fitted := strings.Map(func(char rune) rune {
+		if char == '-' || 'a' <= char && char <= 'z' || 'A' <= char && char <= 'Z' || '0' <= char && char <= '9' {
+			return char
+		}
+		lossy = lossy || char > '~'
+		return '_'
+	}, name)
+	if lossy {
+		return withDigest(fitted, name)
+	}
+	return fitted
+}
+
+func withDigest(name, of string) string {
+	suffix := fmt.Sprintf("_%.4x", sha256.Sum256([]byte(of)))
+	return name[:min(len(name), maxNameLength-len(suffix))] + suffix
+}

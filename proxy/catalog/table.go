@@ -1,0 +1,101 @@
+package catalog
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"spine/configs"
+	"spine/proxy/call"
+)
+
+// Table is the catalog at one moment.
+type Table struct {
+	Config  *configs.Config
+	Entries []*Entry // the servers' tools, in the order of the config
+	Meta    []*Entry // spine's own
+	Prompts []*Prompt
+	// ToolsDigest and PromptsDigest change when what clients are shown does.
+	ToolsDigest, PromptsDigest uint64
+
+	version                int64
+	promised               atomic.Bool
+	toolNames, promptNames names
+	tools                  map[owner]*Entry
+	prompts                map[owner]*Prompt
+	readers                map[owner]*call.Tool
+	apps                   map[string]string // the URI of a tool's interface → its server
+}
+
+// Entry is one tool.
+type Entry struct {
+	*call.Tool
+	Shown  []byte // the definition as listed
+	Full   []byte // the same before minifying
+	Hidden string // why it is neither listed nor callable, or empty
+	Change string // a change of its definition that nobody has accepted
+}
+
+// Hide hides e, unless it is already hidden or reason is empty.
+func (e *Entry) Hide(reason string) {
+	if e.Hidden == "" {
+		e.Hidden = reason
+	}
+}
+
+// Prompt is one prompt.
+type Prompt struct {
+	Server, Name string
+	Shown        []byte
+}
+
+// Sees reports whether a session may use a server.
+func (t *Table) Sees(s *call.Session, server string) bool { return Sees(t.Config, s.User, server) }
+
+// Sees reports whether the client of this name may use a server.
+func Sees(cfg *configs.Config, user, server string) bool {
+	if user == "" || server == call.MetaServer {
+		return true
+	}
+	return slices.ContainsFunc(cfg.Clients, func(c configs.Client) bool {
+		return c.Name == user && (c.Servers == nil || slices.Contains(c.Servers, server))
+	})
+}
+
+// Find returns the tool that a session means by name, hidden or not, or nil.
+func (t *Table) Find(s *call.Session, name string) *Entry {
+	if e := t.tools[t.toolNames[name]]; e != nil && t.Sees(s, e.Server) {
+		return e
+	}
+	return nil
+}
+
+// Entry returns what this table holds for a tool of any table, or nil.
+func (t *Table) Entry(tool *call.Tool) *Entry { return t.tools[owner{tool.Server, tool.Name}] }
+
+// Visible returns the servers' tools that a session may list and call.
+func (t *Table) Visible(s *call.Session) []*call.Tool {
+	tools := make([]*call.Tool, 0, len(t.Entries))
+	for _, e := range t.Entries {
+		if e.Hidden == "" && t.Sees(s, e.Server) {
+			tools = append(tools, e.Tool)
+		}
+	}
+	return tools
+}
+
+// FindPrompt returns the prompt that a session means by name, or nil.
+func (t *Table) FindPrompt(s *call.Session, name string) *Prompt {
+	if p := t.prompts[t.promptNames[name]]; p != nil && t.Sees(s, p.Server) {
+		return p
+	}
+	return nil
+}
+
+// Reader returns the Tool that stands for a server's resources or prompts in a
+// call, or nil if the server has gone.
+func (t *Table) Reader(server string, kind call.Kind) *call.Tool {
+	return t.readers[owner{server, string(kind)}]
+}
+
+// AppServer returns the server whose tool names this URI as its interface.
+func (t *Table) AppServer(uri string) string { return t.apps[uri] }

@@ -1,0 +1,120 @@
+package session
+
+import (
+	"context"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+// call passes r through the chain, on behalf of caller.
+func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, error) {
+	c := &call.Call{Kind: call.Kind(r.Method), Session: r.as, Caller: caller, Params: r.Params, Extra: r.Extra}
+	if c.Args = wire.Get(r.Params, "arguments"); wire.IsAbsent(c.Args) {
+		c.Args = nil
+	} else if !wire.IsObject(c.Args) {
+		return wire.Message{}, wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")
+	}
+	var err error
+	switch c.Kind {
+	case call.KindTool:
+		err = r.aimAtTool(ctx, c)
+	case call.KindPrompt:
+		err = r.aimAtPrompt(ctx, c)
+	case call.KindResource:
+		err = r.aimAtResource(ctx, c)
+	}
+	if err != nil {
+		return wire.Message{}, err
+	}
+	tool, target := c.Tool, c.Target
+	result := r.session.hub.Dispatch(ctx, c)
+	response := wire.Message{Result: result.Body, Error: result.Error, Extra: result.Extra}
+	if response.Result != nil {
+		r.session.noteLinks(result)
+		response.Result = r.fitResult(result.Server, response.Result)
+	}
+	if len(result.Notices) > 0 {
+		response = r.withNotices(response, tool, target, result.Notices)
+	}
+	return response, nil
+}
+
+func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
+	name, err := r.text("name")
+	if err != nil {
+		return err
+	}
+	if entry := r.session.find(ctx, r.as, name); entry != nil {
+		c.Tool = entry.Tool
+		return nil
+	}
+	var listed []string
+	for _, tool := range r.session.hub.Catalog.Table().Visible(r.as) {
+		if listed = append(listed, tool.Listed); tool.Name == name {
+			return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. Several servers have it; call one by its listed name, such as %s.", name, tool.Listed)
+		}
+	}
+	name = shorten(name)
+	if nearest := configs.Nearest(name, listed); nearest != "" {
+		return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. The nearest is %s.", name, nearest)
+	}
+	return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s", name)
+}
+
+func (r *request) aimAtPrompt(ctx context.Context, c *call.Call) error {
+	name, err := r.text("name")
+	if err != nil {
+		return err
+	}
+	r.session.hub.Pool.Settle(ctx)
+	t := r.session.hub.Catalog.Table()
+	prompt := t.FindPrompt(r.as, name)
+	if prompt == nil {
+		return wire.Errorf(wire.CodeInvalidParams, "Unknown prompt: %s", shorten(name))
+	}
+	c.Tool, c.Target = t.Reader(prompt.Server, c.Kind), prompt.Name
+	return nil
+}
+
+func (r *request) aimAtResource(ctx context.Context, c *call.Call) error {
+	found, err := r.locate(ctx)
+	if err != nil {
+		return err
+	}
+	if c.Tool, c.Target = r.session.hub.Catalog.Table().Reader(found.server, c.Kind), found.uri; c.Tool == nil {
+		return notFound(found.uri)
+	}
+	return nil
+}
+
+// complete asks the server that owns a prompt or a template.
+func (r *request) complete(ctx context.Context) (wire.Message, error) {
+	s, ref := r.session, wire.Get(r.Params, "ref")
+	s.hub.Pool.Settle(ctx)
+	var server *upstream.Server
+	switch wire.Text(wire.Get(ref, "type")) {
+	case "ref/prompt":
+		if prompt := s.hub.Catalog.Table().FindPrompt(r.as, wire.Text(wire.Get(ref, "name"))); prompt != nil {
+			server, ref = s.hub.Pool.Server(prompt.Server), wire.Set(ref, "name", wire.Quote(prompt.Name))
+		}
+	case "ref/resource":
+		if found, ok := s.locate(ctx, wire.Text(wire.Get(ref, "uri"))); ok {
+			server, ref = s.hub.Pool.Server(found.server), wire.Set(ref, "uri", wire.Quote(found.uri))
+		}
+	}
+	if server == nil {
+		return wire.Message{}, wire.Errorf(wire.CodeInvalidParams, "ref names no known prompt or resource template")
+	}
+	// The oldest revision has completion, but no capability to declare it by.
+	if offer := server.Offer(); !offer.Has("completions") && offer.Revision != wire.RevisionOldest {
+		return wire.Message{Result: []byte(`{"completion":{"values":[]}}`)}, nil
+	}
+	response, err := server.Request(ctx, upstream.Request{Method: r.Method, Params: wire.Set(r.Params, "ref", ref), Session: r.as, Caller: r})
+	if response.Result != nil {
+		response.Result = s.hub.Scrub(response.Result)
+	}
+	return response, err
+}

@@ -1,0 +1,70 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+// helloWait is how long the very first start waits for the servers'
+// instructions, which a client asks for only once. Later starts do not wait.
+const helloWait = 400 * time.Millisecond
+
+// hello answers initialize and server/discover.
+func (r *request) hello(ctx context.Context) wire.Message {
+	hub := r.session.hub
+	servers := hub.servers(r.session.user)
+	if slices.ContainsFunc(servers, unknown) {
+		hub.Pool.Start()
+		ctx, cancel := context.WithTimeout(ctx, helloWait)
+		defer cancel()
+		hub.Pool.Settle(ctx)
+	}
+	var result []byte
+	if r.modern() {
+		result = wire.Set(result, "supportedVersions", wire.Marshal(wire.Revisions))
+	} else {
+		result = wire.Set(result, "protocolVersion", wire.Quote(r.revision))
+		result = wire.Set(result, "serverInfo", hub.Identity)
+	}
+	result = wire.Set(result, "capabilities", capabilities(servers))
+	if instructions := hub.Instructions(servers); instructions != "" {
+		result = wire.Set(result, "instructions", wire.Quote(instructions))
+	}
+	return wire.Message{Result: result}
+}
+
+func unknown(s *upstream.Server) bool { return s.Offer() == nil }
+
+// capabilities is what the servers have between them. One that has never been
+// seen may have anything, and spine answers for all of it meanwhile.
+func capabilities(servers []*upstream.Server) []byte {
+	has := func(path ...string) bool {
+		return slices.ContainsFunc(servers, func(s *upstream.Server) bool { return unknown(s) || s.Offer().Has(path...) })
+	}
+	const changing = `{"listChanged":true}`
+	all := wire.Set(nil, "tools", []byte(changing))
+	if has("prompts") {
+		all = wire.Set(all, "prompts", []byte(changing))
+	}
+	if has("resources", "subscribe") {
+		all = wire.Set(all, "resources", []byte(`{"subscribe":true,"listChanged":true}`))
+	} else if has("resources") {
+		all = wire.Set(all, "resources", []byte(changing))
+	}
+	for _, name := range []string{"logging", "completions"} {
+		if has(name) {
+			all = wire.Set(all, name, []byte("{}"))
+		}
+	}
+	const apps = "io.modelcontextprotocol/ui"
+	for _, s := range servers {
+		if s.Offer().Has("extensions", apps) {
+			return wire.Set(all, "extensions", wire.Set(nil, apps, wire.Get(s.Offer().Capabilities, "extensions", apps)))
+		}
+	}
+	return all
+}

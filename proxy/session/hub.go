@@ -1,0 +1,187 @@
+// Package session is spine as an MCP server: it answers each client in that
+// client's revision, and turns its requests into calls that show none.
+// Everything exported is safe for concurrent use.
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/transport"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+// Deps is what a Hub needs of the proxy around it.
+type Deps struct {
+	Identity []byte // spine's own serverInfo
+	Many     bool   // several clients share the servers
+	Config   func() *configs.Config
+	Pool     *upstream.Pool
+	Catalog  *catalog.Catalog
+	Dispatch call.Handler
+	// ListTools returns the definitions to list. With fixed, they must not
+	// follow from the session's earlier requests.
+	ListTools func(s *call.Session, t *catalog.Table, fixed bool) [][]byte
+	// Instructions returns what the model is told, given each server's own words.
+	Instructions func(servers []*upstream.Server) string
+	// Scrub masks the secrets in JSON that reaches a client outside the chain.
+	Scrub   func([]byte) []byte
+	Record  call.Recorder
+	Changed func() // Sessions has changed
+}
+
+// Hub holds the sessions. It implements transport.Host and upstream.Clients.
+type Hub struct {
+	Deps
+	met atomic.Bool // a client has shown how the servers should be greeted
+
+	mu       sync.Mutex
+	sessions map[*session]struct{}
+}
+
+// sharedCapabilities is what servers are told when any client may come.
+const sharedCapabilities = `{"sampling":{},"elicitation":{"form":{},"url":{}},"roots":{},` +
+	`"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}`
+
+// clientWait is how long the servers wait for a client on stdio to introduce itself.
+const clientWait = time.Second
+
+// Begin starts the servers: at once if they are shared, and otherwise when the
+// client has said what it can do, or has stayed silent for a while.
+func (h *Hub) Begin() {
+	if h.Many {
+		h.Pool.Greet(upstream.Hello{Revision: wire.RevisionModern, Capabilities: []byte(sharedCapabilities)})
+		h.Pool.Start()
+		return
+	}
+	time.AfterFunc(clientWait, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if !h.Pool.Greeted() {
+			h.Pool.Greet(upstream.Hello{Revision: wire.RevisionHandshake, Capabilities: []byte("{}")})
+		}
+		h.Pool.Start()
+	})
+}
+
+// greet presents spine to the servers in the manner of the first client. A
+// probe is not final, since its sender may go on in another revision.
+func (h *Hub) greet(r *request) {
+	if h.met.Load() {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.met.Load() {
+		return
+	}
+	hello := upstream.Hello{Revision: r.revision, Capabilities: wire.Delete(r.capabilities, "tasks")}
+	if h.Many {
+		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
+	}
+	h.Pool.Greet(hello)
+	h.met.Store(r.Method != "server/discover")
+}
+
+// Open implements transport.Host.
+func (h *Hub) Open(client string, standing transport.Sink) transport.Session {
+	s := &session{
+		hub: h, id: strings.ToLower(rand.Text()[:12]), user: client, standing: standing, started: time.Now(),
+		requests: map[*request]struct{}{}, questions: map[string]*question{}, initialized: make(chan struct{}),
+	}
+	s.ctx, s.end = context.WithCancel(context.Background())
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.sessions == nil {
+		h.sessions = map[*session]struct{}{}
+	}
+	h.sessions[s] = struct{}{}
+	return s
+}
+
+func (h *Hub) forget(s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.sessions, s)
+}
+
+// known returns the sessions whose clients have introduced themselves, oldest first.
+func (h *Hub) known() []*session {
+	h.mu.Lock()
+	sessions := slices.Collect(maps.Keys(h.sessions))
+	h.mu.Unlock()
+	sessions = slices.DeleteFunc(sessions, func(s *session) bool { return s.client.Load() == nil })
+	slices.SortFunc(sessions, func(a, b *session) int { return a.started.Compare(b.started) })
+	return sessions
+}
+
+// Close ends every session.
+func (h *Hub) Close() {
+	for _, s := range h.known() {
+		s.Close()
+	}
+}
+
+// Sessions describes the connected clients.
+func (h *Hub) Sessions() []ipc.Session {
+	described := []ipc.Session{}
+	for _, s := range h.known() {
+		c := s.client.Load()
+		described = append(described, ipc.Session{
+			ID: s.id, Client: c.Client, ClientVersion: c.ClientVersion, User: s.user, Started: s.started,
+			NeedsRestart: s.toolsOutdated.Load() && ignoresListChanged(c.Client),
+		})
+	}
+	return described
+}
+
+// ignoresListChanged knows Claude Desktop and Codex by the names that they give.
+func ignoresListChanged(client string) bool {
+	client = strings.ToLower(client)
+	return client == "claude-ai" || strings.Contains(client, "claude desktop") || strings.HasPrefix(client, "codex")
+}
+
+// Shared implements upstream.Clients.
+func (h *Hub) Shared() bool { return h.Many }
+
+// Sole implements upstream.Clients.
+func (h *Hub) Sole() call.Caller {
+	if h.Many {
+		return nil
+	}
+	for _, s := range h.known() {
+		if c := s.client.Load(); c.revision != "" {
+			return &request{session: s, out: s.standing, revision: c.revision, capabilities: c.capabilities}
+		}
+	}
+	return nil
+}
+
+// Notify implements upstream.Clients. What cannot be placed reaches no client
+// of a shared server, since it may concern another's call.
+func (h *Hub) Notify(server string, m wire.Message) {
+	if m.Method == "notifications/resources/updated" {
+		for _, s := range h.known() {
+			s.resourceUpdated(server, m)
+		}
+	} else if sole := h.Sole(); sole != nil {
+		sole.Notify(m)
+	}
+}
+
+// servers returns those that the named client may use.
+func (h *Hub) servers(user string) []*upstream.Server {
+	cfg := h.Config()
+	return slices.DeleteFunc(slices.Clone(h.Pool.Servers()), func(s *upstream.Server) bool { return !catalog.Sees(cfg, user, s.Name) })
+}

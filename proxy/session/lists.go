@@ -1,0 +1,157 @@
+package session
+
+import (
+	"context"
+	"hash/fnv"
+	"math"
+	"strconv"
+	"sync"
+
+	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+func (r *request) listTools(ctx context.Context) wire.Message {
+	s := r.session
+	s.hub.Pool.Settle(ctx)
+	if s.listed.Load() != nil { // some servers change their tools and say nothing
+		s.refresh(ctx, upstream.Tools, func(o *upstream.Offer) bool { return o.Has("tools") && !o.Has("tools", "listChanged") })
+	}
+	t := s.hub.Catalog.Table()
+	s.listed.Store(t)
+	if s.saw(upstream.Tools, t); s.toolsOutdated.Swap(false) {
+		s.hub.Changed()
+	}
+	tools := s.hub.ListTools(r.as, t, r.modern())
+	for i := range tools {
+		tools[i] = r.fitTool(tools[i])
+	}
+	return r.list(upstream.Tools, tools)
+}
+
+func (r *request) listPrompts(ctx context.Context) wire.Message {
+	r.session.hub.Pool.Settle(ctx)
+	t := r.session.hub.Catalog.Table()
+	r.session.saw(upstream.Prompts, t)
+	var prompts [][]byte
+	for _, p := range t.Prompts {
+		if t.Sees(r.as, p.Server) {
+			prompts = append(prompts, p.Shown)
+		}
+	}
+	return r.list(upstream.Prompts, prompts)
+}
+
+// list answers with one page. For a modern client it may be kept as long, and
+// shared as widely, as the strictest server allows.
+func (r *request) list(kind upstream.ListKind, items [][]byte) wire.Message {
+	result := wire.Set(nil, kind.Info().Key, wire.Array(items...))
+	if !r.modern() {
+		return wire.Message{Result: result}
+	}
+	ttl, public := int64(math.MaxInt64), r.session.user == ""
+	for _, server := range r.session.hub.servers(r.session.user) {
+		if offer := server.Offer(); offer == nil {
+			ttl = 0
+		} else if offer.Has(kind.Info().Capability) {
+			ttl, public = min(ttl, offer.Lists[kind].TTL), public && offer.Lists[kind].Public
+		}
+	}
+	if ttl > 0 && ttl < math.MaxInt64 {
+		if result = wire.Set(result, "ttlMs", strconv.AppendInt(nil, ttl, 10)); public {
+			result = wire.Set(result, "cacheScope", wire.Quote("public"))
+		}
+	}
+	return wire.Message{Result: result}
+}
+
+func eachAtOnce(servers []*upstream.Server, do func(*upstream.Server)) {
+	var group sync.WaitGroup
+	for _, server := range servers {
+		group.Go(func() { do(server) })
+	}
+	group.Wait()
+}
+
+// digest changes when a list does for reasons that no server announces.
+func (s *session) digest(kind upstream.ListKind, t *catalog.Table) uint64 {
+	switch kind {
+	case upstream.Tools:
+		return t.ToolsDigest
+	case upstream.Prompts:
+		return t.PromptsDigest
+	}
+	hash := fnv.New64()
+	for _, server := range s.hub.servers(s.user) {
+		if server.Offer().Has("resources") {
+			hash.Write([]byte(server.Name + "\x00"))
+		}
+	}
+	return hash.Sum64()
+}
+
+// saw notes the state of a list that the client now knows of.
+func (s *session) saw(kind upstream.ListKind, t *catalog.Table) {
+	digest := s.digest(kind, t)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.seen == nil {
+		s.seen = map[string]uint64{}
+	}
+	s.seen[kind.Changed()] = digest
+}
+
+// outdated reports whether a list has changed since the client saw it.
+func (s *session) outdated(kind upstream.ListKind) bool {
+	s.mu.Lock()
+	seen, listed := s.seen[kind.Changed()]
+	s.mu.Unlock()
+	if !listed {
+		return false
+	}
+	t := s.hub.Catalog.Peek()
+	if s.digest(kind, t) == seen {
+		return false
+	}
+	s.saw(kind, t)
+	return true
+}
+
+// Announce tells each client which of its lists have changed: those that
+// differ from what it saw, and those that the named server announced.
+func (h *Hub) Announce(server string, announced upstream.Lists) {
+	for _, s := range h.known() {
+		for _, kind := range []upstream.ListKind{upstream.Tools, upstream.Prompts, upstream.Resources} {
+			outdated := s.outdated(kind)
+			if outdated && kind == upstream.Tools && !s.toolsOutdated.Swap(true) {
+				h.Changed()
+			}
+			if outdated || announced.Has(kind) && catalog.Sees(h.Config(), s.user, server) {
+				s.listChanged(kind)
+			}
+		}
+	}
+}
+
+// ToolsChanged tells one client that its own list of tools has changed.
+func (h *Hub) ToolsChanged(as *call.Session) {
+	for _, s := range h.known() {
+		if c := s.client.Load(); c.Session == as && c.revision != "" {
+			s.listChanged(upstream.Tools)
+		}
+	}
+}
+
+func (s *session) listChanged(kind upstream.ListKind) {
+	m := wire.Message{Method: kind.Changed()}
+	if s.client.Load().revision != "" {
+		_ = s.standing.Send(m)
+	}
+	for _, l := range s.listening() {
+		if wire.IsTrue(wire.Get(l.filter, kind.Info().Capability+"ListChanged")) {
+			l.send(m)
+		}
+	}
+}

@@ -1,0 +1,216 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"spine/proxy/call"
+	"spine/proxy/transport"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+// request is one request of a client. It is also the call.Caller of a client
+// that can be asked directly.
+type request struct {
+	wire.Message
+	session *session
+	out     transport.Sink
+	cancel  context.CancelFunc
+
+	as           *call.Session
+	revision     string
+	capabilities []byte
+}
+
+var emptyResult = wire.Message{Result: []byte("{}")}
+
+func (r *request) modern() bool { return r.revision == wire.RevisionModern }
+
+// identify works out who sent r, and in which revision.
+func (r *request) identify() *wire.Error {
+	s, meta := r.session, wire.Get(r.Params, "_meta")
+	if !wire.IsAbsent(meta) && !wire.IsObject(meta) {
+		return wire.Errorf(wire.CodeInvalidParams, "_meta must be an object")
+	}
+	version, c := wire.Get(meta, wire.MetaVersion), s.client.Load()
+	switch handshaken := c != nil && c.revision != ""; {
+	case version != nil && (!handshaken || wire.Text(version) >= wire.RevisionModern) || r.Method == "server/discover":
+		return r.identifyModern(meta)
+	case r.Method == "initialize":
+		return r.identifyHandshake()
+	case handshaken:
+		r.as, r.revision, r.capabilities = c.Session, c.revision, c.capabilities
+	case r.Method == "ping":
+	case c != nil:
+		return r.identifyModern(meta)
+	default:
+		return wire.Errorf(wire.CodeInvalidParams, "send initialize first, or give %s and %s in _meta", wire.MetaVersion, wire.MetaCapabilities)
+	}
+	return nil
+}
+
+func (r *request) identifyHandshake() *wire.Error {
+	asked := wire.Get(r.Params, "protocolVersion")
+	if !wire.IsString(asked) {
+		return wire.Errorf(wire.CodeInvalidParams, "initialize needs protocolVersion, a string")
+	}
+	if r.revision = wire.Text(asked); r.modern() || !slices.Contains(wire.Revisions, r.revision) {
+		r.revision = wire.RevisionHandshake
+	}
+	if r.capabilities = wire.Get(r.Params, "capabilities"); !wire.IsObject(r.capabilities) {
+		r.capabilities = []byte("{}")
+	}
+	r.as = r.session.introduce(wire.Get(r.Params, "clientInfo"), r.revision, r.capabilities).Session
+	return nil
+}
+
+func (r *request) identifyModern(meta []byte) *wire.Error {
+	version := wire.Get(meta, wire.MetaVersion)
+	r.revision, r.capabilities = wire.RevisionModern, wire.Get(meta, wire.MetaCapabilities)
+	if !wire.IsString(version) || !wire.IsObject(r.capabilities) {
+		return wire.Errorf(wire.CodeInvalidParams, "_meta needs %s and %s", wire.MetaVersion, wire.MetaCapabilities)
+	}
+	if !wire.TextIs(version, wire.RevisionModern) {
+		err := wire.Errorf(wire.CodeUnsupportedVersion, "Unsupported protocol version")
+		err.Data = wire.Marshal(wire.Object{"supported": wire.Revisions, "requested": wire.Raw(version)})
+		return err
+	}
+	if c := r.session.client.Load(); c != nil {
+		r.as = c.Session
+	} else if r.Method != "server/discover" { // a probe is no session yet
+		r.as = r.session.introduce(wire.Get(meta, wire.MetaClient), "", nil).Session
+	}
+	return nil
+}
+
+// serve returns the response to r, without its id.
+func (r *request) serve(ctx context.Context) wire.Message {
+	if hub := r.session.hub; r.revision != "" {
+		if hub.greet(r); r.Method != "initialize" && r.Method != "server/discover" {
+			hub.Pool.Start()
+		}
+	}
+	response, err := r.answer(ctx)
+	var refusal *wire.Error
+	if errors.As(err, &refusal) {
+		if refusal.Code == wire.CodeInvalidParams {
+			r.session.reject(r, refusal)
+		}
+		response = refusal.Reply(nil)
+	} else if err != nil {
+		response = wire.Errorf(wire.CodeInternal, "%v", err).Reply(nil)
+		response.Error = r.session.hub.Scrub(response.Error)
+	}
+	if r.modern() {
+		return r.modernResponse(response)
+	}
+	return response
+}
+
+func (r *request) answer(ctx context.Context) (wire.Message, error) {
+	switch r.Method {
+	case string(call.KindTool), string(call.KindResource), string(call.KindPrompt):
+		if r.modern() {
+			return r.callResumably(ctx)
+		}
+		return r.call(ctx, r)
+	case upstream.Tools.Info().Method:
+		return r.listTools(ctx), nil
+	case upstream.Prompts.Info().Method:
+		return r.listPrompts(ctx), nil
+	case upstream.Resources.Info().Method:
+		return r.listResources(ctx, upstream.Resources), nil
+	case upstream.Templates.Info().Method:
+		return r.listResources(ctx, upstream.Templates), nil
+	case "completion/complete":
+		return r.complete(ctx)
+	}
+	switch method, modern := r.Method, r.modern(); {
+	case modern && method == "server/discover", !modern && method == "initialize":
+		return r.hello(ctx), nil
+	case modern && method == "subscriptions/listen":
+		return r.listen(ctx)
+	case modern:
+	case method == "ping":
+		return emptyResult, nil
+	case method == "logging/setLevel":
+		return emptyResult, r.setLogLevel(ctx)
+	case method == "resources/subscribe":
+		return emptyResult, r.subscribe(ctx)
+	case method == "resources/unsubscribe":
+		return emptyResult, r.unsubscribe()
+	}
+	return wire.Message{}, wire.Errorf(wire.CodeMethodNotFound, "Method not found: %s", shorten(r.Method))
+}
+
+// text returns a string that the params must have.
+func (r *request) text(key string) (string, error) {
+	value := wire.Get(r.Params, key)
+	if !wire.IsString(value) {
+		return "", wire.Errorf(wire.CodeInvalidParams, "%s needs %s, a string", r.Method, key)
+	}
+	return wire.Text(value), nil
+}
+
+func (r *request) setLogLevel(ctx context.Context) error {
+	level, err := r.text("level")
+	if err != nil {
+		return err
+	}
+	if wire.LogRank(level) < 0 {
+		return wire.Errorf(wire.CodeInvalidParams, "%q is not a log level", shorten(level))
+	}
+	r.session.logRank.Store(int32(wire.LogRank(level)))
+	eachAtOnce(r.session.hub.servers(r.session.user), func(server *upstream.Server) {
+		if r.session.hub.Many {
+			server.LowerLogLevel(ctx, level)
+		} else {
+			server.SetLogLevel(ctx, level)
+		}
+	})
+	return nil
+}
+
+// Capabilities implements call.Caller.
+func (r *request) Capabilities() []byte { return r.capabilities }
+
+// Notify implements call.Caller.
+func (r *request) Notify(m wire.Message) {
+	scrub := func(key string) {
+		if value := wire.Get(m.Params, key); value != nil {
+			m.Params = wire.Set(m.Params, key, r.session.hub.Scrub(value))
+		}
+	}
+	switch {
+	case m.Method == "notifications/progress":
+		scrub("message")
+	case m.Method == "notifications/message" && r.wantsLog(wire.Text(wire.Get(m.Params, "level"))):
+		scrub("data")
+	case m.Method == "notifications/message", r.modern():
+		return
+	}
+	if r.ID != nil || r.session.isReady() {
+		_ = r.send(m)
+	}
+}
+
+// send prefers the stream of the request, which may have ended.
+func (r *request) send(m wire.Message) error {
+	err := r.out.Send(m)
+	if err != nil && !r.modern() && r.out != r.session.standing {
+		return r.session.standing.Send(m)
+	}
+	return err
+}
+
+func (r *request) wantsLog(level string) bool {
+	least := int(r.session.logRank.Load())
+	if r.modern() {
+		if least = wire.LogRank(wire.Text(wire.Get(r.Params, "_meta", wire.MetaLogLevel))); least < 0 {
+			return false
+		}
+	}
+	return max(wire.LogRank(level), 0) >= least
+}

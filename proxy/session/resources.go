@@ -1,0 +1,192 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"spine/proxy/call"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+const (
+	// qualifier opens the URI under which a resource is listed when an earlier
+	// server has the same one: spine://SERVER/URI.
+	qualifier = "spine://"
+	// listWait is how long a list waits for one slow server.
+	listWait = 5 * time.Second
+	maxLinks = 4096
+)
+
+// resource is a URI as its own server knows it.
+type resource struct{ server, uri string }
+
+// refresh fetches a list from each of the session's servers that wanted picks.
+func (s *session) refresh(ctx context.Context, kind upstream.ListKind, wanted func(*upstream.Offer) bool) {
+	ctx, cancel := context.WithTimeout(ctx, listWait)
+	defer cancel()
+	eachAtOnce(s.hub.servers(s.user), func(server *upstream.Server) {
+		if !wanted(server.Offer()) {
+			return
+		}
+		if err := server.Refresh(ctx, kind); err != nil {
+			slog.Warn("server "+server.Name+": "+kind.Info().Method+" failed; its last list stands", "error", err)
+		}
+	})
+}
+
+func hasResources(o *upstream.Offer) bool { return o.Has("resources") }
+
+func uriKey(kind upstream.ListKind) string {
+	if kind == upstream.Templates {
+		return "uriTemplate"
+	}
+	return "uri"
+}
+
+func (r *request) listResources(ctx context.Context, kind upstream.ListKind) wire.Message {
+	s := r.session
+	s.hub.Pool.Settle(ctx)
+	s.saw(upstream.Resources, nil)
+	s.refresh(ctx, kind, hasResources)
+	var items [][]byte
+	owners := map[string]string{}
+	for _, server := range s.hub.servers(s.user) {
+		for item := range wire.Elements(server.Offer().Items(kind)) {
+			uri := wire.Text(wire.Get(item, uriKey(kind)))
+			if owners[uri] == "" {
+				owners[uri] = server.Name
+			} else if owners[uri] != server.Name {
+				item = wire.Set(item, uriKey(kind), wire.Quote(qualifier+url.PathEscape(server.Name)+"/"+uri))
+			}
+			items = append(items, item)
+		}
+	}
+	return r.list(kind, items)
+}
+
+func notFound(uri string) *wire.Error {
+	err := wire.Errorf(wire.CodeResourceNotFound, "Resource not found: no server offers it")
+	err.Data = wire.Set(nil, "uri", wire.Quote(uri))
+	return err
+}
+
+// locate finds the resource that the params name.
+func (r *request) locate(ctx context.Context) (resource, error) {
+	uri, err := r.text("uri")
+	if err != nil {
+		return resource{}, err
+	}
+	found, ok := r.session.locate(ctx, uri)
+	if !ok {
+		return found, notFound(uri)
+	}
+	return found, nil
+}
+
+// locate finds the server that owns a URI or a template.
+func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
+	if found, ok := s.owner(uri, false); ok {
+		return found, true
+	}
+	s.hub.Pool.Settle(ctx)
+	s.refresh(ctx, upstream.Resources, hasResources)
+	s.refresh(ctx, upstream.Templates, hasResources)
+	return s.owner(uri, true)
+}
+
+// owner goes by what is known: first what named the URI exactly, then
+// templates and, if it may guess, the scheme.
+func (s *session) owner(uri string, guess bool) (resource, bool) {
+	servers := slices.DeleteFunc(s.hub.servers(s.user), func(server *upstream.Server) bool {
+		return !unknown(server) && !hasResources(server.Offer())
+	})
+	for _, server := range servers {
+		if own, ok := strings.CutPrefix(uri, qualifier+url.PathEscape(server.Name)+"/"); ok {
+			return resource{server.Name, own}, true
+		}
+	}
+	s.mu.Lock()
+	linked := s.links.owners[uri]
+	s.mu.Unlock()
+	scheme, _, _ := strings.Cut(uri, ":")
+	lists := func(kind upstream.ListKind, matches func(listed string) bool) func(*upstream.Server) bool {
+		return func(server *upstream.Server) bool {
+			for item := range wire.Elements(server.Offer().Items(kind)) {
+				if matches(wire.Text(wire.Get(item, uriKey(kind)))) {
+					return true
+				}
+			}
+			return false
+		}
+	}
+	same := func(listed string) bool { return listed == uri }
+	sameScheme := func(listed string) bool { return guess && strings.HasPrefix(listed, scheme+":") }
+	for _, owns := range []func(*upstream.Server) bool{
+		func(*upstream.Server) bool { return len(servers) == 1 },
+		func(server *upstream.Server) bool { return server.Name == linked },
+		lists(upstream.Resources, same),
+		lists(upstream.Templates, same),
+		func(server *upstream.Server) bool { return server.Name == s.hub.Catalog.Table().AppServer(uri) },
+		lists(upstream.Templates, func(listed string) bool {
+			template, err := uritemplate.New(listed)
+			return err == nil && template.Regexp().MatchString(uri)
+		}),
+		lists(upstream.Templates, sameScheme),
+		lists(upstream.Resources, sameScheme),
+	} {
+		if i := slices.IndexFunc(servers, owns); i >= 0 {
+			return resource{servers[i].Name, uri}, true
+		}
+	}
+	return resource{}, false
+}
+
+// linkOwners remembers which server's results named which URIs.
+type linkOwners struct {
+	owners map[string]string
+	order  []string
+}
+
+func (l *linkOwners) add(uri, server string) {
+	if l.owners == nil {
+		l.owners = map[string]string{}
+	}
+	if _, known := l.owners[uri]; !known {
+		if l.order = append(l.order, uri); len(l.order) > maxLinks {
+			delete(l.owners, l.order[0])
+			l.order = l.order[1:]
+		}
+	}
+	l.owners[uri] = server
+}
+
+// noteLinks remembers the owner of the resources that a result names, since
+// no list may hold them.
+func (s *session) noteLinks(result *call.Result) {
+	servers := s.hub.Pool.Servers()
+	if server := s.hub.Pool.Server(result.Server); len(servers) < 2 || server == nil || !hasResources(server.Offer()) ||
+		!bytes.Contains(result.Body, []byte(`"uri"`)) {
+		return
+	}
+	blocks := slices.Collect(wire.Elements(wire.Get(result.Body, "content")))
+	for message := range wire.Elements(wire.Get(result.Body, "messages")) {
+		blocks = append(blocks, wire.Get(message, "content"))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, block := range blocks {
+		for _, uri := range [][]byte{wire.Get(block, "uri"), wire.Get(block, "resource", "uri")} {
+			if uri != nil && len(uri) < 8<<10 {
+				s.links.add(wire.Text(uri), result.Server)
+			}
+		}
+	}
+}

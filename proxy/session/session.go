@@ -1,0 +1,225 @@
+package session
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/transport"
+	"spine/proxy/wire"
+	"spine/store"
+)
+
+const (
+	// maxRequests is how many requests one session may have open.
+	maxRequests   = 10_000
+	maxNameLength = 200
+)
+
+// session implements transport.Session.
+type session struct {
+	hub      *Hub
+	id, user string
+	standing transport.Sink
+	started  time.Time
+	ctx      context.Context
+	end      context.CancelFunc
+
+	client        atomic.Pointer[client]        // nil until its first request
+	listed        atomic.Pointer[catalog.Table] // the one that its tools were last listed from
+	toolsOutdated atomic.Bool
+	logRank       atomic.Int32
+	initialized   chan struct{} // closed once the handshake allows requests to the client
+	initialize    sync.Once
+	closing       sync.Once
+
+	mu            sync.Mutex
+	requests      map[*request]struct{}
+	lastQuestion  int64
+	questions     map[string]*question // spine's open requests, by raw id
+	parked        map[string]*parkedCall
+	listeners     map[*listener]struct{}
+	seen          map[string]uint64 // notification method → digest of the list as last sent
+	subscriptions map[resource]string
+	links         linkOwners
+}
+
+// client is what the other side has said of itself.
+type client struct {
+	*call.Session
+	revision     string // empty unless it made the handshake
+	capabilities []byte
+}
+
+// introduce starts the session's part of the trail, unless it has begun.
+func (s *session) introduce(info []byte, revision string, capabilities []byte) *client {
+	s.mu.Lock()
+	known := s.client.Load()
+	c := known
+	switch {
+	case known == nil:
+		c = &client{revision: revision, capabilities: capabilities, Session: &call.Session{
+			ID: s.id, User: s.user, Context: s.ctx,
+			Client: shorten(wire.Text(wire.Get(info, "name"))), ClientVersion: shorten(wire.Text(wire.Get(info, "version"))),
+		}}
+	case revision != "":
+		c = &client{Session: known.Session, revision: revision, capabilities: capabilities}
+	}
+	s.client.Store(c)
+	s.mu.Unlock()
+	if known == nil {
+		s.hub.Record(c.Event(store.EventSessionStart))
+		s.hub.Changed()
+	}
+	return c
+}
+
+func shorten(name string) string {
+	return strings.ToValidUTF8(name[:min(len(name), maxNameLength)], string(utf8.RuneError))
+}
+
+// Accept implements transport.Session.
+func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink) (finish func()) {
+	switch {
+	case m.IsResponse():
+		s.answered(m)
+		return nil
+	case !m.IsRequest():
+		s.notified(m)
+		return nil
+	}
+	r := &request{session: s, Message: m, out: out}
+	ctx, r.cancel = context.WithCancel(ctx)
+	err := r.identify()
+	if err == nil {
+		err = s.track(r)
+	}
+	return func() {
+		defer s.untrack(r)
+		var response wire.Message
+		if err != nil {
+			s.reject(r, err)
+			response = err.Reply(nil)
+		} else {
+			response = r.serve(ctx)
+		}
+		if response.ID = m.ID; ctx.Err() == nil {
+			_ = out.Send(response) // the transport acts on its own failures
+		}
+		if m.Method == "initialize" && err == nil {
+			s.hub.Pool.Start()
+		}
+	}
+}
+
+// reject records a request that broke the protocol.
+func (s *session) reject(r *request, err *wire.Error) {
+	e := store.Event{Type: store.EventValidationError}
+	if c := s.client.Load(); c != nil {
+		e = c.Event(store.EventValidationError)
+	}
+	e.Message = shorten(r.Method) + ": " + err.Message
+	s.hub.Record(e)
+}
+
+func (s *session) track(r *request) *wire.Error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return wire.Errorf(wire.CodeInternal, "the session has ended")
+	}
+	if len(s.requests) >= maxRequests {
+		return wire.Errorf(wire.CodeInvalidRequest, "this session already has %d requests open", maxRequests)
+	}
+	s.requests[r] = struct{}{}
+	return nil
+}
+
+func (s *session) untrack(r *request) {
+	r.cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.requests, r)
+}
+
+func (s *session) notified(m wire.Message) {
+	switch m.Method {
+	case "notifications/initialized":
+		s.ready()
+	case "notifications/cancelled":
+		s.cancel(wire.Get(m.Params, "requestId"))
+	case "notifications/progress":
+		s.progressed(m.Params)
+	default:
+		// Only notifications pass: a request without an id would skip the
+		// guards. Nor may one client speak to shared servers for all.
+		if !s.hub.Many && strings.HasPrefix(m.Method, "notifications/") {
+			for _, server := range s.hub.Pool.Servers() {
+				server.Notify(m)
+			}
+		}
+	}
+}
+
+func (s *session) ready() { s.initialize.Do(func() { close(s.initialized) }) }
+
+func (s *session) isReady() bool {
+	select {
+	case <-s.initialized:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *session) cancel(id []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for r := range s.requests {
+		if string(r.ID) == string(id) || wire.IsString(id) && wire.TextIs(r.ID, wire.Text(id)) {
+			r.cancel()
+		}
+	}
+}
+
+// InputSchema implements transport.Session.
+func (s *session) InputSchema(ctx context.Context, tool string) []byte {
+	if e := s.find(ctx, &call.Session{User: s.user}, tool); e != nil {
+		return wire.Get(e.Definition, "inputSchema")
+	}
+	return nil
+}
+
+// find looks a tool up. An unknown name may belong to a list that is on its way.
+func (s *session) find(ctx context.Context, as *call.Session, name string) *catalog.Entry {
+	if e := s.hub.Catalog.Table().Find(as, name); e != nil {
+		return e
+	}
+	s.hub.Pool.Settle(ctx)
+	return s.hub.Catalog.Table().Find(as, name)
+}
+
+// Close implements transport.Session.
+func (s *session) Close() {
+	s.closing.Do(func() {
+		s.end()
+		s.hub.forget(s)
+		s.mu.Lock()
+		for r := range s.requests {
+			r.cancel()
+		}
+		subscriptions := s.subscriptions
+		s.subscriptions = nil
+		s.mu.Unlock()
+		go s.hub.release(subscriptions)
+		if c := s.client.Load(); c != nil {
+			s.hub.Record(c.Event(store.EventSessionEnd))
+			s.hub.Changed()
+		}
+	})
+}
