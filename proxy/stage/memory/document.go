@@ -1,0 +1,112 @@
+package memory
+
+import (
+	"bytes"
+	"encoding/json"
+	"sort"
+	"unicode/utf8"
+
+	"spine/proxy/call"
+	"spine/proxy/tokens"
+	"spine/proxy/wire"
+)
+
+// document is a result as one run of text, into which offsets count bytes: the
+// text of its blocks, and then its structured content as JSON.
+type document struct {
+	text       []byte
+	structured int // the offset at which that JSON starts
+	end        int // and at which all is said, since that JSON often repeats the text
+	blocks     []block
+}
+
+type block struct {
+	raw        []byte
+	start, end int // equal for a block without text
+}
+
+func decode(body []byte) *document {
+	d := &document{}
+	for raw := range wire.Elements(wire.Get(body, "content")) {
+		start := len(d.text)
+		d.text = wire.AppendText(wire.AppendText(d.text, wire.Get(raw, "text")), wire.Get(raw, "resource", "text"))
+		d.blocks = append(d.blocks, block{raw, start, len(d.text)})
+	}
+	d.structured = len(d.text)
+	if structured := wire.Get(body, "structuredContent"); !wire.IsAbsent(structured) {
+		d.text = append(d.text, structured...)
+		d.blocks = append(d.blocks, block{call.TextBlock(""), d.structured, len(d.text)})
+	}
+	d.end = len(d.text)
+	if text, structured := d.text[:d.structured], d.text[d.structured:]; len(structured) > 0 && (wraps(structured, text) || bytes.Equal(compact(text), compact(structured))) {
+		d.end = d.structured
+	}
+	return d
+}
+
+// wraps reports whether an object holds text and nothing else.
+func wraps(object, text []byte) bool {
+	members := 0
+	for _, value := range wire.Members(object) {
+		if members++; members > 1 || !wire.IsString(value) || !wire.TextIs(value, string(text)) {
+			return false
+		}
+	}
+	return members == 1
+}
+
+func compact(text []byte) []byte {
+	var out bytes.Buffer
+	if json.Compact(&out, text) != nil {
+		return text
+	}
+	return out.Bytes()
+}
+
+// content returns the blocks for the text between two offsets. Images and the
+// like come with the first page.
+func (d *document) content(from, to int) []byte {
+	var blocks [][]byte
+	for _, b := range d.blocks {
+		start, end := max(b.start, from), min(b.end, to)
+		switch {
+		case b.start == b.end && from == 0:
+			blocks = append(blocks, b.raw)
+		case start < end:
+			blocks = append(blocks, withText(b.raw, wire.Quote(string(d.text[start:end]))))
+		}
+	}
+	return wire.Array(blocks...)
+}
+
+func withText(block, text []byte) []byte {
+	if resource := wire.Get(block, "resource"); wire.Get(resource, "text") != nil {
+		return wire.Set(block, "resource", wire.Set(resource, "text", text))
+	}
+	return wire.Set(block, "text", text)
+}
+
+// pageLength returns how much of text fits in a number of tokens: at least one
+// character, and up to the cleanest boundary in the second half of that.
+func pageLength(text []byte, limit int) int {
+	const mostBytesPerToken = 16
+	fits := sort.Search(min(len(text), (limit+1)*mostBytesPerToken), func(n int) bool { return tokens.Text(text[:n+1]) > limit })
+	if fits == len(text) {
+		return fits
+	}
+	for _, boundary := range []string{"\n\n", "\n", ". ", "。", "},", " ", ","} {
+		if at := bytes.LastIndex(text[fits/2:fits], []byte(boundary)); at >= 0 {
+			return fits/2 + at + len(boundary)
+		}
+	}
+	_, first := utf8.DecodeRune(text)
+	return max(runeStart(text, fits), first)
+}
+
+// runeStart moves an offset back to the start of its character.
+func runeStart(text []byte, at int) int {
+	for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
+		at--
+	}
+	return at
+}

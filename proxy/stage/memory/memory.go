@@ -1,0 +1,53 @@
+// Package memory keeps each session's recent results for spine_recall, and
+// cuts large ones into pages. Keeping a result copies and reads nothing; the
+// work is done on recall. A Stage is safe for concurrent use.
+package memory
+
+import (
+	"context"
+	"sync/atomic"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/tokens"
+)
+
+// Stage is memory's step in the chain.
+type Stage struct {
+	visible func(*call.Session, *call.Tool) bool
+	recall  *call.Tool
+	config  atomic.Pointer[configs.Config]
+}
+
+// New returns a Stage that needs Configure before its first call. A result is
+// recalled only while visible says that the session may still use its tool.
+func New(visible func(*call.Session, *call.Tool) bool) *Stage {
+	s := &Stage{visible: visible}
+	s.recall = call.MetaTool(recallDefinition, s.runRecall)
+	return s
+}
+
+// Configure applies config to the calls that follow.
+func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
+
+// Tools returns spine_recall.
+func (s *Stage) Tools() []*call.Tool { return []*call.Tool{s.recall} }
+
+// Handle implements call.Stage.
+func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	result, config := next(ctx, c), s.config.Load()
+	if c.Kind != call.KindTool || result.Body == nil {
+		return result
+	}
+	limit := config.Memory.MaxResultTokens
+	large := limit > 0 && tokens.Result(result.Body) > limit
+	if !large && (!result.OK() || config.Memory.MaxEntries == 0) {
+		return result
+	}
+	kept := entry{tool: c.Tool, args: c.Args, body: result.Body, notices: result.Notices, at: c.Started}
+	id := call.State[history](c.Session).add(kept, config.Memory)
+	if large {
+		cutToFirstPage(result, id, c.Tool, config)
+	}
+	return result
+}

@@ -1,0 +1,125 @@
+package memory
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/tokens"
+	"spine/proxy/wire"
+	"spine/store"
+)
+
+const recallDefinition = `{
+	"name": "spine_recall",
+	"description": "Search recent tool results, or read one again by id.",
+	"inputSchema": {
+		"type": "object",
+		"properties": {
+			"tool_name": {"type": "string"},
+			"query": {"type": "string"},
+			"last_n": {"type": "integer", "default": 5},
+			"id": {"type": "integer"},
+			"offset": {"type": "integer"}
+		}
+	},
+	"annotations": {"readOnlyHint": true, "openWorldHint": false}
+}`
+
+const (
+	excerptBytes  = 400
+	argumentBytes = 160
+	maxQueryWords = 16
+)
+
+func (s *Stage) runRecall(_ context.Context, c *call.Call) *call.Result {
+	numbers := map[string]int{"last_n": 5}
+	for _, key := range []string{"last_n", "id", "offset"} {
+		value := strings.Trim(string(wire.Get(c.Args, key)), `"`) // some models quote numbers
+		if wire.IsAbsent([]byte(value)) {
+			continue
+		}
+		n, err := strconv.Atoi(strings.TrimSuffix(value, ".0"))
+		if err != nil || n < 0 {
+			return c.Fail(store.OutcomeError, "spine_recall needs %s as a whole number from 0.", key)
+		}
+		numbers[key] = n
+	}
+	limits, h := s.config.Load().Memory, call.State[history](c.Session)
+	entries := slices.DeleteFunc(h.live(c.Started, limits), func(e entry) bool { return !s.visible(c.Session, e.tool) })
+	if numbers["id"] == 0 {
+		return search(entries, wire.Text(wire.Get(c.Args, "tool_name")), wire.Text(wire.Get(c.Args, "query")), numbers["last_n"], c.Started)
+	}
+	i := slices.IndexFunc(entries, func(e entry) bool { return e.id == numbers["id"] })
+	if i < 0 {
+		return c.Fail(store.OutcomeError, "No result with id %d is kept. Call its tool again.", numbers["id"])
+	}
+	d := h.open(entries[i])
+	if numbers["offset"] >= max(len(d.text), 1) {
+		return c.Fail(store.OutcomeError, "Result %d has only %d bytes.", numbers["id"], len(d.text))
+	}
+	return page(d, entries[i], numbers["offset"], limits.MaxResultTokens)
+}
+
+// search lists up to n results: of those that hold the most words of the
+// query, the newest.
+func search(entries []entry, tool, query string, n int, now time.Time) *call.Result {
+	words := bytes.Fields(bytes.ToLower([]byte(query)))
+	words = words[:min(len(words), maxQueryWords)]
+	var lines, notices []string
+	most := min(len(words), 1)
+	for _, e := range entries {
+		if tool != "" && !configs.Match(tool, e.tool.Names...) || len(lines) >= n && most == len(words) {
+			continue
+		}
+		d := decode(e.body)
+		text, about := bytes.ToLower(d.text[:d.end]), bytes.ToLower(slices.Concat([]byte(e.tool.Listed), e.args))
+		found, first := 0, -1
+		for _, word := range words {
+			at := bytes.Index(text, word)
+			if at >= 0 || bytes.Contains(about, word) {
+				found++
+			}
+			if first < 0 {
+				first = at
+			}
+		}
+		if found > most {
+			most, lines, notices = found, nil, nil
+		}
+		if found < most || len(lines) >= n {
+			continue
+		}
+		lines = append(lines, fmt.Sprintf("id %d: %s %s, %v ago, %d tokens\n%s", e.id, e.tool.Listed, excerpt(e.args, 0, argumentBytes),
+			now.Sub(e.at).Round(time.Second), tokens.Result(e.body), excerpt(d.text[:d.end], first, excerptBytes)))
+		for _, notice := range e.notices {
+			notices = append(notices, fmt.Sprintf("On result %d: %s", e.id, notice))
+		}
+	}
+	if len(lines) == 0 {
+		return call.Text("No kept result matches.")
+	}
+	result := call.Text("Newest first. Give an id to read one whole.\n\n" + strings.Join(lines, "\n\n"))
+	result.Notices = notices
+	return result
+}
+
+// excerpt returns about length bytes of text that start a little before at.
+func excerpt(text []byte, at, length int) string {
+	from := runeStart(text, max(min(at-length/4, len(text)-length), 0))
+	to := runeStart(text, min(from+length, len(text)))
+	part := string(text[from:to])
+	if from > 0 {
+		part = "…" + part
+	}
+	if to < len(text) {
+		part += "…"
+	}
+	return part
+}
