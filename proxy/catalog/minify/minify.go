@@ -53,6 +53,15 @@ func Tool(definition []byte, cfg configs.Minifier) []byte {
 	return append(out, '}')
 }
 
+// Full returns all that a definition tells the model, on one line and under
+// the name by which it is listed.
+func Full(definition []byte, listed string) []byte {
+	for _, key := range []string{"icons", "_meta", "execution"} {
+		definition = wire.Delete(definition, key)
+	}
+	return wire.Set(Tool(definition, configs.Minifier{Level: Lossless}), "name", wire.Quote(listed))
+}
+
 // appendKey starts a member of the object that out ends in.
 func appendKey(out []byte, key string) []byte {
 	return append(wire.AppendQuote(appendComma(out), key), ':')

@@ -46,6 +46,17 @@ func summary(text string, limit int) string {
 	return strings.Join(kept, " ")
 }
 
+// Opening returns a tool's description without decoration, from the sentence
+// that says what the tool does.
+func Opening(description string) string {
+	all := sentences(description)
+	var texts []string
+	for _, s := range all[purpose(all):] {
+		texts = append(texts, s.text)
+	}
+	return strings.Join(texts, " ")
+}
+
 // caption says in a few words what a tool does, or is "" where its name does:
 // a name of several words, one of which the description takes up.
 func caption(text, name string, limit int) string {
