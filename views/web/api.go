@@ -1,0 +1,140 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"spine/ipc"
+	"spine/store"
+)
+
+const (
+	maxRows     = 500
+	statusEvery = 200 * time.Millisecond
+	statusWait  = 25 * time.Second
+)
+
+// badQuery is a mistake in a request's parameters.
+type badQuery string
+
+func (b badQuery) Error() string { return string(b) }
+
+// answer serves what endpoint returns as JSON.
+func answer(endpoint func(context.Context, url.Values) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		value, err := endpoint(r.Context(), r.URL.Query())
+		if _, bad := errors.AsType[badQuery](err); bad {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		} else if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		} else {
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(value) // it fails only if the visitor has gone
+		}
+	})
+}
+
+func number(query url.Values, name string, usual, most int64) (int64, error) {
+	if query.Get(name) == "" {
+		return usual, nil
+	}
+	n, err := strconv.ParseInt(query.Get(name), 10, 64)
+	if err != nil || n < 1 || n > most {
+		return 0, badQuery(fmt.Sprintf("%s must be a whole number from 1 to %d", name, most))
+	}
+	return n, nil
+}
+
+type status struct {
+	Version string `json:"version"` // changes whenever anything on the page may have
+	Store   string `json:"store"`
+	Proxies int    `json:"proxies"`
+	Paused  bool   `json:"paused"`
+	Waiting int    `json:"waiting"` // for a person
+}
+
+// status waits a while for a version other than the one that the page has seen.
+func (d *Dashboard) status(ctx context.Context, query url.Values) (any, error) {
+	for until := time.Now().Add(statusWait); ; {
+		last, err := d.Store.LastID(ctx)
+		if err != nil {
+			return nil, err
+		}
+		now := d.live.Load()
+		s := status{Version: fmt.Sprint(last, ".", now.version), Store: d.Store.Name(), Proxies: len(now.proxies)}
+		if s.Version != query.Get("seen") || time.Now().After(until) {
+			s.count(now.proxies)
+			return s, nil
+		}
+		if !sleep(ctx, statusEvery) {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *status) count(proxies []ipc.State) {
+	for _, proxy := range proxies {
+		s.Paused = s.Paused || proxy.Paused
+		for _, hold := range proxy.Holds {
+			if !hold.Approved {
+				s.Waiting++
+			}
+		}
+	}
+}
+
+// events gives a page of the trail, newest first.
+func (d *Dashboard) events(ctx context.Context, query url.Values) (any, error) {
+	filter := store.ParseFilter(query.Get("q"))
+	switch query.Get("only") {
+	case "calls":
+		filter.Calls = true
+	case "security":
+		filter.Security = true
+	case "":
+	default:
+		return nil, badQuery("only must be calls or security")
+	}
+	limit, limitErr := number(query, "limit", 50, maxRows)
+	before, beforeErr := number(query, "before", 0, 1<<53)
+	if err := errors.Join(limitErr, beforeErr); err != nil {
+		return nil, err
+	}
+	events, err := d.Store.Events(ctx, filter, before, int(limit))
+	return append([]store.Event{}, events...), err
+}
+
+type session struct {
+	store.Session
+	Connected bool `json:"connected"`
+}
+
+func (d *Dashboard) sessions(ctx context.Context, query url.Values) (any, error) {
+	limit, err := number(query, "limit", 200, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := d.Store.Sessions(ctx, int(limit))
+	connected := d.live.Load().sessions()
+	sessions := make([]session, len(stored))
+	for i, s := range stored {
+		sessions[i] = session{s, slices.Contains(connected, s.ID)}
+	}
+	return sessions, err
+}
+
+func (l *live) sessions() (ids []string) {
+	for _, proxy := range l.proxies {
+		for _, s := range proxy.Sessions {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}

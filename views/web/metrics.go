@@ -1,0 +1,64 @@
+package web
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/ipc"
+	"spine/ipc/metrics"
+	"spine/store"
+)
+
+// trailMetrics counts the whole trail, so that its counters outlast a restart.
+// Counting begins at the first scrape, and each scrape waits until it has caught up.
+func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
+	m := metrics.New(func() []ipc.Server { return ipc.MergeServers(d.live.Load().proxies) })
+	var counted atomic.Int64 // the highest ID so far
+	count := func(events []store.Event) error {
+		for i := range events {
+			m.Observe(&events[i])
+		}
+		counted.Store(max(counted.Load(), events[len(events)-1].ID))
+		return nil
+	}
+	follow := func() {
+		for {
+			_, err := d.Store.Follow(ctx, store.Filter{}, counted.Load(), count)
+			if !sleep(ctx, time.Second) {
+				return
+			}
+			slog.Warn("the trail cannot be read for metrics", "error", err)
+		}
+	}
+	start := sync.OnceFunc(func() { d.workers.Go(follow) })
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		start()
+		last, err := d.Store.LastID(r.Context())
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		for counted.Load() < last {
+			if !sleep(r.Context(), 10*time.Millisecond) {
+				http.Error(w, "the trail is still being counted", http.StatusServiceUnavailable)
+				return
+			}
+		}
+		m.ServeHTTP(w, r)
+	})
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
