@@ -21,11 +21,15 @@ var ErrLoop = errors.New("its symbolic links form a loop")
 // Place is where a path leads. Its paths are clean, with slashes.
 type Place struct {
 	Path    string
-	Info    fs.FileInfo // nil if nothing is there yet
-	Missing int         // how many names at the end of Path do not exist
-	Via     []string    // the path as it read at each link that was followed
-	Respelt bool        // a name was taken for another
+	Mode    fs.FileMode // the type of what is there
+	Size    int64
+	Missing int      // how many names at the end of Path do not exist
+	Via     []string // the path as it read at each link that was followed
+	Respelt bool     // a name was taken for another
 }
+
+// Exists reports whether anything is there.
+func (p Place) Exists() bool { return p.Missing == 0 }
 
 // Resolver follows paths. The zero value reads them as POSIX does.
 type Resolver struct {
@@ -49,7 +53,13 @@ func Real(name string) string {
 // the folder that a link led to. Unlike filepath.EvalSymlinks it goes on past
 // names that are missing, since a tool may be about to create them.
 func (r Resolver) Resolve(name string) (Place, error) {
+	if !r.ShortNames && !strings.Contains(name, "..") {
+		if stamp, ok := stampWithoutLinks(name); ok {
+			return Place{Path: path.Clean(name), Mode: stamp.Mode, Size: stamp.Size}, nil
+		}
+	}
 	var place Place
+	var info fs.FileInfo        // of at, if known
 	at, rest := splitRoot(name) // at ends in a slash, and has no links in it
 	for rest != "" {
 		var next string
@@ -59,21 +69,21 @@ func (r Resolver) Resolve(name string) (Place, error) {
 		case next == "..":
 			if root, inside := splitRoot(at); inside != "" {
 				parent, _ := path.Split(inside[:len(inside)-1])
-				at, place.Missing, place.Info = root+parent, max(0, place.Missing-1), nil
+				at, place.Missing, info = root+parent, max(0, place.Missing-1), nil
 			}
 			continue
 		case place.Missing == 0:
 			written := next
-			next, place.Info = r.lookup(at, written)
+			next, info = r.lookup(at, written)
 			place.Respelt = place.Respelt || next != written
 		}
-		if place.Info == nil {
+		if info == nil {
 			place.Missing++
-		} else if target := linkTarget(at+next, place.Info); target != "" {
+		} else if target := linkTarget(at+next, info); target != "" {
 			if len(place.Via) == maxLinks {
 				return place, ErrLoop
 			}
-			place.Via, place.Info = append(place.Via, path.Join(at+next, rest)), nil
+			place.Via, info = append(place.Via, path.Join(at+next, rest)), nil
 			if filepath.IsAbs(target) {
 				at, target = splitRoot(target)
 			} else if target[0] == '/' { // on Windows, the root of the same drive
@@ -86,8 +96,11 @@ func (r Resolver) Resolve(name string) (Place, error) {
 	}
 	root, inside := splitRoot(at)
 	place.Path = root + strings.TrimSuffix(inside, "/")
-	if place.Info == nil && place.Missing == 0 {
-		place.Info = lstat(place.Path)
+	if info == nil && place.Missing == 0 {
+		info = lstat(place.Path)
+	}
+	if info != nil {
+		place.Mode, place.Size = info.Mode().Type(), info.Size()
 	}
 	return place, nil
 }

@@ -16,6 +16,10 @@ func StampOf(name string) (Stamp, bool) {
 	if unix.Stat(name, &stat) != nil {
 		return Stamp{}, false
 	}
+	return stampFrom(&stat), true
+}
+
+func stampFrom(stat *unix.Stat_t) Stamp {
 	stamp := Stamp{Mode: fs.ModeIrregular, Size: stat.Size, Modified: stat.Mtim.Nano(), Changed: stat.Ctim.Nano(), Inode: stat.Ino}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
@@ -23,5 +27,5 @@ func StampOf(name string) (Stamp, bool) {
 	case unix.S_IFDIR:
 		stamp.Mode = fs.ModeDir
 	}
-	return stamp, true
+	return stamp
 }

@@ -69,7 +69,10 @@ func newBounds(config *configs.Config) *bounds {
 // The methods below return what is wrong with a clean path, to follow its
 // name in a sentence, or "".
 
-const ownProblem = "is one of spine's own files, which no tool may touch"
+const (
+	ownProblem     = "is one of spine's own files, which no tool may touch"
+	outsideProblem = "is outside allowed_roots"
+)
 
 // protected checks a path against spine's own files and the patterns.
 func (b *bounds) protected(name string, isDir bool) string {
@@ -93,7 +96,7 @@ func (b *bounds) outside(name string) string {
 	if b.roots == nil || slices.ContainsFunc(b.roots, func(root string) bool { return under(name, root) }) {
 		return ""
 	}
-	return fmt.Sprintf("is outside allowed_roots. Stay within %q, or ask the user to add the folder in spine.toml", b.roots)
+	return fmt.Sprintf("%s. Stay within %q, or ask the user to add the folder in spine.toml", outsideProblem, b.roots)
 }
 
 // under asks the file system whether another spelling of root is the same folder.

@@ -78,8 +78,12 @@ func mayBePath(raw []byte) bool {
 	}
 	for _, char := range raw[:min(len(raw), 24)] {
 		switch char {
-		case ':', '\\':
+		case '\\':
 			return true
+		case ':': // after a scheme or a drive
+			if raw[0] > '9' {
+				return true
+			}
 		case ' ':
 			return false
 		}

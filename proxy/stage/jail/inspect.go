@@ -3,13 +3,11 @@ package jail
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
 )
@@ -39,8 +37,6 @@ type target struct {
 	localfs.Place
 	mention
 }
-
-func (t target) isDir() bool { return t.Info != nil && t.Info.IsDir() }
 
 func (in *inspection) run(mentions []mention) string {
 	for _, bases := range []bool{true, false} {
@@ -85,10 +81,10 @@ func (in *inspection) inspect(m mention) string {
 		return ""
 	}
 	t := target{*first, m}
-	if m.role.base && t.isDir() {
+	if m.role.base && t.Mode.IsDir() {
 		in.starts = append(in.starts, t.Path)
 	}
-	if m.role.context && t.isDir() {
+	if m.role.context && t.Mode.IsDir() {
 		in.contexts = append(in.contexts, t)
 	} else {
 		in.targets = append(in.targets, t)
@@ -130,40 +126,6 @@ func (in *inspection) serverFolders() []string {
 	return in.folders
 }
 
-// knownShare reports whether the user's config names the share that a path is
-// on. No other is looked at: Windows would offer it the user's credentials.
-func (in *inspection) knownShare(name string) bool {
-	share := func(name string) localfs.Folded {
-		return localfs.Fold(strings.Join(strings.SplitN(name+"////", "/", 5)[:4], "/"))
-	}
-	return slices.ContainsFunc(slices.Concat(in.bounds.roots, in.serverFolders()), func(dir string) bool { return share(dir) == share(name) })
-}
-
-// unreachable judges a path by name that this system cannot or must not follow.
-func (in *inspection) unreachable(name string, depth int) string {
-	name = windowsForm(name)
-	host, rest, _ := strings.Cut(strings.TrimLeft(name, "/"), "/")
-	share, _, _ := strings.Cut(rest, "/")
-	switch {
-	case depth == 2 || depth == 1 && (share == "" || strings.ContainsAny(host+share, "\n*+[{(")) || !in.server.jailed:
-		return ""
-	case in.windows && (call.Among(strings.ToLower(host), " . ? ?? localhost 127.0.0.1 ") || configs.Match("?$", share)):
-		return "reaches a disk as a device or through the network, where spine cannot follow it. Give a path with a drive letter"
-	}
-	return cmp.Or(in.protected(path.Clean(name), false), in.outside(name))
-}
-
-// driveless judges a Windows path such as \Users\me, or Git Bash's /c/Users/me.
-func (in *inspection) driveless(name string, depth int) (*localfs.Place, string) {
-	if len(name) > 2 && name[2] == '/' && hasDrive(name[1:2]+":") {
-		return in.absolute(name[1:2]+":"+name[2:], depth)
-	}
-	if start := in.serverFolders()[0]; hasDrive(start) {
-		name = start[:2] + name
-	}
-	return in.absolute(name, depth)
-}
-
 // relative judges a path from the folder that the server most likely starts
 // at, and from its other folders as far as the disk suggests that they are meant.
 func (in *inspection) relative(name string) (*localfs.Place, string) {
@@ -176,11 +138,11 @@ func (in *inspection) relative(name string) (*localfs.Place, string) {
 		return fmt.Sprintf("(taken from %s; give an absolute path if another place is meant) %s", start, problem)
 	}
 	place, problem := in.absolute(folders[chosen]+"/"+name, 0)
-	if problem != "" && (in.server.jailed || place == nil || place.Info != nil) {
+	if problem != "" && (in.server.jailed || place == nil || place.Exists()) {
 		return nil, explain(folders[chosen], problem)
 	}
 	for _, start := range folders {
-		if start == folders[chosen] {
+		if start == folders[chosen] || !strings.Contains(name, "..") && !exists(path.Dir(start+"/"+name)) {
 			continue
 		}
 		other, problem := in.absolute(start+"/"+name, 0)
@@ -189,10 +151,10 @@ func (in *inspection) relative(name string) (*localfs.Place, string) {
 		}
 		creatable := in.call.Tool.Effect != call.Read && other.Missing == 1
 		switch {
-		case other.Info != nil && place.Info == nil && problem != "",
-			problem == ownProblem && (other.Info != nil || creatable && in.server.jailed):
+		case problem != "" && other.Exists() && (!place.Exists() || !strings.HasPrefix(problem, outsideProblem)),
+			problem == ownProblem && creatable && in.server.jailed:
 			return nil, explain(start, problem)
-		case other.Info != nil && place.Info == nil && in.call.Tool.Effect == call.Read:
+		case other.Exists() && !place.Exists() && in.call.Tool.Effect == call.Read:
 			place = other
 		}
 	}
@@ -244,8 +206,12 @@ func startsHere(name string, depth int) bool {
 		}
 		end = len(name) - len(rest) + len(first)
 	}
-	_, err := os.Lstat(name[:end])
-	return err == nil
+	return exists(name[:end])
+}
+
+func exists(name string) bool {
+	_, ok := localfs.StampOf(name)
+	return ok
 }
 
 func malformed(name string) string {
@@ -264,11 +230,10 @@ func (in *inspection) resolve(name string, equivalents bool) (localfs.Place, err
 
 // judge checks a place, and each name by which it was reached.
 func (in *inspection) judge(written string, place localfs.Place) string {
-	isDir := place.Info != nil && place.Info.IsDir()
 	// Samba and WSL read names as Windows does, so that form counts everywhere.
 	names := append([]string{place.Path, written, windowsForm(written)}, place.Via...)
 	for _, name := range slices.Compact(names) {
-		if problem := in.protected(name, isDir); problem == ownProblem || problem != "" && in.server.jailed {
+		if problem := in.protected(name, place.Mode.IsDir()); problem == ownProblem || problem != "" && in.server.jailed {
 			return problem
 		}
 	}

@@ -54,7 +54,7 @@ func (in *inspection) tree(source target, destinations []target) (problem string
 	}
 	var landings []string
 	for _, destination := range destinations {
-		if landings = append(landings, destination.Path); destination.isDir() {
+		if landings = append(landings, destination.Path); destination.Mode.IsDir() {
 			landings = append(landings, path.Join(destination.Path, path.Base(source.Path)))
 		}
 	}
@@ -79,7 +79,7 @@ func (in *inspection) entry(name, inside string, entry fs.DirEntry, landings []s
 	problem := in.protected(name, entry.IsDir())
 	if problem == "" && entry.Type()&fs.ModeSymlink != 0 { // a copy may follow it
 		place, _ := in.resolve(name, false)
-		problem = in.protected(place.Path, place.Info != nil && place.Info.IsDir())
+		problem = in.protected(place.Path, place.Mode.IsDir())
 	}
 	if problem != "" {
 		return fmt.Sprintf("holds %q, which %s", name, problem)
@@ -98,8 +98,8 @@ func (in *inspection) sizes() string {
 		return ""
 	}
 	for _, t := range in.targets {
-		if t.Info != nil && t.Info.Mode().IsRegular() && t.Info.Size() > in.maxSize {
-			return fmt.Sprintf("%.300q has %d bytes, and max_file_size is %d. Only the user can raise that, in spine.toml", t.text, t.Info.Size(), in.maxSize)
+		if t.Mode.IsRegular() && t.Size > in.maxSize {
+			return fmt.Sprintf("%.300q has %d bytes, and max_file_size is %d. Only the user can raise that, in spine.toml", t.text, t.Size, in.maxSize)
 		}
 	}
 	if args := in.call.Args; in.call.Tool.Effect != call.Read && int64(len(args)) > in.maxSize {
