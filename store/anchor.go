@@ -22,7 +22,7 @@ type anchor string
 // elsewhere does not share it.
 func anchorOf(dir, place, trail string) anchor {
 	sum := sha256.Sum256([]byte(place + "\x00" + trail))
-	return anchor(filepath.Join(dir, "audit.anchors", hex.EncodeToString(sum[:12])))
+	return anchor(filepath.Join(dir, hex.EncodeToString(sum[:12])))
 }
 
 // rows returns the rows of writers 1, 2 and so on.

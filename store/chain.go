@@ -42,8 +42,9 @@ func (r roster) intact(s *sealer) bool {
 // each transaction seals the new end of the chain. Chains share no row, so no
 // writer waits for another's. It is for one goroutine at a time.
 type chain struct {
-	db  engine
-	key keySource
+	db      engine
+	key     keySource
+	anchors string
 
 	// join sets these.
 	writer int64
@@ -78,7 +79,7 @@ func (c *chain) join(ctx context.Context) error {
 		if err := one(ctx, c.db, "SELECT coalesce(max(writer), 0) FROM writers", nil, &highest); err != nil {
 			return err
 		}
-		c.anchor = anchorOf(c.key.dir, c.db.name(), r.id)
+		c.anchor = anchorOf(c.anchors, c.db.name(), r.id)
 		writer := max(r.writers, highest, c.anchor.writers()) + 1
 		if r.intact(c.sealer) {
 			r.seal = c.sealer.roster(writer)
@@ -177,8 +178,8 @@ type localTrail struct {
 	log *walKeeper
 }
 
-func newLocalTrail(db *sqliteDB) *localTrail {
-	t := &localTrail{chain{db: db, key: userKey()}, &db.log}
+func newLocalTrail(db *sqliteDB, c chain) *localTrail {
+	t := &localTrail{c, &db.log}
 	db.log.durable = func(rows int64) { t.anchor.advance(t.writer, rows) }
 	return t
 }

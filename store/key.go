@@ -15,34 +15,30 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-
-	"spine/configs"
 )
 
 // KeyVariable names the environment variable that holds a team's audit key.
 const KeyVariable = "SPINE_AUDIT_KEY"
 
 // keySource is where the audit key comes from: the environment, or else a
-// file in the user's data folder.
-type keySource struct {
-	given string
-	dir   string
-}
-
-func userKey() keySource { return keySource{os.Getenv(KeyVariable), configs.UserDirs().Data} }
+// file. A team's store has no file.
+type keySource struct{ given, file string }
 
 func (k keySource) String() string {
 	if k.given != "" {
 		return KeyVariable
 	}
-	return filepath.Join(k.dir, "audit.key")
+	return k.file
 }
 
-// load returns the key. If create is set and there is none, it makes one.
+// load returns the key. If create is set and its file is missing, it makes one.
 func (k keySource) load(create bool) ([]byte, error) {
+	if k == (keySource{}) {
+		return nil, fmt.Errorf("[store] url needs the team's audit key in the environment variable %s", KeyVariable)
+	}
 	key, err := []byte(k.given), error(nil)
 	if k.given == "" {
-		key, err = os.ReadFile(k.String())
+		key, err = os.ReadFile(k.file)
 		if create && errors.Is(err, fs.ErrNotExist) {
 			key, err = k.create()
 		}
@@ -59,8 +55,8 @@ func (k keySource) load(create bool) ([]byte, error) {
 // create makes the key file, unless another process is first. Nobody ever
 // sees half of it.
 func (k keySource) create() ([]byte, error) {
-	path := k.String()
-	if err := os.MkdirAll(k.dir, 0o700); err != nil {
+	path := k.file
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(path + ".lock")

@@ -103,9 +103,6 @@ func (s *Store) Commit(e Event) error {
 	return c.err
 }
 
-// Flush writes all that is queued.
-func (s *Store) Flush() error { return s.queue.settle(false) }
-
 // Err returns why the last write failed, or nil if it did not.
 func (s *Store) Err() error {
 	s.queue.mu.Lock()
@@ -234,16 +231,12 @@ func (q *queue) putBack(rows []Event) {
 
 func (q *queue) close() error {
 	q.mu.Lock()
-	closed := q.closed
 	q.closed = true
 	if q.timer != nil {
 		q.timer.Stop()
 	}
 	q.room.Broadcast()
 	q.mu.Unlock()
-	if closed {
-		return nil
-	}
 	if err := q.settle(true); err != nil {
 		q.mu.Lock()
 		defer q.mu.Unlock()

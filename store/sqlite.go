@@ -244,12 +244,8 @@ func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {
 
 func (db *sqliteDB) close() error {
 	db.mu.Lock()
-	closed := db.closed
 	db.closed = true
 	db.mu.Unlock()
-	if closed {
-		return nil
-	}
 	db.log.stop()
 	for _, stmt := range db.prepared {
 		stmt.Close()

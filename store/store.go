@@ -10,6 +10,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"os"
+	"path/filepath"
+	"sync"
 	"time"
 
 	"spine/configs"
@@ -17,11 +20,19 @@ import (
 
 // Store is an open store.
 type Store struct {
-	local  *sqliteDB
-	trail  engine // where the rows end up
-	queue  queue
-	ledger ledger
-	lag    time.Duration // within which other proxies write what they have queued
+	local   *sqliteDB
+	trail   engine  // where the rows end up
+	outbox  *outbox // nil unless that is a team's database
+	key     keySource
+	anchors string // the folder
+	queue   queue
+	ledger  ledger
+
+	// A team's deliveries and listening run until Close.
+	life       context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	close      func() error
 }
 
 // engine is a database that can hold the trail. Statements mark their
@@ -74,24 +85,63 @@ func one(ctx context.Context, db engine, query string, args []any, dest ...any) 
 }
 
 // Open opens the store that cfg names, and creates or migrates it if need be.
-func Open(cfg *configs.Config) (*Store, error) {
-	local, err := openSQLite(cfg.Spine.AuditDB)
-	if err != nil {
+// It does not wait for a team's database.
+func Open(cfg *configs.Config) (s *Store, err error) {
+	s = &Store{key: keySource{given: os.Getenv(KeyVariable)}}
+	var team *postgresDB
+	if cfg.Store.URL == "" {
+		s.key.file = filepath.Join(configs.UserDirs().Data, "audit.key")
+	} else if team, err = openPostgres(cfg.Store.URL); err != nil {
 		return nil, err
 	}
-	s := &Store{local: local, trail: local, lag: 3 * flushDelay}
-	s.queue.open(newLocalTrail(local), &s.ledger)
+	if s.local, err = openSQLite(cfg.Spine.AuditDB); err != nil {
+		return nil, err
+	}
+	s.anchors = filepath.Join(configs.UserDirs().Data, "audit.anchors")
+	s.close = sync.OnceValue(s.shutDown)
+	if team == nil {
+		s.trail = s.local
+		s.queue.open(newLocalTrail(s.local, s.newChain()), &s.ledger)
+		return s, nil
+	}
+	s.trail = team
+	s.outbox = newOutbox(s.local, team, s.newChain())
+	s.queue.open(s.outbox, &s.ledger)
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.background.Go(func() { s.outbox.run(s.life) })
 	return s, nil
 }
+
+func (s *Store) newChain() chain { return chain{db: s.trail, key: s.key, anchors: s.anchors} }
 
 // Name says where the trail is, for people.
 func (s *Store) Name() string { return s.trail.name() }
 
 // Shared reports whether the trail is a team's, on PostgreSQL.
-func (s *Store) Shared() bool { return s.trail != s.local }
+func (s *Store) Shared() bool { return s.outbox != nil }
+
+// Flush writes all that is queued. On a team it also delivers all that waits
+// on this machine, which takes as long as the network does.
+func (s *Store) Flush() error {
+	if err := s.queue.settle(false); err != nil || !s.Shared() {
+		return err
+	}
+	return s.outbox.deliver(s.life, true)
+}
 
 // Close writes what is still queued. Its error says if anything was lost.
-func (s *Store) Close() error {
+func (s *Store) Close() error { return s.close() }
+
+func (s *Store) shutDown() error {
 	s.local.hurry()
-	return errors.Join(s.queue.close(), s.local.close())
+	err := s.queue.close()
+	if s.Shared() {
+		limit := time.AfterFunc(lastDelivery, s.stop)
+		s.outbox.finish(s.life)
+		limit.Stop()
+		s.stop()
+		s.background.Wait()
+		s.outbox.team.pool.Close()
+	}
+	return errors.Join(err, s.local.close())
 }

@@ -87,11 +87,11 @@ func (a *audit) run(ctx context.Context, sound func(*record)) error {
 // begin reads what the rows will be held against. Each thing is read before
 // those that it vouches for, since writers carry on.
 func (a *audit) begin(ctx context.Context) (err error) {
-	db, key := a.store.trail, userKey()
+	db, key := a.store.trail, a.store.key
 	if a.roster, err = readRoster(ctx, db); err != nil {
 		return err
 	}
-	if a.anchored, err = anchorOf(key.dir, db.name(), a.roster.id).rows(); err != nil {
+	if a.anchored, err = anchorOf(a.store.anchors, db.name(), a.roster.id).rows(); err != nil {
 		return err
 	}
 	if a.roster, err = readRoster(ctx, db); err != nil {

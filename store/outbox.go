@@ -1,0 +1,209 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	deliveryPause = 25 * time.Millisecond  // between two deliveries
+	deliveryRows  = 2000                   // in one of them, roughly
+	adoptEvery    = time.Second            // the batches of other processes
+	lastDelivery  = 200 * time.Millisecond // what Close waits for
+)
+
+// The number of a process's last batch moves on only from where its deliverer
+// saw it. Otherwise it would be NULL, which fails the transaction, so no batch
+// arrives twice however many processes try.
+const advanceDelivery = `INSERT INTO deliveries VALUES (?, ?) ON CONFLICT (process)
+	DO UPDATE SET number = CASE WHEN deliveries.number = ? THEN excluded.number END`
+
+// outbox is the sink of a team's store. It keeps each batch in the local file
+// until the team's database has it. Any process on the machine may deliver any
+// batch, so those of a killed proxy arrive too.
+type outbox struct {
+	local   *sqliteDB
+	team    *postgresDB
+	process string
+	taken   int64 // the number of the last batch; the queue guards it
+	wake    chan struct{}
+
+	delivering sync.Mutex // guards the rest
+	chain      chain
+	adopted    time.Time
+}
+
+func newOutbox(local *sqliteDB, team *postgresDB, c chain) *outbox {
+	return &outbox{local: local, team: team, process: rand.Text(), wake: make(chan struct{}, 1), chain: c}
+}
+
+func (o *outbox) take(b batch) error {
+	if len(b.Events)+len(b.Spent) == 0 {
+		return nil
+	}
+	data, err := json.Marshal(b)
+	if err != nil {
+		return err
+	}
+	err = o.local.transact(context.Background(), len(b.Events), func() error {
+		return o.local.exec("INSERT INTO outbox (team, process, number, batch) VALUES (?, ?, ?, ?)", o.team.name(), o.process, o.taken+1, data)
+	})
+	if err == nil {
+		o.taken++
+		raise(o.wake)
+	}
+	return explain(o.local, err)
+}
+
+// raise wakes one receiver, once for any number of raises.
+func raise(signal chan struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}
+
+// run delivers what is there and what comes, until ctx ends.
+func (o *outbox) run(ctx context.Context) {
+	for pause := time.Duration(0); ; {
+		err := o.deliver(ctx, false)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil && pause == 0:
+			slog.Warn("rows wait on the local disk until the team's database takes them", "error", err)
+		case err == nil && pause > 0:
+			slog.Info("the team's database has taken the rows that waited")
+		}
+		if err != nil {
+			pause = backoff(pause)
+			sleep(ctx, pause)
+			continue
+		}
+		pause = 0
+		sleep(ctx, deliveryPause)
+		select {
+		case <-o.wake:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// finish makes a last delivery. What is left waits for the next process.
+func (o *outbox) finish(ctx context.Context) {
+	err := o.deliver(ctx, false)
+	o.delivering.Lock()
+	defer o.delivering.Unlock()
+	if err != nil {
+		slog.Warn("rows wait on the local disk until spine next runs here", "error", err)
+	} else if o.chain.writer != 0 {
+		_ = o.chain.write(ctx, batch{last: true}, nil) // it only spares others a wait
+	}
+}
+
+// deliver sends this process's batches, and now and then, or if all is set,
+// those of others.
+func (o *outbox) deliver(ctx context.Context, all bool) error {
+	o.delivering.Lock()
+	defer o.delivering.Unlock()
+	all = all || time.Since(o.adopted) > adoptEvery
+	type backlog struct {
+		process string
+		ids     idRange
+	}
+	var b backlog
+	var backlogs []backlog
+	err := each(ctx, o.local, "SELECT process, min(id), max(id) FROM outbox WHERE team = ? AND (? OR process = ?) GROUP BY process ORDER BY 2",
+		[]any{o.team.name(), all, o.process}, []any{&b.process, &b.ids.first, &b.ids.last}, func() { backlogs = append(backlogs, b) })
+	for _, b := range backlogs {
+		var failed error
+		for b.ids.first <= b.ids.last && failed == nil {
+			b.ids.first, failed = o.deliverSome(ctx, b.process, b.ids)
+		}
+		if err == nil {
+			err = failed
+		}
+	}
+	if all && err == nil {
+		o.adopted = time.Now()
+	}
+	return err
+}
+
+// deliverSome sends the first batches of a process in one transaction, and
+// returns the id to go on from.
+func (o *outbox) deliverSome(ctx context.Context, process string, ids idRange) (next int64, err error) {
+	arrived, err := o.arrived(ctx, process)
+	if err != nil {
+		return 0, err
+	}
+	merged, number, next, err := o.read(ctx, process, ids, arrived)
+	if err != nil {
+		return 0, err
+	}
+	if number > arrived {
+		var guard script
+		guard.add(advanceDelivery, process, number, arrived)
+		if err := o.send(ctx, merged, guard); err != nil {
+			if now, failed := o.arrived(ctx, process); failed == nil && now != arrived { // another process was faster
+				return ids.first, nil
+			}
+			return 0, err
+		}
+	}
+	var done script
+	done.add("DELETE FROM outbox WHERE id BETWEEN ? AND ? AND process = ? AND number <= ?", ids.first, next-1, process, number)
+	return next, run(ctx, o.local, done)
+}
+
+// arrived returns the number of the last batch of a process that the team has.
+func (o *outbox) arrived(ctx context.Context, process string) (number int64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, commitWait)
+	defer cancel()
+	err = one(ctx, o.team, "SELECT number FROM deliveries WHERE process = ?", []any{process}, &number)
+	return number, err
+}
+
+// read merges the first batches in ids that have not arrived. It returns the
+// number of the last one, and the id after it.
+func (o *outbox) read(ctx context.Context, process string, ids idRange, arrived int64) (merged batch, number, next int64, err error) {
+	rows, err := o.local.query(ctx, "SELECT id, number, batch FROM outbox WHERE id BETWEEN ? AND ? AND process = ? ORDER BY id", ids.first, ids.last, process)
+	if err != nil {
+		return merged, 0, 0, explain(o.local, err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var data []byte
+		var b batch
+		if err = rows.Scan(&next, &number, &data); err == nil && number > arrived {
+			err = json.Unmarshal(data, &b)
+		}
+		if err != nil {
+			return merged, 0, 0, explain(o.local, fmt.Errorf("batch %d of its outbox is damaged: %w", next, err))
+		}
+		merged.Events, merged.Spent = append(merged.Events, b.Events...), append(merged.Spent, b.Spent...)
+		if len(merged.Events)+len(merged.Spent) >= deliveryRows {
+			return merged, number, next + 1, nil
+		}
+	}
+	return merged, number, ids.last + 1, explain(o.local, rows.Err())
+}
+
+func (o *outbox) send(ctx context.Context, b batch, guard script) error {
+	err := o.chain.write(ctx, b, guard)
+	if err == nil {
+		o.chain.anchor.advance(o.chain.writer, o.chain.head.seq)
+	} else if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.SeverityUnlocalized != "ERROR" {
+		o.chain.writer = 0 // the batch may have arrived, so the end of this chain is unknown
+	}
+	return err
+}
