@@ -1,18 +1,110 @@
 package store
 
-import "testing"
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+)
 
-func BenchmarkAppend(b *testing.B) {
-	s, e := open(b, newConfig(b)), sampleCall(1)
+func BenchmarkOpen(b *testing.B) {
+	cfg := newConfig(b)
+	write(b, cfg, sampleCall(1))
 	for b.Loop() {
-		s.Append(e)
+		s, err := Open(cfg)
+		must(b, err)
+		b.StopTimer()
+		must(b, s.Close())
+		b.StartTimer()
 	}
-	must(b, s.Flush())
 }
 
+// BenchmarkClose closes with the log near its largest.
+func BenchmarkClose(b *testing.B) {
+	cfg := newConfig(b)
+	for range b.N {
+		b.StopTimer()
+		s := open(b, cfg)
+		for i := range 14_000 {
+			s.Append(sampleCall(i))
+		}
+		must(b, s.Flush())
+		s.Append(sampleCall(0))
+		b.StartTimer()
+		must(b, s.Close())
+	}
+}
+
+func BenchmarkAppend(b *testing.B) {
+	for _, tools := range []int{1, 50, 3000} {
+		b.Run(fmt.Sprint(tools, " tools"), func(b *testing.B) {
+			s, events := open(b, newConfig(b)), sampleCalls("3f9a1c07e2b4", tools, time.Now())
+			for i := range events {
+				events[i].Tool = fmt.Sprint("tool_", i)
+			}
+			for i := range b.N {
+				s.Append(events[i%tools])
+			}
+			must(b, s.Flush())
+		})
+	}
+}
+
+// BenchmarkCommit is a call that writes: one row committed, and one appended.
 func BenchmarkCommit(b *testing.B) {
-	s, e := open(b, newConfig(b)), sampleCall(1)
-	for b.Loop() {
-		must(b, s.Commit(e))
+	for _, callers := range []int{1, 16} {
+		b.Run(fmt.Sprint(callers, " callers"), func(b *testing.B) {
+			s, response := open(b, newConfig(b)), sampleCall(1)
+			forwarded := response
+			forwarded.Outcome, forwarded.Result, response.Type = OutcomeForwarded, "", EventToolResponse
+			var all sync.WaitGroup
+			for range callers {
+				all.Go(func() {
+					for range b.N / callers {
+						if err := s.Commit(forwarded); err != nil {
+							b.Error(err)
+						}
+						s.Append(response)
+					}
+				})
+			}
+			all.Wait()
+		})
+	}
+}
+
+// BenchmarkMillionRows reads a month of 60 tools and three users.
+func BenchmarkMillionRows(b *testing.B) {
+	cfg := newConfig(b)
+	write(b, cfg, varied(1_000_000, 30*24*time.Hour)...)
+	s, ctx := open(b, cfg), b.Context()
+	page := func(f Filter) func() error {
+		return func() error { _, err := s.Events(ctx, f, 0, 100); return err }
+	}
+	summary := func(back time.Duration) func() error {
+		return func() error { _, err := s.Summary(ctx, time.Now().Add(-back)); return err }
+	}
+	for _, query := range []struct {
+		name string
+		run  func() error
+	}{
+		{"newest", page(Filter{Calls: true})},
+		{"security", page(Filter{Security: true})},
+		{"rare tool", page(ParseFilter("tool:fetch"))},
+		{"common tool", page(ParseFilter("tool:query1 status:error"))},
+		{"first session", page(ParseFilter("session:00000000"))},
+		{"absent word", page(ParseFilter("nowhere"))},
+		{"sessions", func() error { _, err := s.Sessions(ctx, 100); return err }},
+		{"summary of a day", summary(24 * time.Hour)},
+		{"summary of all", summary(1000 * time.Hour)},
+		{"days", func() error { _, err := s.Days(ctx, 30); return err }},
+		{"most used", func() error { _, err := s.MostUsed(ctx, time.Now().AddDate(0, 0, -7)); return err }},
+		{"verify", func() error { _, err := s.Verify(ctx); return err }},
+	} {
+		b.Run(query.name, func(b *testing.B) {
+			for b.Loop() {
+				must(b, query.run())
+			}
+		})
 	}
 }

@@ -38,6 +38,9 @@ func (r roster) intact(s *sealer) bool {
 	return r.seal == s.roster(r.writers) || r.writers == 0 && r.seal == "" && r.keyCheck == ""
 }
 
+// brokenRoster is what a chain's first row follows if the roster was not intact.
+const brokenRoster = "broken roster"
+
 // chain writes one process's rows. Each row's MAC covers the row before it, and
 // each transaction seals the new end of the chain. Chains share no row, so no
 // writer waits for another's. It is for one goroutine at a time.
@@ -74,22 +77,23 @@ func (c *chain) join(ctx context.Context) error {
 			return err
 		}
 		// Whatever was tampered with must stay visible, so no number is used
-		// again and no broken seal is mended.
+		// again, and a chain that begins on a broken roster says so.
 		var highest int64
 		if err := one(ctx, c.db, "SELECT coalesce(max(writer), 0) FROM writers", nil, &highest); err != nil {
 			return err
 		}
 		c.anchor = anchorOf(c.anchors, c.db.name(), r.id)
 		writer := max(r.writers, highest, c.anchor.writers()) + 1
+		start := link{mac: brokenRoster}
 		if r.intact(c.sealer) {
-			r.seal = c.sealer.roster(writer)
+			start, r.seal = link{}, c.sealer.roster(writer)
 		}
 		var s script
-		s.add("INSERT INTO writers (writer, host, seal) VALUES (?, ?, ?)", writer, host, c.sealer.head(writer, link{}))
+		s.add("INSERT INTO writers (writer, host, seal) VALUES (?, ?, ?)", writer, host, c.sealer.head(writer, start))
 		s.add("UPDATE trail SET key_check = ?, seal = ?, writers = CASE WHEN writers = ? THEN CAST(? AS BIGINT) END",
 			c.sealer.keyCheck(), r.seal, r.writers, writer)
 		if failure = run(ctx, c.db, s); failure == nil {
-			c.writer, c.head, c.blocks = writer, link{}, blockIndex{}
+			c.writer, c.head, c.blocks = writer, start, blockIndex{}
 			return nil
 		}
 	}

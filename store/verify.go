@@ -145,6 +145,8 @@ func (a *audit) check(ctx context.Context, r *record) error {
 		return a.fail(r.id, "row %d is out of place, or rows before it were deleted: its chain is %d short", r.id, r.seq-w.at.seq-1)
 	case r.seq <= w.at.seq:
 		return a.fail(r.id, "row %d is out of place, or repeats an earlier row", r.id)
+	case r.seq == 1 && r.mac == a.sealer.row(r, brokenRoster):
+		return a.fail(r.id, "rows before row %d may be gone: its writer found the roster of writers changed", r.id)
 	case r.mac != a.sealer.row(r, w.at.mac):
 		return a.fail(r.id, "row %d was changed or moved", r.id)
 	case r.seq == w.head.seq && r.mac != w.head.mac:
