@@ -1,5 +1,94 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
 
-func webCommand(*options) *cobra.Command { return &cobra.Command{Use: "web"} }
+	"github.com/spf13/cobra"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/proxy/transport/gate"
+	"spine/store"
+	"spine/views/web"
+)
+
+func webCommand(o *options) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "web",
+		Short: "Show the dashboard in a browser, and serve Prometheus metrics",
+		Long: "Serves a read-only dashboard of calls, security events and sessions, and /metrics.\n" +
+			"It prints its address, with the token that both need.",
+		Example: "  spine web\n  spine web --port 9000 --db old.db",
+		Args:    cobra.NoArgs,
+	}
+	port := command.Flags().Uint16P("port", "p", 8777, "the port to listen on; 0 picks a free one")
+	host := command.Flags().String("host", "127.0.0.1", "the address to listen on")
+	return o.reading(command, func(ctx context.Context, trail *store.Store, cfg *configs.Config) error {
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		// Its own token, so that one that sits in a browser cannot call tools.
+		token, err := gate.Token(filepath.Join(configs.UserDirs().Data, "web.token"))
+		if err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", net.JoinHostPort(*host, strconv.Itoa(int(*port))))
+		if err != nil {
+			return fmt.Errorf("%w; --port and --host choose another address", err)
+		}
+		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run))
+		defer proxies.Close()
+		current := following(ctx, cfg)
+		dashboard := web.New(web.Options{
+			Store: trail, Proxies: proxies, Config: current,
+			CheckSite: func(r *http.Request) error {
+				return gate.Site{Hosts: append([]string{*host}, current().HTTP.AllowedHosts...)}.Check(r)
+			},
+			HasToken: func(r *http.Request) bool {
+				return gate.KeyOf(cmp.Or(gate.Bearer(r), r.URL.Query().Get("token"))).Equal(gate.KeyOf(token))
+			},
+		})
+		defer dashboard.Close()
+
+		address := *listener.Addr().(*net.TCPAddr)
+		if !address.IP.IsLoopback() {
+			command.PrintErrln("spine: this is plain HTTP beyond loopback: whoever sees the traffic can read the trail. Put TLS in front, or use an SSH tunnel.")
+		}
+		if address.IP.IsUnspecified() {
+			address.IP = net.IPv4(127, 0, 0, 1)
+		}
+		fmt.Fprintf(command.OutOrStdout(), "The dashboard is at http://%s/?token=%s\n", &address, url.QueryEscape(token))
+
+		server := &http.Server{Handler: dashboard, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+		context.AfterFunc(ctx, func() { server.Close() })
+		if err := server.Serve(listener); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+}
+
+// following returns a function that gives the last valid form of cfg's file.
+func following(ctx context.Context, cfg *configs.Config) func() *configs.Config {
+	var current atomic.Pointer[configs.Config]
+	current.Store(cfg)
+	if cfg.Path != "" {
+		go configs.Watch(ctx, cfg.Path, func(changed *configs.Config, err error) {
+			if err == nil {
+				current.Store(changed)
+			}
+		})
+	}
+	return current.Load
+}
