@@ -66,6 +66,9 @@ func TestAPI(t *testing.T) {
 		}
 	}
 	d.Store.Spend(store.Day(time.Now()), "files", "", 250)
+	if err := d.Store.Flush(); err != nil {
+		t.Fatal(err)
+	}
 
 	for _, test := range []struct{ path, field, want string }{
 		{"overview", "[calls,errors,refused,sessions,list_tokens_saved,security,budget.usage_pct]", `[3,1,1,1,700,{"path_violation":1},0.25]`},
@@ -78,7 +81,7 @@ func TestAPI(t *testing.T) {
 		{"events?only=calls&before=5", "#.id", `[4,1]`},
 		{"events?only=security", "#.event_type", `["path_violation"]`},
 		{"events?q=status:ok+READ.txt", "#.id", `[4]`},
-		{"events?q=%27+OR+1=1+--", "@this", `[]`},
+		{"events?q=%27+OR+1=1+--", "#", `0`},
 		{"sessions", "#.[client,calls,connected]", `[["tester",4,false]]`},
 		{"status", "[proxies,waiting]", `[0,0]`},
 	} {
