@@ -12,8 +12,8 @@ import (
 
 // What is added to a tool's similarity in meaning.
 const (
-	keywordWeight = 0.075
-	overlapWeight = 0.03
+	keywordWeight = 0.07
+	overlapWeight = 0.02
 	recentWeight  = 0.05
 )
 

@@ -27,7 +27,7 @@ func (v vector) unit() vector { return v.plus(1/math.Sqrt(v.dot(v))-1, v) }
 // one that is meant. It loses up to typical*nicheWeight. Above typical nothing
 // is gained, so that a large server does not crowd out the small ones.
 const (
-	typical     = 0.2
+	typical     = 0.25
 	nicheWeight = 0.5
 )
 
