@@ -55,15 +55,16 @@ func (c *Cursor[ID]) Position() Line {
 // Margin is the room that Draw takes from each row for its mark.
 const Margin = 2
 
-// Draw returns the header and the rows around the selection. Only those are asked for.
-func (c *Cursor[ID]) Draw(header Line, row func(int) Line, width, height int) (b Block) {
+// Draw returns the header and the rows around the selection. Only those are asked
+// for. The selection is marked only in a list that has the keys.
+func (c *Cursor[ID]) Draw(header Line, row func(int) Line, active bool, width, height int) (b Block) {
 	if header != nil {
 		b = Block{blank(Margin).Join(header)}
 	}
 	c.height = max(height-len(b), 1)
 	c.offset = clamp(min(max(c.offset, c.index-c.height+1), c.index), len(c.ids)-c.height)
 	for i := c.offset; i < min(c.offset+c.height, len(c.ids)); i++ {
-		if i == c.index {
+		if i == c.index && active {
 			b = append(b, Text(themes.Accent, "▌ ").Join(row(i)).Fit(width).With(themes.Selected))
 		} else {
 			b = append(b, blank(Margin).Join(row(i)))

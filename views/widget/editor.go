@@ -10,16 +10,12 @@ import (
 	"spine/themes"
 )
 
-const (
-	byteOrderMark = "\ufeff"
-	maxUndo       = 200
-)
+const maxUndo = 200
 
 // Editor edits TOML. Unlike a text area, it changes no byte that was not typed
-// over: tabs, line ends and a byte order mark stay as they are.
+// over: tabs and line ends stay as they are.
 type Editor struct {
 	edit
-	mark    string // the byte order mark, if the file has one
 	newline string
 	undo    []edit
 	goal    int // the column that moving up or down aims for
@@ -35,8 +31,7 @@ type edit struct {
 // SetText replaces the text, and keeps the cursor on its line.
 func (e *Editor) SetText(text string) {
 	line := e.line()
-	e.text = strings.TrimPrefix(text, byteOrderMark)
-	e.mark, e.newline, e.at, e.goal, e.undo = text[:len(text)-len(e.text)], "\n", 0, 0, nil
+	e.edit, e.newline, e.goal, e.undo = edit{text: text}, "\n", 0, nil
 	if strings.Contains(text, "\r\n") {
 		e.newline = "\r\n"
 	}
@@ -44,7 +39,7 @@ func (e *Editor) SetText(text string) {
 }
 
 // Text returns the file as it would be saved.
-func (e *Editor) Text() string { return e.mark + e.text }
+func (e *Editor) Text() string { return e.text }
 
 // Move takes the cursor down by some lines, or up.
 func (e *Editor) Move(lines int) {

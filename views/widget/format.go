@@ -8,9 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Number writes n with separators, and from 100,000 on with one decimal and a letter.
+// Number writes n with separators, and from 10,000 on with one decimal and a letter.
 func Number[N int | int64](n N) string {
-	if n < 100_000 {
+	if n < 10_000 {
 		return humanize.Comma(int64(n))
 	}
 	return strings.ReplaceAll(humanize.SIWithDigits(float64(n), 1, ""), " ", "")

@@ -1,0 +1,121 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/ipc"
+	"spine/themes"
+	"spine/views"
+	"spine/views/widget"
+)
+
+const (
+	// frameTime is the least time between two frames for news, however much there is.
+	frameTime = 20 * time.Millisecond
+	// refreshTime is how often the store is asked while events keep coming. It exceeds the store's own delay.
+	refreshTime = 500 * time.Millisecond
+)
+
+// attachment is what the cockpit knows about its proxies, beyond their states.
+type attachment struct {
+	paused     bool
+	lostAt     time.Time // when the last proxy went away
+	refreshing bool
+	starting   bool
+	own        *views.Endpoint // of the proxy that the cockpit started
+}
+
+func (m *model) listen() {
+	m.Go(func(ctx context.Context) func() {
+		time.Sleep(frameTime)
+		select {
+		case <-m.options.Client.Changed():
+		case <-ctx.Done():
+		}
+		return func() {
+			m.hear(m.options.Client.Take())
+			m.listen()
+		}
+	})
+}
+
+func (m *model) hear(news ipc.News) {
+	before, waiting := m.env.Proxies, m.env.Waiting()
+	m.env.SetProxies(news.Proxies)
+	for _, tab := range m.tabs {
+		tab.Hear(news)
+	}
+	if slices.ContainsFunc(m.env.Waiting(), func(h views.Held) bool {
+		return !slices.ContainsFunc(waiting, func(old views.Held) bool { return old.ID == h.ID })
+	}) {
+		m.Do(tea.Raw("\a"))
+	}
+	if gone := absent(before, news.Proxies); len(gone) > 0 {
+		m.lostAt = time.Now()
+		m.Say(themes.Warn, "! "+widget.Count(len(gone), "proxy")+" went away")
+	}
+	m.paused = m.options.Pause.Paused() || slices.ContainsFunc(news.Proxies, func(p ipc.State) bool { return p.Paused })
+	for _, proxy := range absent(news.Proxies, before) {
+		m.greet(proxy)
+	}
+	if len(news.Events) > 0 || news.Missed {
+		m.once(&m.refreshing, refreshTime, func() { m.screen().Refresh() })
+	}
+}
+
+// absent returns those of proxies that are not in others.
+func absent(proxies, others []ipc.State) []ipc.State {
+	return slices.DeleteFunc(slices.Clone(proxies), func(p ipc.State) bool {
+		return slices.ContainsFunc(others, func(other ipc.State) bool { return other.ID == p.ID })
+	})
+}
+
+// greet deals with a proxy that has just appeared.
+func (m *model) greet(proxy ipc.State) {
+	if !m.lostAt.IsZero() {
+		m.Say(themes.Good, "✓ attached to a new proxy")
+	}
+	switch {
+	case proxy.Remote && !proxy.Paused && m.options.Pause.Paused():
+		m.env.Try("paused the proxy on "+proxy.Host, func(ctx context.Context) error { return m.env.Send(ctx, ipc.PauseCommand(true, ""), proxy) })
+	case !proxy.Remote && proxy.Config != "" && m.env.Config.Path == "":
+		m.leave(Sequel{Config: proxy.Config})
+	}
+}
+
+func (m *model) togglePause() {
+	paused, done := !m.paused, "resumed"
+	if paused {
+		done = "paused"
+	}
+	m.paused = paused
+	remote := slices.DeleteFunc(slices.Clone(m.env.Proxies), func(p ipc.State) bool { return !p.Remote })
+	m.env.Try(done, func(ctx context.Context) error {
+		return errors.Join(m.options.Pause.SetPaused(ctx, paused, m.env.By), m.env.Send(ctx, ipc.PauseCommand(paused, ""), remote...))
+	})
+}
+
+// startProxy starts the cockpit's own proxy, unless it runs, and shows how to connect.
+func (m *model) startProxy() {
+	if m.starting {
+		return
+	}
+	m.starting = true
+	m.Say(themes.Accent, "◐ starting a proxy…")
+	m.Go(func(ctx context.Context) func() {
+		endpoint, err := m.options.StartProxy(ctx)
+		return func() {
+			if m.starting = false; err != nil {
+				m.Say(themes.Bad, "✗ "+err.Error())
+				return
+			}
+			m.own, m.message = &endpoint, nil
+			m.env.OpenConnect(endpoint)
+		}
+	})
+}

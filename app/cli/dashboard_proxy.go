@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"spine/proxy/transport/process"
+	"spine/views"
+)
+
+// ownProxyAddress is tried first, so that a client's entry stays good from one day to the next.
+const ownProxyAddress = "127.0.0.1:8778"
+
+// ownProxy is the spine serve --http that a cockpit starts. It never outlives the cockpit.
+type ownProxy struct {
+	config string
+
+	mu       sync.Mutex
+	child    *process.Child
+	endpoint views.Endpoint
+}
+
+// start starts the proxy unless it runs, and waits until it listens.
+func (p *ownProxy) start(ctx context.Context) (views.Endpoint, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.child != nil {
+		select {
+		case <-p.child.Exited():
+			p.child.Stop()
+		default:
+			return p.endpoint, nil
+		}
+	}
+	self, err := os.Executable()
+	address, failed := freeAddress()
+	if err = errors.Join(err, failed, ctx.Err()); err != nil {
+		return views.Endpoint{}, err
+	}
+	env := map[string]string{}
+	for _, entry := range os.Environ() {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "SPINE_") {
+			env[name] = value
+		}
+	}
+	p.child, err = process.Start(process.Spec{Command: self, Args: []string{"serve", "--config", p.config, "--http", address}, Env: env})
+	if err != nil {
+		return views.Endpoint{}, err
+	}
+	if err := awaitListener(ctx, p.child, address); err != nil {
+		return views.Endpoint{}, err
+	}
+	p.endpoint.URL = "http://" + address + "/mcp"
+	return p.endpoint, err
+}
+
+func (p *ownProxy) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.child != nil {
+		p.child.Stop()
+	}
+}
+
+func freeAddress() (string, error) {
+	listener, err := net.Listen("tcp", ownProxyAddress)
+	if err != nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// awaitListener drains the child's stderr, whose first lines say why it could not start.
+func awaitListener(ctx context.Context, child *process.Child, address string) error {
+	complaint := make(chan string, 1)
+	go func() {
+		text, _ := io.ReadAll(io.LimitReader(child.Stderr, 4096))
+		complaint <- strings.TrimSpace(string(text))
+		_, _ = io.Copy(io.Discard, child.Stderr)
+	}()
+	for {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-child.Exited():
+			child.Stop()
+			return fmt.Errorf("the proxy did not start: %s", <-complaint)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,55 @@
+// Package app is the cockpit's root model: focus, layout, keys and attachment.
+// All of its state belongs to the one goroutine of the event loop.
+package app
+
+import (
+	"context"
+	"errors"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/store"
+	"spine/views"
+)
+
+// Options is what a cockpit works with.
+type Options struct {
+	Config      *configs.Config // the defaults, with Path set, if the file is invalid; Path is empty if there is none
+	ConfigError error
+	Client      *ipc.Client
+	Pause       Pauser
+	Store       func() (*store.Store, error) // called off the loop, so that opening delays no frame
+	By          string                       // names the person in the trail
+	// StartProxy starts a proxy that runs until the cockpit ends.
+	StartProxy func(context.Context) (views.Endpoint, error)
+}
+
+// Pauser holds the pause of this machine's proxies, present and future.
+type Pauser interface {
+	Paused() bool
+	SetPaused(ctx context.Context, paused bool, by string) error
+}
+
+// Sequel is what should follow a cockpit that had no config. It is zero after a plain quit.
+type Sequel struct {
+	Wizard, Demo bool
+	Config       string // a running proxy's, to open the cockpit on
+}
+
+// Run shows the cockpit until it is left, or ctx ends.
+func Run(ctx context.Context, options Options, terminal ...tea.ProgramOption) (Sequel, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	m := newModel(ctx, options)
+	program := tea.NewProgram(m, append(terminal, tea.WithContext(ctx))...)
+	if path := options.Config.Path; path != "" {
+		go configs.Watch(ctx, path, func(cfg *configs.Config, err error) { program.Send(func() { m.configure(cfg, err) }) })
+	}
+	_, err := program.Run()
+	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
+		err = nil
+	}
+	return m.sequel, err
+}

@@ -1,0 +1,281 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/store"
+	"spine/themes"
+)
+
+func numbered(from, to int) (events []store.Event) {
+	for i := from; i < to; i++ {
+		e := call(i, "files", fmt.Sprintf("tool_%d_", i), "{}")
+		e.Time = e.Time.Add(time.Duration(i) * time.Microsecond)
+		events = append(events, e)
+	}
+	return events
+}
+
+// publish sends events as a proxy does: to the store and to the bus.
+func (r *rig) publish(events ...store.Event) {
+	r.record(events...)
+	r.update("p1", ipc.Update{Events: events})
+}
+
+func (r *rig) selects(tool string) { r.Helper(); r.shows("╭─ files/" + tool + " ") }
+
+func TestCallsFollowTheNewestUntilMoved(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.press("2")
+		r.shows("No calls yet")
+		r.publish(numbered(0, 3)...)
+		r.selects("tool_2_")
+		r.press("j")
+		for from := 3; from < 6000; from += 400 {
+			r.publish(numbered(from, from+400)...)
+		}
+		r.selects("tool_1_")
+		r.hides(" of 6")
+		r.press("g")
+		r.selects("tool_6002_")
+	})
+}
+
+func TestCallsPageBackThroughHistory(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.record(numbered(0, 700)...)
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.publish(numbered(700, 1300)...)
+		r.press("2", "G", "G", "G", "G", "G", "G", "G")
+		r.selects("tool_0_")
+		r.shows("1300 of 1300")
+	})
+}
+
+func TestAWriteIsOneRowFromStartToEnd(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		write := call(1, "files", "write_file", "{}")
+		write.Outcome = store.OutcomeForwarded
+		r.publish(write)
+		r.press("2")
+		r.shows("running", "1 of 1")
+		write.Type, write.Outcome = store.EventToolResponse, store.OutcomeError
+		r.publish(write)
+		r.shows("✗ error", "1 of 1")
+	})
+}
+
+func TestFilterCoversHistoryAndLiveCalls(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.record(append([]store.Event{call(9000, "git", "log", `{"path":"needle"}`)}, numbered(0, 900)...)...)
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.press("2", "/")
+		r.typeText("server:git needle")
+		r.press("enter")
+		r.shows("(1 match)", "git/log")
+		r.publish(call(9001, "git", "blame", `{"path":"Needle"}`), call(9002, "git", "status", "{}"))
+		r.shows("(2 matches)", "git/blame")
+		r.press("/", "x", "enter")
+		r.shows("Nothing matches server:git needlex")
+		r.press("esc")
+		r.shows("git/status")
+	})
+}
+
+func TestAnUnreadableStoreLeavesLiveCallsWorking(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.send(func() {
+			r.model.env.Store = func() (*store.Store, error) { return nil, errors.New("the disk is gone") }
+		})
+		r.press("2")
+		r.shows("The audit trail cannot be read", "the disk is gone")
+		r.update("p1", ipc.Update{Events: numbered(0, 1)})
+		r.selects("tool_0_")
+	})
+}
+
+func TestServerKeysReachEveryProxyAndTheConfig(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.busyDay(80, 24)
+		r.press("5", "r", "r", "r", "enter")
+		r.sent(ipc.Command{Action: ipc.ActionRestart, Server: "files", By: "ada@p1"}, ipc.Command{Action: ipc.ActionRestart, Server: "files", By: "ada@p2"})
+		r.press("enter", "h", "enter", "j", "j", "x", "enter", "j", "x", "enter")
+		cfg, _ := configs.Load(r.config)
+		if !*cfg.RuleFor("files", "read_file").RequireConfirmation || cfg.RuleFor("files", "create_directory").Action != "deny" ||
+			cfg.RuleFor("files", "delete_file").Action != "allow" || cfg.RuleFor("files", "delete_folder").Action != "deny" {
+			r.Errorf("the config is now:\n%s", r.savedConfig())
+		}
+	})
+}
+
+func TestAcceptSendsTheDiffThatWasShown(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.busyDay(80, 24)
+		r.press("4")
+		r.shows("+ Get an issue. First send", "✓ intact")
+		change := r.model.env.Proxies[0].Tools[4].Change
+		r.press("A")
+		r.update("p1", ipc.Update{Tools: &[]ipc.Tool{{Server: "github", Name: "get_issue", Change: "@@\n+worse\n"}}})
+		r.press("enter")
+		r.sent(ipc.Command{Action: ipc.ActionAccept, Server: "github", Tool: "get_issue", Change: change, By: "ada@p1"})
+	})
+}
+
+func TestEditorSavesOnlyWhatIsValid(t *testing.T) {
+	const config = "[latency] # mine\r\n\twarn_seconds = 5\r\n"
+	inRig(t, config, func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.press("7", "j", "i", "end", "x", "ctrl+s")
+		r.shows("✗ 1 error", "not saved: line 2")
+		r.press("backspace", "0", "esc", "q")
+		r.shows("+     warn_seconds = 50", "lose your edits")
+		r.press("esc", "ctrl+s")
+		r.shows("has not answered yet")
+		if got := r.savedConfig(); got != strings.Replace(config, "5", "50", 1) || r.raw != "" {
+			r.Errorf("saved %q, and wrote %q", got, r.raw)
+		}
+		proxy := r.proxy(1, "claude-ai")
+		proxy.Reload, proxy.Sessions[0].NeedsRestart = ipc.Reload{Time: time.Now(), Changes: []string{"latency changed"}}, true
+		r.update("p1", ipc.Update{Proxy: proxy})
+		r.shows("reloaded at", "latency changed", "Restart claude-ai")
+	})
+}
+
+func TestEditorNoticesAnOutsideEdit(t *testing.T) {
+	inRig(t, "# one\n", func(r *rig) {
+		editOutside := func(text string) {
+			r.write("spine/spine.toml", text)
+			r.send(func() { r.model.configure(configs.Load(r.config)) })
+		}
+		r.open(80, 24)
+		r.press("7")
+		editOutside("# two\n")
+		r.shows("# two")
+		r.press("i", "#")
+		editOutside("# three\n")
+		r.shows("## two", "changed outside")
+		r.press("ctrl+s", "esc")
+		r.write("spine/spine.toml", "# four\n") // not noticed yet
+		r.press("ctrl+s", "enter")
+		if r.shows("not saved"); r.savedConfig() != "# four\n" {
+			r.Errorf("saved %q", r.savedConfig())
+		}
+		r.press("esc", "u", "enter")
+		r.shows("# four")
+	})
+}
+
+func TestABrokenConfigCanBeMendedInTheCockpit(t *testing.T) {
+	inRig(t, "[latency]\nwarn_second = 1\n", func(r *rig) {
+		r.open(80, 24)
+		r.shows("The config is not in force")
+		r.press("S")
+		r.shows("it needs a valid config")
+		r.press("7")
+		r.shows(`did you mean "warn_seconds"`)
+	})
+}
+
+func TestUISetsThemeAndKeys(t *testing.T) {
+	inRig(t, "[ui]\ntheme = \"light\"\n[ui.keys]\napprove = \"y\"\n", func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.hold("p1", writeHold("h1", "a.txt", ""))
+		for _, key := range []string{"a", "y"} {
+			r.sent()
+			r.wait(armed)
+			r.press(key)
+		}
+		r.sent(decision("h1", ipc.DecisionApprove))
+		if r.shows("y approve"); *r.model.theme != *themes.Named("light", true) {
+			r.Error("the theme is not the light one")
+		}
+	})
+}
+
+func TestEveryActionThatCanBeRemappedExists(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.busyDay(80, 24)
+		unused := configs.DefaultKeys()
+		r.hold("p1", ipc.Hold{ID: "h", Tainted: true})
+		for _, key := range strings.Fields("esc 1 2 4 5 enter 6 7 3") {
+			for _, action := range append(r.model.localActions(), r.model.globalActions()...) {
+				if delete(unused, action.Name); configs.DefaultKeys()[action.Name] == "" {
+					r.Errorf("%s has no key", action.Name)
+				}
+			}
+			r.press(key)
+		}
+		if len(unused) > 0 {
+			r.Errorf("these do nothing: %v", unused)
+		}
+	})
+}
+
+func TestPauseShowsUntilItIsPressedAgain(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.press("p")
+		r.attach("p1", 1, "claude-ai")
+		r.shows("PAUSED", "p resume")
+		r.press("p")
+		if r.hides("PAUSED"); r.Paused() {
+			r.Error("still paused")
+		}
+	})
+}
+
+func TestSaysWhenAProxyGoesAndPicksUpTheNext(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.sink.Gone("p1")
+		r.wait(frameTime)
+		r.shows("The proxy went away at 14:30:00")
+		r.attach("p2", 2, "cursor")
+		r.shows("1 proxy · cursor")
+		r.hides("went away")
+	})
+}
+
+func TestWithoutAConfig(t *testing.T) {
+	for want, act := range map[Sequel]func(*rig){
+		{Wizard: true}:        func(r *rig) { r.press("w") },
+		{Demo: true}:          func(r *rig) { r.press("d") },
+		{Config: "work.toml"}: func(r *rig) { r.update("p1", ipc.Update{Proxy: &ipc.Proxy{Config: "work.toml"}}) },
+	} {
+		inRig(t, "", func(r *rig) {
+			r.open(80, 24)
+			if act(r); r.model.sequel != want || r.raw != "quit" {
+				r.Errorf("got %+v, want %+v", r.model.sequel, want)
+			}
+		})
+	}
+}
+
+func TestAnIdleCockpitWakesOnlyForItsCharts(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		r.publish(numbered(0, 3)...)
+		r.wait(10 * time.Second)
+		before := r.messages
+		if r.wait(40 * time.Second); r.messages != before {
+			r.Errorf("%d messages while nothing happened", r.messages-before)
+		}
+	})
+}

@@ -1,0 +1,137 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/ipc"
+	"spine/themes"
+	"spine/views"
+	"spine/views/widget"
+)
+
+// Below this size a request could not be read, so none is shown or decided.
+const minWidth, minHeight = 40, 12
+
+func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHeight }
+
+func (m *model) View() tea.View {
+	view := tea.View{Content: m.frame().Paint(m.theme), AltScreen: true, WindowTitle: "spine"}
+	if n := len(m.env.Waiting()); n > 0 {
+		view.WindowTitle = fmt.Sprintf("(%d) approval waiting - spine", n)
+	} else if m.paused {
+		view.WindowTitle = "paused - spine"
+	}
+	return view
+}
+
+func (m *model) frame() widget.Block {
+	if m.tooSmall() {
+		return widget.Block{widget.Text(themes.Warn, fmt.Sprintf("spine needs %d×%d or more", minWidth, minHeight))}.Centre(m.width, m.height)
+	}
+	var head widget.Block
+	if !m.welcoming() {
+		head = widget.Stack(widget.Block{m.header(), m.tabBar()}, m.banners())
+	}
+	height := m.height - len(head) - 1
+	body := m.base().Draw(m.width, height).Fit(m.width, height)
+	if top := m.overlay(); top != nil {
+		body = body.Under(top.Draw(m.width, height))
+	}
+	return widget.Stack(head, body, widget.Block{m.footer()}).Fit(m.width, m.height)
+}
+
+func (m *model) header() widget.Line {
+	status := widget.Text(themes.Warn, "○ no proxy")
+	if n := len(m.env.Proxies); n > 0 {
+		status = widget.Text(themes.Good, "● "+widget.Count(n, "proxy")).Add(themes.Muted, " · "+cmp.Or(views.Clients(m.env.Proxies...), "no client yet"))
+	}
+	path := []rune(views.Tilde(m.env.Config.Path))
+	if extra := len(path) - m.width/2; extra > 0 {
+		path = append([]rune("…"), path[extra+1:]...)
+	}
+	return widget.Text(themes.Badge, " spine ").Add(themes.Plain, " ").Join(status).Spread(widget.Text(themes.Muted, " "+string(path)+" "), m.width)
+}
+
+// tabBar names every screen, or where there is no room for that, only the present one.
+func (m *model) tabBar() (bar widget.Line) {
+	for _, short := range []bool{false, true} {
+		bar = nil
+		for i, tab := range m.tabs {
+			key, name, role := m.env.Keys.Of(tab.action), " "+tab.name, themes.Plain
+			if short && i != m.current {
+				name = ""
+			}
+			if n := len(m.env.Waiting()); tab.Screen == m.approvals && n > 0 {
+				name, role = fmt.Sprintf("%s(%d)", name, n), themes.Warn|themes.Strong
+			}
+			if i == m.current {
+				bar = bar.Join(widget.Text(themes.Accent, "["+key+name+"]").With(themes.Strong | themes.Selected))
+			} else {
+				bar = bar.Add(themes.Muted, " "+key).Add(role, name+" ")
+			}
+		}
+		if bar.Width() <= m.width {
+			break
+		}
+	}
+	return bar
+}
+
+// banners returns the most pressing things that hold on every screen.
+func (m *model) banners() (lines widget.Block) {
+	add := func(role themes.Role, text string) {
+		lines = append(lines, widget.Text(role, (widget.Text(role, " "+text)).Fit(m.width).String()))
+	}
+	key := m.env.Keys.Of
+	if waiting := m.env.Waiting(); len(waiting) > 0 && m.shownHold() == nil {
+		next := "press " + key("approvals") + " to decide"
+		if m.env.Typist != nil || m.env.Sheet != nil {
+			next = "it is shown when you are done here"
+		}
+		add(themes.Notice, fmt.Sprintf("◆ Waiting for approval: %s · %s", waiting[0].Tool, next))
+	}
+	if m.paused {
+		add(themes.Notice, "‖ PAUSED: every call that is not read-only is held · "+key("pause")+" resumes")
+	}
+	if err := m.env.ConfigError; err != nil && m.screen() != m.editor {
+		problem, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), m.env.Config.Path+":"), "\n")
+		add(themes.Bad, "✗ The config is not in force ("+key("config")+" opens it): "+problem)
+	}
+	if i := slices.IndexFunc(m.env.Proxies, func(p ipc.State) bool { return p.Problem != "" }); i >= 0 {
+		add(themes.Bad, "✗ A proxy cannot be watched: "+m.env.Proxies[i].Problem)
+	}
+	if advice := views.RestartAdvice(m.env.Proxies...); advice != "" {
+		add(themes.Warn, "! "+advice)
+	}
+	if len(m.env.Proxies) == 0 {
+		state := "No proxy is running"
+		if !m.lostAt.IsZero() {
+			state = "The proxy went away at " + widget.Clock(m.lostAt, time.Now())
+		}
+		add(themes.Warn, state+". Start your client, or press "+key("start_proxy")+" to start one.")
+	}
+	return lines[:min(len(lines), m.height/8)]
+}
+
+func (m *model) footer() widget.Line {
+	switch {
+	case m.message != nil:
+		return *m.message
+	case m.env.Typist != nil:
+		return m.env.Typist.Footer(m.width)
+	case m.env.Sheet != nil:
+		return m.env.Keys.Hints(m.localActions(), m.width)
+	}
+	local, global := m.localActions(), m.globalActions()
+	if m.overlay() == m.prompt { // it has the keys that decide in it
+		local = slices.DeleteFunc(local, func(a views.Action) bool { return a.Name != "down" && a.Name != "copy" })
+	}
+	right := m.env.Keys.Hints(global, max(m.width-m.env.Keys.Hints(local, m.width).Width(), m.width/9))
+	return m.env.Keys.Hints(local, m.width-right.Width()).Spread(right, m.width)
+}

@@ -1,0 +1,156 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/themes"
+	"spine/views"
+)
+
+// tab is a screen with the action that shows it.
+type tab struct {
+	views.Screen
+	name, action string
+}
+
+type model struct {
+	loop
+	attachment
+	options Options
+	env     *views.Env
+	sequel  Sequel
+
+	tabs      []tab
+	current   int
+	approvals *views.Approvals
+	editor    *views.Config
+	request   *views.Request
+	prompt    *views.Prompt
+
+	width, height int
+	dark          bool
+	theme         *themes.Theme
+	ticking       bool
+}
+
+func newModel(ctx context.Context, options Options) *model {
+	m := &model{loop: loop{ctx: ctx}, options: options, dark: true}
+	env := &views.Env{Loop: &m.loop, Bus: options.Client, Store: options.Store, By: options.By}
+	m.env, m.request = env, views.NewRequest(env)
+	m.prompt, m.approvals, m.editor = views.NewPrompt(env, m.request), views.NewApprovals(env, m.request), views.NewConfig(env)
+	m.tabs = []tab{
+		{views.NewOverview(env), "Overview", "overview"},
+		{views.NewCalls(env), "Calls", "calls"},
+		{m.approvals, "Approvals", "approvals"},
+		{views.NewSecurity(env), "Security", "security"},
+		{views.NewServers(env), "Servers", "servers"},
+		{views.NewBudget(env), "Budget", "budget"},
+		{m.editor, "Config", "config"},
+	}
+	m.configure(options.Config, options.ConfigError)
+	return m
+}
+
+func (m *model) Init() tea.Cmd {
+	m.Do(tea.RequestBackgroundColor)
+	m.hear(m.options.Client.Take())
+	m.listen()
+	m.everyMinute()
+	return m.flush()
+}
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case func():
+		msg()
+	case tea.KeyPressMsg, tea.PasteMsg:
+		m.input(msg)
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		m.dark = msg.IsDark()
+		m.theme = themes.Named(m.env.Config.UI.Theme, m.dark)
+	}
+	m.request.Show(m.shownHold())
+	if m.counting() {
+		m.once(&m.ticking, untilNext(time.Second), func() {})
+	}
+	return m, m.flush()
+}
+
+// configure takes the config as it now stands. An invalid one changes nothing.
+func (m *model) configure(cfg *configs.Config, err error) {
+	if m.env.ConfigError = err; cfg != nil {
+		m.env.Config, m.env.Keys, m.theme = cfg, views.NewKeys(cfg.UI), themes.Named(cfg.UI.Theme, m.dark)
+	}
+	if m.screen() == m.editor {
+		m.editor.Refresh()
+	}
+}
+
+func (m *model) screen() views.Screen { return m.tabs[m.current].Screen }
+
+func (m *model) show(tab int) {
+	m.current, m.env.Sheet = (tab+len(m.tabs))%len(m.tabs), nil
+	m.screen().Refresh()
+}
+
+// base returns what fills the body.
+func (m *model) base() views.Layer {
+	if m.welcoming() {
+		return views.Welcome{Env: m.env, Wizard: func() { m.leave(Sequel{Wizard: true}) }, Demo: func() { m.leave(Sequel{Demo: true}) }}
+	}
+	return m.screen()
+}
+
+func (m *model) welcoming() bool { return m.env.Config.Path == "" && len(m.env.Proxies) == 0 }
+
+// overlay returns what lies over the body and takes its keys, or nil.
+func (m *model) overlay() views.Layer {
+	switch {
+	case m.env.Sheet != nil:
+		return m.env.Sheet
+	case m.screen() != m.approvals && m.shownHold() != nil:
+		return m.prompt
+	}
+	return nil
+}
+
+// shownHold returns the request that a person can see and decide now, or nil.
+func (m *model) shownHold() *views.Held {
+	switch {
+	case m.tooSmall() || m.env.Sheet != nil || m.request.Covered():
+		return nil
+	case m.screen() == m.approvals:
+		return m.approvals.Selected()
+	}
+	return m.prompt.Next()
+}
+
+// counting reports whether a countdown or the time of a running call needs a frame every second.
+func (m *model) counting() bool {
+	return len(m.env.Holds) > 0 || slices.ContainsFunc(m.env.Proxies, func(p ipc.State) bool { return len(p.Running) > 0 })
+}
+
+// everyMinute moves the charts on, and the day at midnight.
+func (m *model) everyMinute() {
+	if !m.welcoming() {
+		m.screen().Refresh()
+	}
+	m.After(untilNext(time.Minute), m.everyMinute)
+}
+
+func untilNext(unit time.Duration) time.Duration {
+	return time.Until(time.Now().Truncate(unit).Add(unit))
+}
+
+func (m *model) leave(sequel Sequel) {
+	m.sequel = sequel
+	m.Do(tea.Quit)
+}

@@ -1,0 +1,100 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"spine/store"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// outcomeWaiting is shown for a running call that waits for a person.
+const outcomeWaiting = "waiting"
+
+// Calls lists calls as they happen, and pages back through history.
+type Calls struct{ eventList }
+
+// NewCalls returns the screen.
+func NewCalls(env *Env) *Calls {
+	c := &Calls{}
+	c.begin(env, onlyCalls, env.inFlight)
+	return c
+}
+
+func onlyCalls(f *store.Filter) { f.Calls = true }
+
+// inFlight returns the calls that have not ended, newest first.
+func (e *Env) inFlight() (calls []store.Event) {
+	for _, proxy := range e.Proxies {
+		held := map[string]bool{}
+		for _, hold := range proxy.Holds {
+			held[hold.Call] = !hold.Approved
+		}
+		for _, call := range proxy.Running {
+			if call.Outcome = store.OutcomeRunning; held[call.Call] {
+				call.Outcome = outcomeWaiting
+			}
+			calls = append(calls, call)
+		}
+	}
+	slices.SortStableFunc(calls, func(a, b store.Event) int { return b.Time.Compare(a.Time) })
+	return calls
+}
+
+// Draw implements Layer.
+func (c *Calls) Draw(width, height int) widget.Block {
+	e, _ := c.selected()
+	return c.drawWith(list{
+		box:     widget.Box{Title: c.feed.title("Calls", len(c.rows))},
+		columns: callColumns(),
+		row:     func(i int, table widget.Table) widget.Line { return callRow(c.rows[i], table) },
+		empty:   c.feed.empty(c.env.noCalls()),
+	}, toolName(e.Server, e.Tool), width, height)
+}
+
+func (e *Env) noCalls() widget.Block {
+	if len(e.Proxies) == 0 {
+		return e.disconnected()
+	}
+	return notice("No calls yet", "Ask your assistant to use a tool.")
+}
+
+func callColumns() []widget.Column {
+	return []widget.Column{{Title: "TIME", Width: 8, Spare: 1}, {Title: "STATUS", Width: 11}, {Title: "TOOL", Width: 23, Grow: 1},
+		{Title: "TOOK", Width: 6, Right: true, Spare: 2}, {Title: "TOKENS", Width: 6, Right: true, Spare: 3},
+		{Title: "CLIENT", Width: 16, Spare: 5}, {Title: "DETAIL", Width: 10, Grow: 3, Spare: 4}}
+}
+
+func callRow(e *store.Event, table widget.Table) widget.Line {
+	var count, detail widget.Line
+	if e.Tokens > 0 {
+		count = plain(widget.Number(e.Tokens))
+	}
+	guard := e.Guard
+	for _, note := range e.Notes {
+		if note.Severity != "" {
+			guard = cmp.Or(guard, note.Guard)
+		}
+	}
+	if guard != "" {
+		detail = widget.Text(themes.Warn, "▲ "+guard+" ")
+	}
+	return table.Row(muted(widget.Clock(e.Time, time.Now())), outcome(e.Outcome), toolName(e.Server, e.Tool),
+		plain(took(e)), count, muted(cmp.Or(e.User, e.Client)), detail.Add(themes.Muted, gist(e.Arguments)))
+}
+
+// gist returns the start of the values in arguments, without their names.
+func gist(arguments string) string {
+	var values []string
+	for _, value := range gjson.Parse(arguments).ForEach {
+		if values = append(values, Tilde(strings.Join(strings.Fields(value.String()), " "))); len(values) == 3 {
+			break
+		}
+	}
+	return dotted(values...)
+}

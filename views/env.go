@@ -1,0 +1,145 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/store"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// Loop is the event loop as screens see it.
+type Loop interface {
+	// Go runs work elsewhere, and then what it returns on the loop.
+	Go(work func(context.Context) func())
+	// After runs then on the loop, later.
+	After(delay time.Duration, then func())
+	// Do hands Bubble Tea a command.
+	Do(tea.Cmd)
+	// Say shows a message in the footer for a moment.
+	Say(role themes.Role, text string)
+}
+
+// Commander sends a proxy a command.
+type Commander interface {
+	Do(ctx context.Context, proxy string, command ipc.Command) error
+}
+
+// Env is what all screens share.
+type Env struct {
+	Loop
+	Bus   Commander
+	Store func() (*store.Store, error) // blocks, since it may open the store
+	By    string                       // names the person in the trail
+
+	Config      *configs.Config // the last valid one
+	ConfigError error
+	Keys        Keys
+
+	Proxies []ipc.State
+	Servers []ipc.Server // merged
+	Holds   []Held       // those that wait first, then the oldest
+
+	Typist Typist // has the keyboard, if set
+	Sheet  *Sheet // lies over the screen, if set
+}
+
+// Held is a held call with the proxy that holds it.
+type Held struct {
+	ipc.Hold
+	Proxy *ipc.State
+}
+
+type holdID struct{ proxy, hold string }
+
+func (h *Held) id() holdID { return holdID{h.Proxy.ID, h.ID} }
+
+// SetProxies replaces the proxies, and all that is merged from them.
+func (e *Env) SetProxies(proxies []ipc.State) {
+	e.Proxies, e.Servers, e.Holds = proxies, ipc.MergeServers(proxies), nil
+	var approved []Held
+	for i := range proxies {
+		for _, hold := range proxies[i].Holds {
+			if hold.Approved {
+				approved = append(approved, Held{hold, &proxies[i]})
+			} else {
+				e.Holds = append(e.Holds, Held{hold, &proxies[i]})
+			}
+		}
+	}
+	slices.SortStableFunc(e.Holds, func(a, b Held) int { return a.Created.Compare(b.Created) })
+	e.Holds = append(e.Holds, approved...)
+}
+
+// Waiting returns the holds that nobody has decided.
+func (e *Env) Waiting() []Held {
+	if i := slices.IndexFunc(e.Holds, func(h Held) bool { return h.Approved }); i >= 0 {
+		return e.Holds[:i]
+	}
+	return e.Holds
+}
+
+// Try runs work off the loop, and says how it went.
+func (e *Env) Try(done string, work func(context.Context) error) {
+	e.Go(func(ctx context.Context) func() {
+		if err := work(ctx); err != nil {
+			return func() { e.Say(themes.Bad, "✗ "+firstLine(err)) }
+		}
+		return func() { e.Say(themes.Good, "✓ "+done) }
+	})
+}
+
+// Send gives each of these proxies a command. It blocks, so it belongs in Try.
+func (e *Env) Send(ctx context.Context, command ipc.Command, proxies ...ipc.State) (err error) {
+	command.By = e.By
+	for _, proxy := range proxies {
+		err = errors.Join(err, e.Bus.Do(ctx, proxy.ID, command))
+	}
+	return err
+}
+
+// writeRule puts a rule into the config of each of these proxies. It blocks.
+func writeRule(rule configs.Rule, proxies ...ipc.State) error {
+	written := map[string]bool{}
+	for _, proxy := range proxies {
+		if proxy.Remote || written[proxy.Config] {
+			continue
+		}
+		before, err := os.ReadFile(proxy.Config)
+		if err != nil {
+			return err
+		}
+		after, err := configs.SetRule(before, rule)
+		if err != nil {
+			return err
+		}
+		if err := configs.Save(proxy.Config, after, before); err != nil {
+			return err
+		}
+		written[proxy.Config] = true
+	}
+	if len(written) == 0 {
+		return errors.New(remoteConfig)
+	}
+	return nil
+}
+
+const remoteConfig = "its config is on another machine"
+
+// copying returns the action that puts text on the clipboard, through the terminal.
+func (e *Env) copying(what string, possible bool, text func() string) Action {
+	return Action{Name: "copy", Help: "copy " + what, Hint: "copy", Disabled: unless(possible, nothingSelected), Run: func() {
+		e.Do(tea.SetClipboard(widget.SafeLines(text())))
+		e.Say(themes.Good, "✓ copied "+what)
+	}}
+}
+
+const nothingSelected = "nothing is selected"

@@ -1,0 +1,210 @@
+package views
+
+import (
+	"context"
+	"slices"
+
+	"spine/ipc"
+	"spine/store"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+const (
+	pageRows   = 200  // read from the store at a time
+	recentRows = 500  // kept while the list follows the newest
+	mostRows   = 5000 // kept while a person looks through it
+)
+
+// feed is a bounded window on the trail, newest first. It joins what the bus
+// brings with pages from the store.
+type feed struct {
+	env    *Env
+	narrow func(*store.Filter) // to the kind of rows that it lists
+	loaded func()              // called when a page has come
+
+	text   string
+	filter store.Filter
+	recent []*store.Event // from the bus, whatever the filter; oldest first
+	rows   []*store.Event
+	byID   map[eventID]*store.Event
+
+	oldest    *store.Event // where paging goes on; nil for the start
+	exhausted bool
+	behind    bool // newer rows were left out
+	err       error
+	cancel    context.CancelFunc // of the page that is being read
+}
+
+// eventID is the same for an event from the bus and from the store, and for all rows of a call.
+type eventID struct {
+	session, call, kind, message string
+	time                         int64
+}
+
+func idOfEvent(e *store.Event) eventID {
+	if e.Call != "" && (e.Type == store.EventToolCall || e.Type == store.EventToolResponse) {
+		return eventID{session: e.Session, call: e.Call}
+	}
+	return eventID{e.Session, e.Call, e.Type, e.Message, e.Time.UnixMicro()}
+}
+
+func newFeed(env *Env, narrow func(*store.Filter), loaded func()) *feed {
+	f := &feed{env: env, narrow: narrow, loaded: loaded}
+	f.restart("")
+	return f
+}
+
+// restart begins again at the newest row, with this filter.
+func (f *feed) restart(text string) {
+	if f.cancel != nil {
+		f.cancel()
+	}
+	*f = feed{env: f.env, narrow: f.narrow, loaded: f.loaded, recent: f.recent,
+		text: text, filter: store.ParseFilter(text), byID: map[eventID]*store.Event{}}
+	f.narrow(&f.filter)
+	f.merge(f.recent)
+}
+
+// hear takes news. Rows stay put under a person who is not following.
+func (f *feed) hear(news ipc.News, following bool) {
+	var kind store.Filter
+	f.narrow(&kind)
+	var fresh []*store.Event
+	for i := len(news.Events) - 1; i >= 0 && len(fresh) <= recentRows; i-- {
+		if e := &news.Events[i]; (e.Finished() || e.Type != store.EventToolCall) && kind.Match(e) {
+			fresh = append(fresh, new(*e)) // a copy, or it would keep all of news alive
+		}
+	}
+	f.behind = f.behind || news.Missed || len(fresh) > recentRows
+	if len(fresh) == 0 {
+		return
+	}
+	slices.Reverse(fresh)
+	f.recent = append(f.recent, fresh...)
+	f.recent = slices.Delete(f.recent, 0, max(len(f.recent)-recentRows, 0))
+	if !following && len(f.rows) >= mostRows {
+		f.behind = true
+		return
+	}
+	f.merge(fresh)
+	if following && len(f.rows) > recentRows {
+		f.drop(recentRows, len(f.rows))
+		f.oldest, f.exhausted = nil, false
+	}
+}
+
+// merge adds those of events, given oldest first, that match. The row that ends a call replaces the one that began it.
+func (f *feed) merge(events []*store.Event) {
+	var added []*store.Event
+	for _, e := range slices.Backward(events) {
+		switch known := f.byID[idOfEvent(e)]; {
+		case !f.filter.Match(e):
+		case known == nil:
+			f.byID[idOfEvent(e)], added = e, append(added, e)
+		case e.Finished() && !known.Finished():
+			*known = *e
+		}
+	}
+	f.rows = append(added, f.rows...)
+	slices.SortStableFunc(f.rows, func(a, b *store.Event) int { return b.Time.Compare(a.Time) })
+}
+
+func (f *feed) newest(n int) []*store.Event { return f.rows[:min(n, len(f.rows))] }
+
+func (f *feed) drop(from, to int) {
+	for _, e := range f.rows[from:to] {
+		delete(f.byID, idOfEvent(e))
+	}
+	f.rows = slices.Delete(f.rows, from, to)
+}
+
+// refresh fills the top of the list from the store, unless the bus has kept it complete.
+func (f *feed) refresh(following bool) {
+	if following && (f.behind || f.err != nil) {
+		f.restart(f.text)
+	}
+	if len(f.rows) < recentRows {
+		f.reach(0)
+	}
+}
+
+// reach reads older rows if the row at index is near the end of those that were read.
+func (f *feed) reach(index int) {
+	before := int64(0)
+	if f.oldest != nil {
+		if before = f.oldest.ID; index+pageRows/4 < slices.Index(f.rows, f.byID[idOfEvent(f.oldest)]) {
+			return
+		}
+	}
+	if f.exhausted || f.cancel != nil || f.err != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	f.cancel = cancel
+	filter := f.filter
+	f.env.Go(func(loop context.Context) func() {
+		defer context.AfterFunc(loop, cancel)()
+		page, err := ask(ctx, f.env, func(ctx context.Context, trail *store.Store) ([]store.Event, error) {
+			return trail.Events(ctx, filter, before, pageRows)
+		})
+		return func() {
+			if ctx.Err() == nil {
+				cancel()
+				f.take(page, err)
+			}
+		}
+	})
+}
+
+func (f *feed) take(page []store.Event, err error) {
+	f.cancel, f.err, f.exhausted = nil, err, err == nil && len(page) < pageRows
+	events := make([]*store.Event, len(page))
+	for i := range page {
+		events[len(page)-1-i] = new(page[i])
+	}
+	if len(page) > 0 {
+		f.oldest = new(page[len(page)-1])
+	}
+	f.merge(events)
+	if extra := len(f.rows) - mostRows - pageRows; extra > 0 {
+		f.drop(0, extra)
+		f.behind = true
+	}
+	f.loaded()
+}
+
+// title names the list, with the filter and the count of its matches so far.
+func (f *feed) title(name string, rows int) widget.Line {
+	count := matches(rows)
+	if !f.exhausted {
+		count += " so far"
+	}
+	return filtered(name, f.text, count)
+}
+
+// status says whether the list follows the newest row.
+func (f *feed) status(following bool) widget.Line {
+	switch {
+	case f.err != nil:
+		return widget.Text(themes.Bad, "✗ no history: "+firstLine(f.err))
+	case !following:
+		return muted(f.env.Keys.Of("top") + " follows the newest")
+	case len(f.env.Proxies) == 0:
+		return muted("○ history")
+	}
+	return widget.Text(themes.Good, "● live")
+}
+
+// empty says why there are no rows.
+func (f *feed) empty(nothingYet widget.Block) widget.Block {
+	switch {
+	case f.err != nil:
+		return unreadable(f.err)
+	case !f.exhausted:
+		return loading()
+	case f.text != "":
+		return f.env.noMatch(f.text)
+	}
+	return nothingYet
+}

@@ -1,0 +1,84 @@
+package views
+
+import (
+	"cmp"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// input is a text field in the footer.
+type input struct {
+	env     *Env
+	field   *widget.Field
+	label   string
+	example string // shown while the field is empty
+	enter   string // what Enter does
+	changed func(text string)
+	done    func(text string, accepted bool)
+}
+
+func (in *input) Type(msg tea.Msg) {
+	if key, ok := msg.(tea.KeyPressMsg); ok && (key.Code == tea.KeyEnter || key.Code == tea.KeyEscape) {
+		in.env.Typist = nil
+		in.done(in.field.Text(), key.Code == tea.KeyEnter)
+		return
+	}
+	in.field.Type(msg)
+	in.changed(in.field.Text())
+}
+
+func (in *input) Footer(width int) widget.Line {
+	label := widget.Text(themes.Accent|themes.Strong, " "+in.label+" ").Clip(width / 3)
+	keys := hint(themes.Accent, "enter", in.enter).Join(hint(themes.Accent, "esc", "cancel"))
+	line := label.Join(in.field.Draw(width - label.Width() - keys.Width()))
+	if in.field.Text() == "" {
+		line = line.Add(themes.Muted, in.example)
+	}
+	return line.Spread(keys, width)
+}
+
+// filtering returns the action that edits a filter, which applies as it is typed.
+func (e *Env) filtering(current, example string, apply func(string)) Action {
+	return Action{Name: "filter", Help: "filter: " + example, Hint: "filter", Run: func() {
+		e.Typist = &input{env: e, field: widget.NewField(current), label: "/", example: example, enter: "keep", changed: apply,
+			done: func(_ string, accepted bool) {
+				if !accepted {
+					apply("")
+				}
+			}}
+	}}
+}
+
+// question waits for Enter before an action is run. Any other key declines.
+type question struct {
+	env    *Env
+	action Action
+	before Typist
+}
+
+func (q question) Type(msg tea.Msg) {
+	q.env.Typist = q.before
+	if key, ok := msg.(tea.KeyPressMsg); ok && key.Code == tea.KeyEnter {
+		q.action.Run()
+	}
+}
+
+func (q question) Footer(width int) widget.Line {
+	return widget.Text(themes.Warn|themes.Strong, " "+q.action.Confirm).
+		Spread(hint(themes.Accent, "enter", "yes").Join(hint(themes.Accent, "esc", "no")), width)
+}
+
+// Perform runs an action, asks first, or says why it cannot be done.
+func (e *Env) Perform(action Action) {
+	switch {
+	case action.Disabled != "":
+		e.Say(themes.Warn, "! cannot "+cmp.Or(action.Hint, action.Help)+": "+action.Disabled)
+	case action.Confirm != "":
+		e.Typist = question{e, action, e.Typist}
+	default:
+		action.Run()
+	}
+}

@@ -1,0 +1,179 @@
+package views
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"spine/ipc"
+	"spine/store"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// Overview shows all that matters at a glance.
+type Overview struct {
+	env    *Env
+	calls  *feed
+	alerts *feed
+	others []store.Event // alerts that are no security events
+	pulse  pulse
+	period int // an index of periods; below 0 until a person chooses
+	today  report[today]
+}
+
+type today struct {
+	store.Summary
+	spending  store.Spending
+	hour, day []store.Bucket
+}
+
+// NewOverview returns the screen.
+func NewOverview(env *Env) *Overview {
+	return &Overview{env: env, period: -1,
+		calls: newFeed(env, onlyCalls, func() {}), alerts: newFeed(env, onlySecurity, func() {})}
+}
+
+// Hear implements Screen.
+func (o *Overview) Hear(news ipc.News) {
+	o.calls.hear(news, true)
+	o.alerts.hear(news, true)
+	for i := range news.Events {
+		switch e := &news.Events[i]; {
+		case e.Finished():
+			o.pulse.add(e)
+		case e.Severity == "" && isAlert(e.Type):
+			o.others = append(o.others[max(len(o.others)-20, 0):], *e)
+		}
+	}
+}
+
+func isAlert(kind string) bool {
+	return slices.Contains([]string{store.EventBudgetWarn, store.EventBudgetExceeded, store.EventLatency, store.EventConfigError,
+		store.EventRateLimited, store.EventStaleWrite}, kind)
+}
+
+// Refresh implements Screen.
+func (o *Overview) Refresh() {
+	o.calls.refresh(true)
+	o.alerts.refresh(true)
+	o.today.load(o.env, func(ctx context.Context, trail *store.Store) (t today, err error) {
+		var errs [4]error
+		now := time.Now()
+		t.Summary, errs[0] = trail.Summary(ctx, Midnight(now, 0))
+		t.spending, errs[1] = trail.Spending(ctx, store.Day(now))
+		t.hour, errs[2] = trail.Activity(ctx, now.Add(-59*time.Minute), time.Minute, 60)
+		t.day, errs[3] = trail.Activity(ctx, now.Truncate(time.Hour).Add(-23*time.Hour), time.Hour, 24)
+		return t, errors.Join(errs[:]...)
+	})
+}
+
+// Midnight returns the start of the local day, some days ago.
+func Midnight(now time.Time, daysBack int) time.Time {
+	return time.Date(now.Year(), now.Month(), now.Day()-daysBack, 0, 0, 0, 0, now.Location())
+}
+
+// Actions implements Layer.
+func (o *Overview) Actions() []Action {
+	return []Action{{Name: "period", Help: "change the period of the charts", Hint: "period", Run: func() { o.period = o.shownPeriod() + 1 }}}
+}
+
+// Draw implements Layer.
+func (o *Overview) Draw(width, height int) widget.Block {
+	calls, latency := o.charts()
+	servers, tokens, tools := pane{title("Servers"), nil, o.servers}, pane{title("Tokens today"), nil, o.tokens}, pane{title("Top tools today"), nil, o.topTools}
+	alerts, proxies, latest := pane{title("Alerts"), nil, o.latestAlerts}, pane{title("Proxies"), nil, o.proxies}, pane{title("Latest calls"), nil, o.latestCalls}
+	if saved := o.today.value.Saved + o.today.value.ListSaved; saved > 0 {
+		tokens.note = widget.Text(themes.Good, widget.Number(saved)+" saved")
+	}
+	charts := (height + 2) / 5
+	if width < wide {
+		upper, lower := (height+3)/4, (height+4)/5
+		return widget.Stack(across(width, charts, calls, latency), across(width, upper, servers, tokens),
+			across(width, height-charts-upper-lower, latest, alerts), across(width, lower, tools, proxies))
+	}
+	upper, lower, third := min(max(len(o.env.Servers)+2, 7), height/3), min(height/4, 9), width-width*2/3
+	return widget.Stack(across(width, charts, calls, latency), across(width, upper, servers, tokens, tools),
+		across(width, height-charts-upper-lower, latest), widget.Beside(across(width-third, lower, alerts), across(third, lower, proxies)))
+}
+
+// servers lists those that need a look first.
+func (o *Overview) servers(width, height int) (b widget.Block) {
+	table := widget.NewTable(width, widget.Column{Width: 8, Grow: 1}, widget.Column{Width: 11}, widget.Column{Width: 9, Right: true, Spare: 2},
+		widget.Column{Width: 6, Right: true, Spare: 1}, widget.Column{Width: 4})
+	var fine widget.Block
+	for _, s := range o.env.Servers {
+		row := table.Row(plain(s.Name), serverState(s), muted(widget.Count(s.Tools, "tool")), latency(s, s.P95), speed(s))
+		if s.Slow || s.State == ipc.ServerDown || s.State == ipc.ServerLogin {
+			b = append(b, row)
+		} else {
+			fine = append(fine, row)
+		}
+	}
+	return orNotice(append(b, fine...), o.env.noServers(), width, height)
+}
+
+func (o *Overview) tokens(width, height int) widget.Block {
+	if !o.today.loaded || o.today.err != nil {
+		return o.today.or(nil).Centre(width, height)
+	}
+	gauges := o.env.gauges(o.today.value.spending, width)
+	if listing := o.env.listing(); len(gauges) < height {
+		return widget.Stack(gauges.Fit(width, height-1), listing)
+	}
+	return gauges
+}
+
+func (o *Overview) topTools(width, height int) (b widget.Block) {
+	tools := o.today.value.Tools
+	table := widget.NewTable(width, widget.Column{Width: 20, Grow: 1}, widget.Column{Width: 5, Grow: 1, Spare: 1}, widget.Column{Width: 6, Right: true})
+	for _, tool := range tools[:min(len(tools), height)] {
+		b = append(b, table.Row(toolName(tool.Server, tool.Tool),
+			widget.Gauge(themes.Accent, float64(tool.Calls)/float64(tools[0].Calls), table.Width(1)), plain(widget.Number(tool.Calls))))
+	}
+	return orNotice(b, o.today.or(notice("No calls today", "Ask your assistant to use a tool.")), width, height)
+}
+
+func (o *Overview) proxies(width, height int) (b widget.Block) {
+	for _, p := range o.env.Proxies {
+		state := widget.Text(themes.Good, "● ")
+		if p.Problem != "" {
+			state = widget.Text(themes.Bad, "✗ ")
+		} else if p.Paused {
+			state = widget.Text(themes.Warn, "‖ ")
+		}
+		b = append(b, state.Add(themes.Plain, cmp.Or(Clients(p), "no client yet")).Add(themes.Muted,
+			aside(dotted(ProxyName(p), p.Problem, widget.Count(len(p.Sessions), "session"), "since "+widget.Clock(p.Started, time.Now()), p.Address))))
+	}
+	return orNotice(b, o.env.disconnected(), width, height)
+}
+
+func (o *Overview) latestCalls(width, height int) (b widget.Block) {
+	table := widget.NewTable(width, callColumns()...)
+	running := o.env.inFlight()
+	for i := range min(len(running), height) {
+		b = append(b, callRow(&running[i], table))
+	}
+	for _, e := range o.calls.newest(height - len(b)) {
+		if !slices.ContainsFunc(running, func(call store.Event) bool { return call.Call == e.Call }) {
+			b = append(b, callRow(e, table))
+		}
+	}
+	return orNotice(b, o.calls.empty(o.env.noCalls()), width, height)
+}
+
+func (o *Overview) latestAlerts(width, height int) (b widget.Block) {
+	alerts := slices.Clone(o.others)
+	for _, e := range o.alerts.newest(height) {
+		alerts = append(alerts, *e)
+	}
+	slices.SortStableFunc(alerts, func(a, b store.Event) int { return b.Time.Compare(a.Time) })
+	alerts = append(o.env.unaccepted(), alerts...)
+	table := widget.NewTable(width, alertColumns()...)
+	for i := range min(len(alerts), height) {
+		b = append(b, alertRow(&alerts[i], table))
+	}
+	return orNotice(b, o.alerts.empty(noAlerts()), width, height)
+}

@@ -1,0 +1,192 @@
+package views
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// undoTime is how long a denial waits for the start of a reason.
+const undoTime = 2 * time.Second
+
+// Request shows one held call and decides it. The prompt and the queue share it.
+type Request struct {
+	env    *Env
+	held   *Held // nil while none is on the screen
+	ready  bool  // its text is
+	pager  widget.Pager
+	arming arming
+	reason *input
+}
+
+// NewRequest returns a request that shows nothing yet.
+func NewRequest(env *Env) *Request { return &Request{env: env, arming: arming{loop: env}} }
+
+// Show says which hold is on the screen, if any. Whenever that or anything
+// about it changes, the keys must arm anew.
+func (r *Request) Show(held *Held) {
+	before := r.held
+	if r.held = held; held == nil || sameRequest(before, held) {
+		return
+	}
+	r.ready = false
+	r.arming.restart()
+	r.pager.Show(nil, widget.Block{muted("Loading…")})
+	r.env.Go(func(context.Context) func() {
+		text := describeHold(*held)
+		return func() {
+			if sameRequest(r.held, held) {
+				r.ready = true
+				r.pager.Show(held.id(), text)
+				r.arming.restart()
+			}
+		}
+	})
+}
+
+func sameRequest(a, b *Held) bool {
+	return a != nil && a.id() == b.id() && a.Arguments == b.Arguments && slices.Equal(a.Reasons, b.Reasons)
+}
+
+// Typed takes every key and paste, before anything acts on it.
+func (r *Request) Typed(msg tea.Msg) {
+	if r.held != nil {
+		r.arming.typed(msg)
+	}
+}
+
+// Covered reports whether the keyboard belongs to something other than the request.
+func (r *Request) Covered() bool {
+	return r.env.Typist != nil && r.env.Typist != Typist(r.reason)
+}
+
+func describeHold(h Held) widget.Block {
+	text := fact("Client", plain(dotted(h.Client, h.User)).Add(themes.Muted, " · "+dotted(ProxyName(*h.Proxy), "id "+h.ID)))
+	for _, reason := range h.Reasons {
+		text = append(text, fact("Held by", widget.Text(themes.Warn, reason))...)
+	}
+	change := fileChange(h)
+	for _, path := range h.Paths {
+		if change == nil {
+			text = append(text, fact("File", plain(Tilde(path)))...)
+		}
+	}
+	return widget.Stack(text, change, section("Arguments", widget.JSON(h.Arguments)))
+}
+
+func (r *Request) actions() []Action {
+	if r.held == nil {
+		return nil
+	}
+	h := *r.held
+	name := toolName(h.Server, h.Tool).String()
+	decided := unless(!h.Approved, "it is approved already")
+	actions := []Action{
+		{Name: "approve", Help: "approve this call", Hint: "approve", Disabled: decided,
+			Run: func() { r.decide(h, ipc.DecisionApprove, "", "approved "+name) }},
+		{Name: "deny", Help: "deny it; type at once to give the model a reason", Hint: "deny", Danger: true, Run: func() { r.deny(h, true) }},
+		{Name: "deny_with_reason", Help: "deny it, with time to write the reason", Danger: true, Run: func() { r.deny(h, false) }},
+		{Name: "allow_session", Help: "approve, and allow the tool for this session", Hint: "session", Disabled: decided,
+			Run: func() { r.decide(h, ipc.DecisionSession, "", "allowed "+name+" for this session") }},
+		{Name: "allow_always", Help: "approve, and write a rule that always allows the tool", Hint: "always",
+			Disabled: unless(!h.Proxy.Remote, remoteConfig), Run: func() { r.allowAlways(h, name) }},
+	}
+	if h.Tainted {
+		actions = append(actions, Action{Name: "clear_caution", Help: "approve, and end the caution after an injection", Hint: "clear caution",
+			Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }})
+	}
+	for i, action := range actions {
+		actions[i].Run = r.onceArmed(action.Run)
+	}
+	return append(actions, r.env.copying("the arguments", true, func() string { return h.Arguments }))
+}
+
+func (r *Request) onceArmed(decide func()) func() {
+	refuse := func() { r.env.Say(themes.Warn, "! not taken: stop typing for half a second, then press the key") }
+	return func() {
+		r.arming.accept(func() {
+			if r.held != nil && r.ready {
+				decide()
+			} else {
+				refuse()
+			}
+		}, refuse)
+	}
+}
+
+func (r *Request) decide(h Held, decision, reason, done string) {
+	if decision != ipc.DecisionDeny && h.WaitUntil.IsZero() {
+		done += ": tell the assistant to go on"
+	}
+	r.env.Try(done, func(ctx context.Context) error {
+		return r.env.Send(ctx, ipc.Command{Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason}, *h.Proxy)
+	})
+}
+
+// deny opens a field for the reason. If soon, an untouched field sends the denial by itself.
+func (r *Request) deny(h Held, soon bool) {
+	in := &input{env: r.env, field: widget.NewField(""), label: "Denying " + h.Tool + ":", example: "a reason for the model, if any", enter: "deny"}
+	in.changed = func(string) { soon = false }
+	in.done = func(reason string, accepted bool) {
+		if accepted {
+			r.decide(h, ipc.DecisionDeny, reason, "denied "+toolName(h.Server, h.Tool).String())
+		}
+	}
+	r.reason, r.env.Typist = in, in
+	r.env.After(undoTime, func() {
+		if soon && r.env.Typist == Typist(in) {
+			r.env.Typist = nil
+			in.done("", true)
+		}
+	})
+}
+
+// allowAlways approves before it writes the rule, so that a hold that is gone leaves none.
+func (r *Request) allowAlways(h Held, name string) {
+	r.env.Try("always allowing "+name+", by a rule in "+Tilde(h.Proxy.Config), func(ctx context.Context) error {
+		if !h.Approved {
+			if err := r.env.Send(ctx, ipc.Command{Action: ipc.ActionDecide, Hold: h.ID, Decision: ipc.DecisionApprove}, *h.Proxy); err != nil {
+				return err
+			}
+		}
+		if err := writeRule(configs.Rule{Server: configs.Literal(h.Server), Pattern: configs.Literal(h.Tool), RequireConfirmation: new(false)}, *h.Proxy); err != nil {
+			return fmt.Errorf("approved, but no rule was written: %w", err)
+		}
+		return nil
+	})
+}
+
+// draw returns the request in a box.
+func (r *Request) draw(border themes.Role, width, height int) widget.Block {
+	h := r.held
+	if h == nil {
+		return widget.Box{}.Draw(nil, width, height)
+	}
+	name := toolName(h.Server, h.Tool).With(themes.Strong)
+	if !h.Approved {
+		name = widget.Text(themes.Warn|themes.Strong, "◆ Approve ").Join(name).Add(themes.Warn|themes.Strong, "?")
+	}
+	return r.pager.Draw(widget.Box{Title: name, Note: countdown(h), Border: border}, width, height)
+}
+
+// Arming reports whether a request is shown whose keys are not ready yet.
+func (r *Request) Arming() bool { return r.held != nil && !(r.ready && r.arming.armed()) }
+
+func countdown(h *Held) widget.Line {
+	expires := widget.Countdown(time.Until(h.Expires))
+	switch {
+	case h.Approved:
+		return widget.Text(themes.Good, "✓ approved: tell the assistant to go on")
+	case h.WaitUntil.IsZero():
+		return muted("expires in " + expires)
+	}
+	return widget.Text(themes.Warn, "the assistant waits "+widget.Countdown(time.Until(h.WaitUntil)))
+}

@@ -1,0 +1,182 @@
+package views
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+const toolsShare = 0.55
+
+// toolList is the part of the Servers screen that lists one server's tools.
+type toolList struct {
+	browser[toolID]
+	env    *Env
+	server string
+	filter string
+	all    []ipc.Tool
+	rows   []ipc.Tool
+}
+
+type toolID struct{ server, name string }
+
+func idOfTool(t *ipc.Tool) toolID { return toolID{t.Server, t.Name} }
+
+// tools returns the tools of all proxies that keep accepts, each once.
+func (e *Env) tools(keep func(*ipc.Tool) bool) (tools []ipc.Tool) {
+	seen := map[toolID]bool{}
+	for _, proxy := range e.Proxies {
+		for i := range proxy.Tools {
+			if tool := &proxy.Tools[i]; keep(tool) && !seen[idOfTool(tool)] {
+				seen[idOfTool(tool)] = true
+				tools = append(tools, *tool)
+			}
+		}
+	}
+	return tools
+}
+
+func (t *toolList) show(server string) {
+	if server != t.server {
+		t.server, t.filter = server, ""
+		t.cursor.Top()
+	}
+	t.all = t.env.tools(func(tool *ipc.Tool) bool { return tool.Server == server })
+	t.rows = t.all
+	if t.filter != "" {
+		t.rows = slices.DeleteFunc(slices.Clone(t.all), func(tool ipc.Tool) bool {
+			return !contains(t.filter, tool.Name, tool.Listed, tool.Effect, policy(tool).String())
+		})
+	}
+	t.cursor.SetRows(idsOf(t.rows, idOfTool))
+}
+
+func (t *toolList) selected() (ipc.Tool, bool) {
+	if i, ok := t.cursor.Index(); ok {
+		return t.rows[i], true
+	}
+	return ipc.Tool{}, false
+}
+
+func (t *toolList) setFilter(text string) { t.filter = text }
+
+func (t *toolList) filtering() Action {
+	return t.env.filtering(t.filter, "a name, an effect or a policy", t.setFilter)
+}
+
+func (t *toolList) Actions() []Action {
+	tool, ok := t.selected()
+	deny := t.ruling(tool, ok, "deny_tool", "deny", "Deny %s?", configs.Rule{Action: "deny"})
+	if tool.Hidden != "" && tool.Change == "" {
+		deny = t.ruling(tool, ok, "deny_tool", "allow", "Allow %s again?", configs.Rule{Action: "allow"})
+	}
+	hold := t.ruling(tool, ok, "hold_tool", "require approval", "Hold every call of %s for approval?", configs.Rule{RequireConfirmation: new(true)})
+	if tool.Approval {
+		hold = t.ruling(tool, ok, "hold_tool", "stop asking", "Run %s without approval?", configs.Rule{RequireConfirmation: new(false)})
+	}
+	actions := []Action{deny, hold}
+	if tool.Change != "" {
+		actions = append(actions, t.env.accepting(tool))
+	}
+	return slices.Concat(actions, t.actions(&t.pager), clearing(t.filter, t.setFilter),
+		[]Action{t.filtering(), t.env.copying("the tool's name", ok, func() string { return tool.Listed })})
+}
+
+// ruling returns an action that writes a rule for tool into the config.
+func (t *toolList) ruling(tool ipc.Tool, selected bool, name, hint, question string, rule configs.Rule) Action {
+	rule.Server, rule.Pattern = configs.Literal(tool.Server), configs.Literal(tool.Name)
+	proxies := t.env.running(tool.Server)
+	return Action{Name: name, Help: hint + ", by a rule in the config", Hint: hint, Danger: name == "deny_tool",
+		Disabled: unless(selected, nothingSelected), Confirm: fmt.Sprintf(question, toolName(tool.Server, tool.Name)),
+		Run: func() {
+			t.env.Try("wrote the rule for "+tool.Name, func(context.Context) error { return writeRule(rule, proxies...) })
+		}}
+}
+
+// accepting returns the action that accepts the changed definition that is shown, wherever it waits.
+func (e *Env) accepting(tool ipc.Tool) Action {
+	proxies := slices.DeleteFunc(slices.Clone(e.Proxies), func(p ipc.State) bool {
+		return !slices.ContainsFunc(p.Tools, func(t ipc.Tool) bool { return idOfTool(&t) == idOfTool(&tool) && t.Change == tool.Change })
+	})
+	name := toolName(tool.Server, tool.Name).String()
+	return Action{Name: "accept", Help: "accept the changed definition", Hint: "accept", Danger: true, Confirm: "Accept the new definition of " + name + "?",
+		Run: func() {
+			e.Try("accepted "+name, func(ctx context.Context) error {
+				return e.Send(ctx, ipc.Command{Action: ipc.ActionAccept, Server: tool.Server, Tool: tool.Name, Change: tool.Change}, proxies...)
+			})
+		}}
+}
+
+func (t *toolList) Draw(width, height int) widget.Block {
+	tool, _ := t.selected()
+	detail := t.paged(idOfTool(&tool), toolName(tool.Server, tool.Name), describeTool(tool))
+	return t.draw(t.list(true), toolsShare, len(t.rows), detail, width, height)
+}
+
+func (t *toolList) list(focused bool) list {
+	l := list{
+		box: widget.Box{Title: filtered("Tools of "+t.server, t.filter, matches(len(t.rows))), Note: cost(t.all...), Border: focus(focused)},
+		columns: []widget.Column{{Title: "TOOL", Width: 18, Grow: 1}, {Title: "EFFECT", Width: 11}, {Title: "POLICY", Width: 10},
+			{Title: "TOKENS", Width: 6, Right: true}, {Title: "LISTED", Width: 6, Right: true}},
+		row: func(i int, table widget.Table) widget.Line {
+			tool := t.rows[i]
+			return table.Row(plain(tool.Name), effect(tool.Effect), policy(tool), muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
+		},
+		passive: !focused,
+		empty:   notice("No tools", "They appear when the server has started and listed some."),
+	}
+	if t.filter != "" {
+		l.empty = t.env.noMatch(t.filter)
+	}
+	return l
+}
+
+// cost says how many tokens these definitions take, before and after minifying.
+func cost(tools ...ipc.Tool) widget.Line {
+	var before, after int
+	for _, tool := range tools {
+		before, after = before+tool.Tokens, after+tool.ListedTokens
+	}
+	l := muted(widget.Number(before) + " → " + widget.Count(after, "token"))
+	if after < before {
+		l = l.Add(themes.Good, fmt.Sprintf(" −%d%%", 100*(before-after)/before))
+	}
+	return l
+}
+
+func effect(value string) widget.Line {
+	switch value {
+	case "destructive":
+		return widget.Text(themes.Bad, value)
+	case "write":
+		return widget.Text(themes.Warn, value)
+	}
+	return muted(value)
+}
+
+func policy(tool ipc.Tool) widget.Line {
+	switch {
+	case tool.Change != "":
+		return widget.Text(themes.Warn, "▲ changed")
+	case tool.Hidden != "":
+		return widget.Text(themes.Bad, "■ denied")
+	case tool.Approval:
+		return widget.Text(themes.Warn, "◆ approval")
+	}
+	return muted("· allowed")
+}
+
+func describeTool(tool ipc.Tool) widget.Block {
+	return widget.Stack(
+		fact("Listed", plain(tool.Listed)),
+		fact("Policy", policy(tool).Add(themes.Muted, aside(tool.Hidden))),
+		fact("Effect", effect(tool.Effect).Add(themes.Muted, aside(tool.Reason))),
+		fact("Cost", cost(tool)),
+		section("Change that nobody has accepted", widget.Unified(tool.Change)),
+		section("Description", widget.Lines(themes.Plain, tool.Description)))
+}
