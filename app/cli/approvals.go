@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,19 +15,22 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/store"
 	"spine/views/widget"
 )
 
-func approvalsCommand(*options) *cobra.Command {
+func approvalsCommand(o *options) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:     "approvals",
 		Short:   "List the calls that wait for approval",
-		Long:    "List the calls that the proxies on this machine hold, oldest first.",
+		Long:    "List the calls that the running proxies hold, oldest first.",
 		Example: "  spine approvals\n  spine approvals --json | jq -r '.[].id'",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			calls, out := heldCalls(command), command.OutOrStdout()
+			calls, done := o.heldCalls(command)
+			defer done()
+			out := command.OutOrStdout()
 			if asJSON {
 				return json.NewEncoder(out).Encode(calls)
 			}
@@ -49,41 +53,70 @@ func approvalsCommand(*options) *cobra.Command {
 // heldCall is a hold, and the proxy that has it.
 type heldCall struct {
 	ipc.Hold
-	Proxy string `json:"proxy"`
+	Proxy  string `json:"proxy"`
+	source ipc.Source
 }
 
-// heldCalls asks every proxy, and warns of those that do not answer.
-func heldCalls(command *cobra.Command) []heldCall {
-	calls := []heldCall{}
-	for _, proxy := range ipc.Dir(configs.UserDirs().Run).Look(command.Context()) {
-		if proxy.Problem != "" {
-			fmt.Fprintf(command.ErrOrStderr(), "spine: proxy %s: %s\n", widget.Safe(proxy.ID), widget.Safe(proxy.Problem))
+// heldCalls asks the proxies of this machine and of the team, and warns of those
+// that do not answer. The calls can be decided on until done is called.
+func (o *options) heldCalls(command *cobra.Command) (calls []heldCall, done func()) {
+	calls, done = []heldCall{}, func() {}
+	warn := func(problem string) { fmt.Fprintln(command.ErrOrStderr(), "spine:", widget.Safe(problem)) }
+	seen := map[string]bool{}
+	add := func(source ipc.Source, proxies []ipc.State) {
+		for _, proxy := range proxies {
+			if proxy.Problem != "" {
+				warn("proxy " + proxy.ID + ": " + proxy.Problem)
+			}
+			for _, hold := range proxy.Holds {
+				if !seen[proxy.ID] {
+					calls = append(calls, heldCall{hold, proxy.ID, source})
+				}
+			}
+			seen[proxy.ID] = true
 		}
-		for _, hold := range proxy.Holds {
-			calls = append(calls, heldCall{hold, proxy.ID})
+	}
+	local := ipc.Dir(configs.UserDirs().Run)
+	add(local, local.Look(command.Context()))
+	// A config that is broken must not keep a person from the local calls.
+	if config, err := o.load(); err == nil && config.Store.URL != "" {
+		s, err := store.Open(config)
+		if err == nil {
+			done = func() { s.Close() }
+			var proxies []ipc.State
+			proxies, err = ipc.Team{Store: s}.Look(command.Context())
+			add(ipc.Team{Store: s}, proxies)
+		}
+		if err != nil {
+			warn("the team's proxies are left out: " + err.Error())
 		}
 	}
 	slices.SortStableFunc(calls, func(a, b heldCall) int { return a.Created.Compare(b.Created) })
-	return calls
+	return calls, done
 }
 
-func findHeld(command *cobra.Command, id string) (heldCall, error) {
-	for _, held := range heldCalls(command) {
-		if strings.EqualFold(held.ID, id) {
-			return held, nil
+// onHeld makes command one that takes the id of a held call.
+func (o *options) onHeld(command *cobra.Command, run func(context.Context, heldCall) error) *cobra.Command {
+	command.Args = cobra.ExactArgs(1)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		calls, done := o.heldCalls(command)
+		defer done()
+		for _, held := range calls {
+			if strings.EqualFold(held.ID, args[0]) {
+				return run(command.Context(), held)
+			}
 		}
+		return fmt.Errorf("no call %q is held: it may have been decided, or have expired; 'spine approvals' lists those that are", args[0])
 	}
-	return heldCall{}, fmt.Errorf("no call %q is held: it may have been decided, or have expired; 'spine approvals' lists those that are", id)
-}
-
-// completeHeld completes the id of a held call.
-func completeHeld(command *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		for _, held := range heldCalls(command) {
-			ids = append(ids, cobra.CompletionWithDesc(held.ID, widget.Safe(held.Tool)))
+	command.ValidArgsFunction = func(command *cobra.Command, _ []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+		calls, done := o.heldCalls(command)
+		defer done()
+		for _, held := range calls {
+			ids = append(ids, cobra.CompletionWithDesc(widget.Safe(held.ID), widget.Safe(held.Tool)))
 		}
+		return ids, cobra.ShellCompDirectiveNoFileComp
 	}
-	return ids, cobra.ShellCompDirectiveNoFileComp
+	return command
 }
 
 func (h heldCall) print(out io.Writer) {
@@ -102,7 +135,11 @@ func (h heldCall) print(out io.Writer) {
 
 // decide gives the proxy a decision, made with the named command.
 func (h heldCall) decide(ctx context.Context, through, decision, reason string) error {
-	return ipc.Dir(configs.UserDirs().Run).Do(ctx, h.Proxy, ipc.Command{
+	err := h.source.Do(ctx, h.Proxy, ipc.Command{
 		Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason, By: ipc.Person() + " with " + through,
 	})
+	if err != nil {
+		return errors.New(widget.Safe(err.Error()))
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,45 +15,40 @@ import (
 	"spine/views/widget"
 )
 
-func approveCommand(*options) *cobra.Command {
-	return &cobra.Command{
+func approveCommand(o *options) *cobra.Command {
+	return o.onHeld(&cobra.Command{
 		Use:   "approve ID",
 		Short: "Show a held call, and ask whether it may run",
 		Long: "Show a held call with all its arguments, and ask whether it may run.\n" +
 			"It needs a terminal, and has no flag that skips the question: only a person approves.",
-		Example:           "  spine approve 3f9c1a7be204",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeHeld,
-		RunE: func(command *cobra.Command, args []string) error {
-			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-				return errors.New("approve needs a terminal, so that a person sees the call first")
-			}
-			held, err := findHeld(command, args[0])
-			if err != nil {
-				return err
-			}
-			// What the call is comes last, where long arguments cannot push it off the screen.
-			fmt.Printf("%s\n\n", widget.JSON(held.Arguments))
-			if held.print(os.Stdout); held.Approved {
-				return nil
-			}
-			decision := askDecision(held)
-			if decision == "" {
-				fmt.Printf("Not approved. The call stays held; 'spine deny %s' refuses it.\n", held.ID)
-				return exitCode(1)
-			}
-			if err := held.decide(command.Context(), "spine approve", decision, ""); err != nil {
-				return errors.New(widget.Safe(err.Error()))
-			}
-			fmt.Println("Approved. If the assistant has stopped to wait, tell it to go on.")
-			return nil
-		},
+		Example: "  spine approve 3f9c1a7be204",
+	}, approveHeld)
+}
+
+func approveHeld(ctx context.Context, held heldCall) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return errors.New("approve needs a terminal, so that a person sees the call first")
 	}
+	// What the call is comes last, where long arguments cannot push it off the screen.
+	fmt.Printf("%s\n\n", widget.JSON(held.Arguments))
+	if held.print(os.Stdout); held.Approved {
+		return nil
+	}
+	decision := askDecision(held)
+	if decision == "" {
+		fmt.Printf("Not approved. The call stays held; 'spine deny %s' refuses it.\n", widget.Safe(held.ID))
+		return exitCode(1)
+	}
+	if err := held.decide(ctx, "spine approve", decision, ""); err != nil {
+		return err
+	}
+	fmt.Println("Approved. If the assistant has stopped to wait, tell it to go on.")
+	return nil
 }
 
 // askDecision returns "" for any answer that does not approve.
 func askDecision(held heldCall) string {
-	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "s": ipc.DecisionSession}
+	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "a": ipc.DecisionApprove, "s": ipc.DecisionSession}
 	keys := "y/s"
 	fmt.Println("\n  y  run it once\n  s  run it, and allow this tool for the session")
 	if held.Tainted {

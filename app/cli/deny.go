@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"errors"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,27 +10,19 @@ import (
 	"spine/views/widget"
 )
 
-func denyCommand(*options) *cobra.Command {
-	var reason string
+func denyCommand(o *options) *cobra.Command {
 	command := &cobra.Command{
-		Use:               "deny ID",
-		Short:             "Refuse a held call",
-		Long:              "Refuse a held call, or take back an approval that has not been used yet.",
-		Example:           "  spine deny 3f9c1a7be204\n  spine deny 3f9c1a7be204 --reason 'use the staging database'",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: completeHeld,
-		RunE: func(command *cobra.Command, args []string) error {
-			held, err := findHeld(command, args[0])
-			if err != nil {
-				return err
-			}
-			if err := held.decide(command.Context(), "spine deny", ipc.DecisionDeny, reason); err != nil {
-				return errors.New(widget.Safe(err.Error()))
-			}
-			fmt.Fprintf(command.OutOrStdout(), "Denied %s on %s.\n", widget.Safe(held.Tool), widget.Safe(held.Server))
-			return nil
-		},
+		Use:     "deny ID",
+		Short:   "Refuse a held call",
+		Long:    "Refuse a held call, or take back an approval that has not been used yet.",
+		Example: "  spine deny 3f9c1a7be204\n  spine deny 3f9c1a7be204 --reason 'use the staging database'",
 	}
-	command.Flags().StringVarP(&reason, "reason", "r", "", "what to tell the assistant")
-	return command
+	reason := command.Flags().StringP("reason", "r", "", "what to tell the assistant")
+	return o.onHeld(command, func(ctx context.Context, held heldCall) error {
+		if err := held.decide(ctx, "spine deny", ipc.DecisionDeny, *reason); err != nil {
+			return err
+		}
+		fmt.Fprintf(command.OutOrStdout(), "Denied %s on %s.\n", widget.Safe(held.Tool), widget.Safe(held.Server))
+		return nil
+	})
 }

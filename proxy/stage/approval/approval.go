@@ -30,7 +30,7 @@ type Checker interface {
 }
 
 // Deps is what the stage needs from the proxy. Only Dispatch may call back
-// into the Stage, and only Dispatch and Notify may block.
+// into the Stage, and only Dispatch, Watched and Notify may block.
 type Deps struct {
 	Holders  []call.Holder
 	Checkers []Checker

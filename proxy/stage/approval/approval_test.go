@@ -100,7 +100,7 @@ func (r *rig) begin(ctx context.Context, args string) func() *call.Result {
 	c.Caller = r.caller
 	go func() { done <- r.chain(ctx, c) }()
 	synctest.Wait()
-	return func() *call.Result { return <-done }
+	return func() *call.Result { defer synctest.Wait(); return <-done }
 }
 
 func (r *rig) call(args string) *call.Result { return r.begin(r.t.Context(), args)() }

@@ -10,14 +10,21 @@ import (
 // notifyEvery is the least time between two notifications.
 const notifyEvery = 30 * time.Second
 
-// notify tells a person who has no cockpit open that h waits. The text is all
-// spine's own, since some desktops pass it through a script. It needs s.mu.
-func (s *Stage) notify(h *hold) {
-	if s.deps.Notify == nil || time.Since(s.notified) < notifyEvery || s.deps.Watched() {
+// notify tells a person who has no cockpit open that a call waits. The text is
+// all spine's own, since some desktops pass it through a script. It may block.
+func (s *Stage) notify(id string) {
+	if s.deps.Notify == nil || s.deps.Watched() {
 		return
 	}
-	s.notified = time.Now()
-	go s.deps.Notify("A call waits for your approval. Open spine, or run: spine approve " + h.id)
+	s.mu.Lock()
+	due := time.Since(s.notified) >= notifyEvery
+	if due {
+		s.notified = time.Now()
+	}
+	s.mu.Unlock()
+	if due {
+		s.deps.Notify("A call waits for your approval. Open spine, or run: spine approve " + id)
+	}
 }
 
 // Desktop shows a desktop notification. It is meant for Deps.Notify.

@@ -93,7 +93,7 @@ func (s *Stage) explain(c *call.Call, h *hold) *call.Result {
 	case denied:
 		s.end(h, h.fate)
 	case pending:
-		s.notify(h)
+		go s.notify(h.id)
 		then := "repeat this exact call"
 		if h.call.Kind == call.KindTool && len(s.Tools()) > 0 {
 			then = "call spine_confirm with this id, or spine_deny to withdraw it"
