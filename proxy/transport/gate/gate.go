@@ -1,11 +1,10 @@
 // Package gate keeps web pages and strangers away from spine's listeners.
-// Its values are never modified, so they may be shared freely.
+// Everything in it is safe for concurrent use.
 package gate
 
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
@@ -18,9 +17,9 @@ import (
 // Site is what a listener answers to. Loopback names, and the address that a
 // request came in on, need no entry.
 type Site struct {
-	Hosts       []string          // names, with or without a port
-	Origins     []string          // other sites whose pages may call it
-	Certificate *x509.Certificate // the names in it count as Hosts; may be nil
+	Hosts       []string     // names, with or without a port
+	Origins     []string     // other sites whose pages may call it
+	Certificate *Certificate // the names in it count as Hosts; may be nil
 }
 
 // Check refuses a request for a foreign Host, which is how DNS rebinding
@@ -51,7 +50,7 @@ func (s Site) Shares(origin string) bool {
 
 func (s Site) answersTo(r *http.Request, host *url.URL) bool {
 	name := host.Hostname()
-	if IsLoopback(name) || s.Certificate != nil && s.Certificate.VerifyHostname(name) == nil {
+	if IsLoopback(name) || s.Certificate.names(name) {
 		return true
 	}
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && local.IP.Equal(net.ParseIP(name)) {

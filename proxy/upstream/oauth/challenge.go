@@ -1,0 +1,78 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"spine/configs"
+	"spine/proxy/transport"
+	"spine/proxy/transport/remote"
+	"spine/proxy/wire"
+)
+
+const maxScopes = 256
+
+// challenge is what a server's WWW-Authenticate header says of its login.
+type challenge struct {
+	metadataURL string
+	scopes      []string
+}
+
+var challengeParam = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))`)
+})
+
+func parseChallenge(header http.Header) (c challenge) {
+	for _, param := range challengeParam().FindAllStringSubmatch(strings.Join(header.Values("Www-Authenticate"), ", "), -1) {
+		switch value := strings.ReplaceAll(param[2]+param[3], `\`, ""); strings.ToLower(param[1]) {
+		case "resource_metadata":
+			c.metadataURL = value
+		case "scope":
+			c.scopes = strings.Fields(value)
+		}
+	}
+	return c
+}
+
+func union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// provoke knocks at a server with no token, and returns its challenge, or nil
+// if it lets anyone in.
+func provoke(ctx context.Context, server configs.Server) (*challenge, error) {
+	stranger := &stranger{}
+	conn, err := remote.Dial(remote.Options{
+		URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE,
+		MaxMessage: func() int { return maxDocument }, Tokens: stranger,
+	}, stranger)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	err = conn.Send(ctx, transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: "initialize", Params: wire.Marshal(wire.Object{
+		"protocolVersion": wire.RevisionHandshake, "capabilities": wire.Object{}, "clientInfo": wire.Object{"name": "spine", "version": "login"},
+	})}})
+	if errors.Is(err, transport.ErrLoginNeeded) {
+		err = nil
+	}
+	return stranger.heard, err
+}
+
+// stranger has no token, and listens for nothing but the challenge.
+type stranger struct{ heard *challenge }
+
+func (*stranger) Token(context.Context) (string, error) { return "", nil }
+func (*stranger) Receive(_, _ []byte)                   {}
+func (*stranger) Dropped(*wire.OversizeError)           {}
+func (*stranger) Lost(error)                            {}
+
+func (s *stranger) Renew(_ context.Context, _ string, response *http.Response) (string, error) {
+	s.heard = new(parseChallenge(response.Header))
+	return "", transport.ErrLoginNeeded
+}
