@@ -58,6 +58,7 @@ type chain struct {
 	blocks    blockIndex
 	unsettled []Event // stored, but not yet in the totals
 	args      []any
+	boxed     [textColumns]any // the last row's texts, which the next mostly shares
 }
 
 // join adds this writer to the roster.
@@ -99,9 +100,8 @@ func (c *chain) join(ctx context.Context) error {
 	}
 }
 
-// write stores a batch, and runs first in the same transaction. A batch that
-// someone waits for leaves its totals to the next one, unless it may be the
-// first of a session.
+// write stores a batch, and runs first in the same transaction. A hurried batch
+// leaves its totals to a later one, unless it may be the first of a session.
 func (c *chain) write(ctx context.Context, b batch, first script) error {
 	if c.writer == 0 {
 		if err := c.join(ctx); err != nil {
@@ -113,7 +113,7 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 		s := first
 		c.blocks.newSession = false
 		head = c.insert(&s, b.Events, ids)
-		if b.urgent = b.urgent && !c.blocks.newSession; !b.urgent {
+		if b.hurried = b.hurried && !c.blocks.newSession && len(c.unsettled) < blockSize; !b.hurried {
 			addTotals(&s, c.writer, c.unsettled, b.Events)
 		}
 		for _, spent := range b.Spent {
@@ -129,7 +129,7 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 	case err != nil:
 		c.blocks = blockIndex{}
 		return err
-	case b.urgent:
+	case b.hurried:
 		c.unsettled = append(c.unsettled, b.Events...)
 	default:
 		clear(c.unsettled)
@@ -160,9 +160,12 @@ func (c *chain) insert(s *script, events []Event, ids []int64) link {
 		head = link{r.seq, c.sealer.row(&r, head.mac)}
 		c.blocks.add(s, &r)
 		args = append(args, r.id)
-		for _, text := range r.text {
-			args = append(args, text)
+		for column, text := range r.text {
+			if last, ok := c.boxed[column].(string); !ok || last != text {
+				c.boxed[column] = text
+			}
 		}
+		args = append(args, c.boxed[:]...)
 		args = append(args, r.micros, r.tokens, r.saved, r.writer, r.seq, head.mac)
 	}
 	c.args = args

@@ -130,8 +130,8 @@ func testReportsAgreeWithRows(t *testing.T, cfg *configs.Config) {
 	s := open(t, cfg)
 	count := func(keep func(Event) bool) (use Use) {
 		for _, e := range events {
-			if micros := e.Duration.Microseconds(); e.Finished() && keep(e) {
-				use.add(e.Outcome, total{1, int64(e.Tokens), 0, micros, micros, micros})
+			if e.Finished() && keep(e) {
+				use.add(useOf(&e))
 			}
 		}
 		return use
@@ -157,7 +157,7 @@ func testReportsAgreeWithRows(t *testing.T, cfg *configs.Config) {
 	used, err := s.MostUsed(t.Context(), time.Time{})
 	must(t, err)
 	if top := used[0]; top.Calls != count(func(e Event) bool {
-		return e.Server == top.Server && e.Tool == top.Tool && (e.Outcome == OutcomeOK || e.Outcome == OutcomeCached)
+		return e.Server == top.Server && e.Tool == top.Tool && e.Outcome != OutcomeRefused
 	}).Calls {
 		t.Errorf("the most used is %+v", top)
 	}
@@ -175,6 +175,18 @@ func testReportsAgreeWithRows(t *testing.T, cfg *configs.Config) {
 		if want := count(func(e Event) bool { return !e.Time.Before(b.Start) && e.Time.Before(b.Start.Add(7*time.Minute)) }); b.Use != want {
 			t.Errorf("got %+v, want %+v", b, want)
 		}
+	}
+}
+
+func TestUseTimesOnlyCallsThatReachedAServer(t *testing.T) {
+	var u Use
+	for outcome, millis := range map[string]time.Duration{
+		OutcomeOK: 2, OutcomeError: 4, OutcomeFailed: 9, OutcomeCached: 0, OutcomeRefused: 1, OutcomeHeld: 50_000,
+	} {
+		u.add(useOf(&Event{Outcome: outcome, Duration: millis * time.Millisecond, Tokens: 10, Saved: 1}))
+	}
+	if want := (Use{6, 2, 1, 1, 60, 6, 5 * time.Millisecond, 2 * time.Millisecond, 9 * time.Millisecond, 3, 15 * time.Millisecond}); u != want {
+		t.Errorf("got %+v", u)
 	}
 }
 

@@ -13,14 +13,15 @@ const (
 	retryDelay = time.Second           // after a write that failed
 	batchRows  = 256                   // in one transaction
 	queueRows  = 8192                  // in memory
+	keptRows   = 2048                  // in a buffer that is used again
 )
 
 // batch is what one transaction stores.
 type batch struct {
-	Events []Event `json:"events,omitempty"`
-	Spent  []spent `json:"spent,omitempty"`
-	urgent bool    // a call waits for it
-	last   bool    // the store is closing
+	Events  []Event `json:"events,omitempty"`
+	Spent   []spent `json:"spent,omitempty"`
+	hurried bool    // a call waits for it, or more rows do
+	last    bool    // the store is closing
 }
 
 // sink stores batches, each whole or not at all, and keeps no part of them.
@@ -29,26 +30,25 @@ type sink interface {
 }
 
 // queue gathers rows into batches. A timer writes them, or else the first
-// caller of Commit to find them unwritten.
+// caller of Commit to find no write under way.
 type queue struct {
 	sink   sink
 	ledger *ledger
 
-	writing sync.Mutex // held while a batch is out; taken before mu
-	spare   []Event
-
 	mu      sync.Mutex
-	room    sync.Cond
+	moved   sync.Cond // a write has begun or ended
+	writing bool
 	rows    []Event
+	spare   []Event
 	commits []*commit
 	timer   *time.Timer
-	armed   bool
+	armed   bool  // rows, totals or the budget wait for the timer
 	failure error // of the last write
 	lost    int   // rows that found no room while writes failed
 	closed  bool
 }
 
-// commit is a queued row that someone waits for. queue.writing guards done and err.
+// commit is a queued row that someone waits for.
 type commit struct {
 	index int // in queue.rows
 	done  bool
@@ -56,7 +56,7 @@ type commit struct {
 }
 
 func (q *queue) open(sink sink, ledger *ledger) {
-	q.sink, q.ledger, q.room.L = sink, ledger, &q.mu
+	q.sink, q.ledger, q.moved.L = sink, ledger, &q.mu
 }
 
 // Append adds a row to the trail soon. It waits only when thousands of rows are
@@ -67,7 +67,7 @@ func (s *Store) Append(e Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.rows) >= queueRows && q.failure == nil && !q.closed {
-		q.room.Wait()
+		q.moved.Wait()
 	}
 	switch {
 	case q.closed:
@@ -86,19 +86,18 @@ func (s *Store) Append(e Event) {
 func (s *Store) Commit(e Event) error {
 	q := &s.queue
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	if q.closed {
-		q.mu.Unlock()
 		return errClosed
 	}
 	c := &commit{index: len(q.rows)}
 	q.commits = append(q.commits, c)
 	q.push(&e)
-	q.mu.Unlock()
-
-	q.writing.Lock()
-	defer q.writing.Unlock()
+	for q.writing && !c.done {
+		q.moved.Wait()
+	}
 	if !c.done {
-		_ = q.flush(batch{urgent: true}) // it sets c.err
+		_ = q.flush(batch{hurried: true}) // it sets c.err
 	}
 	return c.err
 }
@@ -110,7 +109,35 @@ func (s *Store) Err() error {
 	return s.queue.failure
 }
 
-// push and arm need q.mu.
+// settle writes all that is queued, with the totals and the budget.
+func (q *queue) settle(b batch) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = q.closed || b.last
+	for q.writing {
+		q.moved.Wait()
+	}
+	if !q.armed && (!b.last || q.timer == nil) {
+		return nil
+	}
+	q.armed = false
+	q.timer.Stop()
+	if b.hurried = b.hurried && len(q.rows) >= batchRows; b.hurried {
+		q.arm()
+	}
+	b.Spent = q.ledger.changes()
+	err := q.flush(b)
+	if err != nil {
+		q.ledger.restore(b.Spent)
+	}
+	if err != nil && b.last {
+		return fmt.Errorf("%d rows were not written: %w", len(q.rows)+q.lost, err)
+	}
+	return err
+}
+
+// The methods below need q.mu.
+
 func (q *queue) push(e *Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
@@ -132,73 +159,55 @@ func (q *queue) arm() {
 		delay = retryDelay
 	}
 	if q.timer == nil {
-		q.timer = time.AfterFunc(delay, func() { _ = q.settle(false) }) // flush logs it
+		q.timer = time.AfterFunc(delay, func() { _ = q.settle(batch{hurried: true}) }) // flush logs it
 	} else {
 		q.timer.Reset(delay)
 	}
 }
 
-// settle writes all that is queued, with the totals and the budget.
-func (q *queue) settle(last bool) error {
-	q.writing.Lock()
-	defer q.writing.Unlock()
-	q.mu.Lock()
-	due := q.armed || last && q.timer != nil
-	q.armed = false
-	q.mu.Unlock()
-	if !due {
-		return nil
-	}
-	spent := q.ledger.changes()
-	err := q.flush(batch{Spent: spent, last: last})
-	if err != nil {
-		q.ledger.restore(spent)
-	}
-	return err
-}
-
-// flush writes the queued rows in batches like b. The caller holds q.writing.
+// flush writes the queued rows, the last of them as b. It lets go of q.mu meanwhile.
 func (q *queue) flush(b batch) error {
-	q.mu.Lock()
 	rows, commits, lost := q.rows, q.commits, q.lost
-	q.rows, q.commits = q.spare, nil
-	q.room.Broadcast()
-	q.mu.Unlock()
+	q.rows, q.commits, q.spare, q.writing = q.spare, nil, nil, true
+	q.moved.Broadcast()
 
+	q.mu.Unlock()
 	written, err := q.write(b, rows)
 	if err == nil && lost > 0 {
-		_, err = q.write(batch{}, []Event{{
+		err = q.sink.take(batch{Events: []Event{{
 			Time: time.Now(), Type: EventRowsLost, Severity: SeverityHigh,
 			Message: fmt.Sprintf("%d rows were lost while the store could not be written", lost),
-		}})
+		}}})
 	}
+	q.mu.Lock()
+
+	q.writing = false
+	q.moved.Broadcast()
+	q.report(err)
 	for _, c := range slices.Backward(commits) {
 		if c.done = true; c.index >= written {
 			c.err, rows = err, slices.Delete(rows, c.index, c.index+1)
 		}
 	}
-
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.report(err)
 	if err != nil {
 		q.putBack(rows[written:])
 	} else {
 		q.lost -= lost
 	}
-	if q.spare = nil; cap(rows) <= 4*batchRows {
+	if cap(rows) <= keptRows {
 		clear(rows)
 		q.spare = rows[:0]
 	}
 	return err
 }
 
+// write runs without q.mu.
 func (q *queue) write(b batch, rows []Event) (written int, err error) {
 	for i := range rows {
 		rows[i].clean()
 	}
 	for ; len(rows)-written > batchRows; written += batchRows {
-		if err := q.sink.take(batch{Events: rows[written : written+batchRows]}); err != nil {
+		if err := q.sink.take(batch{Events: rows[written : written+batchRows], hurried: true}); err != nil {
 			return written, err
 		}
 	}
@@ -225,22 +234,5 @@ func (q *queue) putBack(rows []Event) {
 	for _, c := range q.commits {
 		c.index += len(rows)
 	}
-	q.room.Broadcast()
 	q.arm()
-}
-
-func (q *queue) close() error {
-	q.mu.Lock()
-	q.closed = true
-	if q.timer != nil {
-		q.timer.Stop()
-	}
-	q.room.Broadcast()
-	q.mu.Unlock()
-	if err := q.settle(true); err != nil {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		return fmt.Errorf("%d rows were not written: %w", len(q.rows)+q.lost, err)
-	}
-	return nil
 }

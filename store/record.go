@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -10,7 +11,15 @@ import (
 // timeLayout has a fixed width, so times compare as text.
 const timeLayout = "2006-01-02T15:04:05.000000Z"
 
-func formatTime(t time.Time) string { return t.UTC().Format(timeLayout) }
+// formatTime writes timeLayout by way of RFC 3339, which has a much faster path.
+func formatTime(t time.Time) string {
+	var buffer [len(timeLayout)]byte
+	text := t.UTC().AppendFormat(buffer[:0], time.RFC3339)
+	point := len(text) - 1
+	text = strconv.AppendInt(text[:point], 1e6+int64(t.Nanosecond()/1e3), 10)
+	text[point] = '.'
+	return string(append(text, 'Z'))
+}
 
 // parseTime gives the zero time for text that the store did not write.
 func parseTime(text string) time.Time {

@@ -37,44 +37,6 @@ func (s *Store) Sessions(ctx context.Context, limit int) (sessions []Session, er
 	return sessions, err
 }
 
-// Use sums finished calls. Its times are of those that reached a server.
-type Use struct {
-	Calls   int64         `json:"calls"`
-	Errors  int64         `json:"errors"`  // error and failed
-	Refused int64         `json:"refused"` // by a guard
-	Cached  int64         `json:"cached"`
-	Tokens  int64         `json:"tokens"`
-	Saved   int64         `json:"tokens_saved"` // kept from the model, by paging for example
-	Avg     time.Duration `json:"avg_ns"`
-	Min     time.Duration `json:"min_ns"`
-	Max     time.Duration `json:"max_ns"`
-
-	timed, micros int64
-}
-
-func (u *Use) add(outcome string, t total) {
-	u.Calls += t.n
-	u.Tokens += t.tokens
-	u.Saved += t.saved
-	switch outcome {
-	case OutcomeRefused:
-		u.Refused += t.n
-	case OutcomeCached:
-		u.Cached += t.n
-	case OutcomeError, OutcomeFailed:
-		u.Errors += t.n
-		fallthrough
-	case OutcomeOK:
-		if least := time.Duration(t.least) * time.Microsecond; u.timed == 0 || least < u.Min {
-			u.Min = least
-		}
-		u.Max = max(u.Max, time.Duration(t.most)*time.Microsecond)
-		u.timed += t.n
-		u.micros += t.sum
-		u.Avg = time.Duration(u.micros/u.timed) * time.Microsecond
-	}
-}
-
 // Group is the Use of one tool, server or client. Only the names that define
 // the group are set.
 type Group struct {
@@ -99,85 +61,74 @@ type Summary struct {
 	ListSaved int64 `json:"list_tokens_saved"`
 }
 
-// The sums of a group of totals, in the order of total.fields.
-const sumTotals = `CAST(sum(n) AS BIGINT), CAST(sum(tokens) AS BIGINT), CAST(sum(tokens_saved) AS BIGINT),
-	CAST(sum(sum_us) AS BIGINT), min(min_us), max(max_us)`
-
-func (t *total) fields(keys ...any) []any {
-	return append(keys, &t.n, &t.tokens, &t.saved, &t.sum, &t.least, &t.most)
+// eachTotal calls found with the sum of each group of totals, after scanning
+// the columns that group them into keys.
+func (s *Store) eachTotal(ctx context.Context, from string, args []any, columns string, keys []any, found func(Use)) error {
+	var u Use
+	query := "SELECT " + columns
+	for _, column := range [...]string{"n", "errors", "refused", "cached", "tokens", "tokens_saved", "timed", "sum_us"} {
+		query += ", CAST(sum(" + column + ") AS BIGINT)"
+	}
+	var took, least, most int64
+	return each(ctx, s.trail, query+", coalesce(min(min_us), 0), max(max_us) FROM "+from+" GROUP BY "+columns+" ORDER BY "+columns, args,
+		append(keys, &u.Calls, &u.Errors, &u.Refused, &u.Cached, &u.Tokens, &u.Saved, &u.timed, &took, &least, &most), func() {
+			u.took, u.Min, u.Max = time.Duration(took)*time.Microsecond, time.Duration(least)*time.Microsecond, time.Duration(most)*time.Microsecond
+			found(u)
+		})
 }
 
-// period selects the totals of the minutes that begin in [from, to): whole
-// hours where it can, and minutes at the two ends.
-func period(from, to int64) (sql string, args []any) {
-	first := min((from+hourSpan-1)/hourSpan*hourSpan, to)
-	last := max(to/hourSpan*hourSpan, first)
-	const part = "SELECT * FROM totals WHERE span = ? AND start >= ? AND start < ?"
-	return "(" + part + " UNION ALL " + part + " UNION ALL " + part + ") AS period",
-		[]any{minuteSpan, from, first, hourSpan, first, last, minuteSpan, last, to}
+// eachName calls found for each pair of names among a kind of totals, from the
+// minute of since on: by the minute up to the next hour, and then by the hour.
+func (s *Store) eachName(ctx context.Context, kind string, since time.Time, found func(name, detail string, u Use)) error {
+	const part = "SELECT * FROM totals WHERE span = ? AND kind = ? AND start >= ?"
+	minute := minuteOf(since)
+	hour := (minute + hourSpan - 1) / hourSpan * hourSpan
+	var name, detail string
+	return s.eachTotal(ctx, "("+part+" AND start < ? UNION ALL "+part+") AS parts", []any{minuteSpan, kind, minute, hour, hourSpan, kind, hour},
+		"name, detail", []any{&name, &detail}, func(u Use) { found(name, detail, u) })
 }
-
-// minuteOf returns the start of t's minute in Unix time, and 0 for the zero time.
-func minuteOf(t time.Time) int64 { return max(t.Unix(), 0) / minuteSpan * minuteSpan }
 
 // Summary sums the trail from the minute of since on.
 func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 	sum := Summary{Counts: map[string]int64{}, Security: map[string]int64{}}
-	var tools, servers, clients groups
-	var k totalKey
-	var t total
-	const keys = "kind, outcome, severity, server_name, tool_name, client, user_name"
-	from, args := period(minuteOf(since), 1<<53)
-	err := each(ctx, s.trail, "SELECT "+keys+", "+sumTotals+" FROM "+from+" GROUP BY "+keys, args,
-		t.fields(&k.kind, &k.outcome, &k.severity, &k.server, &k.tool, &k.client, &k.user), func() {
-			if k.severity != "" {
-				sum.Security[k.kind] += t.n
+	tools, servers, clients := uses[Group]{}, uses[Group]{}, uses[Group]{}
+	err := s.eachName(ctx, byTool, since, func(server, tool string, u Use) {
+		sum.add(u)
+		tools.add(Group{Server: server, Tool: tool}, u)
+		servers.add(Group{Server: server}, u)
+	})
+	if err == nil {
+		err = s.eachName(ctx, byClient, since, func(client, user string, u Use) { clients.add(Group{Client: client, User: user}, u) })
+	}
+	if err == nil {
+		err = s.eachName(ctx, byEvent, since, func(eventType, severity string, u Use) {
+			if sum.Counts[eventType] += u.Calls; severity != "" {
+				sum.Security[eventType] += u.Calls
 			}
-			if k.kind == EventToolList {
-				sum.ListSaved += t.saved
+			if eventType == EventToolList {
+				sum.ListSaved += u.Saved
 			}
-			if k.kind != EventToolCall {
-				sum.Counts[k.kind] += t.n
-				return
-			}
-			sum.add(k.outcome, t)
-			tools.of(Group{Server: k.server, Tool: k.tool}).add(k.outcome, t)
-			servers.of(Group{Server: k.server}).add(k.outcome, t)
-			clients.of(Group{Client: k.client, User: k.user}).add(k.outcome, t)
 		})
-	sum.Tools, sum.Servers, sum.Clients = tools.sorted(), servers.sorted(), clients.sorted()
+	}
+	sum.Tools, sum.Servers, sum.Clients = ranked(tools), ranked(servers), ranked(clients)
 	return sum, err
 }
 
-// MostUsed returns the tools that had a call succeed from since on, the most
-// used first. Only those calls are counted.
+// MostUsed returns the tools that were called from since on, the most used
+// first. Their Calls leave out those that a guard refused.
 func (s *Store) MostUsed(ctx context.Context, since time.Time) ([]Group, error) {
-	var tools groups
-	var g Group
-	var t total
-	from, args := period(minuteOf(since.Truncate(time.Hour)), 1<<53)
-	err := each(ctx, s.trail, "SELECT server_name, tool_name, "+sumTotals+" FROM "+from+
-		" WHERE kind = ? AND outcome IN (?, ?) GROUP BY server_name, tool_name", append(args, EventToolCall, OutcomeOK, OutcomeCached),
-		t.fields(&g.Server, &g.Tool), func() { tools.of(g).add(OutcomeOK, t) })
-	return tools.sorted(), err
+	tools := uses[Group]{}
+	err := s.eachName(ctx, byTool, since, func(server, tool string, u Use) {
+		if u.Calls -= u.Refused; u.Calls > 0 {
+			tools.add(Group{Server: server, Tool: tool}, u)
+		}
+	})
+	return ranked(tools), err
 }
 
-// groups collects Use by the names of a Group.
-type groups map[Group]*Use
-
-func (g *groups) of(names Group) *Use {
-	if *g == nil {
-		*g = groups{}
-	}
-	if (*g)[names] == nil {
-		(*g)[names] = &Use{}
-	}
-	return (*g)[names]
-}
-
-func (g groups) sorted() []Group {
-	list := make([]Group, 0, len(g))
-	for group, use := range g {
+func ranked(groups uses[Group]) []Group {
+	list := make([]Group, 0, len(groups))
+	for group, use := range groups {
 		group.Use = *use
 		list = append(list, group)
 	}
@@ -219,16 +170,13 @@ func (s *Store) buckets(ctx context.Context, n int, edge func(int) time.Time) ([
 		buckets[i].Start = edge(i)
 	}
 	var start int64
-	var outcome string
-	var t total
 	i := 0
-	err := each(ctx, s.trail, "SELECT start, outcome, "+sumTotals+` FROM totals
-		WHERE span = ? AND start >= ? AND start < ? AND kind = ? GROUP BY start, outcome ORDER BY start`,
-		[]any{span, edge(0).Unix(), edge(n).Unix(), EventToolCall}, t.fields(&start, &outcome), func() {
+	err := s.eachTotal(ctx, "totals WHERE span = ? AND kind = ? AND start >= ? AND start < ?",
+		[]any{span, byClient, edge(0).Unix(), edge(n).Unix()}, "start", []any{&start}, func(u Use) {
 			for i+1 < n && start >= buckets[i+1].Start.Unix() {
 				i++
 			}
-			buckets[i].add(outcome, t)
+			buckets[i].add(u)
 		})
 	return buckets, err
 }

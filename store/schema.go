@@ -35,11 +35,11 @@ CREATE TABLE blocks (
 	PRIMARY KEY (field, value, block, writer)
 ){clustered};
 CREATE TABLE totals (
-	span BIGINT NOT NULL, start BIGINT NOT NULL, kind TEXT NOT NULL, outcome TEXT NOT NULL, severity TEXT NOT NULL,
-	server_name TEXT NOT NULL, tool_name TEXT NOT NULL, client TEXT NOT NULL, user_name TEXT NOT NULL, writer BIGINT NOT NULL,
-	n BIGINT NOT NULL, tokens BIGINT NOT NULL, tokens_saved BIGINT NOT NULL,
-	sum_us BIGINT NOT NULL, min_us BIGINT NOT NULL, max_us BIGINT NOT NULL,
-	PRIMARY KEY (span, start, kind, outcome, severity, server_name, tool_name, client, user_name, writer)
+	span BIGINT NOT NULL, kind TEXT NOT NULL, start BIGINT NOT NULL, name TEXT NOT NULL, detail TEXT NOT NULL, writer BIGINT NOT NULL,
+	n BIGINT NOT NULL, errors BIGINT NOT NULL, refused BIGINT NOT NULL, cached BIGINT NOT NULL,
+	tokens BIGINT NOT NULL, tokens_saved BIGINT NOT NULL,
+	timed BIGINT NOT NULL, sum_us BIGINT NOT NULL, min_us BIGINT, max_us BIGINT NOT NULL,
+	PRIMARY KEY (span, kind, start, name, detail, writer)
 ){clustered};
 CREATE TABLE sessions (
 	session_id TEXT PRIMARY KEY, client TEXT NOT NULL, client_version TEXT NOT NULL, user_name TEXT NOT NULL,

@@ -123,7 +123,7 @@ func (s *Store) Shared() bool { return s.outbox != nil }
 // Flush writes all that is queued. On a team it also delivers all that waits
 // on this machine, which takes as long as the network does.
 func (s *Store) Flush() error {
-	if err := s.queue.settle(false); err != nil || !s.Shared() {
+	if err := s.queue.settle(batch{}); err != nil || !s.Shared() {
 		return err
 	}
 	return s.outbox.deliver(s.life, true)
@@ -134,7 +134,7 @@ func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutDown() error {
 	s.local.hurry()
-	err := s.queue.close()
+	err := s.queue.settle(batch{last: true})
 	if s.Shared() {
 		limit := time.AfterFunc(lastDelivery, s.stop)
 		s.outbox.finish(s.life)

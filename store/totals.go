@@ -9,11 +9,20 @@ const (
 	hourSpan   = int64(time.Hour / time.Second)
 )
 
+// The kinds of totals, with what their two names are.
+const (
+	byTool   = "tool"   // finished calls by server and tool
+	byClient = "client" // finished calls by client and user
+	byEvent  = "event"  // other rows by type and severity
+)
+
 const upsertTotal = `INSERT INTO totals VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)
-	ON CONFLICT (span, start, kind, outcome, severity, server_name, tool_name, client, user_name, writer) DO UPDATE SET
-	n = totals.n + excluded.n, tokens = totals.tokens + excluded.tokens,
-	tokens_saved = totals.tokens_saved + excluded.tokens_saved, sum_us = totals.sum_us + excluded.sum_us,
-	min_us = CASE WHEN excluded.min_us < totals.min_us THEN excluded.min_us ELSE totals.min_us END,
+	ON CONFLICT (span, kind, start, name, detail, writer) DO UPDATE SET
+	n = totals.n + excluded.n, errors = totals.errors + excluded.errors, refused = totals.refused + excluded.refused,
+	cached = totals.cached + excluded.cached, tokens = totals.tokens + excluded.tokens,
+	tokens_saved = totals.tokens_saved + excluded.tokens_saved,
+	timed = totals.timed + excluded.timed, sum_us = totals.sum_us + excluded.sum_us,
+	min_us = CASE WHEN totals.min_us IS NULL OR excluded.min_us < totals.min_us THEN excluded.min_us ELSE totals.min_us END,
 	max_us = CASE WHEN excluded.max_us > totals.max_us THEN excluded.max_us ELSE totals.max_us END`
 
 const upsertSession = `INSERT INTO sessions VALUES (?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (session_id) DO UPDATE SET
@@ -23,29 +32,101 @@ const upsertSession = `INSERT INTO sessions VALUES (?,?,?,?,?,?,?,?,?,?,?,?) ON 
 	calls = sessions.calls + excluded.calls, errors = sessions.errors + excluded.errors,
 	security = sessions.security + excluded.security, tokens = sessions.tokens + excluded.tokens`
 
-// totalKey is what the rows of one total share. The kind is the event type,
-// but tool_call stands for each row that ends a call, and for no other.
-type totalKey struct {
-	minute                                              int64
-	kind, outcome, severity, server, tool, client, user string
+// Use sums finished calls. Its times are of those that reached a server.
+type Use struct {
+	Calls   int64         `json:"calls"`
+	Errors  int64         `json:"errors"`  // error and failed
+	Refused int64         `json:"refused"` // by a guard
+	Cached  int64         `json:"cached"`
+	Tokens  int64         `json:"tokens"`
+	Saved   int64         `json:"tokens_saved"` // kept from the model, by paging for example
+	Avg     time.Duration `json:"avg_ns"`
+	Min     time.Duration `json:"min_ns"`
+	Max     time.Duration `json:"max_ns"`
+
+	timed int64
+	took  time.Duration
 }
 
-type total struct{ n, tokens, saved, sum, least, most int64 }
+func useOf(e *Event) Use {
+	u := Use{Calls: 1, Tokens: int64(e.Tokens), Saved: int64(e.Saved)}
+	switch e.Outcome {
+	case OutcomeRefused:
+		u.Refused = 1
+	case OutcomeCached:
+		u.Cached = 1
+	case OutcomeError, OutcomeFailed:
+		u.Errors = 1
+		fallthrough
+	case OutcomeOK:
+		u.timed, u.took = 1, e.Duration.Truncate(time.Microsecond)
+		u.Min, u.Max = u.took, u.took
+	}
+	return u
+}
+
+func (u *Use) add(v Use) {
+	u.Calls += v.Calls
+	u.Errors += v.Errors
+	u.Refused += v.Refused
+	u.Cached += v.Cached
+	u.Tokens += v.Tokens
+	u.Saved += v.Saved
+	if v.timed == 0 {
+		return
+	}
+	if u.timed == 0 || v.Min < u.Min {
+		u.Min = v.Min
+	}
+	u.timed += v.timed
+	u.took += v.took
+	u.Max, u.Avg = max(u.Max, v.Max), u.took/time.Duration(u.timed)
+}
+
+// uses collects Use by a key.
+type uses[K comparable] map[K]*Use
+
+func (all uses[K]) add(key K, v Use) {
+	u := all[key]
+	if u == nil {
+		u = &Use{}
+		all[key] = u
+	}
+	u.add(v)
+}
+
+type totalKey struct {
+	minute             int64
+	kind, name, detail string
+}
 
 // addTotals adds the statements that count events.
 func addTotals(s *script, writer int64, lists ...[]Event) {
-	totals := map[totalKey]*total{}
-	sessions := map[string]*Session{}
+	totals, sessions := uses[totalKey]{}, map[string]*Session{}
 	for _, events := range lists {
 		for i := range events {
-			countEvent(totals, &events[i])
-			countSession(sessions, &events[i])
+			e := &events[i]
+			minute, use := minuteOf(e.Time), useOf(e)
+			if e.Finished() {
+				totals.add(totalKey{minute, byTool, e.Server, e.Tool}, use)
+				totals.add(totalKey{minute, byClient, e.Client, e.User}, use)
+			}
+			if e.Severity != "" || e.Type != EventToolCall && e.Type != EventToolResponse {
+				totals.add(totalKey{minute, byEvent, e.Type, e.Severity}, use)
+			}
+			if e.Session != "" {
+				countSession(sessions, e, use)
+			}
 		}
 	}
-	for k, t := range totals {
+	for k, u := range totals {
+		var least any
+		if u.timed > 0 {
+			least = u.Min.Microseconds()
+		}
 		for _, span := range [...]int64{minuteSpan, hourSpan} {
-			s.add(upsertTotal, span, k.minute-k.minute%span, k.kind, k.outcome, k.severity, k.server, k.tool, k.client, k.user,
-				writer, t.n, t.tokens, t.saved, t.sum, t.least, t.most)
+			s.add(upsertTotal, span, k.kind, k.minute-k.minute%span, k.name, k.detail, writer,
+				u.Calls, u.Errors, u.Refused, u.Cached, u.Tokens, u.Saved, u.timed, u.took.Microseconds(), least, u.Max.Microseconds())
 		}
 	}
 	for _, x := range sessions {
@@ -58,26 +139,10 @@ func addTotals(s *script, writer int64, lists ...[]Event) {
 	}
 }
 
-func countEvent(totals map[totalKey]*total, e *Event) {
-	key := totalKey{e.Time.Unix() / minuteSpan * minuteSpan, e.Type, e.Outcome, e.Severity, e.Server, e.Tool, e.Client, e.User}
-	if e.Finished() {
-		key.kind = EventToolCall
-	} else if e.Type == EventToolCall {
-		return
-	}
-	micros := e.Duration.Microseconds()
-	t := totals[key]
-	if t == nil {
-		t = &total{least: micros}
-		totals[key] = t
-	}
-	*t = total{t.n + 1, t.tokens + int64(e.Tokens), t.saved + int64(e.Saved), t.sum + micros, min(t.least, micros), max(t.most, micros)}
-}
+// minuteOf returns the start of t's minute in Unix time, and 0 for a time before that.
+func minuteOf(t time.Time) int64 { return max(t.Unix(), 0) / minuteSpan * minuteSpan }
 
-func countSession(sessions map[string]*Session, e *Event) {
-	if e.Session == "" {
-		return
-	}
+func countSession(sessions map[string]*Session, e *Event, use Use) {
 	x := sessions[e.Session]
 	if x == nil {
 		x = &Session{ID: e.Session, User: e.User, Started: e.Time}
@@ -94,9 +159,7 @@ func countSession(sessions map[string]*Session, e *Event) {
 	}
 	if e.Finished() {
 		x.Calls++
-		x.Tokens += int64(e.Tokens)
-		if e.Outcome == OutcomeError || e.Outcome == OutcomeFailed {
-			x.Errors++
-		}
+		x.Errors += use.Errors
+		x.Tokens += use.Tokens
 	}
 }

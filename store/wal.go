@@ -88,8 +88,13 @@ func (w *walKeeper) stop() {
 	w.working.Lock()
 	defer w.working.Unlock()
 	w.stopped = true
-	if w.timer != nil {
-		w.timer.Stop()
-		w.flush()
+	if w.timer == nil {
+		return
+	}
+	w.timer.Stop()
+	w.flush()
+	// Processes that end within syncDelay would otherwise let it grow for ever.
+	if info, err := os.Stat(w.db.path + "-wal"); err == nil && info.Size() > walPages*4096 {
+		w.checkpoint("PASSIVE")
 	}
 }
