@@ -21,10 +21,13 @@ func (p *profile) mentions(c *call.Call) []mention {
 	if c.Kind == call.KindResource {
 		return []mention{{c.Target, role{kind: unknown}}}
 	}
-	return p.collect(nil, c.Args, role{kind: unknown})
+	return p.collect(nil, c.Args, role{kind: unknown}, maxEncodings)
 }
 
-func (p *profile) collect(found []mention, value []byte, outer role) []mention {
+// maxEncodings is how often JSON inside a string is unwrapped.
+const maxEncodings = 3
+
+func (p *profile) collect(found []mention, value []byte, outer role, encodings int) []mention {
 	var keys [16]role // the role of the latest key at each depth
 	for s := range wire.Strings(value) {
 		literal, depth := value[s.Start:s.End], min(s.Depth, len(keys)-1)
@@ -46,8 +49,8 @@ func (p *profile) collect(found []mention, value []byte, outer role) []mention {
 		}
 		text := wire.Text(literal)
 		// Python servers decode a list or an object that arrives as a string.
-		if inner := strings.TrimSpace(text); inner != "" && (inner[0] == '[' || inner[0] == '{') {
-			found = p.collect(found, []byte(inner), r)
+		if inner := strings.TrimSpace(text); encodings > 0 && inner != "" && (inner[0] == '[' || inner[0] == '{') {
+			found = p.collect(found, []byte(inner), r, encodings-1)
 			if r.kind == unknown || wire.Check([]byte(inner)) == nil {
 				continue
 			}

@@ -64,7 +64,7 @@ func (in *inspection) inspect(m mention) string {
 	// depth is how much of an absolute path must exist for it to count as
 	// local: "/api/users" is no file here, nor "/lib/a.rb" in a repository.
 	depth := 0
-	if in.profile.remote && (!explicit || in.server.remote) {
+	if in.remote && (!explicit || in.server.remote) {
 		depth = 2
 	} else if m.role.kind != isPath && !explicit {
 		depth = 1

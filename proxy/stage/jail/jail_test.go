@@ -151,7 +151,7 @@ func TestOwnFilesAreAlwaysRefused(t *testing.T) {
 	for _, config := range []string{"", `security.path = {allowed_roots = ["/"], allowed_patterns = ["**"]}`, `servers = [{name = "s", command = "fs", jail = false}]`} {
 		w := newWorld(t, config)
 		w.paths(own, "@/conf/spine/spine.toml", "@/conf/spine/SPINE.toml", "@/config", "@/conf/spine/state/key", "@/conf/spine/state",
-			"@/conf/spine/plugins/new.py", "spine.toml", "file://@/conf/spine/spine.toml")
+			"@/conf/spine/plugins/new.py", "spine.toml", "/../spine/state/key", "file://@/conf/spine/spine.toml")
 		w.expect(moveFile, `{"source":"@/conf","destination":"@/elsewhere"}`, own)
 	}
 }
@@ -197,7 +197,7 @@ func TestWhatIsNoPath(t *testing.T) {
 		`{"x":"/api/users/1"}`, `{"x":"/"}`, `{"x":"// a comment\nint x;"}`, `{"x":"/* .env */"}`, `{"x":"/9j/` + strings.Repeat("AAAA/", 20_000) + `"}`,
 		`{"x":"~5 minutes"}`, `{"x":"... and so on"}`, `{"x":"."}`, `{"x":"main..feature"}`, `{"x":"Note: this"}`, `{"x":"file: the one I sent"}`, `{"x":"$5"}`,
 		`{"x":"\\\\d+\\.\\d+"}`, `{"json_path":"$.a.key"}`, `{"xpath":"/html/body"}`, `{"url_path":"/v1/secrets.json"}`, `{"name":"secrets.yaml"}`,
-		`{"source":"en","target":"de"}`, `{"from":"Paris","to":"Rome"}`, `{"filename":""}`, `{"folder_id":"abc"}`, `{"file":"data:text/plain;base64,AAAA"}`, `null`,
+		`{"source":"en","target":"de"}`, `{"from":"Paris","to":"Rome"}`, `{"filename":""}`, `{"folder_id":"abc"}`, `{"folder":"INBOX"}`, `{"file":"data:text/plain;base64,AAAA"}`, `null`,
 	} {
 		if c := w.expect(anyTool, args, ""); c.Paths != nil {
 			t.Errorf("%.80s names %q", args, c.Paths)

@@ -143,6 +143,7 @@ func (p *profile) roleOf(key string, schema []byte) role {
 	last, before := words[len(words)-1], words[:len(words)-1]
 	r := role{kind: unknown, destination: call.AnyAmong(words, destinationWords), label: call.Among(last, " name names ")}
 	switch {
+	case call.Among(last, " folder folders ") && !p.aboutFiles && !describesPath(schema): // mail has folders too
 	case call.Among(strings.Join(words, ""), pathWords): // also fileName, and pAth
 		r.kind = isPath
 	case call.Among(last, pathWords) || r.label && call.AnyAmong(before, pathWords):

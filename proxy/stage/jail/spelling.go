@@ -39,10 +39,12 @@ func spellings(text string, windows bool) (paths []string, explicit bool) {
 		}
 	}
 	// A server that knows no ~ and no URIs takes either for the name of a
-	// folder, and enough ".." lead out of that.
-	if first, _, _ := strings.Cut(text, "/"); strings.Contains(text, "..") && first != "" && !windowsRooted(text) {
-		if plain := path.Clean(text); !localfs.Within(plain, first) && !slices.Contains(paths, text) {
-			paths = append(paths, plain)
+	// folder, and one may join even an absolute path to its own. Enough ".."
+	// lead out of that.
+	if first, _, _ := strings.Cut(text, "/"); strings.Contains(text, "..") {
+		plain := path.Clean(strings.TrimLeft(text, "/"))
+		if climbs(plain) && first == "" || first != "" && !localfs.Within(plain, first) && !slices.Contains(paths, text) {
+			add(plain)
 		}
 	}
 	return paths, explicit
