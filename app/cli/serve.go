@@ -1,5 +1,73 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
 
-func serveCommand(*options) *cobra.Command { return &cobra.Command{Use: "serve"} }
+	"github.com/spf13/cobra"
+
+	"spine/configs"
+	"spine/proxy"
+	"spine/proxy/transport"
+)
+
+func serveCommand(o *options) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the proxy for an MCP client",
+		Long:  "Runs the proxy. A client starts it and speaks MCP on its standard input and output.",
+		Example: "  spine serve\n" +
+			"  spine serve --config /path/to/spine.toml",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			cfg, err := o.load()
+			if err != nil {
+				return err
+			}
+			return serveStdio(command.Context(), cfg)
+		},
+	}
+	return command
+}
+
+func serveStdio(ctx context.Context, cfg *configs.Config) error {
+	in, out := transport.Pollable(os.Stdin), transport.Pollable(os.Stdout)
+	os.Stdout = os.Stderr // nothing but protocol may reach the client
+	return withProxy(ctx, cfg, proxy.Options{}, func(ctx context.Context, p *proxy.Proxy) error {
+		if err := p.Serve(); err != nil {
+			return err
+		}
+		return transport.ServeStdio(ctx, p, in, out, func() int { return p.Config().Security.MaxMessageSize })
+	})
+}
+
+// withProxy runs use on a new proxy, with its log, and closes both. A signal
+// to stop ends the context that use gets.
+func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, use func(context.Context, *proxy.Proxy) error) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone is a failed write, not death
+
+	stderr := io.Writer(os.Stderr)
+	if options.Brief && cfg.Spine.LogLevel != "debug" {
+		stderr = io.Discard // such a command reports for itself
+	}
+	log := proxy.StartLog(stderr, cfg)
+	defer log.Close()
+	reloaded := options.Reloaded
+	options.Version, options.Reloaded = version, func(cfg *configs.Config) {
+		if log.Configure(cfg); reloaded != nil {
+			reloaded(cfg)
+		}
+	}
+	p, err := proxy.New(cfg, options)
+	if err != nil {
+		return err
+	}
+	log.MaskWith(p.Mask)
+	return errors.Join(use(ctx, p), p.Close())
+}

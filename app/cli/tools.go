@@ -1,5 +1,133 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
 
-func toolsCommand(*options) *cobra.Command { return &cobra.Command{Use: "tools"} }
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"spine/ipc"
+	"spine/proxy"
+	"spine/proxy/wire"
+	"spine/views/widget"
+)
+
+// shownMatches is how many of a ranking a person is shown. JSON has all of it.
+const shownMatches = 15
+
+func toolsCommand(o *options) *cobra.Command {
+	var asJSON bool
+	var query string
+	command := &cobra.Command{
+		Use:   "tools",
+		Short: "List the tools of the configured servers",
+		Long: "Starts the servers and lists their tools: what each does to the world and why spine thinks so,\n" +
+			"what it costs in tokens, and whether it is held or hidden. Exits with 1 if a server does not start.",
+		Example: "  spine tools\n  spine tools --json | jq -r '.[].listed_as'\n  spine tools --search 'open a pull request'",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return o.withBriefProxy(command, func(ctx context.Context, p *proxy.Proxy) error {
+				p.Connect(ctx)
+				out := command.OutOrStdout()
+				var err error
+				switch {
+				case ctx.Err() != nil:
+					return context.Cause(ctx)
+				case command.Flags().Changed("search"):
+					err = printRanking(ctx, command, p, query, asJSON)
+				case asJSON:
+					err = printJSON(out, *p.State(ipc.TopicTools).Tools)
+				default:
+					err = printTools(out, *p.State(ipc.TopicTools).Tools, p.ListCost())
+				}
+				return cmp.Or(err, reportServers(command.ErrOrStderr(), p.Servers()))
+			})
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
+	command.Flags().StringVar(&query, "search", "", "rank the tools for this request, as the router would")
+	return command
+}
+
+// withBriefProxy runs use on a proxy whose log keeps out of the command's output.
+func (o *options) withBriefProxy(command *cobra.Command, use func(context.Context, *proxy.Proxy) error) error {
+	cfg, err := o.load()
+	if err != nil {
+		return err
+	}
+	return withProxy(command.Context(), cfg, proxy.Options{Brief: true}, use)
+}
+
+func printJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TOOL\tSERVER\tTOKENS\tCLASS\tWHY")
+	sent := 0
+	for _, tool := range tools {
+		class, why := tool.Effect, tool.Reason
+		if sent += tool.Tokens; tool.Hidden != "" {
+			class, why = "hidden", tool.Hidden
+		} else if tool.Approval {
+			class += ", held"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", tool.Listed, widget.Safe(tool.Server), tool.ListedTokens, class, widget.Safe(why))
+	}
+	fmt.Fprintf(table, "\n%s: %d tokens as the servers send them, %d as spine lists them, its own included.\n", widget.Count(len(tools), "tool"), sent, listCost)
+	return table.Flush()
+}
+
+func printRanking(ctx context.Context, command *cobra.Command, p *proxy.Proxy, query string, asJSON bool) error {
+	if strings.TrimSpace(query) == "" {
+		return fmt.Errorf("--search needs a request, such as --search %q", "read a file")
+	}
+	matches, err := p.Search(ctx, query)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		fmt.Fprintln(command.ErrOrStderr(), "spine: ranking by keywords alone:", widget.Safe(err.Error()))
+	}
+	type ranked struct {
+		Server string  `json:"server"`
+		Name   string  `json:"name"`
+		Score  float64 `json:"score"`
+	}
+	ranking := []ranked{}
+	table := tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 2, ' ', 0)
+	for i, match := range matches {
+		tool := match.Tool
+		if ranking = append(ranking, ranked{tool.Server, tool.Name, match.Score}); !asJSON && i < shownMatches {
+			description, _, _ := strings.Cut(strings.TrimSpace(wire.Text(wire.Get(tool.Definition, "description"))), "\n")
+			fmt.Fprintf(table, "%.3f\t%s\t%s\t%s\n", match.Score, tool.Listed, widget.Safe(tool.Server), ansi.Truncate(widget.Safe(description), 70, "…"))
+		}
+	}
+	if asJSON {
+		return printJSON(command.OutOrStdout(), ranking)
+	}
+	if len(matches) == 0 {
+		fmt.Fprintln(table, "No tool matches.")
+	}
+	return table.Flush()
+}
+
+// reportServers names the servers that do not work.
+func reportServers(out io.Writer, servers []ipc.Server) (err error) {
+	for _, server := range servers {
+		if server.Error != "" {
+			fmt.Fprintf(out, "spine: server %s: %s\n", widget.Safe(server.Name), widget.SafeLines(server.Error))
+			err = exitCode(1)
+		}
+	}
+	return err
+}

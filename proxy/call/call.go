@@ -20,6 +20,12 @@ type Stage interface {
 	Handle(ctx context.Context, c *Call, next Handler) *Result
 }
 
+// StageFunc is a Stage that is one function.
+type StageFunc func(ctx context.Context, c *Call, next Handler) *Result
+
+// Handle implements Stage.
+func (f StageFunc) Handle(ctx context.Context, c *Call, next Handler) *Result { return f(ctx, c, next) }
+
 // Chain puts stages in front of last, outermost first.
 func Chain(last Handler, stages ...Stage) Handler {
 	if len(stages) == 0 {
@@ -70,6 +76,8 @@ type Call struct {
 	// NeedsApproval is set by the approval stage where a person's word
 	// stands behind this call, given now or for the session.
 	NeedsApproval bool
+	// Committed is set once the trail holds the call, ahead of the server.
+	Committed bool
 	// Tokens is what the call and its result cost. The budget fills it in.
 	Tokens int
 	// Notes says what the guards did. The audit stage records them.

@@ -19,7 +19,7 @@ type Tool struct {
 	Name       string   // the server's own
 	Listed     string   // what the client sees
 	Names      []string // all that a pattern may match: own, listed, alias, qualified
-	Definition []byte   // as the server sent it
+	Definition []byte   // as the server sent it, unless a plugin or a guard changed it
 
 	Effect Effect
 	Reason string // for Effect

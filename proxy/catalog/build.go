@@ -32,13 +32,12 @@ func (c *Catalog) build() *Table {
 		screen(t.Config, t.Entries)
 	}
 	for _, e := range t.Entries {
-		if e.Listed != e.Name {
-			e.Full = wire.Set(e.Full, "name", wire.Quote(e.Listed))
+		if e.Shown = minify.Tool(e.Definition, t.Config.Minifier); e.Listed != e.Name {
+			e.Shown = wire.Set(e.Shown, "name", wire.Quote(e.Listed))
 		}
-		e.Shown = minify.Tool(e.Full, t.Config.Minifier)
 	}
 	for _, tool := range c.deps.Meta() {
-		e := &Entry{Tool: tool, Shown: tool.Definition, Full: tool.Definition}
+		e := &Entry{Tool: tool, Shown: tool.Definition}
 		t.Meta = append(t.Meta, e)
 		t.toolNames[tool.Name], t.tools[owner{tool.Server, tool.Name}] = owner{tool.Server, tool.Name}, e
 	}
@@ -62,7 +61,7 @@ func (t *Table) addTools(sources []Source, promised names) {
 	for _, source := range sources {
 		named(source.Server, source.Tools, func(o owner, definition []byte) {
 			claims = append(claims, &claim{owner: o, wanted: cmp.Or(t.alias(o), o.name)})
-			t.tools[o] = &Entry{Tool: &call.Tool{Server: o.server, Name: o.name, Definition: definition}, Full: definition}
+			t.tools[o] = &Entry{Tool: &call.Tool{Server: o.server, Name: o.name, Definition: definition}}
 		})
 	}
 	t.toolNames = assign(claims, promised, fitToolName)

@@ -19,7 +19,8 @@ type Source struct {
 	Tools, Prompts []byte
 }
 
-// Screen may hide the entries of servers, or change what they show.
+// Screen may hide the entries of servers, or change their definitions, before
+// anything else sees them.
 type Screen func(cfg *configs.Config, entries []*Entry)
 
 // Deps is what a Catalog is built from.

@@ -30,7 +30,6 @@ type Table struct {
 type Entry struct {
 	*call.Tool
 	Shown  []byte // the definition as listed
-	Full   []byte // the same before minifying
 	Hidden string // why it is neither listed nor callable, or empty
 	Change string // a change of its definition that nobody has accepted
 }

@@ -124,7 +124,9 @@ func (l *link) send(ctx context.Context, r Request) (wire.Message, error) {
 		p.tool = toolOf(r)
 	}
 	out := l.outgoing(wire.Message{Method: r.Method, Params: r.Params, Extra: r.Extra})
-	out.InputSchema = r.InputSchema
+	if l.modern() {
+		out.InputSchema = wire.Get(r.Definition, "inputSchema")
+	}
 	return l.exchange(ctx, p, out)
 }
 

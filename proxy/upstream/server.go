@@ -190,10 +190,10 @@ func (s *Server) admit() (lastAttempt int, err error) {
 
 // Request is a request for a server, free of any revision.
 type Request struct {
-	Method      string
-	Params      []byte
-	Extra       []byte
-	InputSchema []byte // of the tool that is called
+	Method     string
+	Params     []byte
+	Extra      []byte
+	Definition []byte // of the tool that is called
 
 	// Who it is for; nil for spine's own requests.
 	Session *call.Session

@@ -1,0 +1,14 @@
+package proxy
+
+import (
+	"spine/configs"
+	"spine/proxy/transport"
+	"spine/proxy/transport/remote"
+)
+
+// dial connects to a remote server.
+func (p *Proxy) dial(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error) {
+	return remote.Dial(remote.Options{
+		URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE, MaxMessage: maxMessage,
+	}, receiver)
+}

@@ -1,0 +1,86 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"spine/proxy/call"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+	"spine/store"
+)
+
+var errRemoved = errors.New("it was removed from the config")
+
+// awaitServer holds a call until its server runs. Only then is it known
+// whether the cached definition that the guards went by is still true.
+func (p *Proxy) awaitServer(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	if server := p.pool.Server(c.Tool.Server); server != nil && !server.Running() {
+		if err := server.Ready(ctx); err != nil {
+			return p.unanswered(ctx, c, err)
+		}
+	}
+	return p.catalog.Handle(ctx, c, next)
+}
+
+// forward is the end of the chain.
+func (p *Proxy) forward(ctx context.Context, c *call.Call) *call.Result {
+	server := p.pool.Server(c.Tool.Server)
+	if server == nil {
+		return p.unanswered(ctx, c, errRemoved)
+	}
+	request := upstream.Request{Method: string(c.Kind), Params: params(c), Extra: c.Extra, Definition: c.Tool.Definition, Session: c.Session, Caller: c.Caller}
+	response, err := server.Request(ctx, request)
+	if err == nil && response.Error == nil && !wire.IsObject(response.Result) {
+		err = errors.New("its result is not a JSON object")
+	}
+	if err != nil {
+		return p.unanswered(ctx, c, err)
+	}
+	if response.Error != nil {
+		return &call.Result{Error: response.Error, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeError}
+	}
+	result := &call.Result{Body: response.Result, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeOK}
+	if wire.IsTrue(wire.Get(result.Body, "isError")) {
+		result.Outcome = store.OutcomeError
+	}
+	return result
+}
+
+// params returns the client's params, changed only where the call has been.
+func params(c *call.Call) []byte {
+	key, value := "name", c.Target
+	switch c.Kind {
+	case call.KindTool:
+		value = c.Tool.Name
+	case call.KindResource:
+		key = "uri"
+	}
+	params := wire.Delete(c.Params, "task") // spine offers no tasks, so the call is an ordinary one
+	if !wire.TextIs(wire.Get(params, key), value) {
+		params = wire.Set(params, key, wire.Quote(value))
+	}
+	if c.Args == nil {
+		return wire.Delete(params, "arguments")
+	}
+	if !bytes.Equal(wire.Get(params, "arguments"), c.Args) {
+		params = wire.Set(params, "arguments", c.Args)
+	}
+	return params
+}
+
+func (p *Proxy) unanswered(ctx context.Context, c *call.Call, err error) *call.Result {
+	if ctx.Err() != nil {
+		return c.Fail(store.OutcomeCancelled, "The call was cancelled.")
+	}
+	return c.Fail(store.OutcomeFailed, "The server %s did not answer: %s", c.Tool.Server, p.Mask(err.Error()))
+}
+
+// roots returns the folders that a server has been given by its client.
+func (p *Proxy) roots(name string) []string {
+	if server := p.pool.Server(name); server != nil {
+		return server.Roots()
+	}
+	return nil
+}

@@ -1,0 +1,58 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/proxy/call"
+	"spine/proxy/catalog/router"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+)
+
+// plainClient is how servers are greeted when there is no client.
+var plainClient = upstream.Hello{Revision: wire.RevisionHandshake, Capabilities: []byte("{}")}
+
+// Connect starts every server with no client present, and waits for each one's
+// first attempt. That fills the catalog cache.
+func (p *Proxy) Connect(ctx context.Context) {
+	p.pool.Greet(plainClient)
+	p.pool.Connect(ctx)
+}
+
+// Search ranks the catalog for a request, once the router's index is complete.
+// With an error it may still return the ranking by keywords.
+func (p *Proxy) Search(ctx context.Context, query string) ([]router.Match, error) {
+	p.catalog.Table()
+	return p.stages.router.Search(ctx, query)
+}
+
+// ListCost returns the tokens of the list of tools that a new client gets.
+func (p *Proxy) ListCost() int {
+	s, t := &call.Session{Context: p.ctx}, p.catalog.Table()
+	return cost(p.shownTools(s, t, t.Visible(s), true))
+}
+
+// Inspect starts each server of cfg, and reports on the servers and their tools.
+func Inspect(ctx context.Context, cfg *configs.Config, version string) (ipc.Update, error) {
+	p, err := New(cfg, Options{Version: version, Brief: true})
+	if err != nil {
+		return ipc.Update{}, err
+	}
+	p.Connect(ctx)
+	update := p.State(ipc.TopicServers | ipc.TopicTools)
+	return update, errors.Join(p.Close(), context.Cause(ctx))
+}
+
+// ListCost returns what the list of tools would cost under cfg, from the
+// cached catalogs. It starts no server.
+func ListCost(cfg *configs.Config) (int, error) {
+	p, err := New(cfg, Options{Brief: true})
+	if err != nil {
+		return 0, err
+	}
+	p.pool.Greet(plainClient)
+	return p.ListCost(), p.Close()
+}

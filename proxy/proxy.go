@@ -1,0 +1,153 @@
+// Package proxy assembles spine: sessions in front, servers behind, and the
+// chain of stages between them. chain.go states the order of the stages.
+// A Proxy is safe for concurrent use.
+package proxy
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/session"
+	"spine/proxy/transport"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+	"spine/store"
+)
+
+// Options say how a Proxy is used.
+type Options struct {
+	Version string
+	// Address is the URL at which many clients share the servers. Without one
+	// there is a single client.
+	Address string
+	// Brief marks a command that soon exits: nothing starts in the background,
+	// and nothing notifies the desktop.
+	Brief bool
+	// Observe, if set, sees every row, stored or not.
+	Observe func(*store.Event)
+	// Reloaded, if set, is given each config that a reload applies.
+	Reloaded func(*configs.Config)
+}
+
+// Proxy is one running spine. It implements transport.Host.
+type Proxy struct {
+	options Options
+	id      string
+	started time.Time
+	ctx     context.Context
+	stop    context.CancelFunc
+	config  atomic.Pointer[configs.Config]
+	reload  atomic.Pointer[ipc.Reload]
+	calls   atomic.Int64
+	serving bool
+
+	store   *store.Store
+	trail   *trail
+	team    atomic.Pointer[ipc.Member] // nil does nothing
+	pool    *upstream.Pool
+	catalog *catalog.Catalog
+	hub     *session.Hub
+	stages  stages
+	chain   call.Handler
+	own     call.Handler // the chain of the meta-tools
+}
+
+// New opens the store and builds the chain. It starts no server yet.
+func New(cfg *configs.Config, options Options) (*Proxy, error) {
+	db, err := store.Open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{options: options, id: strings.ToLower(rand.Text()[:8]), started: time.Now(), store: db}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	p.reload.Store(&ipc.Reload{})
+	p.trail = newTrail(db, options.Observe)
+
+	identity := wire.Marshal(wire.Object{"name": "spine", "version": options.Version})
+	p.catalog = catalog.New(catalog.Deps{Config: p.Config, Sources: p.sources, Meta: p.metaTools, Screens: p.catalogScreens()})
+	p.hub = &session.Hub{Deps: session.Deps{
+		Identity: identity, Many: options.Address != "", Config: p.Config, Catalog: p.catalog,
+		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: slices.Clone[[]byte],
+		Record: p.trail.Record, Changed: p.changed(ipc.TopicProxy),
+	}}
+	p.pool = upstream.NewPool(upstream.Deps{
+		Identity: identity, Cache: db, Clients: p.hub, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
+		Offered: p.offered, Changed: p.changed(ipc.TopicServers),
+	})
+	p.hub.Pool = p.pool
+	p.buildChain()
+	p.configure(cfg)
+	return p, nil
+}
+
+// Serve makes the proxy known to cockpits, follows its config, and gets the
+// servers going. It does not block.
+func (p *Proxy) Serve() error {
+	team, err := ipc.Join(p.store, p.id, p)
+	if err != nil {
+		return err
+	}
+	p.team.Store(team)
+	bus, err := ipc.Listen(configs.UserDirs().Run, p.id, p)
+	if err != nil {
+		slog.Warn("no cockpit can attach to this proxy", "error", err)
+	}
+	p.trail.bus.Store(bus)
+	p.serving = true
+	p.trail.Record(store.Event{Type: store.EventStartup, Message: "spine " + p.options.Version + " with " + p.Config().Path})
+	p.hub.Begin()
+	if !p.options.Brief {
+		go configs.Watch(p.ctx, p.Config().Path, p.reloaded)
+	}
+	return nil
+}
+
+// Config returns the config in force.
+func (p *Proxy) Config() *configs.Config { return p.config.Load() }
+
+// Open implements transport.Host.
+func (p *Proxy) Open(client string, standing transport.Sink) transport.Session {
+	return p.hub.Open(client, standing)
+}
+
+// drainLimit is how long cancelled calls get to leave their rows.
+const drainLimit = 100 * time.Millisecond
+
+// Close stops the servers and flushes the trail. The trail does not wait for
+// the servers, since some clients kill spine half a second after asking.
+func (p *Proxy) Close() error {
+	p.stop()
+	p.stages.approval.Close()
+	p.hub.Close()
+	var closing sync.WaitGroup
+	for _, closer := range append(p.stages.closers(), p.pool.Close, p.trail.webhooks.Close, p.team.Load().Close) {
+		closing.Go(closer)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
+	defer cancel()
+	p.stages.audit.Drain(ctx)
+	if p.serving {
+		p.trail.Record(store.Event{Type: store.EventShutdown})
+	}
+	_ = p.store.Flush() // Close reports what still fails
+	closing.Wait()
+	p.trail.bus.Load().Close()
+	return p.store.Close()
+}
+
+func (p *Proxy) changed(topics ipc.Topic) func() {
+	return func() {
+		p.trail.bus.Load().Changed(topics)
+		p.team.Load().Changed(topics)
+	}
+}

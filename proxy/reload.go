@@ -1,0 +1,52 @@
+package proxy
+
+import (
+	"log/slog"
+	"strings"
+	"time"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/store"
+)
+
+// configure applies cfg to every part. Guards come before the catalog, so that
+// nothing new is listed under the old rules.
+func (p *Proxy) configure(cfg *configs.Config) {
+	p.config.Store(cfg)
+	p.trail.webhooks.Configure(cfg)
+	p.stages.configure(cfg)
+	p.pool.Configure(cfg)
+	p.catalog.Invalidate()
+}
+
+// reloaded takes each state of the file. One that does not load changes nothing.
+func (p *Proxy) reloaded(cfg *configs.Config, err error) {
+	answer := ipc.Reload{Time: time.Now()}
+	defer func() {
+		p.reload.Store(&answer)
+		p.changed(ipc.TopicProxy | ipc.TopicServers)()
+	}()
+	if err != nil {
+		answer.Error = p.Mask(err.Error())
+		p.trail.Record(store.Event{Type: store.EventConfigError, Severity: store.SeverityMedium, Message: "the config in force stays, because " + answer.Error})
+		return
+	}
+	old := p.Config()
+	if answer.Changes = configs.Changes(old, cfg); len(answer.Changes) == 0 {
+		return
+	}
+	if cfg.Spine.AuditDB != old.Spine.AuditDB || cfg.Store != old.Store {
+		answer.Changes = append(answer.Changes, "the store moves only when spine restarts")
+		kept := *cfg // so that the jail goes on guarding the store in use
+		kept.Spine.AuditDB, kept.Store = old.Spine.AuditDB, old.Store
+		cfg = &kept
+	}
+	if p.configure(cfg); p.options.Reloaded != nil {
+		p.options.Reloaded(cfg)
+	}
+	message := strings.Join(answer.Changes, "; ")
+	slog.Info("config reloaded", "changes", message)
+	p.trail.Record(store.Event{Type: store.EventConfigReload, Message: message})
+	p.catalogChanged("", 0)
+}

@@ -1,0 +1,78 @@
+package proxy
+
+import (
+	"fmt"
+	"os"
+
+	"spine/ipc"
+	"spine/proxy/stage/policy"
+	"spine/proxy/tokens"
+	"spine/proxy/wire"
+)
+
+// State implements ipc.Backend.
+func (p *Proxy) State(topics ipc.Topic) ipc.Update {
+	var update ipc.Update
+	if topics&ipc.TopicProxy != 0 {
+		host, _ := os.Hostname()
+		update.Proxy = &ipc.Proxy{
+			ID: p.id, PID: os.Getpid(), Host: host, Version: p.options.Version, Config: p.Config().Path, Address: p.options.Address,
+			Started: p.started, Paused: p.stages.approval.Paused(), Sessions: p.hub.Sessions(), Reload: *p.reload.Load(),
+		}
+	}
+	if topics&ipc.TopicServers != 0 {
+		update.Servers = new(p.Servers())
+	}
+	if topics&ipc.TopicTools != 0 {
+		update.Tools = new(p.tools())
+	}
+	if topics&ipc.TopicHolds != 0 {
+		update.Holds = new(append([]ipc.Hold{}, p.stages.approval.Holds()...))
+	}
+	if topics&ipc.TopicRunning != 0 {
+		update.Running = new(p.stages.audit.Running())
+	}
+	return update
+}
+
+// Servers returns the health of each server.
+func (p *Proxy) Servers() []ipc.Server {
+	servers := []ipc.Server{}
+	for _, server := range p.pool.Servers() {
+		servers = append(servers, server.Status())
+	}
+	return servers
+}
+
+func (p *Proxy) tools() []ipc.Tool {
+	t := p.catalog.Peek()
+	tools := make([]ipc.Tool, 0, len(t.Entries))
+	for _, e := range t.Entries {
+		tools = append(tools, ipc.Tool{
+			Server: e.Server, Name: e.Name, Listed: e.Listed, Description: p.Mask(wire.Text(wire.Get(e.Definition, "description"))),
+			Effect: string(e.Effect), Reason: e.Reason, Approval: policy.Judge(t.Config, e.Tool).Held != "", Hidden: e.Hidden,
+			Tokens: tokens.Tool(e.Definition), ListedTokens: tokens.Tool(e.Shown), Change: e.Change,
+		})
+	}
+	return tools
+}
+
+// Do implements ipc.Backend.
+func (p *Proxy) Do(command ipc.Command) error {
+	switch command.Action {
+	case ipc.ActionDecide:
+		return p.stages.approval.Decide(command)
+	case ipc.ActionPause, ipc.ActionResume:
+		p.stages.approval.Pause(command.Action == ipc.ActionPause, command.By)
+		return nil
+	case ipc.ActionRestart:
+		server := p.pool.Server(command.Server)
+		if server == nil {
+			return fmt.Errorf("this proxy has no server %q", command.Server)
+		}
+		p.stages.cache.Purge()
+		server.Restart()
+		return nil
+	}
+	return fmt.Errorf("this proxy does not know the action %q; restart it after an upgrade", command.Action)
+}

@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"slices"
+	"strconv"
+
+	"spine/ipc"
+	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/stage/policy"
+	"spine/proxy/tokens"
+	"spine/proxy/upstream"
+	"spine/store"
+)
+
+func (p *Proxy) sources() []catalog.Source {
+	var sources []catalog.Source
+	for _, server := range p.pool.Servers() {
+		offer := server.Offer()
+		sources = append(sources, catalog.Source{Server: server.Name, Tools: offer.Items(upstream.Tools), Prompts: offer.Items(upstream.Prompts)})
+	}
+	return sources
+}
+
+func (p *Proxy) metaTools() []*call.Tool {
+	s := &p.stages
+	return slices.Concat(s.router.Tools(), s.memory.Tools(), s.budget.Tools(), s.approval.Tools())
+}
+
+func (p *Proxy) offered(server *upstream.Server, announced upstream.Lists) {
+	p.catalogChanged(server.Name, announced)
+}
+
+func (p *Proxy) pluginsChanged() {
+	p.stages.cache.Purge()
+	p.catalogChanged("", 0)
+}
+
+// catalogChanged has the catalog built again, and tells whom it concerns.
+func (p *Proxy) catalogChanged(server string, announced upstream.Lists) {
+	p.catalog.Invalidate()
+	go func() {
+		p.hub.Announce(server, announced)
+		p.changed(ipc.TopicTools)()
+	}()
+}
+
+func (p *Proxy) visible(s *call.Session) []*call.Tool { return p.catalog.Table().Visible(s) }
+
+func (p *Proxy) resolve(s *call.Session, name string) *call.Tool {
+	if entry := p.catalog.Table().Find(s, name); entry != nil {
+		return entry.Tool
+	}
+	return nil
+}
+
+// usable reports whether a session may still use a tool, or a server's resources.
+func (p *Proxy) usable(s *call.Session, tool *call.Tool) bool {
+	t := p.catalog.Table()
+	if entry := t.Entry(tool); entry != nil {
+		return entry.Hidden == "" && t.Sees(s, tool.Server)
+	}
+	return t.Reader(tool.Server, call.Kind(tool.Name)) != nil && t.Sees(s, tool.Server) && policy.Judge(t.Config, tool).Denied == ""
+}
+
+// listTools returns what a session is shown, and records what that saves.
+func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byte {
+	visible := t.Visible(s)
+	shown := p.shownTools(s, t, visible, fixed)
+	listed := slices.Clone(shown)
+	go func() {
+		e := s.Event(store.EventToolList)
+		e.Tokens, e.Message = cost(listed), strconv.Itoa(len(listed))+" tools listed"
+		for _, tool := range visible {
+			e.Saved += tokens.Tool(tool.Definition)
+		}
+		e.Saved = max(0, e.Saved-e.Tokens)
+		p.trail.Record(e)
+	}()
+	return shown
+}
+
+func (p *Proxy) shownTools(s *call.Session, t *catalog.Table, visible []*call.Tool, fixed bool) [][]byte {
+	listed, meta := p.stages.router.List(s, visible, fixed)
+	shown := make([][]byte, 0, len(listed)+len(t.Meta))
+	for _, tool := range listed {
+		shown = append(shown, t.Entry(tool).Shown)
+	}
+	for _, entry := range t.Meta {
+		definition := entry.Shown
+		if i := slices.IndexFunc(meta, func(tool *call.Tool) bool { return tool.Name == entry.Name }); i >= 0 {
+			definition = meta[i].Definition
+		}
+		if policy.Judge(t.Config, entry.Tool).Denied == "" {
+			shown = append(shown, definition)
+		}
+	}
+	return shown
+}
+
+func cost(definitions [][]byte) (total int) {
+	for _, definition := range definitions {
+		total += tokens.Tool(definition)
+	}
+	return total
+}

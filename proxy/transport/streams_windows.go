@@ -1,0 +1,6 @@
+package transport
+
+import "os"
+
+// Pollable returns stream: Windows cannot poll an anonymous pipe.
+func Pollable(stream *os.File) *os.File { return stream }
