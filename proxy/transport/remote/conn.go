@@ -127,10 +127,10 @@ func (c *conn) initialize(ctx context.Context, m transport.Outgoing) error {
 		first, second = second, first
 	}
 	err := first(ctx, m)
-	var refusal *statusError
-	if errors.As(err, &refusal) && refusal.wrongTransport() {
-		if other := second(ctx, m); other == nil || errors.Is(other, transport.ErrLoginNeeded) {
-			return other
+	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.wrongTransport() {
+		other := second(ctx, m)
+		if refusal, ok := errors.AsType[*statusError](other); !ok || !refusal.wrongTransport() {
+			err = other
 		}
 	}
 	return c.deliverRefusal(err, m)

@@ -59,8 +59,10 @@ func (e *statusError) Error() string {
 // wrongTransport reports whether the server may want the other transport.
 func (e *statusError) wrongTransport() bool {
 	switch e.status {
-	case http.StatusOK, http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable:
+	case http.StatusOK, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotAcceptable:
 		return true
+	case http.StatusBadRequest: // unless it has understood the request, and refuses that
+		return e.rpcError == nil || e.sessionGone()
 	}
 	return false
 }
@@ -79,8 +81,8 @@ func (e *statusError) sessionGone() bool {
 // deliverRefusal makes a JSON-RPC error under a failing status the answer to
 // m, whose id the server may not have read. Any other error is returned.
 func (c *conn) deliverRefusal(err error, m transport.Outgoing) error {
-	var refusal *statusError
-	if !errors.As(err, &refusal) || refusal.rpcError == nil || !m.IsRequest() {
+	refusal, ok := errors.AsType[*statusError](err)
+	if !ok || refusal.rpcError == nil || !m.IsRequest() {
 		return err
 	}
 	c.receiver.Receive(wire.Message{ID: m.ID, Error: refusal.rpcError}.Encode(nil), m.ID)
