@@ -1,5 +1,33 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func doctorCommand(*options) *cobra.Command { return &cobra.Command{Use: "doctor"} }
+	"spine/app/doctor"
+	"spine/proxy/catalog/router/embedding"
+	"spine/views/wizard"
+)
+
+func doctorCommand(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Find what is broken, and say how to fix it",
+		Long: "Check the config, start each server, and look at the clients' entries, PATH as a desktop app\n" +
+			"has it, the store and its chain, permissions, running proxies, the model and today's budget.\n" +
+			"The exit code is 1 if something is broken.",
+		Example: "  spine doctor\n  spine doctor --config ./spine.toml",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			d := doctor.Doctor{Out: wizard.NewPrinter(command.OutOrStdout()), Load: o.load, Proxy: setupProxy(), Model: checkModel}
+			if !d.Run(command.Context()) {
+				return exitCode(1)
+			}
+			return nil
+		},
+	}
+}
+
+func checkModel(name string) error {
+	_, err := embedding.Identify(embedding.Folder(name))
+	return err
+}
