@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"net/http"
@@ -43,9 +44,9 @@ func webCommand(o *options) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		listener, err := net.Listen("tcp", net.JoinHostPort(*host, strconv.Itoa(int(*port))))
+		listener, err := listenWeb(cfg.HTTP, *host, *port)
 		if err != nil {
-			return fmt.Errorf("%w; --port and --host choose another address", err)
+			return err
 		}
 		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run))
 		defer proxies.Close()
@@ -53,7 +54,7 @@ func webCommand(o *options) *cobra.Command {
 		dashboard := web.New(web.Options{
 			Store: trail, Proxies: proxies, Config: current,
 			CheckSite: func(r *http.Request) error {
-				return gate.Site{Hosts: append([]string{*host}, current().HTTP.AllowedHosts...)}.Check(r)
+				return gate.Site{Hosts: append([]string{*host}, current().HTTP.AllowedHosts...), Certificate: listener.certificate}.Check(r)
 			},
 			HasToken: func(r *http.Request) bool {
 				return gate.KeyOf(cmp.Or(gate.Bearer(r), r.URL.Query().Get("token"))).Equal(gate.KeyOf(token))
@@ -61,15 +62,10 @@ func webCommand(o *options) *cobra.Command {
 		})
 		defer dashboard.Close()
 
-		address := *listener.Addr().(*net.TCPAddr)
-		if !address.IP.IsLoopback() {
-			command.PrintErrln("spine: this is plain HTTP beyond loopback: whoever sees the traffic can read the trail. Put TLS in front, or use an SSH tunnel.")
+		if listener.exposed {
+			command.PrintErrln("spine: this is plain HTTP beyond loopback, so whoever sees the traffic can read the trail; set tls_cert and tls_key in [http]")
 		}
-		if address.IP.IsUnspecified() {
-			address.IP = net.IPv4(127, 0, 0, 1)
-		}
-		fmt.Fprintf(command.OutOrStdout(), "The dashboard is at http://%s/?token=%s\n", &address, url.QueryEscape(token))
-
+		fmt.Fprintf(command.OutOrStdout(), "The dashboard is at %s/?token=%s\n", listener.origin, url.QueryEscape(token))
 		server := &http.Server{Handler: dashboard, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 		context.AfterFunc(ctx, func() { server.Close() })
 		if err := server.Serve(listener); ctx.Err() == nil {
@@ -77,6 +73,36 @@ func webCommand(o *options) *cobra.Command {
 		}
 		return nil
 	})
+}
+
+// webListener is the socket of spine web.
+type webListener struct {
+	net.Listener
+	origin      string
+	certificate *gate.Certificate // nil for plain HTTP
+	exposed     bool              // to the network, in the clear
+}
+
+func listenWeb(settings configs.HTTP, host string, port uint16) (*webListener, error) {
+	socket, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(int(port))))
+	if err != nil {
+		return nil, fmt.Errorf("%w; --port and --host choose another address", err)
+	}
+	bound := socket.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	address := net.JoinHostPort(host, strconv.Itoa(bound.Port))
+	if settings.TLSCert == "" {
+		return &webListener{Listener: socket, origin: "http://" + address, exposed: !bound.IP.IsLoopback() && !settings.BehindTLSProxy}, nil
+	}
+	certificate := &gate.Certificate{}
+	if err := certificate.Use(settings.TLSCert, settings.TLSKey); err != nil {
+		socket.Close()
+		return nil, err
+	}
+	secure := tls.NewListener(socket, &tls.Config{GetCertificate: certificate.Get})
+	return &webListener{Listener: secure, origin: "https://" + address, certificate: certificate}, nil
 }
 
 // following returns a function that gives the last valid form of cfg's file.

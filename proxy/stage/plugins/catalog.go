@@ -35,14 +35,27 @@ func (s *Stage) Filter(ctx context.Context, tools []*call.Tool) []Verdict {
 	}
 	defer set.users.RUnlock()
 	verdicts := set.filter(ctx, tools)
+	set.hidden.Store(hiddenOf(tools, verdicts))
+	return verdicts
+}
+
+// catchUp filters the last catalog, unless a newer one has been. A call that
+// waited for s to load found its tool in that catalog.
+func (s *set) catchUp(ctx context.Context, tools *[]*call.Tool) {
+	if tools != nil && s.hidden.Load() == nil && s.users.TryRLock() {
+		defer s.users.RUnlock()
+		s.hidden.CompareAndSwap(nil, hiddenOf(*tools, s.filter(ctx, *tools)))
+	}
+}
+
+func hiddenOf(tools []*call.Tool, verdicts []Verdict) *map[toolKey]string {
 	hidden := map[toolKey]string{}
 	for i, verdict := range verdicts {
 		if verdict.Hidden != "" {
 			hidden[keyOf(tools[i])] = verdict.Hidden
 		}
 	}
-	set.hidden.Store(&hidden)
-	return verdicts
+	return &hidden
 }
 
 func hideAll(tools []*call.Tool, reason string) []Verdict {

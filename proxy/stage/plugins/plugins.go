@@ -114,9 +114,7 @@ func (s *Stage) replace(f folder, backoff time.Duration) {
 		defer close(next.open)
 		next.load(s.ctx, f)
 		s.changed()
-		if tools := s.catalog.Load(); tools != nil && next.hidden.Load() == nil {
-			s.Filter(s.ctx, *tools)
-		}
+		next.catchUp(s.ctx, s.catalog.Load())
 	})
 }
 

@@ -96,7 +96,7 @@ function reportStatus({ proxies, paused, waiting, store }) {
 
 /** @type {() => Promise<void>} */
 async function follow() {
-  for (let seen = ""; ; ) {
+  for (let seen = "", drawn = ""; ; ) {
     let rest = 500;
     try {
       const status = await get("status", { seen });
@@ -105,7 +105,8 @@ async function follow() {
       while (byId("view").ariaBusy === "true") await pause(50);
       const started = performance.now();
       await draw();
-      seen = status.version;
+      // The store's totals may trail its rows by a moment, so the last version is drawn twice.
+      [seen, drawn] = [status.version === drawn ? drawn : "", status.version];
       rest = Math.max(rest, 4 * (performance.now() - started));
     } catch (error) {
       if (error.status === 401) return report("bad", "No token");
