@@ -21,7 +21,7 @@ type Doctor struct {
 	Load  func() (*configs.Config, error)
 	Proxy setup.Proxy
 	// Model says what the embedding model lacks, if anything.
-	Model func(*configs.Config) error
+	Model func(name string) error
 
 	cfg    *configs.Config
 	faults int

@@ -133,7 +133,7 @@ func (d *Doctor) checkModel() {
 		d.Out.Line(wizard.Note, "Model", "is not needed with this config")
 		return
 	}
-	switch err := d.Model(d.cfg); {
+	switch err := d.Model(model); {
 	case err == nil:
 		d.good("Model", "%s", model)
 	case model == configs.DefaultModel:

@@ -1,0 +1,97 @@
+package setup
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"spine/app/e2e/harness"
+	"spine/app/e2e/need"
+)
+
+// noTrim spares the tests a second compilation of every dependency.
+const noTrim = "TRIMPATH="
+
+// do runs a program with the developer's environment.
+func (u user) do(dir, program string, args ...string) {
+	u.t.Helper()
+	command := exec.Command(need.Program(u.t, program), args...)
+	command.Dir = dir
+	if output, err := command.CombinedOutput(); err != nil {
+		u.t.Fatalf("%s %q: %v\n%s", program, args, err, output)
+	}
+}
+
+func newPackager(t *testing.T) user {
+	if runtime.GOOS == "windows" {
+		t.Skip("the Makefile needs a POSIX shell")
+	}
+	return newUser(t)
+}
+
+// mainJob has an installed spine guard a server: a read passes, a write waits
+// for a person, and both are in the trail.
+func (u user) mainJob(program, version string) {
+	installed := func(args ...string) string {
+		command := exec.Command(program, args...)
+		command.Env, command.Dir = u.Env, u.Files
+		output, err := command.CombinedOutput()
+		if err != nil {
+			u.t.Fatalf("spine %q: %v\n%s", args, err, output)
+		}
+		return string(output)
+	}
+	u.holds(installed("--version"), version)
+	u.has(map[string]entry{"a": u.mock()})
+	installed("setup", "--quick")
+	u.holds(u.read(u.desktop), program)
+
+	client, note := u.connect(u.read(u.desktop)), u.Write("note.txt", "old")
+	u.holds(client.Call("read_file", harness.Object{"path": note}).Text(), "old")
+	write := harness.Object{"path": note, "content": "new"}
+	u.holds(client.Call("write_file", write).Text()+u.read(note), "confirmation_id", "old")
+	person := u.Terminal(100, 30, "approve", gjson.Get(installed("approvals", "--json"), "0.id").String())
+	person.Await("Approve?")
+	person.Press("y", "Enter")
+	person.Await("Approved")
+	client.Call("write_file", write)
+	client.Close()
+	u.holds(u.read(note), "new")
+	u.holds(installed("audit"), "read_file", "write_file")
+}
+
+func TestInstallFromAnArchive(t *testing.T) {
+	u := newPackager(t)
+	dist, name := t.TempDir(), fmt.Sprintf("spine_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
+	u.do(need.Root(t), "make", "dist", "DIST="+dist, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH, "VERSION=1.2.3", noTrim)
+	u.holds(u.read(filepath.Join(dist, "checksums.txt")), fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(u.read(filepath.Join(dist, name)))), name))
+	folder := filepath.Dir(u.Write("My Programs (new)/keep", ""))
+	u.do(folder, "tar", "xzf", filepath.Join(dist, name))
+	u.holds(u.read(filepath.Join(folder, "LICENSE")), "MIT")
+	u.mainJob(filepath.Join(folder, "spine"), "1.2.3")
+}
+
+func TestInstallFromAGitURL(t *testing.T) {
+	u := newPackager(t)
+	origin, clone := t.TempDir(), t.TempDir()
+	git := func(args ...string) {
+		u.do(need.Root(t), "git", append([]string{"--git-dir", origin, "--work-tree", ".",
+			"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"}, args...)...)
+	}
+	u.do(origin, "git", "init", "--bare") // of the files as they are, committed or not
+	git("add", "--all")
+	git("commit", "--message", "Release")
+	git("tag", "--no-sign", "v4.5.6")
+	u.do(clone, "git", "clone", "file://"+origin, ".")
+	u.do(clone, "make", "install", "PREFIX="+u.Files, noTrim)
+	if err := os.RemoveAll(clone); err != nil {
+		t.Fatal(err)
+	}
+	u.mainJob(filepath.Join(u.Files, "bin", "spine"), "4.5.6")
+}
