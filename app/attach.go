@@ -27,7 +27,7 @@ type attachment struct {
 	lostAt     time.Time // when the last proxy went away
 	refreshing bool
 	starting   bool
-	own        *views.Endpoint // of the proxy that the cockpit started
+	hasOwn     bool // the cockpit has started a proxy
 }
 
 func (m *model) listen() {
@@ -106,15 +106,16 @@ func (m *model) startProxy() {
 		return
 	}
 	m.starting = true
+	cfg := m.env.Config
 	m.Say(themes.Accent, "◐ starting a proxy…")
 	m.Go(func(ctx context.Context) func() {
-		endpoint, err := m.options.StartProxy(ctx)
+		endpoint, err := m.options.StartProxy(ctx, cfg)
 		return func() {
 			if m.starting = false; err != nil {
 				m.Say(themes.Bad, "✗ "+err.Error())
 				return
 			}
-			m.own, m.message = &endpoint, nil
+			m.hasOwn, m.message = true, nil
 			m.env.OpenConnect(endpoint)
 		}
 	})

@@ -22,8 +22,8 @@ type Options struct {
 	Pause       Pauser
 	Store       func() (*store.Store, error) // called off the loop, so that opening delays no frame
 	By          string                       // names the person in the trail
-	// StartProxy starts a proxy that runs until the cockpit ends.
-	StartProxy func(context.Context) (views.Endpoint, error)
+	// StartProxy starts a proxy that runs until the cockpit ends, unless it runs already.
+	StartProxy func(context.Context, *configs.Config) (views.Endpoint, error)
 }
 
 // Pauser holds the pause of this machine's proxies, present and future.

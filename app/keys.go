@@ -40,7 +40,7 @@ func (m *model) globalActions() []views.Action {
 	}
 	if m.editor.Unsaved() {
 		quit.Confirm = "Quit, and lose your edits to the config?"
-	} else if m.own != nil {
+	} else if m.hasOwn {
 		quit.Confirm = "Quit, and stop the proxy that runs in this cockpit?"
 	}
 	pause := views.Action{Name: "pause", Help: "pause: hold every call that is not read-only", Hint: "pause", Run: m.togglePause}
@@ -60,7 +60,7 @@ func (m *model) globalActions() []views.Action {
 func (m *model) proxyAction() views.Action {
 	action := views.Action{Name: "start_proxy", Help: "start a proxy here, on loopback HTTP", Run: m.startProxy}
 	switch {
-	case m.own != nil:
+	case m.hasOwn:
 		action.Help = "show how to connect to this cockpit's proxy"
 	case m.env.ConfigError != nil || m.env.Config.Path == "":
 		action.Disabled = "it needs a valid config"

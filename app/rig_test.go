@@ -83,7 +83,7 @@ func (r *rig) savedConfig() string {
 func (r *rig) open(width, height int) {
 	options := Options{Config: configs.Default(), Client: ipc.Attach(ipc.Approver, r), Pause: r, By: "ada",
 		Store: func() (*store.Store, error) { return r.store, nil },
-		StartProxy: func(context.Context) (views.Endpoint, error) {
+		StartProxy: func(context.Context, *configs.Config) (views.Endpoint, error) {
 			return views.Endpoint{URL: "http://127.0.0.1:8778/mcp", Token: "a-token"}, nil
 		}}
 	if cfg, err := configs.Load(r.config); err == nil {

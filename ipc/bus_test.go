@@ -28,7 +28,7 @@ func (b *backend) State(topics Topic) (u Update) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if topics&TopicProxy != 0 {
-		u.Proxy = &Proxy{PID: 7}
+		u.Proxy = &Proxy{PID: 7, Sessions: []Session{{ID: "here"}}}
 	}
 	if topics&TopicHolds != 0 {
 		u.Holds = new(append([]Hold{}, b.holds...))
@@ -295,6 +295,17 @@ func TestSecondSourceAddsRemoteProxies(t *testing.T) {
 	}
 	if !slices.Equal(near.actions(), []string{"a"}) || !slices.Equal(far.actions(), []string{"b"}) {
 		t.Errorf("got %v and %v", near.actions(), far.actions())
+	}
+}
+
+func TestRowsOfLocalSessionsAreNotAddedTwice(t *testing.T) {
+	dir := t.TempDir()
+	open(t, dir, "p", &backend{})
+	c := attach(t, Observer, Dir(dir))
+	await(t, c, proxies(1))
+	c.Add([]store.Event{{Session: "here"}, {Session: "there"}})
+	if events := c.Take().Events; len(events) != 1 || events[0].Session != "there" {
+		t.Errorf("got %+v", events)
 	}
 }
 

@@ -76,6 +76,20 @@ func (c *Client) Take() News {
 	return news
 }
 
+// Add passes on rows that were read from a team's store, less those of sessions
+// that this machine's proxies report themselves. It must not follow Close.
+func (c *Client) Add(rows []store.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	local := map[string]bool{}
+	for _, state := range c.sources[0].states {
+		for _, session := range state.Sessions {
+			local[session.ID] = true
+		}
+	}
+	c.queue(slices.DeleteFunc(rows, func(e store.Event) bool { return local[e.Session] }), false)
+}
+
 // Do gives one proxy a command, and returns its answer.
 func (c *Client) Do(ctx context.Context, proxy string, command Command) error {
 	c.mu.Lock()
@@ -118,13 +132,16 @@ func (f *feed) Apply(proxy string, u Update) {
 		f.states[proxy] = &State{Proxy: Proxy{ID: proxy}, Remote: f != c.sources[0]}
 	}
 	f.states[proxy].apply(u)
-	if c.owner(proxy) != f {
-		return
+	if c.owner(proxy) == f {
+		c.queue(u.Events, u.Missed)
 	}
+}
+
+func (c *Client) queue(events []store.Event, missed bool) {
 	if len(c.events) > 2*backlog {
 		c.events, c.missed = nil, true
 	}
-	c.events, c.missed = append(c.events, u.Events...), c.missed || u.Missed
+	c.events, c.missed = append(c.events, events...), c.missed || missed
 	c.changed.raise()
 }
 

@@ -1,24 +1,16 @@
 package views
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/tidwall/gjson"
 
 	"spine/themes"
 	"spine/views/widget"
 )
-
-// maxDiffSize bounds each side of the diff of a held write.
-const maxDiffSize = 2 << 20
 
 // replacement is one step of an edit-style call.
 type replacement struct {
@@ -38,7 +30,11 @@ func fileChange(hold Held) widget.Block {
 	if !whole && len(edits) == 0 {
 		return nil
 	}
-	before, err := readSmallFile(hold.Paths[0])
+	data, err := readSmallFile(hold.Paths[0])
+	before := string(data)
+	if strings.Contains(before, "\x00") {
+		err = errors.New("it is not text")
+	}
 	name := "Change to " + Tilde(hold.Paths[0])
 	if errors.Is(err, fs.ErrNotExist) && len(edits) == 0 {
 		name, err = "New file "+Tilde(hold.Paths[0]), nil
@@ -49,13 +45,13 @@ func fileChange(hold Held) widget.Block {
 	} else if strings.Contains(strings.ToLower(hold.Tool), "append") || args.Get("mode").Str == "append" || args.Get("append").Bool() {
 		after = before + content
 	}
-	if err == nil && len(after) > maxDiffSize {
+	if err == nil && len(after) > maxFileSize {
 		err = errTooLarge
 	}
 	if err != nil {
 		text := widget.Block{widget.Text(themes.Warn, "! no diff against the file: "+firstLine(err))}
 		for _, edit := range edits {
-			if len(edit.old)+len(edit.new) <= maxDiffSize {
+			if len(edit.old)+len(edit.new) <= maxFileSize {
 				text = append(text, widget.Diff(edit.old+"\n", edit.new+"\n")...)
 			}
 		}
@@ -102,39 +98,10 @@ func applied(text string, edits []replacement) (string, error) {
 		if !edit.all {
 			times = 1
 		}
-		if len(text)+times*len(edit.new) > maxDiffSize {
+		if len(text)+times*len(edit.new) > maxFileSize {
 			return "", errTooLarge
 		}
 		text = strings.Replace(text, edit.old, edit.new, times)
 	}
 	return text, nil
-}
-
-var errTooLarge = fmt.Errorf("it is over %d MiB", maxDiffSize>>20)
-
-// readSmallFile opens no device and waits on no pipe, even if one takes the file's place meanwhile.
-func readSmallFile(path string) (string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return "", err
-	}
-	if !info.Mode().IsRegular() {
-		return "", errors.New("it is not a regular file")
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
-		return "", errors.New("it is being replaced")
-	}
-	data, err := io.ReadAll(io.LimitReader(file, maxDiffSize+1))
-	switch {
-	case len(data) > maxDiffSize:
-		return "", errTooLarge
-	case bytes.IndexByte(data, 0) >= 0:
-		return "", errors.New("it is not text")
-	}
-	return string(data), err
 }

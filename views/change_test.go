@@ -21,8 +21,8 @@ func TestFileChange(t *testing.T) {
 		{"an edit of CRLF", "a\r\nb\r\n", "edit", `{"old_str":"a\nb","new_str":"a\nc"}`, "- b\\r\n+ c\\r"},
 		{"an edit that misses", text, "edit", `{"old_str":"six","new_str":"6"}`, "not in it\n@@ -1 +1 @@\n- six\n+ 6"},
 		{"binary", "a\x00", "write_file", `{"content":"a"}`, "it is not text"},
-		{"a large file", strings.Repeat("a", maxDiffSize+1), "write_file", `{"content":"a"}`, "over 2 MiB"},
-		{"an edit that swells", strings.Repeat("a", 1<<20), "edit", `{"search":"a","replace":"aaa","replace_all":true}`, "over 2 MiB"},
+		{"a large file", strings.Repeat("a", maxFileSize+1), "write_file", `{"content":"a"}`, "over 4 MiB"},
+		{"an edit that swells", strings.Repeat("a", 1<<20), "edit", `{"search":"a","replace":"aaaaa","replace_all":true}`, "over 4 MiB"},
 	} {
 		path := filepath.Join(t.TempDir(), "f")
 		if c.file != "" {

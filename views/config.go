@@ -51,7 +51,7 @@ func (c *Config) Unsaved() bool { return c.editor.Text() != c.base }
 
 // Refresh reads the file. An outside edit replaces the text only if nothing here is unsaved.
 func (c *Config) Refresh() {
-	data, err := os.ReadFile(c.env.Config.Path)
+	data, err := readSmallFile(c.env.Config.Path)
 	if c.failure = err; err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return
 	}
@@ -266,8 +266,8 @@ func (c *Config) answer(p ipc.State) widget.Block {
 		return line(themes.Accent, "◐", "has not answered yet")
 	case p.Reload.Error != "":
 		text = append(line(themes.Bad, "✗", "kept its old config at "+at), widget.Lines(themes.Plain, p.Reload.Error)...)
-	case p.Reload.Time.IsZero():
-		text = line(themes.Good, "✓", "loaded at "+widget.Clock(p.Started, time.Now()))
+	case len(p.Reload.Changes) == 0:
+		text = line(themes.Good, "✓", "runs on this file")
 	default:
 		text = line(themes.Good, "✓", "reloaded at "+at)
 	}

@@ -3,7 +3,6 @@ package views
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -113,7 +112,7 @@ func writeRule(rule configs.Rule, proxies ...ipc.State) error {
 		if proxy.Remote || written[proxy.Config] {
 			continue
 		}
-		before, err := os.ReadFile(proxy.Config)
+		before, err := readSmallFile(proxy.Config)
 		if err != nil {
 			return err
 		}

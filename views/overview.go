@@ -44,7 +44,7 @@ func (o *Overview) Hear(news ipc.News) {
 		switch e := &news.Events[i]; {
 		case e.Finished():
 			o.pulse.add(e)
-		case e.Severity == "" && isAlert(e.Type):
+		case e.Severity == "" && isAlert(e.Type) && !slices.ContainsFunc(o.others, func(old store.Event) bool { return idOfEvent(&old) == idOfEvent(e) }):
 			o.others = append(o.others[max(len(o.others)-20, 0):], *e)
 		}
 	}

@@ -50,7 +50,7 @@ func (t *toolList) show(server string) {
 	t.rows = t.all
 	if t.filter != "" {
 		t.rows = slices.DeleteFunc(slices.Clone(t.all), func(tool ipc.Tool) bool {
-			return !contains(t.filter, tool.Name, tool.Listed, tool.Effect, policy(tool).String())
+			return !contains(t.filter, tool.Name, tool.Listed, tool.Effect, t.env.policy(tool).String())
 		})
 	}
 	t.cursor.SetRows(idsOf(t.rows, idOfTool))
@@ -72,7 +72,7 @@ func (t *toolList) filtering() Action {
 func (t *toolList) Actions() []Action {
 	tool, ok := t.selected()
 	deny := t.ruling(tool, ok, "deny_tool", "deny", "Deny %s?", configs.Rule{Action: "deny"})
-	if tool.Hidden != "" && tool.Change == "" {
+	if t.env.denied(tool) {
 		deny = t.ruling(tool, ok, "deny_tool", "allow", "Allow %s again?", configs.Rule{Action: "allow"})
 	}
 	hold := t.ruling(tool, ok, "hold_tool", "require approval", "Hold every call of %s for approval?", configs.Rule{RequireConfirmation: new(true)})
@@ -114,7 +114,7 @@ func (e *Env) accepting(tool ipc.Tool) Action {
 
 func (t *toolList) Draw(width, height int) widget.Block {
 	tool, _ := t.selected()
-	detail := t.paged(idOfTool(&tool), toolName(tool.Server, tool.Name), describeTool(tool))
+	detail := t.paged(idOfTool(&tool), toolName(tool.Server, tool.Name), t.describe(tool))
 	return t.draw(t.list(true), toolsShare, len(t.rows), detail, width, height)
 }
 
@@ -125,7 +125,7 @@ func (t *toolList) list(focused bool) list {
 			{Title: "TOKENS", Width: 6, Right: true}, {Title: "LISTED", Width: 6, Right: true}},
 		row: func(i int, table widget.Table) widget.Line {
 			tool := t.rows[i]
-			return table.Row(plain(tool.Name), effect(tool.Effect), policy(tool), muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
+			return table.Row(plain(tool.Name), effect(tool.Effect), t.env.policy(tool), muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
 		},
 		passive: !focused,
 		empty:   notice("No tools", "They appear when the server has started and listed some."),
@@ -159,22 +159,30 @@ func effect(value string) widget.Line {
 	return muted(value)
 }
 
-func policy(tool ipc.Tool) widget.Line {
+// denied reports whether it is a rule that hides tool, and not a plugin or its pin.
+func (e *Env) denied(tool ipc.Tool) bool {
+	rule := e.Config.RuleFor(tool.Server, tool.Name, tool.Listed, tool.Server+"__"+tool.Name)
+	return tool.Hidden != "" && rule != nil && rule.Action == "deny"
+}
+
+func (e *Env) policy(tool ipc.Tool) widget.Line {
 	switch {
 	case tool.Change != "":
 		return widget.Text(themes.Warn, "▲ changed")
-	case tool.Hidden != "":
+	case e.denied(tool):
 		return widget.Text(themes.Bad, "■ denied")
+	case tool.Hidden != "":
+		return muted("○ hidden")
 	case tool.Approval:
 		return widget.Text(themes.Warn, "◆ approval")
 	}
 	return muted("· allowed")
 }
 
-func describeTool(tool ipc.Tool) widget.Block {
+func (t *toolList) describe(tool ipc.Tool) widget.Block {
 	return widget.Stack(
 		fact("Listed", plain(tool.Listed)),
-		fact("Policy", policy(tool).Add(themes.Muted, aside(tool.Hidden))),
+		fact("Policy", t.env.policy(tool).Add(themes.Muted, aside(tool.Hidden))),
 		fact("Effect", effect(tool.Effect).Add(themes.Muted, aside(tool.Reason))),
 		fact("Cost", cost(tool)),
 		section("Change that nobody has accepted", widget.Unified(tool.Change)),

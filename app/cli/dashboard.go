@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -84,9 +83,12 @@ func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (ap
 	sockets := ipc.Dir(configs.UserDirs().Run)
 	trail := &lazyStore{config: cfg}
 	defer trail.close()
-	client := ipc.Attach(ipc.Approver, sockets)
-	defer client.Close()
-	own := &ownProxy{config: cfg.Path}
+	client, detach, err := attach(ctx, sockets, trail)
+	if err != nil {
+		return app.Sequel{}, err
+	}
+	defer detach()
+	own := &ownProxy{}
 	defer own.stop()
 	return app.Run(ctx, app.Options{Config: cfg, ConfigError: configError, Client: client, Pause: sockets, Store: trail.open,
 		By: ipc.Person() + " in the cockpit", StartProxy: own.start})
@@ -124,33 +126,4 @@ func runSelf(name string) error {
 		return exitCode(max(exit.ExitCode(), 1))
 	}
 	return err
-}
-
-// lazyStore opens the store when it is first needed, and tries again after a failure.
-type lazyStore struct {
-	config *configs.Config
-
-	mu     sync.Mutex
-	store  *store.Store
-	closed bool
-}
-
-func (l *lazyStore) open() (_ *store.Store, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return nil, os.ErrClosed
-	}
-	if l.store == nil {
-		l.store, err = store.Open(l.config)
-	}
-	return l.store, err
-}
-
-func (l *lazyStore) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed = true; l.store != nil {
-		_ = l.store.Close() // the cockpit has written nothing
-	}
 }

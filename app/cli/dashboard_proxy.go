@@ -11,24 +11,24 @@ import (
 	"sync"
 	"time"
 
+	"spine/configs"
+	"spine/proxy/transport/gate"
 	"spine/proxy/transport/process"
 	"spine/views"
 )
 
 // ownProxyAddress is tried first, so that a client's entry stays good from one day to the next.
-const ownProxyAddress = "127.0.0.1:8778"
+const ownProxyAddress = "127.0.0.1:8765"
 
 // ownProxy is the spine serve --http that a cockpit starts. It never outlives the cockpit.
 type ownProxy struct {
-	config string
-
 	mu       sync.Mutex
 	child    *process.Child
 	endpoint views.Endpoint
 }
 
 // start starts the proxy unless it runs, and waits until it listens.
-func (p *ownProxy) start(ctx context.Context) (views.Endpoint, error) {
+func (p *ownProxy) start(ctx context.Context, cfg *configs.Config) (views.Endpoint, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.child != nil {
@@ -50,14 +50,20 @@ func (p *ownProxy) start(ctx context.Context) (views.Endpoint, error) {
 			env[name] = value
 		}
 	}
-	p.child, err = process.Start(process.Spec{Command: self, Args: []string{"serve", "--config", p.config, "--http", address}, Env: env})
+	p.child, err = process.Start(process.Spec{Command: self, Args: []string{"serve", "--config", cfg.Path, "--http", address}, Env: env})
 	if err != nil {
 		return views.Endpoint{}, err
 	}
 	if err := awaitListener(ctx, p.child, address); err != nil {
 		return views.Endpoint{}, err
 	}
-	p.endpoint.URL = "http://" + address + "/mcp"
+	p.endpoint = views.Endpoint{URL: "http://" + address + "/mcp", Token: "THE_TOKEN_OF_A_CLIENTS_ENTRY"}
+	if cfg.HTTP.TLSCert != "" {
+		p.endpoint.URL = "https://" + address + "/mcp"
+	}
+	if len(cfg.Clients) == 0 {
+		p.endpoint.Token, err = gate.Token(httpTokenFile())
+	}
 	return p.endpoint, err
 }
 

@@ -8,12 +8,19 @@ import (
 	"spine/themes"
 )
 
-// maxIndent keeps deeply nested values on the screen.
-const maxIndent = 12
+const (
+	// maxIndent keeps deeply nested values on the screen.
+	maxIndent = 12
+	// maxIndented is the longest text that is worth a line for each of its values.
+	maxIndented = 4 << 20
+)
 
 // JSON indents and highlights a value, or an excerpt of one, and writes strings
 // of several lines as such. Other text is returned as it is. Nothing is left out.
 func JSON(text string) Block {
+	if len(text) > maxIndented {
+		return Block{Text(themes.Plain, text)}
+	}
 	if !beginsAsJSON(text) {
 		return Lines(themes.Plain, text)
 	}

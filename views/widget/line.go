@@ -140,15 +140,12 @@ func (l Line) cut(width int) (head, tail Line) {
 }
 
 func (s span) cut(width int) (head, tail span) {
-	end := 0
-	for end < len(s.text) {
-		cluster, cells := ansi.FirstGraphemeCluster(s.text[end:], ansi.GraphemeWidth)
-		if width -= cells; width < 0 {
-			break
+	for i, r := range s.text {
+		if width -= cells(r); width < 0 {
+			return s.split(i)
 		}
-		end += len(cluster)
 	}
-	return s.split(end)
+	return s, span{role: s.role}
 }
 
 func (s span) split(at int) (head, tail span) {
@@ -156,13 +153,20 @@ func (s span) split(at int) (head, tail span) {
 	return head, span{text: s.text[at:], width: s.width - head.width, role: s.role}
 }
 
-func widthOf(text string) int {
-	for i := range len(text) {
-		if text[i] > '~' {
-			return ansi.StringWidth(text)
-		}
+// widthOf counts by code point, not by grapheme: it is the larger measure, so
+// no terminal pushes the end of a row out of sight.
+func widthOf(text string) (width int) {
+	for _, r := range text {
+		width += cells(r)
 	}
-	return len(text)
+	return width
+}
+
+func cells(r rune) int {
+	if r <= '~' {
+		return 1
+	}
+	return ansi.StringWidthWc(string(r))
 }
 
 func blank(width int) Line { return repeat(themes.Plain, " ", width) }

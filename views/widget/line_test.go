@@ -11,7 +11,7 @@ import (
 )
 
 var awkwardText = rapid.Custom(func(t *rapid.T) string {
-	return strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "word ", " ", "日本", "e\u0301", "🙂", "\x1b[2J", "\u202e", "\xff", "\n"})).Draw(t, "parts"), "")
+	return strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"a", "word ", " ", "日本", "e\u0301", "👍🏽", "स्ते", "\x1b[2J", "\u202e", "\xff", "\n"})).Draw(t, "parts"), "")
 })
 
 func TestWrapLosesNothingAndFits(t *testing.T) {
@@ -19,7 +19,7 @@ func TestWrapLosesNothingAndFits(t *testing.T) {
 		first, second, width := awkwardText.Draw(t, "first"), awkwardText.Draw(t, "second"), rapid.IntRange(4, 50).Draw(t, "width")
 		joined := ""
 		for _, row := range Text(themes.Plain, first).Add(themes.Bad, second).Wrap(width) {
-			if joined += row.String(); ansi.StringWidth(row.String()) > width {
+			if joined += row.String(); ansi.StringWidthWc(row.String()) > width {
 				t.Fatalf("%q is wider than %d", row, width)
 			}
 		}
@@ -39,7 +39,7 @@ func TestBoxesHaveExactlyTheirSize(t *testing.T) {
 			t.Fatalf("%d rows", len(box))
 		}
 		for _, row := range box {
-			if got := ansi.StringWidth(row.String()); got != width {
+			if got := ansi.StringWidthWc(row.String()); got != width {
 				t.Fatalf("%q is %d wide", row, got)
 			}
 		}

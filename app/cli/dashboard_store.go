@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"spine/configs"
+	"spine/ipc"
+	"spine/store"
+)
+
+// attach watches this machine's proxies, and with a team's store those of the team and their rows.
+func attach(ctx context.Context, sockets ipc.Dir, trail *lazyStore) (client *ipc.Client, detach func(), err error) {
+	if trail.config.Store.URL == "" {
+		client = ipc.Attach(ipc.Approver, sockets)
+		return client, client.Close, nil
+	}
+	team, err := trail.open()
+	if err != nil {
+		return nil, nil, err
+	}
+	client = ipc.Attach(ipc.Approver, sockets, ipc.Team{Store: team})
+	ctx, stop := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		last, known := int64(0), false
+		for ctx.Err() == nil {
+			if known {
+				last, _ = team.Follow(ctx, store.Filter{}, last, func(rows []store.Event) error { client.Add(rows); return nil })
+			} else if newest, err := team.LastID(ctx); err == nil {
+				last, known = newest, true
+				continue
+			}
+			select { // the database is away, which the screens' own queries report
+			case <-ctx.Done():
+			case <-time.After(time.Second):
+			}
+		}
+	})
+	return client, func() { stop(); following.Wait(); client.Close() }, nil
+}
+
+// lazyStore opens the store when it is first needed, and tries again after a failure.
+type lazyStore struct {
+	config *configs.Config
+
+	mu     sync.Mutex
+	store  *store.Store
+	closed bool
+}
+
+func (l *lazyStore) open() (_ *store.Store, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, os.ErrClosed
+	}
+	if l.store == nil {
+		l.store, err = store.Open(l.config)
+	}
+	return l.store, err
+}
+
+func (l *lazyStore) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed = true; l.store != nil {
+		_ = l.store.Close() // the cockpit has written nothing
+	}
+}
