@@ -120,13 +120,16 @@ func (s *Store) Name() string { return s.trail.name() }
 // Shared reports whether the trail is a team's, on PostgreSQL.
 func (s *Store) Shared() bool { return s.outbox != nil }
 
-// Flush writes all that is queued. On a team it also delivers all that waits
-// on this machine, which takes as long as the network does.
-func (s *Store) Flush() error {
-	if err := s.queue.settle(batch{}); err != nil || !s.Shared() {
+// Flush writes all that is queued to the local file.
+func (s *Store) Flush() error { return s.queue.settle(batch{}) }
+
+// Deliver is Flush, and on a team also waits until the database has all that
+// this machine has kept for it.
+func (s *Store) Deliver(ctx context.Context) error {
+	if err := s.Flush(); err != nil || !s.Shared() {
 		return err
 	}
-	return s.outbox.deliver(s.life, true)
+	return s.outbox.deliver(ctx, true)
 }
 
 // Close writes what is still queued. Its error says if anything was lost.

@@ -84,7 +84,7 @@ func write(t testing.TB, cfg *configs.Config, events ...Event) {
 	for _, e := range events {
 		s.Append(e)
 	}
-	must(t, s.Flush())
+	must(t, s.Deliver(t.Context()))
 	must(t, s.Close())
 }
 
@@ -198,7 +198,7 @@ func testProxiesStartTogether(t *testing.T, cfg *configs.Config) {
 	}
 	all.Wait()
 	s := open(t, cfg)
-	harness.Eventually(t, "all to be delivered", func() bool { return s.Flush() == nil })
+	harness.Eventually(t, "all to be delivered", func() bool { return s.Deliver(t.Context()) == nil })
 	wantIntact(t, s, proxies*callers*calls)
 	next := map[string]int{}
 	for _, e := range allEvents(t, s) {

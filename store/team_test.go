@@ -22,7 +22,7 @@ func testOutage(t *testing.T, cfg *configs.Config, server *pg.Server) {
 	const day = "2031-05-06"
 	staying, other := open(t, cfg), open(t, elsewhere(t, cfg))
 	must(t, staying.Commit(sampleCall(0)))
-	must(t, staying.Flush())
+	must(t, staying.Deliver(t.Context()))
 	other.Used(day, "", "")
 
 	server.Crash()
@@ -53,11 +53,11 @@ func testNoBatchTwice(t *testing.T, cfg *configs.Config, _ *pg.Server) {
 	_, err := s.local.pool.Exec("CREATE TABLE kept AS SELECT * FROM outbox")
 	s.outbox.delivering.Unlock()
 	must(t, err)
-	must(t, s.Flush())
+	must(t, s.Deliver(t.Context()))
 	_, err = s.local.pool.Exec("INSERT INTO outbox SELECT * FROM kept")
 	must(t, err)
 	must(t, s.Commit(sampleCall(2)))
-	must(t, open(t, cfg).Flush())
+	must(t, open(t, cfg).Deliver(t.Context()))
 	wantIntact(t, s, 2)
 
 	// One that read the position before another moved it must fail as a whole.

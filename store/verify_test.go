@@ -22,7 +22,7 @@ func threeWriters(t *testing.T, cfg *configs.Config) *Store {
 	for _, e := range sampleCalls("third", 5, time.Now()) {
 		must(t, s.Commit(e))
 	}
-	must(t, s.Flush())
+	must(t, s.Deliver(t.Context()))
 	return s
 }
 
@@ -103,7 +103,7 @@ func testAnotherKey(t *testing.T, cfg *configs.Config) {
 	_, err := s.Verify(t.Context())
 	wantError(t, err, "is not the one that sealed it")
 	s.Append(sampleCall(2))
-	wantError(t, s.Flush(), "is not the one that sealed it")
+	wantError(t, s.Deliver(t.Context()), "is not the one that sealed it")
 	t.Setenv(KeyVariable, right)
 	if v, err := open(t, cfg).Verify(t.Context()); err != nil || v.Problem != "" {
 		t.Errorf("the wrong key has spoilt the trail: %+v, %v", v, err)
@@ -117,14 +117,14 @@ func testPrune(t *testing.T, cfg *configs.Config) {
 	for _, e := range append(sampleCalls("stays", 3, old), sampleCalls("stays", 2, time.Now())...) {
 		running.Append(e)
 	}
-	must(t, running.Flush())
+	must(t, running.Deliver(t.Context()))
 
 	s := open(t, cfg)
 	for _, want := range []int64{pruneRows + 8, 0} {
 		if rows, err := s.Prune(t.Context(), cutoff); err != nil || rows != want {
 			t.Fatalf("pruned %d rows (%v), want %d", rows, err, want)
 		}
-		must(t, s.Flush())
+		must(t, s.Deliver(t.Context()))
 		wantIntact(t, s, 3)
 	}
 	sessions, _ := s.Sessions(t.Context(), 10)
@@ -135,8 +135,8 @@ func testPrune(t *testing.T, cfg *configs.Config) {
 	_, err := s.Prune(t.Context(), time.Now())
 	must(t, err)
 	running.Append(sampleCall(1))
-	must(t, running.Flush())
-	must(t, s.Flush())
+	must(t, running.Deliver(t.Context()))
+	must(t, s.Deliver(t.Context()))
 	wantIntact(t, s, 2)
 }
 
@@ -149,7 +149,7 @@ func testPruneAfterClockJump(t *testing.T, cfg *configs.Config) {
 	if rows, err := s.Prune(t.Context(), now.AddDate(0, 0, -1)); rows != 1 || err != nil {
 		t.Fatalf("pruned %d rows (%v), want only the old one", rows, err)
 	}
-	must(t, s.Flush())
+	must(t, s.Deliver(t.Context()))
 	wantIntact(t, s, 4)
 }
 

@@ -43,7 +43,7 @@ func (o *options) reading(command *cobra.Command, run func(context.Context, *sto
 		if err != nil {
 			return err
 		}
-		_ = s.Flush() // if a team's database cannot be reached, the report says so
+		_ = s.Deliver(command.Context()) // if a team's database cannot be reached, the report says so
 		return errors.Join(run(command.Context(), s, cfg), s.Close())
 	}
 	return command
