@@ -56,7 +56,8 @@ type chain struct {
 
 	head      link
 	blocks    blockIndex
-	unsettled []Event // stored, but not yet in the totals
+	unsettled []Event           // stored, but not yet in the totals
+	spent     map[account]int64 // not yet in the budget
 	args      []any
 	boxed     [textColumns]any // the last row's texts, which the next mostly shares
 }
@@ -101,12 +102,15 @@ func (c *chain) join(ctx context.Context) error {
 }
 
 // write stores a batch, and runs first in the same transaction. A hurried batch
-// leaves its totals to a later one, unless it may be the first of a session.
+// leaves totals and budget to a later one, unless it may be the first of a session.
 func (c *chain) write(ctx context.Context, b batch, first script) error {
 	if c.writer == 0 {
 		if err := c.join(ctx); err != nil {
 			return err
 		}
+	}
+	for _, s := range b.Spent {
+		c.spent[s.account] = s.Tokens
 	}
 	head := c.head
 	err := c.db.commit(ctx, len(b.Events), func(ids []int64) script {
@@ -115,9 +119,9 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 		head = c.insert(&s, b.Events, ids)
 		if b.hurried = b.hurried && !c.blocks.newSession && len(c.unsettled) < blockSize; !b.hurried {
 			addTotals(&s, c.writer, c.unsettled, b.Events)
-		}
-		for _, spent := range b.Spent {
-			s.add(upsertBudget, spent.Day, spent.Process, spent.Server, spent.User, spent.Tokens)
+			for a, tokens := range c.spent {
+				s.add(upsertBudget, a.Day, a.Process, a.Server, a.User, tokens)
+			}
 		}
 		if b.last {
 			s.add("UPDATE writers SET running = 0 WHERE writer = ?", c.writer)
@@ -132,6 +136,7 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 	case b.hurried:
 		c.unsettled = append(c.unsettled, b.Events...)
 	default:
+		clear(c.spent)
 		clear(c.unsettled)
 		c.unsettled = c.unsettled[:0]
 	}

@@ -109,7 +109,8 @@ func (s *Store) Err() error {
 	return s.queue.failure
 }
 
-// settle writes all that is queued, with the totals and the budget.
+// settle writes all that is queued, and what hurried batches have put off. It
+// stays hurried itself only if a whole batch was waiting.
 func (q *queue) settle(b batch) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -125,11 +126,7 @@ func (q *queue) settle(b batch) error {
 	if b.hurried = b.hurried && len(q.rows) >= batchRows; b.hurried {
 		q.arm()
 	}
-	b.Spent = q.ledger.changes()
 	err := q.flush(b)
-	if err != nil {
-		q.ledger.restore(b.Spent)
-	}
 	if err != nil && b.last {
 		return fmt.Errorf("%d rows were not written: %w", len(q.rows)+q.lost, err)
 	}
@@ -169,6 +166,7 @@ func (q *queue) arm() {
 func (q *queue) flush(b batch) error {
 	rows, commits, lost := q.rows, q.commits, q.lost
 	q.rows, q.commits, q.spare, q.writing = q.spare, nil, nil, true
+	b.Spent = q.ledger.changes()
 	q.moved.Broadcast()
 
 	q.mu.Unlock()
@@ -190,6 +188,7 @@ func (q *queue) flush(b batch) error {
 		}
 	}
 	if err != nil {
+		q.ledger.restore(b.Spent)
 		q.putBack(rows[written:])
 	} else {
 		q.lost -= lost
@@ -207,7 +206,7 @@ func (q *queue) write(b batch, rows []Event) (written int, err error) {
 		rows[i].clean()
 	}
 	for ; len(rows)-written > batchRows; written += batchRows {
-		if err := q.sink.take(batch{Events: rows[written : written+batchRows], hurried: true}); err != nil {
+		if err := q.sink.take(batch{Events: rows[written : written+batchRows], Spent: b.Spent, hurried: true}); err != nil {
 			return written, err
 		}
 	}

@@ -112,7 +112,9 @@ func Open(cfg *configs.Config) (s *Store, err error) {
 	return s, nil
 }
 
-func (s *Store) newChain() chain { return chain{db: s.trail, key: s.key, anchors: s.anchors} }
+func (s *Store) newChain() chain {
+	return chain{db: s.trail, key: s.key, anchors: s.anchors, spent: map[account]int64{}}
+}
 
 // Name says where the trail is, for people.
 func (s *Store) Name() string { return s.trail.name() }
