@@ -3,17 +3,18 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // anchor is a file outside the database that says how many rows of each writer
 // this machine has seen reach the disk. Seals show any change but one: putting
-// back an older copy of the database. The anchor shows that.
+// back an older copy of the database, or a new one. The anchor shows that.
 //
 // Each writer owns eight bytes of it, so writers need no lock.
 type anchor string
@@ -21,8 +22,20 @@ type anchor string
 // anchorOf names the anchor of one trail in one place. A copy of the database
 // elsewhere does not share it.
 func anchorOf(dir, place, trail string) anchor {
-	sum := sha256.Sum256([]byte(place + "\x00" + trail))
-	return anchor(filepath.Join(dir, hex.EncodeToString(sum[:12])))
+	return anchor(filepath.Join(dir, fmt.Sprintf("%.8x-%.8x", sha256.Sum256([]byte(place)), sha256.Sum256([]byte(trail)))))
+}
+
+// predecessor returns the anchor of another trail in the same place, if there is one.
+func (a anchor) predecessor() anchor {
+	dir, name := filepath.Split(string(a))
+	place, _, _ := strings.Cut(name, "-")
+	entries, _ := os.ReadDir(dir) // with no folder there is none
+	for _, entry := range entries {
+		if entry.Name() != name && strings.HasPrefix(entry.Name(), place) {
+			return anchor(dir + entry.Name())
+		}
+	}
+	return ""
 }
 
 // rows returns the rows of writers 1, 2 and so on.

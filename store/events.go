@@ -2,10 +2,11 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
-	"time"
+	"sync"
 )
 
 // pageRows is the most that one query reads. No query stays open while its
@@ -103,99 +104,72 @@ func (s *Store) answered(ctx context.Context, e *Event) (found bool, err error) 
 	return found, err
 }
 
-// records yields the rows in ranges that may match f, a page at a time.
+// records yields the rows in ranges that may match f. Once its caller has used
+// up a page, it reads the next while the caller works on the present one.
 func (s *Store) records(ctx context.Context, f Filter, ranges []idRange, backward bool, size int) iter.Seq2[*record, error] {
-	where, args := f.where(s.trail.like())
-	query := selectRecords + " WHERE id BETWEEN ? AND ?" + where + " ORDER BY id"
-	if backward {
-		query += " DESC"
-	}
 	return func(yield func(*record, error) bool) {
-		var row record
-		var page []record
-		for len(ranges) > 0 {
+		ctx, cancel := context.WithCancel(ctx)
+		var reading sync.WaitGroup
+		defer reading.Wait()
+		defer cancel()
+		var page, next []record
+		var err error
+		read := func() {
 			ids := &ranges[0]
-			page = page[:0]
-			err := each(ctx, s.trail, query+" LIMIT ?", slices.Concat([]any{ids.first, ids.last}, args, []any{size}),
-				row.fields(), func() { page = append(page, row) })
+			switch next, err = s.page(ctx, f, *ids, backward, size, next[:0]); {
+			case len(next) < size:
+				ranges = ranges[1:]
+			case backward:
+				ids.last = next[size-1].id - 1
+			default:
+				ids.first = next[size-1].id + 1
+			}
+		}
+		for pages := 0; err == nil && len(ranges)+len(next) > 0; pages++ {
+			if len(next) == 0 {
+				read()
+			}
+			if page, next = next, page[:0]; pages > 0 && size == pageRows && err == nil && len(ranges) > 0 {
+				reading.Go(read)
+			}
 			for i := range page {
 				if !yield(&page[i], nil) {
 					return
 				}
 			}
-			switch {
-			case err != nil:
-				yield(&row, err)
+			reading.Wait()
+		}
+		for i := range next { // those before an error
+			if !yield(&next[i], nil) {
 				return
-			case len(page) < size:
-				ranges = ranges[1:]
-			case backward:
-				ids.last = row.id - 1
-			default:
-				ids.first = row.id + 1
 			}
+		}
+		if err != nil {
+			yield(nil, err)
 		}
 	}
 }
 
-const (
-	followEvery = 50 * time.Millisecond
-	// In PostgreSQL a row may appear after one with a higher id. Follow looks
-	// for the ids that it passed over for this long.
-	gapLife = 30 * time.Second
-)
-
-// Follow calls found with the rows that match f and come after an ID, as they
-// arrive, each once. It returns when ctx ends or on an error, with the ID to
-// go on from.
-func (s *Store) Follow(ctx context.Context, f Filter, after int64, found func([]Event) error) (int64, error) {
-	type gap struct {
-		idRange
-		until time.Time
+// page appends up to size rows among ids that may match f.
+func (s *Store) page(ctx context.Context, f Filter, ids idRange, backward bool, size int, page []record) ([]record, error) {
+	where, args := f.where(s.trail.like())
+	query := selectRecords + " WHERE id BETWEEN ? AND ?" + where + " ORDER BY id"
+	if backward {
+		query += " DESC"
 	}
-	var gaps []gap
-	tick := time.NewTicker(followEvery)
-	defer tick.Stop()
-	for {
-		now := time.Now()
-		open := append(gaps, gap{idRange{after + 1, math.MaxInt64}, now.Add(gapLife)})
-		gaps = nil
-		for _, g := range open {
-			var events []Event
-			for r, err := range s.records(ctx, Filter{}, []idRange{g.idRange}, false, pageRows) {
-				if err != nil {
-					return after, err
-				}
-				if r.id > g.first && s.Shared() {
-					gaps = append(gaps, gap{idRange{g.first, r.id - 1}, g.until})
-				}
-				if e := r.event(); f.Match(&e) {
-					events = append(events, e)
-				}
-				if g.first = r.id + 1; len(events) == pageRows {
-					break
-				}
-			}
-			if len(events) > 0 {
-				if err := found(events); err != nil {
-					return after, err
-				}
-			}
-			if g.last == math.MaxInt64 {
-				after = g.first - 1
-			} else if g.first <= g.last && now.Before(g.until) {
-				gaps = append(gaps, g)
-			}
-			if len(events) == pageRows {
-				tick.Reset(time.Nanosecond)
-			} else {
-				tick.Reset(followEvery)
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return after, ctx.Err()
-		case <-tick.C:
-		}
+	var row record
+	err := each(ctx, s.trail, query+" LIMIT ?", slices.Concat([]any{ids.first, ids.last}, args, []any{size}),
+		row.fields(), func() { page, row.id = append(page, row), 0 })
+	if err != nil && row.id != 0 {
+		err = &badRow{row.id, err}
 	}
+	return page, err
 }
+
+// badRow is a row with a value of the wrong type.
+type badRow struct {
+	id  int64
+	err error
+}
+
+func (b *badRow) Error() string { return fmt.Sprintf("row %d cannot be read: %v", b.id, b.err) }

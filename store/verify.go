@@ -45,6 +45,7 @@ type audit struct {
 	sealer   *sealer
 	roster   roster
 	writers  map[int64]*writerState
+	anchor   anchor
 	anchored []int64
 	listing  listing
 	previous int64 // the id of the last row read
@@ -67,8 +68,8 @@ func (a *audit) run(ctx context.Context, sound func(*record)) error {
 		return err
 	}
 	for r, err := range a.store.records(ctx, Filter{}, []idRange{{math.MinInt64, math.MaxInt64}}, false, pageRows) {
-		if err != nil && r.id > a.previous && ctx.Err() == nil {
-			return a.fail(r.id, "row %d cannot be read: %v", r.id, err)
+		if bad, ok := errors.AsType[*badRow](err); ok {
+			return a.fail(bad.id, "%v", bad)
 		}
 		if err == nil && a.writers[r.writer] == nil { // it may have joined just now
 			err = a.readWriters(ctx)
@@ -91,7 +92,8 @@ func (a *audit) begin(ctx context.Context) (err error) {
 	if a.roster, err = readRoster(ctx, db); err != nil {
 		return err
 	}
-	if a.anchored, err = anchorOf(a.store.anchors, db.name(), a.roster.id).rows(); err != nil {
+	a.anchor = anchorOf(a.store.anchors, db.name(), a.roster.id)
+	if a.anchored, err = a.anchor.rows(); err != nil {
 		return err
 	}
 	if a.roster, err = readRoster(ctx, db); err != nil {
@@ -188,6 +190,9 @@ func (a *audit) checkEnds() error {
 	}
 	if !a.roster.intact(a.sealer) {
 		return a.fail(missing, "row %d and others may be gone: the roster of writers was changed", missing)
+	}
+	if earlier := a.anchor.predecessor(); earlier != "" {
+		return a.fail(1, "an earlier trail in this place is gone, from row 1 on; if you removed it yourself, delete %s", earlier)
 	}
 	return nil
 }

@@ -204,6 +204,18 @@ func TestOlderCopyIsFoundOut(t *testing.T) {
 	}
 }
 
+func TestDeletedStoreIsFoundOut(t *testing.T) {
+	cfg := newConfig(t)
+	write(t, cfg, sampleCall(1))
+	must(t, os.Remove(cfg.Spine.AuditDB))
+	write(t, cfg, sampleCall(2))
+	s := open(t, cfg)
+	v, _ := s.Verify(t.Context())
+	_, earlier, _ := strings.Cut(v.Problem, "if you removed it yourself, delete ")
+	must(t, os.Remove(earlier))
+	wantIntact(t, s, 1)
+}
+
 func TestLostKeyIsNotReplaced(t *testing.T) {
 	cfg := newConfig(t)
 	write(t, cfg, sampleCall(1))

@@ -17,14 +17,35 @@ import (
 // sessionPrefix is how much of a session's id a row shows; --session takes it.
 const sessionPrefix = 8
 
+// eventTable has room for the date only where the lines are long.
+func (o *Output) eventTable() table {
+	timeWidth := len(time.DateTime)
+	if o.narrow() {
+		timeWidth = len(time.TimeOnly)
+	}
+	return o.table(
+		widget.Column{Title: "ROW", Width: 7, Right: true, Spare: 3},
+		widget.Column{Title: "TIME", Width: timeWidth},
+		widget.Column{Title: "SESSION", Width: sessionPrefix, Spare: 2},
+		widget.Column{Title: "EVENT", Width: 18},
+		widget.Column{Title: "TOOL", Width: 20, Grow: 1},
+		widget.Column{Title: "STATUS", Width: 9},
+		widget.Column{Title: "TOOK", Width: 7, Right: true, Spare: 1},
+		widget.Column{Title: "DETAIL", Width: 17, Grow: 4},
+	)
+}
+
+func (o *Output) narrow() bool { return o.width > 0 && o.width < 140 }
+
 // Events prints rows as a table, and returns their number. With none it prints nothing.
 func (o *Output) Events(events iter.Seq2[store.Event, error]) (count int, err error) {
+	t := o.eventTable()
 	for e, err := range events {
 		if count == 0 && err == nil {
-			err = o.line(eventCells(themes.Muted, themes.Muted, "ROW", "TIME", "SESSION", "EVENT", "TOOL", "STATUS", "TOOK").Add(themes.Muted, "DETAIL"))
+			err = o.line(t.header())
 		}
 		if err == nil {
-			err = o.line(eventLine(&e))
+			err = o.line(t.row(o.eventCells(&e)...))
 		}
 		if err != nil {
 			return count, err
@@ -42,22 +63,18 @@ func (o *Output) EventsJSON(events iter.Seq2[store.Event, error]) error {
 
 // More prints rows of a list that has no end: table rows, or one JSON object a line.
 func (o *Output) More(events []store.Event, asJSON bool) error {
+	t := o.eventTable()
 	for i := range events {
 		if asJSON {
 			_, _ = o.w.Write(append(o.encode(&events[i]), '\n')) // Flush reports it
 		} else {
-			_ = o.line(eventLine(&events[i]))
+			_ = o.line(t.row(o.eventCells(&events[i])...))
 		}
 	}
 	return o.w.Flush()
 }
 
-func eventCells(name, status themes.Role, cells ...string) widget.Line {
-	return slices.Concat(right(themes.Muted, cells[0], 6), padded(themes.Muted, cells[1], 19), padded(themes.Muted, cells[2], sessionPrefix),
-		padded(name, cells[3], 17), padded(name, cells[4], 24), padded(status, cells[5], 9), right(themes.Muted, cells[6], 7))
-}
-
-func eventLine(e *store.Event) widget.Line {
+func (o *Output) eventCells(e *store.Event) []widget.Line {
 	status := themes.Muted
 	switch {
 	case e.Severity == store.SeverityHigh, e.Outcome == store.OutcomeError, e.Outcome == store.OutcomeFailed:
@@ -71,8 +88,13 @@ func eventLine(e *store.Event) widget.Line {
 	if e.Finished() {
 		took = widget.Duration(e.Duration)
 	}
-	return eventCells(themes.Plain, status, strconv.FormatInt(e.ID, 10), e.Time.Format(time.DateTime), e.Session[:min(len(e.Session), sessionPrefix)],
-		e.Type, joined("/", e.Server, e.Tool), cmp.Or(e.Severity, e.Outcome), took).Add(themes.Plain, detail(e))
+	when := e.Time.Format(time.DateTime)
+	if o.narrow() {
+		when = widget.Clock(e.Time, time.Now())
+	}
+	return slices.Concat(cells(themes.Muted, strconv.FormatInt(e.ID, 10), when, e.Session[:min(len(e.Session), sessionPrefix)]),
+		cells(themes.Plain, e.Type, joined("/", e.Server, e.Tool)), cells(status, cmp.Or(e.Severity, e.Outcome)),
+		cells(themes.Muted, took), cells(themes.Plain, detail(e)))
 }
 
 // detail says who, what the guards made of it, and with which arguments.
@@ -102,22 +124,29 @@ func joined(separator string, parts ...string) string {
 
 // Sessions prints sessions as a table.
 func (o *Output) Sessions(sessions []store.Session) error {
-	idWidth := 0
+	idWidth := len("SESSION")
 	for _, x := range sessions {
 		idWidth = max(idWidth, len(x.ID))
 	}
-	row := func(role themes.Role, c ...string) widget.Line {
-		return slices.Concat(padded(role, c[0], idWidth), padded(role, c[1], 19), right(role, c[2], 7), right(role, c[3], 6), right(role, c[4], 6),
-			right(role, c[5], 8), right(role, c[6], 7), padded(role, c[7], 5), widget.Text(role, c[8]))
-	}
-	b := widget.Block{row(themes.Muted, "SESSION", "STARTED", "LASTED", "CALLS", "ERRORS", "SECURITY", "TOKENS", "ENDED", "CLIENT")}
+	t := o.table(
+		widget.Column{Title: "SESSION", Width: idWidth},
+		widget.Column{Title: "STARTED", Width: len(time.DateTime)},
+		widget.Column{Title: "LASTED", Width: 7, Right: true, Spare: 2},
+		widget.Column{Title: "CALLS", Width: 6, Right: true},
+		widget.Column{Title: "ERRORS", Width: 6, Right: true, Spare: 1},
+		widget.Column{Title: "SECURITY", Width: 8, Right: true},
+		widget.Column{Title: "TOKENS", Width: 7, Right: true},
+		widget.Column{Title: "ENDED", Width: 5, Spare: 3},
+		widget.Column{Title: "CLIENT", Width: 16, Grow: 1},
+	)
+	b := widget.Block{t.header()}
 	for _, x := range sessions {
 		ended := "no"
 		if x.Ended {
 			ended = "yes"
 		}
-		b = append(b, row(themes.Plain, x.ID, x.Started.Format(time.DateTime), widget.Duration(x.LastSeen.Sub(x.Started)), widget.Number(x.Calls),
-			widget.Number(x.Errors), widget.Number(x.Security), widget.Number(x.Tokens), ended, joined(" ", x.User, x.Client, x.ClientVersion)))
+		b = append(b, t.row(cells(themes.Plain, x.ID, x.Started.Format(time.DateTime), widget.Duration(x.LastSeen.Sub(x.Started)), widget.Number(x.Calls),
+			widget.Number(x.Errors), widget.Number(x.Security), widget.Number(x.Tokens), ended, joined(" ", x.User, x.Client, x.ClientVersion))...))
 	}
 	return o.block(b)
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -41,7 +42,7 @@ func (o *Output) line(l widget.Line) error {
 	if o.width > 0 {
 		l = l.Clip(o.width)
 	}
-	_, _ = o.w.WriteString(widget.Block{l}.Paint(o.theme)) // the next write reports it
+	_, _ = o.w.WriteString(strings.TrimRight(widget.Block{l}.Paint(o.theme), " ")) // the next write reports it
 	return o.w.WriteByte('\n')
 }
 
@@ -91,17 +92,4 @@ func array[T any](o *Output, items iter.Seq2[T, error], form func(T) any) (count
 	}
 	_, _ = o.w.WriteString("\n]\n"[1-min(count, 1):])
 	return count, o.w.Flush()
-}
-
-// padded is a cell of at least this width and a gap. Nothing is cut, so that
-// names can be searched for.
-func padded(role themes.Role, text string, width int) widget.Line {
-	l := widget.Text(role, text)
-	return l.Fit(max(l.Width(), width) + 2)
-}
-
-// right is padded for numbers.
-func right(role themes.Role, text string, width int) widget.Line {
-	l := widget.Text(role, text)
-	return l.Right(max(l.Width(), width)).Add(themes.Plain, "  ")
 }
