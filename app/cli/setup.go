@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,7 +74,9 @@ func (w *wizardFlags) run(command *cobra.Command) error {
 	return setup.Run(command.Context(), w.Options)
 }
 
+// setupProxy lends the proxy to a command that reports on servers in its own words.
 func setupProxy() setup.Proxy {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	return setup.Proxy{
 		Inspect: func(ctx context.Context, cfg *configs.Config) (ipc.Update, error) {
 			return proxy.Inspect(ctx, cfg, version)

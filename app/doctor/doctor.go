@@ -91,7 +91,7 @@ func (d *Doctor) checkServers(ctx context.Context) {
 		return
 	}
 	for _, server := range *state.Servers {
-		if !setup.Report(d.Out, server) {
+		if !setup.Report(d.Out, server, d.cfg.Path) {
 			d.faults++
 		}
 	}
@@ -140,7 +140,7 @@ func (d *Doctor) checkClient(c setup.Connection) {
 		}
 	}
 	if len(c.Direct) > 0 {
-		d.warn(c.Title, "reaches these servers without spine: "+strings.Join(c.Direct, ", "), again)
+		d.warn(c.Title, "reaches these servers without spine: "+strings.Join(c.Direct, ", "), again+", which moves them or says why not")
 	}
 }
 

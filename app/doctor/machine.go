@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"spine/configs"
+	"spine/configs/vault"
 	"spine/ipc"
 	"spine/store"
 	"spine/views/widget"
@@ -77,14 +78,15 @@ func (d *Doctor) checkPermissions() {
 		}
 	}
 	dirs := configs.UserDirs()
-	for _, path := range []string{dirs.Data, dirs.Run, d.cfg.Spine.AuditDB, d.cfg.HTTP.TLSKey} {
-		check(path, others, true, "get at")
-	}
-	private, _ := filepath.Glob(filepath.Join(configs.Literal(dirs.Data), "*"))
-	for _, path := range private {
-		if path != d.cfg.Spine.AuditDB {
-			check(path, others, true, "get at")
+	private := []string{dirs.Data, dirs.Run, d.cfg.Spine.AuditDB, d.cfg.HTTP.TLSKey, vault.File()}
+	kept, _ := os.ReadDir(dirs.Data)
+	for _, file := range kept {
+		if configs.Match("*.key", file.Name()) || configs.Match("*token", file.Name()) {
+			private = append(private, filepath.Join(dirs.Data, file.Name()))
 		}
+	}
+	for _, path := range private {
+		check(path, others, true, "get at")
 	}
 	check(d.cfg.Path, othersWrite, true, "change")
 	if d.cfg.Plugins.Enabled {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -195,6 +196,9 @@ func (r *run) save(d *draft, cfg *configs.Config, rewrites []rewrite) error {
 		}
 		r.UI.Line(wizard.Good, f.Title, "now starts spine", backupNote(copied)...)
 	}
+	if exists(backupPath("")) {
+		r.UI.Line(wizard.Note, "Backups", backupPath(""))
+	}
 	return nil
 }
 
@@ -202,7 +206,7 @@ func backupNote(path string) []string {
 	if path == "" {
 		return nil
 	}
-	return []string{"backup: " + path}
+	return []string{"backup: " + filepath.Base(path)}
 }
 
 func (r *run) sayNext(cfg *configs.Config, rewrites []rewrite) {
@@ -221,7 +225,7 @@ func (r *run) sayNext(cfg *configs.Config, rewrites []rewrite) {
 	}
 	if len(titles) > 0 {
 		r.UI.Say("\nRestart %s to reach %s through spine.", strings.Join(titles, ", "), widget.Count(len(cfg.Servers), "server"))
-		r.UI.Say("'spine' shows the calls and asks for approvals. 'spine setup --undo' puts the servers back.")
+		r.UI.Say("  spine                 shows the calls, and asks for approvals\n  spine setup --undo    puts the servers back")
 	}
 	if found, _ := configs.Locate(""); !sameFile(found, r.Path) {
 		r.UI.Say("\nWithout --config %q, spine's commands use %s.", r.Path, cmp.Or(found, "no config"))

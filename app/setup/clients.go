@@ -25,7 +25,6 @@ type Client struct {
 
 	format    format
 	variables dialect
-	inProject bool // it starts servers in the folder that the person works in
 }
 
 // Clients returns the clients that setup knows, installed or not.
@@ -48,13 +47,13 @@ func clientsOn(goos, home string, getenv func(string) string) []Client {
 	}
 	common := jsonFormat("mcpServers")
 	return []Client{
-		{DefaultClient, "Claude Desktop", desktop, common, noVariables, false},
-		{"claude-code", "Claude Code", in("CLAUDE_CONFIG_DIR", "", ".claude.json"), common, braces, true},
-		{"cursor", "Cursor", filepath.Join(home, ".cursor/mcp.json"), common, envPrefix, true},
-		{"vscode", "VS Code", filepath.Join(apps, "Code/User/mcp.json"), jsonFormat("servers"), envPrefix, true},
-		{"codex", "Codex", in("CODEX_HOME", ".codex", "config.toml"), tomlFormat("mcp_servers"), noVariables, true},
-		{"gemini", "Gemini CLI", filepath.Join(home, ".gemini/settings.json"), common, dollar, true},
-		{"windsurf", "Windsurf", filepath.Join(home, ".codeium/windsurf/mcp_config.json"), common, envPrefix, false},
+		{DefaultClient, "Claude Desktop", desktop, common, noVariables},
+		{"claude-code", "Claude Code", in("CLAUDE_CONFIG_DIR", "", ".claude.json"), common, braces},
+		{"cursor", "Cursor", filepath.Join(home, ".cursor/mcp.json"), common, envPrefix},
+		{"vscode", "VS Code", filepath.Join(apps, "Code/User/mcp.json"), jsonFormat("servers"), envPrefix},
+		{"codex", "Codex", in("CODEX_HOME", ".codex", "config.toml"), tomlFormat("mcp_servers"), noVariables},
+		{"gemini", "Gemini CLI", filepath.Join(home, ".gemini/settings.json"), common, dollar},
+		{"windsurf", "Windsurf", filepath.Join(home, ".codeium/windsurf/mcp_config.json"), common, envPrefix},
 	}
 }
 

@@ -126,7 +126,7 @@ func (c Client) convert(e entry) (imported, error) {
 		fromEnv["Authorization"], result.variables = "Bearer ${"+f.BearerVar+"}", append(result.variables, f.BearerVar)
 	}
 	s.Headers = texts(s.Headers, fromEnv)
-	result.server = c.placed(s)
+	result.server = placed(s)
 	return result, err
 }
 
@@ -173,21 +173,21 @@ func (c Client) transport(f fields, address string) (string, error) {
 	return configs.TransportHTTP, nil
 }
 
-// projectDir is the folder that the client started spine in.
-const projectDir = "${PWD}"
+// clientDir is the folder that the client started spine in.
+const clientDir = "${PWD}"
 
 // placed makes a server start where the client started it. In spine.toml,
 // relative paths would start at that file.
-func (c Client) placed(s configs.Server) configs.Server {
+func placed(s configs.Server) configs.Server {
 	if s.Transport != configs.TransportStdio {
 		return s
 	}
 	relative := func(path string) bool { return !configs.Match(`[/\~$]*`, path) && !configs.Match("?:*", path) }
-	if relative(s.Cwd) && (c.inProject || s.Cwd != "") {
-		s.Cwd = strings.TrimSuffix(projectDir+"/"+s.Cwd, "/")
+	if relative(s.Cwd) {
+		s.Cwd = strings.TrimSuffix(clientDir+"/"+s.Cwd, "/")
 	}
 	if relative(s.Command) && strings.ContainsAny(s.Command, `/\`) {
-		s.Command = cmp.Or(s.Cwd, projectDir) + "/" + s.Command
+		s.Command = s.Cwd + "/" + s.Command
 	}
 	return s
 }

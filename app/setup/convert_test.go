@@ -9,12 +9,12 @@ import (
 
 func TestConvert(t *testing.T) {
 	for _, test := range [][3]string{ // client, entry, and the server or the reason
-		{DefaultClient, `{"command": "cmd", "args": ["/c", "npx", "-y", "a b"]}`, `command = "npx", args = ["-y", "a b"] }`},
-		{DefaultClient, `{"command": "C:\\Windows\\CMD.EXE", "args": ["/d", "/C", "npx -y \"a b\""]}`, `command = "npx", args = ["-y", "a b"] }`},
-		{DefaultClient, `{"command": "cmd", "args": ["/c", "C:\\Program Files (x86)\\npx.cmd"]}`, `command = 'C:\Program Files (x86)\npx.cmd' }`},
+		{DefaultClient, `{"command": "cmd", "args": ["/c", "npx", "-y", "a b"]}`, `command = "npx", args = ["-y", "a b"],`},
+		{DefaultClient, `{"command": "C:\\Windows\\CMD.EXE", "args": ["/d", "/C", "npx -y \"a b\""]}`, `command = "npx", args = ["-y", "a b"],`},
+		{DefaultClient, `{"command": "cmd", "args": ["/c", "C:\\Program Files (x86)\\npx.cmd"]}`, `command = 'C:\Program Files (x86)\npx.cmd', cwd`},
 		{DefaultClient, `{"command": "cmd", "args": ["/c", "cd x && npx"]}`, "needs cmd.exe"},
 		{DefaultClient, `{"command": "cmd", "args": ["/c", "npx", "%APPDATA%"]}`, "needs cmd.exe"},
-		{DefaultClient, `{"command": "x", "args": [8080, "${A}"], "env": {"B": true}, "_note": 1}`, `args = ["8080", "$${A}"], env = { B = "true" } }`},
+		{DefaultClient, `{"command": "x", "args": [8080, "${A}"], "env": {"B": true}, "_note": 1}`, `args = ["8080", "$${A}"], env = { B = "true" },`},
 		{DefaultClient, `{"command": "x", "Args": ["a"]}`, `its key "Args"`},
 		{DefaultClient, `{"command": "x", "args": "a"}`, "its args has the wrong type"},
 		{DefaultClient, `{"command": "x", "env": {"A": null}}`, "where a string belongs"},

@@ -12,13 +12,13 @@ import (
 )
 
 // newConfig is where a config starts.
-const newConfig = `# spine's config. "spine verify" checks it, and running proxies reload it when it is saved.
+const newConfig = `# "spine verify" checks this file. Running proxies reload it when it is saved.
 
 [approvals]
 confirm_destructive = true # calls that delete or overwrite wait for you
 
 [minifier]
-level = 1 # 0 lists tools as they come, 1 loses nothing, 2 and 3 save more tokens
+level = 1 # 0 changes nothing, 1 loses nothing, 2 and 3 save more tokens
 
 [routing]
 max_tools = 0 # 0 lists every tool; otherwise the rest are found by search

@@ -45,7 +45,7 @@ func (p Proxy) OutOfSight(server configs.Server, path string) string {
 }
 
 // Report prints how a server's start went, with the fix, and whether it went well.
-func Report(p wizard.Printer, server ipc.Server) bool {
+func Report(p wizard.Printer, server ipc.Server, config string) bool {
 	switch server.State {
 	case ipc.ServerReady, ipc.ServerIdle:
 		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
@@ -53,11 +53,10 @@ func Report(p wizard.Printer, server ipc.Server) bool {
 	case ipc.ServerLogin:
 		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
 	default:
-		said := slices.DeleteFunc(slices.Clone(server.Stderr[max(0, len(server.Stderr)-5):]), func(line string) bool {
-			return strings.Contains(server.Error, line)
+		said := slices.DeleteFunc(strings.Split(cmp.Or(server.Error, "it did not answer in time"), "\n"), func(line string) bool {
+			return strings.HasPrefix(line, "    at ") // Node's stack frames bury the cause
 		})
-		p.Line(wizard.Bad, server.Name, cmp.Or(server.Error, "it did not answer in time"),
-			append(said, "Fix: correct its [[servers]] entry in spine.toml, or set enabled = false there")...)
+		p.Line(wizard.Bad, server.Name, strings.Join(said, "\n"), "Fix: install what it lacks, or correct its entry in "+config)
 	}
 	return false
 }

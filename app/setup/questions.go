@@ -69,14 +69,12 @@ func (r *run) askServers() {
 
 // askSettings asks about the guards and the tokens. An answer that leaves a
 // setting as it is edits nothing.
-func (r *run) askSettings(trial *configs.Config, tools []ipc.Tool) error {
+func (r *run) askSettings(tools []ipc.Tool) error {
 	cfg, err := r.draft().config()
 	if err != nil {
 		return err
 	}
-	if len(trial.Servers) > 0 {
-		r.UI.Say("")
-	}
+	r.UI.Heading("Guards and tokens")
 	r.askRoots(cfg)
 	r.askApprovals(cfg, tools)
 	budget := r.UI.Budget(cfg.TokenBudget)

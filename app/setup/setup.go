@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"spine/configs"
@@ -53,7 +55,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	if !r.Quick {
-		if err := r.askSettings(trial, tools); err != nil {
+		if err := r.askSettings(tools); err != nil {
 			return err
 		}
 	}
@@ -148,7 +150,10 @@ func (r *run) check(ctx context.Context, cfg *configs.Config) ([]ipc.Tool, error
 	if len(cfg.Servers) == 0 {
 		return nil, nil
 	}
-	r.UI.Heading(fmt.Sprintf("Starting %s; a first start may download them", widget.Count(len(cfg.Servers), "server")))
+	r.UI.Heading(fmt.Sprintf("Starting %s (a first start can take a minute)", widget.Count(len(cfg.Servers), "server")))
+	if err := os.MkdirAll(filepath.Dir(r.Path), 0o700); err != nil { // servers may start there
+		return nil, err
+	}
 	holding := *cfg
 	holding.Approvals.ConfirmDestructive = true // to learn which tools that would hold
 	state, err := r.Proxy.Inspect(ctx, &holding)
@@ -156,7 +161,7 @@ func (r *run) check(ctx context.Context, cfg *configs.Config) ([]ipc.Tool, error
 		return nil, err
 	}
 	for _, server := range *state.Servers {
-		if Report(r.UI.Printer, server) || r.Quick || server.State == ipc.ServerLogin {
+		if Report(r.UI.Printer, server, r.Path) || r.Quick || server.State == ipc.ServerLogin {
 			continue
 		}
 		its := slices.DeleteFunc(r.chosen(), func(o *offer) bool { return o.server.Name != server.Name })

@@ -9,6 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/charmbracelet/colorprofile"
+	"golang.org/x/term"
 
 	"spine/views/widget"
 )
@@ -26,10 +27,19 @@ const (
 
 // Printer writes findings as lines, in colour where the output shows colour.
 // All text is made safe for a terminal.
-type Printer struct{ out io.Writer }
+type Printer struct {
+	out   io.Writer
+	width int // of the terminal; 0 never wraps
+}
 
 // NewPrinter returns a printer to out.
-func NewPrinter(out io.Writer) Printer { return Printer{colorprofile.NewWriter(out, os.Environ())} }
+func NewPrinter(out io.Writer) Printer {
+	p := Printer{out: colorprofile.NewWriter(out, os.Environ())}
+	if file, ok := out.(*os.File); ok {
+		p.width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return p
+}
 
 // Say prints text as it is.
 func (p Printer) Say(format string, args ...any) {
@@ -48,8 +58,19 @@ func (p Printer) Line(mark Mark, topic, text string, more ...string) {
 		Good: style.Foreground(lipgloss.Green).Render("✓"), Note: style.Faint(true).Render("-"),
 		Warn: style.Foreground(lipgloss.Yellow).Render("!"), Bad: style.Foreground(lipgloss.Red).Render("✗"),
 	}[mark]
-	lines := strings.Split(widget.SafeLines(strings.Join(append([]string{text}, more...), "\n")), "\n")
-	fmt.Fprintf(p.out, "%s %-14s %s\n", glyph, widget.Safe(topic), strings.Join(lines, "\n"+strings.Repeat(" ", 17)))
+	margin := strings.Repeat(" ", 16)
+	row := fmt.Sprintf("%s %-14s", glyph, widget.Safe(topic))
+	for line := range strings.SplitSeq(widget.SafeLines(strings.Join(append([]string{text}, more...), "\n")), "\n") {
+		for i, word := range strings.Split(line, " ") { // a path stays in one piece, to be copied
+			if i > 0 && p.width > 0 && lipgloss.Width(row+" "+word) > p.width {
+				fmt.Fprintln(p.out, row)
+				row = margin
+			}
+			row += " " + word
+		}
+		fmt.Fprintln(p.out, row)
+		row = margin
+	}
 }
 
 // Diff shows how a file would change.

@@ -29,6 +29,17 @@ func TestQuickSetup(t *testing.T) {
 	u.run("", "setup -q --client cursr", 2, "choose from claude-desktop")
 }
 
+func TestSetupOnAMachineThatHasNeverSeenSpine(t *testing.T) {
+	u := newUser(t)
+	u.Env = append(u.Env, "SPINE_HOME=")
+	u.has(map[string]entry{"a": u.mock()})
+	if said := u.run("", "setup --quick", 0, "✓ a "); strings.Contains(said, "INFO") {
+		t.Errorf("the log is in the way:\n%s", said)
+	}
+	u.holds(u.connect(u.read(u.desktop)).Call("echo", harness.Object{"say": "hello"}).Text(), "hello")
+	u.run("", "doctor", 0, "starts spine", "answers")
+}
+
 func TestInit(t *testing.T) {
 	u := newUser(t)
 	before, local := u.has(map[string]entry{"a": u.mock()}), filepath.Join(u.Files, "spine.toml")
