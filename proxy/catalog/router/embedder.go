@@ -4,7 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -66,67 +66,86 @@ func (e *embedder) identify() (string, error) {
 	return embedding.Identify(e.folder)
 }
 
+// subject is what the model is given of a tool.
+type subject struct{ name, text string }
+
+func subjectOf(t *call.Tool) subject {
+	name := strings.Join(call.Words(t.Name), " ")
+	return subject{name, name + ": " + minify.Opening(wire.Text(wire.Get(t.Definition, "description")))}
+}
+
+func (s subject) key() string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(s.text))) }
+
 // tools returns a vector for each tool, or nil once the work is not wanted.
 func (e *embedder) tools(tools []*call.Tool, unwanted func() bool) ([]vector, error) {
 	identity, err := e.identify()
 	if err != nil {
 		return nil, err
 	}
-	bucket, all := "vectors:"+identity, make([]vector, len(tools))
-	missing := make([]int, len(tools))
-	for i := range missing {
-		missing[i] = i
+	bucket, subjects, known := "vectors:"+identity, make([]subject, len(tools)), map[subject]vector{}
+	for i, t := range tools {
+		subjects[i] = subjectOf(t)
+		known[subjects[i]] = nil
 	}
-	isStored := func(i int) bool {
-		stored, _ := e.store.Get(bucket, keyOf(tools[i])) // what cannot be read is embedded again
-		all[i] = make(vector, len(stored)/4)
-		_, _ = binary.Decode(stored, binary.LittleEndian, []float32(all[i]))
-		return len(all[i]) > 0
-	}
-	if missing = slices.DeleteFunc(missing, isStored); len(missing) == 0 {
-		return all, nil
-	}
-	// Proxies take turns, so that the second finds the work done.
-	unlock, err := embedding.Lock(e.ctx, filepath.Join(configs.UserDirs().Cache, "index.lock"))
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	for group := range slices.Chunk(slices.DeleteFunc(missing, isStored), toolsPerRequest) {
-		if unwanted() {
-			return nil, nil
-		}
-		var texts []string
-		for _, i := range group {
-			name, text := textsOf(tools[i])
-			texts = append(texts, name, text)
-		}
-		embedded, err := e.model.Embed(texts, afterIndexing)
+	if missing := e.load(bucket, known); len(missing) > 0 {
+		// Proxies take turns, so that the second finds the work done.
+		unlock, err := embedding.Lock(e.ctx, filepath.Join(configs.UserDirs().Cache, "index.lock"))
 		if err != nil {
 			return nil, err
 		}
-		fresh := map[string][]byte{}
-		for at, i := range group {
-			all[i] = vector(embedded[2*at+1]).plus(nameShare, embedded[2*at]).unit()
-			fresh[keyOf(tools[i])], _ = binary.Append(nil, binary.LittleEndian, []float32(all[i]))
+		defer unlock()
+		for group := range slices.Chunk(e.load(bucket, known), toolsPerRequest) {
+			if unwanted() {
+				return nil, nil
+			}
+			if err := e.compute(bucket, group, known); err != nil {
+				return nil, err
+			}
 		}
-		if err := e.store.PutAll(bucket, fresh); err != nil {
-			slog.Warn("could not keep the tools' vectors", "error", err)
-		}
+	}
+	all := make([]vector, len(tools))
+	for i, s := range subjects {
+		all[i] = known[s]
 	}
 	return all, nil
 }
 
-// textsOf returns what the model is given of a tool.
-func textsOf(t *call.Tool) (name, text string) {
-	name = strings.Join(call.Words(t.Name), " ")
-	return name, name + ": " + minify.Opening(wire.Text(wire.Get(t.Definition, "description")))
+// load fills in what the store has of the vectors that are still empty. It
+// returns the rest by length, since a batch costs as much as its longest text.
+func (e *embedder) load(bucket string, known map[subject]vector) (missing []subject) {
+	for s, v := range known {
+		if len(v) > 0 {
+			continue
+		}
+		stored, _ := e.store.Get(bucket, s.key()) // what cannot be read is embedded again
+		known[s] = make(vector, len(stored)/4)
+		if n, _ := binary.Decode(stored, binary.LittleEndian, []float32(known[s])); n == 0 {
+			missing = append(missing, s)
+		}
+	}
+	slices.SortFunc(missing, func(a, b subject) int { return len(a.text) - len(b.text) })
+	return missing
 }
 
-func keyOf(t *call.Tool) string {
-	_, text := textsOf(t)
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:16])
+// compute embeds a group into known, and into the store.
+func (e *embedder) compute(bucket string, group []subject, known map[subject]vector) error {
+	var texts []string
+	for _, s := range group {
+		texts = append(texts, s.text, s.name)
+	}
+	embedded, err := e.model.Embed(texts, afterIndexing)
+	if err != nil {
+		return err
+	}
+	fresh := map[string][]byte{}
+	for i, s := range group {
+		known[s] = vector(embedded[2*i]).plus(nameShare, embedded[2*i+1]).unit()
+		fresh[s.key()], _ = binary.Append(nil, binary.LittleEndian, []float32(known[s]))
+	}
+	if err := e.store.PutAll(bucket, fresh); err != nil {
+		slog.Warn("could not keep the tools' vectors", "error", err)
+	}
+	return nil
 }
 
 // query embeds a request. If the caller gives up, the model still warms up

@@ -71,7 +71,7 @@ func load(folder string) (*pipelines.FeatureExtractionPipeline, error) {
 	settings.Backend = "GO"
 	// A graph is compiled for each shape, so there are only a few.
 	settings.GoMLXOptions.BatchBuckets = []int{1, 2, 4, batchSize}
-	settings.GoMLXOptions.SequenceBuckets = []int{8, 16, 24, maxTokens}
+	settings.GoMLXOptions.SequenceBuckets = []int{6, 8, 12, 16, 20, 24, 28, maxTokens}
 	if err := errors.Join(backends.CreateModelBackend(model, settings), backends.LoadTokenizer(model, settings)); err != nil {
 		return nil, err
 	}
