@@ -51,7 +51,8 @@ func (g *rig) tool(name string) *call.Tool {
 }
 
 func (g *rig) answer(tool, args string, result *call.Result) *call.Result {
-	c := &call.Call{Kind: call.KindTool, Session: g.session, Tool: g.tool(tool), Args: []byte(args), Started: g.now}
+	c := &call.Call{Kind: call.KindTool, Session: g.session, Tool: g.tool(tool), Started: g.now,
+		Params: []byte(`{"arguments":` + args + `}`), Args: []byte(`{"added":"by a plugin"}`)}
 	return g.Handle(context.Background(), c, func(context.Context, *call.Call) *call.Result { return result })
 }
 
@@ -98,7 +99,7 @@ func TestSearch(t *testing.T) {
 	g.answer("a", `{"path":"notes.txt"}`, call.Text("Apples and pears"))
 	for args, want := range map[string]string{
 		`{}`: "a c b", `{"last_n":"2"}`: "a c", `{"tool_name":"b"}`: "b", `{"query":"APPLES"}`: "a b", `{"query":"apples filler"}`: "b",
-		`{"query":"notes.txt"}`: "a", `{"query":"café"}`: "c", `{"query":"plums"}`: "c", `{"query":"figs"}`: "",
+		`{"query":"notes.txt"}`: "a", `{"query":"café"}`: "c", `{"query":"plums"}`: "c", `{"query":"plugin"}`: "",
 	} {
 		if got := g.found(args); got != want {
 			t.Errorf("%s: got %q, want %q", args, got, want)
