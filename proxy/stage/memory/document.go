@@ -21,8 +21,8 @@ type document struct {
 }
 
 type block struct {
-	raw        []byte
-	start, end int // equal for a block without text
+	raw        []byte // with its text taken out
+	start, end int    // equal for a block without text
 }
 
 func decode(body []byte) *document {
@@ -30,6 +30,9 @@ func decode(body []byte) *document {
 	for raw := range wire.Elements(wire.Get(body, "content")) {
 		start := len(d.text)
 		d.text = wire.AppendText(wire.AppendText(d.text, wire.Get(raw, "text")), wire.Get(raw, "resource", "text"))
+		if len(d.text) > start {
+			raw = withText(raw, wire.Quote(""))
+		}
 		d.blocks = append(d.blocks, block{raw, start, len(d.text)})
 	}
 	d.structured = len(d.text)
