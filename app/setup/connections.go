@@ -28,7 +28,7 @@ func Connections() (all []Connection) {
 		}
 		c := Connection{Client: client}
 		for _, e := range f.entries {
-			fields, _, _ := e.decode()
+			fields, _ := e.decode()
 			if config, ok := e.runsSpine(); ok && !fields.off() {
 				c.Command, c.Config, c.Env = fields.Command, config, texts(fields.Env)
 			} else if !fields.off() {

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/url"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ type fields struct {
 	Headers   map[string]scalar `json:"headers"`
 	Disabled  bool              `json:"disabled"`
 	Enabled   *bool             `json:"enabled"`
-	Timeout   float64           `json:"timeout"` // milliseconds
+	Timeout   json.Number       `json:"timeout"` // milliseconds
 
 	DisabledTools []string `json:"disabledTools"`
 	ExcludeTools  []string `json:"excludeTools"`
@@ -39,7 +40,7 @@ type fields struct {
 	HTTPHeaders map[string]scalar `json:"http_headers"`
 	EnvHeaders  map[string]string `json:"env_http_headers"`
 	BearerVar   string            `json:"bearer_token_env_var"`
-	ToolTimeout float64           `json:"tool_timeout_sec"`
+	ToolTimeout json.Number       `json:"tool_timeout_sec"`
 	DeniedTools []string          `json:"disabled_tools"`
 }
 
@@ -61,27 +62,37 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// decode reads the keys that spine knows, and returns one that it does not.
-func (e entry) decode() (f fields, unknown string, err error) {
-	object, ok := e.fields.(map[string]any)
-	if !ok {
-		return f, "", errors.New("it is not a server's entry")
+// decode reads the keys that spine knows.
+func (e entry) decode() (f fields, err error) {
+	if _, ok := e.fields.(map[string]any); !ok {
+		return f, errors.New("it is not a server's entry")
 	}
-	var known map[string]any
-	data, _ := json.Marshal(f)
-	_ = json.Unmarshal(data, &known)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if _, ok := known[key]; !ok && !slices.Contains(strings.Fields(droppable), key) && !configs.Match("[_/#$]*", key) {
-			unknown = cmp.Or(unknown, key)
-		}
-	}
-	if data, err = json.Marshal(object); err == nil {
+	data, err := json.Marshal(e.fields)
+	if err == nil {
 		err = json.Unmarshal(data, &f)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("its %s has the wrong type", wrong.Field)
 	}
-	return f, unknown, err
+	return f, err
+}
+
+// foreignKey returns a key of an entry that may mean something to the client,
+// and means nothing to spine, or that differs from a known one only by case.
+func (c Client) foreignKey(e entry) string {
+	known := strings.Fields(droppable)
+	for field := range reflect.TypeFor[fields]().Fields() {
+		known = append(known, field.Tag.Get("json"))
+	}
+	object, _ := e.fields.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		miscased := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
+		ignored := c.ID == DefaultClient || configs.Match("[_/#$]*", key) // Claude Desktop has no keys of its own
+		if !slices.Contains(known, key) && (miscased || !ignored) {
+			return key
+		}
+	}
+	return ""
 }
 
 // imported is an entry in spine's terms.
@@ -93,8 +104,8 @@ type imported struct {
 
 // convert translates an entry. The error says why it has to stay in the client.
 func (c Client) convert(e entry) (imported, error) {
-	f, unknown, err := e.decode()
-	switch {
+	f, err := e.decode()
+	switch unknown := c.foreignKey(e); {
 	case err != nil:
 		return imported{}, err
 	case f.off():
@@ -105,7 +116,9 @@ func (c Client) convert(e entry) (imported, error) {
 	s := configs.DefaultServer()
 	s.Name, s.Command, s.Cwd, s.URL = e.name, f.Command, f.Cwd, cmp.Or(f.HTTPURL, f.ServerURL, f.URL)
 	s.Args, s.Env, s.Headers = f.args(), texts(f.Env), texts(f.Headers, f.HTTPHeaders)
-	s.Timeout = max(s.Timeout, configs.Seconds(f.Timeout/1000), configs.Seconds(f.ToolTimeout))
+	milliseconds, _ := f.Timeout.Float64()
+	seconds, _ := f.ToolTimeout.Float64()
+	s.Timeout = max(s.Timeout, configs.Seconds(milliseconds/1000), configs.Seconds(seconds))
 	if s.Transport, err = c.transport(f, s.URL); err != nil {
 		return imported{}, err
 	}
@@ -153,7 +166,7 @@ func texts[T ~string](tables ...map[string]T) (merged map[string]string) {
 }
 
 func (c Client) transport(f fields, address string) (string, error) {
-	switch kind := strings.ToLower(cmp.Or(f.Type, f.Transport)); {
+	switch kind := strings.ToLower(strings.TrimSpace(cmp.Or(f.Type, f.Transport))); {
 	case f.Command == "" && address == "":
 		return "", errors.New("it has neither a command nor a URL")
 	case kind == "stdio", kind == "" && f.Command != "":

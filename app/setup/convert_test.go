@@ -18,6 +18,7 @@ func TestConvert(t *testing.T) {
 		{DefaultClient, `{"command": "x", "Args": ["a"]}`, `its key "Args"`},
 		{DefaultClient, `{"command": "x", "args": "a"}`, "its args has the wrong type"},
 		{DefaultClient, `{"command": "x", "env": {"A": null}}`, "where a string belongs"},
+		{DefaultClient, `{"command": "x", "unread": 1, "timeout": "300000"}`, "timeout_seconds = 300"},
 		{DefaultClient, `{}`, "neither a command nor a URL"},
 		{DefaultClient, `"x"`, "not a server's entry"},
 		{"claude-code", `{"type": "stdio", "command": "./x", "args": ["${A:-b}", "$C"]}`, `command = "${PWD}/./x", args = ["${A:-b}", "$C"], cwd = "${PWD}" }`},

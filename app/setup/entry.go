@@ -62,7 +62,7 @@ func sameFile(a, b string) bool {
 func (f *file) spineEntry(config string, variables []string, lacksPath func(path string) bool) (e entry, present bool) {
 	l := newLaunch(config)
 	old, _ := f.entry(entryName)
-	was, _, _ := old.decode()
+	was, _ := old.decode()
 	_, replaces := old.runsSpine()
 	if replaces {
 		l.Env, variables = texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)
@@ -90,7 +90,7 @@ func (f *file) spineEntry(config string, variables []string, lacksPath func(path
 // runsSpine reports whether an entry starts spine, or the Python program that it
 // replaces, and the config that it runs.
 func (e entry) runsSpine() (config string, ok bool) {
-	f, _, _ := e.decode()
+	f, _ := e.decode()
 	words := append([]string{f.Command}, f.args()...)
 	at := slices.Index(words, "serve")
 	if at < 1 || !slices.Contains([]string{"spine", "mcp-spine", "spine.cli", program(executable())}, program(words[at-1])) {

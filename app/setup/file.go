@@ -24,7 +24,7 @@ type format interface {
 	// source writes a new entry in the style of text.
 	source(text []byte, name string, fields any) string
 	add(text []byte, source string) []byte
-	remove(text []byte, name string) []byte
+	remove(text []byte, names []string) []byte
 }
 
 // entry is one server as a client's file has it.
@@ -98,9 +98,7 @@ func (f *file) edited(remove []string, add []entry) ([]byte, error) {
 	if crlf {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
-	for _, name := range remove {
-		text = f.format.remove(text, name)
-	}
+	text = f.format.remove(text, remove)
 	for _, e := range add {
 		text, touched = f.format.add(text, strings.ReplaceAll(e.source, "\r\n", "\n")), append(touched, e.name)
 	}

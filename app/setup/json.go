@@ -69,9 +69,8 @@ func (j jsonFormat) entries(text []byte) (entries []entry) {
 	return entries
 }
 
-// indent returns one level of the file's indentation.
-func (j jsonFormat) indent(text []byte) string {
-	root, _ := j.locate(text)
+// indentOf returns one level of the file's indentation.
+func indentOf(root hujson.Value) string {
 	for _, member := range members(&root) {
 		space := member.Name.BeforeExtra
 		if line := bytes.LastIndexByte(space, '\n'); line >= 0 && len(bytes.TrimSpace(space[line:])) == 0 {
@@ -83,7 +82,8 @@ func (j jsonFormat) indent(text []byte) string {
 
 func (j jsonFormat) source(text []byte, name string, fields any) string {
 	var out strings.Builder
-	encoder, indent := json.NewEncoder(&out), j.indent(text)
+	root, _ := j.locate(text)
+	encoder, indent := json.NewEncoder(&out), indentOf(root)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(indent+indent, indent)
 	_ = encoder.Encode(fields) // strings alone
@@ -93,7 +93,7 @@ func (j jsonFormat) source(text []byte, name string, fields any) string {
 func (j jsonFormat) add(text []byte, source string) []byte {
 	text = orEmptyObject(text)
 	root, table := j.locate(text)
-	indent := j.indent(text)
+	indent := indentOf(root)
 	switch {
 	case table == nil:
 		return j.add(appendMember(text, root, fmt.Sprintf("%q: {}", j), "", indent), source)
@@ -125,17 +125,19 @@ func commaAfter(text []byte, value hujson.Value) int {
 	return -1
 }
 
-func (j jsonFormat) remove(text []byte, name string) []byte {
+// remove works from the end, where a cut moves nothing that is still to be cut.
+func (j jsonFormat) remove(text []byte, names []string) []byte {
 	_, table := j.locate(text)
 	all := members(table)
-	i := slices.IndexFunc(all, func(member hujson.ObjectMember) bool { return nameOf(member) == name })
-	start, end := all[i].Name.StartOffset, all[i].Value.EndOffset
-	if comma := commaAfter(text, all[i].Value); comma >= 0 {
-		return cut(slices.Concat(text[:comma], text[comma+1:]), start, end)
+	spare := len(all) > 0 && commaAfter(text, all[len(all)-1].Value) < 0 // the last that stays needs no comma
+	for _, member := range slices.Backward(all) {
+		goes := slices.Contains(names, nameOf(member))
+		if comma := commaAfter(text, member.Value); comma >= 0 && (goes || spare) {
+			text = slices.Concat(text[:comma], text[comma+1:])
+		}
+		if spare = spare && goes; goes {
+			text = cut(text, member.Name.StartOffset, member.Value.EndOffset)
+		}
 	}
-	if i > 0 {
-		comma := commaAfter(text, all[i-1].Value)
-		return cut(slices.Concat(text[:comma], text[comma+1:]), start-1, end-1)
-	}
-	return cut(text, start, end)
+	return text
 }

@@ -82,9 +82,9 @@ func (tomlFormat) add(text []byte, source string) []byte {
 	return slices.Concat(text, []byte(source))
 }
 
-func (t tomlFormat) remove(text []byte, name string) []byte {
+func (t tomlFormat) remove(text []byte, names []string) []byte {
 	for _, s := range slices.Backward(t.statements(text)) {
-		if s.server != name {
+		if !slices.Contains(names, s.server) {
 			continue
 		}
 		text = cut(text, s.start, s.end)
