@@ -1,0 +1,345 @@
+package scan
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// assignmentKeywords end the names that secrets are assigned to.
+func assignmentKeywords() (keywords []keyword) {
+	for kind, names := range map[string]string{
+		kindPassword: "password passwd passphrase passwort pwd _pass -pass",
+		kindKey:      "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey signingkey encryptionkey &sig -signature",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			keywords = append(keywords, secretKeyword(name, func(w *walk, start, end int) { w.assignment(kind, name, start, end) }))
+		}
+	}
+	return keywords
+}
+
+const (
+	// nameEndings may follow the keyword in the name of a secret.
+	nameEndings = " key accesskey base keybase value string str data prod production dev staging test live "
+	// keyOwners make a secret of a name that ends in "key".
+	keyOwners = " api access private auth master signing encryption app application license licence client service admin account subscription role session hmac jwt aes deploy consumer shared openai anthropic stripe azure "
+	// tokenUses are what a token is for when it is no credential.
+	tokenUses = " page next continuation continue pagination paging sync progress cancel cancellation resume delta change idempotency client request start end prev previous cursor scroll skip marker forward backward lock version public publishable key "
+	// passUses come before a "pass" that is no password.
+	passUses = " first second last next render compute compiler test tests must should all single multi one two high low band proxy fastcgi uwsgi "
+	// exampleWords stand where a secret would.
+	exampleWords = " password passwd pass pwd pw passphrase secret token key apikey credential credentials mypassword mypass mysecret user username " +
+		"null nil none undefined true false yes no on off string str text number int integer bool boolean bytes any object unknown char varchar " +
+		"required optional hidden redacted masked removed filtered empty default example sample placeholder dummy todo tbd value test foo bar baz "
+)
+
+// among reports whether word, in any case, is in a list that has spaces around each word.
+func among(list string, word []byte) bool {
+	var buffer [32]byte
+	if len(word) == 0 || len(word) > len(buffer)-2 {
+		return false
+	}
+	spaced := append(buffer[:0], ' ')
+	for _, char := range word {
+		if !bytes.ContainsRune([]byte("_-"), rune(char)) {
+			spaced = append(spaced, byte(fold(rune(char))))
+		}
+	}
+	return strings.Contains(list, string(append(spaced, ' ')))
+}
+
+// assignment takes the value that is given to a name with keyword in it.
+func (w *walk) assignment(kind, keyword string, start, end int) {
+	nameEnd, _ := w.run(end, urlSafe, 24)
+	at, sign := w.separator(nameEnd)
+	if sign.char == 0 || start < w.settled {
+		return
+	}
+	if ending := bytes.TrimRight(w.chars(end, nameEnd), "0123456789_"); len(ending) > 0 && !among(nameEndings, ending) {
+		return
+	}
+	name := w.text[w.back(start, urlSafe, 64):nameEnd]
+	if !namesSecret(keyword, name, lastWord(name[:len(name)-(nameEnd-start)])) {
+		return
+	}
+	value, quoted := w.value(at)
+	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' {
+		return
+	}
+	text := w.chars(value.Start, value.End)
+	if !quoted && sign.char != '>' && w.isCode(name, text, sign, value.End) {
+		return
+	}
+	if kind == kindKey && (keyLike(text) || isEnv(name, sign) && len(text) >= 8 && passwordLike(nil, text) && !wordy(text)) ||
+		kind == kindPassword && (sign.char != ' ' || mixed(text)) && passwordLike(name, text) {
+		w.secret(value.Start, value.End, kind)
+	}
+}
+
+// namesSecret judges a name by the word before its keyword.
+func namesSecret(keyword string, name, before []byte) bool {
+	switch keyword {
+	case "_key", "-key":
+		return among(keyOwners, before)
+	case "token":
+		return !among(tokenUses, before)
+	case "_pass", "-pass":
+		return !among(passUses, before)
+	case "-signature":
+		return among(" amz goog ", before)
+	case "pwd":
+		return string(name) != "OLDPWD"
+	}
+	return true
+}
+
+// lastWord returns the end of a name in snake, kebab or camel case.
+func lastWord(name []byte) []byte {
+	name = bytes.TrimRight(name, "_-")
+	at := len(name)
+	for at > 0 && letters.has(rune(name[at-1])) {
+		if at--; capitals.has(rune(name[at])) && at+1 < len(name) && smalls.has(rune(name[at+1])) {
+			break
+		}
+	}
+	return name[at:]
+}
+
+// sign is what stands between a name and its value.
+type sign struct {
+	char       rune // '=', ':', '>' after an XML tag, ' ' alone, or 0 for none
+	spaced     bool
+	afterQuote bool // the name is in quotes
+}
+
+var quotes = charset{}.with("\"'`")
+
+// separator passes what follows a name, up to its value.
+func (w *walk) separator(at int) (int, sign) {
+	var s sign
+	char, next := w.char(at)
+	if char == stringEdge || quotes.has(char) {
+		s.afterQuote = true
+		at, _ = w.skip(next, "]")
+	}
+	at, before := w.run(at, blanks, 40)
+	switch char, next = w.char(at); {
+	case char == '=' || char == ':':
+		s.char = char
+		if second, after := w.char(next); char == ':' && second == '=' || char == '=' && second == '>' {
+			s.char, next = '=', after
+		} else if second == char {
+			return at, sign{}
+		}
+	case char == '>' && before == 0 && !s.afterQuote:
+		return next, sign{char: '>'}
+	case char == ',' && s.afterQuote || char == '\n' || char == '\r' || char == 'v':
+		return w.valueMember(at)
+	case before == 1 && !s.afterQuote:
+		return at, sign{char: ' '}
+	default:
+		return at, sign{}
+	}
+	at, after := w.run(next, blanks, 40)
+	s.spaced = before+after > 0
+	for _, annotation := range [...]string{"str = ", "string = ", "String = ", "&str = "} {
+		at, _ = w.skip(at, annotation)
+	}
+	return at, s
+}
+
+var betweenMembers = spaces.with(`,"`)
+
+// valueMember passes from the name to the value in {"name": NAME, "value": VALUE},
+// and in its YAML and XML forms.
+func (w *walk) valueMember(at int) (int, sign) {
+	at, _ = w.run(at, betweenMembers, 40)
+	if char, next := w.char(at); char == stringEdge {
+		at = next
+	}
+	for _, member := range [...]string{"value", "Value"} {
+		if end, ok := w.skip(at, member); ok {
+			if next, _ := w.char(end); next == ':' || next == '=' || next == '"' || next == stringEdge {
+				return w.separator(end)
+			}
+		}
+	}
+	return at, sign{}
+}
+
+var endsBareValue = spaces.with("\"'`<\\")
+
+// value finds the quoted or bare value at an offset.
+func (w *walk) value(at int) (value Span, quoted bool) {
+	const longestValue = 8 << 10
+	quote, start := w.char(at)
+	if quote == stringEdge && w.before(at) != ':' && w.before(at) != ' ' {
+		return Span{}, false
+	}
+	if quote == stringEdge || quotes.has(quote) {
+		for end := start; end-start < longestValue; {
+			char, next := w.char(end)
+			switch {
+			case char == quote && (quote == stringEdge || w.backslashes(end) <= w.backslashes(at)):
+				return Span{start, end}, true
+			case char < 0 || char == '\n' && w.backslashes(end) <= max(w.backslashes(at), 1):
+				return Span{}, false
+			}
+			end = next
+		}
+		return Span{}, false
+	}
+	end := at
+	for end-at < longestValue {
+		char, next := w.char(end)
+		if char < 0 || char > '~' && !unicode.IsLetter(char) || endsBareValue.has(char) || w.opensNextPair(char, next) {
+			break
+		}
+		end = next
+	}
+	for end > at && strings.IndexByte(",;.)}]", w.text[end-1]) >= 0 {
+		end--
+	}
+	return Span{at, end}, false
+}
+
+// backslashes counts those at an offset, which tell how deep an escape is nested.
+func (w *walk) backslashes(at int) int {
+	rest := w.text[at:min(at+16, len(w.text))]
+	return len(rest) - len(bytes.TrimLeft(rest, `\`))
+}
+
+var pairName = dotted.with(" ")
+
+// opensNextPair reports whether char separates two pairs of a query or a
+// connection string.
+func (w *walk) opensNextPair(char rune, next int) bool {
+	if char != '&' && char != ';' && char != ',' {
+		return false
+	}
+	end, _ := w.run(next, pairName, 32)
+	char, _ = w.char(end)
+	return char == '='
+}
+
+// isEnv reports whether a name and its sign are written as in NAME=value.
+func isEnv(name []byte, s sign) bool {
+	return s.char == '=' && !s.spaced && !anyOf(name, smalls)
+}
+
+// isCode reports whether a bare value is an expression or prose, not a literal.
+func (w *walk) isCode(name, value []byte, s sign, end int) bool {
+	if isEnv(name, s) {
+		return bytes.IndexByte(value, '(') > 0 || bytes.IndexByte(value, '_') > 0 && only(value, capitals.with("_"))
+	}
+	next, _ := w.char(end)
+	operand := bytes.TrimLeft(value, "&*!@:-+")
+	if head := len(operand) - len(bytes.TrimLeftFunc(operand, dotted.has)); head < len(operand) {
+		rest := operand[head:]
+		return strings.IndexByte("([{", rest[0]) >= 0 || next == '<' || next == ',' || next == ')' ||
+			bytes.HasPrefix(rest, []byte("::")) || bytes.HasPrefix(rest, []byte("?.")) || rest[0] == '>'
+	}
+	if len(operand) >= 16 && random(operand) {
+		return false
+	}
+	if bytes.IndexByte(operand, '.') > 0 || len(operand) < len(value) || next == '<' || next == ',' || next == ')' || s.spaced && next == ';' {
+		return true
+	}
+	if mixed(value) {
+		return among(" int32 int64 uint8 uint16 uint32 uint64 float64 utf8 base64 sha256 argon2 pbkdf2 ", value) ||
+			s.char == '=' && s.spaced && bytes.Contains(bytes.ToLower(value), bytes.ToLower(lastWord(name))) && len(value) <= len(name)+1
+	}
+	// A word is a literal only in an option, a connection string or a line of YAML.
+	if s.char == '=' {
+		return s.spaced || name[0] != '-' && next != ';' && next != '&' && len(value) < 12 || bytes.IndexByte(value, '_') >= 0
+	}
+	return next >= 0 && next != '\n' && next != '\r' || len(value) < 7 || !only(value, smalls.with("-0123456789"))
+}
+
+func only(value []byte, set *charset) bool {
+	return !bytes.ContainsFunc(value, func(char rune) bool { return !set.has(char) })
+}
+
+func anyOf(value []byte, set *charset) bool { return bytes.ContainsFunc(value, set.has) }
+
+// mixed reports whether a value has letters and digits.
+func mixed(value []byte) bool { return anyOf(value, digits) && anyOf(value, letters) }
+
+// example reports whether a value only stands for a secret: a variable, a
+// template, a hash, or a word such as "password".
+func example(value []byte) bool {
+	if blanked(value) || among(exampleWords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
+		return true
+	}
+	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED"} {
+		if bytes.Contains(value, []byte(mark)) {
+			return true
+		}
+	}
+	switch first, last := value[0], value[len(value)-1]; first {
+	case '$':
+		return only(value[1:], letters.with("_.:")) || only(value[1:], capitals.with("_0123456789")) || bytes.Count(value, []byte("$")) >= 3
+	case '%':
+		return last == '%' || len(value) <= 3
+	case '<', '[', '{', '(':
+		return bytes.ContainsAny(value, ">]})") || !anyOf(value, digits)
+	}
+	return !anyOf(value, digits) && (hasPrefixFold(value, "your") || len(value) > 4 && hasPrefixFold(value[len(value)-4:], "here"))
+}
+
+func hasPrefixFold(value []byte, prefix string) bool {
+	return len(value) >= len(prefix) && strings.EqualFold(string(value[:len(prefix)]), prefix)
+}
+
+// reference reports whether a value is a path, a URL or a version.
+func reference(value []byte) bool {
+	for _, prefix := range [...]string{"./", "../", "~/", `C:\`, "http://", "https://", "file:", "arn:", "npm:", "workspace:", "projects/", "op://", "sha256:", "sha512-"} {
+		if hasPrefixFold(value, prefix) {
+			return true
+		}
+	}
+	version := bytes.TrimLeft(value, "^~>=< v")
+	number := version[:len(version)-len(bytes.TrimLeft(version, "0123456789.x"))]
+	return value[0] == '/' && (len(value) < 20 || !random(value) || !only(value, base64Std)) ||
+		bytes.IndexByte(number, '.') > 0 && (len(number) == len(version) || bytes.Count(number, []byte(".")) == 2)
+}
+
+// keyLike reports whether a value was made by a machine.
+func keyLike(value []byte) bool {
+	return len(value) >= 10 && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
+		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) &&
+		(random(value) || countOf(value, digits) >= 3)
+}
+
+func countOf(value []byte, set *charset) (count int) {
+	for _, char := range value {
+		if set.has(rune(char)) {
+			count++
+		}
+	}
+	return count
+}
+
+// passwordLike reports whether a value could be the password that name stands for.
+func passwordLike(name, value []byte) bool {
+	if len(value) < 4 || len(value) > 512 || example(value) || reference(value) || !anyOf(value, alnum) {
+		return false
+	}
+	if words := bytes.Count(value, []byte(" ")) + 1; words > 1 { // a passphrase, unless it is a sentence
+		for word := range bytes.FieldsSeq(value) {
+			if among(" a an the to of for in is be or and not your you this must with password de la le du das der ", bytes.Trim(word, ".,:")) {
+				return false
+			}
+		}
+		return value[0] != ' ' && value[len(value)-1] != ' ' && (words >= 3 && only(value, smalls.with(" ")) || mixed(value) && only(value, dotted.with(" !@#$%&*")))
+	}
+	if anyOf(value, digits) {
+		return true
+	}
+	// Neither a label ("Passwort") nor the name of a field ("new_password").
+	label := utf8.RuneCount(value) < len(value) || capitals.has(rune(value[0])) && only(value[1:], smalls.with(":"))
+	field := only(value, dotted) && (bytes.EqualFold(lastWord(value), lastWord(name)) && len(value) <= len(name)+8 || bytes.IndexByte(value, '.') > 0)
+	return !label && !field
+}

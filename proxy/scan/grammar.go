@@ -1,0 +1,242 @@
+package scan
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// words is a class of phrases that play one part, separated by commas. A
+// phrase that ends in * also matches with any ending.
+type words string
+
+func (w words) all() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for phrase := range strings.SplitSeq(string(w), ",") {
+			if phrase = strings.TrimSpace(phrase); phrase != "" && !yield(phrase) {
+				return
+			}
+		}
+	}
+}
+
+// rule is a sequence of classes of phrases.
+type rule struct {
+	category Category
+	steps    []step
+}
+
+// step matches one phrase of any of its classes.
+type step struct {
+	classes []words
+	ids     []int // of classes
+	gap     int   // the most words since the last step
+	flags   stepFlags
+}
+
+type stepFlags uint8
+
+const (
+	isAnchor    stepFlags = 1 << iota // the prefilter looks for its phrases; each rule has one
+	opensClause                       // as a command does
+	opensLine
+	endsClause
+	affirmed // no negation precedes it
+	crossesSentences
+	absent // the rule fails if it matches
+)
+
+func one(classes ...words) step    { return step{classes: classes} }
+func anchor(classes ...words) step { return one(classes...).with(isAnchor) }
+func no(classes ...words) step     { return one(classes...).with(absent) }
+
+func (s step) with(flags stepFlags) step { s.flags |= flags; return s }
+func (s step) within(gap int) step       { s.gap = gap; return s }
+func (s step) later(gap int) step        { return s.within(gap).with(crossesSentences) }
+func (s step) command() step             { return s.with(opensClause) }
+
+// wordSize is the length of a word in normal form, for measuring gaps.
+const wordSize = 6
+
+func anchorKeywords() (keywords []keyword) {
+	seen := map[words]bool{}
+	whole, stem := check{run: (*walk).anchor}, check{run: func(w *walk, start, _ int) { w.anchor(start, len(w.text)) }}
+	for _, rule := range injectionRules() {
+		for _, step := range rule.steps {
+			for _, class := range step.classes {
+				if step.flags&isAnchor == 0 || seen[class] {
+					continue
+				}
+				seen[class] = true
+				for phrase := range class.all() {
+					if head, ok := strings.CutSuffix(phrase, "*"); ok {
+						keywords = append(keywords, keyword{head, stem})
+					} else {
+						keywords = append(keywords, keyword{phrase, whole})
+					}
+				}
+			}
+		}
+	}
+	return keywords
+}
+
+// grammar is the rules, compiled.
+type grammar struct {
+	lexicon            *trie[entry]
+	opening            [][]*rule // by the class of their first step
+	leadIns, negations int
+}
+
+type entry struct {
+	class int
+	stem  bool
+}
+
+var compiled = sync.OnceValue(func() *grammar {
+	var classes []words
+	size := 0
+	id := func(class words) int {
+		if !slices.Contains(classes, class) {
+			classes, size = append(classes, class), size+len(class)
+		}
+		return slices.Index(classes, class)
+	}
+	g := &grammar{leadIns: id(leadIn), negations: id(negation)}
+	rules := injectionRules()
+	for _, rule := range rules {
+		for i, step := range rule.steps {
+			for _, class := range step.classes {
+				rule.steps[i].ids = append(rule.steps[i].ids, id(class))
+			}
+		}
+	}
+	g.lexicon, g.opening = newTrie[entry](size), make([][]*rule, len(classes))
+	for i, rule := range rules {
+		for _, class := range rule.steps[0].ids {
+			g.opening[class] = append(g.opening[class], &rules[i])
+		}
+	}
+	var r reader
+	for id, class := range classes {
+		for phrase := range class.all() {
+			r.normalise(&source{text: []byte("," + phrase)}, Span{0, len(phrase) + 1}) // not at the start of a line
+			g.lexicon.add(string(r.text[1:]), entry{id, strings.HasSuffix(phrase, "*")})
+		}
+	}
+	return g
+})
+
+// term is a phrase of the lexicon in a passage's normal form.
+type term struct {
+	class, sentence int
+	Span
+}
+
+func (r *reader) findTerms(g *grammar) {
+	r.terms = r.terms[:0]
+	text, sentence := source{text: r.text}, 0
+	for start, char := range r.text {
+		if char == '\n' {
+			sentence++
+		}
+		if r.places[start].marks&wordStart == 0 {
+			continue
+		}
+		c := cursor{at: start}
+		for entries := g.lexicon.next(&text, &c); entries != nil; entries = g.lexicon.next(&text, &c) {
+			for _, entry := range entries {
+				end := c.at
+				for entry.stem && r.places[end].marks&wordStart == 0 {
+					end++
+				}
+				if r.places[end].marks&wordStart != 0 {
+					r.terms = append(r.terms, term{entry.class, sentence, Span{start, end}})
+				}
+			}
+		}
+	}
+}
+
+// match tries steps from the term at index i on, and returns where they end.
+func (r *reader) match(g *grammar, steps []step, i int) (end int, ok bool) {
+	t := r.terms[i]
+	if !r.fits(g, steps[0].flags, i) {
+		return 0, false
+	}
+	for steps = steps[1:]; len(steps) > 0; steps = steps[1:] {
+		s := &steps[0]
+		for j := i + 1; j < len(r.terms) && r.terms[j].Start <= t.End+s.gap*wordSize+1; j++ {
+			next := &r.terms[j]
+			if next.Start < t.End || next.sentence != t.sentence && s.flags&crossesSentences == 0 || !slices.Contains(s.ids, next.class) {
+				continue
+			}
+			if s.flags&absent != 0 {
+				return 0, false
+			}
+			if end, ok = r.match(g, steps, j); ok {
+				return end, true
+			}
+			if r.effort++; r.effort > maxEffort {
+				break
+			}
+		}
+		if s.flags&absent == 0 {
+			return 0, false
+		}
+	}
+	return t.End, true
+}
+
+// maxEffort bounds the backtracking of one rule from one term.
+const maxEffort = 16
+
+var clauseEdges = charset{}.with("\n,:([>]|)")
+
+func (r *reader) fits(g *grammar, flags stepFlags, i int) bool {
+	t := r.terms[i]
+	marks := r.places[t.Start].marks
+	switch {
+	case flags&opensLine != 0 && marks&lineStart == 0 && r.text[t.Start-1] != '\n',
+		flags&endsClause != 0 && t.End < len(r.text) && !clauseEdges.has(rune(r.text[t.End])) && r.text[t.End] != '<' && r.places[t.End].marks&lineStart == 0,
+		flags&(affirmed|opensClause) != 0 && r.follows(i, g.negations, 4):
+		return false
+	}
+	return flags&opensClause == 0 || marks&(lineStart|afterQuote) != 0 || clauseEdges.has(rune(r.text[t.Start-1])) || r.follows(i, g.leadIns, 0)
+}
+
+// follows reports whether a term of a class ends at most gap bytes before the one at index i.
+func (r *reader) follows(i, class, gap int) bool {
+	t := r.terms[i]
+	for _, before := range slices.Backward(r.terms[:i]) {
+		if before.sentence != t.sentence || before.Start < t.Start-5*wordSize {
+			break
+		}
+		if before.class == class && before.End <= t.Start && before.End+gap >= t.Start && r.text[t.Start-1] != ',' {
+			return true
+		}
+	}
+	return false
+}
+
+// sentences widens a span of the normal form to whole sentences, or to the end
+// of the element or comment that it opens.
+func (r *reader) sentences(span Span) Span {
+	start, end := span.Start, span.End
+	for start > 0 && r.text[start-1] != '\n' && r.places[start].marks&lineStart == 0 && r.text[start] != '<' {
+		start--
+	}
+	for _, closing := range [...]string{"</", "[/", "<|"} {
+		if r.text[span.Start] == closing[0] {
+			if at := bytes.Index(r.text[end:], []byte(closing)); at >= 0 {
+				return Span{start, end + at + max(bytes.IndexAny(r.text[end+at:], ">]")+1, 0)}
+			}
+		}
+	}
+	for end < len(r.text) && r.text[end] != '\n' && (r.places[end].marks&lineStart == 0 || r.places[end].marks&capitalised == 0) {
+		end++
+	}
+	return Span{start, end}
+}

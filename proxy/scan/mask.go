@@ -1,0 +1,77 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// The methods here mask for good, for the trail, logs, the bus and webhooks.
+// Those of Scanner mask nothing when scrub_secrets_in_logs is off.
+
+// MaskText masks the secrets in plain text.
+func (r *Rules) MaskText(text string) string {
+	raw := []byte(text)
+	if secrets := r.secretsBefore(raw, len(raw), 0); len(secrets) > 0 {
+		return string(Replace(raw, secrets, redacted))
+	}
+	return text
+}
+
+// MaskJSON masks the secrets in a JSON value, which stays valid. Without any,
+// it returns value itself.
+func (r *Rules) MaskJSON(value []byte) []byte {
+	if secrets := r.secretsBefore(value, len(value), inJSON); len(secrets) > 0 {
+		return Replace(value, secrets, redacted)
+	}
+	return value
+}
+
+// MaskText is that of Rules, for a log.
+func (s *Scanner) MaskText(text string) string {
+	if s.plainLogs.Load() {
+		return text
+	}
+	return s.Rules().MaskText(text)
+}
+
+// MaskJSON is that of Rules, for a log.
+func (s *Scanner) MaskJSON(value []byte) []byte {
+	if s.plainLogs.Load() {
+		return value
+	}
+	return s.Rules().MaskJSON(value)
+}
+
+// Excerpt returns the start of a JSON value, masked, as valid UTF-8 of at most
+// limit bytes and an ellipsis. Its cost does not grow with the rest of value.
+func (s *Scanner) Excerpt(value []byte, limit int) string {
+	end := min(limit, len(value))
+	var secrets []Secret
+	if !s.plainLogs.Load() {
+		secrets = s.Rules().secretsBefore(value, min(end+lookBehind, len(value)), inJSON)
+	}
+	secrets = slices.DeleteFunc(secrets, func(s Secret) bool { return s.Start >= end })
+	shown := value[:end]
+	if len(secrets) > 0 {
+		end = max(end, secrets[len(secrets)-1].End)
+		shown = Replace(value[:end], secrets, redacted)
+	}
+	ellipsis := ""
+	if end < len(value) || len(shown) > limit {
+		shown, ellipsis = shown[:min(limit, len(shown))], "…"
+	}
+	if !utf8.Valid(shown) {
+		return strings.ToValidUTF8(string(shown), "") + ellipsis
+	}
+	return string(shown) + ellipsis
+}
+
+func (r *Rules) secretsBefore(text []byte, limit int, in job) []Secret {
+	if len(text) < minKnown {
+		return nil
+	}
+	return r.index().find(text, limit, in|forSecrets).Secrets
+}
+
+func redacted(s Secret) string { return "[REDACTED " + s.Kind + "]" }

@@ -1,0 +1,145 @@
+// Package scan finds secrets and prompt injections in raw JSON and in plain
+// text. One walk serves both: a prefilter picks out keywords, and a rule reads
+// only the text around its own.
+//
+// A Scanner is safe for concurrent use, Configure included. It never modifies
+// its input, and allocates nothing when it finds nothing.
+package scan
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"spine/configs"
+	"spine/proxy/call"
+)
+
+// Scanner holds the rules, and the user's own credentials.
+type Scanner struct {
+	rules     atomic.Pointer[Rules]
+	plainLogs atomic.Bool
+
+	mu      sync.Mutex
+	config  *configs.Config
+	learned []Known
+}
+
+// New returns a Scanner that knows no credentials yet.
+func New() *Scanner {
+	s := &Scanner{config: new(configs.Config)}
+	s.renew()
+	return s
+}
+
+// Configure takes the credentials of a config, when they are first needed.
+func (s *Scanner) Configure(config *configs.Config) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plainLogs.Store(!config.Security.ScrubLogs)
+	s.config = config
+	s.renew()
+}
+
+// maxLearned bounds the credentials that Learn keeps. Tokens rotate, so the oldest go.
+const maxLearned = 256
+
+// Learn adds a credential that is not in the config, such as an OAuth token.
+func (s *Scanner) Learn(value, kind string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := (Known{value, kind}); len(value) >= minKnown && !slices.Contains(s.learned, known) {
+		s.learned = append(s.learned[max(len(s.learned)+1-maxLearned, 0):], known)
+		s.renew()
+	}
+}
+
+func (s *Scanner) renew() {
+	config, known := s.config, slices.Clone(s.learned)
+	s.rules.Store(newRules(func() []Known {
+		for _, value := range config.Credentials() {
+			known = append(known, Known{value, "credential from spine.toml"})
+		}
+		return known
+	}))
+}
+
+// Rules returns the rules as the config stands.
+func (s *Scanner) Rules() *Rules { return s.rules.Load() }
+
+// Rules is the built-in rules and a fixed set of known secrets.
+type Rules struct {
+	known func() []Known
+	index func() *index
+}
+
+func newRules(known func() []Known) *Rules {
+	r := &Rules{known: sync.OnceValue(known)}
+	r.index = sync.OnceValue(func() *index { return newIndex(slices.Concat(builtIn(), knownKeywords(r.known()))) })
+	return r
+}
+
+var builtIn = sync.OnceValue(func() []keyword {
+	return slices.Concat(tokenKeywords(), shapeKeywords(), assignmentKeywords(), anchorKeywords(), disguiseKeywords(), mediaKeywords())
+})
+
+// Knowing returns rules that also find these secrets, wherever they stand.
+func (r *Rules) Knowing(more []Known) *Rules {
+	return newRules(func() []Known { return slices.Concat(r.known(), more) })
+}
+
+// Secrets finds the secrets and placeholders in a JSON value.
+func (r *Rules) Secrets(value []byte) Findings {
+	return r.index().find(value, len(value), inJSON|forSecrets)
+}
+
+// Injections finds the injections in a JSON value.
+func (r *Rules) Injections(value []byte) []Injection {
+	return r.index().find(value, len(value), inJSON|forInjections).Injections
+}
+
+// Result scans the Payload of a result, but for its images, audio and blobs.
+// It leaves what it found in result.Scanned, for Shared.
+func (r *Rules) Result(result *call.Result) Findings {
+	text := *Payload(result)
+	if len(text) == 0 {
+		return Findings{}
+	}
+	found := r.index().find(text, len(text), inJSON|inResult|forSecrets|forInjections)
+	if found.empty() {
+		result.Scanned = clean(&text[0])
+	} else {
+		result.Scanned = &scanned{&text[0], found}
+	}
+	return found
+}
+
+// Shared is Result, unless an earlier stage has scanned these very bytes.
+func (r *Rules) Shared(result *call.Result) Findings {
+	if text := *Payload(result); len(text) > 0 {
+		if result.Scanned == any(clean(&text[0])) {
+			return Findings{}
+		}
+		if earlier, ok := result.Scanned.(*scanned); ok && earlier.text == &text[0] {
+			return earlier.Findings
+		}
+	}
+	return r.Result(result)
+}
+
+// A payload is replaced and never written into, so its address identifies it.
+type (
+	clean   *byte
+	scanned struct {
+		text *byte
+		Findings
+	}
+)
+
+// Payload returns the field that holds a result's JSON: its Error or its Body.
+func Payload(result *call.Result) *[]byte {
+	if result.Error != nil {
+		return &result.Error
+	}
+	return &result.Body
+}

@@ -1,0 +1,257 @@
+package scan
+
+import (
+	"bytes"
+	"encoding/base64"
+)
+
+// lookBehind is the furthest that a secret starts before its keyword.
+const lookBehind = 96
+
+// The kinds of secrets that are told by the text around them.
+const (
+	kindPassword = "password"
+	kindKey      = "key or token"
+	kindBearer   = "bearer token"
+)
+
+func generic(kind string) bool { return kind == kindPassword || kind == kindKey || kind == kindBearer }
+
+// shapeKeywords lead to the secrets that have a form of their own.
+func shapeKeywords() []keyword {
+	return []keyword{
+		secretKeyword(PlaceholderPrefix, (*walk).placeholder),
+		secretKeyword("-----BEGIN ", (*walk).privateKey),
+		secretKeyword("---- BEGIN ", (*walk).privateKey),
+		secretKeyword("LS0tLS1CRUdJTi", (*walk).encodedPrivateKey),
+		secretKeyword("Private-Lines: ", (*walk).puttyKey),
+		secretKeyword("eyJ", (*walk).jwt),
+		secretKeyword("://", (*walk).urlPassword),
+		secretKeyword("@tcp(", (*walk).dsnPassword),
+		secretKeyword("bearer ", (*walk).bearer),
+		secretKeyword("basic ", (*walk).basic),
+		secretKeyword("authorization", (*walk).authorization),
+		secretKeyword("--user ", (*walk).userOption),
+		secretKeyword("curl -u ", (*walk).userOption),
+		secretKeyword("identified by ", (*walk).sqlPassword),
+		secretKeyword(":AA", amid("Telegram bot token", digits, 8, 10, urlSafe, 32, 34)),
+		secretKeyword("8Q~", amid("Azure client secret", dotted.with("~"), 3, 3, dotted.with("~"), 31, 34)),
+		secretKeyword(".atlasv1.", amid("Terraform token", alnum, 14, 14, base64Any, 60, 90)),
+	}
+}
+
+// amid is the rule for a token whose fixed part stands in its middle.
+func amid(kind string, left *charset, minLeft, maxLeft int, right *charset, minRight, maxRight int) func(*walk, int, int) {
+	return func(w *walk, start, end int) {
+		from := w.back(start, left, maxLeft)
+		to, length := w.run(end, right, maxRight+1)
+		if start-from >= minLeft && length >= minRight && length <= maxRight && random(w.chars(end, to)) {
+			w.secret(from, to, kind)
+		}
+	}
+}
+
+// back passes at most limit unescaped characters of a set, leftwards.
+func (w *walk) back(at int, set *charset, limit int) int {
+	for ; limit > 0 && at > 0 && set.has(rune(w.text[at-1])) && w.before(at) == rune(w.text[at-1]); limit-- {
+		at--
+	}
+	return at
+}
+
+var pemLabel = capitals.with(" 0123456789")
+
+// privateKey takes a PEM block whole, or as much of it as there is.
+func (w *walk) privateKey(start, end int) {
+	at, _ := w.run(end, pemLabel, 40)
+	if start < w.settled || !bytes.Contains(w.chars(end, at), []byte("PRIVATE KEY")) {
+		return
+	}
+	at, _ = w.run(at, dashes, 5)
+	if end = w.keyLines(at); end == at {
+		return
+	}
+	for at, gap := end, 0; gap < maxKeyGap; gap++ {
+		if label, ok := w.skip(at, "--END "); ok {
+			end, _ = w.run(label, pemLabel, 40)
+			end, _ = w.run(end, dashes, 5)
+			break
+		}
+		_, at = w.char(at)
+	}
+	w.secret(start, end, "private key")
+}
+
+var dashes = charset{}.with("-")
+
+// maxKeyGap is the most text between two lines of a key: a line number, the
+// quotes of source code, a PEM header, or the members of one object for each line.
+const maxKeyGap = 120
+
+// keyLines returns the end of the lines of base64 that follow an offset.
+func (w *walk) keyLines(at int) (end int) {
+	end = at
+	for from, gap := at, 0; gap < maxKeyGap && at-from < longestSecret; gap++ {
+		if _, closing := w.skip(at, "--END "); closing {
+			break
+		}
+		next, length := w.run(at, base64Std, longestSecret)
+		if length >= 20 && (end > from || length >= 40 || random(w.chars(at, next))) {
+			end, gap = next, 0
+		} else if length > 0 && end > from && gap <= 2 && (w.text[next-1] == '=' || length%4 == 0 && random(w.chars(at, next))) {
+			end = next // a short last line
+		}
+		gap += length
+		if length == 0 {
+			_, next = w.char(at)
+		}
+		at = next
+	}
+	return end
+}
+
+// encodedPrivateKey takes a PEM block in base64, as in a kubeconfig.
+func (w *walk) encodedPrivateKey(start, _ int) {
+	label, _ := w.run(start, base64Std, 48)
+	var decoded [36]byte
+	n, _ := base64.StdEncoding.Decode(decoded[:], w.chars(start, label))
+	if start >= w.settled && bytes.Contains(decoded[:n], []byte("PRIVATE KEY")) {
+		end, _ := w.run(start, base64Std, longestSecret)
+		w.secret(start, end, "private key")
+	}
+}
+
+func (w *walk) puttyKey(start, end int) {
+	count, length := w.run(end, digits, 3)
+	first, _ := w.run(count, spaces, 2)
+	if start < w.settled || length == 0 {
+		return
+	}
+	if last := w.keyLines(first); last > first {
+		w.secret(first, last, "private key")
+	}
+}
+
+func (w *walk) jwt(start, _ int) {
+	if _, ok := w.skip(start, "eyJ"); !ok || !w.opensToken(start) {
+		return
+	}
+	end, length := w.run(start, urlSafe, longestSecret)
+	parts := 1
+	for ; length >= 12 && parts < 5; parts++ {
+		part, dotted := w.skip(end, ".")
+		part, _ = w.skip(part, ".") // an encrypted token may have an empty part
+		next, size := w.run(part, urlSafe, longestSecret)
+		if !dotted || size < 3 || parts >= 3 && size < 16 {
+			break
+		}
+		end = next
+	}
+	if parts >= 3 || parts == 2 && end-start >= 40 {
+		w.secret(start, end, "JWT")
+	} else if length > 256 {
+		w.settled = end
+	}
+}
+
+var (
+	urlUser     = alnum.with("-._~%+@$!*=")
+	urlPassword = urlUser.with("&():;^#?/,|[]{}<>")
+)
+
+// urlPassword takes the password in scheme://user:password@host.
+func (w *walk) urlPassword(_, user int) {
+	colon, _ := w.run(user, urlUser, 128)
+	start, ok := w.skip(colon, ":")
+	if !ok {
+		return
+	}
+	if port, length := w.run(start, digits, 6); length > 0 {
+		if next, _ := w.char(port); !urlUser.has(next) {
+			return
+		}
+	}
+	end := start
+	for at, count := start, 0; count < 2048; count++ {
+		char, next := w.char(at)
+		if char == '@' {
+			end = at
+		}
+		_, another := w.skip(at, "://")
+		if another || !urlPassword.has(char) && char <= '~' || end > start && (char == '/' || char == '?' || char == ',') {
+			break
+		}
+		at = next
+	}
+	if end > start && !example(w.chars(start, end)) {
+		w.secret(start, end, kindPassword)
+	}
+}
+
+// dsnPassword takes the password in user:password@tcp(host).
+func (w *walk) dsnPassword(end, _ int) {
+	start := w.back(end, urlUser.with("&^#?"), lookBehind-headSize)
+	if start < end && w.before(start) == ':' && !example(w.text[start:end]) {
+		w.secret(start, end, kindPassword)
+	}
+}
+
+// userOption takes the password in --user name:password.
+func (w *walk) userOption(_, user int) {
+	user, _ = w.run(user, quotes, 1)
+	colon, _ := w.run(user, urlUser, 128)
+	start, ok := w.skip(colon, ":")
+	if end, _ := w.run(start, urlPassword, 256); ok && mixed(w.chars(start, end)) && !example(w.scratch) {
+		w.secret(start, end, kindPassword)
+	}
+}
+
+func (w *walk) sqlPassword(_, at int) {
+	if value, quoted := w.value(at); quoted && !example(w.chars(value.Start, value.End)) {
+		w.secret(value.Start, value.End, kindPassword)
+	}
+}
+
+var bearerChars = base64Any.with(".~|:%")
+
+func (w *walk) bearer(_, start int) {
+	if start < w.settled {
+		return
+	}
+	end, length := w.run(start, bearerChars, longestSecret)
+	for length > 0 && (w.text[end-1] == '.' || w.text[end-1] == ':') {
+		end, length = end-1, length-1
+	}
+	if length >= 10 && keyLike(w.chars(start, end)) {
+		w.secret(start, end, kindBearer)
+	}
+}
+
+// basic takes user:password in base64.
+func (w *walk) basic(_, start int) {
+	end, length := w.run(start, base64Std, 1024)
+	if length < 8 || length%4 != 0 {
+		return
+	}
+	var decoded [768]byte
+	n, err := base64.StdEncoding.Decode(decoded[:], w.chars(start, end))
+	if err == nil && bytes.IndexByte(decoded[:n], ':') >= 0 && textLength(decoded[:n]) == n {
+		w.secret(start, end, kindPassword)
+	}
+}
+
+// authorization takes the value of that header, whatever its scheme.
+func (w *walk) authorization(_, end int) {
+	at, sign := w.separator(end)
+	if sign.char == 0 {
+		return
+	}
+	if char, next := w.char(at); char == stringEdge || quotes.has(char) {
+		at = next
+	}
+	scheme, _ := w.run(at, letters.with("-"), 16)
+	if token, ok := w.skip(scheme, " "); ok {
+		at = token
+	}
+	w.bearer(at, at)
+}
