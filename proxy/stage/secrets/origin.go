@@ -1,0 +1,195 @@
+package secrets
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+// origin is a file or a resource that a secret came from.
+type origin struct {
+	server string
+	path   string            // of a local file, or
+	thing  [sha256.Size]byte // a digest of what names anything else
+	among  bool              // the call named path and others, or path is a folder that it searched
+}
+
+// The words in the names of tools and arguments that tell what they are for.
+const (
+	storing    = "write edit editor update put set save patch replace modify append insert apply store push upsert overwrite file files"
+	publishing = "send post upload share publish mail email comment comments reply review message gist"
+	searching  = "list search query find grep history"
+
+	// An argument names a thing, or the place that the thing is in, or is
+	// something besides the content: a secret has no business in any of these.
+	things  = "path paths file filename filepath uri url id ids key name number slug document doc note page"
+	places  = "owner repo repository project org organization bucket namespace database table collection folder directory dir workspace channel to recipient destination target host"
+	besides = "message title subject summary pattern regex query command branch ref label labels tag tags"
+)
+
+// nameWords splits a name in snake, kebab or camel case.
+func nameWords(name string) (words []string) {
+	var word []rune
+	for _, char := range name + " " {
+		if len(word) > 0 && (!unicode.IsLetter(char) || unicode.IsUpper(char) && unicode.IsLower(word[len(word)-1])) {
+			words, word = append(words, strings.ToLower(string(word))), nil
+		}
+		if unicode.IsLetter(char) {
+			word = append(word, char)
+		}
+	}
+	return words
+}
+
+func hasWord(name, list string) bool {
+	return slices.ContainsFunc(nameWords(name), func(word string) bool { return slices.Contains(strings.Fields(list), word) })
+}
+
+func endsIn(name, list string) bool {
+	words := nameWords(name)
+	return len(words) > 0 && hasWord(words[len(words)-1], list)
+}
+
+// identity returns the arguments that say which thing a call is about, as
+// sorted "name=value", and whether they name one thing, not just a place.
+func identity(c *call.Call) (parts []string, specific bool) {
+	if c.Kind == call.KindResource {
+		return []string{"uri=" + c.Target}, true
+	}
+	var collect func(object []byte)
+	collect = func(object []byte) {
+		for name, value := range wire.Members(object) {
+			switch {
+			case wire.IsArray(value) && !endsIn(name, things+" "+places):
+				for element := range wire.Elements(value) { // such as files: [{path, content}]
+					collect(element)
+				}
+			case wire.IsAbsent(value) || !wire.IsString(value) && endsIn(name, "page"): // a page number
+			case endsIn(name, things+" "+places):
+				specific = specific || !hasWord(name, places)
+				if wire.IsString(value) {
+					value = []byte(wire.Text(value))
+				}
+				parts = append(parts, strings.Join(nameWords(name), "_")+"="+string(value))
+			}
+		}
+	}
+	collect(c.Args)
+	slices.Sort(parts)
+	return slices.Compact(parts), specific
+}
+
+// originsOf returns where the secrets in the result of a call come from.
+func originsOf(c *call.Call) (origins []origin) {
+	for _, path := range c.Paths {
+		info, err := os.Stat(path)
+		origins = append(origins, origin{server: c.Tool.Server, path: path, among: len(c.Paths) > 1 || err != nil || !info.Mode().IsRegular()})
+	}
+	if len(origins) > maxOrigins/2 {
+		return []origin{{server: c.Tool.Server, path: commonFolder(c.Paths), among: true}}
+	}
+	if thing, ok := thingOf(c); ok && len(origins) == 0 && !hasWord(c.Tool.Name, searching) {
+		origins = append(origins, thing)
+	}
+	return origins
+}
+
+func thingOf(c *call.Call) (origin, bool) {
+	parts, specific := identity(c)
+	return origin{server: c.Tool.Server, thing: sha256.Sum256(wire.Marshal(parts))}, specific && c.Kind != call.KindPrompt
+}
+
+func commonFolder(paths []string) string {
+	folder := paths[0]
+	for _, path := range paths {
+		for !within(folder, path) && folder != filepath.Dir(folder) {
+			folder = filepath.Dir(folder)
+		}
+	}
+	return folder
+}
+
+func within(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// destination is where a call puts its arguments.
+type destination struct {
+	stores bool // the call only stores content in the files or the thing that it names
+	paths  []string
+	thing  origin
+}
+
+func destinationOf(c *call.Call) destination {
+	thing, specific := thingOf(c)
+	stores := c.Kind == call.KindTool && c.Tool.Effect != call.Read && (specific || len(c.Paths) > 0) &&
+		hasWord(c.Tool.Name, storing) && !hasWord(c.Tool.Name, publishing) && declaresAll(c)
+	return destination{stores, c.Paths, thing}
+}
+
+// declaresAll reports whether a tool declares each argument that could name a
+// thing. A server ignores any other, so it could only be there for show.
+func declaresAll(c *call.Call) bool {
+	declared := wire.Get(c.Tool.Definition, "inputSchema", "properties")
+	for range wire.Members(declared) {
+		for name, value := range wire.Members(c.Args) {
+			if wire.Get(declared, name) == nil && (wire.IsString(value) || wire.IsArray(value) || wire.IsObject(value) || endsIn(name, things)) {
+				return false
+			}
+		}
+		break
+	}
+	return true
+}
+
+// isOriginOf reports whether a placeholder only goes back where its secret came from.
+func (d destination) isOriginOf(u *use) bool {
+	if !d.stores || u.name == "" || endsIn(u.name, things+" "+places+" "+besides) {
+		return false
+	}
+	if len(d.paths) == 0 {
+		return slices.Contains(u.secret.origins, d.thing)
+	}
+	for _, path := range d.paths { // nothing says which of them gets the secret
+		exact := slices.Contains(u.secret.origins, origin{server: d.thing.server, path: path})
+		if !exact && !(slices.ContainsFunc(u.secret.origins, func(o origin) bool {
+			return o.server == d.thing.server && o.among && within(o.path, path)
+		}) && u.secret.isIn(path)) {
+			return false
+		}
+	}
+	return true
+}
+
+// maxFile is the size of the largest file that is searched for a secret.
+const maxFile = 16 << 20
+
+// isIn reports whether a local file holds the secret now.
+func (s *secret) isIn(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+		return false
+	}
+	content, err := os.ReadFile(path)
+	return err == nil && bytes.Contains(content, []byte(s.value))
+}
+
+// describe names a call and its target for a person.
+func describe(c *call.Call) string {
+	targets := c.Paths
+	if len(targets) == 0 {
+		targets, _ = identity(c)
+	}
+	if len(targets) == 0 {
+		return fmt.Sprintf("%s on %s", c.Tool.Name, c.Tool.Server)
+	}
+	return fmt.Sprintf("%s on %s: %.300s", c.Tool.Name, c.Tool.Server, strings.Join(targets, ", "))
+}
