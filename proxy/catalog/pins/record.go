@@ -1,0 +1,93 @@
+package pins
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+// listing is what a server last listed to this proxy.
+type listing struct {
+	digest  string
+	tools   []*call.Tool
+	pending map[string]string // diffs by name
+	stored  string            // the record that pending was last refreshed from
+	failure error
+}
+
+func digestOf(tools []*call.Tool) string {
+	hash := sha256.New()
+	for _, tool := range tools {
+		hash.Write(tool.Definition)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// record is a server's value in the table. Definitions are kept as the server
+// sent them, by name.
+type record struct {
+	// Settled is the digest of a listing in which all is accepted. It comes
+	// first, so that an unchanged server costs no decoding.
+	Settled  string            `json:"settled"`
+	Accepted map[string]string `json:"accepted"`
+	Reported map[string]string `json:"reported"` // the latest, where that is not accepted
+}
+
+func isSettled(stored []byte, digest string) bool {
+	return bytes.HasPrefix(stored, []byte(`{"settled":"`+digest+`"`))
+}
+
+func decode(stored []byte) (*record, error) {
+	r := &record{Accepted: map[string]string{}, Reported: map[string]string{}}
+	if stored == nil {
+		return r, nil
+	}
+	if err := json.Unmarshal(stored, r); err != nil {
+		return nil, fmt.Errorf("the pins are damaged: %w", err)
+	}
+	return r, nil
+}
+
+// maxUnlisted is how many pins of tools that a server no longer lists are kept.
+// Past it they go, and such a tool is new if it comes back.
+const maxUnlisted = 1000
+
+func (r *record) encode(l *listing) []byte {
+	if r.Settled = ""; len(l.pending) == 0 {
+		r.Settled = l.digest
+	}
+	if len(r.Accepted)+len(r.Reported) > 2*len(l.tools)+maxUnlisted {
+		listed := map[string]bool{}
+		for _, tool := range l.tools {
+			listed[tool.Name] = true
+		}
+		unlisted := func(name, _ string) bool { return !listed[name] }
+		maps.DeleteFunc(r.Accepted, unlisted)
+		maps.DeleteFunc(r.Reported, unlisted)
+	}
+	return wire.Marshal(r)
+}
+
+func (r *record) accept(tool *call.Tool) {
+	r.Accepted[tool.Name] = string(tool.Definition)
+	delete(r.Reported, tool.Name)
+}
+
+// see notes a tool's definition, and returns the last one if that was another.
+func (r *record) see(tool *call.Tool) (before string, changed bool) {
+	before, now := cmp.Or(r.Reported[tool.Name], r.Accepted[tool.Name]), string(tool.Definition)
+	if same(before, now) {
+		return "", false
+	}
+	if r.Reported[tool.Name] = now; same(r.Accepted[tool.Name], now) {
+		delete(r.Reported, tool.Name)
+	}
+	return before, true
+}
