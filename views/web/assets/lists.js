@@ -19,7 +19,7 @@ const timeOf = (time) => h("time", { datetime: time, title: fullTime(time) }, wh
 const time = { title: "Time", kind: "time", cell: (e) => timeOf(e.time) };
 const tool = { title: "Tool", kind: "name.mono", cell: (e) => h("bdi", { title: e.tool_name }, e.tool_name) };
 const server = { title: "Server", kind: "short", cell: (e) => e.server_name };
-const session = { title: "Session", kind: "id.mono.muted.widest-only", cell: (e) => e.session_id?.slice(0, 8) };
+const session = { title: "Session", kind: "id.mono.muted.widest-only", cell: (e) => e.session_id };
 const type = { title: "Event", kind: "event.lead", cell: (e) => words(e.event_type) };
 const message = { title: "Detail", kind: "muted.wide-only", cell: (e) => e.message ?? e.arguments };
 
