@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"spine/ipc"
 	"spine/proxy"
 	"spine/proxy/wire"
 	"spine/views/widget"
@@ -34,7 +36,10 @@ func callCommand(o *options) *cobra.Command {
 				response, err := callOnce(ctx, p, args[0], arguments)
 				if err != nil {
 					_ = reportServers(command.ErrOrStderr(), p.Servers()) // a tool may be unknown because its server is down
-					return fmt.Errorf("%s", widget.SafeLines(err.Error()))
+					return errors.New(widget.SafeLines(err.Error()))
+				}
+				if len(*p.State(ipc.TopicHolds).Holds) > 0 { // the hold would end with this command
+					return errors.New("this call needs approval, and has not run. Open `spine` in another terminal, and call again")
 				}
 				return printResult(command.OutOrStdout(), response, asJSON)
 			})

@@ -1,5 +1,65 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
-func demoCommand(*options) *cobra.Command { return &cobra.Command{Use: "demo"} }
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"spine/app/demo"
+)
+
+func demoCommand(*options) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "See spine at work, with nothing to set up",
+		Long: "Opens the cockpit on a real proxy, with sample servers and a scripted assistant. It lives in a temporary\n" +
+			"folder, and touches none of your files. Without a terminal it makes one tour and prints the trail.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return runDemo(command) },
+	}
+	command.AddCommand(&cobra.Command{
+		Use:    "server NAME",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE:   func(_ *cobra.Command, args []string) error { return demo.Serve(args[0], os.Stdin, os.Stdout) },
+	})
+	return command
+}
+
+func runDemo(command *cobra.Command) (err error) {
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	watched := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+	d, err := demo.Start(self, !watched)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.Close()) }()
+	if err := errors.Join(os.Setenv("SPINE_HOME", d.Home), os.Setenv("SPINE_CONFIG", d.Config)); err != nil {
+		return err
+	}
+	if watched {
+		return openCockpit(ctx, d.Config)
+	}
+	select {
+	case <-d.Toured():
+	case <-ctx.Done():
+	}
+	d.Stop()
+	audit := auditCommand(&options{config: d.Config})
+	audit.SetArgs([]string{"--last", "100"})
+	if err := audit.Execute(); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(command.OutOrStdout(), "\nRun 'spine demo' in a terminal to watch this live, and to approve the held calls.")
+	return err
+}

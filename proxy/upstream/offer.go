@@ -90,20 +90,16 @@ func (s *Server) cacheKeys(hello *Hello) []string {
 	return []string{s.launch + "/" + digest(append([]byte(hello.Revision), hello.Capabilities...)), s.launch}
 }
 
-// recall publishes the offer from an earlier start, or else the predecessor's.
+// recall publishes the offer from an earlier start, if there is one.
 func (s *Server) recall() {
 	for _, key := range s.cacheKeys(s.pool.hello.Load()) {
 		if stored, _ := s.pool.deps.Cache.Get(offerBucket, key); wire.IsObject(stored) {
 			offer := decodeOffer(stored)
 			s.update(func() { s.only = offer.Only })
 			s.offer.Store(offer)
+			s.pool.deps.Offered(s, 0)
 			return
 		}
-	}
-	if s.predecessor != nil && s.predecessor.Offer() != nil {
-		offer := *s.predecessor.Offer()
-		offer.inherited = true
-		s.offer.Store(&offer)
 	}
 }
 

@@ -122,11 +122,15 @@ func (p *Pool) Configure(cfg *configs.Config) {
 func (p *Pool) Greet(hello Hello) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.hello.Store(&hello)
-	p.advance()
-	for _, s := range p.Servers() {
-		s.poke()
+	if last := p.hello.Load(); last != nil && last.era() == eraModern && hello.era() == eraModern {
+		return // such a client brings its capabilities with each request
 	}
+	if p.hello.Swap(&hello) != nil {
+		for _, s := range p.Servers() {
+			s.greetAgain(&hello)
+		}
+	}
+	p.advance()
 }
 
 // Start starts the servers, side by side. It follows Greet, and does not wait.

@@ -52,6 +52,7 @@ type Server struct {
 	breakerOpen bool
 	nextTrial   time.Time
 	knownBy     time.Time // until when a first offer is waited for
+	outdated bool // its offer was made to another kind of client
 	refreshing  bool
 	roots       []string
 	only        era
@@ -65,6 +66,11 @@ func newServer(pool *Pool, settings configs.Server, launch string, predecessor *
 	s.ctx, s.retire = context.WithCancel(pool.ctx)
 	if predecessor != nil {
 		s.interests.inherit(&predecessor.interests)
+		if known := predecessor.Offer(); known != nil {
+			offer := *known
+			offer.inherited = true
+			s.offer.Store(&offer)
+		}
 	}
 	return s
 }
@@ -90,6 +96,19 @@ func (s *Server) demand() {
 func (s *Server) Restart() {
 	s.update(func() { s.restartNow = s.state == ipc.ServerReady })
 	s.demand()
+}
+
+// greetAgain ends a connection that would have gone otherwise under hello.
+func (s *Server) greetAgain(hello *Hello) {
+	s.update(func() {
+		if l := s.link.Load(); l != nil && !l.suits(hello) {
+			l.end(errRestart)
+			s.outdated, s.knownBy = true, time.Now().Add(firstStartWait)
+		}
+	})
+	if !s.Running() {
+		s.recall()
+	}
 }
 
 // update changes the state, and wakes those who await it.
@@ -125,7 +144,7 @@ func (s *Server) awaitOffer(ctx context.Context) {
 	ctx, cancel := context.WithDeadline(ctx, s.knownBy)
 	s.mu.Unlock()
 	defer cancel()
-	s.await(ctx, func() bool { return s.attempts > 0 || s.Offer() != nil && !s.Offer().inherited })
+	s.await(ctx, func() bool { return !s.outdated && (s.attempts > 0 || s.Offer() != nil && !s.Offer().inherited) })
 }
 
 // Running reports whether the server is connected.

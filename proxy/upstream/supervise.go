@@ -86,14 +86,22 @@ func (s *Server) awaitTurn(pause time.Duration) bool {
 
 // serve puts l to use, and returns why that ended.
 func (s *Server) serve(l *link) error {
+	suits := true
 	s.update(func() {
+		if suits = l.suits(s.pool.hello.Load()); !suits {
+			s.outdated = true
+			return
+		}
 		if s.attempts++; s.err != nil {
 			s.restarts++
 		}
 		s.link.Store(l)
 		s.state, s.err, s.breakerOpen = ipc.ServerReady, nil, false
-		s.demanded = false
+		s.demanded, s.outdated = false, false
 	})
+	if !suits {
+		return errRestart
+	}
 	s.report(slog.LevelInfo, store.EventServerConnect, fmt.Sprintf("connected in revision %s, with %d tools", l.revision(), s.Offer().count(Tools)))
 	go s.keepFresh(l)
 
@@ -124,11 +132,13 @@ func (s *Server) serve(l *link) error {
 func (s *Server) review(l *link) (<-chan time.Time, error) {
 	s.mu.Lock()
 	restart := s.restartNow
-	s.restartNow, s.demanded = false, restart
+	if s.restartNow, s.demanded = false, false; restart {
+		s.restarts++
+	}
 	s.mu.Unlock()
 	settings := s.settings.Load()
 	switch {
-	case restart || !l.suits(s.pool.hello.Load()):
+	case restart:
 		return nil, errRestart
 	case s.failures.Load() >= int64(settings.BreakerThreshold) && l.timedOut.Swap(false) && !l.alive():
 		return nil, errors.New("it has stopped answering")
@@ -163,11 +173,11 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 		s.link.Store(nil)
 		if !wasUp {
 			s.attempts++
-			s.demanded = false
+			s.demanded, s.outdated = false, false
 		}
 		if planned {
 			if s.state = ipc.ServerIdle; errors.Is(err, errRestart) {
-				s.restarts++
+				s.demanded = true
 			}
 			return
 		}

@@ -12,14 +12,14 @@ import "encoding/json"
 //	reply {result}             that result, verbatim
 //	fail {error}               that JSON-RPC error
 //	fill {bytes}               a text of that size
-//	progress {steps}           that many progress notifications first
+//	progress {steps, every_ms} that many progress notifications first
 //	ask {method, params}       puts that request to the client, and returns the answer as text
 //	notify {method, params}    sends that notification first
 //	wait {key}, release {key}  wait returns once release has been called with its key
 //	add_tool {definition}      lists the tool, in place of one of the same name, and says so
 //	stderr {bytes}             writes that much to stderr first
 //	crash                      exits
-//	spawn                      starts a child that ignores signals, and returns its pid
+//	spawn {detach}             starts a child that ignores signals, and returns its pid
 //	process                    its pid, arguments, directory and environment
 //	read_file {path}, write_file {path, content}, move_file {source, destination}
 //
@@ -37,6 +37,7 @@ type Script struct {
 	Banner         string // printed on stdout first
 	Gate           string // it reads nothing until this file exists
 	OnProbe        string // "exit" or "ignore", for server/discover
+	FailToStart    bool   // it exits at once
 	IgnoreShutdown bool   // it stays after EOF and SIGTERM
 	Log            string // a file that gets each line received, and "start" at each start
 }

@@ -75,6 +75,9 @@ func (s *server) input() io.Reader {
 		fmt.Fprintln(file, "start")
 		in = io.TeeReader(in, file)
 	}
+	if s.FailToStart {
+		log.Fatal("failing as asked")
+	}
 	for s.Gate != "" {
 		if _, err := os.Stat(s.Gate); err == nil {
 			break

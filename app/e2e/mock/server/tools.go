@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -34,6 +35,7 @@ func (s *server) call(ctx context.Context, params gjson.Result) (any, error) {
 		return peer.Text(filler(args)), nil
 	case "progress":
 		for step := range args.Get("steps").Int() {
+			time.Sleep(time.Duration(args.Get("every_ms").Int()) * time.Millisecond)
 			s.peer.Notify("notifications/progress", peer.Object{"progressToken": raw(params.Get("_meta.progressToken")), "progress": step + 1})
 		}
 	case "ask":
@@ -59,6 +61,9 @@ func (s *server) call(ctx context.Context, params gjson.Result) (any, error) {
 	case "spawn":
 		child := exec.Command(os.Args[0], "linger")
 		child.Stdout, child.Stderr = os.Stdout, os.Stderr
+		if args.Get("detach").Bool() {
+			detach(child)
+		}
 		if err := child.Start(); err != nil {
 			return nil, err
 		}

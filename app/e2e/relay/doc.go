@@ -1,0 +1,2 @@
+// Package relay tests that what works without spine works through it.
+package relay
