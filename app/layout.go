@@ -86,7 +86,7 @@ func (m *model) tabBar() (bar widget.Line) {
 // banners returns the most pressing things that hold on every screen.
 func (m *model) banners() (lines widget.Block) {
 	add := func(role themes.Role, text string) {
-		lines = append(lines, widget.Text(role, (widget.Text(role, " "+text)).Fit(m.width).String()))
+		lines = append(lines, widget.Text(role, " "+text+strings.Repeat(" ", max(m.width-widget.Text(role, text).Width()-1, 0))))
 	}
 	key := m.env.Keys.Of
 	if waiting := m.env.Waiting(); len(waiting) > 0 && m.shownHold() == nil {

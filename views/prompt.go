@@ -51,9 +51,6 @@ func (p *Prompt) Draw(width, height int) widget.Block {
 	}
 	actions := slices.DeleteFunc(p.Actions(), func(a Action) bool { return a.Name == "copy" || a.Name == "down" })
 	keys := p.env.Keys.Hints(actions, width)
-	if p.request.Arming() {
-		keys = widget.Text(themes.Rule, keys.String())
-	}
 	text := p.request.draw(themes.Warn, width, min(height-1, p.request.pager.Rows(inner)+2))
 	return append(text, keys.Join(state.Right(width-keys.Width())))
 }

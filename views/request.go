@@ -104,7 +104,7 @@ func (r *Request) actions() []Action {
 			Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }})
 	}
 	for i, action := range actions {
-		actions[i].Run = r.onceArmed(action.Run)
+		actions[i].Run, actions[i].Arming = r.onceArmed(action.Run), !r.ready || !r.arming.armed()
 	}
 	return append(actions, r.env.copying("the arguments", true, func() string { return h.Arguments }))
 }
@@ -134,7 +134,10 @@ func (r *Request) decide(h Held, decision, reason, done string) {
 // deny opens a field for the reason. If soon, an untouched field sends the denial by itself.
 func (r *Request) deny(h Held, soon bool) {
 	in := &input{env: r.env, field: widget.NewField(""), label: "Denying " + h.Tool + ":", example: "a reason for the model, if any", enter: "deny"}
-	in.changed = func(string) { soon = false }
+	in.changed = func(string) { soon, in.example = false, "" }
+	if soon {
+		in.example = "in 2 s, unless you type a reason"
+	}
 	in.done = func(reason string, accepted bool) {
 		if accepted {
 			r.decide(h, ipc.DecisionDeny, reason, "denied "+toolName(h.Server, h.Tool).String())
@@ -176,9 +179,6 @@ func (r *Request) draw(border themes.Role, width, height int) widget.Block {
 	}
 	return r.pager.Draw(widget.Box{Title: name, Note: countdown(h), Border: border}, width, height)
 }
-
-// Arming reports whether a request is shown whose keys are not ready yet.
-func (r *Request) Arming() bool { return r.held != nil && !(r.ready && r.arming.armed()) }
 
 func countdown(h *Held) widget.Line {
 	expires := widget.Countdown(time.Until(h.Expires))

@@ -46,6 +46,7 @@ type Action struct {
 	Danger   bool
 	Confirm  string // a question that must be answered first
 	Disabled string // why it cannot be done now
+	Arming   bool   // it can be done in a moment
 	Run      func()
 }
 
@@ -84,7 +85,7 @@ func (k Keys) Hints(actions []Action, width int) (l widget.Line) {
 			continue
 		}
 		role := themes.Accent | themes.Strong
-		if action.Disabled != "" {
+		if action.Disabled != "" || action.Arming {
 			role = themes.Rule
 		} else if action.Danger {
 			role = themes.Bad | themes.Strong
