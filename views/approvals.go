@@ -68,5 +68,5 @@ func (a *Approvals) row(i int, table widget.Table) widget.Line {
 	} else if !h.WaitUntil.IsZero() {
 		left = widget.Text(themes.Warn, "◆ "+widget.Countdown(time.Until(h.WaitUntil)))
 	}
-	return table.Row(left, toolName(h.Server, h.Tool), plain(h.Client), muted(dotted(slices.Clone(h.Reasons)...)))
+	return table.Row(left, toolCell(h.Server, h.Tool, table.Width(1)), plain(h.Client), muted(dotted(slices.Clone(h.Reasons)...)))
 }

@@ -84,7 +84,7 @@ func callRow(e *store.Event, table widget.Table) widget.Line {
 	if guard != "" {
 		detail = widget.Text(themes.Warn, "▲ "+guard+" ")
 	}
-	return table.Row(muted(widget.Clock(e.Time, time.Now())), outcome(e.Outcome), toolName(e.Server, e.Tool),
+	return table.Row(muted(widget.Clock(e.Time, time.Now())), outcome(e.Outcome), toolCell(e.Server, e.Tool, table.Width(2)),
 		plain(took(e)), count, muted(cmp.Or(e.User, e.Client)), detail.Add(themes.Muted, gist(e.Arguments)))
 }
 

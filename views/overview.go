@@ -101,7 +101,7 @@ func (o *Overview) Draw(width, height int) widget.Block {
 
 // servers lists those that need a look first.
 func (o *Overview) servers(width, height int) (b widget.Block) {
-	table := widget.NewTable(width, widget.Column{Width: 8, Grow: 1}, widget.Column{Width: 11}, widget.Column{Width: 9, Right: true, Spare: 2},
+	table := widget.NewTable(width, widget.Column{Width: 10, Grow: 1}, widget.Column{Width: 10}, widget.Column{Width: 9, Right: true, Spare: 2},
 		widget.Column{Width: 6, Right: true, Spare: 1}, widget.Column{Width: 4})
 	var fine widget.Block
 	for _, s := range o.env.Servers {
@@ -130,7 +130,7 @@ func (o *Overview) topTools(width, height int) (b widget.Block) {
 	tools := o.today.value.Tools
 	table := widget.NewTable(width, widget.Column{Width: 20, Grow: 1}, widget.Column{Width: 5, Grow: 1, Spare: 1}, widget.Column{Width: 6, Right: true})
 	for _, tool := range tools[:min(len(tools), height)] {
-		b = append(b, table.Row(toolName(tool.Server, tool.Tool),
+		b = append(b, table.Row(toolCell(tool.Server, tool.Tool, table.Width(0)),
 			widget.Gauge(themes.Accent, float64(tool.Calls)/float64(tools[0].Calls), table.Width(1)), plain(widget.Number(tool.Calls))))
 	}
 	return orNotice(b, o.today.or(notice("No calls today", "Ask your assistant to use a tool.")), width, height)

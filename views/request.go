@@ -34,12 +34,14 @@ func NewRequest(env *Env) *Request { return &Request{env: env, arming: arming{lo
 // about it changes, the keys must arm anew.
 func (r *Request) Show(held *Held) {
 	before := r.held
-	if r.held = held; held == nil || sameRequest(before, held) {
+	if r.held = held; sameRequest(before, held) {
 		return
 	}
 	r.ready = false
 	r.arming.restart()
-	r.pager.Show(nil, widget.Block{muted("Loading…")})
+	if r.pager.Show(nil, widget.Block{muted("Loading…")}); held == nil {
+		return
+	}
 	r.env.Go(func(context.Context) func() {
 		text := describeHold(*held)
 		return func() {
@@ -53,7 +55,10 @@ func (r *Request) Show(held *Held) {
 }
 
 func sameRequest(a, b *Held) bool {
-	return a != nil && a.id() == b.id() && a.Arguments == b.Arguments && slices.Equal(a.Reasons, b.Reasons)
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.id() == b.id() && a.Arguments == b.Arguments && slices.Equal(a.Reasons, b.Reasons)
 }
 
 // Typed takes every key and paste, before anything acts on it.

@@ -107,7 +107,7 @@ func alertRow(e *store.Event, table widget.Table) widget.Line {
 	if e.Time.IsZero() {
 		at = widget.Text(themes.Warn, "waiting")
 	}
-	return table.Row(at, severity(e.Severity), plain(eventName(e.Type)), toolName(e.Server, e.Tool), muted(e.Message))
+	return table.Row(at, severity(e.Severity), plain(eventName(e.Type)), toolCell(e.Server, e.Tool, table.Width(3)), muted(e.Message))
 }
 
 func eventName(kind string) string {

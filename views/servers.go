@@ -83,7 +83,7 @@ func (s *Servers) Draw(width, height int) widget.Block {
 	servers := list{
 		box: widget.Box{Title: title("Servers"), Border: focus(!s.inTools && ok),
 			Note: muted("slow from " + widget.Duration(s.env.Config.Latency.Warn.Duration()))},
-		columns: []widget.Column{{Title: "SERVER", Width: 10, Grow: 1}, {Title: "STATE", Width: 13}, {Title: "TRANSPORT", Width: 15, Spare: 5},
+		columns: []widget.Column{{Title: "SERVER", Width: 10, Grow: 1}, {Title: "STATE", Width: 10}, {Title: "TRANSPORT", Width: 15, Spare: 5},
 			{Title: "TOOLS", Width: 5, Right: true, Spare: 3}, {Title: "RESTARTS", Width: 8, Right: true, Spare: 1}, {Title: "BREAKER", Width: 7, Spare: 2},
 			{Title: "CALLS", Width: 6, Right: true, Spare: 4}, {Title: "P50", Width: 6, Right: true}, {Title: "P95", Width: 6, Right: true},
 			{Title: "MAX", Width: 6, Right: true}, {Title: "", Width: 4}, {Title: "", Width: 20, Grow: 5, Spare: 6}},

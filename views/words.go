@@ -61,6 +61,11 @@ func toolName(server, tool string) widget.Line {
 	return muted(server+"/").Add(themes.Plain, tool)
 }
 
+// toolCell is toolName for a column, where the server's name gives way first.
+func toolCell(server, tool string, width int) widget.Line {
+	return toolName(plain(server).Clip(max(width-plain(tool).Width()-1, 4)).String(), tool)
+}
+
 func outcome(value string) widget.Line {
 	role, glyph := themes.Muted, "·"
 	switch value {
@@ -101,7 +106,7 @@ func serverState(s ipc.Server) widget.Line {
 	case ipc.ServerIdle:
 		return muted("○ idle")
 	case ipc.ServerLogin:
-		return widget.Text(themes.Warn, "◆ "+s.State)
+		return widget.Text(themes.Warn, "◆ log in")
 	}
 	return widget.Text(themes.Bad, "✗ "+s.State)
 }
