@@ -48,7 +48,11 @@ func webCommand(o *options) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run))
+		var team []ipc.Source
+		if trail.Shared() {
+			team = append(team, ipc.Team{Store: trail})
+		}
+		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run), team...)
 		defer proxies.Close()
 		current := following(ctx, cfg)
 		dashboard := web.New(web.Options{

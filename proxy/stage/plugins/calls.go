@@ -105,7 +105,6 @@ func (s *set) afterCall(ctx context.Context, c *call.Call, args []byte, r *call.
 	if !changed {
 		return nil
 	}
-	r.Scanned = nil
 	if r.Error != nil {
 		r.Error = resultAsError(r.Error, body)
 		return nil

@@ -74,7 +74,7 @@ func (s *set) filter(ctx context.Context, tools []*call.Tool) []Verdict {
 		if err := s.filterBy(ctx, p, tools, verdicts); err != nil {
 			reason := fmt.Sprintf("%s failed to filter the tools: %v", p, err)
 			if ctx.Err() == nil {
-				alarm(s.record, "%s", reason)
+				s.alarm("%s", reason)
 			}
 			return hideAll(tools, reason)
 		}
@@ -124,13 +124,13 @@ func (s *set) filterBy(ctx context.Context, p *plugin, tools []*call.Tool, verdi
 		delete(kept, tool.Listed)
 	}
 	if hid != nil {
-		inform(s.record, "%s hides %s", p, strings.Join(hid, ", "))
+		s.inform("%s hides %s", p, strings.Join(hid, ", "))
 	}
 	if changed != nil {
-		inform(s.record, "%s changed the definition of %s", p, strings.Join(changed, ", "))
+		s.inform("%s changed the definition of %s", p, strings.Join(changed, ", "))
 	}
 	for name := range kept {
-		warn(s.record, "%s lists %q, which no server has, so it is left out; [tool_aliases] renames tools", p, name)
+		s.warn("%s lists %q, which no server has, so it is left out; [tool_aliases] renames tools", p, name)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/store"
 )
 
 const (
@@ -39,12 +40,13 @@ type Stage struct {
 	abort context.CancelFunc
 	work  sync.WaitGroup
 
-	mu      sync.Mutex
-	config  *configs.Config
-	folder  folder
-	poller  *time.Timer
-	backoff time.Duration
-	closed  bool
+	mu       sync.Mutex
+	config   *configs.Config
+	folder   folder
+	reporter *reporter
+	poller   *time.Timer
+	backoff  time.Duration
+	closed   bool
 }
 
 // New returns a stage without plugins. It calls changed, on a goroutine of its
@@ -66,7 +68,7 @@ func (s *Stage) Configure(config *configs.Config) {
 	previous := s.config
 	s.config = config
 	if previous == nil || !reflect.DeepEqual(previous.Plugins, config.Plugins) {
-		s.replace(readFolder(config.Plugins), firstRetry)
+		s.reload(readFolder(config.Plugins))
 	}
 	if config.Plugins.Enabled && s.poller == nil {
 		s.poller = time.AfterFunc(pollEvery, s.poll)
@@ -83,23 +85,29 @@ func (s *Stage) poll() {
 	if now := readFolder(s.config.Plugins); !now.equal(s.folder) {
 		time.Sleep(settle)
 		if now.equal(readFolder(s.config.Plugins)) {
-			s.replace(now, firstRetry)
+			s.reload(now)
 		}
 	} else if s.set.Load().brokenFor(s.backoff) {
-		s.replace(now, min(2*s.backoff, lastRetry))
+		s.backoff = min(2*s.backoff, lastRetry)
+		s.replace()
 	}
 	s.poller.Reset(pollEvery)
 }
 
-// replace makes calls wait for the plugins in f. The old ones shut down before
-// the new ones start.
-func (s *Stage) replace(f folder, backoff time.Duration) {
-	s.folder, s.backoff = f, backoff
+func (s *Stage) reload(f folder) {
+	s.folder, s.backoff, s.reporter = f, firstRetry, &reporter{record: s.record}
+	s.replace()
+}
+
+// replace makes calls wait for a new set. The old plugins shut down before the
+// new ones start.
+func (s *Stage) replace() {
+	f := s.folder
 	var next *set
 	if f.missing {
-		warn(s.record, "the plugins folder %s does not exist, so no plugin runs", s.config.Plugins.Directory)
+		s.reporter.warn("the plugins folder %s does not exist, so no plugin runs", s.config.Plugins.Directory)
 	} else if f.err != nil || len(f.plugins()) > 0 {
-		next = newSet(s.config, s.record)
+		next = newSet(s.config, s.reporter)
 	}
 	old := s.set.Swap(next)
 	if old == nil && next == nil {
@@ -135,6 +143,18 @@ func (s *Stage) acquire(ctx context.Context, gate func(*set) <-chan struct{}) (*
 			return current, nil
 		}
 	}
+}
+
+// Check loads the plugins of a config, shuts them down again, and returns those
+// that loaded. Its error is why a proxy would refuse calls.
+func Check(ctx context.Context, config *configs.Config) (loaded []string, err error) {
+	set := newSet(config, &reporter{record: func(store.Event) {}})
+	set.load(ctx, readFolder(config.Plugins))
+	set.retire()
+	for _, p := range set.plugins {
+		loaded = append(loaded, p.String())
+	}
+	return loaded, set.broken
 }
 
 // Close runs the shutdown hooks, and kills what is left after 150 ms. Later

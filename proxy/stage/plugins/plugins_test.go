@@ -152,6 +152,26 @@ func TestNoCallSlipsThroughAReload(t *testing.T) {
 	})
 }
 
+func TestAFailedLoadIsRetried(t *testing.T) {
+	r := kind("py").rig(t, "def on_startup(config):\n  open(config.plugins.directory + '/ready').close()").start()
+	r.refused(r.call("read", `{}`), "p.py:5: FileNotFoundError")
+	if _, err := Check(t.Context(), r.config); err == nil || !strings.Contains(err.Error(), "p.py:5") {
+		t.Errorf("Check gives %v", err)
+	}
+	r.stage.mu.Lock()
+	r.stage.backoff = 0
+	r.stage.mu.Unlock()
+	harness.Eventually(t, "two more tries", func() bool { return r.reloads.Load() >= 3 })
+	r.write("ready", "")
+	harness.Eventually(t, "the load", func() bool { return r.call("read", `{}`) == `{}` })
+	if alarms := strings.Count(r.trail(), "high:"); alarms != 1 {
+		t.Errorf("%d alarms for one failure", alarms)
+	}
+	if loaded, err := Check(t.Context(), r.config); err != nil || fmt.Sprint(loaded) != "[mine (p.py)]" {
+		t.Errorf("Check gives %v, %v", loaded, err)
+	}
+}
+
 func TestAFolderMayAppearLater(t *testing.T) {
 	r := newRig(t)
 	r.config.Plugins.Directory = r.path("later")

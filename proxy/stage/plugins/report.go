@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	"spine/proxy/call"
 	"spine/store"
@@ -11,19 +12,28 @@ import (
 
 const guard = "plugin"
 
-func inform(record call.Recorder, format string, args ...any) {
-	report(record, slog.LevelInfo, "", fmt.Sprintf(format, args...))
+// reporter tells the log and the trail what happens outside a call. It says
+// each thing once, however often a load is retried or the catalog is filtered.
+type reporter struct {
+	record call.Recorder
+	said   sync.Map
 }
 
-func warn(record call.Recorder, format string, args ...any) {
-	report(record, slog.LevelWarn, "", fmt.Sprintf(format, args...))
+func (r *reporter) inform(format string, args ...any) {
+	r.report(slog.LevelInfo, "", fmt.Sprintf(format, args...))
 }
 
-func alarm(record call.Recorder, format string, args ...any) {
-	report(record, slog.LevelError, store.SeverityHigh, fmt.Sprintf(format, args...))
+func (r *reporter) warn(format string, args ...any) {
+	r.report(slog.LevelWarn, "", fmt.Sprintf(format, args...))
 }
 
-func report(record call.Recorder, level slog.Level, severity, message string) {
-	slog.Log(context.Background(), level, message)
-	record(store.Event{Type: store.EventPlugin, Guard: guard, Severity: severity, Message: message})
+func (r *reporter) alarm(format string, args ...any) {
+	r.report(slog.LevelError, store.SeverityHigh, fmt.Sprintf(format, args...))
+}
+
+func (r *reporter) report(level slog.Level, severity, message string) {
+	if _, repeated := r.said.LoadOrStore(message, nil); !repeated {
+		slog.Log(context.Background(), level, message)
+		r.record(store.Event{Type: store.EventPlugin, Guard: guard, Severity: severity, Message: message})
+	}
 }

@@ -15,13 +15,12 @@ import (
 	"golang.org/x/text/transform"
 
 	"spine/configs"
-	"spine/proxy/call"
 )
 
 // set is the plugins of one look at the folder.
 type set struct {
 	config *configs.Config
-	record call.Recorder
+	*reporter
 
 	loaded chan struct{} // closed once the fields below are final
 	open   chan struct{} // closed once calls may pass
@@ -35,8 +34,8 @@ type set struct {
 	blind    bool // a broken file may have meant to hide tools
 }
 
-func newSet(config *configs.Config, record call.Recorder) *set {
-	return &set{config: config, record: record, loaded: make(chan struct{}), open: make(chan struct{})}
+func newSet(config *configs.Config, r *reporter) *set {
+	return &set{config: config, reporter: r, loaded: make(chan struct{}), open: make(chan struct{})}
 }
 
 func closedSet() *set {
@@ -92,7 +91,7 @@ func (s *set) load(ctx context.Context, f folder) {
 			if c.program != nil {
 				_ = c.program.close()
 			}
-			inform(s.record, "%s is not loaded: allow_list or deny_list excludes it", c.name())
+			s.inform("%s is not loaded: allow_list or deny_list excludes it", c.name())
 			continue
 		case c.err == nil:
 			c.plugins, c.err = c.program.load(selected, config)
@@ -100,7 +99,7 @@ func (s *set) load(ctx context.Context, f folder) {
 		s.admit(c)
 	}
 	for _, entry := range unmatched {
-		warn(s.record, "allow_list or deny_list names %q, which is no plugin in %s", entry, s.config.Plugins.Directory)
+		s.warn("allow_list or deny_list names %q, which is no plugin in %s", entry, s.config.Plugins.Directory)
 	}
 }
 
@@ -142,11 +141,11 @@ func (s *set) admit(c *candidate) {
 	case c.err != nil:
 		s.fail(c.err, c.source == nil || bytes.Contains(c.source, []byte(onList)))
 	case len(c.plugins) == 0:
-		warn(s.record, "%s defines no plugin", c.name())
+		s.warn("%s defines no plugin", c.name())
 	}
 	for _, p := range c.plugins {
 		s.plugins = append(s.plugins, p)
-		inform(s.record, "loaded %s", p)
+		s.inform("loaded %s", p)
 	}
 }
 
@@ -155,7 +154,7 @@ func (s *set) fail(err error, blind bool) {
 		s.broken = fmt.Errorf("a plugin failed to load: %w", err)
 	}
 	s.blind, s.brokenAt = s.blind || blind, time.Now()
-	alarm(s.record, "a plugin failed to load, so calls are refused: %v", err)
+	s.alarm("a plugin failed to load, so calls are refused: %v", err)
 }
 
 // brokenFor reports whether s failed to load at least this long ago.
@@ -182,7 +181,7 @@ func (s *set) retire() {
 	for _, program := range s.programs {
 		group.Go(func() {
 			if err := program.close(); err != nil {
-				warn(s.record, "%s failed: %v", onShutdown, err)
+				s.warn("%s failed: %v", onShutdown, err)
 			}
 		})
 	}
