@@ -23,6 +23,7 @@ import (
 	"spine/app/e2e/harness"
 	"spine/app/e2e/mock"
 	"spine/app/e2e/need"
+	"spine/app/e2e/pg"
 )
 
 // dashboard is a running spine web.
@@ -176,6 +177,22 @@ func TestMetricsOfServeHTTP(t *testing.T) {
 	}
 	d.await("/metrics", `spine_calls_total{outcome="ok",server="files",tool="read_file"} 1`)
 	d.await("/metrics", `spine_call_duration_seconds_count{server="files"} 1`)
+}
+
+func TestATeamIsSeenFromAnyMachine(t *testing.T) {
+	database := pg.Start(t).Database(t)
+	machine := func() *harness.Home {
+		h := harness.NewHome(t)
+		h.Env = append(h.Env, "SPINE_AUDIT_KEY=the key of the test team")
+		return h.Config(h.Mock("files", mock.Script{}), fmt.Sprintf("[store]\nurl = %q", database))
+	}
+	machine().Serve().Call("echo", nil)
+	d := start(t, machine())
+	d.await("/api/events?only=calls", `"echo"`)
+	d.await("/api/overview", `"calls":1`)
+	d.await("/api/sessions", `"connected":true`)
+	d.await("/metrics", `spine_calls_total{outcome="ok",server="files",tool="echo"} 1`)
+	d.await("/metrics", `spine_server_up{server="files"} 1`)
 }
 
 // TestInChromium runs testdata/browser.mjs, which asks for each next step on its stdout.

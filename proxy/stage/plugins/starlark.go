@@ -1,6 +1,7 @@
 package plugins
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,11 @@ func newStarlark(life context.Context, f file, source []byte, config *configs.Co
 }
 
 func (s *starlarkProgram) parse() (*syntax.File, error) {
+	// The parser would take a NUL for the end of the file, and another encoding's
+	// keywords would never match.
+	if at := bytes.IndexAny(s.source, "\x00\ufffd"); at >= 0 {
+		return nil, &fault{s.file.name(), 1 + bytes.Count(s.source[:at], []byte("\n")), "this is not UTF-8 text"}
+	}
 	options := syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 	return options.Parse(s.file.name(), s.source, 0)
 }

@@ -58,6 +58,8 @@ func TestStarlarkLimits(t *testing.T) {
 		"load('other.star', 'x')":                                                         "p.star:1: cannot load",
 		"seen = []\ndef on_tool_call(t, a):\n  seen.append(t)":                            "frozen",
 		"def on_tool_respons(t, a, r): pass":                                              "p.star:1: on_tool_respons is not a hook",
+		"def on_shutdown(): pass\n\x00":                                                   "p.star:2: this is not UTF-8",
+		"word = 'caf\xe9'":                                                                "p.star:1: this is not UTF-8",
 		"def helper(): pass":                                                              "defines none of the hooks",
 		"def on_tool_call(t): pass":                                                       "p.star:1: function on_tool_call accepts 1",
 		"def on_tool_call(t, a):\n  for i in range(99): a = {'a': a, 'b': a}\n  return a": "max_message_size",
