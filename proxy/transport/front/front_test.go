@@ -20,8 +20,9 @@ import (
 
 // host numbers its sessions, and reports what happens to them.
 type host struct {
-	opened atomic.Int32
-	events chan string
+	opened  atomic.Int32
+	events  chan string
+	filling []byte
 }
 
 type session struct {
@@ -50,7 +51,9 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 		case "fail":
 			answer = wire.Message{ID: m.ID, Error: wire.Get(m.Params, "error")}
 		case "progress":
-			_ = out.Send(wire.Message{Method: "notifications/progress"})
+			_ = out.Send(wire.Message{Method: "notifications/progress", Params: []byte("{\r\r}")})
+		case "fill":
+			answer.Result = s.host.filling
 		case "announce":
 			_ = s.standing.Send(wire.Message{Method: "notifications/news"})
 		case "flood":
@@ -69,7 +72,7 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 
 type rig struct {
 	*front.Front
-	t    *testing.T
+	t    testing.TB
 	host *host
 	url  string
 }
@@ -85,7 +88,7 @@ func settings(names ...string) *front.Settings {
 	return s
 }
 
-func start(t *testing.T) *rig {
+func start(t testing.TB) *rig {
 	h := &host{events: make(chan string, 10_000)}
 	f := front.New(h, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "figures") }), settings("ann", "bob"))
 	server := httptest.NewServer(f)
@@ -159,7 +162,7 @@ func TestSessionFromStartToEnd(t *testing.T) {
 	s := r.session(wire.RevisionHandshake)
 	r.want(r.post(`{"jsonrpc":"2.0","method":"notifications/initialized"}`, s), "HTTP 202")
 	r.want(r.post(request("echo", "{\r\n\"n\":9007199254740993}"), s), "HTTP 200 application/json", `"result":{  "n":9007199254740993,"session":"ann1"}`)
-	r.want(r.post(request("progress", "{}"), s), "HTTP 200 text/event-stream", "progress\"}\n\nevent: message\ndata: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\"")
+	r.want(r.post(request("progress", "{}"), s), "HTTP 200 text/event-stream", "progress\",\"params\":{  }}\n\nevent: message\ndata: {\"jsonrpc\":\"2.0\",\"id\":1,\"result\"")
 	r.want(r.post(request("progress", "{}"), s, "Accept: application/json"), "HTTP 200 application/json")
 	r.want(r.post(request("fail", `{"error":{"code":-32601}}`), s), "HTTP 200", "-32601")
 	r.want(r.post(request("echo", "{}"), s, asBob), "HTTP 404")
@@ -266,10 +269,9 @@ func TestClientThatStopsReadingIsCutOff(t *testing.T) {
 	r := start(t)
 	s := r.session(wire.RevisionHandshake)
 	go func() {
-		response := (&http.Client{}).Do
 		request, _ := http.NewRequestWithContext(t.Context(), "POST", r.url+"/mcp", strings.NewReader(request("flood", "{}")))
 		request.Header = http.Header{"Authorization": {"Bearer ann"}, "Content-Type": {transport.TypeJSON}, "Mcp-Session-Id": {s[len("Mcp-Session-Id: "):]}}
-		if unread, err := response(request); err == nil {
+		if unread, err := http.DefaultClient.Do(request); err == nil {
 			<-t.Context().Done()
 			unread.Body.Close()
 		}
@@ -302,5 +304,20 @@ func TestModern(t *testing.T) {
 	r.want(post("tools/call", call, "Mcp-Name: tool", "Mcp-Param-Region: us"), "HTTP 400", "-32020")
 	for code, status := range map[string]string{"-32601": "404", "-32021": "400", "-32603": "200"} {
 		r.want(post("fail", meta("a")+`,"error":{"code":`+code+`}`), "HTTP "+status, code)
+	}
+}
+
+func BenchmarkCall(b *testing.B) {
+	for _, size := range []int{64, 16 << 10, 1 << 20, 10 << 20} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			r := start(b)
+			r.host.filling = wire.Quote(strings.Repeat("x", size))
+			s := r.session(wire.RevisionHandshake)
+			for b.Loop() {
+				response := r.open("POST /mcp", request("fill", "{}"), s)
+				_, _ = io.Copy(io.Discard, response.Body)
+				response.Body.Close()
+			}
+		})
 	}
 }

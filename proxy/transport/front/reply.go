@@ -22,6 +22,8 @@ const (
 	quietPeriod  = 15 * time.Second // after which a stream shows that it lives
 )
 
+const eventStart = "event: message\ndata: "
+
 var errGone = errors.New("the client is no longer reading")
 
 // reply is the Sink of one HTTP request. While it holds only responses it
@@ -145,12 +147,20 @@ func (o *reply) writeEvents(messages []wire.Message) error {
 			_, _ = o.w.Write([]byte(": alive\n\n"))
 			continue
 		}
-		head, body := m.Split([]byte("event: message\ndata: "))
+		head, body := m.Split([]byte(eventStart))
+		if hasLineBreak(m.Extra) || hasLineBreak(body) { // it would end the event, and begin one of the sender's making
+			head, body = append(head, body...), nil
+			transport.Unfold(head[len(eventStart):])
+		}
 		_, _ = o.w.Write(head)
 		_, _ = o.w.Write(body)
 		_, _ = o.w.Write([]byte("}\n\n"))
 	}
 	return http.NewResponseController(o.w).Flush()
+}
+
+func hasLineBreak(text []byte) bool {
+	return bytes.IndexByte(text, '\n') >= 0 || bytes.IndexByte(text, '\r') >= 0
 }
 
 // finish completes the HTTP response to the requests with these ids. Those

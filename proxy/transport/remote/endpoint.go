@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"spine/proxy/transport"
 )
@@ -48,6 +49,7 @@ func newEndpoint(options Options) (*endpoint, error) {
 	e.transport.MaxIdleConnsPerHost = e.transport.MaxIdleConns
 	e.transport.ReadBufferSize, e.transport.WriteBufferSize = 32<<10, 32<<10
 	e.transport.MaxResponseHeaderBytes = 256 << 10
+	e.transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second} // every call shares one connection, which may be dead
 	return e, nil
 }
 

@@ -372,7 +372,7 @@ func TestRedirectWithinTheOriginKeepsBodyAndCredentials(t *testing.T) {
 	address := serve(t, func(w http.ResponseWriter, r *http.Request, m wire.Message) {
 		switch user, password, _ := r.BasicAuth(); {
 		case r.URL.Path != "/moved":
-			http.Redirect(w, r, "/moved", 307)
+			http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect)
 		case m.Method == "ping" && r.Header.Get("X-Api-Key") == "key" && user+password == "mepw":
 			respond(w, 200, transport.TypeJSON, result)
 		default:
@@ -403,5 +403,31 @@ func TestRefusedTokenIsRenewedOnce(t *testing.T) {
 	c.must(c.request("ping"))
 	if err := dial(t, remote.Options{URL: address, Tokens: tokens{"bad too"}}).request("ping"); !errors.Is(err, transport.ErrLoginNeeded) {
 		t.Errorf("got %v", err)
+	}
+}
+
+type deaf struct{ transport.Receiver }
+
+func (deaf) Receive(_, _ []byte) {}
+
+func BenchmarkCall(b *testing.B) {
+	for _, size := range []int{64, 16 << 10, 1 << 20, 10 << 20} {
+		answer := `{"id":1,"result":"` + strings.Repeat("x", size) + `"}`
+		for mediaType, body := range map[string][]byte{transport.TypeJSON: []byte(answer), transport.TypeEvents: []byte("data: " + answer + "\n\n")} {
+			b.Run(fmt.Sprint(size, " ", mediaType), func(b *testing.B) {
+				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+					w.Header().Set("Content-Type", mediaType)
+					_, _ = w.Write(body)
+				}))
+				defer server.Close()
+				conn, _ := remote.Dial(remote.Options{URL: server.URL, MaxMessage: func() int { return 64 << 20 }}, deaf{})
+				defer conn.Close()
+				for b.Loop() {
+					if err := conn.Send(b.Context(), transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: "tools/call"}}); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }

@@ -32,10 +32,13 @@ func postHeader(s *session, m transport.Outgoing) http.Header {
 	if m.Revision != "" {
 		header.Set(mcp.HeaderProtocolVersion, m.Revision)
 	}
-	if m.Revision < wire.RevisionModern {
+	modern := m.Revision >= wire.RevisionModern
+	if modern || m.Method == "initialize" { // a modern server can then say that it has no handshake
+		header.Set(mcp.HeaderMethod, m.Method)
+	}
+	if !modern {
 		return header
 	}
-	header.Set(mcp.HeaderMethod, m.Method)
 	if name, ok := transport.Subject(m.Message); ok {
 		name, _ = mcp.EncodeHeaderValue(name)
 		header.Set(mcp.HeaderName, name)

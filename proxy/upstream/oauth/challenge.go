@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"regexp"
 	"slices"
@@ -55,13 +54,26 @@ func provoke(ctx context.Context, server configs.Server) (*challenge, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	err = conn.Send(ctx, transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: "initialize", Params: wire.Marshal(wire.Object{
-		"protocolVersion": wire.RevisionHandshake, "capabilities": wire.Object{}, "clientInfo": wire.Object{"name": "spine", "version": "login"},
-	})}})
-	if errors.Is(err, transport.ErrLoginNeeded) {
+	identity := wire.Object{"name": "spine", "version": "login"}
+	ask := func(revision, method string, params wire.Object) error {
+		m := wire.Message{ID: wire.Quote(method), Method: method, Params: wire.Marshal(params)}
+		return conn.Send(ctx, transport.Outgoing{Message: m, Revision: revision})
+	}
+	err = ask("", "initialize", wire.Object{"protocolVersion": wire.RevisionHandshake, "capabilities": wire.Object{}, "clientInfo": identity})
+	// Some servers let anyone shake hands, and others have no handshake. Of
+	// their answers, only a challenge matters.
+	if stranger.heard == nil && err == nil {
+		_ = ask(wire.RevisionHandshake, "tools/list", wire.Object{})
+	}
+	if stranger.heard == nil && ask(wire.RevisionModern, "tools/list", wire.Object{"_meta": wire.Object{
+		wire.MetaVersion: wire.RevisionModern, wire.MetaCapabilities: wire.Object{}, wire.MetaClient: identity,
+	}}) == nil {
 		err = nil
 	}
-	return stranger.heard, err
+	if stranger.heard != nil {
+		return stranger.heard, nil
+	}
+	return nil, err
 }
 
 // stranger has no token, and listens for nothing but the challenge.

@@ -23,6 +23,7 @@ import (
 // Source supplies one server's access token to a running proxy. It follows the
 // vault, so a login, a logout or another proxy's refresh takes effect at once.
 type Source struct {
+	name  string
 	slot  slot
 	learn func(secret string)
 
@@ -35,7 +36,7 @@ type Source struct {
 // NewSource reads nothing yet. The server's variables are expanded. learn is
 // told every secret before it is used, so that it can be masked; it may be nil.
 func NewSource(server configs.Server, learn func(secret string)) *Source {
-	return &Source{slot: slotOf(server), learn: learn}
+	return &Source{name: server.Name, slot: slotOf(server), learn: learn}
 }
 
 // Token returns the access token, refreshed if it is about to expire, or "" if
@@ -60,11 +61,15 @@ func (s *Source) Renew(ctx context.Context, refused string, response *http.Respo
 	case g.Access != "" && g.Access != refused:
 		return g.Access, nil
 	case response.StatusCode == http.StatusForbidden:
-		return "", errors.Join(fmt.Errorf("%w with more permissions (%.200q)", transport.ErrLoginNeeded, demand.scopes), s.want(ctx, demand.scopes))
+		return "", errors.Join(s.needsLogin(" with more permissions"), s.want(ctx, demand.scopes))
 	case g.Refresh == "":
-		return "", transport.ErrLoginNeeded
+		return "", s.needsLogin("")
 	}
 	return s.refresh(ctx, refused)
+}
+
+func (s *Source) needsLogin(why string) error {
+	return fmt.Errorf("%w%s: run `spine login %s`", transport.ErrLoginNeeded, why, s.name)
 }
 
 // current reads the vault if told to, or if its file has changed.
@@ -125,7 +130,7 @@ func (s *Source) refresh(ctx context.Context, stale string) (string, error) {
 			case err != nil || g.Access != stale && g.Access != "":
 				return err
 			case g.Refresh == "":
-				return transport.ErrLoginNeeded
+				return s.needsLogin("")
 			}
 			return s.exchange(context.WithoutCancel(ctx), &g)
 		})
@@ -151,7 +156,7 @@ func (s *Source) exchange(ctx context.Context, g *grant) error {
 		g.take(token)
 	case refused && isFinal(refusal):
 		g.Refresh = ""
-		err = fmt.Errorf("%w, since the last one has expired (%w)", transport.ErrLoginNeeded, describe(err))
+		err = s.needsLogin(fmt.Sprintf(", since the last one has ended (%v)", describe(err)))
 	default:
 		return fmt.Errorf("%w: refreshing the login: %w", transport.ErrUnreachable, describe(err))
 	}
