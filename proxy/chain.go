@@ -16,11 +16,13 @@ import (
 	"spine/proxy/stage/budget"
 	"spine/proxy/stage/cache"
 	"spine/proxy/stage/explain"
+	"spine/proxy/stage/injection"
 	"spine/proxy/stage/jail"
 	"spine/proxy/stage/memory"
 	"spine/proxy/stage/plugins"
 	"spine/proxy/stage/policy"
 	"spine/proxy/stage/ratelimit"
+	"spine/proxy/stage/secrets"
 	"spine/proxy/stage/stateguard"
 	"spine/store"
 )
@@ -40,6 +42,8 @@ type stages struct {
 	explain    *explain.Stage
 	memory     *memory.Stage
 	cache      *cache.Stage
+	injection  *injection.Stage
+	secrets    *secrets.Stage
 }
 
 // buildChain states the order of the stages, outermost first. Memory and the
@@ -62,9 +66,11 @@ func (p *Proxy) buildChain() {
 		s.explain,
 		s.memory,
 		s.cache,
+		s.injection,
 		s.plugins.Responses(),
 		call.StageFunc(p.awaitServer),
 		call.StageFunc(s.audit.Commit),
+		s.secrets,
 	)
 	// What a meta-tool runs in turn passes the whole chain.
 	p.own = call.Chain(runMetaTool, s.audit, call.StageFunc(failClosed), s.policy)
@@ -78,7 +84,7 @@ func (p *Proxy) newStages() *stages {
 	s.jail = jail.New(p.roots)
 	s.ratelimit = ratelimit.New()
 	s.budget = budget.New(p.store, record)
-	s.stateguard = stateguard.New(stateguard.Deps{Store: p.store, Allows: s.jail.Allows, Screen: p.Mask})
+	s.stateguard = stateguard.New(stateguard.Deps{Store: p.store, Allows: s.jail.Allows, Screen: p.screenSnippet})
 	s.router = router.New(router.Host{
 		Store: p.store, Record: record, Visible: p.visible, Resolve: p.resolve, Dispatch: p.dispatch,
 		ListChanged: p.hub.ToolsChanged, Background: !p.options.Brief,
@@ -86,11 +92,13 @@ func (p *Proxy) newStages() *stages {
 	s.explain = explain.New()
 	s.memory = memory.New(p.usable)
 	s.cache = cache.New()
+	s.injection = injection.New(p.trail.scanner)
+	s.secrets = secrets.New(p.trail.scanner)
 	deps := approval.Deps{
-		Holders:  []call.Holder{s.policy},
+		Holders:  []call.Holder{s.policy, s.secrets, s.injection},
 		Checkers: []approval.Checker{s.policy, p.catalog, s.jail},
-		Dispatch: p.dispatch, Record: record, Clear: func(*call.Session) {},
-		Mask:    p.Mask,
+		Dispatch: p.dispatch, Record: record, Clear: s.injection.Clear,
+		Mask:    func(args string) string { return string(p.trail.scanner.MaskJSON([]byte(args))) },
 		Watched: func() bool { return p.trail.bus.Load().Watched() || p.team.Load().Watched() },
 		Changed: p.changed(ipc.TopicHolds | ipc.TopicProxy),
 	}
@@ -104,7 +112,7 @@ func (p *Proxy) newStages() *stages {
 func (s *stages) configure(cfg *configs.Config) {
 	for _, stage := range []interface{ Configure(*configs.Config) }{
 		s.audit, s.policy, s.jail, s.ratelimit, s.budget, s.approval, s.stateguard,
-		s.router, s.explain, s.memory, s.cache, s.plugins,
+		s.router, s.explain, s.memory, s.cache, s.injection, s.secrets, s.plugins,
 	} {
 		stage.Configure(cfg)
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"spine/proxy/call"
+	"spine/proxy/scan"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
 	"spine/store"
@@ -74,7 +75,9 @@ func (p *Proxy) unanswered(ctx context.Context, c *call.Call, err error) *call.R
 	if ctx.Err() != nil {
 		return c.Fail(store.OutcomeCancelled, "The call was cancelled.")
 	}
-	return c.Fail(store.OutcomeFailed, "The server %s did not answer: %s", c.Tool.Server, p.Mask(err.Error()))
+	result := c.Fail(store.OutcomeFailed, "The server %s did not answer: %s", c.Tool.Server, err)
+	*scan.Payload(result) = p.scrub(*scan.Payload(result))
+	return result
 }
 
 // roots returns the folders that a server has been given by its client.

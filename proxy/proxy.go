@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,6 +16,7 @@ import (
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
+	"spine/proxy/catalog/pins"
 	"spine/proxy/session"
 	"spine/proxy/transport"
 	"spine/proxy/upstream"
@@ -60,6 +60,8 @@ type Proxy struct {
 	stages  stages
 	chain   call.Handler
 	own     call.Handler // the chain of the meta-tools
+	pins    *pins.Pins
+	flagged sync.Map // what screenListed has already reported
 }
 
 // New opens the store and builds the chain. It starts no server yet.
@@ -77,7 +79,7 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	p.catalog = catalog.New(catalog.Deps{Config: p.Config, Sources: p.sources, Meta: p.metaTools, Screens: p.catalogScreens()})
 	p.hub = &session.Hub{Deps: session.Deps{
 		Identity: identity, Many: options.Address != "", Config: p.Config, Catalog: p.catalog,
-		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: slices.Clone[[]byte],
+		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: p.scrub, Screen: p.screenListed,
 		Record: p.trail.Record, Changed: p.changed(ipc.TopicProxy),
 	}}
 	p.pool = upstream.NewPool(upstream.Deps{
@@ -86,6 +88,7 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	})
 	p.hub.Pool = p.pool
 	p.buildChain()
+	p.pins = pins.New(db, p.trail.Record, p.stages.injection.Suspects, p.Mask)
 	p.configure(cfg)
 	return p, nil
 }
@@ -104,10 +107,12 @@ func (p *Proxy) Serve() error {
 	}
 	p.trail.bus.Store(bus)
 	p.serving = true
-	p.trail.Record(store.Event{Type: store.EventStartup, Message: "spine " + p.options.Version + " with " + p.Config().Path})
+	// Not through Record, whose masking would have start-up wait for the scanner's tables.
+	p.trail.add(&store.Event{Type: store.EventStartup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})
 	p.hub.Begin()
 	if !p.options.Brief {
 		go configs.Watch(p.ctx, p.Config().Path, p.reloaded)
+		go p.pins.Watch(p.ctx, func() { p.catalogChanged("", 0) })
 	}
 	return nil
 }

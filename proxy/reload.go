@@ -14,7 +14,8 @@ import (
 // nothing new is listed under the old rules.
 func (p *Proxy) configure(cfg *configs.Config) {
 	p.config.Store(cfg)
-	p.trail.webhooks.Configure(cfg)
+	p.trail.configure(cfg)
+	p.pins.Configure(cfg)
 	p.stages.configure(cfg)
 	p.pool.Configure(cfg)
 	p.catalog.Invalidate()

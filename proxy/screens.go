@@ -8,11 +8,13 @@ import (
 	"spine/proxy/catalog"
 	"spine/proxy/stage/policy"
 	"spine/proxy/upstream"
+	"spine/proxy/wire"
+	"spine/store"
 )
 
 // catalogScreens states the order in which definitions are judged.
 func (p *Proxy) catalogScreens() []catalog.Screen {
-	return []catalog.Screen{screenPolicy, p.screenPlugins, p.index}
+	return []catalog.Screen{screenPolicy, p.screenPins, p.screenPlugins, p.index}
 }
 
 func toolsOf(entries []*catalog.Entry, keep func(*catalog.Entry) bool) []*call.Tool {
@@ -31,8 +33,68 @@ func screenPolicy(cfg *configs.Config, entries []*catalog.Entry) {
 	}
 }
 
+// screenPins withholds changed and poisoned definitions. Without pins, the
+// injection guard's action decides about the poisoned ones.
+func (p *Proxy) screenPins(cfg *configs.Config, entries []*catalog.Entry) {
+	if cfg.Security.PinTools == "off" {
+		for _, e := range entries {
+			if screened := p.screenListed(e.Server, e.Names, e.Definition); screened != nil {
+				e.Definition = screened
+			} else {
+				e.Hide("the definition of " + e.Name + " tries to instruct the model, and injection.action is block.")
+			}
+		}
+		return
+	}
+	for len(entries) > 0 {
+		server, count := entries[0].Server, 1
+		for count < len(entries) && entries[count].Server == server {
+			count++
+		}
+		changes := p.pins.Review(server, toolsOf(entries[:count], everyEntry))
+		for _, e := range entries[:count] {
+			e.Change = changes[e.Name].Diff
+			e.Hide(changes[e.Name].Withheld)
+		}
+		entries = entries[count:]
+	}
+}
+
+func everyEntry(*catalog.Entry) bool { return true }
+
+// screenListed applies the injection guard to what a server says outside any
+// call: an item of a list, or instructions as a string. It returns nil for
+// what is blocked. Each finding is recorded once.
+func (p *Proxy) screenListed(server string, names []string, value []byte) []byte {
+	verdict := p.stages.injection.Screen(server, names, value)
+	for _, note := range verdict.Notes {
+		if _, reported := p.flagged.LoadOrStore(server+"\x00"+note.Context, true); !reported {
+			p.trail.Record(store.Event{
+				Type: store.EventInjection, Server: server, Tool: strings.Join(names[:min(len(names), 1)], ""),
+				Guard: note.Guard, Severity: note.Severity, Message: note.Message, Notes: []store.Note{note},
+			})
+		}
+	}
+	switch {
+	case verdict.Value == nil || verdict.Notice == "":
+		return verdict.Value
+	case wire.IsString(verdict.Value):
+		return wire.Quote(verdict.Notice + "\n\n" + wire.Text(verdict.Value))
+	}
+	return wire.Set(verdict.Value, "description", wire.Quote(verdict.Notice+"\n\n"+wire.Text(wire.Get(verdict.Value, "description"))))
+}
+
+// screenSnippet makes a piece of a file fit to quote in a notice, or returns "".
+func (p *Proxy) screenSnippet(text string) string {
+	quoted := wire.Quote(text)
+	if len(p.trail.scanner.Rules().Injections(quoted)) > 0 {
+		return ""
+	}
+	return wire.Text(p.scrub(quoted))
+}
+
 func (p *Proxy) screenPlugins(_ *configs.Config, entries []*catalog.Entry) {
-	for i, verdict := range p.stages.plugins.Filter(p.ctx, toolsOf(entries, func(*catalog.Entry) bool { return true })) {
+	for i, verdict := range p.stages.plugins.Filter(p.ctx, toolsOf(entries, everyEntry)) {
 		if entries[i].Hide(verdict.Hidden); verdict.Definition != nil {
 			entries[i].Definition = verdict.Definition
 		}
@@ -51,7 +113,10 @@ func (p *Proxy) instructions(servers []*upstream.Server) string {
 		if offer == nil || offer.Instructions == "" {
 			continue
 		}
-		text := offer.Instructions
+		text := wire.Text(p.scrub(p.screenListed(server.Name, nil, wire.Quote(offer.Instructions))))
+		if text == "" {
+			continue
+		}
 		if len(servers) > 1 {
 			text = "## " + server.Name + "\n" + text
 		}

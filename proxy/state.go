@@ -65,6 +65,9 @@ func (p *Proxy) Do(command ipc.Command) error {
 	case ipc.ActionPause, ipc.ActionResume:
 		p.stages.approval.Pause(command.Action == ipc.ActionPause, command.By)
 		return nil
+	case ipc.ActionAccept:
+		defer p.catalogChanged("", 0)
+		return p.pins.Accept(command.Server, command.Tool, command.Change, command.By)
 	case ipc.ActionRestart:
 		server := p.pool.Server(command.Server)
 		if server == nil {

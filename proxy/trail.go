@@ -3,11 +3,14 @@ package proxy
 import (
 	"context"
 	"log/slog"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"spine/configs"
 	"spine/ipc"
+	"spine/proxy/scan"
 	"spine/proxy/webhook"
 	"spine/store"
 )
@@ -15,13 +18,25 @@ import (
 // trail sends each row to the store, the bus, the webhooks and the log.
 type trail struct {
 	store    *store.Store
+	scanner  *scan.Scanner
 	webhooks *webhook.Notifier
 	bus      atomic.Pointer[ipc.Bus] // nil does nothing
 	observe  func(*store.Event)
+	unmasked atomic.Bool // the user keeps secrets in the trail
 }
 
 func newTrail(db *store.Store, observe func(*store.Event)) *trail {
-	return &trail{store: db, webhooks: webhook.New(), observe: observe}
+	t := &trail{store: db, scanner: scan.New(), webhooks: webhook.New(), observe: observe}
+	if key := os.Getenv("SPINE_AUDIT_KEY"); key != "" {
+		t.scanner.Learn(key, "audit key")
+	}
+	return t
+}
+
+func (t *trail) configure(cfg *configs.Config) {
+	t.scanner.Configure(cfg)
+	t.webhooks.Configure(cfg)
+	t.unmasked.Store(!cfg.Security.ScrubLogs)
 }
 
 // Record is the call.Recorder.
@@ -29,12 +44,16 @@ func (t *trail) Record(e store.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	e.Message, e.Notes = e.Message, t.MaskNotes(e.Notes)
+	e.Message, e.Notes = t.scanner.MaskText(e.Message), t.MaskNotes(e.Notes)
 	if e.Severity != "" {
 		slog.Log(context.Background(), levelSecurity, e.Message, "event", e.Type, "server", e.Server, "tool", e.Tool)
 	}
-	t.Store(&e)
-	t.Show(&e)
+	t.add(&e)
+}
+
+func (t *trail) add(e *store.Event) {
+	t.Store(e)
+	t.Show(e)
 }
 
 func (t *trail) Store(e *store.Event) { t.store.Append(*e) }
@@ -48,18 +67,45 @@ func (t *trail) Show(e *store.Event) {
 	if e.Outcome == store.OutcomeRunning {
 		return
 	}
-	if t.webhooks.Notify(e); t.observe != nil {
+	if t.observe != nil {
 		t.observe(e)
 	}
+	if t.unmasked.Load() && !e.Finished() { // what leaves the machine is masked all the same
+		masked, mask := *e, t.scanner.Rules().MaskText
+		masked.Message, masked.Arguments, masked.Notes = mask(e.Message), mask(e.Arguments), maskNotes(e.Notes, mask)
+		e = &masked
+	}
+	t.webhooks.Notify(e)
 }
 
 func (t *trail) Watched() bool { return t.bus.Load().Attached() }
 
-func (t *trail) Excerpt(raw []byte, limit int) string { return string(raw[:min(len(raw), limit)]) }
+func (t *trail) Excerpt(raw []byte, limit int) string { return t.scanner.Excerpt(raw, limit) }
 
 func (t *trail) MaskNotes(notes []store.Note) []store.Note {
-	return slices.Clone(notes)
+	return maskNotes(notes, t.scanner.MaskText)
+}
+
+func maskNotes(notes []store.Note, mask func(string) string) []store.Note {
+	notes = slices.Clone(notes)
+	for i := range notes {
+		for _, text := range []*string{&notes[i].Message, &notes[i].Context, &notes[i].Match} {
+			*text = mask(*text)
+		}
+	}
+	return notes
 }
 
 // Mask hides the secrets in text, the credentials of the config among them.
-func (p *Proxy) Mask(text string) string { return text }
+func (p *Proxy) Mask(text string) string { return p.trail.scanner.MaskText(text) }
+
+// Learn has a credential masked wherever it appears from now on.
+func (p *Proxy) Learn(secret, kind string) { p.trail.scanner.Learn(secret, kind) }
+
+// scrub masks the secrets in JSON on its way to a client, outside the chain.
+func (p *Proxy) scrub(value []byte) []byte {
+	if !p.Config().Security.ScrubResponses {
+		return value
+	}
+	return p.trail.scanner.Rules().MaskJSON(value)
+}

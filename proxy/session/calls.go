@@ -58,8 +58,8 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 		}
 	}
 	name = shorten(name)
-	if nearest := configs.Nearest(name, listed); nearest != "" {
-		return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. The nearest is %s.", name, nearest)
+	if listed != nil {
+		return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. The nearest is %s.", name, configs.Nearest(name, listed))
 	}
 	return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s", name)
 }

@@ -36,7 +36,10 @@ type Deps struct {
 	// Instructions returns what the model is told, given each server's own words.
 	Instructions func(servers []*upstream.Server) string
 	// Scrub masks the secrets in JSON that reaches a client outside the chain.
-	Scrub   func([]byte) []byte
+	Scrub func([]byte) []byte
+	// Screen applies the injection guard to an item of a server's list, and
+	// returns nil if it is blocked.
+	Screen  func(server string, names []string, item []byte) []byte
 	Record  call.Recorder
 	Changed func() // Sessions has changed
 }

@@ -38,10 +38,17 @@ func (r *request) listPrompts(ctx context.Context) wire.Message {
 	var prompts [][]byte
 	for _, p := range t.Prompts {
 		if t.Sees(r.as, p.Server) {
-			prompts = append(prompts, p.Shown)
+			prompts = r.appendScreened(prompts, p.Server, call.KindPrompt, p.Shown)
 		}
 	}
 	return r.list(upstream.Prompts, prompts)
+}
+
+func (r *request) appendScreened(items [][]byte, server string, kind call.Kind, item []byte) [][]byte {
+	if item = r.session.hub.Screen(server, []string{string(kind)}, item); item != nil {
+		return append(items, item)
+	}
+	return items
 }
 
 // list answers with one page. For a modern client it may be kept as long, and

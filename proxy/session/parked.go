@@ -81,6 +81,7 @@ func (r *request) begin() *parkedCall {
 	p.current.Store(r)
 	go func() {
 		defer close(p.done)
+		defer contain(&p.err)
 		p.response, p.err = r.call(p.ctx, p)
 	}()
 	return p

@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 	"errors"
+	"log/slog"
+	"runtime/debug"
 	"slices"
 
 	"spine/proxy/call"
@@ -109,7 +111,8 @@ func (r *request) serve(ctx context.Context) wire.Message {
 	return response
 }
 
-func (r *request) answer(ctx context.Context) (wire.Message, error) {
+func (r *request) answer(ctx context.Context) (_ wire.Message, err error) {
+	defer contain(&err)
 	switch r.Method {
 	case string(call.KindTool), string(call.KindResource), string(call.KindPrompt):
 		if r.modern() {
@@ -143,6 +146,14 @@ func (r *request) answer(ctx context.Context) (wire.Message, error) {
 		return emptyResult, r.unsubscribe()
 	}
 	return wire.Message{}, wire.Errorf(wire.CodeMethodNotFound, "Method not found: %s", shorten(r.Method))
+}
+
+// contain, deferred, keeps a fault to the request that met it.
+func contain(err *error) {
+	if fault := recover(); fault != nil {
+		slog.Error("a request failed", "fault", fault, "stack", string(debug.Stack()))
+		*err = errors.New("spine met an internal fault; its log has the details")
+	}
 }
 
 // text returns a string that the params must have.

@@ -66,7 +66,7 @@ func (r *request) listResources(ctx context.Context, kind upstream.ListKind) wir
 			} else if owners[uri] != server.Name {
 				item = wire.Set(item, uriKey(kind), wire.Quote(qualifier+url.PathEscape(server.Name)+"/"+uri))
 			}
-			items = append(items, item)
+			items = r.appendScreened(items, server.Name, call.KindResource, item)
 		}
 	}
 	return r.list(kind, items)

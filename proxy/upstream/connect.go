@@ -113,6 +113,9 @@ func (l *link) open(ctx context.Context, first era) (*Offer, error) {
 		return offer, err
 	}
 	offer, probeErr := l.discover(ctx)
+	if errors.Is(probeErr, transport.ErrLoginNeeded) {
+		return nil, probeErr
+	}
 	if probeErr != nil {
 		return nil, err
 	}
@@ -157,6 +160,8 @@ func (l *link) probe(ctx context.Context) (*Offer, error) {
 	case answersWithin(probePatience) && probeErr == nil:
 		modern.Only = eraModern
 		return l.agree(modern), nil
+	case answersWithin(time.Millisecond) && errors.Is(probeErr, transport.ErrLoginNeeded):
+		return nil, probeErr
 	case l.ctx.Err() != nil:
 		return nil, errLostOnProbe
 	}

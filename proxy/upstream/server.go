@@ -52,7 +52,7 @@ type Server struct {
 	breakerOpen bool
 	nextTrial   time.Time
 	knownBy     time.Time // until when a first offer is waited for
-	outdated bool // its offer was made to another kind of client
+	outdated    bool      // its offer was made to another kind of client
 	refreshing  bool
 	roots       []string
 	only        era

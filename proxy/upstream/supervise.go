@@ -164,9 +164,6 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 		if s.settings.Load().Command != "" {
 			err = s.health.explain(err)
 		}
-		if errors.Is(err, transport.ErrLoginNeeded) {
-			err = fmt.Errorf("%w: run `spine login %s`", transport.ErrLoginNeeded, s.Name)
-		}
 	}
 	failures, news := s.failures.Load(), wasUp
 	s.update(func() {

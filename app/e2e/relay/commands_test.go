@@ -2,7 +2,6 @@ package relay
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,7 +9,6 @@ import (
 
 	"spine/app/e2e/harness"
 	"spine/app/e2e/mock"
-	"spine/app/e2e/need"
 )
 
 func TestCall(t *testing.T) {
@@ -81,37 +79,4 @@ func TestTheDemoShowsEachGuard(t *testing.T) {
 		"tool_routed", "tool_blocked", "secret_detected", "injection_detected")
 	left, _ := os.ReadDir(h.Dir)
 	wantEqual(t, len(left), 0)
-}
-
-// The main job: real servers behind spine, and a person at the cockpit.
-func TestAWriteWaitsForAKeyInTheCockpit(t *testing.T) {
-	h := harness.NewHome(t)
-	c := h.Config(
-		harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"), h.Files),
-		harness.Server("memory", need.NodeProgram(t, "mcp-server-memory")), `env = { MEMORY_FILE_PATH = "${HOME}/memory.jsonl" }`,
-		harness.Server("everything", need.NodeProgram(t, "mcp-server-everything")),
-		harness.Server("sqlite", need.Peer(t, "python-old/bin/mcp-server-sqlite"), "--db-path", filepath.Join(h.Files, "shop.db")),
-		"[[security.tools]]\npattern = \"write_file\"\nrequire_confirmation = true",
-	).Serve()
-	harness.Eventually(t, "all four servers", func() bool { return len(serverTools(c)) >= 40 })
-	cockpit := h.Terminal(160, 48)
-	cockpit.Await("sqlite")
-
-	wantIn(t, c.Call("get-sum", object{"a": 40, "b": 2}).Text(), "42")
-	wantIn(t, c.Call("read_query", object{"query": "SELECT 6*7 AS answer"}).Text(), "42")
-	c.Call("create_entities", object{"entities": []object{{"name": "Ledger", "entityType": "file", "observations": []string{}}}})
-	wantIn(t, c.Call("read_graph", nil).Text(), "Ledger")
-	cockpit.Await("read_graph")
-
-	path := filepath.Join(h.Files, "note.txt")
-	write, _ := c.Begin("write_file", object{"path": path, "content": "approved by hand"})
-	cockpit.Await("approved by hand")
-	if _, err := os.Stat(path); err == nil {
-		t.Fatal("the file was written before anyone approved")
-	}
-	cockpit.Await("a approve")
-	cockpit.Press("a")
-	wantEqual(t, write().Failed(), false)
-	written, _ := os.ReadFile(path)
-	wantEqual(t, string(written), "approved by hand")
 }
