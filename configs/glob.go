@@ -17,8 +17,9 @@ func Match(pattern string, names ...string) bool {
 // Literal returns the pattern that matches name and nothing else.
 func Literal(name string) string {
 	var pattern strings.Builder
+	padded := name != strings.TrimSpace(name) // which a pattern may not be
 	for _, char := range name {
-		if strings.ContainsRune("*?[", char) || unicode.IsSpace(char) {
+		if strings.ContainsRune("*?[", char) || padded && unicode.IsSpace(char) {
 			pattern.WriteString("[" + string(char) + "]")
 		} else {
 			pattern.WriteRune(char)

@@ -6,15 +6,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
 	"spine/configs"
 )
 
-// entryName is what a client calls spine.
-const entryName = "spine"
+const (
+	entryName    = "spine" // what a client calls spine
+	codexTimeout = 60      // seconds that Codex waits for a tool by default
+)
 
 // launch is the entry that makes a client start spine.
 type launch struct {
@@ -23,6 +24,7 @@ type launch struct {
 	Args    []string          `json:"args" toml:"args"`
 	Env     map[string]string `json:"env,omitempty" toml:"env,omitempty"`
 	EnvVars []string          `json:"-" toml:"env_vars,omitempty"`
+	Timeout float64           `json:"-" toml:"tool_timeout_sec,omitempty"`
 }
 
 // placeVariables move spine's files. Clients start it in a bare environment, so
@@ -70,6 +72,13 @@ func (f *file) spineEntry(config string, variables []string, lacksPath func(path
 	if f.ID == DefaultClient && lacksPath(l.Env["PATH"]) {
 		l.Env = texts(l.Env, map[string]string{"PATH": os.Getenv("PATH")})
 	}
+	for _, e := range f.entries { // Codex must wait as long for spine as it did for any server
+		fields, _ := e.decode()
+		if seconds, _ := fields.ToolTimeout.Float64(); seconds > codexTimeout {
+			l.Timeout = max(l.Timeout, seconds)
+		}
+	}
+	timeout, _ := was.ToolTimeout.Float64()
 	l.Type = was.Type
 	if f.ID == "vscode" {
 		l.Type = "stdio"
@@ -82,8 +91,8 @@ func (f *file) spineEntry(config string, variables []string, lacksPath func(path
 			l.EnvVars = append(l.EnvVars, name)
 		}
 	}
-	present = was.Command == l.Command && slices.Equal(was.args(), l.Args) &&
-		maps.Equal(texts(was.Env), l.Env) && reflect.DeepEqual(slices.Sorted(slices.Values(was.EnvVars)), l.EnvVars)
+	present = was.Command == l.Command && slices.Equal(was.args(), l.Args) && timeout >= l.Timeout &&
+		maps.Equal(texts(was.Env), l.Env) && slices.Equal(slices.Sorted(slices.Values(was.EnvVars)), l.EnvVars)
 	return entry{name: entryName, source: f.format.source(configs.Text(f.data), entryName, l)}, present
 }
 

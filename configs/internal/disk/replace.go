@@ -9,13 +9,13 @@ import (
 )
 
 // Lock waits until no other process or goroutine of this user holds name.
-func Lock(name string) (unlock func() error, err error) {
+func Lock(name string) (unlock func(), err error) {
 	dir := UserDirs().Data
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(dir, name+".lock"))
-	return lock.Close, lock.Lock()
+	return func() { lock.Close() }, lock.Lock()
 }
 
 // Replace gives path new content in one step, so that no reader sees a part of
