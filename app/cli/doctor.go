@@ -5,6 +5,7 @@ import (
 
 	"spine/app/doctor"
 	"spine/proxy/catalog/router/embedding"
+	"spine/proxy/stage/plugins"
 	"spine/views/wizard"
 )
 
@@ -13,12 +14,15 @@ func doctorCommand(o *options) *cobra.Command {
 		Use:   "doctor",
 		Short: "Find what is broken, and say how to fix it",
 		Long: "Check the config, start each server, and look at the clients' entries, PATH as a desktop app\n" +
-			"has it, the store and its chain, permissions, running proxies, the model and today's budget.\n" +
+			"has it, the store and its chain, permissions, proxies, plugins, the model and today's budget.\n" +
 			"The exit code is 1 if something is broken.",
 		Example: "  spine doctor\n  spine doctor --config ./spine.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			d := doctor.Doctor{Out: wizard.NewPrinter(command.OutOrStdout()), Load: o.load, Proxy: setupProxy(), Model: checkModel}
+			d := doctor.Doctor{
+				Out: wizard.NewPrinter(command.OutOrStdout()), Load: o.load,
+				Proxy: setupProxy(), Model: checkModel, Plugins: plugins.Check,
+			}
 			if !d.Run(command.Context()) {
 				return exitCode(1)
 			}

@@ -22,6 +22,8 @@ type Doctor struct {
 	Proxy setup.Proxy
 	// Model says what the embedding model lacks, if anything.
 	Model func(name string) error
+	// Plugins loads the plugins, and returns their names.
+	Plugins func(context.Context, *configs.Config) ([]string, error)
 
 	cfg    *configs.Config
 	faults int
@@ -41,6 +43,7 @@ func (d *Doctor) Run(ctx context.Context) bool {
 	d.checkPermissions()
 	d.checkProxies(ctx)
 	d.checkModel()
+	d.checkPlugins(ctx)
 	if d.faults > 0 {
 		d.Out.Say("\n%s to fix.", widget.Count(d.faults, "fault"))
 	} else {

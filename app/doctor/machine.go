@@ -144,3 +144,17 @@ func (d *Doctor) checkModel() {
 		d.fault("Model", err.Error(), "point routing.embedding_model at a folder with the model")
 	}
 }
+
+func (d *Doctor) checkPlugins(ctx context.Context) {
+	if !d.cfg.Plugins.Enabled {
+		return
+	}
+	switch loaded, err := d.Plugins(ctx, d.cfg); {
+	case err != nil:
+		d.fault("Plugins", err.Error(), "correct that file, or add its name to plugins.deny_list")
+	case len(loaded) == 0:
+		d.warn("Plugins", "are on, but none is loaded from "+d.cfg.Plugins.Directory, "check plugins.directory and the two lists")
+	default:
+		d.good("Plugins", "%s", strings.Join(loaded, ", "))
+	}
+}

@@ -102,6 +102,10 @@ func TestDoctorGivesEachFaultItsFix(t *testing.T) {
 	u.Config(server, "[routing]", "max_tools = 5")
 	u.run("", "doctor", 0, "tools", "spine model install", "no proxy is running")
 
+	u.Write(filepath.Join(u.Dir, "plugins", "filter.star"), "\ndef (")
+	u.Config(server, "[plugins]", "enabled = true")
+	u.run("", "doctor", 1, "filter.star:2", "plugins.deny_list")
+
 	u.Config(server)
 	client := u.Serve()
 	client.Call("fill", harness.Object{"bytes": 1000})
