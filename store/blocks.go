@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"strings"
 )
 
@@ -61,6 +62,14 @@ func (x *blockIndex) add(s *script, r *record) {
 // idRange is the ids from first to last.
 type idRange struct{ first, last int64 }
 
+// selectBlocks finds the blocks in which a field has a value that meets a
+// condition. It skips from value to value, so that each is tested once.
+const selectBlocks = `SELECT DISTINCT block FROM blocks WHERE field = '%[1]s' AND value IN (
+	WITH RECURSIVE known (value) AS (
+		SELECT min(value) FROM blocks WHERE field = '%[1]s' UNION ALL
+		SELECT (SELECT min(value) FROM blocks WHERE field = '%[1]s' AND value > known.value) FROM known WHERE value IS NOT NULL
+	) SELECT value FROM known WHERE %[2]s)`
+
 // candidates returns the parts of within where rows may meet all conditions,
 // in rising order.
 func (s *Store) candidates(ctx context.Context, conditions []condition, within idRange) ([]idRange, error) {
@@ -70,8 +79,8 @@ func (s *Store) candidates(ctx context.Context, conditions []condition, within i
 	var selects []string
 	var args []any
 	for _, c := range conditions {
-		selects = append(selects, "SELECT DISTINCT block FROM blocks WHERE field = ? AND "+c.on("value"))
-		args = append(append(args, columnNames[c.column]), c.args...)
+		selects = append(selects, fmt.Sprintf(selectBlocks, columnNames[c.column], c.on("value")))
+		args = append(args, c.args...)
 	}
 	var ranges []idRange
 	var block int64

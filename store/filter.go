@@ -176,6 +176,9 @@ func (f *Filter) where(like string) (sql string, args []any) {
 	for _, c := range f.conditions(like) {
 		sql, args = sql+" AND "+c.on(columnNames[c.column]), append(args, c.args...)
 	}
+	if !f.Since.IsZero() {
+		sql, args = sql+" AND time >= ?", append(args, formatTime(f.Since))
+	}
 	for _, word := range f.Words {
 		sql += " AND (notes <> '' OR " + strings.Join(columnNames[colType:colNotes], " || ") + " " + like + " ?)"
 		args = append(args, "%"+likePattern(word)+"%")

@@ -22,14 +22,15 @@ type Verdict struct {
 // Verify checks every row of the trail, while proxies go on writing. An error
 // means that it could not check.
 func (s *Store) Verify(ctx context.Context) (Verdict, error) {
-	for {
+	for again := s.Shared(); ; again = false {
 		a := audit{store: s}
 		if err := a.run(ctx, func(*record) {}); !errors.Is(err, errBroken) {
 			return a.Verdict, err
 		}
-		// Rows that were pruned during the reading look deleted.
+		// Rows look deleted if they were pruned during the reading, and so may
+		// those of a transaction that PostgreSQL committed halfway through it.
 		later := audit{store: s}
-		if err := later.readWriters(ctx); err != nil || later.Pruned == a.Pruned {
+		if err := later.readWriters(ctx); err != nil || later.Pruned == a.Pruned && !again {
 			return a.Verdict, err
 		}
 	}
@@ -67,7 +68,11 @@ func (a *audit) run(ctx context.Context, sound func(*record)) error {
 	if err := a.begin(ctx); err != nil {
 		return err
 	}
-	for r, err := range a.store.records(ctx, Filter{}, []idRange{{math.MinInt64, math.MaxInt64}}, false, pageRows) {
+	last, err := a.store.LastID(ctx)
+	if err != nil {
+		return err
+	}
+	for r, err := range a.store.records(ctx, Filter{}, []idRange{{math.MinInt64, last}}, false, pageRows) {
 		if bad, ok := errors.AsType[*badRow](err); ok {
 			return a.fail(bad.id, "%v", bad)
 		}
