@@ -30,7 +30,7 @@ func explain(db engine, err error) error {
 	case sqlite3.SQLITE_IOERR:
 		advice = " cannot be read or written; check that its disk is sound and not full"
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
-		advice = " is read-only or out of reach; check the permissions of the file and its folder"
+		advice = " is read-only or out of reach; check the permissions of the file, its -wal and -shm files, and its folder"
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
 		advice = " is corrupt or is no SQLite file; move it aside, and spine starts a new one"
 	case sqlite3.SQLITE_BUSY:

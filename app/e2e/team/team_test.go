@@ -14,7 +14,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the trail is read as a user would read it
 	"github.com/tidwall/gjson"
@@ -221,12 +220,8 @@ func testApproval(t *testing.T, url string) {
 	harness.Eventually(t, "the cockpit to join", func() bool { return number(t, db, "SELECT count(*) FROM board WHERE topic = 'approvers'") == 1 })
 	wait, _ := c.Begin("create_item", harness.Object{"name": "wanted-item"})
 	cockpit.Await("wanted-item")
-	// The prompt takes a key only after a moment without typing.
-	harness.Eventually(t, "the call to run", func() bool {
-		time.Sleep(700 * time.Millisecond)
-		cockpit.Press("a")
-		return len(replica.Received("work", "create_item")) > 0
-	})
+	cockpit.AwaitArmed()
+	cockpit.Press("a")
 	if reply := wait(); reply.Failed() || len(replica.Received("work", "create_item")) != 1 {
 		t.Errorf("got %s; the server has %q", reply, replica.Received("work", "create_item"))
 	}
