@@ -76,6 +76,8 @@ type Call struct {
 	// NeedsApproval is set by the approval stage where a person's word
 	// stands behind this call, given now or for the session.
 	NeedsApproval bool
+	// Waited is how long a person took to decide. It is no part of the latency.
+	Waited time.Duration
 	// Committed is set once the trail holds the call, ahead of the server.
 	Committed bool
 	// Tokens is what the call and its result cost. The budget fills it in.

@@ -140,7 +140,7 @@ func (m *Message) validate(strict bool, version, method []byte) *Error {
 
 func isID(value []byte) bool { return IsString(value) || value[0] == '-' || value[0]-'0' <= 9 }
 
-const idPattern = `(-?\d+|"[ !#-\[\]-~]*")`
+const idPattern = `(0|-?[1-9]\d*|"[ !#-\[\]-~]*")`
 
 var (
 	wholeID    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + idPattern + `$`) })

@@ -127,8 +127,8 @@ func (s *Stage) finishedRow(c *call.Call, b begun, r *call.Result) store.Event {
 	if c.Committed {
 		e.Type = store.EventToolResponse
 	}
-	e.Duration = time.Since(c.Started)
-	e.Time = c.Started.Add(e.Duration)
+	took := time.Since(c.Started)
+	e.Time, e.Duration = c.Started.Add(took), took-c.Waited
 	e.Outcome, e.Guard, e.Tokens, e.Saved = r.Outcome, r.Guard, c.Tokens, r.Saved
 	e.Arguments, e.Result = s.arguments(c.Kind, b, storedArguments), s.trail.Excerpt(payload(r), storedResult)
 	e.Notes = s.trail.MaskNotes(c.Notes)
