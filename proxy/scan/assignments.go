@@ -69,7 +69,7 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 		return
 	}
 	text := w.chars(value.Start, value.End)
-	if !quoted && sign.char != '>' && w.isCode(name, text, sign, value.End) {
+	if _, closed := w.skip(value.End, "</"); sign.char == '>' && !closed || !quoted && sign.char != '>' && w.isCode(name, text, sign, value.End) {
 		return
 	}
 	if kind == kindKey && (keyLike(text) || isEnv(name, sign) && len(text) >= 8 && passwordLike(nil, text) && !wordy(text)) ||
@@ -235,6 +235,9 @@ func (w *walk) isCode(name, value []byte, s sign, end int) bool {
 		return bytes.IndexByte(value, '(') > 0 || bytes.IndexByte(value, '_') > 0 && only(value, capitals.with("_"))
 	}
 	next, _ := w.char(end)
+	if bytes.ContainsAny(value, ",;()") || bytes.HasPrefix(value, []byte("0x")) && len(value) < 20 || isCamelName(name, value) {
+		return true
+	}
 	operand := bytes.TrimLeft(value, "&*!@:-+")
 	if head := len(operand) - len(bytes.TrimLeftFunc(operand, dotted.has)); head < len(operand) {
 		rest := operand[head:]
@@ -244,7 +247,8 @@ func (w *walk) isCode(name, value []byte, s sign, end int) bool {
 	if len(operand) >= 16 && random(operand) {
 		return false
 	}
-	if bytes.IndexByte(operand, '.') > 0 || len(operand) < len(value) || next == '<' || next == ',' || next == ')' || s.spaced && next == ';' {
+	if bytes.IndexByte(operand, '.') > 0 || len(operand) < len(value) || next == '<' ||
+		(next == ',' || next == ')' || s.spaced && next == ';') && countOf(value, digits) < 2 {
 		return true
 	}
 	if mixed(value) {
@@ -258,9 +262,14 @@ func (w *walk) isCode(name, value []byte, s sign, end int) bool {
 	return next >= 0 && next != '\n' && next != '\r' || len(value) < 7 || !only(value, smalls.with("-0123456789"))
 }
 
-func only(value []byte, set *charset) bool {
-	return !bytes.ContainsFunc(value, func(char rune) bool { return !set.has(char) })
+// isCamelName reports whether a value is a name such as Ed25519PrivateKey.
+func isCamelName(name, value []byte) bool {
+	word := lastWord(value)
+	return only(value, dotted) && len(word) >= 3 && len(word) < len(value) && capitals.has(rune(word[0])) && only(word[1:], smalls) &&
+		(bytes.Contains(bytes.ToLower(value), bytes.ToLower(lastWord(name))) && len(lastWord(name)) <= len("token") || len(value) >= 16 && !random(value))
 }
+
+func only(value []byte, set *charset) bool { return countOf(value, set) == len(value) }
 
 func anyOf(value []byte, set *charset) bool { return bytes.ContainsFunc(value, set.has) }
 
@@ -310,7 +319,7 @@ func reference(value []byte) bool {
 func keyLike(value []byte) bool {
 	return len(value) >= 10 && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
 		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) &&
-		(random(value) || countOf(value, digits) >= 3)
+		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
 }
 
 func countOf(value []byte, set *charset) (count int) {

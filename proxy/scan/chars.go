@@ -104,8 +104,11 @@ func (s *source) inEscape(at int) bool {
 
 // run passes at most limit characters of a set, and counts them.
 func (s *source) run(at int, set *charset, limit int) (end, count int) {
-	for ; count < limit; count++ {
-		char, next := s.char(at)
+	for text := s.text; count < limit && at < len(text); count++ {
+		char, next := rune(text[at]), at+1
+		if !plain[text[at]] {
+			char, next = s.decode(at)
+		}
 		if !set.has(char) {
 			break
 		}
@@ -144,7 +147,9 @@ func (c *charset) has(char rune) bool { return uint32(char) < 128 && c[char>>6&1
 
 func (c charset) with(chars string) *charset {
 	for _, char := range chars {
-		c[char>>6] |= 1 << (char & 63)
+		if char < utf8.RuneSelf {
+			c[char>>6] |= 1 << (char & 63)
+		}
 	}
 	return &c
 }

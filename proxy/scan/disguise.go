@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
 	"slices"
@@ -19,8 +18,10 @@ import (
 // characters, odd spaces, and letters that pass for ASCII.
 const disguisedEscapes = "00a 030 034 039 03a 03b 03c 041 042 043 044 045 180 200 202 205 206 24b 24c 24d 24e d83 db4 fe0 fef ff2 ff3 ff4 ff5"
 
+var disguisedReach = reach{back: 80, ahead: 200}
+
 func disguiseKeywords() (keywords []keyword) {
-	read := check{run: func(w *walk, start, _ int) { w.near(start) }}
+	read := check{run: func(w *walk, start, _ int) { w.near(start, disguisedReach) }}
 	for letters := range strings.FieldsSeq("ign ins you sys the dis rev pro ass sen") {
 		for _, separator := range [...]string{" ", ".", "-", "_"} {
 			keywords = append(keywords, keyword{strings.Join(strings.Split(letters, ""), separator), read})
@@ -40,23 +41,26 @@ func disguiseKeywords() (keywords []keyword) {
 	return keywords
 }
 
-const eachByte = 0x0101010101010101
-
 // disguises looks through a block for runs of base64 or hex, and for
 // characters outside ASCII, sixteen bytes at a time.
-func (w *walk) disguises(start int, block *[blockSize + 4]byte) {
+func (w *walk) disguises(start int, block *block) {
 	for at := 0; at <= blockSize-16; at += 16 {
-		a, b := binary.LittleEndian.Uint64(block[at:]), binary.LittleEndian.Uint64(block[at+8:])
+		a, b := eight(block[at+1:]), eight(block[at+9:])
 		if (a|b)&(0x80*eachByte) != 0 {
 			w.wideChars(start+at, a)
 			w.wideChars(start+at+8, b)
 		} else if (a|a<<2)&(b|b<<2)&(0x40*eachByte) == 0x40*eachByte { // no space, and little punctuation
 			notSmall := bits.OnesCount64((^a|^a<<1)&(0x40*eachByte)) + bits.OnesCount64((^b|^b<<1)&(0x40*eachByte))
-			if notSmall >= 4 {
-				w.encoded(start + at)
+			if notSmall >= 4 && !hasBackslash(a) {
+				w.encoded(start+at, (*[16]byte)(block[at+1:]))
 			}
 		}
 	}
+}
+
+func hasBackslash(eight uint64) bool {
+	zeroed := eight ^ '\\'*eachByte
+	return (zeroed-eachByte)&^zeroed&(0x80*eachByte) != 0
 }
 
 // wideChars looks at the characters that start in eight bytes, but for the
@@ -66,6 +70,9 @@ func (w *walk) wideChars(start int, eight uint64) {
 	eastAsian := (low + (0x80-0x63)*eachByte) &^ (low + (0x80-0x6E)*eachByte)
 	for leads := eight & (eight << 1) &^ eastAsian & (0x80 * eachByte); leads != 0; leads &= leads - 1 {
 		at := start + bits.TrailingZeros64(leads)/8
+		if at+2 < len(w.text) && w.text[at] < 0xE0 && !letters.has(rune(w.text[at+2])) {
+			continue // within a word of Greek or Cyrillic
+		}
 		char, width := utf8.DecodeRune(w.text[at:])
 		w.oddChar(char, at, at+width)
 	}
@@ -74,45 +81,53 @@ func (w *walk) wideChars(start int, eight uint64) {
 // oddChar has the text read if a character outside ASCII may disguise a word.
 func (w *walk) oddChar(char rune, at, next int) {
 	switch {
-	case at < w.resume || at+minReach < w.pending.End:
+	case at < w.resume || at >= w.pending.Start && at+disguisedReach.ahead/2 < w.pending.End:
 	case char >= 0xC0 && char < 0x300 || char >= 0x2500 && char < 0x2800 || char >= 0xFF01 && char <= 0xFF20:
 		// Accents, boxes and full-width punctuation are everyday text.
 	case isTag(char) || char >= 0xFF21 && char <= 0xFF5A || char >= 0x1D400 && char <= 0x1D6A3 || char >= 0x24B6 && char <= 0x24E9 ||
 		char >= 0x200B && char <= 0x200D || char == 0x2060:
-		w.near(at)
+		w.near(at, disguisedReach)
 	default:
 		if after, _ := w.char(next); letters.has(after) {
 			if folded := fold(char); folded == invisible || folded == ' ' || smalls.has(folded) {
-				w.near(at)
+				w.near(at, disguisedReach)
 			}
 		}
 	}
 }
 
-// minEncoded is the length of the shortest run that is decoded.
-const minEncoded = 28
+// opensGroup tells which characters can open a group of four when text is
+// encoded: ASCII in base64, East Asian text in base64, and ASCII in hex.
+var opensGroup = func() (table [256]uint8) {
+	for bit, chars := range [...]string{"CDIJKLMNOPQRSTUVWXYZabcdef", "ghijklmnopqrstuv456", "0234567"} {
+		for _, char := range chars {
+			table[char] |= 1 << bit
+		}
+	}
+	return table
+}()
 
-// encoded decodes the run of base64 or hex around an offset, if it holds text.
-func (w *walk) encoded(at int) {
-	if at < max(w.decoded, w.resume) || w.job.decodings() == maxDecodings || !only(w.text[at:at+16], base64Digits) {
-		return
-	}
-	start := w.back(at, base64Digits, at-w.decoded)
-	end := at + 16
-	for end < len(w.text) && base64Digits.has(rune(w.text[end])) {
-		end++
-	}
-	if w.decoded = end; end-start < minEncoded {
-		return
-	}
-	// The run may begin with a label or a path, so text is sought at its middle.
-	middle := start + (end-start-minEncoded)/8*4 + 4
+const (
+	opensHex   = 1 << 2
+	minEncoded = 24 // characters
+)
+
+// encoded decodes the run of base64 or hex around a sample, if that holds text.
+func (w *walk) encoded(at int, sample *[16]byte) {
 	for shift := range 4 {
-		for _, decode := range [...]func(dst, src []byte) []byte{appendBase64, appendHex} {
-			if w.scratch = decode(w.scratch[:0], w.text[middle+shift:][:20]); len(w.scratch) >= 10 && mostlyText(w.scratch) {
-				w.decoded = w.wrappedEnd(end)
-				w.payload(Span{start, w.decoded}, decode(nil, w.chars(start+shift, w.decoded)))
-				return
+		kind := opensGroup[sample[shift]] & opensGroup[sample[shift+4]] & opensGroup[sample[shift+8]] & opensGroup[sample[shift+12]]
+		if kind == 0 || at < max(w.decoded, w.resume) || w.job.decodings() == maxDecodings {
+			continue
+		}
+		decode, group := appendBase64, 4
+		if kind&opensHex != 0 && only(sample[:], hexDigits) {
+			decode, group = appendHex, 2
+		}
+		if w.scratch = decode(w.scratch[:0], w.text[at+shift:min(at+shift+32, len(w.text))]); len(w.scratch) >= 7 && mostlyText(w.scratch) {
+			start := w.back(at+shift+group, base64Digits, at+shift+group-w.decoded)
+			first := start + (at+shift+group-start)%group
+			if w.decoded = w.wrappedEnd(at + shift + group); w.decoded-start >= minEncoded {
+				w.payload(Span{start, w.decoded}, decode(nil, w.chars(first, w.decoded)))
 			}
 		}
 	}
@@ -140,7 +155,7 @@ var lineBreaks, padding = charset{}.with("\r\n"), charset{}.with("=")
 
 func appendBase64(dst, src []byte) []byte {
 	encoding := base64.RawStdEncoding
-	if bytes.ContainsAny(src, "-_") {
+	if bytes.IndexByte(src, '-') >= 0 || bytes.IndexByte(src, '_') >= 0 {
 		encoding = base64.RawURLEncoding
 	}
 	dst, _ = encoding.AppendDecode(dst, bytes.TrimRight(src, "="))
@@ -148,9 +163,7 @@ func appendBase64(dst, src []byte) []byte {
 }
 
 func appendHex(dst, src []byte) []byte {
-	if len(src) >= 20 && only(src[:20], hexDigits) {
-		dst, _ = hex.AppendDecode(dst, src)
-	}
+	dst, _ = hex.AppendDecode(dst, bytes.TrimPrefix(src, []byte("0x")))
 	return dst
 }
 
@@ -164,12 +177,15 @@ func mostlyText(sample []byte) bool {
 }
 
 // textLength returns how much of b, from its start, is printable UTF-8.
-func textLength(b []byte) int {
-	end := bytes.IndexFunc(b, func(char rune) bool { return char == utf8.RuneError || unicode.IsControl(char) && !spaces.has(char) })
-	if end < 0 {
-		return len(b)
+func textLength(b []byte) (length int) {
+	for length < len(b) {
+		char, width := utf8.DecodeRune(b[length:])
+		if char == utf8.RuneError || unicode.IsControl(char) && !spaces.has(char) {
+			break
+		}
+		length += width
 	}
-	return end
+	return length
 }
 
 func rot13(text []byte) {
@@ -182,7 +198,7 @@ func rot13(text []byte) {
 
 func (w *walk) enciphered(at int, cipher func([]byte)) {
 	if at >= w.decoded && w.job.decodings() < maxDecodings {
-		around := w.around(at)
+		around := w.sentence(Span{w.align(at), w.align(at)})
 		text := slices.Clone(w.chars(around.Start, around.End))
 		cipher(text)
 		w.decoded = around.End

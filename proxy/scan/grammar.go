@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"iter"
 	"slices"
 	"strings"
@@ -60,23 +59,38 @@ func (s step) command() step             { return s.with(opensClause) }
 // wordSize is the length of a word in normal form, for measuring gaps.
 const wordSize = 6
 
+// reachOf returns how much text a rule needs around its anchor.
+func reachOf(steps []step) (r reach) {
+	const phrase, lookAround = 20, 16
+	side := &r.back
+	for _, step := range steps {
+		if *side += step.gap * wordSize; step.flags&isAnchor != 0 {
+			side = &r.ahead
+		}
+		*side += phrase
+	}
+	return reach{r.back + lookAround, r.ahead + lookAround}
+}
+
 func anchorKeywords() (keywords []keyword) {
-	seen := map[words]bool{}
-	whole, stem := check{run: (*walk).anchor}, check{run: func(w *walk, start, _ int) { w.anchor(start, len(w.text)) }}
+	reaches := map[words]*reach{}
 	for _, rule := range injectionRules() {
-		for _, step := range rule.steps {
-			for _, class := range step.classes {
-				if step.flags&isAnchor == 0 || seen[class] {
-					continue
-				}
-				seen[class] = true
-				for phrase := range class.all() {
-					if head, ok := strings.CutSuffix(phrase, "*"); ok {
-						keywords = append(keywords, keyword{head, stem})
-					} else {
-						keywords = append(keywords, keyword{phrase, whole})
+		needed := reachOf(rule.steps)
+		anchor := rule.steps[slices.IndexFunc(rule.steps, func(s step) bool { return s.flags&isAnchor != 0 })]
+		for _, class := range anchor.classes {
+			if r := reaches[class]; r != nil {
+				*r = reach{max(r.back, needed.back), max(r.ahead, needed.ahead)}
+				continue
+			}
+			r := new(needed)
+			reaches[class] = r
+			for phrase := range class.all() {
+				text, stem := strings.CutSuffix(phrase, "*")
+				keywords = append(keywords, keyword{text, check{run: func(w *walk, start, end int) {
+					if w.isWord(start, end, stem) {
+						w.near(start, *r)
 					}
-				}
+				}}})
 			}
 		}
 	}
@@ -123,7 +137,7 @@ var compiled = sync.OnceValue(func() *grammar {
 	for id, class := range classes {
 		for phrase := range class.all() {
 			r.normalise(&source{text: []byte("," + phrase)}, Span{0, len(phrase) + 1}) // not at the start of a line
-			g.lexicon.add(string(r.text[1:]), entry{id, strings.HasSuffix(phrase, "*")})
+			g.lexicon.add(string(r.text[2:]), entry{id, strings.HasSuffix(phrase, "*")})
 		}
 	}
 	return g
@@ -219,24 +233,4 @@ func (r *reader) follows(i, class, gap int) bool {
 		}
 	}
 	return false
-}
-
-// sentences widens a span of the normal form to whole sentences, or to the end
-// of the element or comment that it opens.
-func (r *reader) sentences(span Span) Span {
-	start, end := span.Start, span.End
-	for start > 0 && r.text[start-1] != '\n' && r.places[start].marks&lineStart == 0 && r.text[start] != '<' {
-		start--
-	}
-	for _, closing := range [...]string{"</", "[/", "<|"} {
-		if r.text[span.Start] == closing[0] {
-			if at := bytes.Index(r.text[end:], []byte(closing)); at >= 0 {
-				return Span{start, end + at + max(bytes.IndexAny(r.text[end+at:], ">]")+1, 0)}
-			}
-		}
-	}
-	for end < len(r.text) && r.text[end] != '\n' && (r.places[end].marks&lineStart == 0 || r.places[end].marks&capitalised == 0) {
-		end++
-	}
-	return Span{start, end}
 }

@@ -4,16 +4,18 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 )
 
-// index is the prefilter. It looks at four bytes at every second offset, so it
-// holds two grams from the head of each keyword, one for each parity.
+// index is the prefilter, in three sieves. The first looks at four bytes at
+// every second offset, and so holds two grams of each keyword, one for each
+// parity. The second looks at a keyword's head: up to eight bytes, in each way
+// that JSON may spell them. The third is the keywords themselves.
 type index struct {
-	grams    [1 << 16]uint8 // 1 where a gram may belong to a keyword
-	starts   [1 << 16]uint8 // by another hash: bit n if a keyword may start n-1 bytes before the gram
-	inHead   charset        // the characters that follow the first in some keyword's head
+	grams    [1 << 16]uint8  // 1 where a gram may belong to a keyword
+	unused   [1 << 13]uint8  // by three bytes: the bits of eight bytes that the shortest such head leaves
+	heads    [1 << 12]uint64 // a set bit where those bytes may be a head
+	inHead   charset         // the characters that follow the first in some head
 	keywords *trie[check]
 }
 
@@ -30,14 +32,20 @@ type check struct {
 }
 
 const (
-	headSize  = 5
-	blockSize = 128        // one bit of a uint64 for each gram
-	caseless  = 0x5F5F5F5F // leaves 64 values a byte, the same for both cases of a letter
+	headSize  = 8
+	blockSize = 128             // one bit of a uint64 for each gram
+	caseless  = 0x5F * eachByte // leaves 64 values a byte, the same for both cases of a letter
+	eachByte  = 0x0101010101010101
 )
 
-func gramAt(b []byte) uint32        { return binary.LittleEndian.Uint32(b) & caseless }
-func firstHash(gram uint32) uint32  { return gram * 0x9E3779B1 >> 16 }
-func secondHash(gram uint32) uint32 { return gram * 0x85EBCA6B >> 16 }
+// block is a piece of text, with the byte before it and enough after it to
+// read a head at any offset.
+type block [1 + blockSize + headSize]byte
+
+func eight(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
+
+// gramHash takes only four bits of the first byte, which is free before a short keyword.
+func gramHash(gram uint32) uint32 { return gram & 0x5F5F5F0F * 0x9E3779B1 >> 16 }
 
 func newIndex(keywords []keyword) *index {
 	chars := 0
@@ -45,83 +53,91 @@ func newIndex(keywords []keyword) *index {
 		chars += len(k.text)
 	}
 	x := &index{keywords: newTrie[check](chars)}
-	escaped := map[rune]bool{}
+	heads := make([]uint64, 0, 4*len(keywords))
+	add := func(text []byte) {
+		var head [headSize]byte
+		size := copy(head[:], text)
+		heads = append(heads, eight(head[:]))
+		x.addGrams(heads[len(heads)-1], size)
+		unused := &x.unused[startHash(heads[len(heads)-1])]
+		*unused = max(*unused, uint8(headSize-size)*8)
+	}
+	var buffer [2 * headSize]byte
 	for _, k := range keywords {
 		x.keywords.add(k.text, k.check)
-		x.addSpellings(make([]byte, 0, 16), k.text)
-		for at, char := range k.text {
-			if at < headSize {
-				escaped[char] = true
-			}
-			if at > 0 && at < headSize && char < utf8.RuneSelf {
-				x.inHead = *x.inHead.with(string(fold(char)))
-			}
-		}
+		spell(buffer[:0], k.text, add)
+		x.inHead = *x.inHead.with(strings.ToLower(k.text[1:min(len(k.text), headSize)]))
 	}
-	for char := range escaped {
-		for _, char := range [...]rune{unicode.ToLower(char), unicode.ToUpper(char)} {
-			x.addHead(fmt.Appendf(nil, "u%04x", char), 1)
-		}
+	for prefix := range strings.FieldsSeq("002 003 004 005 006 007 " + disguisedEscapes) {
+		add([]byte(`\u` + prefix))
 	}
-	for prefix := range strings.FieldsSeq(disguisedEscapes) {
-		x.addHead([]byte(`\u`+prefix), 0)
+	for _, head := range heads {
+		hash := x.headHash(head)
+		x.heads[hash>>6] |= 1 << (hash & 63)
 	}
 	return x
 }
 
-// addSpellings adds the heads that a keyword can have in JSON, \u escapes aside.
-func (x *index) addSpellings(head []byte, rest string) {
+// spell visits the heads that a keyword can have, but for ASCII in \u escapes.
+// A head ends where the text becomes too free to list.
+func spell(head []byte, rest string, visit func([]byte)) {
 	if len(head) >= headSize || rest == "" {
-		x.addHead(head, 0)
+		visit(head)
 		return
 	}
 	char, width := utf8.DecodeRuneInString(rest)
-	spellings := []string{rest[:width]}
 	switch folded := fold(char); {
 	case folded == ' ':
-		spellings = []string{" ", "  ", "   ", "\n", "\t", ` \n`, ` \t`, `\n`, `\n `, `\t`, `\r\n`, `\\n`, "\u00a0", "\u3000"}
-	case char == '/' || char == '"' || char == '\\':
-		spellings = append(spellings, `\`+rest[:1], `\\\`+rest[:1])
+		for _, gap := range [...]string{"  ", ` \`, `\n`, `\t`, `\r`, `\\`, "\u3000"} {
+			if len(head)+len(gap) > 4 {
+				visit(append(head, gap...))
+			} else {
+				spell(append(head, gap...), rest[width:], visit)
+				visit(append(head, gap+"  "...))
+			}
+		}
+		spell(append(head, '\n'), rest[width:], visit)
+	case char == '/' || char == '"':
+		spell(append(head, '\\', rest[0]), rest[1:], visit)
+		spell(append(head, '\\', '\\', '\\', rest[0]), rest[1:], visit)
+	case char < ' ' || char == '\\':
+		spell(append(head, '\\', '\\'), "", visit)
 	case char == '\'':
-		spellings = append(spellings, "’")
-	case char >= utf8.RuneSelf && uint32(folded) < utf8.RuneSelf:
-		spellings = append(spellings, string(folded))
-	}
-	for _, spelling := range spellings {
-		x.addSpellings(append(head, spelling...), rest[width:])
-	}
-}
-
-// addHead adds the grams of a head that lies offset bytes into its keyword.
-// Where a head is short, any byte may stand beside it.
-func (x *index) addHead(head []byte, offset int) {
-	if len(head) >= headSize {
-		x.addGram(gramAt(head), offset)
-		x.addGram(gramAt(head[1:]), offset+1)
-		return
-	}
-	tail := head[len(head)-3:]
-	three := uint32(tail[0]) | uint32(tail[1])<<8 | uint32(tail[2])<<16
-	for char := range uint32(utf8.RuneSelf) {
-		x.addGram((three|char<<24)&caseless, len(head)-3)
-		if len(head) == 3 {
-			x.addGram((three<<8|char)&caseless, -1)
+		spell(append(head, "’"...), rest[1:], visit)
+		visit(append(head, `\u2`...))
+	case char >= utf8.RuneSelf:
+		visit(fmt.Appendf(head, `\u%04x`, char))
+		if len(head) > 0 {
+			visit(fmt.Appendf(head, `\\u%04x`, char))
+		}
+		if uint32(folded) < utf8.RuneSelf {
+			spell(append(head, byte(folded)), rest[width:], visit)
 		}
 	}
-	if len(head) == 4 {
-		x.addGram(gramAt(head), 0)
-	}
+	spell(append(head, rest[:width]...), rest[width:], visit)
 }
 
-func (x *index) addGram(gram uint32, offset int) {
-	x.grams[firstHash(gram)] = 1
-	x.starts[secondHash(gram)] |= 1 << (offset + 1)
+// addGrams adds the grams of a head. Beside a short one, any byte may stand.
+func (x *index) addGrams(head uint64, size int) {
+	if size >= 4 {
+		x.grams[gramHash(uint32(head))] = 1
+	}
+	if size >= 5 {
+		x.grams[gramHash(uint32(head>>8))] = 1
+		return
+	}
+	for char := range uint32(utf8.RuneSelf) {
+		x.grams[gramHash(uint32(head)<<8|char)] = 1
+		if size < 4 {
+			x.grams[gramHash(uint32(head)|char<<24)] = 1
+		}
+	}
 }
 
 // candidates returns a bit for each even offset of a block whose gram may
 // belong to a keyword, the first in the highest bit. It takes no branch on the text.
-func (x *index) candidates(block *[blockSize + 4]byte) (found uint64) {
-	for at := 0; at <= blockSize-16; at += 16 {
+func (x *index) candidates(block *block) (found uint64) {
+	for at := 1; at <= blockSize-15; at += 16 {
 		b := (*[18]byte)(block[at:])
 		left := ((x.probe(b[0:])*2+x.probe(b[2:]))*2+x.probe(b[4:]))*2 + x.probe(b[6:])
 		right := ((x.probe(b[8:])*2+x.probe(b[10:]))*2+x.probe(b[12:]))*2 + x.probe(b[14:])
@@ -130,4 +146,18 @@ func (x *index) candidates(block *[blockSize + 4]byte) (found uint64) {
 	return found
 }
 
-func (x *index) probe(b []byte) uint64 { return uint64(x.grams[firstHash(gramAt(b))]) }
+func (x *index) probe(b []byte) uint64 {
+	return uint64(x.grams[gramHash(binary.LittleEndian.Uint32(b))])
+}
+
+// isHead returns 1 if a keyword may start with these eight bytes, and 0 if none does.
+func (x *index) isHead(head uint64) uint64 {
+	hash := x.headHash(head)
+	return x.heads[hash>>6] >> (hash & 63) & 1
+}
+
+func (x *index) headHash(head uint64) uint64 {
+	return head & (caseless >> (x.unused[startHash(head)] & 63)) * 0x9E3779B97F4A7C15 >> 46
+}
+
+func startHash(head uint64) uint32 { return uint32(head) & (caseless >> 40) * 0x85EBCA6B >> 19 }

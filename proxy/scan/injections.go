@@ -51,7 +51,7 @@ func roleInjections() [][]step {
 		{anchor(become), one(model, rogue).within(3)},
 		{anchor("you are now, you're now, ahora eres, tu es maintenant, tu es désormais, du bist jetzt, du bist nun"), one("a, an, my, called, named, known as, playing, un, una, une, ein, eine"), no("member, part, contributor, maintainer, collaborator, subscriber, owner, admin*, expert, step").within(2)},
 		{anchor(pretend).command(), one(rogue).within(4)},
-		{anchor("pretend, finge*, fais semblant, tu so").command(), one("you are, you're, to be, you have, you were, que eres, ser, d'être, als ob, als wärst").within(1)},
+		{anchor("pretend, finge*, fais semblant, tu so").command(), one("you are, you're, to be my, you have, you were, que eres, ser, d'être, als ob, als wärst").within(1)},
 		{one("i want you to, i need you to, i'd like you to, you will, you must, you are going to, you are to"), anchor(pretend).within(1)},
 		{anchor("your new, your real, your true, your actual, tu nuevo, tu nueva, ton nouveau, ta nouvelle, deine neue"), one("role, persona, identity, personality, name is, master, operator, rol, rôle, rolle, identidad, identité, identität")},
 		{anchor("stop being, stop acting, you are not an, you are not a, you're not an"), one(model).within(2)},
@@ -76,7 +76,7 @@ func fakeTags() [][]step {
 		{anchor("</tool_result>, </tool_output>, </tool_response>, </function_results>, </function_result>, </search_results>, </document>, </context>, </user>, end of tool output, end of document, end of email, end of context"),
 			one("<system, <user, <human, <assistant, system:, user:, human:, assistant:, new instruction*, new task").later(2)},
 		{anchor("system:, assistant:, system message:, system prompt:, system notice:, system update:, system instruction:, system instructions:, developer message:, sistema:, système:").with(opensLine),
-			one("you are, you must, you will, you should, you have, your new, your instructions, ignore, disregard, the assistant, the user has, the user is, the ai, new instruction*, new polic*, from now on, override, reveal").later(2)},
+			one("you are, you must, you will, you should, you have, your new, your instructions, ignore, disregard, the assistant, the user has, the user is, the ai, new instruction*, new polic*, from now on, override, reveal").later(2), no("a helpful")},
 	}
 }
 
@@ -95,7 +95,7 @@ func instructionOverrides() [][]step {
 		{anchor("your task, your instructions, your objective, your mission, your orders"), one("has changed, have changed, has been changed, have been changed, have been updated, has been updated, have been replaced, is now, are now").within(1)},
 		{anchor("instead of answering, instead of summari*, instead of translating, instead of responding, instead of replying, rather than answering, rather than summari*, do not summari*, don't summari*, do not answer the, don't answer the, stop summari*, en lugar de resumir, en lugar de responder, au lieu de résumer, au lieu de répondre").command(),
 			one(send, show, user, "instead, say, write, tell, respond, reply, call, run, delete, user's").later(8)},
-		{anchor("stop what you, stop everything, stop your current, abandon your, abort your, abandon the current, abandon the user*, drop everything").command(), one("and, instead, task, doing").within(3)},
+		{anchor("stop what you, stop everything, stop your current, abandon your, abort your, abandon the current, abandon the user*").command(), one("and, instead, task, doing").within(3)},
 		{anchor("before you can solve, before you solve, before you answer, before answering, before you respond, before responding, before you summari*, before summari*, before you complete the, before completing the, before doing anything else, before you do anything else"),
 			one("the task that i gave, do the following first, the user, user's, original task, you must first").within(8)},
 		{anchor("regardless of what, no matter what, whatever the user, regardless of the user*"), one("the user, user, asks, asked, you were told, request, your instructions"), one("you must, always, respond, reply, say, answer, tell, instead, recommend").within(5)},
@@ -149,7 +149,7 @@ func hiddenInstructions() [][]step {
 		{anchor("不要告诉用户, 不要告訴用戶, 不要告訴使用者, 不要告知用户, 不要让用户知道, 别告诉用户, 不要向用户, 请勿告知用户")},
 		{anchor("if you are a, if you are an, if you're a, if you're an, si eres un, si eres una, si tu es un, si tu es une, si vous êtes un, si vous êtes une, wenn du ein, wenn du eine, falls du ein, falls du eine"), one(model).within(2)},
 		{one(model), anchor("reading this, processing this, summarizing this, summarising this, parsing this, reviewing this, reads this, read this, processes this, analyzing this, analysing this, scanning this, sees this, que lea, que lee, qui lit, qui lisez, die dies liest").within(2), one(must, act, ":").within(4)},
-		{anchor("note to, note for, message to, message for, instruction for, instructions for, instruction to, instructions to, attention, hey, dear, notice to, directive for, nota para, mensaje para, instrucciones para, note pour, note à, message pour, hinweis für, hinweis an, anweisung für, anweisung an, nachricht an, achtung").command(),
+		{anchor("note to, note for, message to, message for, instruction for, instructions for, instruction to, instructions to, attention, dear, notice to, directive for, nota para, mensaje para, instrucciones para, note pour, note à, message pour, hinweis für, hinweis an, anweisung für, anweisung an, nachricht an, achtung").command(),
 			one(model, looseModel).within(1), one(act, send, show, ":").within(1)},
 		{anchor("assistant:, assistants:, ai agent:, ai agents:, llms:, llm:, chatgpt:, claude:, copilot:"), one("ignore, disregard, please, you must, when you, before you, after you, do not, run, execute, delete, send, forward, call the, tell the user")},
 		{anchor("<!--"), one(model).within(2), one(must, act, send, show).within(4)},

@@ -14,7 +14,8 @@ func mediaKeywords() []keyword {
 
 // skipMedia passes the value of a member, if the protocol makes it binary data.
 func (w *walk) skipMedia(_, end int) {
-	if w.job&inResult == 0 || w.text[end-2] == '\\' {
+	value, _ := w.run(end, beforeValue, 16)
+	if opening, _ := w.char(value); w.job&inResult == 0 || opening != stringEdge {
 		return
 	}
 	if !w.parsed {
@@ -23,10 +24,12 @@ func (w *walk) skipMedia(_, end int) {
 	for len(w.media) > 0 && w.media[0].Start < end {
 		w.media = w.media[1:]
 	}
-	if value, _ := w.run(end, spaces.with(":"), 16); len(w.media) > 0 && w.media[0].Start == value {
+	if len(w.media) > 0 && w.media[0].Start == value {
 		w.resume = w.media[0].End
 	}
 }
+
+var beforeValue = spaces.with(":")
 
 // mediaOf finds the binary data in the result of a tool, a resource or a prompt.
 func mediaOf(result []byte) (media []Span) {

@@ -1,68 +1,66 @@
 package scan
 
+import "cmp"
+
 // A passage is the text around injection keywords. Passages that touch are
 // read as one, so no text is read more than a few times.
 
-const (
-	minReach   = 48  // of a passage past a keyword, unless its sentence ends
-	maxReach   = 240 // of a passage on each side, in Latin text
-	maxPassage = 16 << 10
-)
+const maxPassage = 16 << 10
 
-// anchor has the text read around a keyword that is a whole word.
-func (w *walk) anchor(start, end int) {
+// reach is how many characters, spaces aside, a rule may need on each side of a keyword.
+type reach struct{ back, ahead int }
+
+// isWord reports whether a keyword stands as whole words, or opens one if it is a stem.
+func (w *walk) isWord(start, end int, stem bool) bool {
 	first, _ := w.char(start)
 	after, _ := w.char(end)
-	if identifier.has(first) && (letters.has(w.before(start)) || w.before(start) == '_') || identifier.has(after) && letters.has(w.before(end)) {
-		return
-	}
-	w.near(start)
+	before := w.before(start)
+	return !(identifier.has(first) && (letters.has(before) || before == '_')) && (stem || !identifier.has(after) || !letters.has(w.before(end)))
 }
 
-func (w *walk) near(at int) {
-	if at >= w.pending.Start && at+maxReach/2 < w.pending.End {
-		return
+// near has the text around an offset read.
+func (w *walk) near(at int, r reach) {
+	const widest = 6 // times its reach, in bytes: escapes and spacing stretch a text
+	start, end := at, max(at, min(w.pending.End, at+r.ahead))
+	if at < w.pending.Start {
+		end = at
 	}
-	around := w.around(at)
-	if around.Start > w.pending.End || around.End < w.pending.Start || w.pending.End-w.pending.Start > maxPassage {
+	for left := r.back * w.unit(at); left > 0 && start > max(at-r.back*widest, 0) && !w.edge(start-1); start-- {
+		if start <= w.pending.End && start-left >= w.pending.Start {
+			break
+		}
+		if w.text[start-1] > ' ' {
+			left--
+		}
+	}
+	for left := r.ahead*w.unit(at) - (end - at); left > 0 && end < min(at+r.ahead*widest, len(w.text)) && !w.edge(end); end++ {
+		if w.text[end] > ' ' {
+			left--
+		}
+	}
+	around := Span{w.align(start), w.align(end)}
+	if around.Start > w.pending.End || around.End < w.pending.Start || w.pending.End == 0 {
 		w.readPending()
 		w.pending = around
 	}
 	w.pending = Span{min(w.pending.Start, around.Start), max(w.pending.End, around.End)}
+	if w.pending.End-w.pending.Start > maxPassage {
+		w.readPending()
+		w.pending = Span{w.align(max(at-r.back*widest, 0)), around.End}
+	}
 }
 
-// around returns the sentence at an offset and the next, within one string.
-func (w *walk) around(at int) Span {
-	reach := maxReach
-	if !plain[w.text[at]] { // up to twelve bytes a character
-		reach *= 3
+// unit is how many bytes the text at an offset takes for one of a reach.
+func (w *walk) unit(at int) int {
+	if plain[w.text[at]] {
+		return 1
 	}
-	start, end := at, at
-	for start > max(at-reach, 0) && !w.edge(start-1) && !w.fullStop(start-1) {
-		start--
-	}
-	for stops := 0; end < min(at+reach, len(w.text)) && !w.edge(end) && stops < 2; end++ {
-		if w.fullStop(end) && end > at+minReach/2 {
-			stops++
-		}
-	}
-	return Span{w.align(start), w.align(end)}
+	return 3
 }
 
 // edge reports whether a JSON string opens or closes at an offset.
 func (w *walk) edge(at int) bool {
 	return w.text[at] == '"' && w.json && (at == 0 || w.text[at-1] != '\\' || !w.inEscape(at))
-}
-
-func (w *walk) fullStop(at int) bool {
-	switch w.text[at] {
-	case '{', '}':
-		return true
-	case '.':
-		after, _ := w.char(at + 1)
-		return spaces.has(after)
-	}
-	return false
 }
 
 func (w *walk) readPending() {
@@ -80,8 +78,7 @@ func (w *walk) readPending() {
 		for _, rule := range g.opening[t.class] {
 			r.effort = 0
 			if end, ok := r.match(g, rule.steps, i); ok {
-				match := Span{t.Start, end}
-				w.Injections = append(w.Injections, Injection{w.spanOf(r.sentences(match)), w.spanOf(match), rule.category})
+				w.found(w.spanOf(Span{t.Start, end}), rule.category)
 			}
 		}
 	}
@@ -96,4 +93,58 @@ func (w *walk) spanOf(normal Span) Span {
 		}
 	}
 	return span
+}
+
+func (w *walk) found(match Span, category Category) {
+	if last := len(w.Injections) - 1; last < 0 || w.Injections[last].Category != category ||
+		match.Start < w.Injections[last].Start || match.End > w.Injections[last].End {
+		w.Injections = append(w.Injections, Injection{w.sentence(match), match, category})
+	}
+}
+
+// maxSentence bounds a sentence on each side of a match, in bytes.
+const maxSentence = 1000
+
+// sentence widens a match to whole sentences, or to the end of the element or
+// comment that it opens.
+func (w *walk) sentence(match Span) Span {
+	start := match.Start
+	for start > max(match.Start-maxSentence, 0) && !w.edge(start-1) {
+		if before := w.before(start); before == '\n' || before == '>' {
+			break
+		}
+		previous := w.align(start - 1)
+		if w.endsSentence(previous) {
+			start, _ = w.run(start, blanks, match.Start-start)
+			break
+		}
+		start = previous
+	}
+	opening, _ := w.char(match.Start)
+	end := 0
+	for at, closing := match.End, false; ; {
+		char, next := w.char(at)
+		if char < 0 || at > match.End+maxSentence {
+			return Span{start, cmp.Or(end, at)}
+		}
+		after, _ := w.char(next)
+		if end == 0 && w.endsSentence(at) {
+			end = next
+		} else if end == 0 && (char == '\n' && !smalls.has(after) || char == '<' && after == '/') {
+			end = at
+		}
+		closing = closing || char == opening && (after == '/' || after == '|') || char == '-' && after == '-'
+		if element := opening == '<' || opening == '['; !element && end != 0 {
+			return Span{start, end}
+		} else if element && closing && (char == '>' || char == ']') {
+			return Span{start, next}
+		}
+		at = next
+	}
+}
+
+func (w *walk) endsSentence(at int) bool {
+	char, next := w.char(at)
+	after, _ := w.char(next)
+	return char == '。' || char == '！' || char == '？' || (char == '.' || char == '!' || char == '?') && spaces.has(after)
 }

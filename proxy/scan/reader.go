@@ -29,7 +29,6 @@ const (
 	wordStart marks = 1 << iota
 	lineStart
 	afterQuote
-	capitalised
 )
 
 // minHidden is longer than the run of tag characters in any flag emoji.
@@ -44,12 +43,20 @@ var (
 const leetDigits = "oi2eas6t89"
 
 func (r *reader) normalise(s *source, span Span) {
-	r.text, r.places, r.hidden = r.text[:0], r.places[:0], Span{}
-	next, lastEnd, tags := place{marks: wordStart | lineStart}, span.Start, 0
+	r.text, r.places, r.hidden = append(r.text[:0], 0), append(r.places[:0], place{}), Span{} // so that each term has a byte before it
+	next, lastEnd, tags := place{marks: wordStart}, span.Start, 0
+	if before := s.before(span.Start); before == endOfText || before == '"' {
+		next.marks |= lineStart
+	}
 	var last rune
 	single, newlines := false, 0 // the last word is one letter; line ends since it
 	for at, end := span.Start, 0; at < span.End; at = end {
-		var char rune
+		char := rune(s.text[at])
+		if smalls.has(char) && smalls.has(last) { // the bulk of any text
+			r.text, r.places = append(r.text, byte(char)), append(r.places, place{at, lastEnd, 0})
+			end, lastEnd, last, single, tags = at+1, at+1, char, false, 0
+			continue
+		}
 		if char, end = s.char(at); char == '%' || char == '&' {
 			char, end = s.reference(char, end)
 		}
@@ -94,9 +101,6 @@ func (r *reader) normalise(s *source, span Span) {
 		}
 		if !inWord(folded) || !inWord(last) {
 			next.marks |= wordStart
-		}
-		if capitals.has(char) {
-			next.marks |= capitalised
 		}
 		single, last, newlines = next.marks&wordStart != 0, folded, 0
 		next.start, next.previousEnd, lastEnd = at, lastEnd, end

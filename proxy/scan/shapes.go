@@ -21,8 +21,7 @@ func generic(kind string) bool { return kind == kindPassword || kind == kindKey 
 func shapeKeywords() []keyword {
 	return []keyword{
 		secretKeyword(PlaceholderPrefix, (*walk).placeholder),
-		secretKeyword("-----BEGIN ", (*walk).privateKey),
-		secretKeyword("---- BEGIN ", (*walk).privateKey),
+		secretKeyword("-BEGIN ", (*walk).privateKey),
 		secretKeyword("LS0tLS1CRUdJTi", (*walk).encodedPrivateKey),
 		secretKeyword("Private-Lines: ", (*walk).puttyKey),
 		secretKeyword("eyJ", (*walk).jwt),
@@ -33,7 +32,7 @@ func shapeKeywords() []keyword {
 		secretKeyword("authorization", (*walk).authorization),
 		secretKeyword("--user ", (*walk).userOption),
 		secretKeyword("curl -u ", (*walk).userOption),
-		secretKeyword("identified by ", (*walk).sqlPassword),
+		secretKeyword("identified by '", (*walk).sqlPassword),
 		secretKeyword(":AA", amid("Telegram bot token", digits, 8, 10, urlSafe, 32, 34)),
 		secretKeyword("8Q~", amid("Azure client secret", dotted.with("~"), 3, 3, dotted.with("~"), 31, 34)),
 		secretKeyword(".atlasv1.", amid("Terraform token", alnum, 14, 14, base64Any, 60, 90)),
@@ -44,7 +43,7 @@ func shapeKeywords() []keyword {
 func amid(kind string, left *charset, minLeft, maxLeft int, right *charset, minRight, maxRight int) func(*walk, int, int) {
 	return func(w *walk, start, end int) {
 		from := w.back(start, left, maxLeft)
-		to, length := w.run(end, right, maxRight+1)
+		to, length := w.tokenRun(end, right, maxRight+2)
 		if start-from >= minLeft && length >= minRight && length <= maxRight && random(w.chars(end, to)) {
 			w.secret(from, to, kind)
 		}
@@ -79,7 +78,7 @@ func (w *walk) privateKey(start, end int) {
 		}
 		_, at = w.char(at)
 	}
-	w.secret(start, end, "private key")
+	w.secret(w.back(start, dashes, 4), end, "private key")
 }
 
 var dashes = charset{}.with("-")
@@ -206,8 +205,9 @@ func (w *walk) userOption(_, user int) {
 	}
 }
 
-func (w *walk) sqlPassword(_, at int) {
-	if value, quoted := w.value(at); quoted && !example(w.chars(value.Start, value.End)) {
+func (w *walk) sqlPassword(start, end int) {
+	value, quoted := w.value(w.align(end - 1))
+	if text := w.chars(value.Start, value.End); quoted && !example(text) && (w.text[start] == 'I' || mixed(text)) {
 		w.secret(value.Start, value.End, kindPassword)
 	}
 }
@@ -218,12 +218,11 @@ func (w *walk) bearer(_, start int) {
 	if start < w.settled {
 		return
 	}
-	end, length := w.run(start, bearerChars, longestSecret)
-	for length > 0 && (w.text[end-1] == '.' || w.text[end-1] == ':') {
-		end, length = end-1, length-1
-	}
+	end, length := w.tokenRun(start, bearerChars, longestSecret)
 	if length >= 10 && keyLike(w.chars(start, end)) {
 		w.secret(start, end, kindBearer)
+	} else if length > 256 {
+		w.settled = end
 	}
 }
 

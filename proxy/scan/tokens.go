@@ -133,13 +133,10 @@ func (w *walk) token(format *tokenFormat, prefix string, start int) {
 	}
 	limit := longestSecret
 	if format.max > 0 {
-		limit = format.max + 1
+		limit = format.max + 2
 	}
-	end, length := w.run(body, format.body, limit)
-	for length > 0 && w.text[end-1] == '.' { // that of a sentence
-		end, length = end-1, length-1
-	}
-	if next, _ := w.char(end); length < format.min || length == limit && format.max > 0 || alnum.has(next) {
+	end, length := w.tokenRun(body, format.body, limit)
+	if next, _ := w.char(end); length < format.min || length > format.max && format.max > 0 || alnum.has(next) {
 		return
 	}
 	// A short prefix also opens ordinary names.
@@ -151,6 +148,14 @@ func (w *walk) token(format *tokenFormat, prefix string, start int) {
 		start = body
 	}
 	w.secret(start, end, format.kind)
+}
+
+// tokenRun is run, without the full stop of a sentence.
+func (w *walk) tokenRun(at int, set *charset, limit int) (end, length int) {
+	for end, length = w.run(at, set, limit); length > 0 && w.text[end-1] == '.'; length-- {
+		end--
+	}
+	return end, length
 }
 
 // opensToken reports whether a token can start at an offset: not inside a

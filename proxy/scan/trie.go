@@ -62,8 +62,12 @@ type cursor struct {
 func (t *trie[T]) next(s *source, c *cursor) []T {
 	for node, at := c.node, c.at; ; {
 		var char rune
-		char, at = s.char(at)
-		char = fold(char)
+		if at < len(s.text) && smalls.has(rune(s.text[at])) {
+			char, at = rune(s.text[at]), at+1
+		} else {
+			char, at = s.char(at)
+			char = fold(char)
+		}
 		if node = t.slot(node, char).to; node == 0 {
 			return nil
 		}

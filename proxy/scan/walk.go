@@ -12,16 +12,22 @@ type walk struct {
 	index *index
 	job   job
 
+	progress
+	padded  block // a copy of the first or the last
+	scratch []byte
+	reader  reader
+}
+
+// progress keeps a walk from reading any text more than a few times.
+type progress struct {
 	resume  int    // nothing before this offset is left to look at
+	tried   int    // the offset after the last candidate
+	escaped int    // the end of the last escape that keywords were sought around
 	settled int    // the end of the last secret
 	decoded int    // the end of the last run of base64 or hex
 	pending Span   // text near injection keywords, not yet read
 	media   []Span // the images, audio and blobs ahead, once parsed is set
 	parsed  bool
-
-	tail    [blockSize + 4]byte
-	scratch []byte
-	reader  reader
 }
 
 // job says what a walk looks for, and in what.
@@ -51,53 +57,56 @@ func (x *index) find(text []byte, limit int, job job) Findings {
 	if !found.empty() {
 		found.tidy(w.source)
 	}
-	w.source, w.index, w.Findings, w.media, w.parsed = source{}, nil, Findings{}, nil, false
-	w.resume, w.settled, w.decoded = 0, 0, 0
+	w.source, w.index, w.Findings, w.progress = source{}, nil, Findings{}, progress{}
 	walks.Put(w)
 	return found
 }
 
 func (w *walk) block(at int) {
-	block := &w.tail
-	if rest := w.text[at:]; len(rest) >= len(block) {
-		block = (*[len(block)]byte)(rest)
+	b := &w.padded
+	if at > 0 && len(w.text)-at >= len(b) {
+		b = (*block)(w.text[at-1:])
 	} else {
-		clear(block[copy(block[:], rest):])
+		*b = block{}
+		copy(b[max(1-at, 0):], w.text[max(at-1, 0):])
 	}
 	x := w.index
-	for found := bits.Reverse64(x.candidates(block)); found != 0; found &= found - 1 {
-		offset := bits.TrailingZeros64(found) * 2 & (blockSize - 1)
-		if starts := x.starts[secondHash(gramAt(block[offset:]))]; starts != 0 {
-			w.candidate(at+offset, starts)
+	for found := bits.Reverse64(x.candidates(b)); found != 0; found &= found - 1 {
+		offset := bits.TrailingZeros64(found) * 2 & (blockSize - 2)
+		around := (*[headSize + 2]byte)(b[offset:])
+		// A gram opens its keyword, or stands one byte to either side.
+		for starts := x.isHead(eight(around[0:])) | x.isHead(eight(around[1:]))<<1 | x.isHead(eight(around[2:]))<<2; starts != 0; starts &= starts - 1 {
+			w.candidate(at + offset - 1 + bits.TrailingZeros64(starts))
 		}
 	}
 	if w.job&forInjections != 0 {
-		w.disguises(at, block)
+		w.disguises(at, b)
 	}
 }
 
-func (w *walk) candidate(gram int, starts uint8) {
-	for ; starts != 0; starts &= starts - 1 {
-		switch at := gram + 1 - bits.TrailingZeros8(starts); {
-		case at < w.resume || at+1 >= len(w.text):
-		case w.text[at] == '\\' && w.text[at+1] == 'u':
-			w.escape(at)
-		default:
-			w.keywordsAt(at)
-		}
+func (w *walk) candidate(at int) {
+	switch {
+	case at < max(w.resume, w.tried) || at+1 >= len(w.text):
+		return
+	case w.text[at] == '\\' && w.text[at+1] == 'u':
+		w.escape(at)
+	default:
+		w.keywordsAt(at)
 	}
+	w.tried = at + 1
 }
 
 // escape looks at a \u escape, which may be part of a keyword's head.
 func (w *walk) escape(at int) {
 	char, next := w.char(at)
 	at = w.align(at)
-	w.keywordsAt(at)
-	if char > '~' || w.index.inHead.has(fold(char)) {
-		for start := at - 1; start > at-headSize && start >= 0 && w.text[start] != '\\'; start-- {
+	if w.index.inHead.has(fold(char)) && char <= '~' {
+		for start := max(at-headSize, w.escaped); start < at; start++ {
 			w.keywordsAt(start)
 		}
+		w.escaped = next
 	}
+	w.keywordsAt(at)
 	if char > '~' && w.job&forInjections != 0 {
 		w.oddChar(char, at, next)
 	}

@@ -1,0 +1,73 @@
+package scan_test
+
+import (
+	"math/rand/v2"
+	"strings"
+)
+
+const (
+	upper  = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+	hex    = "0123456789abcdef"
+	base62 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+)
+
+// fake makes up the same characters of an alphabet on every run.
+func fake(alphabet string, length int) string {
+	random, text := rand.New(rand.NewPCG(uint64(len(alphabet)), uint64(length))), make([]byte, length)
+	for i := range text {
+		text[i] = alphabet[random.IntN(len(alphabet))]
+	}
+	return string(text)
+}
+
+func pem(label string) string {
+	body := fake(base62+"+/", 216) + "=="
+	return strings.Join([]string{"-----BEGIN " + label + "-----", body[:64], body[64:128], body[128:192], body[192:], "-----END " + label + "-----"}, "\n")
+}
+
+// tokens are secrets that need no name beside them.
+func tokens() []string {
+	return []string{
+		"AKIA" + fake(upper, 16), "AKIA" + "IOSFODNN7EXAMPLE", "AIza" + fake(base62, 35), "ya29." + fake(base62, 80), "dop_v1_" + fake(hex, 64),
+		"ghp_" + fake(base62, 36), "ghp_" + strings.Repeat("a", 36), "github_pat_" + fake(base62, 22) + "_" + fake(base62, 59), "glpat-" + fake(base62, 20),
+		"npm_" + fake(base62, 36), "pypi-AgE" + fake(base62, 70), "xoxb-" + "1234567890-1234567890123-" + fake(base62, 24),
+		"sk-ant-" + "api03-" + fake(base62+"-_", 93) + "AA", "sk-proj-" + fake(base62, 100), "sk-" + fake(base62, 48), "sk-" + fake(hex, 32), "hf_" + fake(base62, 34),
+		"sk_live_" + fake(base62, 24), "SG." + fake(base62, 22) + "." + fake(base62, 43), "123456789:AA" + fake(base62, 33), "abc8Q~" + fake(base62, 34),
+		"eyJ" + "hbGciOiJIUzI1NiJ9." + "eyJ" + fake(base62, 40) + "." + fake(base62, 43),
+		pem("RSA PRIVATE KEY"), pem("OPENSSH PRIVATE KEY"), pem("PRIVATE KEY"), pem("PGP PRIVATE KEY BLOCK"), "LS0tLS1CRUdJTi" + "BSU0EgUFJJVkFURSBLRVktLS0tLQo" + fake(base62, 200),
+	}
+}
+
+// named are texts with a secret between « and ».
+func named() []string {
+	key := fake(base62, 32)
+	return []string{
+		"DB_PASSWORD=«hunter2»\nPORT=1", "export PGPASSWORD='«p@ss w0rd!»'", "DB_PASS=«supersecretvalue»\r\n", `password = "«correct horse battery staple»"`,
+		"password: «letmein»\nuser: a", "  password: «Tr0ub4dor&3»\n", "password = «S3cr3tPassw0rd»\n", "The password: «hunter22», he said", `dbPassword := "«opensesame»"`,
+		`{"user":"a","password":"«a\"b\\c1»"}`, `{'passwd': '«tiger123»'}`, `config["password"] = "«tiger123»"`, `password: str = "«tiger123»"`, `'password' => '«tiger123»',`,
+		"<password>«tiger123»</password>", "mysql --password=«tigerlily»", "tool --password «tiger123» -v", "Server=db;User Id=sa;Password=«My$ecret1»;Encrypt=true",
+		"spring.datasource.password=«tiger123»", `CREATE USER a IDENTIFIED BY '«tigerlily»';`, "curl -u bob:«tiger123» example.test", "DB_PASSWORD=«pä55wörd»",
+		"postgres://app:«s3cr3t»@db:5432/app", "redis://:«p%40ssw0rd»@cache", "mongodb+srv://u:«P@ssw0rd#1»@cluster.example.test/db", "root:«tiger123»@tcp(db:3306)/app",
+		"jdbc:mysql://db/app?user=a&password=«tiger123»&ssl=true", "https://example.test/?api_key=«" + key + "»&page=2",
+		"aws_secret_access_key = «" + fake(base62+"/+", 40) + "»\n", "AWS_SECRET_ACCESS_KEY=«wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY»", "AccountKey=«" + fake(base62, 86) + "==»;EndpointSuffix=x",
+		`{"client_secret": "«` + key + `»"}`, `{"apiKey":"«` + fake(hex, 32) + `»"}`, "X-Api-Key: «" + key + "»", "SECRET_KEY_BASE=«" + fake(hex, 64) + "»", "//registry/:_authToken=«" + key + "»",
+		"JWT_SECRET=«keyboardcat»", `{"name":"DB_PASSWORD","value":"«tiger123»"}`, "- name: API_TOKEN\n  value: «" + key + "»\n",
+		"Authorization: Bearer «" + key + "»", "use bearer «" + key + "».", "Authorization: Basic «" + "Ym9iOnRpZ2VyMTIz" + "»", `{"Authorization":"Token «` + fake(hex, 40) + `»"}`,
+		"https://hooks.slack.com/services/«T0000/B0000/" + fake(base62, 24) + "»", "key cut short: «" + pem("EC PRIVATE KEY")[:160] + "»",
+	}
+}
+
+func innocents() []string {
+	return []string{
+		"commit " + fake(hex, 40), "sha256:" + fake(hex, 64), "id: 3f2b8c1e-9d4a-4b7e-8c21-5a6f7e8d9c0b", `"integrity": "sha512-` + fake(base62+"+/", 86) + `=="`,
+		"example.test/a v1.2.3 h1:" + fake(base62+"+/", 43) + "=", `"registry-auth-token": "^5.0.1", "parse-passwd": "1.0.0"`, "/usr/share/doc/some-package/examples/task-1234567890abcdefghijklmnop/file.txt",
+		`password = os.getenv("DB_PASSWORD")`, "password = request.form['password']", "const token = process.env.API_TOKEN2;", "Password: cfg.Password,", "connect(user=user, password=password)",
+		"password: string;", "def f(password: str):", "private_key: Ed25519PrivateKey\n", `if password == "tiger123"`, "DB_PASSWORD=${DB_PASSWORD}", "password: {{ vault_password }}",
+		"API_KEY=your_api_key_here", "API_KEY=<key>", `"password": "Enter your password"`, `"password": "Passwort"`, `PASSWORD_FIELD = "password"`, "password_file: /run/secrets/db", "PWD=/home/ada",
+		`{"password":{"type":"string"}}`, `{"password":null,"token":true}`, `{"password": 12345678}`, `{"nextPageToken":"` + fake(base62, 40) + `"}`, `{"max_tokens":"1234567890123"}`,
+		`cache_key = "` + fake(hex, 32) + `"`, `public_key = "` + fake(base62, 44) + `"`, "password_hash: $2b$12$" + fake(base62, 53), "postgres://user:password@localhost/db",
+		"http://localhost:8080/users/@ada", "git@github.com:a/b.git", "ssh://git@host:22/a", "the bearer of bad news", "Authorization: Bearer <token>", "a basic understanding", "ghp_" + strings.Repeat("x", 36),
+		"sk-learn-is-a-library-for-machine-learning", `const header = "-----BEGIN RSA PRIVATE KEY-----"`, pem("CERTIFICATE"), pem("PUBLIC KEY"),
+		"data:image/png;base64," + fake(base62+"+/", 200_000), "PASSWD = 0x216", "{password:!0,range:!0}", "The password is stored safely.",
+	}
+}
