@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,7 +24,12 @@ type bench struct {
 	homes int
 }
 
-var spineBinary = flag.String("spine", "", "time this binary instead of building one")
+var (
+	spineBinary = flag.String("spine", "", "time this binary instead of building one")
+	rowPattern  = flag.String("rows", "", "measure only the rows whose titles match this regular expression")
+)
+
+func wanted(title string) bool { return must(regexp.MatchString(*rowPattern, title)) }
 
 func main() {
 	flag.Parse()
@@ -113,21 +119,34 @@ func (b *bench) targets() {
 	small, medium, large, crowd, write := b.inputs.targets()
 	subjects := b.onStdio(serverFolder(b.path("targets"), b.tools("issue", 25), small, medium, large, crowd, write))
 	t := newTable("On stdio", subjects, 1, 2, "Ratio", "Target")
-	for _, target := range []struct {
-		workload
-		ratio float64
-	}{{small, 1.4}, {medium, 3}, {large, 7}, {write, 2}} {
-		values := latency(subjects, target.workload)
-		t.row(target.title, values, duration, decimal(t.ratio(values)), atMost(t.ratio(values), target.ratio))
+	timed := func(w workload) func() []float64 { return func() []float64 { return latency(subjects, w) } }
+	for _, row := range []struct {
+		title   string
+		measure func() []float64
+		format  func(float64) string
+		judge   func(value, limit float64) string
+		limit   float64
+	}{
+		{small.title, timed(small), duration, atMost, 1.4},
+		{medium.title, timed(medium), duration, atMost, 3},
+		{large.title, timed(large), duration, atMost, 7},
+		{write.title, timed(write), duration, atMost, 2},
+		{"Calls a second, 16 callers, 1 KiB", func() []float64 { return throughput(subjects, crowd) }, number, atLeast, 0.4},
+		{"Start to `initialize` answered", func() []float64 { return startUp(subjects, hello) }, duration, atMost, 2.5},
+	} {
+		if wanted(row.title) {
+			values := row.measure()
+			t.row(row.title, values, row.format, decimal(t.ratio(values)), row.judge(t.ratio(values), row.limit))
+		}
 	}
-	values := throughput(subjects, crowd)
-	t.row("Calls a second, 16 callers, 1 KiB", values, number, decimal(t.ratio(values)), atLeast(t.ratio(values), 0.4))
-	values = startUp(subjects, hello)
-	t.row("Start to `initialize` answered", values, duration, decimal(t.ratio(values)), atMost(t.ratio(values), 2.5))
-	values = idleMemory(subjects, small)
-	t.row("Idle memory", values, mebibytes, "", atMost(values[t.spine], 30))
-	values = shutDown(subjects)
-	t.row("Shutdown", values, duration, "", atMost(values[t.spine], 0.4))
+	if wanted("Idle memory") {
+		values := idleMemory(subjects, small)
+		t.row("Idle memory", values, mebibytes, "", atMost(values[t.spine], 30))
+	}
+	if wanted("Shutdown") {
+		values := shutDown(subjects)
+		t.row("Shutdown", values, duration, "", atMost(values[t.spine]*1000, 400))
+	}
 	t.end()
 }
 
@@ -154,7 +173,7 @@ func appendTo(path, text string) error {
 // that any subject after it adds.
 func (b *bench) shares(title string, subjects []subject, spine int, workloads ...workload) {
 	t := newTable(title, subjects, 0, spine, "Share of the fastest other proxy's added time", "Target")
-	for _, w := range workloads {
+	for _, w := range slices.DeleteFunc(workloads, func(w workload) bool { return !wanted(w.title) }) {
 		values := latency(subjects, w)
 		others := slices.DeleteFunc(slices.Clone(values[spine+1:]), func(v float64) bool { return v != v })
 		if len(others) == 0 {
@@ -211,8 +230,10 @@ func (b *bench) wide() {
 	subjects := b.onStdio(serverFolder(b.path("wide"), nil, append(workloads, small, medium)...))
 	t := newTable("Other traffic", subjects, 1, 2, "Ratio")
 	timed := func(title string, subjects []subject, w workload) {
-		values := latency(subjects, w)
-		t.row(title, values, duration, decimal(t.ratio(values)))
+		if wanted(title) {
+			values := latency(subjects, w)
+			t.row(title, values, duration, decimal(t.ratio(values)))
+		}
 	}
 	for _, w := range workloads {
 		timed(w.title, subjects, w)
@@ -232,7 +253,9 @@ func (b *bench) wide() {
 		timed("Starlark hooks, "+w.title, with(fmt.Sprintf("[plugins]\nenabled = true\ndirectory = %q\n", plugins)), w)
 	}
 	t.end()
-	b.catalogs(small)
+	if wanted("Large catalogs") {
+		b.catalogs(small)
+	}
 }
 
 // catalogs times spine with many servers, which no relay can merge.

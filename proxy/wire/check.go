@@ -183,11 +183,13 @@ func (c *checker) string() error {
 		return nil
 	}
 	b := c.b
-	for at := c.at + 1; at < len(b); at++ {
+	for at := skipPlain(b, c.at+1); at < len(b); at = skipPlain(b, at+1) {
 		switch char := b[at]; {
 		case char == '"':
 			c.at = at + 1
 			return nil
+		case char == '\\' && at+1 < len(b) && shortEscapes[b[at+1]] != 0:
+			at++
 		case char == '\\':
 			_, width := Unescape(b[at:])
 			if width == 1 {

@@ -147,25 +147,6 @@ func skipSeparator(b []byte, at int) int {
 	return at
 }
 
-// skipString returns the offset after the string that opens at b[at], or
-// len(b) if it never closes.
-func skipString(b []byte, at int) int {
-	for at++; ; at++ {
-		next := bytes.IndexByte(b[at:], '"')
-		if next < 0 {
-			return len(b)
-		}
-		at += next
-		slashes := 0
-		for b[at-1-slashes] == '\\' {
-			slashes++
-		}
-		if slashes%2 == 0 {
-			return at + 1
-		}
-	}
-}
-
 func skipValue(b []byte, at int) int {
 	for depth := 0; at < len(b); {
 		switch b[at] {

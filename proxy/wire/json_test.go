@@ -98,6 +98,16 @@ func TestEditsChangeOneMemberAndNoOther(t *testing.T) {
 	})
 }
 
+func TestAStringEndsAtItsOwnQuote(t *testing.T) {
+	texts := rapid.StringOfN(rapid.RuneFrom([]rune(`"""\\\ab`)), 0, 600, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		first, second := Quote(texts.Draw(t, "first")), Quote(texts.Draw(t, "second"))
+		if end := skipString(Array(first, second), 1); end != 1+len(first) {
+			t.Fatalf("%s ends at %d", first, end)
+		}
+	})
+}
+
 func TestStringsKnowTheirKeys(t *testing.T) {
 	raw := []byte(`{"a":["x",{"b":"y"},"z"],"c" : "w"}`)
 	var got []string
