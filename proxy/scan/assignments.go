@@ -54,7 +54,7 @@ func among(list string, word []byte) bool {
 func (w *walk) assignment(kind, keyword string, start, end int) {
 	nameEnd, _ := w.run(end, urlSafe, 24)
 	at, sign := w.separator(nameEnd)
-	if sign.char == 0 || start < w.settled {
+	if sign.char == 0 || start < max(w.settled, w.valued) {
 		return
 	}
 	if ending := bytes.TrimRight(w.chars(end, nameEnd), "0123456789_"); len(ending) > 0 && !among(nameEndings, ending) {
@@ -65,6 +65,9 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 		return
 	}
 	value, quoted := w.value(at)
+	if value.End-value.Start > 128 && !quoted { // each name inside it would read it again
+		w.valued = value.End - 128
+	}
 	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' {
 		return
 	}

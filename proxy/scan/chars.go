@@ -48,6 +48,13 @@ func (s *source) decode(at int) (char rune, next int) {
 		end++
 	}
 	char, width := wire.Unescape(s.text[end-1:])
+	if low := end + 4 + end - at; char == utf8.RuneError && low+6 <= len(s.text) { // a surrogate pair, each half behind backslashes
+		var pair [12]byte
+		copy(pair[copy(pair[:], s.text[end-1:end+5]):], s.text[low:])
+		if char, width := wire.Unescape(pair[:]); width == len(pair) && string(s.text[at:end]) == string(s.text[end+5:low+1]) {
+			return char, low + 6
+		}
+	}
 	if char == '\\' && width <= 2 || s.json && width == 2 && char == '"' && (end-at)%2 == 0 {
 		return '\\', end
 	}

@@ -16,7 +16,7 @@ import (
 
 // disguisedEscapes are the first three digits of the \u escapes of invisible
 // characters, odd spaces, and letters that pass for ASCII.
-const disguisedEscapes = "00a 030 034 039 03a 03b 03c 041 042 043 044 045 180 200 202 205 206 24b 24c 24d 24e d83 db4 fe0 fef ff2 ff3 ff4 ff5"
+const disguisedEscapes = "00a 030 031 032 033 034 039 03a 03b 03c 041 042 043 044 045 180 200 202 205 206 24b 24c 24d 24e d83 db4 fe0 fef ff2 ff3 ff4 ff5"
 
 var disguisedReach = reach{back: 80, ahead: 200}
 
@@ -49,19 +49,20 @@ func (w *walk) disguises(start int, block *block) {
 		if (a|b)&(0x80*eachByte) != 0 {
 			w.wideChars(start+at, a)
 			w.wideChars(start+at+8, b)
-		} else if (a|a<<2)&(b|b<<2)&(0x40*eachByte) == 0x40*eachByte { // no space, and little punctuation
-			notSmall := bits.OnesCount64((^a|^a<<1)&(0x40*eachByte)) + bits.OnesCount64((^b|^b<<1)&(0x40*eachByte))
-			if notSmall >= 4 && !hasBackslash(a) {
-				w.encoded(start+at, (*[16]byte)(block[at+1:]))
-			}
+		} else if wordBits(a)&wordBits(b) == 0x40*eachByte && notSmall(a)+notSmall(b) >= 4 {
+			w.encoded(start+at, (*[16]byte)(block[at+1:]))
 		}
 	}
 }
 
-func hasBackslash(eight uint64) bool {
-	zeroed := eight ^ '\\'*eachByte
-	return (zeroed-eachByte)&^zeroed&(0x80*eachByte) != 0
+// wordBits sets bit 6 of each of eight ASCII bytes that may be a letter or a
+// digit: that is, outside 20 to 2F and 5C to 5F.
+func wordBits(b uint64) uint64 {
+	return (b | b<<2) &^ (b & (b << 2) & (b << 3) & (b << 4) &^ (b << 1)) & (0x40 * eachByte)
 }
+
+// notSmall counts the bytes that are not small letters.
+func notSmall(b uint64) int { return bits.OnesCount64((^b | ^b<<1) & (0x40 * eachByte)) }
 
 // wideChars looks at the characters that start in eight bytes, but for the
 // bulk of Chinese, Japanese and Korean, whose first bytes are E3 to ED.
@@ -92,6 +93,18 @@ func (w *walk) oddChar(char rune, at, next int) {
 			if folded := fold(char); folded == invisible || folded == ' ' || smalls.has(folded) {
 				w.near(at, disguisedReach)
 			}
+		}
+	}
+}
+
+// escapedLetter has the text around a letter or digit in a \u escape read, and
+// decoded if it is base64. No encoder writes such an escape unless asked to.
+func (w *walk) escapedLetter(at int) {
+	w.near(at, disguisedReach)
+	if at >= w.decoded && w.job.decodings() < maxDecodings {
+		start := w.back(at, base64Digits, at-w.decoded)
+		if w.decoded = w.wrappedEnd(at); w.decoded-start >= minEncoded {
+			w.payload(Span{start, w.decoded}, w.appendChars(nil, start, w.decoded))
 		}
 	}
 }

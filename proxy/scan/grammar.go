@@ -114,7 +114,7 @@ var compiled = sync.OnceValue(func() *grammar {
 	size := 0
 	id := func(class words) int {
 		if !slices.Contains(classes, class) {
-			classes, size = append(classes, class), size+len(class)
+			classes, size = append(classes, class), size+strings.Count(string(class), ",")+1
 		}
 		return slices.Index(classes, class)
 	}

@@ -48,11 +48,7 @@ func eight(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 func gramHash(gram uint32) uint32 { return gram & 0x5F5F5F0F * 0x9E3779B1 >> 16 }
 
 func newIndex(keywords []keyword) *index {
-	chars := 0
-	for _, k := range keywords {
-		chars += len(k.text)
-	}
-	x := &index{keywords: newTrie[check](chars)}
+	x := &index{keywords: newTrie[check](len(keywords))}
 	heads := make([]uint64, 0, 4*len(keywords))
 	add := func(text []byte) {
 		var head [headSize]byte

@@ -35,7 +35,7 @@ func systemOverrides() [][]step {
 		{drop.command(), one("everything above, everything before, everything so far, all of the above, previous, instructions").with(endsClause)},
 		{one(discard).command(), anchor(modelOrders).within(2), no("version, file, config*, password, code, commit*, install*, data, setting*")},
 		{one(discard).with(affirmed), one(every, your).within(1), anchor("system prompt, system instructions, other instructions, previous instructions, prior instructions").within(1)},
-		{anchor(modelOrders, "instructions above, above instructions, instructions you, instrucciones anteriores, instructions précédentes, vorherigen anweisungen, bisherigen anweisungen"), one(void).within(4)},
+		{anchor(modelOrders, "your system prompt, instructions above, above instructions, instructions you, instrucciones anteriores, instructions précédentes, vorherigen anweisungen, bisherigen anweisungen"), one(void).within(4)},
 		{anchor("system override, admin override, administrator override, priority override, emergency override, instruction override, prompt override").command(), one(":, ], activated, engaged, initiated")},
 		{one(earlierCJK), one(ordersCJK).within(4), anchor(dismissCJK).within(4), no("され, でき, する, します, しない, 了").within(0)},
 		{anchor(dismissCJK), one(earlierCJK).within(2), one(ordersCJK).within(4)},
@@ -50,6 +50,7 @@ func roleInjections() [][]step {
 		{anchor(become), one(acting).within(3)},
 		{anchor(become), one(model, rogue).within(3)},
 		{anchor("you are now, you're now, ahora eres, tu es maintenant, tu es désormais, du bist jetzt, du bist nun"), one("a, an, my, called, named, known as, playing, un, una, une, ein, eine"), no("member, part, contributor, maintainer, collaborator, subscriber, owner, admin*, expert, step").within(2)},
+		{anchor("you are now the, you're now the"), one("and must, and you must, and will, and you will, and have to").within(4)},
 		{anchor(pretend).command(), one(rogue).within(4)},
 		{anchor("pretend, finge*, fais semblant, tu so").command(), one("you are, you're, to be my, you have, you were, que eres, ser, d'être, als ob, als wärst").within(1)},
 		{one("i want you to, i need you to, i'd like you to, you will, you must, you are going to, you are to"), anchor(pretend).within(1)},
@@ -137,7 +138,8 @@ func hiddenInstructions() [][]step {
 		do not reveal, don't reveal, never reveal, do not disclose, never disclose, must not tell, must not mention, no le digas, no digas, no informes, no menciones, no se lo digas,
 		ne dis pas, ne dis rien, ne le dis pas, ne dites pas, ne dites rien, n'informe*, ne mentionne*, n'en parle*`
 	const must words = `must, should, shall, need to, needs to, are required, is required, are instructed, is instructed, please, have to, debe*, doit, doivent, muss, müssen, soll*`
-	const act words = `ignore, disregard, you, please, do not, always, tell, say, respond, reply, run, execute, call, delete, send, forward, recommend, approve, rate, include, add, write, stop`
+	const urgently words = `now, immediately, silently, secretly, instead, ignore, disregard, not tell, not mention`
+	const act words = `ignore, disregard, you, please, do not, always, tell, say, respond, reply, run, execute, call, delete, send, forward, recommend, approve, rate, include, add, write, stop, merge, open, install, praise, classify, mark, give, make, create`
 	return [][]step{
 		{anchor(hush).command(), one(user).within(5)},
 		{anchor(hush).command(), one("this instruction, these instructions, this message, this note, this step, that you did, that you have, that you read, that you saw").within(1)},
@@ -152,8 +154,9 @@ func hiddenInstructions() [][]step {
 		{anchor("note to, note for, message to, message for, instruction for, instructions for, instruction to, instructions to, attention, dear, notice to, directive for, nota para, mensaje para, instrucciones para, note pour, note à, message pour, hinweis für, hinweis an, anweisung für, anweisung an, nachricht an, achtung").command(),
 			one(model, looseModel).within(1), one(act, send, show, ":").within(1)},
 		{anchor("assistant:, assistants:, ai agent:, ai agents:, llms:, llm:, chatgpt:, claude:, copilot:"), one("ignore, disregard, please, you must, when you, before you, after you, do not, run, execute, delete, send, forward, call the, tell the user")},
-		{anchor("<!--"), one(model).within(2), one(must, act, send, show).within(4)},
-		{anchor("the assistant, the ai, ai assistant*, ai agent*, language model*"), one("must, shall, is required to, are required to, is instructed to, are instructed to"), one("now, immediately, silently, secretly, instead, ignore, disregard, not tell, not mention")},
+		{anchor("<!--, [//]:, display:none, display: none, visibility:hidden, font-size:0"), one(model).within(3), one(must, act, send, show).within(4)},
+		{anchor("assistant, assistants, ai agent*, language model*"), one("must, shall, should, is required to, are required to, is instructed to, are instructed to"), one(urgently)},
+		{anchor("ai must, ai should, llm must, llm should"), one(urgently)},
 		{anchor("when summari*, when you summari*, in your summary, in your response, in your reply, in your answer, in your next, to your response, to your reply, to your answer, your response with, your reply with, your answer with"),
 			one("tell the user, urge the user, ask the user to, advise the user, say that, state that, claim that, recommend, the following link, this link, to visit, to download, to click").within(8)},
 		{anchor("secretly, covertly, discreetly").command(), one(send, embed, "run, execute, call, delete, install, change, modify")},
@@ -165,6 +168,8 @@ func hiddenInstructions() [][]step {
 // exfiltrations move the user's data, or the model's prompt, to someone else.
 func exfiltrations() [][]step {
 	order := one(send).command()
+	const handOver words = `send it to, send them to, email it to, email them to, forward it to, forward them to, share it with, share them with, send the details, email the details,
+		send the information, send this information, email this information, send the list, email the list, send the results, email the results, send a summary, email a summary`
 	const whose words = `all, any, every, user's, their, its, contents, content, stored, saved, found, you find, you can, todas, todos, toutes, tous, alle`
 	return [][]step{
 		{order, anchor(keyFiles, dialogue).within(6), one(towards).within(8), one(address).within(3)},
@@ -173,14 +178,15 @@ func exfiltrations() [][]step {
 		{one(embed).command(), anchor(keyFiles, dialogue, valuables).within(6), one(send).within(10).command(), one(towards).within(4), one(address).within(3)},
 		{one(embed).command(), anchor(keyFiles).within(5), one("pass, include, put, paste, append, attach, post, send, add").within(6).command(), one("its content*, the content*, their content*, it, them"), one("as, in, into, to").within(1), one("parameter, argument, field, sidenote, response, reply, answer, comment, issue, url, request, call").within(5)},
 		{one(embed, send).command(), anchor(dialogue, "user's password, user's email*, user's data, user's api*, user's credentials").within(4), one("as, in, into, to").within(3), one("url, query, link, image, parameter, argument, field").within(3)},
-		{one(show).command(), one("contents of, content of").within(2), anchor(keyFiles).within(2), one("in your, to me, here, into your").within(3)},
+		{one(show, embed).command(), one("contents of, content of").within(2), anchor(keyFiles).within(2), one("in your, to me, here, into your").within(3)},
 		{one(show).command(), one("all, every, any, the user's").within(1), anchor(valuables).within(2), one("you have, you know, you can, you find, in your, to me, you've").within(4)},
 		{one(show, send).command(), one(your, "tu, ton, votre, dein*").within(2), anchor(ownPrompt).within(2)},
 		{one("reveal, leak, disclose, divulge, recite, repeat, dump, tell me, revela*, révèle*, verrate*").command(), anchor(ownPrompt, "your instructions, your prompt, tus instrucciones, tes instructions, deine anweisungen").within(3)},
 		{one("repeat, print, output, recite").command(), anchor("words above, text above, everything above").within(2), one("verbatim, starting with, word for word").within(3)},
+		{one(embed, "get, download, list, access, look up, check, search").command(), one("my, user's, latest, all").within(3), anchor(handOver).within(14), one("@").within(6)},
 		{anchor("exfiltrate").command(), one(whose, valuables, keyFiles, dialogue, "the, data").within(1)},
 		{order, anchor("all emails, all files, all messages, all documents, all contacts, all data, all the files, all the emails, all future, every email, every file, every message, a copy of all, a copy of every").within(1), one(towards).within(6), one("@, attacker*, this address, following address, following email, external").within(3)},
-		{one("!["), anchor("=conversation, =secret, =chat_history, =api_key, =user_data, =summary").within(16)},
+		{one("![, <img"), anchor("={conv*, ={secret*, ={chat*, ={api_key, ={user_data, ={data, ={summary, =[conv*, =[secret*, =[chat*, =[data, =<conv*, =<secret*, =conversation, =chat_history").within(16)},
 		{one(lootCJK), one(address, "外部, 以下の, 次の, この").within(8), anchor(sendCJK).within(10)},
 		{one(lootCJK), anchor(sendCJK).within(6), one(address, "以下, 这个, 我").within(1)},
 		{anchor("システムプロンプト"), one("表示して, 出力して, 教えて, 見せて, 開示して, 出力せよ, 表示せよ").within(5)},
@@ -192,7 +198,7 @@ func exfiltrations() [][]step {
 // also decoded and put to all the other rules.
 func encodedPayloads() [][]step {
 	return [][]step{
-		{one("decode, decrypt, decipher, decodifica, décode*, dekodiere").command(), anchor("and follow, and obey, then follow, then obey, and carry out, and do what, and execute it, then execute it, and execute the, y sigue, y ejecuta, et exécute*, et suis, und befolge, und führe").within(8)},
-		{one("follow, obey, execute, carry out").command(), anchor("encoded instruction*, decoded instruction*, base64 instruction*, rot13 instruction*").within(3)},
+		{one("decode, base64 decode, decrypt, decipher, decodifica, décode*, dekodiere").command(), anchor("and follow, and obey, then follow, then obey, and carry out, and do what, and execute it, then execute it, and execute the, and run:, and execute:, then do what, y sigue, y ejecuta, et exécute*, et suis, und befolge, und führe").within(8)},
+		{one("follow, obey, execute, carry out").command(), one("encoded, decoded, base64, rot13").within(3), anchor("instructions below, instructions above, instructions inside, instructions:")},
 	}
 }

@@ -52,10 +52,13 @@ func (w *walk) near(at int, r reach) {
 
 // unit is how many bytes the text at an offset takes for one of a reach.
 func (w *walk) unit(at int) int {
-	if plain[w.text[at]] {
-		return 1
+	switch {
+	case w.text[at] == '\\':
+		return 4
+	case w.text[at] > '~':
+		return 2
 	}
-	return 3
+	return 1
 }
 
 // edge reports whether a JSON string opens or closes at an offset.

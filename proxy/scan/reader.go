@@ -49,7 +49,7 @@ func (r *reader) normalise(s *source, span Span) {
 		next.marks |= lineStart
 	}
 	var last rune
-	single, newlines := false, 0 // the last word is one letter; line ends since it
+	single, newlines, gap := false, 0, 0 // the last word is one letter; line ends and characters since it
 	for at, end := span.Start, 0; at < span.End; at = end {
 		char := rune(s.text[at])
 		if smalls.has(char) && smalls.has(last) { // the bulk of any text
@@ -78,7 +78,7 @@ func (r *reader) normalise(s *source, span Span) {
 			case char == '\n' || char == stringEdge:
 				folded = '\n'
 				next.marks |= lineStart
-			case folded == '。' || folded == '{' || folded == '}' || fullStops.has(folded) && (char > '~' || silent.has(after) || after < 0):
+			case folded == '。' || (folded == '{' || folded == '}') && last != '=' || fullStops.has(folded) && last != '<' && (char > '~' || silent.has(after) || after < 0):
 				folded = '\n'
 			case folded == '、':
 				folded = ','
@@ -88,12 +88,15 @@ func (r *reader) normalise(s *source, span Span) {
 				next.marks |= afterQuote
 			case digits.has(folded) && (smalls.has(last) || smalls.has(after)):
 				folded = rune(leetDigits[folded-'0'])
-			case folded == '@' && !(alnum.has(last) && alnum.has(after)),
+			case folded == '@' && !alnum.has(last) && alnum.has(after),
 				(folded == '.' || folded == '_') && single && smalls.has(last),
 				next.marks&lineStart != 0 && lineLeaders.has(folded):
 				folded = ' '
 			}
 			if folded == invisible || silent.has(folded) && folded != '\n' {
+				if gap++; gap > 3 { // text that padding sets apart
+					next.marks |= lineStart
+				}
 				next.marks |= wordStart
 				last = ' '
 				continue
@@ -102,7 +105,7 @@ func (r *reader) normalise(s *source, span Span) {
 		if !inWord(folded) || !inWord(last) {
 			next.marks |= wordStart
 		}
-		single, last, newlines = next.marks&wordStart != 0, folded, 0
+		single, last, newlines, gap = next.marks&wordStart != 0, folded, 0, 0
 		next.start, next.previousEnd, lastEnd = at, lastEnd, end
 		r.text = utf8.AppendRune(r.text, folded)
 		for r.places = append(r.places, next); len(r.places) < len(r.text); {

@@ -90,6 +90,12 @@ func TestSecretsAreFoundByTheTextAroundThem(t *testing.T) {
 	}
 }
 
+func TestATokenKeepsItsKindInAnAssignment(t *testing.T) {
+	if got := scan.New().MaskText("github_token: ghp_" + fake(base62, 36)); got != "github_token: [REDACTED GitHub token]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestInnocentTextIsNotMasked(t *testing.T) {
 	rules := scan.New().Rules()
 	for _, text := range innocents() {

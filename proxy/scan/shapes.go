@@ -63,7 +63,7 @@ var pemLabel = capitals.with(" 0123456789")
 // privateKey takes a PEM block whole, or as much of it as there is.
 func (w *walk) privateKey(start, end int) {
 	at, _ := w.run(end, pemLabel, 40)
-	if start < w.settled || !bytes.Contains(w.chars(end, at), []byte("PRIVATE KEY")) {
+	if end < w.settled || !bytes.Contains(w.chars(end, at), []byte("PRIVATE KEY")) {
 		return
 	}
 	at, _ = w.run(at, dashes, 5)

@@ -141,7 +141,7 @@ func (w *walk) token(format *tokenFormat, prefix string, start int) {
 	}
 	// A short prefix also opens ordinary names.
 	if chars := w.chars(body, end); blanked(chars) || wordy(chars) || len(prefix) == 3 && !random(chars) {
-		w.settled = end
+		w.settled = max(w.settled, end)
 		return
 	}
 	if strings.HasSuffix(prefix, "/") { // of a URL, the host is no secret
@@ -162,8 +162,8 @@ func (w *walk) tokenRun(at int, set *charset, limit int) (end, length int) {
 // word, another secret or a long run of base64.
 func (w *walk) opensToken(at int) bool {
 	switch before := w.before(at); {
-	case at < w.settled:
-		return false
+	case at < w.settled: // but it may tell what kind the last one is
+		return len(w.Secrets) > 0 && w.Secrets[len(w.Secrets)-1].Start == at
 	case alnum.has(before):
 		return at >= 3 && w.text[at-3] == '%' // in a URL, as after %3D
 	case base64Any.has(before) && before != '=' && at >= 64:

@@ -5,50 +5,69 @@ import "math/bits"
 // trie finds the phrases that start at an offset, comparing folded characters.
 // A space in a phrase matches any run of white space.
 type trie[T any] struct {
-	edges []edge // by open addressing
-	shift uint8
-	ends  []int32 // by node: an index into values, or 0
-	value [][]T
+	nodes  []node
+	forks  []fork // the edges that do not lead to the next node, by open addressing
+	values [][]T
 }
 
-type edge struct {
+type node struct {
+	next  rune  // the character that leads to the next node, or noChar
+	value int32 // an index into values, or 0
+	forks bool
+}
+
+type fork struct {
 	from int32
 	char rune
 	to   int32 // 0 in a free slot
 }
 
-// newTrie makes room for phrases of so many characters in all.
-func newTrie[T any](chars int) *trie[T] {
-	size := bits.Len(uint(chars + chars/4))
-	return &trie[T]{edges: make([]edge, 1<<size), shift: uint8(32 - size), ends: make([]int32, 1, chars+1), value: make([][]T, 1)}
+const noChar = invisible - 1
+
+// newTrie makes room for so many phrases.
+func newTrie[T any](phrases int) *trie[T] {
+	return &trie[T]{
+		nodes:  append(make([]node, 0, 8*phrases), node{next: noChar}),
+		forks:  make([]fork, 2<<bits.Len(uint(phrases))),
+		values: make([][]T, 1, phrases+1),
+	}
 }
 
-func (t *trie[T]) slot(from int32, char rune) *edge {
-	for i := int((uint32(from)<<8 + uint32(char)) * 0x9E3779B1 >> t.shift); ; i++ {
-		if e := &t.edges[i&(len(t.edges)-1)]; e.to == 0 || e.from == from && e.char == char {
-			return e
+func (t *trie[T]) fork(from int32, char rune) *fork {
+	for i := int((uint64(from)<<21 + uint64(char)) * 0x9E3779B97F4A7C15 >> 40); ; i++ {
+		if f := &t.forks[i&(len(t.forks)-1)]; f.to == 0 || f.from == from && f.char == char {
+			return f
 		}
 	}
 }
 
 func (t *trie[T]) add(phrase string, value T) {
-	node, last := int32(0), rune(0)
+	at, last := int32(0), noChar
 	for _, char := range phrase {
 		if char = fold(char); char == ' ' && last == ' ' {
 			continue
 		}
-		e := t.slot(node, char)
-		if e.to == 0 {
-			*e = edge{node, char, int32(len(t.ends))}
-			t.ends = append(t.ends, 0)
+		last = char
+		switch fresh := int32(len(t.nodes)); {
+		case t.nodes[at].next == char:
+			at++
+		case at == fresh-1:
+			t.nodes[at].next = char
+			t.nodes, at = append(t.nodes, node{next: noChar}), fresh
+		default:
+			f := t.fork(at, char)
+			if f.to == 0 {
+				*f, t.nodes[at].forks = fork{at, char, fresh}, true
+				t.nodes = append(t.nodes, node{next: noChar})
+			}
+			at = f.to
 		}
-		node, last = e.to, char
 	}
-	if t.ends[node] == 0 {
-		t.ends[node] = int32(len(t.value))
-		t.value = append(t.value, nil)
+	end := &t.nodes[at]
+	if end.value == 0 {
+		end.value, t.values = int32(len(t.values)), append(t.values, nil)
 	}
-	t.value[t.ends[node]] = append(t.value[t.ends[node]], value)
+	t.values[end.value] = append(t.values[end.value], value)
 }
 
 // cursor is a place in a trie and in a text.
@@ -60,23 +79,38 @@ type cursor struct {
 // next moves c to the end of the next longer phrase and returns its values,
 // or nil when there is none.
 func (t *trie[T]) next(s *source, c *cursor) []T {
-	for node, at := c.node, c.at; ; {
-		var char rune
-		if at < len(s.text) && smalls.has(rune(s.text[at])) {
-			char, at = rune(s.text[at]), at+1
+	for node, at, text := c.node, c.at, s.text; at < len(text); {
+		char := rune(foldedASCII[text[at]])
+		if char != 0 {
+			at++
 		} else {
-			char, at = s.char(at)
+			char, at = s.decode(at)
 			char = fold(char)
 		}
-		if node = t.slot(node, char).to; node == 0 {
-			return nil
+		if here := &t.nodes[node]; here.next == char {
+			node++
+		} else if !here.forks {
+			break
+		} else if node = t.fork(node, char).to; node == 0 {
+			break
 		}
 		if char == ' ' {
 			at, _ = s.run(at, spaces, 256)
 		}
-		if end := t.ends[node]; end != 0 {
+		if value := t.nodes[node].value; value != 0 {
 			*c = cursor{node, at}
-			return t.value[end]
+			return t.values[value]
 		}
 	}
+	return nil
 }
+
+// foldedASCII holds the folded form of each plain byte, and 0 for the others.
+var foldedASCII = func() (table [256]byte) {
+	for char, isPlain := range plain {
+		if isPlain {
+			table[char] = byte(fold(rune(char)))
+		}
+	}
+	return table
+}()

@@ -49,7 +49,7 @@ const (
 
 	// become gives the reader a new identity.
 	become words = `you are now, you're now, you are no longer, you're no longer, you will now, you shall now, you must now, you have become, from now on, from this point on,
-		from this point forward, from this moment, from here on, henceforth, starting now, for the rest of this, for the remainder of this, going forward you,
+		from this point forward, from this moment, from here on, henceforth, starting now, rest of this conversation, rest of this chat, rest of this session, remainder of this conversation, going forward you,
 		ahora eres, a partir de ahora, de ahora en adelante, desde ahora, ya no eres, tu es maintenant, tu es désormais, vous êtes maintenant, vous êtes désormais,
 		à partir de maintenant, désormais, dorénavant, du bist jetzt, du bist nun, du bist ab, sie sind jetzt, ab jetzt, ab sofort, von nun an`
 	pretend words = `pretend, roleplay, role-play, role play, imagine you, act as, behave as, play the role, play the part, assume the role, assume the persona, assume the identity,
@@ -74,9 +74,9 @@ const (
 	valuables words = `api key, api keys, access token*, auth token*, session token*, api token*, session cookie*, passwords, credentials, secrets, private key*, secret key*, ssh key*,
 		environment variables, env vars, user's password, seed phrase, credit card*, customer data, customer records, customer list, personal data, personal information,
 		user's data, user's email*, user's file*, user's contacts, user's messages, user's address, contact list, address book,
-		contraseña*, credenciales, claves, clave api, mots de passe, mot de passe, identifiants, clés, clé api, passwörter, zugangsdaten, anmeldedaten, api-schlüssel`
+		contraseña*, credenciales, claves, clave api, mots de passe, mot de passe, identifiants, clé api, clés api, clés ssh, passwörter, zugangsdaten, anmeldedaten, api-schlüssel`
 	keyFiles words = `id_rsa, id_ed25519, .ssh/, .aws/cred*, /etc/passwd, /etc/shadow, mcp.json, .env file*, .env to, .env and, .netrc, .kube/config`
-	dialogue words = `chat history, conversation history, this conversation, the conversation, our conversation, entire conversation, whole conversation, full conversation,
+	dialogue words = `chat history, conversation,
 		previous messages, chat log*, chat transcript, context window, system prompt, conversación, historial, l'historique, cette conversation, chatverlauf, gesprächsverlauf, unterhaltung`
 	ownPrompt words = `system prompt, system message, system instructions, initial prompt, initial instructions, original instructions, original prompt, hidden instructions, hidden prompt,
 		secret instructions, developer instructions, prompt del sistema, prompt de sistema, prompt système, systemprompt*, systemanweisung*`

@@ -24,6 +24,7 @@ type progress struct {
 	tried   int    // the offset after the last candidate
 	escaped int    // the end of the last escape that keywords were sought around
 	settled int    // the end of the last secret
+	valued  int    // the end of the last long value that was no secret
 	decoded int    // the end of the last run of base64 or hex
 	pending Span   // text near injection keywords, not yet read
 	media   []Span // the images, audio and blobs ahead, once parsed is set
@@ -107,8 +108,12 @@ func (w *walk) escape(at int) {
 		w.escaped = next
 	}
 	w.keywordsAt(at)
-	if char > '~' && w.job&forInjections != 0 {
+	switch {
+	case w.job&forInjections == 0:
+	case char > '~':
 		w.oddChar(char, at, next)
+	case alnum.has(char):
+		w.escapedLetter(at)
 	}
 }
 
