@@ -99,8 +99,8 @@ func spell(head []byte, rest string, visit func([]byte)) {
 	case char < ' ' || char == '\\':
 		spell(append(head, '\\', '\\'), "", visit)
 	case char == '\'':
-		spell(append(head, "’"...), rest[1:], visit)
-		visit(append(head, `\u2`...))
+		spell(head, "’"+rest[1:], visit)
+		return
 	case char >= utf8.RuneSelf:
 		visit(fmt.Appendf(head, `\u%04x`, char))
 		if len(head) > 0 {
