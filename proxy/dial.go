@@ -10,7 +10,7 @@ import (
 // dial connects to a remote server.
 func (p *Proxy) dial(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error) {
 	return remote.Dial(remote.Options{
-		URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE, MaxMessage: maxMessage,
-		Tokens: oauth.NewSource(server, nil),
+		Name: server.Name, URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE, MaxMessage: maxMessage,
+		Tokens: oauth.NewSource(server, func(secret string) { p.Learn(secret, "OAuth token") }),
 	}, receiver)
 }

@@ -59,6 +59,7 @@ func serveHTTP(ctx context.Context, cfg *configs.Config, listener *httpListener,
 	options := proxy.Options{Address: listener.URL(), Observe: figures.Observe, Reloaded: listener.Configure}
 	return withProxy(ctx, cfg, options, func(ctx context.Context, p *proxy.Proxy) error {
 		running = p
+		p.Learn(listener.token, "spine token")
 		if err := p.Serve(); err != nil {
 			return err
 		}

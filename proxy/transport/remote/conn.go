@@ -8,6 +8,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"sync"
@@ -20,6 +21,7 @@ import (
 
 // Options say how to reach a server. Variables in them are expanded.
 type Options struct {
+	Name       string // of its entry
 	URL        string
 	Headers    map[string]string
 	SSE        bool       // try HTTP with SSE first
@@ -30,7 +32,7 @@ type Options struct {
 // Tokens supplies a server's OAuth access token. It is safe for concurrent use.
 type Tokens interface {
 	// Token returns the token to send, or "" if nobody has logged in.
-	Token(ctx context.Context) (string, error)
+	Token(ctx context.Context) string
 	// Renew returns a token other than the one that the server has refused
 	// with this response, or an error that wraps transport.ErrLoginNeeded.
 	Renew(ctx context.Context, refused string, response *http.Response) (string, error)
@@ -40,6 +42,7 @@ var errClosed = errors.New("the connection is closed")
 
 type conn struct {
 	*endpoint
+	loginHint  string
 	receiver   transport.Receiver
 	maxMessage func() int
 	preferSSE  bool
@@ -71,6 +74,9 @@ func Dial(options Options, receiver transport.Receiver) (transport.Conn, error) 
 		return nil, err
 	}
 	c := &conn{endpoint: endpoint, receiver: receiver, maxMessage: options.MaxMessage, preferSSE: options.SSE}
+	if c.loginHint = "run `spine login " + options.Name + "`"; len(options.Headers) > 0 {
+		c.loginHint += ", or check its headers"
+	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.session.Store(c.newSession())
 	return c, nil
@@ -93,6 +99,8 @@ func (c *conn) Send(ctx context.Context, m transport.Outgoing) error {
 		return context.Cause(ctx)
 	case c.ctx.Err() != nil:
 		return errClosed
+	case errors.Is(err, transport.ErrLoginNeeded):
+		return fmt.Errorf("%w: %s", err, c.loginHint)
 	}
 	return err
 }

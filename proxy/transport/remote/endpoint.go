@@ -82,7 +82,7 @@ func (e *endpoint) do(ctx context.Context, method string, target *url.URL, heade
 	var token string
 	var err error
 	if e.tokens != nil {
-		token, err = e.tokens.Token(ctx)
+		token = e.tokens.Token(ctx)
 	}
 	for renewed := false; err == nil; renewed = true {
 		if token != "" {

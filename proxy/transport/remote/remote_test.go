@@ -386,7 +386,7 @@ func TestRedirectWithinTheOriginKeepsBodyAndCredentials(t *testing.T) {
 
 type tokens struct{ renewed string }
 
-func (tokens) Token(context.Context) (string, error) { return "old", nil }
+func (tokens) Token(context.Context) string { return "old" }
 func (t tokens) Renew(context.Context, string, *http.Response) (string, error) {
 	return t.renewed, nil
 }

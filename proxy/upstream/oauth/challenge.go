@@ -79,10 +79,10 @@ func provoke(ctx context.Context, server configs.Server) (*challenge, error) {
 // stranger has no token, and listens for nothing but the challenge.
 type stranger struct{ heard *challenge }
 
-func (*stranger) Token(context.Context) (string, error) { return "", nil }
-func (*stranger) Receive(_, _ []byte)                   {}
-func (*stranger) Dropped(*wire.OversizeError)           {}
-func (*stranger) Lost(error)                            {}
+func (*stranger) Token(context.Context) string { return "" }
+func (*stranger) Receive(_, _ []byte)          {}
+func (*stranger) Dropped(*wire.OversizeError)  {}
+func (*stranger) Lost(error)                   {}
 
 func (s *stranger) Renew(_ context.Context, _ string, response *http.Response) (string, error) {
 	s.heard = new(parseChallenge(response.Header))

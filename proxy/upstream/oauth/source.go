@@ -23,7 +23,6 @@ import (
 // Source supplies one server's access token to a running proxy. It follows the
 // vault, so a login, a logout or another proxy's refresh takes effect at once.
 type Source struct {
-	name  string
 	slot  slot
 	learn func(secret string)
 
@@ -34,22 +33,23 @@ type Source struct {
 }
 
 // NewSource reads nothing yet. The server's variables are expanded. learn is
-// told every secret before it is used, so that it can be masked; it may be nil.
+// told every secret before it is used, so that it can be masked.
 func NewSource(server configs.Server, learn func(secret string)) *Source {
-	return &Source{name: server.Name, slot: slotOf(server), learn: learn}
+	return &Source{slot: slotOf(server), learn: learn}
 }
 
 // Token returns the access token, refreshed if it is about to expire, or "" if
-// nobody has logged in.
-func (s *Source) Token(ctx context.Context) (string, error) {
-	g, err := s.current(false)
-	if err != nil || !g.due() {
-		return g.Access, err
+// there is none. Faults are left to Renew: the server may need no token, or
+// still take the old one.
+func (s *Source) Token(ctx context.Context) string {
+	g, _ := s.current(false)
+	if !g.due() {
+		return g.Access
 	}
 	if fresh, err := s.refresh(ctx, g.Access); err == nil {
-		return fresh, nil
+		return fresh
 	}
-	return g.Access, nil // it may still be good, and if not Renew reports why
+	return g.Access
 }
 
 // Renew returns a token in place of one that the server has refused.
@@ -61,15 +61,11 @@ func (s *Source) Renew(ctx context.Context, refused string, response *http.Respo
 	case g.Access != "" && g.Access != refused:
 		return g.Access, nil
 	case response.StatusCode == http.StatusForbidden:
-		return "", errors.Join(s.needsLogin(" with more permissions"), s.want(ctx, demand.scopes))
+		return "", errors.Join(fmt.Errorf("%w with more permissions", transport.ErrLoginNeeded), s.want(ctx, demand.scopes))
 	case g.Refresh == "":
-		return "", s.needsLogin("")
+		return "", transport.ErrLoginNeeded
 	}
 	return s.refresh(ctx, refused)
-}
-
-func (s *Source) needsLogin(why string) error {
-	return fmt.Errorf("%w%s: run `spine login %s`", transport.ErrLoginNeeded, why, s.name)
 }
 
 // current reads the vault if told to, or if its file has changed.
@@ -99,7 +95,7 @@ func sameVersion(a, b os.FileInfo) bool {
 func (s *Source) hold(g grant) {
 	known := []string{"", s.grant.Access, s.grant.Refresh, s.grant.ClientSecret}
 	for _, secret := range []string{g.Access, g.Refresh, g.ClientSecret} {
-		if s.learn != nil && !slices.Contains(known, secret) {
+		if !slices.Contains(known, secret) {
 			s.learn(secret)
 		}
 	}
@@ -130,7 +126,7 @@ func (s *Source) refresh(ctx context.Context, stale string) (string, error) {
 			case err != nil || g.Access != stale && g.Access != "":
 				return err
 			case g.Refresh == "":
-				return s.needsLogin("")
+				return transport.ErrLoginNeeded
 			}
 			return s.exchange(context.WithoutCancel(ctx), &g)
 		})
@@ -156,7 +152,7 @@ func (s *Source) exchange(ctx context.Context, g *grant) error {
 		g.take(token)
 	case refused && isFinal(refusal):
 		g.Refresh = ""
-		err = s.needsLogin(fmt.Sprintf(", since the last one has ended (%v)", describe(err)))
+		err = fmt.Errorf("%w, since the last one has ended (%w)", transport.ErrLoginNeeded, describe(err))
 	default:
 		return fmt.Errorf("%w: refreshing the login: %w", transport.ErrUnreachable, describe(err))
 	}

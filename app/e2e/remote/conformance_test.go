@@ -1,0 +1,73 @@
+package remote_test
+
+import (
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"spine/app/e2e/harness"
+	"spine/app/e2e/need"
+)
+
+func runSuite(t *testing.T, env []string, args ...string) (string, error) {
+	suite := exec.Command(need.NodeProgram(t, "conformance"), args...)
+	suite.Dir, suite.Env = t.TempDir(), env
+	out, err := suite.CombinedOutput()
+	return string(out), err
+}
+
+// The official suite, with spine's default settings between it and its fixture.
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	for revision, required := range map[string]int{"2025-11-25": 30, "2026-07-28": 37} {
+		for _, upstream := range []string{"stdio", "http"} {
+			t.Run(revision+"/"+upstream, func(t *testing.T) {
+				t.Parallel()
+				fixture := need.Peer(t, "bin/everything-server")
+				entry := harness.Server("fixture", fixture)
+				if upstream == "http" {
+					port := freePort(t)
+					background(t, port, exec.Command(fixture, "-http=127.0.0.1:"+port, fmt.Sprint("-stateless=", required == 37)))
+					entry = remoteServer("fixture", "http://127.0.0.1:"+port)
+				}
+				home := harness.NewHome(t).Config(entry)
+				out, err := runSuite(t, home.Env, "server", "--url", home.Listen("--no-auth").URL, "--requirements", revision)
+
+				_, summary, _ := strings.Cut(out, "SUMMARY")
+				all, unscored, _ := strings.Cut(summary, "Not scored")
+				passed := 0
+				for _, line := range regexp.MustCompile(`✓ (\S+): \d+ passed, 0 failed`).FindAllStringSubmatch(all, -1) {
+					if !strings.Contains(unscored, " "+line[1]+" ") {
+						passed++
+					}
+				}
+				if t.Logf("%d of %d", passed, required); err != nil || passed != required {
+					t.Errorf("%v\n%s", err, out)
+				}
+				if required == 37 {
+					wants(t, all, "✓ http-header-validation", "✓ http-custom-header-server-validation")
+				}
+			})
+		}
+	}
+}
+
+// The suite's servers and authorisation servers, with spine as their client.
+// The scenarios left out need what docs/remote.md lists as missing.
+func TestConformanceOfLogin(t *testing.T) {
+	driver := strings.Join(nodeScript(t, "conformance-client.mjs"), " ")
+	out, _ := runSuite(t, append(harness.NewHome(t).Env, "SPINE="+harness.Binary(t)), "client", "--command", driver, "--suite", "all", "--timeout", "240000")
+	for _, scenario := range strings.Fields(`
+		metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch resource-mismatch
+		scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
+		token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none pre-registration
+		offline-access-scope offline-access-not-supported authorization-server-migration
+		iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized
+		2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback`) {
+		if !strings.Contains(out, "✓ auth/"+scenario+":") {
+			t.Errorf("auth/%s has not passed", scenario)
+		}
+	}
+}

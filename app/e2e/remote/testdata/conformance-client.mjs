@@ -1,0 +1,34 @@
+// Plays the user for the conformance suite's OAuth scenarios: calls their tool
+// through `spine call`, and runs `spine login` whenever spine says to.
+import { spawn, spawnSync } from "node:child_process";
+import { mkdtempSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+if (!process.env.MCP_CONFORMANCE_SCENARIO.startsWith("auth/")) process.exit(0);
+
+const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
+const env = { ...process.env, SPINE_HOME: mkdtempSync(join(process.env.SPINE_HOME, "scenario")) };
+const client = context.client_id ? `oauth = { client_id = "${context.client_id}", client_secret = "${context.client_secret}" }` : "";
+writeFileSync(join(env.SPINE_HOME, "spine.toml"), `[[servers]]\nname = "suite"\nurl = "${process.argv.at(-1)}"\n${client}\n`);
+
+async function login() {
+  const child = spawn(env.SPINE, ["login", "suite", "--no-browser"], { env, stdio: ["ignore", "pipe", "inherit"] });
+  const exit = new Promise((resolve) => child.on("exit", resolve));
+  for await (const line of createInterface(child.stdout)) {
+    if (line.trim().startsWith("http")) await fetch(line.trim());
+  }
+  if ((await exit) !== 0) process.exit(1);
+}
+
+async function spine(...args) {
+  for (let logins = 0; ; logins++) {
+    const { stdout, stderr } = spawnSync(env.SPINE, args, { env, encoding: "utf8" });
+    console.error(stderr);
+    if (!(stdout + stderr).includes("needs a login") || logins === 2) return stdout;
+    await login();
+  }
+}
+
+await spine("tools");
+await spine("call", "test-tool");
