@@ -16,7 +16,7 @@ import (
 func (c *conn) openLegacy(ctx context.Context, m transport.Outgoing) error {
 	s := c.newSession()
 	detach := context.AfterFunc(ctx, s.cancel)
-	response, err := c.get(s.ctx, s, "") //nolint:bodyclose // ending the session closes it
+	response, err := c.get(s.ctx, s, "")
 	var events *sse.Reader
 	if err == nil {
 		context.AfterFunc(s.ctx, func() { response.Body.Close() })
@@ -55,7 +55,7 @@ func (c *conn) postLegacy(caller context.Context, s *session, m transport.Outgoi
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer context.AfterFunc(caller, cancel)()
-	response, err := c.do(ctx, http.MethodPost, s.postURL, postHeader(s, m), encode(m)) //nolint:bodyclose // release or unexpected closes it
+	response, err := c.do(ctx, http.MethodPost, s.postURL, postHeader(s, m), encode(m))
 	if err == nil && response.StatusCode/100 == 2 {
 		release(response, cancel)
 		return nil

@@ -73,7 +73,7 @@ func (c *conn) exchange(caller context.Context, s *session, m transport.Outgoing
 	detach := context.AfterFunc(caller, cancel)
 	defer detach()
 
-	response, err := c.do(ctx, http.MethodPost, c.url, postHeader(s, m), encode(m)) //nolint:bodyclose // answer or release closes it
+	response, err := c.do(ctx, http.MethodPost, c.url, postHeader(s, m), encode(m))
 	if err != nil {
 		cancel()
 		return err
