@@ -2,6 +2,8 @@ package store
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -107,4 +109,32 @@ func BenchmarkMillionRows(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkContention has four proxies write without pause, and gives the worst
+// wait of a commit and the size of the log.
+func BenchmarkContention(b *testing.B) {
+	cfg := newConfig(b)
+	var all sync.WaitGroup
+	var worst [4]time.Duration
+	for proxy := range worst {
+		s := open(b, cfg)
+		all.Go(func() {
+			for i := range b.N / len(worst) {
+				e := sampleCall(i)
+				if i%4 > 0 {
+					s.Append(e)
+				} else if err := s.Commit(e); err != nil {
+					b.Error(err)
+				}
+				worst[proxy] = max(worst[proxy], time.Since(e.Time))
+			}
+		})
+	}
+	all.Wait()
+	log, err := os.Stat(cfg.Spine.AuditDB + "-wal")
+	if err == nil {
+		b.ReportMetric(float64(log.Size()>>20), "log-MiB")
+	}
+	b.ReportMetric(float64(slices.Max(worst[:]).Milliseconds()), "worst-ms")
 }
