@@ -79,7 +79,7 @@ embedding_model = "none"
 	harness.Eventually(t, "every proxy to reload", func() bool {
 		states := proxies(h).Look(context.Background())
 		for _, state := range states {
-			if state.Reload.Time.IsZero() {
+			if len(state.Reload.Changes) == 0 {
 				return false
 			}
 		}

@@ -441,3 +441,24 @@ func TestToolsAreListedWhenACallCouldBeHeld(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkHold holds a write, approves it, and runs its retry.
+func BenchmarkHold(b *testing.B) {
+	for _, size := range []int{1 << 10, 1 << 20} {
+		s := New(Deps{
+			Holders: []call.Holder{guards{&rig{reasons: []call.Hold{rule}}}},
+			Record:  func(store.Event) {}, Mask: strings.Clone, Watched: func() bool { return false }, Changed: func() {},
+		})
+		s.Configure(calltest.Config(b, b.TempDir(), ""))
+		c := calltest.Call(calltest.Session(b.Context()), write, wire.Object{"content": strings.Repeat("x", size)})
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				c.Notes = nil
+				s.Handle(b.Context(), c, calltest.Succeed)
+				if s.Decide(ipc.Command{Hold: s.Holds()[0].ID, Decision: ipc.DecisionApprove}) != nil || !s.Handle(b.Context(), c, calltest.Succeed).OK() {
+					b.Fatal("it did not run")
+				}
+			}
+		})
+	}
+}

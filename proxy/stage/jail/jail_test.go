@@ -391,3 +391,17 @@ func BenchmarkCheck(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkMoveFolder(b *testing.B) {
+	w := newWorld(b, confined)
+	for _, files := range []int{1000, 10_000} {
+		for n := range files {
+			w.write(fmt.Sprintf("proj/tree/%d/%d.go", n/50, n), "")
+		}
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			for b.Loop() {
+				w.expect(moveFile, `{"source":"@/proj/tree","destination":"@/proj/moved"}`, "")
+			}
+		})
+	}
+}
