@@ -38,13 +38,15 @@ embedding_model = "none"
 	}
 	ids, retried := []string{approved(), approved()}, fresh()
 	approve(t, h, heldID(t, client.Call("send_payroll", retried)))
-	succeeds(t, client.Call("wages", object{}))
 
 	routes := map[string]func() string{
 		"own name":  func() string { return client.Call("get_payroll", fresh()).String() },
 		"qualified": func() string { return client.Call("m__get_payroll", fresh()).String() },
 		"alias":     func() string { return client.Call("wages", fresh()).String() },
-		"cache hit": func() string { return client.Call("wages", object{}).String() },
+		"cache hit": func() string {
+			client.Call("wages", object{})
+			return client.Call("wages", object{}).String()
+		},
 		"spine_call": func() string {
 			return client.Call("spine_call", params("get_payroll")).String()
 		},
@@ -71,7 +73,7 @@ embedding_model = "none"
 		}
 	}
 	calls := len(h.Received("m", "tools/call", "payroll"))
-	if calls != len(routes) { // the hit made none, and filling the cache made one
+	if calls != len(routes) { // the hit made none
 		t.Fatalf("%d calls arrived by %d routes", calls, len(routes))
 	}
 

@@ -157,10 +157,10 @@ func TestApprovalWhileTheCallWaits(t *testing.T) {
 		if r.ran[0] != `{"password":"hunter2"}` || r.Decide(ipc.Command{Hold: id, Decision: ipc.DecisionDeny}) == nil {
 			t.Fatal("the arguments changed, or a second answer was taken", r.ran)
 		}
-		start := time.Now()
-		r.expect(r.call(`{"password":"hunter2"}`), "confirmation_id: ", 1)
-		if time.Since(start) != 50*time.Second || len(r.notices) != 0 {
-			t.Fatal(time.Since(start), r.notices)
+		again := calltest.Call(r.session, write, `{"password":"hunter2"}`)
+		r.expect(r.chain(r.t.Context(), again), "confirmation_id: ", 1)
+		if synctest.Wait(); again.Waited != 50*time.Second || len(r.notices) != 0 {
+			t.Fatal(again.Waited, r.notices)
 		}
 	})
 }

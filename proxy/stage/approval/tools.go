@@ -52,7 +52,9 @@ func (s *Stage) confirm(ctx context.Context, c *call.Call) *call.Result {
 	if answer != nil {
 		return answer
 	}
-	return s.deps.Dispatch(context.WithValue(ctx, confirming{}, h), again)
+	r := s.deps.Dispatch(context.WithValue(ctx, confirming{}, h), again)
+	c.Waited += again.Waited
+	return r
 }
 
 // resume rebuilds an approved call for the caller of spine_confirm, as the

@@ -33,7 +33,9 @@ func (s *Stage) await(ctx context.Context, c *call.Call, h *hold) *call.Result {
 			form = h.form()
 		}
 		s.mu.Unlock()
+		began := time.Now()
 		s.listen(w, c, h, form)
+		c.Waited += time.Since(began)
 		s.mu.Lock()
 	}
 	return s.leave(w, c, h)
