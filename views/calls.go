@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -88,11 +89,17 @@ func callRow(e *store.Event, table widget.Table) widget.Line {
 		plain(took(e)), count, muted(cmp.Or(e.User, e.Client)), detail.Add(themes.Muted, gist(e.Arguments)))
 }
 
-// gist returns the start of the values in arguments, without their names.
+// gist returns the first few arguments in short: texts without their names, and paths by their ends.
 func gist(arguments string) string {
 	var values []string
-	for _, value := range gjson.Parse(arguments).ForEach {
-		if values = append(values, Tilde(strings.Join(strings.Fields(value.String()), " "))); len(values) == 3 {
+	for name, value := range gjson.Parse(arguments).ForEach {
+		text := Tilde(strings.Join(strings.Fields(value.String()), " "))
+		if folder, file := filepath.Split(text); value.Type != gjson.String {
+			text = name.Str + "=" + text
+		} else if len(folder) > 20 && filepath.IsAbs(value.Str) {
+			text = filepath.Join("…", filepath.Base(folder), file)
+		}
+		if values = append(values, text); len(values) == 3 {
 			break
 		}
 	}
