@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -174,19 +175,12 @@ func (d Dir) ask(ctx context.Context, id string, r request) (answer Update, err 
 	}
 	defer conn.Close()
 	if err := json.NewDecoder(conn).Decode(&answer); err != nil {
-		return answer, fmt.Errorf("the proxy does not answer: %w", errors.Join(ctx.Err(), withoutClosed(err)))
+		return answer, fmt.Errorf("the proxy does not answer: %w", cmp.Or(ctx.Err(), err))
 	}
 	if answer.Error != "" {
 		return answer, errors.New(answer.Error)
 	}
 	return answer, nil
-}
-
-func withoutClosed(err error) error {
-	if errors.Is(err, net.ErrClosed) {
-		return nil
-	}
-	return err
 }
 
 // open sends a request on a connection that ends with ctx. It removes a socket
@@ -202,16 +196,14 @@ func (d Dir) open(ctx context.Context, id string, r request) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn = boundConn{conn, context.AfterFunc(ctx, closer(conn))}
+	bound := boundConn{conn, context.AfterFunc(ctx, func() { conn.Close() })}
 	r.Version = Version
 	if err := json.NewEncoder(conn).Encode(r); err != nil {
-		conn.Close()
+		bound.Close()
 		return nil, err
 	}
-	return conn, nil
+	return bound, nil
 }
-
-func closer(conn net.Conn) func() { return func() { conn.Close() } }
 
 // boundConn lets go of its context when it is closed.
 type boundConn struct {

@@ -7,7 +7,7 @@
 // updates, and acknowledges each with a byte before it is sent the next.
 //
 // Everything here is safe for concurrent use. The methods of Bus never wait
-// for a watcher, and call the Backend only from goroutines of their own.
+// for a watcher, and never call the Backend; Listen and the Bus's goroutines do.
 package ipc
 
 import (

@@ -49,7 +49,7 @@ func (a *Approvals) Draw(width, height int) widget.Block {
 	queue := list{
 		box: widget.Box{Title: title("Approvals")},
 		columns: []widget.Column{{Title: "LEFT", Width: 7}, {Title: "TOOL", Width: 22, Grow: 1},
-			{Title: "CLIENT", Width: 11, Spare: 1}, {Title: "HELD BY", Width: 12, Grow: 2, Spare: 2}},
+			{Title: "CLIENT", Width: 11, Spare: 1}, {Title: "REASON", Width: 12, Grow: 2, Spare: 2}},
 		row:   a.row,
 		empty: notice("Nothing waits for you", "To have a tool's calls held, select it on the Servers screen and press "+a.env.Keys.Of("hold_tool")+"."),
 	}

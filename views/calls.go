@@ -82,10 +82,14 @@ func callRow(e *store.Event, table widget.Table) widget.Line {
 			guard = cmp.Or(guard, note.Guard)
 		}
 	}
+	status := outcome(e.Outcome)
 	if guard != "" {
-		detail = widget.Text(themes.Warn, "▲ "+guard+" ")
+		detail = widget.Text(themes.Warn, guard+" ")
+		if e.Guard == "" {
+			status = status.Add(themes.Warn, " ▲")
+		}
 	}
-	return table.Row(muted(widget.Clock(e.Time, time.Now())), outcome(e.Outcome), toolCell(e.Server, e.Tool, table.Width(2)),
+	return table.Row(muted(widget.Clock(e.Time, time.Now())), status, toolCell(e.Server, e.Tool, table.Width(2)),
 		plain(took(e)), count, muted(cmp.Or(e.User, e.Client)), detail.Add(themes.Muted, gist(e.Arguments)))
 }
 

@@ -115,7 +115,7 @@ func (l *eventList) drawWith(table list, name widget.Line, width, height int) wi
 func describeEvent(e *store.Event) widget.Block {
 	var text widget.Block
 	if e.Severity != "" {
-		text = fact("Severity", severity(e.Severity).Add(themes.Muted, aside(dotted(e.Type, e.Guard))))
+		text = fact("Severity", severity(e.Severity).Add(themes.Muted, aside(e.Type)))
 	} else if e.Outcome != "" {
 		text = fact("Status", outcome(e.Outcome).Add(themes.Plain, aside(dotted(took(e), tokens(e)))).Add(themes.Muted, aside(e.Effect)))
 	}

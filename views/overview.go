@@ -83,7 +83,7 @@ func (o *Overview) Actions() []Action {
 // Draw implements Layer.
 func (o *Overview) Draw(width, height int) widget.Block {
 	calls, latency := o.charts()
-	servers, tokens, tools := pane{title("Servers"), nil, o.servers}, pane{title("Tokens today"), nil, o.tokens}, pane{title("Top tools today"), nil, o.topTools}
+	servers, tokens, tools := pane{title("Servers"), muted("p95"), o.servers}, pane{title("Tokens today"), nil, o.tokens}, pane{title("Top tools today"), nil, o.topTools}
 	alerts, proxies, latest := pane{title("Alerts"), nil, o.latestAlerts}, pane{title("Proxies"), nil, o.proxies}, pane{title("Latest calls"), nil, o.latestCalls}
 	if saved := o.today.value.Saved + o.today.value.ListSaved; saved > 0 {
 		tokens.note = widget.Text(themes.Good, widget.Number(saved)+" saved")
@@ -145,15 +145,18 @@ func (o *Overview) proxies(width, height int) (b widget.Block) {
 			state = widget.Text(themes.Warn, "‖ ")
 		}
 		b = append(b, state.Add(themes.Plain, cmp.Or(Clients(p), "no client yet")).Add(themes.Muted,
-			aside(dotted(ProxyName(p), p.Problem, widget.Count(len(p.Sessions), "session"), "since "+widget.Clock(p.Started, time.Now()), p.Address))))
+			aside(dotted(ProxyName(p), p.Problem, p.Address, "since "+widget.Clock(p.Started, time.Now())))))
 	}
 	return orNotice(b, o.env.disconnected(), width, height)
 }
 
 func (o *Overview) latestCalls(width, height int) (b widget.Block) {
 	table := widget.NewTable(width, callColumns()...)
+	if len(o.calls.rows) > 0 && height > 8 {
+		b = append(b, table.Header())
+	}
 	running := o.env.inFlight()
-	for i := range min(len(running), height) {
+	for i := range min(len(running), height-len(b)) {
 		b = append(b, callRow(&running[i], table))
 	}
 	for _, e := range o.calls.newest(height - len(b)) {

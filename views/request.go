@@ -76,7 +76,7 @@ func (r *Request) Covered() bool {
 func describeHold(h Held) widget.Block {
 	text := fact("Client", plain(dotted(h.Client, h.User)).Add(themes.Muted, " · "+dotted(ProxyName(*h.Proxy), "id "+h.ID)))
 	for _, reason := range h.Reasons {
-		text = append(text, fact("Held by", widget.Text(themes.Warn, reason))...)
+		text = append(text, fact("Reason", widget.Text(themes.Warn, reason))...)
 	}
 	change := fileChange(h)
 	for _, path := range h.Paths {

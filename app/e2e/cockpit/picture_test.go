@@ -1,13 +1,20 @@
 package cockpit
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"html"
+	"image"
 	"image/color"
+	"image/draw"
+	"image/png"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,4 +84,30 @@ func picture(t *testing.T, path, screen, theme string, width, height int) {
 	if err != nil {
 		t.Fatalf("chromium: %v: %s", err, out)
 	}
+	shot, err := png.Decode(strings.NewReader(content(path)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var small bytes.Buffer
+	err = (&png.Encoder{CompressionLevel: png.BestCompression}).Encode(&small, paletted(shot))
+	if err := errors.Join(err, os.WriteFile(path, small.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// paletted keeps the 256 commonest shades, which makes a picture small enough to commit.
+func paletted(shot image.Image) *image.Paletted {
+	bounds, uses, shades := shot.Bounds(), map[color.Color]int{}, map[[3]uint32]bool{}
+	for i := range bounds.Dx() * bounds.Dy() {
+		uses[shot.At(i%bounds.Dx(), i/bounds.Dx())]++
+	}
+	out := image.NewPaletted(bounds, nil)
+	for _, c := range slices.SortedFunc(maps.Keys(uses), func(a, b color.Color) int { return uses[b] - uses[a] }) {
+		r, g, b, _ := c.RGBA()
+		if shade := [3]uint32{r >> 12, g >> 12, b >> 12}; !shades[shade] && len(out.Palette) < 256 {
+			shades[shade], out.Palette = true, append(out.Palette, c)
+		}
+	}
+	draw.Draw(out, bounds, shot, bounds.Min, draw.Src)
+	return out
 }
