@@ -27,15 +27,8 @@ func attached(t *testing.T, config ...string) (*harness.Home, *harness.Client, *
 
 func decide(t *testing.T, term *harness.Terminal, key string) {
 	t.Helper()
-	awaitArmed(t, term)
+	term.AwaitArmed()
 	term.Press(key)
-}
-
-// awaitArmed waits until the prompt shows its keys in bold.
-func awaitArmed(t *testing.T, term *harness.Terminal) {
-	t.Helper()
-	ready := regexp.MustCompile(`\x1b\[1m(\x1b\[[\d;]+m| )*a(\x1b\[[\d;]*m)+ approve`)
-	harness.Eventually(t, "the prompt to arm", func() bool { return ready.MatchString(term.Tmux("capture-pane", "-p", "-e")) })
 }
 
 func content(path string) string {

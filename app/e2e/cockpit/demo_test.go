@@ -37,7 +37,7 @@ func TestDemo(t *testing.T) {
 				screens[name] = term.Tmux("capture-pane", "-p", "-e", "-N")
 			}
 
-			awaitArmed(t, term)
+			term.AwaitArmed()
 			look("approval", "write_file?", "+ ")
 			term.Press("a")
 			term.Await("create_issue?")
