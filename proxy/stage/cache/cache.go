@@ -113,30 +113,14 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		r.Outcome = store.OutcomeCached
 		return r
 	}
-	notes, began, caller := len(c.Notes), time.Now(), &witness{Caller: c.Caller}
-	if c.Caller != nil {
-		c.Caller = caller
-	}
+	notes, asked := len(c.Notes), time.Now()
 	r := next(ctx, c)
-	c.Caller = caller.Caller
 	// A result that addresses the model must raise its alarm each time.
 	flagged := slices.ContainsFunc(c.Notes[notes:], func(note store.Note) bool { return note.Event == store.EventInjection })
-	if known && r.Outcome == store.OutcomeOK && !flagged && !caller.asked.Load() && t.writes.begun.Load() == ended {
-		s.put(k, id, &entry{r.Clone(), began, ended, files})
+	if known && r.Outcome == store.OutcomeOK && !flagged && t.writes.begun.Load() == ended {
+		s.put(k, id, &entry{r.Clone(), asked, ended, files})
 	}
 	return r
-}
-
-// witness notices a server's question to the client. The result then depends on
-// more than the arguments.
-type witness struct {
-	call.Caller
-	asked atomic.Bool
-}
-
-func (w *witness) Ask(ctx context.Context, requests ...call.Request) ([][]byte, error) {
-	w.asked.Store(true)
-	return w.Caller.Ask(ctx, requests...)
 }
 
 func (s *Stage) describe(k *cache, t *call.Tool) tool {
