@@ -28,6 +28,10 @@ const japanese = `先週の会議では、来年度の予算と新しい製品�
 雨の日の午後、祖母は縁側でお茶を飲みながら、子どものころに住んでいた村の話をしてくれた。川には魚がたくさんいて、夏になると毎日のように泳いだそうだ。
 `
 
+const greekProse = `Στη συνάντηση της περασμένης εβδομάδας συζητήσαμε τον προϋπολογισμό του επόμενου έτους και την κυκλοφορία του νέου προϊόντος.
+Αν αλλάξετε το αρχείο ρυθμίσεων, πρέπει να επανεκκινήσετε τον διακομιστή για να ισχύσουν οι αλλαγές.
+`
+
 func samples(t testing.TB) map[string]string {
 	root, err := exec.Command("go", "env", "GOROOT").Output()
 	if err != nil {
@@ -48,7 +52,7 @@ func samples(t testing.TB) map[string]string {
 	return map[string]string{
 		"prose": read("LICENSE") + read("PATENTS"), "code": read("src/net/http/server.go"), "more code": read("src/go/parser/parser.go"),
 		"JSON": string(wire.Marshal(rows)), "indented JSON": string(indented),
-		"Japanese": japanese, "long Japanese": strings.Repeat(japanese, 25),
+		"Greek": greekProse, "Japanese": japanese, "long Japanese": strings.Repeat(japanese, 25),
 	}
 }
 
