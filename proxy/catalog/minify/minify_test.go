@@ -31,6 +31,7 @@ func TestSchemas(t *testing.T) {
 		{"no-ops", 1, `{` + draft7 + `, "type": "object", "required": [ ], "additionalProperties": true, "minProperties": 0}`, `{"type":"object"}`},
 		{"titles", 1, `{"title":"get_pageArguments","properties":{"max_len":{"title":"Max Len"},"n":{"title":"Count"}}}`, `{"properties":{"max_len":{},"n":{"title":"Count"}}}`},
 		{"definitions", 1, `{"$defs":{"a":{"$ref":"#/$defs/b~1c"},"b/c":{"$ref":"#/$defs/a"},"x":{"$ref":"#/$defs/x"}},"items":{"$ref":"#/$defs/a"}}`, `{"$defs":{"a":{"$ref":"#/$defs/b~1c"},"b/c":{"$ref":"#/$defs/a"}},"items":{"$ref":"#/$defs/a"}}`},
+		{"a subtype that only a mapping names", 1, `{"$defs":{"Cat":{"type":"object"}},"discriminator":{"mapping":{"cat":"#/$defs/Cat"}}}`, ""},
 		{"data is no schema", 2, `{"const":{"title":"","$ref":"x"},"default":{"description":"d"},"maximum":9007199254740993}`, ""},
 		{"a no-op that is referred to", 3, `{"additionalProperties":{},"items":{"$ref":"#/additionalProperties"}}`, ""},
 		{"a dialect that matters", 1, `{` + draft7 + `,"items":[{"type":"string"}]}`, ""},
@@ -70,6 +71,9 @@ func TestSummaries(t *testing.T) {
 		{80, "Get the weather\n    for a city.\n\n    Args:\n        city: its name\n", "Get the weather for a city."},
 		{20, "Converts between any two currencies", "Converts between…"},
 		{12, "ファイルを読みます。大きなファイルは分割されます。", "ファイルを読みます。"},
+		{60, "Manage calendar events:\n- create\n- delete", "Manage calendar events: create delete"},
+		{60, "# Send email\n## Usage\nGive an address.", "Send email: Give an address."},
+		{60, "Drops a [table](https://example.com/docs/tables/and/views). It cannot be reverted.", "Drops a [table]. It cannot be reverted."},
 		{20, "Usage:", "Usage:"},
 	} {
 		definition := wire.Marshal(wire.Object{"name": "x", "description": test.in})

@@ -118,7 +118,8 @@ func hint(text string) string {
 func isWarning(word string) bool {
 	switch word {
 	case "warning", "caution", "danger", "dangerous", "important", "deprecated", "irreversible", "irreversibly",
-		"undone", "permanent", "permanently", "destructive", "overwrite", "overwrites", "overwritten", "never":
+		"undone", "permanent", "permanently", "destructive", "overwrite", "overwrites", "overwritten", "never",
+		"reverted", "unrecoverable", "irrevocable", "careful":
 		return true
 	}
 	return false
@@ -126,11 +127,12 @@ func isWarning(word string) bool {
 
 func isCue(word string) bool {
 	switch word {
-	case "ms", "milliseconds", "microseconds", "nanoseconds", "seconds", "minutes", "hours", "days",
+	case "ms", "milliseconds", "microseconds", "nanoseconds", "seconds", "sec", "secs", "minutes", "mins", "hours", "days", "weeks",
 		"bytes", "kb", "kib", "mb", "mib", "gb", "gib", "pixels", "px", "percent", "percentage", "degrees", "radians",
-		"meters", "metres", "kilometers", "kilometres", "km", "miles", "grams", "kg", "celsius", "fahrenheit", "cents", "usd",
+		"meters", "metres", "kilometers", "kilometres", "km", "miles", "feet", "inches", "grams", "kg", "pounds", "lbs",
+		"celsius", "fahrenheit", "cents", "usd",
 		"iso", "iso8601", "rfc", "rfc3339", "yyyy", "hh", "utc", "unix", "epoch", "iana", "uuid", "base64", "hex",
-		"format", "formatted", "encoded", "separated", "regex", "glob", "cron", "absolute", "indexed",
+		"format", "formatted", "encoded", "separated", "delimited", "regex", "glob", "cron", "absolute", "indexed",
 		"valid", "g": // of "e.g."
 		return true
 	}

@@ -1,6 +1,7 @@
 package minify
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -19,10 +20,11 @@ func sentences(text string) []sentence {
 	var all []sentence
 	var next sentence
 	var words []string
+	var title string // of a text that opens with one; it leads the first sentence
 	flush := func() {
 		if len(words) > 0 {
-			next.text = strings.Join(words, " ")
-			all, next, words = append(all, next), sentence{}, words[:0]
+			next.text = title + strings.Join(words, " ")
+			all, next, words, title = append(all, next), sentence{}, words[:0], ""
 		}
 	}
 	text = strings.ToValidUTF8(text[:min(len(text), maxProse)], "")
@@ -32,6 +34,9 @@ func sentences(text string) []sentence {
 		if heading || len(fields) == 0 || isMarker(fields[0]) {
 			flush()
 		}
+		if heading && len(all) == 0 && title == "" {
+			title = titleIn(fields)
+		}
 		next.headed = next.headed || heading
 		for _, word := range fields {
 			switch {
@@ -39,7 +44,7 @@ func sentences(text string) []sentence {
 				next.announced = true
 			case heading, len(words) == 0 && isMarker(word):
 			default:
-				if words = append(words, word); endsSentence(word) {
+				if words = append(words, unlinked(word)); endsSentence(word) {
 					flush()
 				}
 			}
@@ -57,6 +62,25 @@ func isHeading(line []string) bool {
 	return line[0][0] == '#' || strings.HasSuffix(strings.TrimRight(line[len(line)-1], "*"), ":") && !hasWord(strings.Join(line, " "), isWarning)
 }
 
+// titleIn returns a heading that says something, as "Manage your events:" does.
+func titleIn(heading []string) string {
+	words := slices.DeleteFunc(slices.Clone(heading), isMarker)
+	title := strings.Trim(strings.Join(words, " "), "#*:")
+	if len(words) < 2 || hasWord(title, isLabelWord) {
+		return ""
+	}
+	return title + ": "
+}
+
+// unlinked drops the address from the word that ends a Markdown link.
+func unlinked(word string) string {
+	if text, link, ok := strings.Cut(word, "](http"); ok {
+		_, rest, _ := strings.Cut(link, ")")
+		return text + "]" + rest
+	}
+	return word
+}
+
 // isMarker reports whether a word is a bullet, an emoji, a tag or an item's number.
 func isMarker(word string) bool {
 	number := strings.TrimLeft(word, "0123456789")
@@ -65,14 +89,11 @@ func isMarker(word string) bool {
 
 // isLabel reports whether a word only announces a description.
 func isLabel(word string) bool {
-	if !strings.Contains(word, ":") {
-		return false
-	}
-	switch strings.ToLower(strings.TrimFunc(word, isNotWord)) {
-	case "purpose", "description", "summary", "overview":
-		return true
-	}
-	return false
+	return strings.Contains(word, ":") && isLabelWord(strings.ToLower(strings.TrimFunc(word, isNotWord)))
+}
+
+func isLabelWord(word string) bool {
+	return word == "purpose" || word == "description" || word == "summary" || word == "overview"
 }
 
 func endsSentence(word string) bool {

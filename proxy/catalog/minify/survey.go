@@ -63,6 +63,12 @@ func (s *schema) visit(node []byte, depth int) {
 			refers = true
 			s.follow(wire.Text(value))
 			continue
+		case "discriminator": // OpenAPI's, which may be all that refers to a subtype
+			for _, target := range wire.Members(wire.Get(value, "mapping")) {
+				if reference := wire.Text(target); strings.HasPrefix(reference, "#/$defs/") || strings.HasPrefix(reference, "#/definitions/") {
+					s.follow(reference)
+				}
+			}
 		case "$dynamicRef", "$recursiveRef":
 			s.opaque = true
 		case "$id", "id":
