@@ -137,7 +137,7 @@ func words(name string) []string {
 func secretName(name string) bool {
 	parts := words(name)
 	if len(parts) == 0 || slices.Contains(strings.Fields(
-		"file path dir url uri endpoint host port name id type mode method header limit region provider scope scopes user username"),
+		"file path dir url uri endpoint host port name id type mode method header limit region provider scope scopes user username var"),
 		parts[len(parts)-1]) {
 		return false
 	}

@@ -201,6 +201,12 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	}
 }
 
+func TestNearestOfNothing(t *testing.T) {
+	if got := Nearest("a", nil); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	isolate(t)
 	const server = "[[servers]]\nname = 'files'\ncommand = 'x'\n"

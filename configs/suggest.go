@@ -9,8 +9,11 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the candidate that word most resembles. There must be one.
+// Nearest returns the candidate that word most resembles, or "" if there is none.
 func Nearest(word string, candidates []string) string {
+	if len(candidates) == 0 {
+		return ""
+	}
 	word = strings.ToLower(word[:min(len(word), 64)])
 	distance := func(candidate string) int {
 		edits := levenshtein.ComputeDistance(word, strings.ToLower(candidate))

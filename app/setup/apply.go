@@ -116,7 +116,7 @@ func (r *run) show(d *draft, rewrites []rewrite) {
 		}
 	}
 	for _, f := range r.files {
-		secrets = append(secrets, secretsUnder("", f.document[f.format.table()])...)
+		secrets = append(secrets, secretsUnder("", f.document)...)
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string

@@ -45,7 +45,7 @@ type fields struct {
 }
 
 // droppable are the keys that a server works as well, and as safely, without.
-const droppable = "name description comment comments note icon gallery version trust autoApprove alwaysAllow " +
+const droppable = "name description comment comments note icon gallery registry version trust autoApprove alwaysAllow " +
 	"startup_timeout_sec startup_timeout_ms required"
 
 // scalar is a string, or a number or boolean that stands for one.
@@ -121,6 +121,11 @@ func (c Client) convert(e entry) (imported, error) {
 	s.Timeout = max(s.Timeout, configs.Seconds(milliseconds/1000), configs.Seconds(seconds))
 	if s.Transport, err = c.transport(f, s.URL); err != nil {
 		return imported{}, err
+	}
+	if c.ID == "cursor" {
+		if s.Command, s.Args, err = splitCommand(s.Command, s.Args); err != nil {
+			return imported{}, err
+		}
 	}
 	if s.Command, s.Args, err = unwrapCmd(s.Command, s.Args); err != nil {
 		return imported{}, err
@@ -225,12 +230,31 @@ func unwrapCmd(command string, args []string) (string, []string, error) {
 		return "", nil, errors.New("its command line needs cmd.exe, and spine starts no shell")
 	}
 	if len(words) == 1 && !configs.Match(`?:\*.[ceb][mxa][det]`, strings.ToLower(words[0])) {
-		line := csv.NewReader(strings.NewReader(strings.TrimSpace(words[0]))) // words in double quotes, like cmd's
-		line.Comma, line.TrimLeadingSpace = ' ', true
-		var err error
-		if words, err = line.Read(); err != nil {
-			return "", nil, errors.New("the quotes in its command line need cmd.exe, and spine starts no shell")
-		}
+		return splitLine(words[0], nil)
 	}
 	return words[0], append([]string(nil), words[1:]...), nil
+}
+
+// splitCommand takes apart a command that holds its own arguments, as Cursor's
+// install links write it. A program's path may have spaces too.
+func splitCommand(command string, args []string) (string, []string, error) {
+	first, _, several := strings.Cut(strings.TrimSpace(command), " ")
+	if !several || exists(command) || strings.ContainsAny(first, `/\`) && first[0] != '"' && !exists(first) {
+		return command, args, nil
+	}
+	if strings.ContainsAny(command, "'&|<>") {
+		return "", nil, errors.New("its command line may need a shell: move the arguments to args")
+	}
+	return splitLine(command, args)
+}
+
+// splitLine reads a line of words, which may be in double quotes, before args.
+func splitLine(line string, args []string) (string, []string, error) {
+	reader := csv.NewReader(strings.NewReader(strings.TrimSpace(line)))
+	reader.Comma, reader.TrimLeadingSpace = ' ', true
+	words, err := reader.Read()
+	if err != nil {
+		return "", nil, errors.New("the quotes in its command line need a shell, and spine starts none")
+	}
+	return words[0], slices.Concat(words[1:], args), nil
 }

@@ -54,7 +54,7 @@ func commonServers(have []configs.Server) (offers []*offer) {
 func (r *run) gather(f *file, cfg *configs.Config) error {
 	allowed, excluded := f.serverLists()
 	if allowed != nil && !slices.Contains(allowed, entryName) && r.Connect {
-		return fmt.Errorf("%s would not start spine: add %q to mcp.allowed in %s", f.Title, entryName, f.Path)
+		return fmt.Errorf("%s would not start spine: add %q to mcp.allowed (or allowMCPServers) in %s", f.Title, entryName, f.Path)
 	}
 	for _, e := range f.entries {
 		if config, ok := e.runsSpine(); ok {
@@ -101,9 +101,14 @@ func (r *run) another(config string) bool {
 // serverLists returns Gemini CLI's lists of the servers that it may and may not start.
 func (f *file) serverLists() (allowed, excluded []any) {
 	settings, _ := f.document["mcp"].(map[string]any)
-	allowed, _ = settings["allowed"].([]any)
-	excluded, _ = settings["excluded"].([]any)
-	return allowed, excluded
+	list := func(key, older string) []any {
+		if names, ok := settings[key].([]any); ok {
+			return names
+		}
+		names, _ := f.document[older].([]any)
+		return names
+	}
+	return list("allowed", "allowMCPServers"), list("excluded", "excludeMCPServers")
 }
 
 func (r *run) stays(f *file, name, reason string) {

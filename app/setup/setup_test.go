@@ -244,6 +244,27 @@ func TestClientsShareOneConfig(t *testing.T) {
 	}
 }
 
+func TestGeminisListsOfServersHold(t *testing.T) {
+	for _, lists := range []string{`"mcp": {"excluded": ["b"]}`, `"excludeMCPServers": ["b"]`, `"allowMCPServers": ["a", "spine"]`} {
+		m := newMachine(t)
+		m.write("gemini", `{`+lists+`, "mcpServers": {"a": {"command": "a"}, "b": {"command": "b"}}}`)
+		m.must(m.quick(false, "gemini"))
+		if got := m.names("gemini"); got != "b spine" {
+			t.Errorf("with %s the client keeps %s", lists, got)
+		}
+	}
+}
+
+func TestTheDiffHidesCredentialsAndNothingElse(t *testing.T) {
+	m := newMachine(t)
+	m.write("claude-code", "{\n\"primaryApiKey\": \"not-for-the-screen\",\n\"mcpServers\": {\"a\": {\"command\": \"a\"}}}")
+	m.write("codex", "[mcp_servers.b]\nurl = 'https://h/mcp'\nbearer_token_env_var = 'B_TOKEN'\n")
+	m.must(m.quick(false, "claude-code", "codex"))
+	if said := m.said.String(); strings.Contains(said, "not-for-the-screen") || !strings.Contains(said, "Bearer ${B_TOKEN}") {
+		t.Error(said)
+	}
+}
+
 func TestCodex(t *testing.T) {
 	const before = `model = "o" # mine
 

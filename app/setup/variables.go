@@ -33,6 +33,8 @@ func (d dialect) translate(text string) (translated string, variables []string, 
 		switch {
 		case !braced && d != dollar, braced && !strings.HasSuffix(found, "}"):
 			return configs.Escape(found)
+		case !braced && found != strings.ToUpper(found) && os.Getenv(found[1:]) == "":
+			return found // as in a password: the client leaves what is no variable
 		case d == envPrefix && found == "${userHome}":
 			return configs.Escape(configs.Resolve("", "~"))
 		case d == envPrefix && (found == "${pathSeparator}" || found == "${/}"):
