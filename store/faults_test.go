@@ -53,17 +53,23 @@ func TestUnwritableStoreRefusesAndRecovers(t *testing.T) {
 func TestRowsThatFindNoRoomAreCounted(t *testing.T) {
 	s := open(t, newConfig(t))
 	pragma(t, s, "query_only = 1")
-	const appended = queueRows + 100
 	wantError(t, s.Commit(sampleCall(0)), "read-only")
-	for range appended {
+	for range queueRows + 100 {
 		s.Append(Event{Type: EventPlugin})
 	}
 	pragma(t, s, "query_only = 0")
 	must(t, s.Flush())
 	sum, _ := s.Summary(t.Context(), time.Time{})
-	lost, _ := s.Events(t.Context(), Filter{Security: true}, 0, 1)
-	if want := fmt.Sprint(appended-sum.Counts[EventPlugin], " rows were lost while the store could not be written"); len(lost) != 1 || lost[0].Message != want {
-		t.Errorf("got %+v, want %q", lost, want)
+	reports, _ := s.Events(t.Context(), Filter{Security: true}, 0, 100)
+	lost := 0
+	for _, e := range reports {
+		var rows int
+		_, err := fmt.Sscanf(e.Message, "%d rows were lost", &rows)
+		must(t, err)
+		lost += rows
+	}
+	if sum.Counts[EventPlugin] != queueRows || lost != 100 {
+		t.Errorf("%d rows were stored, and %d are said to be lost", sum.Counts[EventPlugin], lost)
 	}
 }
 

@@ -36,8 +36,9 @@ type queue struct {
 	ledger *ledger
 
 	mu      sync.Mutex
-	moved   sync.Cond // a write has begun or ended
+	moved   sync.Cond // a write has ended
 	writing bool
+	out     int // rows being written, which come back if that fails
 	rows    []Event
 	spare   []Event
 	commits []*commit
@@ -66,13 +67,14 @@ func (s *Store) Append(e Event) {
 	q := &s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for len(q.rows) >= queueRows && q.failure == nil && !q.closed {
+	for q.full() && q.failure == nil && !q.closed {
 		q.moved.Wait()
 	}
 	switch {
 	case q.closed:
 		slog.Error("a row came after the store was closed", "event", e.Type)
-	case len(q.rows) >= queueRows:
+	case q.full():
+		q.arm()
 		if q.lost++; q.lost == 1 {
 			slog.Error("rows of the audit trail are being lost", "error", q.failure)
 		}
@@ -135,6 +137,8 @@ func (q *queue) settle(b batch) error {
 
 // The methods below need q.mu.
 
+func (q *queue) full() bool { return len(q.rows)+q.out >= queueRows }
+
 func (q *queue) push(e *Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
@@ -166,8 +170,8 @@ func (q *queue) arm() {
 func (q *queue) flush(b batch) error {
 	rows, commits, lost := q.rows, q.commits, q.lost
 	q.rows, q.commits, q.spare, q.writing = q.spare, nil, nil, true
+	q.out = len(rows)
 	b.Spent = q.ledger.changes()
-	q.moved.Broadcast()
 
 	q.mu.Unlock()
 	written, err := q.write(b, rows)
@@ -179,7 +183,7 @@ func (q *queue) flush(b batch) error {
 	}
 	q.mu.Lock()
 
-	q.writing = false
+	q.writing, q.out = false, 0
 	q.moved.Broadcast()
 	q.report(err)
 	for _, c := range slices.Backward(commits) {
