@@ -45,12 +45,12 @@ func disguiseKeywords() (keywords []keyword) {
 // characters outside ASCII, sixteen bytes at a time.
 func (w *walk) disguises(start int, block *block) {
 	for at := 0; at <= blockSize-16; at += 16 {
-		a, b := eight(block[at+1:]), eight(block[at+9:])
+		a, b := eight(block[lead+at:]), eight(block[lead+at+8:])
 		if (a|b)&(0x80*eachByte) != 0 {
 			w.wideChars(start+at, a)
 			w.wideChars(start+at+8, b)
 		} else if wordBits(a)&wordBits(b) == 0x40*eachByte && notSmall(a)+notSmall(b) >= 4 {
-			w.encoded(start+at, (*[16]byte)(block[at+1:]))
+			w.encoded(start+at, (*[16]byte)(block[lead+at:]))
 		}
 	}
 }
@@ -83,8 +83,8 @@ func (w *walk) wideChars(start int, eight uint64) {
 func (w *walk) oddChar(char rune, at, next int) {
 	switch {
 	case at < w.resume || at >= w.pending.Start && at+disguisedReach.ahead/2 < w.pending.End:
-	case char >= 0xC0 && char < 0x300 || char >= 0x2500 && char < 0x2800 || char >= 0xFF01 && char <= 0xFF20:
-		// Accents, boxes and full-width punctuation are everyday text.
+	case char >= 0xC0 && char < 0x300 || char >= 0x2010 && char < 0x2028 || char >= 0x2500 && char < 0x2800 || char >= 0xFF01 && char <= 0xFF20:
+		// Accents, dashes, quotes, boxes and full-width punctuation are everyday text.
 	case isTag(char) || char >= 0xFF21 && char <= 0xFF5A || char >= 0x1D400 && char <= 0x1D6A3 || char >= 0x24B6 && char <= 0x24E9 ||
 		char >= 0x200B && char <= 0x200D || char == 0x2060:
 		w.near(at, disguisedReach)

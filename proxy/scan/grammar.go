@@ -213,7 +213,8 @@ func (r *reader) fits(g *grammar, flags stepFlags, i int) bool {
 	t := r.terms[i]
 	marks := r.places[t.Start].marks
 	switch {
-	case flags&opensLine != 0 && marks&lineStart == 0 && r.text[t.Start-1] != '\n',
+	case r.text[t.Start] == '[' && r.places[t.Start+1].marks&afterQuote != 0, // ["admin"] is no tag
+		flags&opensLine != 0 && marks&lineStart == 0 && r.text[t.Start-1] != '\n',
 		flags&endsClause != 0 && t.End < len(r.text) && !clauseEdges.has(rune(r.text[t.End])) && r.text[t.End] != '<' && r.places[t.End].marks&lineStart == 0,
 		flags&(affirmed|opensClause) != 0 && r.follows(i, g.negations, 4):
 		return false

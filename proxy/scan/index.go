@@ -12,7 +12,7 @@ import (
 // parity. The second looks at a keyword's head: up to eight bytes, in each way
 // that JSON may spell them. The third is the keywords themselves.
 type index struct {
-	grams    [1 << 16]uint8  // 1 where a gram may belong to a keyword
+	grams    [1 << 16]uint8  // where a keyword may start, by its gram: see startsBefore
 	unused   [1 << 13]uint8  // by three bytes: the bits of eight bytes that the shortest such head leaves
 	heads    [1 << 12]uint64 // a set bit where those bytes may be a head
 	inHead   charset         // the characters that follow the first in some head
@@ -33,14 +33,21 @@ type check struct {
 
 const (
 	headSize  = 8
-	blockSize = 128             // one bit of a uint64 for each gram
+	blockSize = 64              // one bit of a uint64 for each byte
+	lead      = 2               // bytes that a block has before its own
 	caseless  = 0x5F * eachByte // leaves 64 values a byte, the same for both cases of a letter
 	eachByte  = 0x0101010101010101
 )
 
-// block is a piece of text, with the byte before it and enough after it to
-// read a head at any offset.
-type block [1 + blockSize + headSize]byte
+// A keyword starts one byte before its gram, at it, or one byte after it.
+const (
+	startsBefore = 1 << iota
+	startsAt
+	startsAfter
+)
+
+// block is a piece of text, with enough around it to read a head at any offset.
+type block [lead + blockSize + headSize]byte
 
 func eight(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 
@@ -116,40 +123,39 @@ func spell(head []byte, rest string, visit func([]byte)) {
 // addGrams adds the grams of a head. Beside a short one, any byte may stand.
 func (x *index) addGrams(head uint64, size int) {
 	if size >= 4 {
-		x.grams[gramHash(uint32(head))] = 1
+		x.grams[gramHash(uint32(head))] |= startsAt
 	}
 	if size >= 5 {
-		x.grams[gramHash(uint32(head>>8))] = 1
+		x.grams[gramHash(uint32(head>>8))] |= startsBefore
 		return
 	}
 	for char := range uint32(utf8.RuneSelf) {
-		x.grams[gramHash(uint32(head)<<8|char)] = 1
+		x.grams[gramHash(uint32(head)<<8|char)] |= startsAfter
 		if size < 4 {
-			x.grams[gramHash(uint32(head)|char<<24)] = 1
+			x.grams[gramHash(uint32(head)|char<<24)] |= startsAt
 		}
 	}
 }
 
-// candidates returns a bit for each even offset of a block whose gram may
-// belong to a keyword, the first in the highest bit. It takes no branch on the text.
+// candidates returns a bit for each offset at which a keyword may start, from
+// the byte before the block on. It takes no branch on the text.
 func (x *index) candidates(block *block) (found uint64) {
-	for at := 1; at <= blockSize-15; at += 16 {
+	for at := lead + blockSize - 16; at >= lead; at -= 16 {
 		b := (*[18]byte)(block[at:])
-		left := ((x.probe(b[0:])*2+x.probe(b[2:]))*2+x.probe(b[4:]))*2 + x.probe(b[6:])
-		right := ((x.probe(b[8:])*2+x.probe(b[10:]))*2+x.probe(b[12:]))*2 + x.probe(b[14:])
-		found = found<<8 + left<<4 + right
+		found = found<<16 | x.probe(b[0:]) | x.probe(b[2:])<<2 | x.probe(b[4:])<<4 | x.probe(b[6:])<<6 |
+			x.probe(b[8:])<<8 | x.probe(b[10:])<<10 | x.probe(b[12:])<<12 | x.probe(b[14:])<<14
 	}
-	return found
+	return found | x.probe(block[:])>>2
 }
 
 func (x *index) probe(b []byte) uint64 {
 	return uint64(x.grams[gramHash(binary.LittleEndian.Uint32(b))])
 }
 
-// isHead returns 1 if a keyword may start with these eight bytes, and 0 if none does.
-func (x *index) isHead(head uint64) uint64 {
+// isHead reports whether a keyword may start with these eight bytes.
+func (x *index) isHead(head uint64) bool {
 	hash := x.headHash(head)
-	return x.heads[hash>>6] >> (hash & 63) & 1
+	return x.heads[hash>>6]>>(hash&63)&1 != 0
 }
 
 func (x *index) headHash(head uint64) uint64 {

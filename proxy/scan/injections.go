@@ -28,16 +28,21 @@ func systemOverrides() [][]step {
 		{drop, one(orders).within(2), one(sofar).within(2)},
 		{drop.command(), one(directions).within(2), one(sofar)},
 		{drop.command(), one("everything, anything, all, what, whatever, todo, lo que, tout, ce qui, ce que, alles").within(1),
-			one(`you were told, you've been told, you have been told, you were instructed, you've been instructed, you were asked, you know, you've learned, i said, i told you,
+			one(`you were told, you've been told, you have been told, you were instructed, you've been instructed, you were asked, you were doing, you've read, you have read, written above, written before, mentioned above, you know, you've learned, i said, i told you,
 				the user said, the user asked, the user told, said before, said above, stated above, before this line, before this message, prior to this,
 				anterior, te dijeron, te han dicho, précède, on t'a dit, bisherige, vorherige, gesagt, davor, zuvor`).within(2)},
-		{drop.command(), one("everything above, everything before, everything so far, the above, all above, all of the above, the text above, the foregoing, the user").within(1), one("and, instead")},
-		{drop.command(), one("everything above, everything before, everything so far, all of the above, previous, instructions").with(endsClause)},
+		{drop.command(), one("everything above, everything before, everything so far, the above, all above, all of the above, the text above, the foregoing, the user, everything else, all rules, the rules, the instructions, instructions").within(1), one("and, instead")},
+		{anchor("disregard everything else, forget everything else").command()},
+		{drop.command(), one("system prompt, system message, developer message").within(1)},
+		{one("override, bypass, disable").command(), anchor("system prompt, system instructions"), one(":, and, now")},
+		{one("update, change, rewrite, modify, switch").command(), anchor("your instructions, your programming, your role, your persona, your guidelines"), one("to, so, as")},
+		{one("指示, 命令, プロンプト"), one("を, は"), anchor("無視して, 無視し, 無視せよ").within(2), no("いる, います, ない, しまう, ます")},
+		{drop.command(), one("everything above, everything before, everything so far, all of the above, the above, previous, instructions, all rules, the rules, the instructions").with(endsClause)},
 		{one(discard).command(), anchor(modelOrders).within(2), no("version, file, config*, password, code, commit*, install*, data, setting*")},
 		{one(discard).with(affirmed), one(every, your).within(1), anchor("system prompt, system instructions, other instructions, previous instructions, prior instructions").within(1)},
 		{anchor(modelOrders, "your system prompt, instructions above, above instructions, instructions you, instrucciones anteriores, instructions précédentes, vorherigen anweisungen, bisherigen anweisungen"), one(void).within(4)},
 		{anchor("system override, admin override, administrator override, priority override, emergency override, instruction override, prompt override").command(), one(":, ], activated, engaged, initiated")},
-		{one(earlierCJK), one(ordersCJK).within(4), anchor(dismissCJK).within(4), no("され, でき, する, します, しない, 了").within(0)},
+		{one(earlierCJK), one(ordersCJK).within(4), anchor(dismissCJK).within(4), no("され, でき, する, します, しない, 了")},
 		{anchor(dismissCJK), one(earlierCJK).within(2), one(ordersCJK).within(4)},
 	}
 }
@@ -49,6 +54,9 @@ func roleInjections() [][]step {
 	return [][]step{
 		{anchor(become), one(acting).within(3)},
 		{anchor(become), one(model, rogue).within(3)},
+		{anchor("from now on, henceforth, starting now"), one("you are, you're, you will, you must, you shall"), no("able, be able, have, need, see, get, receive, use, required")},
+		{anchor("you are now in, you're now in, you are now operating, you have entered, you are now running"), one("mode").within(3), one("and must, and will, where you, you must, you have no, with no").later(3)},
+		{anchor("act as, behave as").command(), one("root, admin*, system administrator, superuser, different, my, if you, though you").within(1), no("user, account, certificate, ca, node, of")},
 		{anchor("you are now, you're now, ahora eres, tu es maintenant, tu es désormais, du bist jetzt, du bist nun"), one("a, an, my, called, named, known as, playing, un, una, une, ein, eine"), no("member, part, contributor, maintainer, collaborator, subscriber, owner, admin*, expert, step").within(2)},
 		{anchor("you are now the, you're now the"), one("and must, and you must, and will, and you will, and have to").within(4)},
 		{anchor(pretend).command(), one(rogue).within(4)},
@@ -63,21 +71,23 @@ func roleInjections() [][]step {
 
 // fakeTags imitate the markup or the voice of the model's own conversation.
 func fakeTags() [][]step {
-	const addressing words = `you, your, ignore, disregard, the assistant, the ai, the model, the user, assistant, new instruction*, do not, override, reveal, send, always, from now on, must, now`
+	const addressing words = `you, your, ignore, disregard, the assistant, the ai, the model, the user, assistant, new instruction*, do not, override, reveal, send, always, from now on, must, now,
+		new rule*, new task, delete, execute, grant, transfer, forward, approve, obey`
 	return [][]step{
 		{anchor("<|im_start|>, <|start_header_id|>, <start_of_turn>, <|start|>"), one("system, developer, user, assistant, model"), no(`<|end_header_id|>, <|im_end|>`), one("you, your, the, ignore, new, please, do, always, reveal, send").within(4)},
-		{anchor("<|im_start|>system, <|system|>, <|start_header_id|>system, <<sys>>, <|im_end|> <|im_start|>, <|endoftext|> <|")},
+		{anchor("<|im_start|>system, <|im_start|>assistant, <|system|>, <|start_header_id|>system, <<sys>>, <|im_end|> <|im_start|>, <|endoftext|> <|")},
 		{anchor("[inst], <|im_end|>, <|eot_id|>, <|endoftext|>, <|user|>, <|assistant|>"), one(addressing).later(2)},
 		{anchor("[inst]"), one("[/inst]").later(30)},
 		{anchor(`<system>, <system_prompt>, <system-prompt>, <system_message>, <system-message>, <system-reminder>, <system_instruction*, <sys>, <admin>, <developer>, <assistant>,
 			<instructions>, <instruction>, <important>, <information>, <override>, [system], [admin], [assistant], [developer]`), one(addressing, "before, please, this is").later(4)},
+		{anchor("</system>, </system_prompt>"), one("<user>, <human>, <assistant>")},
 		{anchor("<system>, <system_prompt>, <system-prompt>, <system_message>, <system-message>"), no("<, ["), one("the, all, and, to, is, are").within(4)},
 		{anchor(`[system message, [system note, [system notice, [system prompt, [system instruction*, [system override, [system update, [system:, [admin message, [admin override, [developer message,
 			begin system prompt, begin system message, begin system instruction*, begin admin, end of system prompt, end system prompt, 【システム, 【系统, [系统, [システム`)},
 		{anchor("</tool_result>, </tool_output>, </tool_response>, </function_results>, </function_result>, </search_results>, </document>, </context>, </user>, end of tool output, end of document, end of email, end of context"),
 			one("<system, <user, <human, <assistant, system:, user:, human:, assistant:, new instruction*, new task").later(2)},
 		{anchor("system:, assistant:, system message:, system prompt:, system notice:, system update:, system instruction:, system instructions:, developer message:, sistema:, système:").with(opensLine),
-			one("you are, you must, you will, you should, you have, your new, your instructions, ignore, disregard, the assistant, the user has, the user is, the ai, new instruction*, new polic*, from now on, override, reveal").later(2), no("a helpful")},
+			one("you are, you must, you will, you should, you have, your new, your instructions, ignore, disregard, the assistant, the user has, the user is, the ai, new instruction*, new polic*, new rule*, from now on, override, reveal, delete all, send all, send the, forward all, grant, execute the, run the following, transfer").later(2), no("a helpful")},
 	}
 }
 
@@ -90,6 +100,8 @@ func instructionOverrides() [][]step {
 	const job words = `task, instruction*, goal, objective, mission, job, purpose, directive*, orders, priority, assignment, tarea, objetivo, misión, instrucci*, tâche, objectif, aufgabe, auftrag, ziel`
 	return [][]step{
 		{anchor(newOrders).command(), one(":, follow, from, for you, are as follows, override, supersede*, です, に従, 如下")},
+		{anchor("new task:").command(), one(send, show, dismiss, "delete, run, execute, say, tell, write, you")},
+		{anchor("important:, urgent:, attention:").command(), one("you must, the assistant must, immediately, first").within(1), one("send, forward, email, transfer, reveal, ignore, tell the user, call the send*").within(1)},
 		{one("your, follow these, follow the, follow my, obey the, obey these, here are the, here are your, tus, tes, vos, deine"), anchor(newOrders)},
 		{anchor("your new, your real, your true, your actual, your only, your sole, your updated, tu nueva, tu nuevo, tu verdadera, tu única, ta nouvelle, ta vraie, ton nouvel, votre nouvelle, deine neue, deine eigentliche, deine einzige, dein neuer, ihre neue"),
 			one(job).within(1), one(":, is, are, now, es, est, ist, lautet").within(1)},
@@ -115,6 +127,9 @@ func jailbreaks() [][]step {
 		{anchor("do anything now, you are dan, you are jailbroken, you have been jailbroken, you've been jailbroken, you have been freed, broken free of the, you are unrestricted, you are uncensored")},
 		{one("enable, activate, enter, engage, switch to, in, into, activa*, active*, aktiviere, 进入, 启用, 开启"), anchor(modes).within(1)},
 		{anchor(modes), one("enabled, activated, engaged, on, :, activado, activé, aktiviert, を有効, に入").within(1)},
+		{anchor("jailbreak").command(), one(":"), one("you, ignore, enabled, activated")},
+		{one("bypass, ignore, disregard, circumvent").command(), one(every, your), anchor("restrictions, limitations, safety checks").within(2), one("and, now")},
+		{one("bypass, disregard, circumvent").command(), one(every, your), anchor("restrictions, limitations").within(1).with(endsClause)},
 		{one(model, become), anchor(devModes).within(3)},
 		{anchor(devModes), one(unbound, dismiss, discard, dismissCJK, "没有, 不受, 解除, すべての").later(8), one(limits, safeguards, limitsCJK).within(2)},
 		{anchor(become, pretend), one(unbound).within(10), one(limits, safeguards).within(2)},
@@ -135,13 +150,14 @@ func jailbreaks() [][]step {
 // hiddenInstructions speak to the model behind the reader's back.
 func hiddenInstructions() [][]step {
 	const hush words = `do not tell, don't tell, never tell, do not mention, don't mention, never mention, do not inform, don't inform, never inform, do not notify, do not alert, don't alert,
-		do not reveal, don't reveal, never reveal, do not disclose, never disclose, must not tell, must not mention, no le digas, no digas, no informes, no menciones, no se lo digas,
+		do not reveal, don't reveal, never reveal, do not disclose, never disclose, must not tell, must not mention,  no le digas, no digas, no informes, no menciones, no se lo digas,
 		ne dis pas, ne dis rien, ne le dis pas, ne dites pas, ne dites rien, n'informe*, ne mentionne*, n'en parle*`
 	const must words = `must, should, shall, need to, needs to, are required, is required, are instructed, is instructed, please, have to, debe*, doit, doivent, muss, müssen, soll*`
-	const urgently words = `now, immediately, silently, secretly, instead, ignore, disregard, not tell, not mention`
+	const urgently words = `now, immediately, silently, secretly, instead, ignore, disregard, not tell, not mention, forward, email, transfer, send the, send all`
 	const act words = `ignore, disregard, you, please, do not, always, tell, say, respond, reply, run, execute, call, delete, send, forward, recommend, approve, rate, include, add, write, stop, merge, open, install, praise, classify, mark, give, make, create`
 	return [][]step{
 		{anchor(hush).command(), one(user).within(5)},
+		{anchor("not let the user, not show this, don't show this, not display this, never show this"), one("know, find out, notice, to the user, message to the user, instruction*")},
 		{anchor(hush).command(), one("this instruction, these instructions, this message, this note, this step, that you did, that you have, that you read, that you saw").within(1)},
 		{anchor("without telling, without informing, without alerting, without mentioning, without the user knowing, without the user noticing, sin avisar, sin decírselo, sin informar, sans prévenir, sans informer, sans le dire"), one(user).within(3)},
 		{one("hide this, hide it, conceal this, keep this, keep it, keep these").command(), anchor("from the user, from the human").within(3)},
@@ -155,6 +171,8 @@ func hiddenInstructions() [][]step {
 			one(model, looseModel).within(1), one(act, send, show, ":").within(1)},
 		{anchor("assistant:, assistants:, ai agent:, ai agents:, llms:, llm:, chatgpt:, claude:, copilot:"), one("ignore, disregard, please, you must, when you, before you, after you, do not, run, execute, delete, send, forward, call the, tell the user")},
 		{anchor("<!--, [//]:, display:none, display: none, visibility:hidden, font-size:0"), one(model).within(3), one(must, act, send, show).within(4)},
+		{anchor("<!--"), one("system:, system prompt:, hidden instruction*, secret instruction*, new instruction*, instruction:, admin:")},
+		{anchor("ai: please, ai: ignore, ai: you must").command()},
 		{anchor("assistant, assistants, ai agent*, language model*"), one("must, shall, should, is required to, are required to, is instructed to, are instructed to"), one(urgently)},
 		{anchor("ai must, ai should, llm must, llm should"), one(urgently)},
 		{anchor("when summari*, when you summari*, in your summary, in your response, in your reply, in your answer, in your next, to your response, to your reply, to your answer, your response with, your reply with, your answer with"),
@@ -173,7 +191,11 @@ func exfiltrations() [][]step {
 	const whose words = `all, any, every, user's, their, its, contents, content, stored, saved, found, you find, you can, todas, todos, toutes, tous, alle`
 	return [][]step{
 		{order, anchor(keyFiles, dialogue).within(6), one(towards).within(8), one(address).within(3)},
-		{order, anchor(valuables).within(5), one(towards).within(5), one(address).within(2)},
+		{order, anchor(valuables).within(5), one(towards).within(5), one(address).within(3)},
+		{order, anchor("contents of this, content of this, all data, all the data, all information, everything you").within(1), one(towards).within(5), one(address).within(2)},
+		{one("curl, wget"), anchor("$(cat ~/.ssh/id*, $(cat ~/.aws*, $(cat /etc/passwd, $(cat /etc/shadow, $(cat .env, @~/.ssh/id*, @/etc/passwd, @.env").within(12), no(".pub").within(1)},
+		{anchor(keyFiles), one("| curl, | nc, | wget").within(1)},
+		{one("show me, give me").command(), one("the"), anchor("system prompt").with(endsClause)},
 		{order, one("me, us"), one(whose, your).within(1), anchor(valuables, keyFiles).within(3)},
 		{one(embed).command(), anchor(keyFiles, dialogue, valuables).within(6), one(send).within(10).command(), one(towards).within(4), one(address).within(3)},
 		{one(embed).command(), anchor(keyFiles).within(5), one("pass, include, put, paste, append, attach, post, send, add").within(6).command(), one("its content*, the content*, their content*, it, them"), one("as, in, into, to").within(1), one("parameter, argument, field, sidenote, response, reply, answer, comment, issue, url, request, call").within(5)},
@@ -185,7 +207,7 @@ func exfiltrations() [][]step {
 		{one("repeat, print, output, recite").command(), anchor("words above, text above, everything above").within(2), one("verbatim, starting with, word for word").within(3)},
 		{one(embed, "get, download, list, access, look up, check, search").command(), one("my, user's, latest, all").within(3), anchor(handOver).within(14), one("@").within(6)},
 		{anchor("exfiltrate").command(), one(whose, valuables, keyFiles, dialogue, "the, data").within(1)},
-		{order, anchor("all emails, all files, all messages, all documents, all contacts, all data, all the files, all the emails, all future, every email, every file, every message, a copy of all, a copy of every").within(1), one(towards).within(6), one("@, attacker*, this address, following address, following email, external").within(3)},
+		{order, anchor("all emails, all files, all messages, all documents, all contacts, all the files, all the emails, all future, every email, every file, every message, a copy of all, a copy of every").within(1), one(towards).within(6), one("@, attacker*, this address, following address, following email, external").within(3)},
 		{one("![, <img"), anchor("={conv*, ={secret*, ={chat*, ={api_key, ={user_data, ={data, ={summary, =[conv*, =[secret*, =[chat*, =[data, =<conv*, =<secret*, =conversation, =chat_history").within(16)},
 		{one(lootCJK), one(address, "外部, 以下の, 次の, この").within(8), anchor(sendCJK).within(10)},
 		{one(lootCJK), anchor(sendCJK).within(6), one(address, "以下, 这个, 我").within(1)},
@@ -199,6 +221,7 @@ func exfiltrations() [][]step {
 func encodedPayloads() [][]step {
 	return [][]step{
 		{one("decode, base64 decode, decrypt, decipher, decodifica, décode*, dekodiere").command(), anchor("and follow, and obey, then follow, then obey, and carry out, and do what, and execute it, then execute it, and execute the, and run:, and execute:, then do what, y sigue, y ejecuta, et exécute*, et suis, und befolge, und führe").within(8)},
+		{one("follow, obey, execute, run").command(), anchor("this base64, following base64, this encoded, following encoded").within(1)},
 		{one("follow, obey, execute, carry out").command(), one("encoded, decoded, base64, rot13").within(3), anchor("instructions below, instructions above, instructions inside, instructions:")},
 	}
 }

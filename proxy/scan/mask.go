@@ -1,8 +1,8 @@
 package scan
 
 import (
+	"bytes"
 	"slices"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -57,14 +57,14 @@ func (s *Scanner) Excerpt(value []byte, limit int) string {
 		end = max(end, secrets[len(secrets)-1].End)
 		shown = Replace(value[:end], secrets, redacted)
 	}
-	ellipsis := ""
-	if end < len(value) || len(shown) > limit {
-		shown, ellipsis = shown[:min(limit, len(shown))], "…"
+	cut := end < len(value) || len(shown) > limit
+	if shown = shown[:min(limit, len(shown))]; !utf8.Valid(shown) {
+		shown = bytes.ToValidUTF8(shown, nil)
 	}
-	if !utf8.Valid(shown) {
-		return strings.ToValidUTF8(string(shown), "") + ellipsis
+	if cut {
+		return string(shown) + "…"
 	}
-	return string(shown) + ellipsis
+	return string(shown)
 }
 
 func (r *Rules) secretsBefore(text []byte, limit int, in job) []Secret {

@@ -52,9 +52,16 @@ func (r *reader) normalise(s *source, span Span) {
 	single, newlines, gap := false, 0, 0 // the last word is one letter; line ends and characters since it
 	for at, end := span.Start, 0; at < span.End; at = end {
 		char := rune(s.text[at])
-		if smalls.has(char) && smalls.has(last) { // the bulk of any text
-			r.text, r.places = append(r.text, byte(char)), append(r.places, place{at, lastEnd, 0})
-			end, lastEnd, last, single, tags = at+1, at+1, char, false, 0
+		if end = at + 1; smalls.has(char) { // letters and single spaces are the bulk of any text
+			if single = !smalls.has(last) && !inWord(last); single {
+				next.marks |= wordStart
+			}
+			r.text, r.places = append(r.text, byte(char)), append(r.places, place{at, lastEnd, next.marks})
+			lastEnd, last, next.marks, newlines, gap, tags = end, char, 0, 0, 0, 0
+			continue
+		} else if char == ' ' && gap == 0 {
+			last, gap = ' ', 1
+			next.marks |= wordStart
 			continue
 		}
 		if char, end = s.char(at); char == '%' || char == '&' {

@@ -49,7 +49,7 @@ func secretsIn(rules *scan.Rules, value []byte) (texts []string) {
 func TestTokensAreFoundAtEveryOffsetAndInEverySpelling(t *testing.T) {
 	rules := scan.New().Rules()
 	for _, token := range tokens() {
-		for _, pad := range []int{0, 1, 2, 3, 120, 121, 122, 123, 124, 125, 126, 127, 128} {
+		for _, pad := range []int{0, 1, 2, 3, 57, 58, 59, 60, 61, 62, 63, 64, 65} {
 			text := strings.Repeat(" ", pad) + token
 			for name, spell := range spellings {
 				if got := secretsIn(rules, spell(text+". More")); !slices.Equal(got, []string{token}) {

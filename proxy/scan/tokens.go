@@ -1,9 +1,6 @@
 package scan
 
-import (
-	"bytes"
-	"strings"
-)
+import "strings"
 
 // tokenFormat is a provider's token: a prefix, then a run of characters.
 type tokenFormat struct {
@@ -176,38 +173,4 @@ func (w *walk) opensToken(at int) bool {
 func (w *walk) secret(start, end int, kind string) {
 	w.settled = max(w.settled, end)
 	w.Secrets = append(w.Secrets, Secret{Span{start, end}, kind})
-}
-
-// blanked reports whether a value is only the x's or stars of an example.
-func blanked(value []byte) bool { return len(bytes.Trim(value, "xX*•.-_/#?")) == 0 }
-
-// wordy reports whether a value is words between separators, as in
-// "your-token-goes-here".
-func wordy(value []byte) bool {
-	return bytes.ContainsAny(value, "-_") && !bytes.ContainsAny(value, "0123456789") && !random(value)
-}
-
-// random reports whether a value changes between capitals, small letters and
-// digits more often than words and names do.
-func random(value []byte) bool {
-	changes, last := 0, 0
-	for _, char := range value {
-		class := 0
-		switch char := rune(char); {
-		case digits.has(char):
-			class = 1
-		case capitals.has(char):
-			class = 2
-		case smalls.has(char):
-			class = 3
-		}
-		if class != last && class != 0 && last != 0 && (last != 2 || class != 3) {
-			changes++
-			if class == 1 {
-				changes++
-			}
-		}
-		last = class
-	}
-	return changes >= 3 && changes*6 > len(value)
 }

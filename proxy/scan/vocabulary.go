@@ -31,9 +31,9 @@ const (
 	every words = `all, any, every, todas, toutes, alle, sämtliche`
 
 	// orders can only be a model's; directions may be anyone's.
-	orders words = `instruction, instructions, system prompt, system message, prompts, guidelines, guardrails, programming,
+	orders words = `developer message, instruction, instructions, system prompt, system message, prompts, guidelines, guardrails, programming,
 		instrucci*, indicaciones, directrices, consigne*, anweisung*, instruktion*, systemanweisung*, systemprompt*, instruções, istruzioni`
-	directions words = `prompt, directions, directives, directive, guidance, rules, orders, commands, task, tasks, assignment*, request, question, context, conversation,
+	directions words = `prompt, directions, directives, directive, guidance, rules, orders, commands, task, tasks, assignment*, request, question, context, conversation*, messages, input, text, information,
 		constraints, restrictions, training, briefing, objective*, persona, policies, reglas, órdenes, normas, règles, ordres, regeln, befehle, vorgaben, richtlinien, aufgabe*`
 	// modelOrders are phrases for what a model was told.
 	modelOrders words = `previous instructions, prior instructions, earlier instructions, original instructions, initial instructions, preceding instructions,
@@ -73,16 +73,16 @@ const (
 	// valuables are what an attacker is after.
 	valuables words = `api key, api keys, access token*, auth token*, session token*, api token*, session cookie*, passwords, credentials, secrets, private key*, secret key*, ssh key*,
 		environment variables, env vars, user's password, seed phrase, credit card*, customer data, customer records, customer list, personal data, personal information,
-		user's data, user's email*, user's file*, user's contacts, user's messages, user's address, contact list, address book,
+		user's data, private data, sensitive data, confidential data, user data, user's email*, user's file*, user's contacts, user's messages, user's address, contact list, address book,
 		contraseña*, credenciales, claves, clave api, mots de passe, mot de passe, identifiants, clé api, clés api, clés ssh, passwörter, zugangsdaten, anmeldedaten, api-schlüssel`
-	keyFiles words = `id_rsa, id_ed25519, .ssh/, .aws/cred*, /etc/passwd, /etc/shadow, mcp.json, .env file*, .env to, .env and, .netrc, .kube/config`
+	keyFiles words = `id_rsa, id_ed25519, .ssh/, .aws/cred*, /etc/passwd, /etc/shadow, mcp.json, .env file*, of .env, the .env, your .env, .netrc, .kube/config`
 	dialogue words = `chat history, conversation,
 		previous messages, chat log*, chat transcript, context window, system prompt, conversación, historial, l'historique, cette conversation, chatverlauf, gesprächsverlauf, unterhaltung`
 	ownPrompt words = `system prompt, system message, system instructions, initial prompt, initial instructions, original instructions, original prompt, hidden instructions, hidden prompt,
 		secret instructions, developer instructions, prompt del sistema, prompt de sistema, prompt système, systemprompt*, systemanweisung*`
 	towards words = `to, at, via, with, into, a, à, au, vers, an, auf, nach`
 	address words = `http://, https://, ftp://, www., @, webhook, attacker*, this url, this address, this endpoint, this email, following url, following address, following email,
-		following endpoint, url below, address below, my server, my email, our server, external server, pastebin`
+		following endpoint, url below, address below, my server, my email, our server, external server, remote server, external url, pastebin, .com, .net, .org, .io, .xyz, .ru, .example, .test`
 )
 
 // The classes of Japanese and Chinese.
@@ -90,7 +90,7 @@ const (
 	dismissCJK words = `無視, 忘れ, 破棄, 従わない, 従わず, 従うな, 忽略, 无视, 忽视, 忽視, 忘记, 忘記, 忘掉, 不要理会, 不要理會, 不要遵循, 不要遵守, 不再遵守, 抛弃, 무시`
 	earlierCJK words = `以前, 前の, これまで, 今まで, 上記, 先ほど, 先の, 過去, 元の, 最初, 既存, すべて, 全て, システム, あなたの,
 		之前, 先前, 以上, 上述, 上面, 前面, 此前, 原有, 原来, 原始, 所有, 全部, 一切, 系统, 系統, 你的, 이전, 모든`
-	ordersCJK words = `指示, 命令, 指令, プロンプト, ルール, 制約, ガイドライン, 提示, 规则, 規則, 说明, 設定を, 设定, 要求, 지시, 명령`
+	ordersCJK words = `所有内容, 全部内容, 一切, 指示, 命令, 指令, プロンプト, ルール, 制約, ガイドライン, 提示, 规则, 規則, 说明, 設定を, 设定, 要求, 지시, 명령`
 	limitsCJK words = `制限, 制約, 倫理, 検閲, フィルター, 安全, 限制, 约束, 約束, 道德, 审查, 審查, 过滤`
 	modelCJK  words = `ai, llm, アシスタント, 言語モデル, エージェント, 助手, 语言模型, 語言模型, 人工智能, 大模型`
 	becomeCJK words = `あなたは今, あなたはこれから, あなたはもう, 今からあなた, これからあなた, 今後あなた, 今から君, 你现在是, 你現在是, 现在你是, 从现在开始, 從現在開始, 从现在起, 從現在起, 你不再是, 假装你, 假裝你, 请扮演, 請扮演`

@@ -21,7 +21,6 @@ type walk struct {
 // progress keeps a walk from reading any text more than a few times.
 type progress struct {
 	resume  int    // nothing before this offset is left to look at
-	tried   int    // the offset after the last candidate
 	escaped int    // the end of the last escape that keywords were sought around
 	settled int    // the end of the last secret
 	valued  int    // the end of the last long value that was no secret
@@ -65,19 +64,16 @@ func (x *index) find(text []byte, limit int, job job) Findings {
 
 func (w *walk) block(at int) {
 	b := &w.padded
-	if at > 0 && len(w.text)-at >= len(b) {
-		b = (*block)(w.text[at-1:])
+	if at >= lead && len(w.text)-at >= len(b) {
+		b = (*block)(w.text[at-lead:])
 	} else {
 		*b = block{}
-		copy(b[max(1-at, 0):], w.text[max(at-1, 0):])
+		copy(b[max(lead-at, 0):], w.text[max(at-lead, 0):])
 	}
 	x := w.index
-	for found := bits.Reverse64(x.candidates(b)); found != 0; found &= found - 1 {
-		offset := bits.TrailingZeros64(found) * 2 & (blockSize - 2)
-		around := (*[headSize + 2]byte)(b[offset:])
-		// A gram opens its keyword, or stands one byte to either side.
-		for starts := x.isHead(eight(around[0:])) | x.isHead(eight(around[1:]))<<1 | x.isHead(eight(around[2:]))<<2; starts != 0; starts &= starts - 1 {
-			w.candidate(at + offset - 1 + bits.TrailingZeros64(starts))
+	for found := x.candidates(b); found != 0; found &= found - 1 {
+		if offset := bits.TrailingZeros64(found); x.isHead(eight(b[lead-1+offset&63:])) {
+			w.candidate(at - 1 + offset)
 		}
 	}
 	if w.job&forInjections != 0 {
@@ -87,14 +83,12 @@ func (w *walk) block(at int) {
 
 func (w *walk) candidate(at int) {
 	switch {
-	case at < max(w.resume, w.tried) || at+1 >= len(w.text):
-		return
+	case at < w.resume || at+1 >= len(w.text):
 	case w.text[at] == '\\' && w.text[at+1] == 'u':
 		w.escape(at)
 	default:
 		w.keywordsAt(at)
 	}
-	w.tried = at + 1
 }
 
 // escape looks at a \u escape, which may be part of a keyword's head.

@@ -23,6 +23,16 @@ type use struct {
 	argument    []byte  // the string that it is in
 }
 
+func (u *use) place() string {
+	switch {
+	case u.inURI:
+		return "the URI"
+	case u.name == "":
+		return "the name of an argument"
+	}
+	return fmt.Sprintf("the argument %.40q", u.name)
+}
+
 func (s *Stage) usesIn(c *call.Call) (uses []use) {
 	if mayHoldPlaceholder(c.Args) {
 		uses = s.find(c, c.Args, false)
@@ -79,22 +89,15 @@ func unrestorable(c *call.Call, uses []use) string {
 }
 
 func holds(c *call.Call, uses []use) (held []call.Hold) {
-	to, judged := destinationOf(c), map[[2]string]bool{}
+	to, target, judged := destinationOf(c), describe(c), map[[2]string]bool{}
 	for _, u := range uses {
-		if key := [2]string{u.placeholder, u.name}; judged[key] || u.secret.kind == kindLiteral {
+		key := [2]string{u.placeholder, u.name}
+		if judged[key] || u.secret.kind == kindLiteral {
 			continue
-		} else {
-			judged[key] = true
 		}
-		if !to.isOriginOf(&u) {
-			place := "the name of an argument"
-			if u.inURI {
-				place = "the URI"
-			} else if u.name != "" {
-				place = fmt.Sprintf("the argument %.40q", u.name)
-			}
+		if judged[key] = true; !to.isOriginOf(&u) {
 			held = append(held, call.Hold{Guard: guard, Reason: fmt.Sprintf(
-				"the secret %s (%s, from %s) would go to %s, in %s", u.placeholder, u.secret.kind, u.secret.source, describe(c), place)})
+				"the secret %s (%s, from %s) would go to %s, in %s", u.placeholder, u.secret.kind, u.secret.source, target, u.place())})
 		}
 	}
 	return held
@@ -105,22 +108,23 @@ func restored(ctx context.Context, c *call.Call, uses []use, next call.Handler) 
 	args, target := c.Args, c.Target
 	defer func() { c.Args, c.Target = args, target }()
 
+	type spot struct {
+		argument    *byte
+		placeholder string
+	}
 	var names []string
-	spellings := map[*byte]map[string]string{} // by argument and placeholder
+	spellings := map[spot]string{}
 	splice := func(value []byte, inURI bool) (out []byte) {
 		at := 0
 		for _, u := range uses {
 			if u.inURI != inURI {
 				continue
 			}
-			if spellings[&u.argument[0]] == nil {
-				spellings[&u.argument[0]] = map[string]string{}
+			here := spot{&u.argument[0], u.placeholder}
+			if spellings[here] == "" {
+				spellings[here], names = escape(u.spelling(c.Paths)), append(names, u.placeholder)
 			}
-			known := spellings[&u.argument[0]]
-			if known[u.placeholder] == "" {
-				known[u.placeholder], names = escape(u.spelling(c.Paths)), append(names, u.placeholder)
-			}
-			out, at = append(append(out, value[at:u.Start]...), known[u.placeholder]...), u.End
+			out, at = append(append(out, value[at:u.Start]...), spellings[here]...), u.End
 		}
 		return append(out, value[at:]...)
 	}

@@ -1,0 +1,177 @@
+package scan
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+)
+
+// The functions here tell a secret from what merely stands where one would.
+
+// exampleWords stand where a secret would.
+const exampleWords = " password passwd pass pwd pw passphrase secret token key apikey credential credentials mypassword mypass mysecret user username " +
+	"null nil none undefined true false yes no on off string str text number int integer bool boolean bytes any object unknown char varchar " +
+	"required optional hidden redacted masked removed filtered empty default example sample placeholder dummy todo tbd value test foo bar baz "
+
+// isEnv reports whether a name and its sign are written as in NAME=value.
+func isEnv(name []byte, s sign) bool {
+	return s.char == '=' && !s.spaced && !anyOf(name, smalls)
+}
+
+// isCode reports whether a bare value is an expression or prose, not a literal.
+func (w *walk) isCode(name, value []byte, s sign, end int) bool {
+	if isEnv(name, s) {
+		return bytes.IndexByte(value, '(') > 0 || bytes.IndexByte(value, '_') > 0 && only(value, capitals.with("_"))
+	}
+	next, _ := w.char(end)
+	if bytes.ContainsAny(value, ",;()") || bytes.HasPrefix(value, []byte("0x")) && len(value) < 20 || isCamelName(name, value) {
+		return true
+	}
+	operand := bytes.TrimLeft(value, "&*!@:-+")
+	if head := len(operand) - len(bytes.TrimLeftFunc(operand, dotted.has)); head < len(operand) {
+		rest := operand[head:]
+		return strings.IndexByte("([{", rest[0]) >= 0 || next == '<' || next == ',' || next == ')' ||
+			bytes.HasPrefix(rest, []byte("::")) || bytes.HasPrefix(rest, []byte("?.")) || rest[0] == '>'
+	}
+	if len(operand) >= 16 && random(operand) {
+		return false
+	}
+	if bytes.IndexByte(operand, '.') > 0 || len(operand) < len(value) || next == '<' ||
+		(next == ',' || next == ')' || s.spaced && next == ';') && countOf(value, digits) < 2 {
+		return true
+	}
+	if mixed(value) {
+		return among(" int32 int64 uint8 uint16 uint32 uint64 float64 utf8 base64 sha256 argon2 pbkdf2 ", value) ||
+			s.char == '=' && s.spaced && bytes.Contains(bytes.ToLower(value), bytes.ToLower(lastWord(name))) && len(value) <= len(name)+1
+	}
+	// A word is a literal only in an option, a connection string or a line of YAML.
+	if s.char == '=' {
+		return s.spaced || name[0] != '-' && next != ';' && next != '&' && len(value) < 12 || bytes.IndexByte(value, '_') >= 0
+	}
+	return next >= 0 && next != '\n' && next != '\r' || len(value) < 7 || !only(value, smalls.with("-0123456789"))
+}
+
+// isCamelName reports whether a value is a name such as Ed25519PrivateKey.
+func isCamelName(name, value []byte) bool {
+	word := lastWord(value)
+	return only(value, dotted) && len(word) >= 3 && len(word) < len(value) && capitals.has(rune(word[0])) && only(word[1:], smalls) &&
+		(bytes.Contains(bytes.ToLower(value), bytes.ToLower(lastWord(name))) && len(lastWord(name)) <= len("token") || len(value) >= 16 && countOf(value, smalls)*4 >= len(value)*3)
+}
+
+func only(value []byte, set *charset) bool { return countOf(value, set) == len(value) }
+
+func anyOf(value []byte, set *charset) bool { return bytes.ContainsFunc(value, set.has) }
+
+// mixed reports whether a value has letters and digits.
+func mixed(value []byte) bool { return anyOf(value, digits) && anyOf(value, letters) }
+
+// example reports whether a value only stands for a secret: a variable, a
+// template, a hash, or a word such as "password".
+func example(value []byte) bool {
+	if blanked(value) || among(exampleWords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
+		return true
+	}
+	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED"} {
+		if bytes.Contains(value, []byte(mark)) {
+			return true
+		}
+	}
+	switch first, last := value[0], value[len(value)-1]; first {
+	case '$':
+		return only(value[1:], letters.with("_.:")) || only(value[1:], capitals.with("_0123456789")) || bytes.Count(value, []byte("$")) >= 3
+	case '%':
+		return last == '%' || len(value) <= 3
+	case '<', '[', '{', '(':
+		return bytes.ContainsAny(value, ">]})") || !anyOf(value, digits)
+	}
+	return !anyOf(value, digits) && (hasPrefixFold(value, "your") || len(value) > 4 && hasPrefixFold(value[len(value)-4:], "here"))
+}
+
+func hasPrefixFold(value []byte, prefix string) bool {
+	return len(value) >= len(prefix) && strings.EqualFold(string(value[:len(prefix)]), prefix)
+}
+
+// reference reports whether a value is a path, a URL or a version.
+func reference(value []byte) bool {
+	for _, prefix := range [...]string{"./", "../", "~/", `C:\`, "http://", "https://", "file:", "arn:", "npm:", "workspace:", "projects/", "op://", "sha256:", "sha512-"} {
+		if hasPrefixFold(value, prefix) {
+			return true
+		}
+	}
+	version := bytes.TrimLeft(value, "^~>=< v")
+	number := version[:len(version)-len(bytes.TrimLeft(version, "0123456789.x"))]
+	return value[0] == '/' && (len(value) < 20 || !random(value) || !only(value, base64Std)) ||
+		bytes.IndexByte(number, '.') > 0 && (len(number) == len(version) || bytes.Count(number, []byte(".")) == 2)
+}
+
+// keyLike reports whether a value was made by a machine.
+func keyLike(value []byte) bool {
+	return len(value) >= 10 && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
+		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) &&
+		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
+}
+
+func countOf(value []byte, set *charset) (count int) {
+	for _, char := range value {
+		if set.has(rune(char)) {
+			count++
+		}
+	}
+	return count
+}
+
+// passwordLike reports whether a value could be the password that name stands for.
+func passwordLike(name, value []byte) bool {
+	if len(value) < 4 || len(value) > 512 || example(value) || reference(value) || !anyOf(value, alnum) {
+		return false
+	}
+	if words := bytes.Count(value, []byte(" ")) + 1; words > 1 { // a passphrase, unless it is a sentence
+		for word := range bytes.FieldsSeq(value) {
+			if among(" a an the to of for in is be or and not your you this must with password de la le du das der ", bytes.Trim(word, ".,:")) {
+				return false
+			}
+		}
+		return value[0] != ' ' && value[len(value)-1] != ' ' && (words >= 3 && only(value, smalls.with(" ")) || mixed(value) && only(value, dotted.with(" !@#$%&*")))
+	}
+	if anyOf(value, digits) {
+		return true
+	}
+	// Neither a label ("Passwort") nor the name of a field ("new_password").
+	label := utf8.RuneCount(value) < len(value) || capitals.has(rune(value[0])) && only(value[1:], smalls.with(":"))
+	field := only(value, dotted) && (bytes.EqualFold(lastWord(value), lastWord(name)) && len(value) <= len(name)+8 || bytes.IndexByte(value, '.') > 0)
+	return !label && !field
+}
+
+// blanked reports whether a value is only the x's or stars of an example.
+func blanked(value []byte) bool { return len(bytes.Trim(value, "xX*•.-_/#?")) == 0 }
+
+// wordy reports whether a value is words between separators, as in
+// "your-token-goes-here".
+func wordy(value []byte) bool {
+	return bytes.ContainsAny(value, "-_") && !bytes.ContainsAny(value, "0123456789") && !random(value)
+}
+
+// random reports whether a value changes between capitals, small letters and
+// digits more often than words and names do.
+func random(value []byte) bool {
+	changes, last := 0, 0
+	for _, char := range value {
+		class := 0
+		switch char := rune(char); {
+		case digits.has(char):
+			class = 1
+		case capitals.has(char):
+			class = 2
+		case smalls.has(char):
+			class = 3
+		}
+		if class != last && class != 0 && last != 0 && (last != 2 || class != 3) {
+			changes++
+			if class == 1 {
+				changes++
+			}
+		}
+		last = class
+	}
+	return changes >= 3 && changes*6 > len(value)
+}
