@@ -69,6 +69,7 @@ func (p *Proxy) buildChain() {
 		s.injection,
 		s.plugins.Responses(),
 		call.StageFunc(p.awaitServer),
+		p.catalog, // again: only a running server shows whether its cached definitions still hold
 		call.StageFunc(s.audit.Commit),
 		s.secrets,
 	)

@@ -14,15 +14,17 @@ import (
 
 var errRemoved = errors.New("it was removed from the config")
 
-// awaitServer holds a call until its server runs. Only then is it known
-// whether the cached definition that the guards went by is still true.
+// awaitServer holds a call until its server runs.
 func (p *Proxy) awaitServer(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
-	if server := p.pool.Server(c.Tool.Server); server != nil && !server.Running() {
-		if err := server.Ready(ctx); err != nil {
+	for server := p.pool.Server(c.Tool.Server); server != nil && !server.Running(); {
+		err := server.Ready(ctx)
+		successor := p.pool.Server(c.Tool.Server)
+		if err != nil && (successor == server || !errors.Is(err, upstream.ErrRetired)) {
 			return p.unanswered(ctx, c, err)
 		}
+		server = successor // a reload may have replaced it meanwhile
 	}
-	return p.catalog.Handle(ctx, c, next)
+	return next(ctx, c)
 }
 
 // forward is the end of the chain.
@@ -75,7 +77,7 @@ func (p *Proxy) unanswered(ctx context.Context, c *call.Call, err error) *call.R
 	if ctx.Err() != nil {
 		return c.Fail(store.OutcomeCancelled, "The call was cancelled.")
 	}
-	result := c.Fail(store.OutcomeFailed, "The server %s did not answer: %s", c.Tool.Server, err)
+	result := c.Fail(store.OutcomeFailed, "The server %s gave no result: %s", c.Tool.Server, err)
 	*scan.Payload(result) = p.scrub(*scan.Payload(result))
 	return result
 }

@@ -9,16 +9,12 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog/router"
 	"spine/proxy/upstream"
-	"spine/proxy/wire"
 )
-
-// plainClient is how servers are greeted when there is no client.
-var plainClient = upstream.Hello{Revision: wire.RevisionHandshake, Capabilities: []byte("{}")}
 
 // Connect starts every server with no client present, and waits for each one's
 // first attempt. That fills the catalog cache.
 func (p *Proxy) Connect(ctx context.Context) {
-	p.pool.Greet(plainClient)
+	p.pool.Greet(upstream.PlainHello())
 	p.pool.Connect(ctx)
 }
 
@@ -53,6 +49,6 @@ func ListCost(cfg *configs.Config) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	p.pool.Greet(plainClient)
+	p.pool.Greet(upstream.PlainHello())
 	return p.ListCost(), p.Close()
 }

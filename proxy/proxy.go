@@ -141,11 +141,10 @@ func (p *Proxy) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
 	defer cancel()
 	p.stages.audit.Drain(ctx)
-	if p.serving {
+	_ = p.store.Flush() // Close reports what still fails
+	if closing.Wait(); p.serving {
 		p.trail.Record(store.Event{Type: store.EventShutdown})
 	}
-	_ = p.store.Flush() // Close reports what still fails
-	closing.Wait()
 	p.trail.bus.Load().Close()
 	return p.store.Close()
 }

@@ -109,6 +109,21 @@ type Caller interface {
 	Notify(m wire.Message)
 }
 
+// Ordered is a Caller whose calls reach each server in the order they came.
+type Ordered interface {
+	// AwaitTurn waits until the earlier calls to this server have been sent.
+	AwaitTurn(server string)
+	// PassTurn lets later calls go: this one has been sent, or will be long.
+	PassTurn()
+}
+
+// StepAside keeps later calls from waiting behind c.
+func (c *Call) StepAside() {
+	if ordered, ok := c.Caller.(Ordered); ok {
+		ordered.PassTurn()
+	}
+}
+
 // Request is a question for the client.
 type Request struct {
 	Key    string // distinguishes it from others in the same Ask

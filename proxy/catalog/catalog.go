@@ -47,10 +47,13 @@ func New(deps Deps) *Catalog { return &Catalog{deps: deps, tools: names{}, promp
 // Invalidate says that something which the table is built from has changed.
 func (c *Catalog) Invalidate() { c.version.Add(1) }
 
+// Outdated reports whether something has changed since t was built.
+func (c *Catalog) Outdated(t *Table) bool { return t.version != c.version.Load() }
+
 // Table returns the current table for a client's use. From then on its names
 // never pass to another owner.
 func (c *Catalog) Table() *Table {
-	if t := c.table.Load(); t != nil && t.version == c.version.Load() && t.promised.Load() {
+	if t := c.table.Load(); t != nil && !c.Outdated(t) && t.promised.Load() {
 		return t
 	}
 	c.building.Lock()

@@ -2,9 +2,12 @@ package session
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/catalog"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
 )
@@ -30,6 +33,9 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 		return wire.Message{}, err
 	}
 	tool, target := c.Tool, c.Target
+	if tool.Run == nil { // a meta-tool may call any server
+		r.session.queue.aim(&r.place, tool.Server)
+	}
 	result := r.session.hub.Dispatch(ctx, c)
 	response := wire.Message{Result: result.Body, Error: result.Error, Extra: result.Extra}
 	if response.Result != nil {
@@ -57,11 +63,22 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 			return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. Several servers have it; call one by its listed name, such as %s.", name, tool.Listed)
 		}
 	}
-	name = shorten(name)
+	message := "Unknown tool: " + shorten(name) + "."
 	if listed != nil {
-		return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. The nearest is %s.", name, configs.Nearest(name, listed))
+		message += " The nearest is " + configs.Nearest(shorten(name), listed) + "."
 	}
-	return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s", name)
+	for _, server := range r.session.hub.servers(r.session.user) {
+		if unknown(server) {
+			status := server.Status()
+			cause, _, _ := strings.Cut(status.Error, "\n")
+			message += strings.TrimSuffix(fmt.Sprintf("\nThe server %s has listed no tools (%s): %s", server.Name, status.State, cause), ": ")
+		}
+	}
+	return wire.Errorf(wire.CodeInvalidParams, "%s", message)
+}
+
+func (r *request) findPrompt(ctx context.Context, name string) *catalog.Prompt {
+	return lookUp(ctx, r.session, func(t *catalog.Table) *catalog.Prompt { return t.FindPrompt(r.as, name) })
 }
 
 func (r *request) aimAtPrompt(ctx context.Context, c *call.Call) error {
@@ -69,13 +86,12 @@ func (r *request) aimAtPrompt(ctx context.Context, c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	r.session.hub.Pool.Settle(ctx)
-	t := r.session.hub.Catalog.Table()
-	prompt := t.FindPrompt(r.as, name)
-	if prompt == nil {
+	if prompt := r.findPrompt(ctx, name); prompt != nil {
+		c.Tool, c.Target = r.session.hub.Catalog.Table().Reader(prompt.Server, c.Kind), prompt.Name
+	}
+	if c.Tool == nil {
 		return wire.Errorf(wire.CodeInvalidParams, "Unknown prompt: %s", shorten(name))
 	}
-	c.Tool, c.Target = t.Reader(prompt.Server, c.Kind), prompt.Name
 	return nil
 }
 
@@ -93,11 +109,10 @@ func (r *request) aimAtResource(ctx context.Context, c *call.Call) error {
 // complete asks the server that owns a prompt or a template.
 func (r *request) complete(ctx context.Context) (wire.Message, error) {
 	s, ref := r.session, wire.Get(r.Params, "ref")
-	s.hub.Pool.Settle(ctx)
 	var server *upstream.Server
 	switch wire.Text(wire.Get(ref, "type")) {
 	case "ref/prompt":
-		if prompt := s.hub.Catalog.Table().FindPrompt(r.as, wire.Text(wire.Get(ref, "name"))); prompt != nil {
+		if prompt := r.findPrompt(ctx, wire.Text(wire.Get(ref, "name"))); prompt != nil {
 			server, ref = s.hub.Pool.Server(prompt.Server), wire.Set(ref, "name", wire.Quote(prompt.Name))
 		}
 	case "ref/resource":

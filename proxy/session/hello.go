@@ -21,7 +21,9 @@ func (r *request) hello(ctx context.Context) wire.Message {
 		hub.Pool.Start()
 		ctx, cancel := context.WithTimeout(ctx, helloWait)
 		defer cancel()
-		hub.Pool.Settle(ctx)
+		for _, server := range slices.DeleteFunc(slices.Clone(servers), func(s *upstream.Server) bool { return !unknown(s) }) {
+			server.AwaitOffer(ctx)
+		}
 	}
 	var result []byte
 	if r.modern() {

@@ -72,7 +72,7 @@ func (h *Hub) Begin() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		if !h.Pool.Greeted() {
-			h.Pool.Greet(upstream.Hello{Revision: wire.RevisionHandshake, Capabilities: []byte("{}")})
+			h.Pool.Greet(upstream.PlainHello())
 		}
 		h.Pool.Start()
 	})

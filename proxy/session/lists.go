@@ -13,15 +13,26 @@ import (
 	"spine/proxy/wire"
 )
 
-func (r *request) listTools(ctx context.Context) wire.Message {
-	s := r.session
+// tableToList returns the current table, and notes that the client has seen it.
+func (s *session) tableToList(ctx context.Context, kind upstream.ListKind) *catalog.Table {
 	s.hub.Pool.Settle(ctx)
-	if s.listed.Load() != nil { // some servers change their tools and say nothing
-		s.refresh(ctx, upstream.Tools, func(o *upstream.Offer) bool { return o.Has("tools") && !o.Has("tools", "listChanged") })
+	if _, again := s.lastSeen(kind); again { // some servers change a list and say nothing
+		capability := kind.Info().Capability
+		s.refresh(ctx, func(o *upstream.Offer) bool { return o.Has(capability) && !o.Has(capability, "listChanged") }, nil, kind)
 	}
 	t := s.hub.Catalog.Table()
-	s.listed.Store(t)
-	if s.saw(upstream.Tools, t); s.toolsOutdated.Swap(false) {
+	if s.saw(kind, t); s.hub.Catalog.Outdated(t) { // it changed before Announce knew to tell this client
+		t = s.hub.Catalog.Table()
+		s.saw(kind, t)
+		go s.hub.Announce("", 0)
+	}
+	return t
+}
+
+func (r *request) listTools(ctx context.Context) wire.Message {
+	s := r.session
+	t := s.tableToList(ctx, upstream.Tools)
+	if s.listed.Store(t); s.toolsOutdated.Swap(false) {
 		s.hub.Changed()
 	}
 	tools := s.hub.ListTools(r.as, t, r.modern())
@@ -32,9 +43,7 @@ func (r *request) listTools(ctx context.Context) wire.Message {
 }
 
 func (r *request) listPrompts(ctx context.Context) wire.Message {
-	r.session.hub.Pool.Settle(ctx)
-	t := r.session.hub.Catalog.Table()
-	r.session.saw(upstream.Prompts, t)
+	t := r.session.tableToList(ctx, upstream.Prompts)
 	var prompts [][]byte
 	for _, p := range t.Prompts {
 		if t.Sees(r.as, p.Server) {
@@ -110,11 +119,16 @@ func (s *session) saw(kind upstream.ListKind, t *catalog.Table) {
 	s.seen[kind.Changed()] = digest
 }
 
+func (s *session) lastSeen(kind upstream.ListKind) (digest uint64, listed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	digest, listed = s.seen[kind.Changed()]
+	return digest, listed
+}
+
 // outdated reports whether a list has changed since the client saw it.
 func (s *session) outdated(kind upstream.ListKind) bool {
-	s.mu.Lock()
-	seen, listed := s.seen[kind.Changed()]
-	s.mu.Unlock()
+	seen, listed := s.lastSeen(kind)
 	if !listed {
 		return false
 	}
@@ -153,7 +167,7 @@ func (h *Hub) ToolsChanged(as *call.Session) {
 
 func (s *session) listChanged(kind upstream.ListKind) {
 	m := wire.Message{Method: kind.Changed()}
-	if s.client.Load().revision != "" {
+	if s.isReady() {
 		_ = s.standing.Send(m)
 	}
 	for _, l := range s.listening() {

@@ -52,6 +52,8 @@ func (r *request) callResumably(ctx context.Context) (wire.Message, error) {
 	}
 	if p == nil {
 		p = r.begin()
+	} else {
+		r.PassTurn()
 	}
 	p.current.Store(r)
 	for {

@@ -19,7 +19,8 @@ type request struct {
 	wire.Message
 	session *session
 	out     transport.Sink
-	cancel  context.CancelFunc
+	cancel  context.CancelCauseFunc
+	place   place
 
 	as           *call.Session
 	revision     string
@@ -29,6 +30,12 @@ type request struct {
 var emptyResult = wire.Message{Result: []byte("{}")}
 
 func (r *request) modern() bool { return r.revision == wire.RevisionModern }
+
+// isCall reports whether r passes the chain.
+func (r *request) isCall() bool {
+	kind := call.Kind(r.Method)
+	return kind == call.KindTool || kind == call.KindResource || kind == call.KindPrompt
+}
 
 // identify works out who sent r, and in which revision.
 func (r *request) identify() *wire.Error {
@@ -44,6 +51,9 @@ func (r *request) identify() *wire.Error {
 		return r.identifyHandshake()
 	case handshaken:
 		r.as, r.revision, r.capabilities = c.Session, c.revision, c.capabilities
+		if r.Method != "ping" {
+			s.shook(stepConfirmed)
+		}
 	case r.Method == "ping":
 	case c != nil:
 		return r.identifyModern(meta)
@@ -98,7 +108,7 @@ func (r *request) serve(ctx context.Context) wire.Message {
 	var refusal *wire.Error
 	if errors.As(err, &refusal) {
 		if refusal.Code == wire.CodeInvalidParams {
-			r.session.reject(r, refusal)
+			r.reject(refusal)
 		}
 		response = refusal.Reply(nil)
 	} else if err != nil {
@@ -113,12 +123,13 @@ func (r *request) serve(ctx context.Context) wire.Message {
 
 func (r *request) answer(ctx context.Context) (_ wire.Message, err error) {
 	defer contain(&err)
-	switch r.Method {
-	case string(call.KindTool), string(call.KindResource), string(call.KindPrompt):
-		if r.modern() {
-			return r.callResumably(ctx)
-		}
+	if r.isCall() && r.modern() {
+		return r.callResumably(ctx)
+	}
+	if r.isCall() {
 		return r.call(ctx, r)
+	}
+	switch r.Method {
 	case upstream.Tools.Info().Method:
 		return r.listTools(ctx), nil
 	case upstream.Prompts.Info().Method:

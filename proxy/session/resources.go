@@ -3,11 +3,10 @@ package session
 import (
 	"bytes"
 	"context"
-	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/yosida95/uritemplate/v3"
 
@@ -20,26 +19,30 @@ const (
 	// qualifier opens the URI under which a resource is listed when an earlier
 	// server has the same one: spine://SERVER/URI.
 	qualifier = "spine://"
-	// listWait is how long a list waits for one slow server.
-	listWait = 5 * time.Second
-	maxLinks = 4096
+	maxLinks  = 4096
 )
 
 // resource is a URI as its own server knows it.
 type resource struct{ server, uri string }
 
-// refresh fetches a list from each of the session's servers that wanted picks.
-func (s *session) refresh(ctx context.Context, kind upstream.ListKind, wanted func(*upstream.Offer) bool) {
-	ctx, cancel := context.WithTimeout(ctx, listWait)
+// refresh fetches lists from each of the session's servers that wanted picks.
+// It stops waiting as soon as enough, if given, holds.
+func (s *session) refresh(ctx context.Context, wanted func(*upstream.Offer) bool, enough func() bool, kinds ...upstream.ListKind) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	eachAtOnce(s.hub.servers(s.user), func(server *upstream.Server) {
-		if !wanted(server.Offer()) {
-			return
+	var group sync.WaitGroup
+	for _, server := range s.hub.servers(s.user) {
+		for _, kind := range kinds {
+			if wanted(server.Offer()) {
+				group.Go(func() {
+					if server.Refresh(ctx, kind); enough != nil && enough() {
+						cancel()
+					}
+				})
+			}
 		}
-		if err := server.Refresh(ctx, kind); err != nil {
-			slog.Warn("server "+server.Name+": "+kind.Info().Method+" failed; its last list stands", "error", err)
-		}
-	})
+	}
+	group.Wait()
 }
 
 func hasResources(o *upstream.Offer) bool { return o.Has("resources") }
@@ -55,7 +58,7 @@ func (r *request) listResources(ctx context.Context, kind upstream.ListKind) wir
 	s := r.session
 	s.hub.Pool.Settle(ctx)
 	s.saw(upstream.Resources, nil)
-	s.refresh(ctx, kind, hasResources)
+	s.refresh(ctx, hasResources, nil, kind)
 	var items [][]byte
 	owners := map[string]string{}
 	for _, server := range s.hub.servers(s.user) {
@@ -96,9 +99,14 @@ func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
 	if found, ok := s.owner(uri, false); ok {
 		return found, true
 	}
-	s.hub.Pool.Settle(ctx)
-	s.refresh(ctx, upstream.Resources, hasResources)
-	s.refresh(ctx, upstream.Templates, hasResources)
+	known := func() bool {
+		_, ok := s.owner(uri, false)
+		return ok
+	}
+	if s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates); !known() && slices.ContainsFunc(s.hub.servers(s.user), unknown) {
+		s.hub.Pool.Settle(ctx)
+		s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates)
+	}
 	return s.owner(uri, true)
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,7 +36,8 @@ type session struct {
 	toolsOutdated atomic.Bool
 	logRank       atomic.Int32
 	initialized   chan struct{} // closed once the handshake allows requests to the client
-	initialize    sync.Once
+	handshake     atomic.Uint32 // the steps of it that are done
+	queue         queue
 	closing       sync.Once
 
 	mu            sync.Mutex
@@ -94,37 +96,49 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 		return nil
 	}
 	r := &request{session: s, Message: m, out: out}
-	ctx, r.cancel = context.WithCancel(ctx)
+	ctx, r.cancel = context.WithCancelCause(ctx)
 	err := r.identify()
 	if err == nil {
 		err = s.track(r)
+	}
+	if r.isCall() {
+		s.queue.join(&r.place)
 	}
 	return func() {
 		defer s.untrack(r)
 		var response wire.Message
 		if err != nil {
-			s.reject(r, err)
+			r.reject(err)
 			response = err.Reply(nil)
 		} else {
 			response = r.serve(ctx)
 		}
-		if response.ID = m.ID; ctx.Err() == nil {
-			_ = out.Send(response) // the transport acts on its own failures
+		if ctx.Err() != nil && errors.Is(context.Cause(ctx), errSessionEnded) {
+			response = wire.Errorf(wire.CodeInternal, "the session ended before this request did; it may have run").Reply(nil)
+		} else if ctx.Err() != nil {
+			return
 		}
+		response.ID = m.ID
+		_ = out.Send(response) // the transport acts on its own failures
 		if m.Method == "initialize" && err == nil {
+			s.shook(stepAnswered)
 			s.hub.Pool.Start()
 		}
 	}
 }
 
-// reject records a request that broke the protocol.
-func (s *session) reject(r *request, err *wire.Error) {
+// Rejected implements transport.Auditor.
+func (s *session) Rejected(err *wire.Error) {
 	e := store.Event{Type: store.EventValidationError}
 	if c := s.client.Load(); c != nil {
 		e = c.Event(store.EventValidationError)
 	}
-	e.Message = shorten(r.Method) + ": " + err.Message
+	e.Message = err.Message
 	s.hub.Record(e)
+}
+
+func (r *request) reject(err *wire.Error) {
+	r.session.Rejected(wire.Errorf(err.Code, "%s: %s", shorten(r.Method), err.Message))
 }
 
 func (s *session) track(r *request) *wire.Error {
@@ -141,7 +155,8 @@ func (s *session) track(r *request) *wire.Error {
 }
 
 func (s *session) untrack(r *request) {
-	r.cancel()
+	r.cancel(nil)
+	r.PassTurn()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.requests, r)
@@ -150,7 +165,7 @@ func (s *session) untrack(r *request) {
 func (s *session) notified(m wire.Message) {
 	switch m.Method {
 	case "notifications/initialized":
-		s.ready()
+		s.shook(stepConfirmed)
 	case "notifications/cancelled":
 		s.cancel(wire.Get(m.Params, "requestId"))
 	case "notifications/progress":
@@ -166,23 +181,27 @@ func (s *session) notified(m wire.Message) {
 	}
 }
 
-func (s *session) ready() { s.initialize.Do(func() { close(s.initialized) }) }
+// The steps of the handshake. Any later request confirms it too, since some
+// clients never say that they are initialised.
+const (
+	stepAnswered = 1 << iota
+	stepConfirmed
+)
 
-func (s *session) isReady() bool {
-	select {
-	case <-s.initialized:
-		return true
-	default:
-		return false
+func (s *session) shook(step uint32) {
+	if s.handshake.Load()&step == 0 && s.handshake.Or(step) == (stepAnswered|stepConfirmed)&^step {
+		close(s.initialized)
 	}
 }
+
+func (s *session) isReady() bool { return s.handshake.Load() == stepAnswered|stepConfirmed }
 
 func (s *session) cancel(id []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for r := range s.requests {
 		if string(r.ID) == string(id) || wire.IsString(id) && wire.TextIs(r.ID, wire.Text(id)) {
-			r.cancel()
+			r.cancel(nil)
 		}
 	}
 }
@@ -195,13 +214,17 @@ func (s *session) InputSchema(ctx context.Context, tool string) []byte {
 	return nil
 }
 
-// find looks a tool up. An unknown name may belong to a list that is on its way.
 func (s *session) find(ctx context.Context, as *call.Session, name string) *catalog.Entry {
-	if e := s.hub.Catalog.Table().Find(as, name); e != nil {
-		return e
+	return lookUp(ctx, s, func(t *catalog.Table) *catalog.Entry { return t.Find(as, name) })
+}
+
+// lookUp looks in the catalog. What is missing may be in a list that is on its way.
+func lookUp[T any](ctx context.Context, s *session, find func(*catalog.Table) *T) *T {
+	if found := find(s.hub.Catalog.Table()); found != nil {
+		return found
 	}
 	s.hub.Pool.Settle(ctx)
-	return s.hub.Catalog.Table().Find(as, name)
+	return find(s.hub.Catalog.Table())
 }
 
 // Close implements transport.Session.
@@ -211,7 +234,7 @@ func (s *session) Close() {
 		s.hub.forget(s)
 		s.mu.Lock()
 		for r := range s.requests {
-			r.cancel()
+			r.cancel(errSessionEnded)
 		}
 		subscriptions := s.subscriptions
 		s.subscriptions = nil

@@ -23,3 +23,14 @@ func Pollable(stream *os.File) *os.File {
 	_ = syscall.SetNonblock(fd, true) // if it fails, the stream just blocks
 	return os.NewFile(uintptr(fd), stream.Name())
 }
+
+// restoreBlocking undoes Pollable, for whoever else holds the same pipes.
+func restoreBlocking(streams ...any) {
+	for _, stream := range streams {
+		if file, ok := stream.(syscall.Conn); ok {
+			if raw, err := file.SyscallConn(); err == nil {
+				_ = raw.Control(func(fd uintptr) { _ = syscall.SetNonblock(int(fd), false) })
+			}
+		}
+	}
+}

@@ -69,6 +69,11 @@ type Session interface {
 	Close()
 }
 
+// Auditor is a Session that wants to hear of messages which could not be parsed.
+type Auditor interface {
+	Rejected(err *wire.Error)
+}
+
 // Sink takes messages for a client. Send is safe for concurrent use, keeps the
 // order of its calls, and does not wait for the client to read.
 type Sink interface {

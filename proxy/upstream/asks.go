@@ -1,13 +1,10 @@
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"spine/proxy/call"
@@ -45,10 +42,10 @@ func (l *link) asked(m wire.Message, cause []byte) {
 		l.post(wire.Errorf(wire.CodeInvalidRequest, "the id is in use, or more than %d requests are open", maxAsks).Reply(m.ID))
 		return
 	}
-	suspects := l.suspects(cause)
+	suspects, doubtful := l.suspects(cause), cause == nil
 	go func() {
 		defer cancel()
-		result, err := l.relay(ctx, m, suspects)
+		result, err := l.relay(ctx, m, suspects, doubtful)
 		withdrawn := errors.Is(ctx.Err(), context.Canceled)
 		l.withdrawn(m.ID)
 		var refusal *wire.Error
@@ -73,12 +70,15 @@ func (l *link) withdrawn(id []byte) {
 	}
 }
 
-func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending) ([]byte, error) {
+func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, doubtful bool) ([]byte, error) {
 	caller := l.server.pool.deps.Clients.Sole()
 	if caller == nil {
 		var err error
 		if suspects, err = l.narrow(ctx, suspects); err != nil {
 			return nil, err
+		}
+		if doubtful && l.abandonedByAnother(suspects[0].session) {
+			return nil, errAmbiguous
 		}
 		caller = suspects[0].caller
 	}
@@ -119,113 +119,33 @@ func (s *Server) Roots() []string {
 	return s.roots
 }
 
+// question is a server's request that a client is answering.
+type question struct {
+	calls []*pending // that may be waiting for it
+	over  bool
+}
+
 // stopClocks keeps calls from timing out while their client is being asked.
 func (l *link) stopClocks(calls []*pending) (restart func()) {
-	step := func(by int) {
+	q := &question{calls: calls}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, p := range calls {
+		p.questions, p.asked = append(slices.DeleteFunc(p.questions, func(q *question) bool { return q.over }), q), true
+	}
+	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		for _, p := range calls {
-			p.asking, p.asked = p.asking+by, true
+		l.restartClocks(q)
+	}
+}
+
+// restartClocks needs the lock.
+func (l *link) restartClocks(q *question) {
+	if !q.over {
+		q.over = true
+		for _, p := range q.calls {
 			l.extend(p, time.Now())
 		}
-	}
-	step(1)
-	return func() { step(-1) }
-}
-
-// suspects returns the open calls that may have caused a message, newest
-// first. Only Streamable HTTP can name the one.
-func (l *link) suspects(cause []byte) (suspects []*pending) {
-	if cause != nil {
-		l.withPending(cause, func(p *pending) { suspects = append(suspects, p) })
-		return slices.DeleteFunc(suspects, func(p *pending) bool { return p.caller == nil })
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, p := range l.pending {
-		if p.caller != nil && !p.response.IsResponse() {
-			suspects = append(suspects, p)
-		}
-	}
-	slices.SortFunc(suspects, func(a, b *pending) int { return cmp.Compare(b.id, a.id) })
-	return suspects
-}
-
-func sessions(calls []*pending) int {
-	distinct := map[*call.Session]bool{}
-	for _, p := range calls {
-		distinct[p.session] = true
-	}
-	return len(distinct)
-}
-
-func oneSession(calls []*pending) bool { return sessions(calls) == 1 }
-
-// narrow waits until the suspects that are left belong to one session: a call
-// that has been answered was not waiting for this question. It never guesses,
-// because a wrong guess shows one client's data to another.
-func (l *link) narrow(ctx context.Context, suspects []*pending) ([]*pending, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.unplaced++
-	defer func() { l.unplaced-- }()
-	for {
-		// A call that was given up may well be the one that asked.
-		abandoned := slices.ContainsFunc(suspects, func(p *pending) bool { return l.pending[p.id] == nil && !p.response.IsResponse() })
-		suspects = slices.DeleteFunc(suspects, func(p *pending) bool { return p.response.IsResponse() })
-		switch count := sessions(suspects); {
-		case count == 0:
-			return nil, errNobodyToAsk
-		case count == 1:
-			if len(suspects) == 1 && l.server.settings.Load().Command != "" {
-				l.server.turns.learn(suspects)
-			}
-			return suspects, nil
-		case abandoned || l.unplaced >= len(suspects): // all may be waiting for answers
-			l.server.turns.learn(suspects)
-			return nil, errAmbiguous
-		}
-		finished := l.nextFinish()
-		l.mu.Unlock()
-		select {
-		case <-finished:
-		case <-ctx.Done():
-		}
-		if l.mu.Lock(); ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-	}
-}
-
-// turns runs the tools that are known to ask questions one at a time, on a
-// shared server that cannot say which call a question belongs to.
-type turns struct {
-	any   atomic.Bool
-	tools sync.Map
-	once  sync.Once
-	turn  chan struct{}
-}
-
-func (t *turns) learn(calls []*pending) {
-	t.once.Do(func() { t.turn = make(chan struct{}, 1) })
-	for _, p := range calls {
-		if p.tool != "" {
-			t.tools.Store(p.tool, true)
-			t.any.Store(true)
-		}
-	}
-}
-
-func (t *turns) needed() bool { return t.any.Load() }
-
-func (t *turns) take(ctx context.Context, tool string) (release func(), err error) {
-	if _, asks := t.tools.Load(tool); !asks {
-		return func() {}, nil
-	}
-	select {
-	case t.turn <- struct{}{}:
-		return func() { <-t.turn }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
 }

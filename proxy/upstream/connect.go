@@ -29,13 +29,6 @@ const (
 	eraModern    era = "server/discover"
 )
 
-func (e era) other() era {
-	if e == eraModern {
-		return eraHandshake
-	}
-	return eraModern
-}
-
 func (h *Hello) era() era {
 	if h.Revision == wire.RevisionModern {
 		return eraModern
@@ -81,7 +74,7 @@ func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*link, e
 		err = s.load(ctx, l, offer)
 	}
 	if err != nil {
-		l.close()
+		l.close(err)
 		return nil, err
 	}
 	return l, nil

@@ -99,6 +99,8 @@ func (h *health) worthLogging() bool {
 	return h.skipped <= maxSkipsLogged
 }
 
+const stderrHeading = "; its stderr ends:\n"
+
 // explain adds the last words of the current process to err.
 func (h *health) explain(err error) error {
 	h.mu.Lock()
@@ -107,10 +109,10 @@ func (h *health) explain(err error) error {
 	for size := len(strings.Join(last, "")); size > 1500 && len(last) > 1; last = last[1:] {
 		size -= len(last[0])
 	}
-	if len(last) == 0 {
+	if len(last) == 0 || strings.Contains(err.Error(), stderrHeading) {
 		return err
 	}
-	return fmt.Errorf("%w; its stderr ends:\n%s", err, strings.Join(last, "\n"))
+	return fmt.Errorf("%w%s%s", err, stderrHeading, strings.Join(last, "\n"))
 }
 
 // Status describes the server for people, with secrets masked.

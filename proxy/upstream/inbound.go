@@ -1,15 +1,23 @@
 package upstream
 
 import (
+	"bytes"
 	"log/slog"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"spine/proxy/wire"
 )
 
 // Receive implements transport.Receiver.
 func (l *link) Receive(line, cause []byte) {
+	if !l.heard.Load() {
+		l.heard.Store(true)
+	}
+	if !utf8.Valid(line) { // a strict client would end the session of every server over it
+		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
+	}
 	if wire.IsArray(line) && wire.Check(line) == nil {
 		for part := range wire.Elements(line) {
 			l.receive(part, cause)
@@ -27,12 +35,7 @@ func (l *link) receive(line, cause []byte) {
 		if m.ID == nil { // an error about a request whose id the server could not read
 			m.ID = cause
 		}
-		l.withPending(m.ID, func(p *pending) {
-			if !p.response.IsResponse() {
-				p.response = m
-				p.finish(errAnswered)
-			}
-		})
+		l.answered(m)
 	case m.IsRequest():
 		l.asked(m, cause)
 	default:
@@ -40,10 +43,32 @@ func (l *link) receive(line, cause []byte) {
 	}
 }
 
+func (l *link) answered(m wire.Message) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	id := numberOf(m.ID)
+	if p := l.pending[id]; p == nil {
+		delete(l.departed.abandoned, id) // a late reply, which is dropped
+	} else if !p.response.IsResponse() {
+		p.response = m
+		p.finish(errAnswered)
+	}
+}
+
+// numberOf reads one of spine's ids, also as a server may have rewritten it.
+func numberOf(id []byte) int64 {
+	if wire.IsString(id) {
+		id = id[1 : len(id)-1]
+	}
+	number, _ := strconv.ParseFloat(string(id), 64)
+	return int64(number)
+}
+
 // unreadable fails the request that a broken line answers. Any other line,
 // such as a banner, is logged and skipped.
 func (l *link) unreadable(line []byte, m wire.Message, err *wire.Error) {
-	if m.ID != nil && wire.Get(line, "method") == nil && l.withPending(m.ID, func(p *pending) {
+	answers := wire.LooksLikeResponse(line) || wire.Get(line, "jsonrpc") != nil && wire.Get(line, "method") == nil
+	if answers && l.withPending(m.ID, func(p *pending) {
 		p.finish(wire.Errorf(err.Code, "its answer is not valid JSON-RPC: %v", err))
 	}) {
 		return
@@ -57,7 +82,9 @@ func (l *link) unreadable(line []byte, m wire.Message, err *wire.Error) {
 
 // Dropped implements transport.Receiver.
 func (l *link) Dropped(err *wire.OversizeError) {
-	if !l.withPending(err.ID, func(p *pending) { p.finish(err) }) {
+	if !err.Response && err.ID != nil { // a request, whose id is none of spine's
+		l.post(wire.Errorf(wire.CodeInvalidRequest, "%v", err).Reply(err.ID))
+	} else if !l.withPending(err.ID, func(p *pending) { p.finish(err) }) {
 		slog.Warn("server "+l.server.Name+": dropped a message", "error", err)
 	}
 }
@@ -65,13 +92,9 @@ func (l *link) Dropped(err *wire.OversizeError) {
 // withPending runs f, under the lock, on the request with this raw id. Late
 // and unknown ids find none.
 func (l *link) withPending(id []byte, f func(*pending)) bool {
-	if wire.IsString(id) {
-		id = id[1 : len(id)-1]
-	}
-	number, _ := strconv.ParseInt(string(id), 10, 64)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	p := l.pending[number]
+	p := l.pending[numberOf(id)]
 	if p != nil {
 		f(p)
 	}
@@ -97,8 +120,8 @@ func (l *link) notified(m wire.Message, cause []byte) {
 	case "notifications/resources/updated":
 		clients.Notify(l.server.Name, m)
 	default:
-		if suspects := l.suspects(cause); oneSession(suspects) {
-			suspects[0].caller.Notify(m)
+		if p := l.addressee(cause); p != nil {
+			p.caller.Notify(m)
 		} else {
 			clients.Notify(l.server.Name, m)
 		}
@@ -109,7 +132,7 @@ func (l *link) progressed(m wire.Message) {
 	var about *pending
 	l.withPending(wire.Get(m.Params, "progressToken"), func(p *pending) {
 		l.extend(p, time.Now())
-		about = p
+		about, p.progressed = p, true
 	})
 	if about != nil && about.token != nil && about.caller != nil {
 		m.Params = wire.Set(m.Params, "progressToken", about.token)

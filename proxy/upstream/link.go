@@ -27,6 +27,7 @@ type link struct {
 	stale     atomic.Uint32           // the Lists that the server has announced
 	announced chan struct{}
 	timedOut  atomic.Bool
+	heard     atomic.Bool // anything at all, since alive last asked
 
 	mu       sync.Mutex
 	lastID   int64
@@ -38,6 +39,7 @@ type link struct {
 	lastUsed time.Time
 	asks     map[string]context.CancelFunc // the server's open requests, by raw id
 	unplaced int                           // those of them whose client is not known yet
+	departed departures
 }
 
 func newLink(s *Server, hello *Hello) *link {
@@ -76,7 +78,7 @@ func (l *link) request(ctx context.Context, r Request) (wire.Message, error) {
 	if r.Caller != nil {
 		r.Params = l.handshakeParams(ctx, r.Params)
 		if l.server.turns.needed() {
-			release, err := l.server.turns.take(ctx, toolOf(r))
+			release, err := l.server.turns.take(ctx, r)
 			if err != nil {
 				return wire.Message{}, err
 			}
@@ -117,19 +119,47 @@ func (l *link) post(m wire.Message) {
 	}
 }
 
-// alive reports whether the server answers anything at all.
+// alive reports whether the server shows any sign of life. One that takes
+// calls in turn answers no ping while it works on a long one.
 func (l *link) alive() bool {
+	l.heard.Store(false)
 	ctx, cancel := context.WithTimeout(l.server.ctx, pingTimeout)
 	defer cancel()
 	method := "ping"
 	if l.modern() {
 		method = string(eraModern)
 	}
-	_, err := l.request(ctx, Request{Method: method})
-	if err == nil {
+	if !l.working() {
+		_, _ = l.request(ctx, Request{Method: method}) // any answer is heard
+	}
+	alive := l.heard.Load() || l.working()
+	if alive {
 		l.server.failures.Store(0)
 	}
-	return err == nil
+	return alive
+}
+
+// working reports whether an open call has shown progress, or asked a question.
+func (l *link) working() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, p := range l.pending {
+		if p.progressed || p.asked {
+			return true
+		}
+	}
+	return false
+}
+
+// rest closes the link to new requests, unless one is open.
+func (l *link) rest() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.busyLocked() {
+		return false
+	}
+	l.end(errIdle)
+	return true
 }
 
 func (l *link) busy() bool {
@@ -186,7 +216,7 @@ func (l *link) Lost(err error) {
 		if p.caller == nil {
 			p.finish(err)
 		} else { // not wrapped, so that nothing takes it for a reason to retry
-			p.finish(errors.New(l.server.health.explain(err).Error() + "; the call may have run"))
+			p.finish(errors.New("the call may have run, but " + l.server.health.explain(err).Error()))
 		}
 	}
 	for _, cancel := range l.asks {
@@ -194,7 +224,7 @@ func (l *link) Lost(err error) {
 	}
 }
 
-func (l *link) close() {
-	l.Lost(errRetired)
+func (l *link) close(cause error) {
+	l.Lost(cause)
 	_ = l.conn.Close()
 }

@@ -52,6 +52,9 @@ const (
 	maxPages = 10_000
 	// refreshPause keeps a server that floods list_changed from setting the pace.
 	refreshPause = 50 * time.Millisecond
+	// How long a client waits for one server's list, and for a newer one than is known.
+	listWait  = 5 * time.Second
+	freshWait = 500 * time.Millisecond
 )
 
 // load fetches the lists that names are made from, and publishes the offer.
@@ -65,12 +68,14 @@ func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 		if lists[Tools], err = l.fetch(ctx, Tools); err != nil {
 			return err
 		}
-		if lists[Prompts], err = l.fetch(ctx, Prompts); err != nil {
+		briefly, cancel := context.WithTimeout(ctx, listWait)
+		if lists[Prompts], err = l.fetch(briefly, Prompts); err != nil {
 			slog.Warn("server "+s.Name+": its prompts are left out", "error", err)
 		}
+		cancel()
 	}
 	s.revise(l.hello, 0, func(published *Offer) {
-		if offer.Has("resources") && !published.inherited {
+		if offer.Has("resources") && s.trust != trustInherited {
 			lists[Resources], lists[Templates] = published.Lists[Resources], published.Lists[Templates]
 		}
 		*published = *offer
@@ -86,8 +91,8 @@ func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 	var items [][]byte
 	var params []byte
 	seen, size := map[string]bool{}, 0
-	// Some servers have tools and declare nothing.
-	for offer.Has(info.Capability) || kind == Tools && string(offer.Capabilities) == "{}" {
+	// Some servers have tools and do not declare them.
+	for offer.Has(info.Capability) || kind == Tools && !offer.Has("prompts") && !offer.Has("resources") {
 		response, err := l.request(ctx, Request{Method: info.Method, Params: params})
 		if err != nil {
 			return List{}, fmt.Errorf("%s: %w", info.Method, err)
@@ -119,21 +124,46 @@ func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 	return list, nil
 }
 
-// Refresh fetches a list now. A server that is not running is left alone if
-// the list is known.
-func (s *Server) Refresh(ctx context.Context, kind ListKind) error {
-	if !s.Running() && s.Offer().Items(kind) != nil {
-		return nil
+// Refresh fetches a list, and waits a bounded time for it. A change that comes
+// later is announced. A server that is not running is left alone if the list is known.
+func (s *Server) Refresh(ctx context.Context, kind ListKind) {
+	wait := listWait
+	if s.Offer().Items(kind) != nil {
+		if wait = freshWait; !s.Running() {
+			return
+		}
 	}
-	l, err := s.acquire(ctx)
-	if err != nil {
-		return err
+	deadline := time.Now().Add(wait)
+	s.mu.Lock()
+	if s.fetching[kind] == nil {
+		s.fetching[kind] = make(chan struct{})
+		go s.refetch(kind, deadline)
 	}
-	list, err := l.fetch(ctx, kind)
+	fetched := s.fetching[kind]
+	s.mu.Unlock()
+	select {
+	case <-fetched:
+	case <-ctx.Done():
+	case <-time.After(wait):
+	}
+}
+
+func (s *Server) refetch(kind ListKind, deadline time.Time) {
+	defer s.update(func() {
+		close(s.fetching[kind])
+		s.fetching[kind] = nil
+	})
+	var list List
+	l, err := s.acquire(s.ctx)
 	if err == nil {
-		s.revise(l.hello, 0, func(offer *Offer) { offer.Lists[kind] = list })
+		list, err = l.fetch(s.ctx, kind)
 	}
-	return err
+	if err != nil && s.ctx.Err() == nil {
+		slog.Warn("server "+s.Name+": its last list stands", "error", err)
+	}
+	if err == nil && s.revise(l.hello, 0, func(offer *Offer) { offer.Lists[kind] = list }) && time.Now().After(deadline) {
+		s.pool.deps.Offered(s, min(kind, Resources).Set())
+	}
 }
 
 // announce notes the server's word that a list has changed. From here until

@@ -6,25 +6,20 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"log/slog"
-	"strconv"
+	"reflect"
 
 	"spine/configs"
 	"spine/proxy/transport/process"
 	"spine/proxy/wire"
 )
 
-const offerBucket = "offers"
-
 // Offer is what a server has to give. It is never modified once published.
 type Offer struct {
 	Revision     string
-	Only         era `json:",omitempty"` // set if it is known to have just one
+	Only         era // set if it is known to have just one
 	Capabilities wire.Raw
 	Instructions string
 	Lists        [listKinds]List
-
-	inherited bool // from the server that this one replaces, until its own is known
 }
 
 // List is every page of one of a server's lists.
@@ -84,72 +79,30 @@ func launchKey(s configs.Server, cfg *configs.Config) string {
 
 func digest(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }
 
-// cacheKeys names the offer made to this kind of client, then the last one
-// made to any: some servers list tools by what the client can do.
-func (s *Server) cacheKeys(hello *Hello) []string {
-	return []string{s.launch + "/" + digest(append([]byte(hello.Revision), hello.Capabilities...)), s.launch}
-}
-
-// recall publishes the offer from an earlier start, if there is one.
-func (s *Server) recall() {
-	for _, key := range s.cacheKeys(s.pool.hello.Load()) {
-		if stored, _ := s.pool.deps.Cache.Get(offerBucket, key); wire.IsObject(stored) {
-			offer := decodeOffer(stored)
-			s.update(func() { s.only = offer.Only })
-			s.offer.Store(offer)
-			s.pool.deps.Offered(s, 0)
-			return
-		}
-	}
-}
-
-// decodeOffer leaves the lists raw, since start-up waits for it.
-func decodeOffer(stored []byte) *Offer {
-	offer := &Offer{
-		Revision: wire.Text(wire.Get(stored, "Revision")), Capabilities: wire.Get(stored, "Capabilities"),
-		Instructions: wire.Text(wire.Get(stored, "Instructions")),
-	}
-	for key, value := range wire.Members(stored) {
-		if key == "Only" {
-			offer.Only = era(wire.Text(value))
-		}
-		kind := Tools
-		for list := range wire.Elements(value) {
-			if items := wire.Get(list, "Items"); wire.IsArray(items) && kind < listKinds {
-				ttl, _ := strconv.ParseInt(string(wire.Get(list, "TTL")), 10, 64)
-				offer.Lists[kind] = List{Items: items, TTL: ttl, Public: wire.IsTrue(wire.Get(list, "Public"))}
-			}
-			kind++
-		}
-	}
-	return offer
-}
-
-// revise publishes a changed copy of the offer, and caches it.
-func (s *Server) revise(hello *Hello, announced Lists, change func(*Offer)) {
-	var offer Offer
-	var before []byte
+// revise publishes a changed copy of the offer, and caches it. It reports
+// whether anything changed.
+func (s *Server) revise(hello *Hello, announced Lists, change func(*Offer)) (changed bool) {
+	var encoded []byte
 	s.update(func() {
+		var offer Offer
 		if current := s.Offer(); current != nil {
-			offer, before = *current, wire.Marshal(current)
+			offer = *current
 		}
+		before := offer
 		change(&offer)
 		s.only = cmp.Or(offer.Only, s.only)
-		offer.Only, offer.inherited = s.only, false
+		offer.Only = s.only
 		s.offer.Store(&offer)
+		// Before anyone who waits for the offer can go on.
+		if s.trust, changed = trustCurrent, !reflect.DeepEqual(before, offer); changed || announced != 0 {
+			s.pool.deps.Offered(s, announced)
+		}
+		encoded = offer.encode()
 	})
-	after := wire.Marshal(&offer)
-	if !bytes.Equal(before, after) || announced != 0 {
-		s.pool.deps.Offered(s, announced)
-	}
 	for _, key := range s.cacheKeys(hello) {
-		if stored, _ := s.pool.deps.Cache.Get(offerBucket, key); bytes.Equal(stored, after) {
-			continue
-		}
-		if err := s.pool.deps.Cache.Put(offerBucket, key, after); err != nil {
-			slog.Warn("cannot cache the catalog", "server", s.Name, "error", err)
-		}
+		s.cache(key, encoded)
 	}
+	return changed
 }
 
 // remember notes that the server has only one era.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,12 +22,14 @@ type pending struct {
 	opening bool   // of the connection: it has no deadline, and is never cancelled
 	endless bool   // a subscription: it has no deadline, and keeps nothing busy
 
-	id       int64
-	deadline time.Time
-	asking   int  // questions to its client that are open; its clock stops for them
-	asked    bool // so its duration is not the server's alone
-	response wire.Message
-	finish   context.CancelCauseFunc
+	id         int64
+	deadline   time.Time
+	began      time.Time
+	questions  []*question // to its client; its clock stops while one is open
+	progressed bool
+	asked      bool // so its duration is not the server's alone
+	response   wire.Message
+	finish     context.CancelCauseFunc
 }
 
 var errAnswered = errors.New("answered")
@@ -43,6 +46,10 @@ func (e timeoutError) Error() string {
 func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing) (wire.Message, error) {
 	ctx, p.finish = context.WithCancelCause(ctx)
 	defer p.finish(nil)
+	ordered, _ := p.caller.(call.Ordered)
+	if ordered != nil {
+		ordered.AwaitTurn(l.server.Name)
+	}
 	began := time.Now()
 	if err := l.register(p, began); err != nil {
 		return wire.Message{}, fmt.Errorf("%w: %w", transport.ErrUnreachable, err)
@@ -50,10 +57,7 @@ func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 	if out.ID = strconv.AppendInt(nil, p.id, 10); p.token != nil {
 		out.Params = wire.SetMeta(out.Params, "progressToken", out.ID)
 	}
-	var sendErr error
-	if ctx.Err() == nil {
-		sendErr = l.conn.Send(ctx, out)
-	}
+	sendErr := l.sendInTurn(ctx, out, ordered)
 	if sendErr == nil {
 		<-ctx.Done()
 	}
@@ -84,13 +88,28 @@ func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 	return response, cause
 }
 
+// sendInTurn lets the caller's next call go once this one is on its way. Over
+// HTTP that is at once, since Send lasts until the response.
+func (l *link) sendInTurn(ctx context.Context, out transport.Outgoing, ordered call.Ordered) error {
+	if ordered != nil && l.server.settings.Load().Command == "" {
+		ordered.PassTurn()
+	} else if ordered != nil {
+		defer ordered.PassTurn()
+	}
+	if ctx.Err() != nil {
+		return nil
+	}
+	return l.conn.Send(ctx, out)
+}
+
 func (l *link) register(p *pending, now time.Time) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.lost != nil {
-		return l.lost
+	if l.ctx.Err() != nil {
+		return context.Cause(l.ctx)
 	}
 	l.lastID++
+	p.began = now
 	p.id, l.pending[l.lastID] = l.lastID, p
 	l.extend(p, now)
 	return nil
@@ -100,6 +119,14 @@ func (l *link) unregister(p *pending, now time.Time) (response wire.Message, ask
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.pending, p.id)
+	if p.caller != nil && l.server.pool.deps.Clients.Shared() {
+		l.departed.note(p, now)
+	}
+	if !p.response.IsResponse() { // it may be the one that asked, and the others must not wait for that
+		for _, q := range p.questions {
+			l.restartClocks(q)
+		}
+	}
 	if l.lastUsed = now; l.finished != nil {
 		close(l.finished)
 		l.finished = nil
@@ -141,7 +168,7 @@ func (l *link) sweep() {
 	l.sweepAt = time.Time{}
 	for _, p := range l.pending {
 		switch {
-		case p.deadline.IsZero() || p.asking > 0:
+		case p.deadline.IsZero() || slices.ContainsFunc(p.questions, func(q *question) bool { return !q.over }):
 		case time.Now().Before(p.deadline):
 			l.sweepBy(p.deadline)
 		default:

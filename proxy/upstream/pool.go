@@ -55,6 +55,9 @@ type Hello struct {
 	Capabilities []byte
 }
 
+// PlainHello is how servers are greeted when no client has spoken.
+func PlainHello() Hello { return Hello{Revision: wire.RevisionHandshake, Capabilities: []byte("{}")} }
+
 // Pool is the set of servers.
 type Pool struct {
 	deps    Deps
@@ -156,25 +159,21 @@ func (p *Pool) advance() {
 		s.recalled.Do(s.recall)
 		if p.starting {
 			s.started.Do(func() {
-				s.update(func() { s.knownBy = time.Now().Add(firstStartWait) })
+				s.expectOffer()
 				p.running.Go(s.supervise)
 			})
 		}
 	}
 }
 
-// How long Settle waits for a server that it has never seen, from its start,
-// and for the lists that servers have announced.
-const (
-	firstStartWait = 10 * time.Second
-	refreshWait    = 2 * time.Second
-)
+// refreshWait is how long Settle waits for the lists that servers have announced.
+const refreshWait = 2 * time.Second
 
 // Settle waits, for a bounded time, until each server's offer is current. That
 // takes no time for a server whose offer is known from an earlier start.
 func (p *Pool) Settle(ctx context.Context) {
 	for _, s := range p.Servers() {
-		s.awaitOffer(ctx)
+		s.AwaitOffer(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, refreshWait)
 	defer cancel()

@@ -18,7 +18,8 @@ import (
 // trialInterval is how often an open breaker lets a call try the server again.
 const trialInterval = 2 * time.Second
 
-var errRetired = errors.New("it was stopped")
+// ErrRetired means that a server was stopped for good: by a reload, or by shutting down.
+var ErrRetired = errors.New("it was stopped")
 
 // Server is one configured server, through all its restarts.
 type Server struct {
@@ -51,8 +52,9 @@ type Server struct {
 	restartNow  bool
 	breakerOpen bool
 	nextTrial   time.Time
-	knownBy     time.Time // until when a first offer is waited for
-	outdated    bool      // its offer was made to another kind of client
+	knownBy     time.Time                // until when a first offer is waited for
+	trust       trust                    // in the offer
+	fetching    [listKinds]chan struct{} // closed when a Refresh ends
 	refreshing  bool
 	roots       []string
 	only        era
@@ -67,9 +69,8 @@ func newServer(pool *Pool, settings configs.Server, launch string, predecessor *
 	if predecessor != nil {
 		s.interests.inherit(&predecessor.interests)
 		if known := predecessor.Offer(); known != nil {
-			offer := *known
-			offer.inherited = true
-			s.offer.Store(&offer)
+			s.offer.Store(known)
+			s.trust = trustInherited
 		}
 	}
 	return s
@@ -103,10 +104,10 @@ func (s *Server) greetAgain(hello *Hello) {
 	s.update(func() {
 		if l := s.link.Load(); l != nil && !l.suits(hello) {
 			l.end(errRestart)
-			s.outdated, s.knownBy = true, time.Now().Add(firstStartWait)
+			s.trust, s.knownBy = trustOtherClient, time.Now().Add(firstStartWait)
 		}
 	})
-	if !s.Running() {
+	if s.link.Load() == nil {
 		s.recall()
 	}
 }
@@ -139,16 +140,11 @@ func (s *Server) await(ctx context.Context, condition func() bool) bool {
 	}
 }
 
-func (s *Server) awaitOffer(ctx context.Context) {
-	s.mu.Lock()
-	ctx, cancel := context.WithDeadline(ctx, s.knownBy)
-	s.mu.Unlock()
-	defer cancel()
-	s.await(ctx, func() bool { return !s.outdated && (s.attempts > 0 || s.Offer() != nil && !s.Offer().inherited) })
-}
-
 // Running reports whether the server is connected.
-func (s *Server) Running() bool { return s.link.Load() != nil }
+func (s *Server) Running() bool {
+	l := s.link.Load()
+	return l != nil && l.ctx.Err() == nil
+}
 
 // Ready waits until the server can take a request, and starts it if it is lazy.
 func (s *Server) Ready(ctx context.Context) error {
@@ -172,8 +168,10 @@ func (s *Server) acquire(ctx context.Context) (*link, error) {
 			return true
 		}
 		l, err = nil, s.err
-		s.demanded = s.demanded || s.state == ipc.ServerIdle
-		s.poke()
+		if s.state == ipc.ServerIdle && !s.demanded {
+			s.demanded = true
+			s.poke()
+		}
 		return s.attempts >= lastAttempt && err != nil && s.state != ipc.ServerReady && s.state != ipc.ServerIdle
 	})
 	switch {
@@ -182,7 +180,7 @@ func (s *Server) acquire(ctx context.Context) (*link, error) {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case s.ctx.Err() != nil:
-		return nil, errRetired
+		return nil, ErrRetired
 	case !ended && err == nil:
 		return nil, errors.New("it is still starting")
 	}
@@ -204,6 +202,7 @@ func (s *Server) admit() (lastAttempt int, err error) {
 		s.nextTrial = now.Add(trialInterval)
 	}
 	s.demanded = true
+	s.poke()
 	return s.attempts + 1, nil
 }
 

@@ -36,7 +36,7 @@ func (s *Server) supervise() {
 		}
 		pause = s.down(err, l != nil)
 		if l != nil {
-			s.disconnect(l)
+			s.disconnect(l, err)
 		}
 	}
 }
@@ -60,7 +60,7 @@ func (s *Server) awaitTurn(pause time.Duration) bool {
 	for paused := time.After(pause); s.ctx.Err() == nil; {
 		var due, resting bool
 		s.update(func() {
-			wanted := !s.settings.Load().Lazy || s.Offer() == nil || s.Offer().inherited
+			wanted := !s.settings.Load().Lazy || s.Offer() == nil || s.trust == trustInherited
 			if due = s.demanded || paused == nil && wanted; due && (s.state == ipc.ServerIdle || s.err == nil) {
 				s.state = ipc.ServerStarting
 			}
@@ -89,7 +89,7 @@ func (s *Server) serve(l *link) error {
 	suits := true
 	s.update(func() {
 		if suits = l.suits(s.pool.hello.Load()); !suits {
-			s.outdated = true
+			s.trust = trustOtherClient
 			return
 		}
 		if s.attempts++; s.err != nil {
@@ -97,7 +97,7 @@ func (s *Server) serve(l *link) error {
 		}
 		s.link.Store(l)
 		s.state, s.err, s.breakerOpen = ipc.ServerReady, nil, false
-		s.demanded, s.outdated = false, false
+		s.demanded = false
 	})
 	if !suits {
 		return errRestart
@@ -120,7 +120,7 @@ func (s *Server) serve(l *link) error {
 		case <-l.ctx.Done():
 			return context.Cause(l.ctx)
 		case <-s.ctx.Done():
-			return errRetired
+			return ErrRetired
 		case <-s.poked:
 		case <-idle:
 		}
@@ -149,7 +149,7 @@ func (s *Server) review(l *link) (<-chan time.Time, error) {
 	if s.interests.subscribed() {
 		left = settings.Idle.Duration()
 	}
-	if left <= 0 {
+	if left <= 0 && l.rest() {
 		return nil, errIdle
 	}
 	return time.After(left), nil
@@ -170,7 +170,7 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 		s.link.Store(nil)
 		if !wasUp {
 			s.attempts++
-			s.demanded, s.outdated = false, false
+			s.demanded = false
 		}
 		if planned {
 			if s.state = ipc.ServerIdle; errors.Is(err, errRestart) {
@@ -200,15 +200,15 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 
 // disconnect closes l. Calls that can still be answered are waited for, unless
 // spine is shutting down.
-func (s *Server) disconnect(l *link) {
+func (s *Server) disconnect(l *link, cause error) {
 	if l.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || s.settings.Load().Command == "") {
 		s.pool.running.Go(func() {
 			l.drain(s.pool.ctx)
-			l.close()
+			l.close(cause)
 		})
 		return
 	}
-	l.close()
+	l.close(cause)
 }
 
 func (s *Server) report(level slog.Level, event, message string) {

@@ -57,7 +57,7 @@ func FuzzReader(f *testing.F) {
 		stream := bytes.ReplaceAll(text, []byte("a"), bytes.Repeat([]byte("a"), stretch))
 		reader := NewReader(iotest.HalfReader(bytes.NewReader(stream)), func() int { return limit })
 		for line := range bytes.Lines(stream) {
-			want := bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+			want := bytes.ReplaceAll(bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))), []byte("\r"), []byte(" "))
 			if len(line)-2 > limit {
 				if _, err := reader.Next(); !errors.As(err, new(*OversizeError)) {
 					t.Fatalf("a line of %d bytes passed a limit of %d: %v", len(line), limit, err)

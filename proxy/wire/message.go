@@ -109,9 +109,15 @@ func parse(c *checker) (Message, *Error) {
 			m.Extra = append(append(m.Extra, ','), line[at.start:at.end]...)
 		}
 	}
-	m.Method = Text(method)
-	if string(m.Error) == "null" {
+	// Some peers write every member, and leave those that do not apply empty.
+	if m.Method = Text(method); string(m.Error) == "null" {
 		m.Error = nil
+	}
+	if m.Method != "" && string(m.Result) == "null" {
+		m.Result = nil
+	}
+	if m.IsResponse() && (IsAbsent(method) || TextIs(method, "")) {
+		method = nil
 	}
 	return m, m.validate(c.strict, version, method)
 }
@@ -132,13 +138,18 @@ func (m *Message) validate(strict bool, version, method []byte) *Error {
 		return Errorf(CodeInvalidRequest, "method must be a name")
 	case (m.Method != "") == m.IsResponse():
 		return Errorf(CodeInvalidRequest, "a message is an object with either a method, or a result or an error")
-	case strict && !TextIs(version, "2.0"):
+	case (strict || m.Error != nil && !IsObject(m.Error)) && !TextIs(version, "2.0"): // as in a line of a JSON log
 		return Errorf(CodeInvalidRequest, `jsonrpc must be "2.0"`)
 	}
 	return nil
 }
 
 func isID(value []byte) bool { return IsString(value) || value[0] == '-' || value[0]-'0' <= 9 }
+
+// LooksLikeResponse judges a message that cannot be parsed by its start.
+func LooksLikeResponse(head []byte) bool {
+	return Get(head, "result") != nil || IsObject(Get(head, "error"))
+}
 
 const idPattern = `(0|-?[1-9]\d*|"[ !#-\[\]-~]*")`
 

@@ -10,13 +10,14 @@ import (
 
 // OversizeError reports a message that was dropped for its size.
 type OversizeError struct {
-	Limit int
-	ID    []byte // nil if it could not be made out
+	Limit    int
+	ID       []byte // nil if it could not be made out
+	Response bool   // it answers a request
 }
 
 // Oversize describes a dropped message from its first and last bytes.
 func Oversize(limit int, head, tail []byte) *OversizeError {
-	return &OversizeError{Limit: limit, ID: bytes.Clone(findID(head, tail))}
+	return &OversizeError{Limit: limit, ID: bytes.Clone(findID(head, tail)), Response: LooksLikeResponse(head)}
 }
 
 func (e *OversizeError) Error() string {
@@ -40,6 +41,7 @@ func (r *Reader) Next() ([]byte, error) {
 	for {
 		line, err := r.line()
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			Unfold(line)
 			return line, nil
 		}
 		if err != nil {
@@ -47,6 +49,9 @@ func (r *Reader) Next() ([]byte, error) {
 		}
 	}
 }
+
+// Buffered reports whether more input has already been read.
+func (r *Reader) Buffered() bool { return r.in.Buffered() > 0 }
 
 func (r *Reader) line() ([]byte, error) {
 	var parts [][]byte
@@ -68,6 +73,21 @@ func (r *Reader) line() ([]byte, error) {
 			return bytes.Clone(part), err
 		default:
 			return bytes.Join(append(parts, part), nil), err
+		}
+	}
+}
+
+// Unfold turns the line breaks of JSON into spaces, in place. JSON may hold a
+// bare CR, at which many servers would end the line and read what follows as a
+// request that no guard has seen.
+func Unfold(json []byte) {
+	for _, lineBreak := range []byte("\n\r") {
+		for rest := json; ; {
+			at := bytes.IndexByte(rest, lineBreak)
+			if at < 0 {
+				break
+			}
+			rest[at], rest = ' ', rest[at+1:]
 		}
 	}
 }
