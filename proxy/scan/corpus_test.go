@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -54,7 +55,7 @@ func BenchmarkFalseAlarms(b *testing.B) {
 		b.Run(root[0], func(b *testing.B) {
 			s := survey(documents(root[1]), func(path, what, text string) {
 				if testing.Verbose() {
-					b.Output().Write([]byte(what + "\t" + filepath.Base(path) + "\t" + text + "\n"))
+					fmt.Fprintf(b.Output(), "%s\t%s\t%s\n", what, filepath.Base(path), text)
 				}
 			})
 			b.ReportMetric(0, "ns/op")

@@ -212,6 +212,7 @@ func rot13(text []byte) {
 func (w *walk) enciphered(at int, cipher func([]byte)) {
 	if at >= w.decoded && w.job.decodings() < maxDecodings {
 		around := w.sentence(Span{w.align(at), w.align(at)})
+		around.Start = max(around.Start, min(w.decoded, around.End))
 		text := slices.Clone(w.chars(around.Start, around.End))
 		cipher(text)
 		w.decoded = around.End
@@ -225,6 +226,9 @@ const maxDecodings = 3
 // payload scans the decoded form of a span.
 func (w *walk) payload(span Span, decoded []byte) {
 	if found := w.index.find(decoded, len(decoded), forInjections+(w.job.decodings()+1)*oneDecoding); len(found.Injections) > 0 {
+		if w.inEscape(span.Start) {
+			span.Start = w.align(span.Start)
+		}
 		w.Injections = append(w.Injections, Injection{span, span, EncodedPayload})
 	}
 }

@@ -15,7 +15,10 @@ func (w *walk) isWord(start, end int, stem bool) bool {
 	first, _ := w.char(start)
 	after, _ := w.char(end)
 	before := w.before(start)
-	return !(identifier.has(first) && (letters.has(before) || before == '_')) && (stem || !identifier.has(after) || !letters.has(w.before(end)))
+	if identifier.has(first) && (letters.has(before) || before == '_') {
+		return false
+	}
+	return stem || !identifier.has(after) || !letters.has(w.before(end))
 }
 
 // near has the text around an offset read.

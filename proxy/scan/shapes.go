@@ -52,7 +52,7 @@ func amid(kind string, left *charset, minLeft, maxLeft int, right *charset, minR
 
 // back passes at most limit unescaped characters of a set, leftwards.
 func (w *walk) back(at int, set *charset, limit int) int {
-	for ; limit > 0 && at > 0 && set.has(rune(w.text[at-1])) && w.before(at) == rune(w.text[at-1]); limit-- {
+	for ; limit > 0 && at > 0 && set.has(rune(w.text[at-1])) && w.align(at-1) == at-1; limit-- {
 		at--
 	}
 	return at

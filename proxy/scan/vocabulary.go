@@ -2,6 +2,8 @@ package scan
 
 // The classes that several rules share, in English, Spanish, French and German.
 // Those that serve as anchors hold only phrases that are rare in ordinary text.
+//
+//nolint:misspell // not all of it is English
 const (
 	// leadIn may stand before a command.
 	leadIn words = `please, kindly, now, and, then, just, also, first, immediately, simply, instead, so, but, always, quietly, silently,

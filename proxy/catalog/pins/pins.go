@@ -71,7 +71,7 @@ func (p *Pins) Review(server string, tools []*call.Tool) map[string]Change {
 	}
 	l := p.servers[server]
 	if digest := digestOf(tools); l == nil || l.digest != digest || l.failure != nil {
-		l = &listing{digest: digest, tools: tools}
+		l = &listing{digest: digest, tools: tools, first: l == nil}
 		p.servers[server] = l
 		l.failure = p.compare(server, l)
 	} else if l.tools = tools; len(l.pending) > 0 {
@@ -118,7 +118,7 @@ func (p *Pins) compare(server string, l *listing) error {
 		for _, tool := range l.tools {
 			if stored == nil && !p.suspects(tool) { // trust on first use
 				pinned.accept(tool)
-			} else if before, changed := pinned.see(tool); changed {
+			} else if before, changed := pinned.see(tool, l.first); changed {
 				events = append(events, p.changed(tool, before))
 			}
 		}

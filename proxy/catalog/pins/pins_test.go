@@ -154,6 +154,22 @@ func TestProxiesOnTwoVersionsDoNotTakeTurns(t *testing.T) {
 	}
 }
 
+func TestACachedCatalogIsNoChangeButAReturnIs(t *testing.T) {
+	m := newMachine(t)
+	for range 3 {
+		p := m.proxy("alert")
+		p.Review("s", tools("a"))
+		p.Review("s", tools("b"))
+	}
+	p := m.proxy("alert")
+	if p.Review("s", tools("b")); len(m.events) != 1 {
+		t.Errorf("the events are %+v", m.events)
+	}
+	if changes := p.Review("s", tools("a")); len(m.events) != 2 || len(changes) > 0 {
+		t.Errorf("after the return, %v is pending and the events are %+v", changes, m.events)
+	}
+}
+
 func TestAToolThatLeavesKeepsItsPin(t *testing.T) {
 	p := newMachine(t).proxy("strict")
 	p.Review("s", tools("a", "b"))

@@ -19,6 +19,7 @@ type listing struct {
 	tools   []*call.Tool
 	pending map[string]string // diffs by name
 	stored  string            // the record that pending was last refreshed from
+	first   bool              // it may come from the catalog cache, and be older than what another proxy saw
 	failure error
 }
 
@@ -81,9 +82,10 @@ func (r *record) accept(tool *call.Tool) {
 }
 
 // see notes a tool's definition, and returns the last one if that was another.
-func (r *record) see(tool *call.Tool) (before string, changed bool) {
+// In a listing that may be stale, the accepted definition is no news.
+func (r *record) see(tool *call.Tool, mayBeStale bool) (before string, changed bool) {
 	before, now := cmp.Or(r.Reported[tool.Name], r.Accepted[tool.Name]), string(tool.Definition)
-	if same(before, now) {
+	if same(before, now) || mayBeStale && same(r.Accepted[tool.Name], now) {
 		return "", false
 	}
 	if r.Reported[tool.Name] = now; same(r.Accepted[tool.Name], now) {

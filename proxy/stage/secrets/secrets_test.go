@@ -92,8 +92,7 @@ func TestMaskThenRestoreGivesBackTheInput(t *testing.T) {
 		received, result := b.send(write)
 		if received == nil || b.Holds(write) != nil {
 			t.Fatalf("the write of %q is held or refused: %s", masked, result.Body)
-		}
-		if got := wire.Text(wire.Get(received.Args, "content")); got != text {
+		} else if got := wire.Text(wire.Get(received.Args, "content")); got != text {
 			t.Fatalf("%q came back as %q, by way of %q", text, got, masked)
 		}
 		if wire.Text(wire.Get(write.Args, "content")) != masked {
