@@ -33,6 +33,7 @@ func (s *Stage) await(ctx context.Context, c *call.Call, h *hold) *call.Result {
 			form = h.form()
 		}
 		s.mu.Unlock()
+		c.StepAside()
 		began := time.Now()
 		s.listen(w, c, h, form)
 		c.Waited += time.Since(began)
