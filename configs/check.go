@@ -31,7 +31,9 @@ func (d *decoder) complete(c *Config) {
 	}
 	for i, hook := range c.Webhooks.Hooks {
 		key := index("webhooks.hooks", i)
-		d.url(key+".url", hook.URL, "https", "http")
+		if hook.URL != "" || c.Webhooks.Enabled { // a hook that is off may be left to fill in
+			d.url(key+".url", hook.URL, "https", "http")
+		}
 		d.distinct(key+".headers", hook.Headers)
 	}
 	for i, exception := range c.Injection.Exceptions {

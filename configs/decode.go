@@ -177,6 +177,9 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 	}
 	if in := tag.Get("in"); in != "" {
 		words, word := strings.Fields(in), strings.ToLower(text)
+		if word == "warning" && slices.Contains(words, "warn") { // as Python's logging spells it
+			word = "warn"
+		}
 		if !slices.Contains(words, word) {
 			d.fail(key, "cannot be %q; did you mean %q? It takes %s", text, Nearest(word, words), strings.Join(words, ", "))
 		}

@@ -201,6 +201,13 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	}
 }
 
+func TestWhatThePythonProgramLetPassLoads(t *testing.T) {
+	c, err := Parse(FileName, []byte("spine.log_level = 'WARNING'\nwebhooks = {enabled = false, hooks = [{url = ''}]}"))
+	if err != nil || c.Spine.LogLevel != "warn" {
+		t.Errorf("got %+v, %v", c, err)
+	}
+}
+
 func TestNearestOfNothing(t *testing.T) {
 	if got := Nearest("a", nil); got != "" {
 		t.Errorf("got %q", got)

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
 
 	"spine/app/e2e/harness"
@@ -77,9 +79,22 @@ func TestInstallFromAnArchive(t *testing.T) {
 	u.mainJob(filepath.Join(folder, "spine"), "1.2.3")
 }
 
+// steadyFolder returns a free path outside the checkout that is the same in each
+// run, since Go's build cache goes by the path of a source.
+func (u user) steadyFolder() string {
+	cache, err := os.UserCacheDir()
+	folder := filepath.Join(cache, "spine-test", fmt.Sprintf("clone-%.6x", sha256.Sum256([]byte(need.Root(u.t)))))
+	lock := flock.New(folder + ".lock")
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(folder), 0o755), lock.Lock(), os.RemoveAll(folder)); err != nil {
+		u.t.Fatal(err)
+	}
+	u.t.Cleanup(func() { lock.Close() })
+	return folder
+}
+
 func TestInstallFromAGitURL(t *testing.T) {
 	u := newPackager(t)
-	origin, clone := t.TempDir(), t.TempDir()
+	origin, clone := t.TempDir(), u.steadyFolder()
 	git := func(args ...string) {
 		u.do(need.Root(t), "git", append([]string{"--git-dir", origin, "--work-tree", ".",
 			"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"}, args...)...)
@@ -88,7 +103,7 @@ func TestInstallFromAGitURL(t *testing.T) {
 	git("add", "--all")
 	git("commit", "--message", "Release")
 	git("tag", "--no-sign", "v4.5.6")
-	u.do(clone, "git", "clone", "file://"+origin, ".")
+	u.do(origin, "git", "clone", "file://"+origin, clone)
 	u.do(clone, "make", "install", "PREFIX="+u.Files, noTrim)
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
