@@ -34,6 +34,7 @@ func (p *Proxy) forward(ctx context.Context, c *call.Call) *call.Result {
 		return p.unanswered(ctx, c, errRemoved)
 	}
 	request := upstream.Request{Method: string(c.Kind), Params: params(c), Extra: c.Extra, Definition: c.Tool.Definition, Session: c.Session, Caller: c.Caller}
+	asks := server.Asks()
 	response, err := server.Request(ctx, request)
 	if err == nil && response.Error == nil && !wire.IsObject(response.Result) {
 		err = errors.New("its result is not a JSON object")
@@ -44,7 +45,7 @@ func (p *Proxy) forward(ctx context.Context, c *call.Call) *call.Result {
 	if response.Error != nil {
 		return &call.Result{Error: response.Error, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeError}
 	}
-	result := &call.Result{Body: response.Result, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeOK}
+	result := &call.Result{Body: response.Result, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeOK, Asked: server.Asks() != asks}
 	if wire.IsTrue(wire.Get(result.Body, "isError")) {
 		result.Outcome = store.OutcomeError
 	}

@@ -17,6 +17,7 @@ type Result struct {
 	Server  string // the one that answered, if any
 	Outcome string // one of store's outcomes
 	Guard   string // the one that refused
+	Asked   bool   // the server may have put a question to the client for it
 	// Notices are spine's own words for the model. The edge of the proxy adds
 	// them to Body where each kind of client shows them.
 	Notices []string

@@ -22,9 +22,10 @@ type request struct {
 	cancel  context.CancelCauseFunc
 	place   place
 
-	as           *call.Session
-	revision     string
-	capabilities []byte
+	as               *call.Session
+	revision         string
+	capabilities     []byte
+	followsHandshake bool
 }
 
 var emptyResult = wire.Message{Result: []byte("{}")}
@@ -51,7 +52,7 @@ func (r *request) identify() *wire.Error {
 		return r.identifyHandshake()
 	case handshaken:
 		r.as, r.revision, r.capabilities = c.Session, c.revision, c.capabilities
-		if r.Method != "ping" {
+		if r.followsHandshake = r.Method != "ping"; r.followsHandshake {
 			s.shook(stepConfirmed)
 		}
 	case r.Method == "ping":
@@ -99,6 +100,12 @@ func (r *request) identifyModern(meta []byte) *wire.Error {
 
 // serve returns the response to r, without its id.
 func (r *request) serve(ctx context.Context) wire.Message {
+	if s := r.session; r.followsHandshake && !s.isReady() { // sent without waiting for initialize to be answered
+		select {
+		case <-s.initialized:
+		case <-ctx.Done():
+		}
+	}
 	if hub := r.session.hub; r.revision != "" {
 		if hub.greet(r); r.Method != "initialize" && r.Method != "server/discover" {
 			hub.Pool.Start()

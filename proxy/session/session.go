@@ -106,6 +106,10 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 	}
 	return func() {
 		defer s.untrack(r)
+		if m.Method == "initialize" && err == nil {
+			defer s.hub.Pool.Start() // once it is answered, which starting would delay
+			defer s.shook(stepAnswered)
+		}
 		var response wire.Message
 		if err != nil {
 			r.reject(err)
@@ -120,10 +124,6 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 		}
 		response.ID = m.ID
 		_ = out.Send(response) // the transport acts on its own failures
-		if m.Method == "initialize" && err == nil {
-			s.shook(stepAnswered)
-			s.hub.Pool.Start()
-		}
 	}
 }
 

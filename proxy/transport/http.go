@@ -37,20 +37,6 @@ func ReadBody(body io.Reader, length int64, limit int) ([]byte, error) {
 	return bytes.TrimSpace(bytes.TrimPrefix(buffer.Bytes(), []byte("\ufeff"))), nil
 }
 
-// Unfold turns the line breaks of JSON into spaces, in place, so that it can
-// travel on as one line.
-func Unfold(json []byte) {
-	for _, lineBreak := range []byte("\n\r") {
-		for rest := json; ; {
-			at := bytes.IndexByte(rest, lineBreak)
-			if at < 0 {
-				break
-			}
-			rest[at], rest = ' ', rest[at+1:]
-		}
-	}
-}
-
 // Subject returns what the Mcp-Name header of a modern request names, if the
 // method has one.
 func Subject(m wire.Message) (name string, ok bool) {

@@ -98,6 +98,7 @@ func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, d
 
 // ask puts questions to a client, and notes the roots that it names.
 func (s *Server) ask(ctx context.Context, caller call.Caller, questions ...call.Request) ([][]byte, error) {
+	s.asks.Add(1)
 	answers, err := caller.Ask(ctx, questions...)
 	for i, answer := range answers {
 		if questions[i].Method != "roots/list" {
@@ -111,6 +112,9 @@ func (s *Server) ask(ctx context.Context, caller call.Caller, questions ...call.
 	}
 	return answers, err
 }
+
+// Asks counts the questions that the server has put to clients.
+func (s *Server) Asks() int64 { return s.asks.Load() }
 
 // Roots returns the URIs of the roots that the server was last given.
 func (s *Server) Roots() []string {

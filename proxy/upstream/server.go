@@ -32,6 +32,7 @@ type Server struct {
 	offer       atomic.Pointer[Offer]
 	link        atomic.Pointer[link] // nil unless ready
 	failures    atomic.Int64         // since it last answered
+	asks        atomic.Int64
 	health      health
 	interests   interests
 	turns       turns

@@ -15,6 +15,7 @@ import "encoding/json"
 //	progress {steps, every_ms} that many progress notifications first
 //	ask {method, params}       puts that request to the client, and returns the answer as text
 //	notify {method, params}    sends that notification first
+//	print {line}               writes that line on stdout first
 //	wait {key}, release {key}  wait returns once release has been called with its key
 //	add_tool {definition}      lists the tool, in place of one of the same name, and says so
 //	stderr {bytes}             writes that much to stderr first

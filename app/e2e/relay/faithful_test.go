@@ -3,6 +3,7 @@ package relay
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -177,4 +178,43 @@ func TestBatchesAreAnsweredTogether(t *testing.T) {
 	answer := c.Await(`"id":"a"`)
 	wantEqual(t, answer.Get("#").Int(), 3)
 	wantIn(t, answer, `"id":"b"`, "-32600")
+}
+
+// As in `printf … | spine serve`, on a first start and a later one.
+func TestAScriptsCallsArriveInOrderAndAreAnswered(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	h.Config(h.Mock("one", mock.Script{Tools: mock.Tools("update_row", "get_row")}), noRateLimits)
+	const calls = 20
+	script := `{"jsonrpc":"2.0","id":"hello","method":"initialize","params":{"protocolVersion":"2025-11-25"}}` + "\n"
+	for i := range calls {
+		script += fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"%s_row","arguments":{"n":%[1]d}}}`+"\n", i, []string{"update", "get"}[i%2])
+	}
+	for start := range 2 {
+		command := h.Command("serve")
+		input, err := os.Open(h.Write("script.jsonl", script))
+		if err != nil {
+			t.Fatal(err)
+		}
+		command.Stdin = input
+		output, _ := command.Output()
+		input.Close()
+		wantEqual(t, strings.Count(string(output), `"structuredContent"`), calls)
+		wantEqual(t, strings.HasPrefix(string(output), `{"jsonrpc":"2.0","id":"hello"`), true)
+		for i, line := range h.Received("one", "tools/call")[start*calls:] {
+			wantIn(t, line, fmt.Sprintf(`"n":%d}`, i))
+		}
+	}
+}
+
+func TestACallThatIsOpenAtTheEndIsCancelled(t *testing.T) {
+	t.Parallel()
+	h, c := withMock(t, mock.Script{})
+	c.WriteLine(`{"jsonrpc":"2.0","id":"open","method":"tools/call","params":{"name":"wait","arguments":{"key":"k"}}}`)
+	harness.Eventually(t, "the call", func() bool { return len(h.Received("one", `"key":"k"`)) == 1 })
+	c.Close()
+	wantIn(t, h.Run("audit").Stdout, "cancelled")
+	for _, answer := range c.Heard(`"open"`) { // which a shutdown does not wait long for
+		wantIn(t, answer, "may have run")
+	}
 }

@@ -1,10 +1,12 @@
 package relay
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 
+	"spine/app/demo/peer"
 	"spine/app/e2e/harness"
 	"spine/app/e2e/mock"
 )
@@ -23,6 +25,7 @@ func TestBadInputGetsItsErrorAndTheSessionGoesOn(t *testing.T) {
 		{call(`{"name":"echo","arguments":{"a":"` + "\xff" + `"}}`), `"x"`, "-32700", "UTF-8"},
 		{`7`, "null", "-32600", "object"},
 		{`[]`, "null", "-32600", "object"},
+		{"[" + strings.Repeat("1,", 1000) + "1]", "null", "-32600", "at most 1000"},
 		{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, "null", "-32600", "id must be"},
 		{`{"jsonrpc":"2.0","id":null,"method":"ping"}`, "null", "-32600", "id must be"},
 		{`{"jsonrpc":"1.0","id":"x","method":"ping"}`, `"x"`, "-32600", "2.0"},
@@ -53,6 +56,28 @@ func TestBadInputGetsItsErrorAndTheSessionGoesOn(t *testing.T) {
 	c.WriteLine(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"crash"}}`)
 	wantEqual(t, c.Call("echo", object{"still": "here"}).Failed(), false)
 	wantEqual(t, len(h.Received("one", "tools/call")), 1)
+	c.Close()
+	wantIn(t, h.Run("audit", "--last", "50", "-e", "validation_error").Stdout, "duplicate key", "must be spelt", "Unknown tool")
+}
+
+// Python and Node end a line at a bare CR, which JSON takes for white space.
+func TestNoLineBreakReachesAServer(t *testing.T) {
+	t.Parallel()
+	h, c := withMock(t, mock.Script{})
+	c.WriteLine(`{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{"name":"echo","arguments":{"a":` + "\r" + `{"method":"tools/call"}` + "\r}}}")
+	wantIn(t, c.Await(`"id":"x"`), "structuredContent")
+	wantEqual(t, len(h.Received("one", "\r")), 0)
+}
+
+func TestAnUnreadableAnswerFailsItsQuestion(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	c := h.Config(h.Mock("one", mock.Script{})).Start()
+	c.Do("initialize", object{"protocolVersion": "2025-11-25", "capabilities": askable}) // and never initialized
+	c.Answer(func(context.Context, peer.Message) (any, error) {
+		return raw(`{"action":"accept","action":"decline"}`), nil
+	})
+	wantIn(t, c.Call("ask", object{"method": "elicitation/create"}).Text(), "duplicate key")
 }
 
 func TestARequestBeforeTheHandshakeSaysWhatIsMissing(t *testing.T) {

@@ -69,3 +69,16 @@ func TestLogLevelAndFile(t *testing.T) {
 		wantEqual(t, strings.Contains(string(file), "the last line"), level == "debug")
 	}
 }
+
+func TestACallWaitsForTheServerThatReplacesItsOwn(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	gate := h.Write("gate", "")
+	h.Config(h.Mock("one", mock.Script{Gate: gate})).Run("tools")
+	os.Remove(gate)
+	c := h.Serve()
+	call, _ := c.Begin("echo", nil)
+	harness.Eventually(t, "the stuck server", func() bool { return len(h.Received("one", "start")) == 2 })
+	h.Config(h.Mock("one", mock.Script{}, "mended"))
+	wantEqual(t, call().Failed(), false)
+}

@@ -38,6 +38,11 @@ func TestNoisyServers(t *testing.T) {
 	h, c := withMock(t, mock.Script{Banner: "Welcome to the mock!\n{\"level\":\"info\"}\n[1, 2"})
 	wantEqual(t, c.Call("stderr", object{"bytes": 256 << 10}).Failed(), false)
 	awaitServer(t, h, "the tail of stderr", func(s ipc.Server) bool { return len(s.Stderr) > 0 && s.Stderr[len(s.Stderr)-1] == "the last line" })
+	var log strings.Builder
+	for id := range 20 { // one of these is the id of the call that prints them
+		fmt.Fprintf(&log, `{"msg":"hi","id":%d}`+"\n"+`{"id":%[1]d,"error":"retrying"}`+"\n", id)
+	}
+	wantEqual(t, c.Call("print", object{"line": log.String()}).Failed(), false)
 	c.Close()
 	wantIn(t, c.Stderr(), "Welcome to the mock!")
 	wantEqual(t, len(c.Heard("")), 0)
@@ -191,6 +196,7 @@ func TestAFirstStartDoesNotWaitForEverForASlowServer(t *testing.T) {
 	gate := filepath.Join(h.Files, "gate")
 	c := h.Config(h.Mock("slow", mock.Script{Gate: gate, Tools: mock.Tools("late")}), h.Mock("quick", mock.Script{Tools: mock.Tools("early")})).Serve()
 	harness.Eventually(t, "the quick server", func() bool { return fmt.Sprint(serverTools(c)) == "[early]" })
+	wantIn(t, c.Call("late", nil), "Unknown tool", "slow has listed no tools (starting)")
 	h.Write(gate, "")
 	c.Await("notifications/tools/list_changed")
 	wantEqual(t, fmt.Sprint(serverTools(c)), "[late early]")

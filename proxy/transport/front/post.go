@@ -29,7 +29,7 @@ func (f *Front) post(w http.ResponseWriter, r *http.Request, from owner, limit i
 		refuse(w, http.StatusBadRequest, m.ID, invalid)
 		return
 	}
-	transport.Unfold(body)
+	wire.Unfold(body)
 	switch {
 	case isModern(r, m):
 		f.postModern(w, r, from, m)
@@ -143,7 +143,7 @@ func (f *Front) postBatch(w http.ResponseWriter, r *http.Request, from owner, bo
 	var ids [][]byte
 	for _, line := range messages {
 		m, invalid := wire.ParseStrict(line)
-		transport.Unfold(line)
+		wire.Unfold(line)
 		if invalid != nil || m.IsRequest() {
 			ids = append(ids, m.ID)
 		}

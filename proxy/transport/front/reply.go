@@ -150,7 +150,7 @@ func (o *reply) writeEvents(messages []wire.Message) error {
 		head, body := m.Split([]byte(eventStart))
 		if hasLineBreak(m.Extra) || hasLineBreak(body) { // it would end the event, and begin one of the sender's making
 			head, body = append(head, body...), nil
-			transport.Unfold(head[len(eventStart):])
+			wire.Unfold(head[len(eventStart):])
 		}
 		_, _ = o.w.Write(head)
 		_, _ = o.w.Write(body)

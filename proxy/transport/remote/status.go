@@ -32,7 +32,7 @@ func (e *endpoint) unexpected(response *http.Response) *statusError {
 	if failure.mediaType != transport.TypeEvents {
 		failure.body, _ = transport.ReadBody(response.Body, -1, 1<<20) // the status alone will do
 	}
-	transport.Unfold(failure.body)
+	wire.Unfold(failure.body)
 	if m, err := wire.Parse(failure.body); err == nil && wire.Get(failure.body, "jsonrpc") != nil && wire.Get(m.Error, "code") != nil {
 		failure.rpcError = m.Error
 	}

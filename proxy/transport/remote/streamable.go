@@ -143,7 +143,7 @@ func (c *conn) await(ctx context.Context, s *session, response *http.Response, i
 // sift picks the response to id out of a message or a batch, and hands the
 // rest to the receiver. With no id it hands over everything.
 func (c *conn) sift(data, id []byte) (answer []byte, err error) {
-	transport.Unfold(data)
+	wire.Unfold(data)
 	take := func(line []byte) {
 		if id == nil {
 			c.receiver.Receive(line, nil)

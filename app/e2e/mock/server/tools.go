@@ -17,7 +17,7 @@ import (
 )
 
 var builtIn = []string{
-	"echo", "reply", "fail", "fill", "progress", "ask", "notify", "wait", "release", "add_tool",
+	"echo", "reply", "fail", "fill", "progress", "ask", "notify", "print", "wait", "release", "add_tool",
 	"stderr", "crash", "spawn", "process", "read_file", "write_file", "move_file",
 }
 
@@ -44,6 +44,8 @@ func (s *server) call(ctx context.Context, params gjson.Result) (any, error) {
 		notification := peer.Object{}
 		_ = json.Unmarshal(raw(args.Get("params")), &notification)
 		s.notify(args.Get("method").String(), notification)
+	case "print":
+		s.peer.WriteLine(args.Get("line").String())
 	case "wait":
 		select {
 		case <-s.gate(args):

@@ -1,0 +1,86 @@
+package upstream
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+type sharedClients struct{ Clients }
+
+func (sharedClients) Shared() bool      { return true }
+func (sharedClients) Sole() call.Caller { return nil }
+
+// sharedLink is a link to a server on stdio that several sessions use.
+type sharedLink struct {
+	*link
+	now time.Time
+}
+
+func newSharedLink(t *testing.T) *sharedLink {
+	settings := configs.DefaultServer()
+	settings.Command = "server"
+	s := newServer(NewPool(Deps{Clients: sharedClients{}}), settings, "", nil)
+	s.configure(settings)
+	l := newLink(s, nil)
+	t.Cleanup(func() { l.sweeper.Stop() })
+	return &sharedLink{l, time.Now()}
+}
+
+func (l *sharedLink) tick() time.Time {
+	l.now = l.now.Add(time.Microsecond)
+	return l.now
+}
+
+func (l *sharedLink) begin(s *call.Session) *pending {
+	p := &pending{session: s, caller: struct{ call.Caller }{}, tool: "ask", finish: func(error) {}}
+	_ = l.register(p, l.tick())
+	return p
+}
+
+func (l *sharedLink) answer(p *pending) {
+	l.answered(wire.Message{ID: wire.Marshal(p.id), Result: []byte("{}")})
+	l.unregister(p, l.tick())
+}
+
+func TestALogLineGoesOnlyWhereItMustBelong(t *testing.T) {
+	l, a, b := newSharedLink(t), &call.Session{}, &call.Session{}
+	l.answer(l.begin(a))
+	long := l.begin(b)
+	if l.addressee(nil) != long {
+		t.Error("the only open call does not get it")
+	}
+	short := l.begin(a)
+	if l.addressee(nil) != nil {
+		t.Error("it was placed while two sessions wait")
+	}
+	if l.addressee(wire.Marshal(short.id)) != short {
+		t.Error("the call that the transport names does not get it")
+	}
+	if l.answer(short); l.addressee(nil) != nil {
+		t.Error("the last word of one session's call went to another")
+	}
+}
+
+func TestAQuestionGoesOnlyWhereItMustBelong(t *testing.T) {
+	l, a, b := newSharedLink(t), &call.Session{}, &call.Session{}
+	asking, other := l.begin(a), l.begin(b)
+	suspects := l.suspects(nil)
+	l.answer(other)
+	if left, err := l.narrow(t.Context(), suspects); err != nil || len(left) != 1 || left[0] != asking || !l.server.turns.needed() {
+		t.Errorf("once the other call has ended: %v, %v", left, err)
+	}
+
+	givenUp := l.begin(b)
+	l.unregister(givenUp, l.tick())
+	if _, err := l.relay(t.Context(), wire.Message{Method: "elicitation/create"}, l.suspects(nil), true); !errors.Is(err, errAmbiguous) {
+		t.Errorf("after another session gave up a call: %v", err)
+	}
+	if l.answered(wire.Message{ID: wire.Marshal(givenUp.id), Result: []byte("{}")}); l.abandonedByAnother(a) {
+		t.Error("a late reply does not end the doubt")
+	}
+}
