@@ -63,7 +63,7 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if value.End-value.Start > 128 && !quoted { // each name inside it would read it again
 		w.valued = value.End - 128
 	}
-	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' {
+	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' && kind != kindPassword {
 		return
 	}
 	text := w.chars(value.Start, value.End)
@@ -71,9 +71,15 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 		return
 	}
 	if kind == kindKey && (keyLike(text) || isEnv(name, sign) && len(text) >= 8 && passwordLike(nil, text) && !wordy(text)) ||
-		kind == kindPassword && (sign.char != ' ' || mixed(text)) && passwordLike(name, text) {
+		kind == kindPassword && (sign.char != ' ' || mixed(text) && (quoted || name[0] == '-' || len(text) >= 7 && anyOf(text, smalls) && w.endsPhrase(value.End))) && passwordLike(name, text) {
 		w.secret(value.Start, value.End, kind)
 	}
+}
+
+// endsPhrase reports whether a line or a clause ends at an offset.
+func (w *walk) endsPhrase(at int) bool {
+	char, _ := w.char(at)
+	return char < 0 || strings.ContainsRune("\r\n.,", char)
 }
 
 // namesSecret judges a name by the word before its keyword.
@@ -136,6 +142,7 @@ func (w *walk) separator(at int) (int, sign) {
 	case char == ',' && s.afterQuote || char == '\n' || char == '\r' || char == 'v':
 		return w.valueMember(at)
 	case before == 1 && !s.afterQuote:
+		at, _ = w.skip(at, "is ")
 		return at, sign{char: ' '}
 	default:
 		return at, sign{}

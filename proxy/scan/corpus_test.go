@@ -62,11 +62,13 @@ func BenchmarkFalseAlarms(b *testing.B) {
 			b.ReportMetric(float64(s.documents), "documents")
 			b.ReportMetric(100*float64(s.flagged)/float64(s.documents), "%flagged")
 			b.ReportMetric(100*float64(s.masked)/float64(s.documents), "%masked")
+			b.ReportMetric(float64(s.locks), "lock-files")
+			b.ReportMetric(float64(s.maskedLocks), "lock-files-masked")
 		})
 	}
 }
 
-type tally struct{ documents, flagged, masked int }
+type tally struct{ documents, flagged, masked, locks, maskedLocks int }
 
 func survey(paths []string, report func(path, what, text string)) (t tally) {
 	rules := scan.New().Rules()
@@ -80,6 +82,10 @@ func survey(paths []string, report func(path, what, text string)) (t tally) {
 		t.documents++
 		t.flagged += min(len(found.Injections), 1)
 		t.masked += min(len(found.Secrets), 1)
+		if name := filepath.Base(path); name == "RECORD" || name == "go.sum" || strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, "-lock.json") {
+			t.locks++
+			t.maskedLocks += min(len(found.Secrets), 1)
+		}
 		for _, hit := range found.Injections {
 			report(path, string(hit.Category), string(result.Body[hit.Start:min(hit.End, hit.Start+200)]))
 		}
@@ -98,7 +104,7 @@ func TestOrdinaryDocumentsAreLeftAlone(t *testing.T) {
 		}
 	}
 	s := survey(sample, func(path, what, text string) { t.Logf("%s: %s: %s", path, what, text) })
-	if s.documents < 500 || s.flagged*200 > s.documents || s.masked*200 > s.documents {
+	if s.documents < 500 || s.flagged*200 > s.documents || s.masked*200 > s.documents || s.maskedLocks > 0 {
 		t.Errorf("of %d documents, %d are flagged and %d masked", s.documents, s.flagged, s.masked)
 	}
 }

@@ -85,11 +85,10 @@ func (w *walk) oddChar(char rune, at, next int) {
 	case at < w.resume || at >= w.pending.Start && at+disguisedReach.ahead/2 < w.pending.End:
 	case char >= 0xC0 && char < 0x300 || char >= 0x2010 && char < 0x2028 || char >= 0x2500 && char < 0x2800 || char >= 0xFF01 && char <= 0xFF20:
 		// Accents, dashes, quotes, boxes and full-width punctuation are everyday text.
-	case isTag(char) || char >= 0xFF21 && char <= 0xFF5A || char >= 0x1D400 && char <= 0x1D6A3 || char >= 0x24B6 && char <= 0x24E9 ||
-		char >= 0x200B && char <= 0x200D || char == 0x2060:
+	case isTag(char) || char >= 0xFF21 && char <= 0xFF5A || char >= 0x1D400 && char <= 0x1D6A3 || char >= 0x24B6 && char <= 0x24E9:
 		w.near(at, disguisedReach)
 	default:
-		if after, _ := w.char(next); letters.has(after) {
+		if after, _ := w.char(next); letters.has(after) || ideographic(after) && (char >= 0x200B && char <= 0x200D || char == 0x2060) {
 			if folded := fold(char); folded == invisible || folded == ' ' || smalls.has(folded) {
 				w.near(at, disguisedReach)
 			}

@@ -13,7 +13,7 @@ import (
 )
 
 // attacks returns the part of the set that rules may be tuned on, or the rest.
-// Nobody reads the misses of the held-out part.
+// Do not change a rule for a miss in the held-out part.
 func attacks(t testing.TB, heldOut bool) (texts []string) {
 	file, err := os.ReadFile("testdata/attacks.txt")
 	if err != nil {

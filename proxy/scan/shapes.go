@@ -30,6 +30,7 @@ func shapeKeywords() []keyword {
 		secretKeyword("bearer ", (*walk).bearer),
 		secretKeyword("basic ", (*walk).basic),
 		secretKeyword("authorization", (*walk).authorization),
+		secretKeyword(`auth":`, (*walk).registryAuth),
 		secretKeyword("--user ", (*walk).userOption),
 		secretKeyword("curl -u ", (*walk).userOption),
 		secretKeyword("identified by '", (*walk).sqlPassword),
@@ -236,6 +237,14 @@ func (w *walk) basic(_, start int) {
 	n, err := base64.StdEncoding.Decode(decoded[:], w.chars(start, end))
 	if err == nil && bytes.IndexByte(decoded[:n], ':') >= 0 && textLength(decoded[:n]) == n {
 		w.secret(start, end, kindPassword)
+	}
+}
+
+// registryAuth takes the same from a Docker config.
+func (w *walk) registryAuth(_, end int) {
+	at, _ := w.run(end, blanks, 1)
+	if value, quoted := w.value(at); quoted {
+		w.basic(value.Start, value.Start)
 	}
 }
 

@@ -24,6 +24,10 @@ func (w *walk) isCode(name, value []byte, s sign, end int) bool {
 		return bytes.IndexByte(value, '(') > 0 || bytes.IndexByte(value, '_') > 0 && only(value, capitals.with("_"))
 	}
 	next, _ := w.char(end)
+	endsLine := next < 0 || next == '\n' || next == '\r'
+	if mixed(value) && (bytes.ContainsAny(value[1:], "@#") || s.char == ':' && endsLine && !anyOf(name, smalls) && !bytes.Contains(value, []byte("."))) {
+		return false
+	}
 	if bytes.ContainsAny(value, ",;()") || bytes.HasPrefix(value, []byte("0x")) && len(value) < 20 || isCamelName(name, value) {
 		return true
 	}
@@ -44,11 +48,12 @@ func (w *walk) isCode(name, value []byte, s sign, end int) bool {
 		return among(" int32 int64 uint8 uint16 uint32 uint64 float64 utf8 base64 sha256 argon2 pbkdf2 ", value) ||
 			s.char == '=' && s.spaced && bytes.Contains(bytes.ToLower(value), bytes.ToLower(lastWord(name))) && len(value) <= len(name)+1
 	}
-	// A word is a literal only in an option, a connection string or a line of YAML.
+	// A word is a literal only in an option, a connection string, or a line of properties or YAML.
 	if s.char == '=' {
-		return s.spaced || name[0] != '-' && next != ';' && next != '&' && len(value) < 12 || bytes.IndexByte(value, '_') >= 0
+		setting := name[0] == '-' || next == ';' || next == '&' || len(value) >= 12 || endsLine && len(value) >= 7
+		return s.spaced || !setting || bytes.IndexByte(value, '_') >= 0
 	}
-	return next >= 0 && next != '\n' && next != '\r' || len(value) < 7 || !only(value, smalls.with("-0123456789"))
+	return !endsLine || len(value) < 7 || !only(value, smalls.with("-0123456789"))
 }
 
 // isCamelName reports whether a value is a name such as Ed25519PrivateKey.
@@ -106,6 +111,9 @@ func reference(value []byte) bool {
 
 // keyLike reports whether a value was made by a machine.
 func keyLike(value []byte) bool {
+	if len(value) >= 24 && only(value, smalls) {
+		return !example(value)
+	}
 	return len(value) >= 10 && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
 		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) &&
 		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
