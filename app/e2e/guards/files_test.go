@@ -1,6 +1,7 @@
 package guards
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"spine/app/demo/peer"
 	"spine/app/e2e/harness"
 	"spine/app/e2e/mock"
 )
@@ -118,4 +120,18 @@ func TestTheCacheNeverServesAChangedFile(t *testing.T) {
 	h.Write(path, "six")
 	read("six", 3)
 	read("six", 3)
+}
+
+func TestAResultThatAskedTheClientIsNotCached(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	h.Config(h.Mock("m", mock.Script{}), "[tool_cache]\nenabled = true\ncacheable_tools = ['*']\n[[security.tools]]\npattern = 'ask'\neffect = 'read'")
+	client := h.Start().Initialize("2025-11-25", object{"elicitation": object{}})
+	for _, action := range []string{"decline", "cancel"} {
+		client.Answer(func(context.Context, peer.Message) (any, error) { return object{"action": action}, nil })
+		r := client.Call("ask", object{"method": "elicitation/create", "params": object{"message": "Which?"}})
+		if !strings.Contains(succeeds(t, r).Text(), action) {
+			t.Fatalf("after %s: %s", action, r)
+		}
+	}
 }

@@ -115,9 +115,10 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	notes, asked := len(c.Notes), time.Now()
 	r := next(ctx, c)
-	// A result that addresses the model must raise its alarm each time.
+	// A result that addresses the model must raise its alarm each time, and
+	// one that rests on the client's answer must ask again.
 	flagged := slices.ContainsFunc(c.Notes[notes:], func(note store.Note) bool { return note.Event == store.EventInjection })
-	if known && r.Outcome == store.OutcomeOK && !flagged && t.writes.begun.Load() == ended {
+	if known && r.Outcome == store.OutcomeOK && !flagged && !r.Asked && t.writes.begun.Load() == ended {
 		s.put(k, id, &entry{r.Clone(), asked, ended, files})
 	}
 	return r
