@@ -118,16 +118,16 @@ func (o *outbox) deliver(ctx context.Context, all bool) error {
 	all = all || time.Since(o.adopted) > adoptEvery
 	type backlog struct {
 		process string
-		ids     idRange
+		last    int64
 	}
 	var b backlog
 	var backlogs []backlog
-	err := each(ctx, o.local, "SELECT process, min(id), max(id) FROM outbox WHERE team = ? AND (? OR process = ?) GROUP BY process ORDER BY 2",
-		[]any{o.team.name(), all, o.process}, []any{&b.process, &b.ids.first, &b.ids.last}, func() { backlogs = append(backlogs, b) })
+	err := each(ctx, o.local, "SELECT process, max(id) FROM outbox WHERE team = ? AND (? OR process = ?) GROUP BY process ORDER BY min(id)",
+		[]any{o.team.name(), all, o.process}, []any{&b.process, &b.last}, func() { backlogs = append(backlogs, b) })
 	for _, b := range backlogs {
 		var failed error
-		for b.ids.first <= b.ids.last && failed == nil {
-			b.ids.first, failed = o.deliverSome(ctx, b.process, b.ids)
+		for reached := int64(0); reached < b.last && failed == nil; {
+			reached, failed = o.deliverSome(ctx, b.process, b.last)
 		}
 		if err == nil {
 			err = failed
@@ -140,13 +140,14 @@ func (o *outbox) deliver(ctx context.Context, all bool) error {
 }
 
 // deliverSome sends the first batches of a process in one transaction, and
-// returns the id to go on from.
-func (o *outbox) deliverSome(ctx context.Context, process string, ids idRange) (next int64, err error) {
+// returns the id that it reached. It takes no id to start from: ids are used
+// again once the outbox is empty, so an old one could skip batches.
+func (o *outbox) deliverSome(ctx context.Context, process string, last int64) (reached int64, err error) {
 	arrived, err := o.arrived(ctx, process)
 	if err != nil {
 		return 0, err
 	}
-	merged, number, next, err := o.read(ctx, process, ids, arrived)
+	merged, number, reached, err := o.read(ctx, process, last, arrived)
 	if err != nil {
 		return 0, err
 	}
@@ -155,14 +156,14 @@ func (o *outbox) deliverSome(ctx context.Context, process string, ids idRange) (
 		guard.add(advanceDelivery, process, number, arrived)
 		if err := o.send(ctx, merged, guard); err != nil {
 			if now, failed := o.arrived(ctx, process); failed == nil && now != arrived { // another process was faster
-				return ids.first, nil
+				return 0, nil
 			}
 			return 0, err
 		}
 	}
 	var done script
-	done.add("DELETE FROM outbox WHERE id BETWEEN ? AND ? AND process = ? AND number <= ?", ids.first, next-1, process, number)
-	return next, run(ctx, o.local, done)
+	done.add("DELETE FROM outbox WHERE id <= ? AND process = ? AND number <= ?", reached, process, number)
+	return reached, run(ctx, o.local, done)
 }
 
 // arrived returns the number of the last batch of a process that the team has.
@@ -173,10 +174,10 @@ func (o *outbox) arrived(ctx context.Context, process string) (number int64, err
 	return number, err
 }
 
-// read merges the first batches in ids that have not arrived. It returns the
-// number of the last one, and the id after it.
-func (o *outbox) read(ctx context.Context, process string, ids idRange, arrived int64) (merged batch, number, next int64, err error) {
-	rows, err := o.local.query(ctx, "SELECT id, number, batch FROM outbox WHERE id BETWEEN ? AND ? AND process = ? ORDER BY id", ids.first, ids.last, process)
+// read merges the first batches up to an id that have not arrived. It returns
+// the number of the last one, and the id that it reached.
+func (o *outbox) read(ctx context.Context, process string, last, arrived int64) (merged batch, number, reached int64, err error) {
+	rows, err := o.local.query(ctx, "SELECT id, number, batch FROM outbox WHERE id <= ? AND process = ? ORDER BY id", last, process)
 	if err != nil {
 		return merged, 0, 0, explain(o.local, err)
 	}
@@ -184,18 +185,18 @@ func (o *outbox) read(ctx context.Context, process string, ids idRange, arrived 
 	for rows.Next() {
 		var data []byte
 		var b batch
-		if err = rows.Scan(&next, &number, &data); err == nil && number > arrived {
+		if err = rows.Scan(&reached, &number, &data); err == nil && number > arrived {
 			err = json.Unmarshal(data, &b)
 		}
 		if err != nil {
-			return merged, 0, 0, explain(o.local, fmt.Errorf("batch %d of its outbox is damaged: %w", next, err))
+			return merged, 0, 0, explain(o.local, fmt.Errorf("batch %d of its outbox is damaged: %w", reached, err))
 		}
 		merged.Events, merged.Spent = append(merged.Events, b.Events...), append(merged.Spent, b.Spent...)
 		if len(merged.Events)+len(merged.Spent) >= deliveryRows {
-			return merged, number, next + 1, nil
+			return merged, number, reached, nil
 		}
 	}
-	return merged, number, ids.last + 1, explain(o.local, rows.Err())
+	return merged, number, last, explain(o.local, rows.Err())
 }
 
 func (o *outbox) send(ctx context.Context, b batch, guard script) error {

@@ -14,6 +14,7 @@ import (
 var teamTests = map[string]func(*testing.T, *configs.Config, *pg.Server){
 	"rows wait out an outage":         testOutage,
 	"a batch never arrives twice":     testNoBatchTwice,
+	"a slow deliverer skips no batch": testNoBatchSkipped,
 	"follow finds a row that is late": testFollowFindsLateRow,
 	"board":                           testBoard,
 }
@@ -64,6 +65,23 @@ func testNoBatchTwice(t *testing.T, cfg *configs.Config, _ *pg.Server) {
 	var stale script
 	stale.add(advanceDelivery, s.outbox.process, 2, 1)
 	wantError(t, run(t.Context(), s.trail, stale), "not-null")
+}
+
+// While one deliverer waits for the network, another empties the outbox, and
+// the id that the first has seen goes to a later batch.
+func testNoBatchSkipped(t *testing.T, cfg *configs.Config, _ *pg.Server) {
+	s := open(t, cfg)
+	must(t, s.Commit(sampleCall(0)))
+	must(t, s.Deliver(t.Context()))
+	s.outbox.delivering.Lock()
+	for i := range 5 {
+		must(t, s.Commit(sampleCall(i)))
+	}
+	_, err := s.outbox.deliverSome(t.Context(), s.outbox.process, 3)
+	s.outbox.delivering.Unlock()
+	must(t, err)
+	must(t, s.Deliver(t.Context()))
+	wantIntact(t, s, 6)
 }
 
 func testFollowFindsLateRow(t *testing.T, cfg *configs.Config, _ *pg.Server) {
