@@ -261,6 +261,24 @@ func TestExpiredSession(t *testing.T) {
 	}
 }
 
+func TestFailedCallIsNotTakenForAnExpiredSession(t *testing.T) {
+	for _, status := range []int{400, 404} {
+		var requests atomic.Int32
+		c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case r.Method != http.MethodPost:
+				w.WriteHeader(405)
+			case requests.Add(1) == 1:
+				respond(w, status, transport.TypeJSON, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"paid, but the checkout session is not found"}}`)
+			default:
+				respond(w, 200, transport.TypeJSON, result)
+			}
+		})
+		c.must(c.request("tools/call"))
+		c.hears("paid, but")
+	}
+}
+
 func TestStandingStreamReconnectsUntilTheSessionIsGone(t *testing.T) {
 	c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.Header.Get("Last-Event-ID") {

@@ -20,6 +20,7 @@ type statusError struct {
 	retryAfter string
 	body       []byte
 	rpcError   []byte // the JSON-RPC error in the body, if any
+	rpcID      []byte // and the id that it answers
 }
 
 // unexpected reads and closes a response.
@@ -34,7 +35,7 @@ func (e *endpoint) unexpected(response *http.Response) *statusError {
 	}
 	wire.Unfold(failure.body)
 	if m, err := wire.Parse(failure.body); err == nil && wire.Get(failure.body, "jsonrpc") != nil && wire.Get(m.Error, "code") != nil {
-		failure.rpcError = m.Error
+		failure.rpcError, failure.rpcID = m.Error, m.ID
 	}
 	return failure
 }

@@ -59,10 +59,29 @@ func (c *conn) openStreamable(ctx context.Context, m transport.Outgoing) error {
 
 func (c *conn) post(ctx context.Context, s *session, m transport.Outgoing) error {
 	err := c.exchange(ctx, s, m)
-	if refusal, ok := errors.AsType[*statusError](err); ok && s.id != "" && refusal.sessionGone() {
+	if refusal, ok := errors.AsType[*statusError](err); ok && s.id != "" && c.expired(ctx, s, m, refusal) {
 		return transport.ErrSessionExpired
 	}
 	return c.deliverRefusal(err, m)
+}
+
+// expired reports whether m was refused for its session, and so did not run.
+// Only a 404 that does not answer m says that for certain. Anything else may be
+// the failure of a call that ran, unless a ping gets the same.
+func (c *conn) expired(ctx context.Context, s *session, m transport.Outgoing, refusal *statusError) bool {
+	if !refusal.sessionGone() {
+		return false
+	}
+	if !m.IsRequest() || refusal.status == http.StatusNotFound && string(refusal.rpcID) != string(m.ID) {
+		return true
+	}
+	ping := transport.Outgoing{Message: wire.Message{ID: []byte(`"spine-ping"`), Method: "ping"}, Revision: m.Revision}
+	response, err := c.do(ctx, http.MethodPost, c.url, postHeader(s, ping), encode(ping)) //nolint:bodyclose // unexpected does
+	if err != nil {
+		return false
+	}
+	again := c.unexpected(response)
+	return again.sessionGone() && wire.ErrorOf(again.rpcError).Code != wire.CodeMethodNotFound
 }
 
 // exchange posts m and, if it is a request, reads until its response.
