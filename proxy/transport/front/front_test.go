@@ -37,11 +37,18 @@ func (h *host) Open(client string, standing transport.Sink) transport.Session {
 
 func (s *session) Close() { s.host.events <- "closed " + s.name }
 
+func (s *session) Rejected(err *wire.Error) {
+	s.host.events <- fmt.Sprint(s.name, " rejected ", err.Code)
+}
+
 func (s *session) InputSchema(context.Context, string) []byte {
 	return []byte(`{"properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`)
 }
 
 func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink) func() {
+	if m.Error != nil {
+		s.host.events <- "failed " + string(m.ID)
+	}
 	if !m.IsRequest() {
 		return nil
 	}
@@ -186,6 +193,28 @@ func TestBadRequestsLeaveTheSessionAlive(t *testing.T) {
 	r.want(r.post(request("echo", "{}"), s), "HTTP 200")
 }
 
+func TestSessionHearsOfWhatCannotBeParsed(t *testing.T) {
+	r := start(t)
+	s := r.session(wire.RevisionBatches)
+	for _, c := range []struct {
+		body   string
+		events []string
+	}{
+		{`{"id":1,`, []string{"ann1 rejected -32700"}},
+		{`[7]`, []string{"ann1 rejected"}},
+		{`[]`, []string{"ann1 rejected"}},
+		{`{"jsonrpc":"2.0","id":5,"result":{"a":1,"a":2}}`, []string{"ann1 rejected", "failed 5"}},
+		{`{"jsonrpc":"2.0","id":6,"result":"` + strings.Repeat("x", 5000) + `"}`, []string{"ann1 rejected", "failed 6"}},
+	} {
+		r.post(c.body, s)
+		for _, event := range c.events {
+			r.want(r.event(), event)
+		}
+	}
+	r.post(`{`, s, asBob)
+	r.want(r.event()+r.event(), "bob2 rejected", "closed bob2")
+}
+
 func TestGate(t *testing.T) {
 	r := start(t)
 	port := r.url[strings.LastIndex(r.url, ":"):]
@@ -292,6 +321,11 @@ func TestModern(t *testing.T) {
 	r.want(post("echo", meta("b")), `"ann2"`)
 	r.want(post("echo", meta("a"), asBob), `"bob3"`)
 	r.want(post("echo", meta("a")), `"ann1"`)
+	r.want(post("echo", meta("a"), "User-Agent: other"), `"ann4"`)
+	r.want(post("echo", meta("a"), "Mcp-Session-Id: mine"), `"ann5"`)
+	r.want(post("echo", meta("a"), "X-Forwarded-For: 192.0.2.1:4000, 192.0.2.8"), `"ann6"`)
+	r.want(post("echo", meta("a"), "X-Forwarded-For: 192.0.2.1:4001, 192.0.2.9"), `"ann6"`)
+	r.want(post("echo", meta("a"), "X-Forwarded-For: 192.0.2.2"), `"ann7"`)
 
 	r.want(post("echo", ""), "HTTP 400", "-32602")
 	r.want(post("echo", strings.Replace(meta("a"), "clientCapabilities", "x", 1)), "HTTP 400", "-32602")

@@ -46,10 +46,22 @@ func (f *Front) postModern(w http.ResponseWriter, r *http.Request, from owner, m
 }
 
 // callerKey names the session that stands for a modern caller, who has none in
-// the protocol: memory and approvals must outlast a request.
+// the protocol: memory and approvals must outlast a request. It takes in all
+// that stays the same from one request of a client to the next, which its
+// connection does not. A header can only split sessions, so none needs trust.
 func callerKey(r *http.Request, from owner, meta []byte) sessionKey {
-	host, _, _ := net.SplitHostPort(r.RemoteAddr)
-	return sessionKey{owner: from, host: host, program: sha256.Sum256(wire.Get(meta, wire.MetaClient))}
+	forwarded, _, _ := strings.Cut(r.Header.Get("X-Forwarded-For"), ",")
+	traits := strings.Join([]string{
+		withoutPort(r.RemoteAddr), withoutPort(forwarded), r.UserAgent(), r.Header.Get(mcp.HeaderSessionID), string(wire.Get(meta, wire.MetaClient)),
+	}, "\n")
+	return sessionKey{owner: from, caller: sha256.Sum256([]byte(traits))}
+}
+
+func withoutPort(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return address
 }
 
 func checkModern(r *http.Request, m wire.Message, meta []byte) *wire.Error {

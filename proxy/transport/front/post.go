@@ -16,7 +16,7 @@ import (
 const maxBatch = 256
 
 func (f *Front) post(w http.ResponseWriter, r *http.Request, from owner, limit int) {
-	body, ok := readPost(w, r, limit)
+	body, ok := f.readPost(w, r, from, limit)
 	if !ok {
 		return
 	}
@@ -26,6 +26,7 @@ func (f *Front) post(w http.ResponseWriter, r *http.Request, from owner, limit i
 	}
 	m, invalid := wire.ParseStrict(body)
 	if invalid != nil {
+		f.reject(r, from, invalid, m.ID, m.Method == "" && wire.LooksLikeResponse(body))
 		refuse(w, http.StatusBadRequest, m.ID, invalid)
 		return
 	}
@@ -43,7 +44,7 @@ func (f *Front) post(w http.ResponseWriter, r *http.Request, from owner, limit i
 	}
 }
 
-func readPost(w http.ResponseWriter, r *http.Request, limit int) ([]byte, bool) {
+func (f *Front) readPost(w http.ResponseWriter, r *http.Request, from owner, limit int) ([]byte, bool) {
 	// Any page may post a form or plain text anywhere, but not JSON.
 	if transport.MediaType(r.Header) != transport.TypeJSON {
 		refuse(w, http.StatusUnsupportedMediaType, nil, wire.Errorf(wire.CodeInvalidRequest, "Content-Type must be application/json"))
@@ -51,11 +52,25 @@ func readPost(w http.ResponseWriter, r *http.Request, limit int) ([]byte, bool) 
 	}
 	body, err := transport.ReadBody(r.Body, r.ContentLength, limit)
 	if oversize, ok := errors.AsType[*wire.OversizeError](err); ok {
-		refuse(w, http.StatusRequestEntityTooLarge, oversize.ID, wire.Errorf(wire.CodeInvalidRequest, "%v", err))
+		invalid := wire.Errorf(wire.CodeInvalidRequest, "%v", err)
+		f.reject(r, from, invalid, oversize.ID, oversize.Response)
+		refuse(w, http.StatusRequestEntityTooLarge, oversize.ID, invalid)
 	} else if err != nil {
 		refuse(w, http.StatusBadRequest, nil, wire.Errorf(wire.CodeParse, "the body is incomplete: %v", err))
 	}
 	return body, err == nil
+}
+
+// reject tells of a message that could not be parsed: to the session that it
+// names, or else to one that lasts no longer.
+func (f *Front) reject(r *http.Request, from owner, err *wire.Error, id []byte, response bool) {
+	if s := f.sessions.find(sessionKey{owner: from, id: r.Header.Get(mcp.HeaderSessionID)}); s != nil {
+		s.rejected(err, id, response)
+		f.sessions.release(s)
+	} else if s, refused := f.sessions.open(sessionKey{owner: from, id: rand.Text()}); refused == nil {
+		s.rejected(err, id, false)
+		f.sessions.end(s)
+	}
 }
 
 func (f *Front) initialize(w http.ResponseWriter, r *http.Request, from owner, m wire.Message) {
@@ -134,6 +149,7 @@ func (f *Front) postBatch(w http.ResponseWriter, r *http.Request, from owner, bo
 	defer f.sessions.release(s)
 	messages, invalid := s.splitBatch(body)
 	if invalid != nil {
+		s.rejected(invalid, nil, false)
 		refuse(w, http.StatusBadRequest, nil, invalid)
 		return
 	}
@@ -148,6 +164,7 @@ func (f *Front) postBatch(w http.ResponseWriter, r *http.Request, from owner, bo
 			ids = append(ids, m.ID)
 		}
 		if invalid != nil {
+			s.rejected(invalid, m.ID, m.Method == "" && wire.LooksLikeResponse(line))
 			_ = out.Send(invalid.Reply(m.ID)) // it fails only if the client has gone
 		} else if finish := s.Accept(out.ctx, m, out); finish != nil {
 			running.Go(finish)

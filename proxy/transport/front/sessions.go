@@ -29,9 +29,8 @@ var (
 // sessionKey holds the owner, so that a session id is worthless to any other.
 type sessionKey struct {
 	owner
-	id      string            // Mcp-Session-Id; or, for the modern revision:
-	host    string            // the caller's address
-	program [sha256.Size]byte // and the digest of its clientInfo
+	id     string            // Mcp-Session-Id; or, for the modern revision,
+	caller [sha256.Size]byte // the digest of all that tells callers apart
 }
 
 type session struct {
@@ -63,6 +62,17 @@ func (s *session) Send(m wire.Message) error {
 	}
 	s.unheard = append(s.unheard, m)
 	return nil
+}
+
+// rejected audits a message that could not be parsed. If that was a response,
+// whatever waits for it gets the error instead.
+func (s *session) rejected(err *wire.Error, id []byte, response bool) {
+	if auditor, ok := s.Session.(transport.Auditor); ok {
+		auditor.Rejected(err)
+	}
+	if response {
+		s.Accept(s.ctx, err.Reply(id), s)
+	}
 }
 
 // listen serves the standing stream. A newer one takes over, since the older
