@@ -52,10 +52,15 @@ func (s *Stage) Configure(cfg *configs.Config) {
 			l.servers[server.Name] = server.TokenLimit
 		}
 	}
+	limited := l.DailyLimit > 0 || len(l.servers) > 0
 	for _, client := range cfg.Clients {
 		l.clients[client.Name] = client
+		limited = limited || client.DailyLimit > 0
 	}
 	s.limits.Store(l)
+	if limited && cfg.Store.URL != "" { // or the first call would wait for the team's database
+		go s.ledger.Used(store.Day(time.Now()), "", "")
+	}
 }
 
 // budget is one limit that a call counts against.

@@ -41,6 +41,29 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
+// askedLedger reports each day that it is asked about.
+type askedLedger struct {
+	Ledger
+	days chan string
+}
+
+func (l askedLedger) Used(day, _, _ string) store.Used {
+	l.days <- day
+	return store.Used{}
+}
+
+func TestTeamsUseIsReadBeforeTheFirstCall(t *testing.T) {
+	t.Setenv("SPINE_HOME", t.TempDir())
+	cfg, ledger := configs.Default(), askedLedger{days: make(chan string)}
+	cfg.Store.URL, cfg.Clients = "postgres:///team", []configs.Client{{Name: "ada", DailyLimit: 1}}
+	New(ledger, nil).Configure(cfg)
+	select {
+	case <-ledger.days:
+	case <-time.After(time.Minute):
+		t.Error("it was not read")
+	}
+}
+
 func (r *rig) newCall(session *call.Session, server string) *call.Call {
 	return &call.Call{Kind: call.KindTool, Session: session, Started: r.now, Tool: &call.Tool{Server: server, Name: "read"}, Args: []byte(`{"path":"a"}`)}
 }
