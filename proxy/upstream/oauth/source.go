@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -92,10 +91,10 @@ func sameVersion(a, b os.FileInfo) bool {
 	return a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }
 
+// hold tells of the lasting secrets again too, since a masker forgets its oldest.
 func (s *Source) hold(g grant) {
-	known := []string{"", s.grant.Access, s.grant.Refresh, s.grant.ClientSecret}
 	for _, secret := range []string{g.Access, g.Refresh, g.ClientSecret} {
-		if !slices.Contains(known, secret) {
+		if secret != "" {
 			s.learn(secret)
 		}
 	}
