@@ -15,10 +15,15 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"spine/configs"
 )
 
 // KeyVariable names the environment variable that holds a team's audit key.
 const KeyVariable = "SPINE_AUDIT_KEY"
+
+// KeyFile is where a machine keeps its own audit key.
+func KeyFile() string { return filepath.Join(configs.UserDirs().Data, "audit.key") }
 
 // keySource is where the audit key comes from: the environment, or else a
 // file. A team's store has no file.

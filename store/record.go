@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -74,9 +75,22 @@ const selectRecords = `SELECT id, time, event_type, session_id, server_name, too
 func (r *record) fields() []any {
 	fields := []any{&r.id}
 	for i := range r.text {
-		fields = append(fields, &r.text[i])
+		fields = append(fields, (*onlyText)(&r.text[i]))
 	}
 	return append(fields, &r.micros, &r.tokens, &r.saved, &r.writer, &r.seq, &r.mac)
+}
+
+// onlyText refuses a blob. SQLite keeps one in any column, and though it reads
+// the same, no query for the text finds it.
+type onlyText string
+
+func (t *onlyText) Scan(value any) error {
+	text, ok := value.(string)
+	if !ok {
+		return errors.New("it is not text")
+	}
+	*t = onlyText(text)
+	return nil
 }
 
 // texts points at the fields of e that are stored as they are.

@@ -90,7 +90,7 @@ func Open(cfg *configs.Config) (s *Store, err error) {
 	s = &Store{key: keySource{given: os.Getenv(KeyVariable)}}
 	var team *postgresDB
 	if cfg.Store.URL == "" {
-		s.key.file = filepath.Join(configs.UserDirs().Data, "audit.key")
+		s.key.file = KeyFile()
 	} else if team, err = openPostgres(cfg.Store.URL); err != nil {
 		return nil, err
 	}

@@ -72,6 +72,7 @@ func testTamperingIsNamed(t *testing.T, cfg *configs.Config) {
 	}
 	if !s.Shared() {
 		tamperings["UPDATE events SET tokens = 'many' WHERE id = 7"] = 7
+		tamperings["UPDATE events SET tool_name = CAST(tool_name AS BLOB) WHERE id = 7"] = 7
 	}
 	must(t, os.RemoveAll(s.anchors)) // as on another machine
 	for statements, row := range tamperings {

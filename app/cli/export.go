@@ -44,7 +44,7 @@ func exportCommand(o *options) *cobra.Command {
 			_, err := export(report.To(command.OutOrStdout()), s.Forward(ctx, filter, 0))
 			return err
 		}
-		file, err := createExport(path, cfg.Spine.AuditDB)
+		file, err := createExport(path, cfg)
 		if err != nil {
 			return err
 		}
@@ -57,11 +57,16 @@ func exportCommand(o *options) *cobra.Command {
 	})
 }
 
-// createExport opens an owner-only file, unless that would wipe the store.
-func createExport(path, db string) (*os.File, error) {
-	target, _ := os.Stat(path)
-	if own, _ := os.Stat(db); os.SameFile(target, own) {
-		return nil, fmt.Errorf("%s is the store itself; name another file", path)
+// createExport opens an owner-only file, unless that would wipe the store, its
+// key or the config.
+func createExport(path string, cfg *configs.Config) (*os.File, error) {
+	if target, err := os.Stat(path); err == nil && target.Mode().IsRegular() {
+		for _, ownPath := range append(cfg.OwnPaths(), store.KeyFile()) {
+			if own, _ := os.Stat(ownPath); os.SameFile(target, own) {
+				return nil, fmt.Errorf("%s is one of spine's own files; name another", path)
+			}
+		}
+		_ = os.Chmod(path, 0o600) // another user's file may still be written
 	}
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }

@@ -189,6 +189,17 @@ func TestExport(t *testing.T) {
 	}
 }
 
+func TestExportSparesTheStoreAndItsKey(t *testing.T) {
+	h := harness.NewHome(t)
+	path := seed(t, h, history()...)
+	for _, own := range []string{path, filepath.Join(filepath.Dir(path), "audit.key")} {
+		if out := h.Run("export", "-o", own); out.Code != 1 || !strings.Contains(out.Stderr, "spine's own files") {
+			t.Errorf("got %+v", out)
+		}
+	}
+	succeed(t, h, "audit", "--verify")
+}
+
 func TestVerifyAndPrune(t *testing.T) {
 	h := harness.NewHome(t)
 	path := seed(t, h, history()...)
