@@ -35,7 +35,6 @@ func TestEachKeySendsItsDecision(t *testing.T) {
 			r.hold("p1", first)
 			r.wait(armed)
 			r.press(key)
-			r.wait(3 * time.Second)
 			r.sent(decision("h1", what))
 		})
 	}
@@ -119,13 +118,9 @@ func TestPromptLeavesTheFocusInATextField(t *testing.T) {
 func TestDenialTakesAReasonOrIsUndone(t *testing.T) {
 	withHold(t, func(r *rig, _ ipc.Hold) {
 		r.wait(armed)
-		r.press("d", "esc")
-		r.wait(3 * time.Second)
-		r.press("D")
-		r.wait(3 * time.Second)
-		r.press("esc")
+		r.press("D", "esc")
 		r.wait(armed)
-		r.press("d", "n")
+		r.press("D", "n")
 		r.wait(3 * time.Second)
 		r.sent()
 		r.typeText("ot a draft")

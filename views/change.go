@@ -25,25 +25,34 @@ func fileChange(hold Held) widget.Block {
 		return nil
 	}
 	args := gjson.Parse(hold.Arguments)
-	content, whole := argument(args, "content", "contents", "filetext", "newcontent", "text", "data")
-	edits := replacements(args)
-	if !whole && len(edits) == 0 {
+	contents := arguments(args, "content", "contents", "filetext", "newcontent", "text", "data")
+	edits, readings := replacements(args)
+	name := "Change to " + Tilde(hold.Paths[0])
+	switch readings += len(contents); {
+	case readings == 0:
 		return nil
+	case readings > 1: // a harmless one may be there only to be shown
+		return section(name, widget.Block{widget.Text(themes.Warn, "! no diff: the arguments give more than one change. Read them all.")})
 	}
 	data, err := readSmallFile(hold.Paths[0])
 	before := string(data)
 	if strings.Contains(before, "\x00") {
 		err = errors.New("it is not text")
 	}
-	name := "Change to " + Tilde(hold.Paths[0])
 	if errors.Is(err, fs.ErrNotExist) && len(edits) == 0 {
 		name, err = "New file "+Tilde(hold.Paths[0]), nil
 	}
-	after := content
-	if len(edits) > 0 && err == nil {
+	var after string
+	switch {
+	case err != nil:
+	case len(edits) > 0:
 		after, err = applied(before, edits)
-	} else if strings.Contains(strings.ToLower(hold.Tool), "append") || args.Get("mode").Str == "append" || args.Get("append").Bool() {
-		after = before + content
+	case strings.Contains(strings.ToLower(hold.Tool), "append"):
+		after = before + contents[0]
+	case args.Get("mode").Str == "append" || args.Get("append").Bool():
+		name, after = name+", if the tool appends as asked", before+contents[0]
+	default:
+		after = contents[0]
 	}
 	if err == nil && len(after) > maxFileSize {
 		err = errTooLarge
@@ -63,27 +72,31 @@ func fileChange(hold Held) widget.Block {
 	return section(name, widget.Diff(before, after))
 }
 
-// argument returns the first of these string members, whether it is written oldText or old_text.
-func argument(object gjson.Result, names ...string) (value string, found bool) {
-	best := len(names)
+// arguments returns the string members of these names, whether written oldText or old_text.
+func arguments(object gjson.Result, names ...string) (values []string) {
 	for key, member := range object.ForEach {
-		name := strings.ToLower(strings.ReplaceAll(key.Str, "_", ""))
-		if i := slices.Index(names, name); i >= 0 && i < best && member.Type == gjson.String {
-			value, best = member.Str, i
+		if member.Type == gjson.String && slices.Contains(names, strings.ToLower(strings.ReplaceAll(key.Str, "_", ""))) {
+			values = append(values, member.Str)
 		}
 	}
-	return value, best < len(names)
+	return values
 }
 
-func replacements(args gjson.Result) (edits []replacement) {
-	for _, edit := range append([]gjson.Result{args}, args.Get("edits").Array()...) {
-		old, hasOld := argument(edit, "oldtext", "oldstring", "oldstr", "search", "find")
-		with, hasNew := argument(edit, "newtext", "newstring", "newstr", "replace", "replacement")
-		if hasOld && hasNew {
-			edits = append(edits, replacement{old, with, edit.Get("replace_all").Bool() || edit.Get("replaceAll").Bool()})
+// replacements returns the edits in args, and in how many ways they can be read.
+func replacements(args gjson.Result) (edits []replacement, readings int) {
+	for _, steps := range [][]gjson.Result{{args}, args.Get("edits").Array()} {
+		ways := 0
+		for _, step := range steps {
+			old := arguments(step, "oldtext", "oldstring", "oldstr", "search", "find")
+			with := arguments(step, "newtext", "newstring", "newstr", "replace", "replacement")
+			if len(old) > 0 && len(with) > 0 {
+				ways = max(ways, len(old), len(with))
+				edits = append(edits, replacement{old[0], with[0], step.Get("replace_all").Bool() || step.Get("replaceAll").Bool()})
+			}
 		}
+		readings += ways
 	}
-	return edits
+	return edits, readings
 }
 
 func applied(text string, edits []replacement) (string, error) {

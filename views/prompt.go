@@ -45,12 +45,12 @@ func (p *Prompt) Actions() []Action {
 func (p *Prompt) Draw(width, height int) widget.Block {
 	width = min(width, 104)
 	inner, _ := widget.Inside(width, height)
-	state := widget.Line(nil)
-	if more := len(p.env.Waiting()) - 1; more > 0 {
-		state = muted(widget.Number(more) + " more waiting ")
-	}
 	actions := slices.DeleteFunc(p.Actions(), func(a Action) bool { return a.Name == "copy" || a.Name == "down" })
 	keys := p.env.Keys.Hints(actions, width)
 	text := p.request.draw(themes.Warn, width, min(height-1, p.request.pager.Rows(inner)+2))
-	return append(text, keys.Join(state.Right(width-keys.Width())))
+	more := muted(widget.Number(len(p.env.Waiting())-1) + " more waiting ")
+	if len(p.env.Waiting()) == 1 || keys.Width()+more.Width() > width { // the tab has the count too
+		more = nil
+	}
+	return append(text, keys.Join(more.Right(width-keys.Width())))
 }

@@ -14,9 +14,6 @@ import (
 	"spine/views/widget"
 )
 
-// undoTime is how long a denial waits for the start of a reason.
-const undoTime = 2 * time.Second
-
 // Request shows one held call and decides it. The prompt and the queue share it.
 type Request struct {
 	env    *Env
@@ -94,11 +91,12 @@ func (r *Request) actions() []Action {
 	h := *r.held
 	name := toolName(h.Server, h.Tool).String()
 	decided := unless(!h.Approved, "it is approved already")
+	deny := func(reason string) { r.decide(h, ipc.DecisionDeny, reason, "denied "+name) }
 	actions := []Action{
 		{Name: "approve", Help: "approve this call", Hint: "approve", Disabled: decided,
 			Run: func() { r.decide(h, ipc.DecisionApprove, "", "approved "+name) }},
-		{Name: "deny", Help: "deny it; type at once to give the model a reason", Hint: "deny", Danger: true, Run: func() { r.deny(h, true) }},
-		{Name: "deny_with_reason", Help: "deny it, with time to write the reason", Danger: true, Run: func() { r.deny(h, false) }},
+		{Name: "deny", Help: "deny it", Hint: "deny", Danger: true, Run: func() { deny("") }},
+		{Name: "deny_with_reason", Help: "deny it, with a reason for the model", Hint: "reason", Danger: true, Run: func() { r.askReason(h.Tool, deny) }},
 		{Name: "allow_session", Help: "approve, and allow the tool for this session", Hint: "session", Disabled: decided,
 			Run: func() { r.decide(h, ipc.DecisionSession, "", "allowed "+name+" for this session") }},
 		{Name: "allow_always", Help: "approve, and write a rule that always allows the tool", Hint: "always",
@@ -136,25 +134,15 @@ func (r *Request) decide(h Held, decision, reason, done string) {
 	})
 }
 
-// deny opens a field for the reason. If soon, an untouched field sends the denial by itself.
-func (r *Request) deny(h Held, soon bool) {
-	in := &input{env: r.env, field: widget.NewField(""), label: "Denying " + h.Tool + ":", example: "a reason for the model, if any", enter: "deny"}
-	in.changed = func(string) { soon, in.example = false, "" }
-	if soon {
-		in.example = "in 2 s, unless you type a reason"
-	}
-	in.done = func(reason string, accepted bool) {
-		if accepted {
-			r.decide(h, ipc.DecisionDeny, reason, "denied "+toolName(h.Server, h.Tool).String())
-		}
-	}
-	r.reason, r.env.Typist = in, in
-	r.env.After(undoTime, func() {
-		if soon && r.env.Typist == Typist(in) {
-			r.env.Typist = nil
-			in.done("", true)
-		}
-	})
+func (r *Request) askReason(tool string, deny func(reason string)) {
+	r.reason = &input{env: r.env, field: widget.NewField(""), label: "Denying " + tool + ":", example: "a reason for the model", enter: "deny",
+		changed: func(string) {},
+		done: func(reason string, accepted bool) {
+			if accepted {
+				deny(reason)
+			}
+		}}
+	r.env.Typist = r.reason
 }
 
 // allowAlways approves before it writes the rule, so that a hold that is gone leaves none.
