@@ -9,17 +9,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"time"
 
-	"spine/ipc"
 	"spine/store"
 )
 
-const (
-	maxRows     = 500
-	statusEvery = 200 * time.Millisecond
-	statusWait  = 25 * time.Second
-)
+const maxRows = 500
 
 // badQuery is a mistake in a request's parameters.
 type badQuery string
@@ -60,27 +54,11 @@ type status struct {
 	Waiting int    `json:"waiting"` // for a person
 }
 
-// status waits a while for a version other than the one that the page has seen.
-func (d *Dashboard) status(ctx context.Context, query url.Values) (any, error) {
-	for until := time.Now().Add(statusWait); ; {
-		last, err := d.Store.LastID(ctx)
-		if err != nil {
-			return nil, err
-		}
-		now := d.live.Load()
-		s := status{Version: fmt.Sprint(last, ".", now.version), Store: d.Store.Name(), Proxies: len(now.proxies)}
-		if s.Version != query.Get("seen") || time.Now().After(until) {
-			s.count(now.proxies)
-			return s, nil
-		}
-		if !sleep(ctx, statusEvery) {
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func (s *status) count(proxies []ipc.State) {
-	for _, proxy := range proxies {
+func (d *Dashboard) status(ctx context.Context, _ url.Values) (any, error) {
+	last, err := d.Store.LastID(ctx)
+	now := d.live.Load()
+	s := status{Version: fmt.Sprint(last, ".", now.version), Store: d.Store.Name(), Proxies: len(now.proxies)}
+	for _, proxy := range now.proxies {
 		s.Paused = s.Paused || proxy.Paused
 		for _, hold := range proxy.Holds {
 			if !hold.Approved {
@@ -88,6 +66,7 @@ func (s *status) count(proxies []ipc.State) {
 			}
 		}
 	}
+	return s, err
 }
 
 // events gives a page of the trail, newest first.

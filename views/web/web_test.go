@@ -100,12 +100,10 @@ func TestStatusAndMetricsFollowTheTrail(t *testing.T) {
 	d := newDashboard(t)
 	for calls := 1; calls <= 2; calls++ {
 		seen := gjson.Get(get(d, "/api/status").Body.String(), "version").Str
-		next := make(chan string)
-		go func() { next <- gjson.Get(get(d, "/api/status?seen="+seen).Body.String(), "version").Str }()
 		if err := d.Store.Commit(sampleCall("files", "read", store.OutcomeOK, 0, time.Millisecond)); err != nil {
 			t.Fatal(err)
 		}
-		if <-next == seen {
+		if gjson.Get(get(d, "/api/status").Body.String(), "version").Str == seen {
 			t.Error("a new row left the version as it was")
 		}
 		want := fmt.Sprintf(`spine_calls_total{outcome="ok",server="files",tool="read"} %d`, calls)

@@ -94,25 +94,28 @@ function reportStatus({ proxies, paused, waiting, store }) {
     paused && [h("strong", {}, "Writes are paused."), " Resume them in ", h("code", {}, "spine"), "."]);
 }
 
+const redrawEvery = 30_000; // with no news, to move the charts on
+
 /** @type {() => Promise<void>} */
 async function follow() {
-  for (let seen = "", drawn = ""; ; ) {
-    let rest = 500;
+  for (let settled = "", drawn = "", due = 0; ; ) {
+    let rest = 750;
     try {
-      const status = await get("status", { seen });
+      const status = await get("status");
       reportStatus(status);
       // A search that the user is waiting for is left to finish.
-      while (byId("view").ariaBusy === "true") await pause(50);
-      const started = performance.now();
-      await draw();
-      // The store's totals may trail its rows by a moment, so the last version is drawn twice.
-      [seen, drawn] = [status.version === drawn ? drawn : "", status.version];
-      rest = Math.max(rest, 4 * (performance.now() - started));
+      if ((status.version !== settled || Date.now() > due) && byId("view").ariaBusy !== "true") {
+        const started = performance.now();
+        await draw();
+        // The store's totals may trail its rows by a moment, so the last version is drawn twice.
+        [settled, drawn, due] = [status.version === drawn ? drawn : "", status.version, Date.now() + redrawEvery];
+        rest = Math.max(rest, 4 * (performance.now() - started));
+      }
     } catch (error) {
       if (error.status === 401) return report("bad", "No token");
       report("bad", "Disconnected", error.status ? error.message
         : [h("strong", {}, "spine web does not answer."), " This page goes on by itself once it runs again."]);
-      [seen, rest] = ["", 2000];
+      [settled, rest] = ["", 2000];
     }
     do await pause(rest);
     while (document.hidden);
