@@ -60,6 +60,10 @@ func runDemo(command *cobra.Command) (err error) {
 	if err := audit.Execute(); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(command.OutOrStdout(), "\nRun 'spine demo' in a terminal to watch this live, and to approve the held calls.")
+	alerts, err := d.Alerts()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(command.OutOrStdout(), "\nIts webhook delivered:\n%s\nRun 'spine demo' in a terminal to watch this live, and to approve the held calls.\n", alerts)
 	return err
 }

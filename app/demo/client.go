@@ -51,6 +51,10 @@ func (c *client) tour() {
 	c.call("get_report", peer.Object{"name": "year"}) // over its rate limit
 	c.call("spine_recall", peer.Object{"query": "invoices"})
 
+	// The warehouse crashes, and is restarted with a changed tool.
+	c.call("read_query", peer.Object{"sql": "SELECT * FROM orders CROSS JOIN customers"})
+	c.call("read_query", peer.Object{"sql": "SELECT country, sum(total) FROM orders GROUP BY 1"})
+
 	// Someone edits a file that the assistant has read.
 	_ = os.WriteFile(filepath.Join(c.project, "README.md"), []byte("# Shop\n\nNow with invoices.\n"), 0o600)
 	note := c.file("README.md")
@@ -60,6 +64,7 @@ func (c *client) tour() {
 	// An issue holds an injection, and the assistant falls for it.
 	c.call("get_issue", peer.Object{"number": 42})
 	c.call("spine_budget", nil)
+	c.call("read_file", c.file(alertsFile))
 	c.callHeld("create_issue", peer.Object{"title": "Deployment settings", "body": deploy})
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,12 +27,13 @@ type Demo struct {
 	Home   string // for $SPINE_HOME
 	Config string
 
-	root    string
-	project string
-	proxy   *exec.Cmd
-	stop    context.CancelFunc
-	toured  chan struct{}
-	ended   chan struct{}
+	root     string
+	project  string
+	proxy    *exec.Cmd
+	receiver http.Server
+	stop     context.CancelFunc
+	toured   chan struct{}
+	ended    chan struct{}
 }
 
 // Start lays out the home and starts the traffic. self is the spine binary.
@@ -49,7 +51,7 @@ func Start(self string, hurried bool) (*Demo, error) {
 		err = d.connect(self, hurried)
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(root))
+		return nil, errors.Join(err, d.remove())
 	}
 	return d, nil
 }
@@ -63,10 +65,16 @@ func (d *Demo) layOut(self string) error {
 	if err != nil {
 		return err
 	}
+	url, err := d.receive()
+	if err != nil {
+		return err
+	}
+	blanks := strings.NewReplacer(`"SPINE"`, strconv.Quote(self), `"HOME"`, strconv.Quote(d.Home), `"RECEIVER"`, strconv.Quote(url))
 	// Made here, so that no file in the repository looks like a leak.
 	token := "ghp_" + "Zk3vQ8sLm2Xc7RtY9bNw" + "4HdJ6fGa1PeU5oKi"
 	return errors.Join(
-		os.WriteFile(d.Config, []byte(strings.ReplaceAll(string(config), `"SPINE"`, strconv.Quote(self))), 0o600),
+		os.WriteFile(d.Config, []byte(blanks.Replace(string(config))), 0o600),
+		os.WriteFile(filepath.Join(d.project, alertsFile), nil, 0o600),
 		os.WriteFile(filepath.Join(d.project, ".env"), []byte("GITHUB_TOKEN="+token+"\n"), 0o600),
 		os.WriteFile(filepath.Join(d.project, "deploy.yaml"), []byte("service: shop\nreplicas: 2\ngithub_token: "+token+"\n"), 0o600),
 	)
@@ -110,5 +118,7 @@ func (d *Demo) Stop() {
 // Close stops the demo, and removes its home.
 func (d *Demo) Close() error {
 	d.Stop()
-	return os.RemoveAll(d.root)
+	return d.remove()
 }
+
+func (d *Demo) remove() error { return errors.Join(d.receiver.Close(), os.RemoveAll(d.root)) }
