@@ -279,3 +279,15 @@ func TestAnIdleCockpitWakesOnlyForItsCharts(t *testing.T) {
 		}
 	})
 }
+
+func TestAKeyHasOneHintAndANumberItsSpelling(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.record(call(1, "files", "count", `{"n":1e100}`))
+		r.open(80, 24)
+		r.press("2", "/", "c", "enter")
+		r.shows("n=1e100", "esc clear")
+		r.press("enter")
+		r.shows("esc back")
+		r.hides("esc clear")
+	})
+}

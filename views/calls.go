@@ -97,7 +97,7 @@ func callRow(e *store.Event, table widget.Table) widget.Line {
 func gist(arguments string) string {
 	var values []string
 	for name, value := range gjson.Parse(arguments).ForEach {
-		text := Tilde(strings.Join(strings.Fields(value.String()), " "))
+		text := Tilde(strings.Join(strings.Fields(cmp.Or(value.Str, value.Raw)), " "))
 		if folder, file := filepath.Split(text); value.Type != gjson.String {
 			text = name.Str + "=" + text
 		} else if len(folder) > 20 && filepath.IsAbs(value.Str) {

@@ -186,7 +186,7 @@ func (c *Config) Type(msg tea.Msg) {
 func (c *Config) Footer(width int) widget.Line {
 	key := themes.Accent | themes.Strong
 	return widget.Text(themes.Badge, " EDITING ").Join(c.env.Keys.Hints([]Action{c.saving()}, width)).
-		Join(hint(key, "ctrl+z", "undo")).Join(hint(key, "ctrl+k", "delete line")).Join(hint(key, "esc", "stop editing"))
+		Join(hint(key, "ctrl+z", "undo")).Join(hint(key, "ctrl+k", "delete to end")).Join(hint(key, "esc", "stop editing"))
 }
 
 // Draw implements Layer.

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"slices"
 	"strings"
 
 	"spine/themes"
@@ -24,7 +23,7 @@ func (e *Env) OpenHelp(here, everywhere []Action, width int) {
 func (e *Env) helpSection(name string, actions []Action) widget.Block {
 	b := widget.Block{heading(name)}
 	for i, action := range actions {
-		if slices.ContainsFunc(actions[:i], func(earlier Action) bool { return earlier.Name == action.Name }) {
+		if shadowed(actions, i) {
 			continue
 		}
 		role := themes.Accent

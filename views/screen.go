@@ -80,8 +80,8 @@ func (k Keys) Of(action string) string {
 
 // Hints names the keys of the actions that have a hint, as many as fit.
 func (k Keys) Hints(actions []Action, width int) (l widget.Line) {
-	for _, action := range actions {
-		if action.Hint == "" || len(k[action.Name]) == 0 {
+	for i, action := range actions {
+		if action.Hint == "" || len(k[action.Name]) == 0 || shadowed(actions, i) {
 			continue
 		}
 		role := themes.Accent | themes.Strong
@@ -97,6 +97,11 @@ func (k Keys) Hints(actions []Action, width int) (l widget.Line) {
 		l = longer
 	}
 	return l
+}
+
+// shadowed reports whether an earlier action takes the keys of the one at i.
+func shadowed(actions []Action, i int) bool {
+	return slices.ContainsFunc(actions[:i], func(earlier Action) bool { return earlier.Name == actions[i].Name })
 }
 
 func hint(role themes.Role, key, word string) widget.Line {

@@ -143,8 +143,8 @@ func cost(tools ...ipc.Tool) widget.Line {
 		before, after = before+tool.Tokens, after+tool.ListedTokens
 	}
 	l := muted(widget.Number(before) + " → " + widget.Count(after, "token"))
-	if after < before {
-		l = l.Add(themes.Good, fmt.Sprintf(" −%d%%", 100*(before-after)/before))
+	if percent := 100 * (before - after) / max(before, 1); percent > 0 {
+		l = l.Add(themes.Good, fmt.Sprintf(" −%d%%", percent))
 	}
 	return l
 }
