@@ -35,6 +35,8 @@ func TestSchemas(t *testing.T) {
 		{"data is no schema", 2, `{"const":{"title":"","$ref":"x"},"default":{"description":"d"},"maximum":9007199254740993}`, ""},
 		{"a no-op that is referred to", 3, `{"additionalProperties":{},"items":{"$ref":"#/additionalProperties"}}`, ""},
 		{"a dialect that matters", 1, `{` + draft7 + `,"items":[{"type":"string"}]}`, ""},
+		{"a dialect that older clients do not assume", 1, `{"$schema":"https://json-schema.org/draft/2020-12/schema"}`, ""},
+		{"the default dialect", 2, `{"$schema":"https://json-schema.org/draft/2020-12/schema"}`, "{}"},
 		{"an anchor", 3, `{"$defs":{"a":{"$anchor":"a","minimum":1}},"$ref":"#a"}`, ""},
 		{"items for VS Code", 3, `{"anyOf":[{"type":"array"},{"type":"array","items":{}}]}`, `{"anyOf":[{"type":"array","items":{}},{"type":"array","items":{}}]}`},
 		{"headers", 3, `{"properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`, ""},

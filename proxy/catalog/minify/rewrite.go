@@ -104,7 +104,10 @@ func (r *rewriter) kept(node []byte, keyword string, value []byte, name string) 
 // dialect, 2020-12. Claude Desktop refuses an output schema that names draft 7.
 func (r *rewriter) needsNoDialect(dialect string) bool {
 	_, draft, _ := strings.Cut(strings.TrimSuffix(dialect, "#"), "://json-schema.org/")
-	return draft == "draft/2020-12/schema" || !r.dialectal && (draft == "draft-07/schema" || draft == "draft/2019-09/schema")
+	if draft == "draft/2020-12/schema" {
+		return r.level >= Brief // older revisions have no default
+	}
+	return !r.dialectal && (draft == "draft-07/schema" || draft == "draft/2019-09/schema")
 }
 
 // isDetail reports whether a model calls a tool just as well without a keyword.
