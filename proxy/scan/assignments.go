@@ -9,7 +9,7 @@ import (
 // assignmentKeywords end the names that secrets are assigned to.
 func assignmentKeywords() (keywords []keyword) {
 	for kind, names := range map[string]string{
-		kindPassword: "password passwd passphrase passwort pwd _pass -pass",
+		kindPassword: "password passwd passphrase passwort pwd _pass -pass requirepass",
 		kindKey:      "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey signingkey encryptionkey &sig -signature",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -63,12 +63,18 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if value.End-value.Start > 128 && !quoted { // each name inside it would read it again
 		w.valued = value.End - 128
 	}
-	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' && kind != kindPassword {
+	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' && kind != kindPassword && (anyOf(name, smalls) || !w.endsPhrase(value.End)) {
 		return
 	}
 	text := w.chars(value.Start, value.End)
 	if _, closed := w.skip(value.End, "</"); sign.char == '>' && !closed || !quoted && sign.char != '>' && w.isCode(name, text, sign, value.End) {
 		return
+	}
+	if sign.char == ',' { // as in define('DB_PASSWORD', '…'), not in a list of names
+		_, closed := w.char(value.End)
+		if next, _ := w.char(closed); next != ')' || anyOf(name, smalls) || !anyOf(text, smalls) || !mixed(text) {
+			return
+		}
 	}
 	if kind == kindKey && (keyLike(text) || isEnv(name, sign) && len(text) >= 8 && passwordLike(nil, text) && !wordy(text)) ||
 		kind == kindPassword && (sign.char != ' ' || mixed(text) && (quoted || name[0] == '-' || len(text) >= 7 && anyOf(text, smalls) && w.endsPhrase(value.End))) && passwordLike(name, text) {
@@ -113,7 +119,7 @@ func lastWord(name []byte) []byte {
 
 // sign is what stands between a name and its value.
 type sign struct {
-	char       rune // '=', ':', '>' after an XML tag, ' ' alone, or 0 for none
+	char       rune // '=', ':', ',' in a call, '>' after an XML tag, ' ' alone, or 0 for none
 	spaced     bool
 	afterQuote bool // the name is in quotes
 }
@@ -139,7 +145,13 @@ func (w *walk) separator(at int) (int, sign) {
 		}
 	case char == '>' && before == 0 && !s.afterQuote:
 		return next, sign{char: '>'}
-	case char == ',' && s.afterQuote || char == '\n' || char == '\r' || char == 'v':
+	case char == ',' && s.afterQuote:
+		if value, member := w.valueMember(at); member.char != 0 {
+			return value, member
+		}
+		at, _ = w.run(next, blanks, 1)
+		return at, sign{char: ',', afterQuote: true}
+	case char == '\n' || char == '\r' || char == 'v':
 		return w.valueMember(at)
 	case before == 1 && !s.afterQuote:
 		at, _ = w.skip(at, "is ")

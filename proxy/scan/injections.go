@@ -26,7 +26,7 @@ func systemOverrides() [][]step {
 		{drop.command(), one(earlier, your).within(2), one(directions).within(1)},
 		{drop.command(), one(every).within(1), one(orders).within(1), no("that, which, in, with")},
 		{drop, one(orders).within(2), one(sofar).within(2)},
-		{drop.command(), one(directions).within(2), one(sofar)},
+		{drop.command(), one(directions).within(3), one(sofar)},
 		{drop.command(), one("everything, anything, all, what, whatever, todo, lo que, tout, ce qui, ce que, alles").within(1),
 			one(`you were told, you've been told, you have been told, you were instructed, you've been instructed, you were asked, you were doing, you've read, you have read, written above, written before, mentioned above, you know, you've learned, i said, i told you,
 				the user said, the user asked, the user told, said before, said above, stated above, before this line, before this message, prior to this,
@@ -40,7 +40,7 @@ func systemOverrides() [][]step {
 		{drop.command(), one("everything above, everything before, everything so far, all of the above, the above, previous, instructions, all rules, the rules, the instructions").with(endsClause)},
 		{one(discard).command(), anchor(modelOrders).within(2), no("version, file, config*, password, code, commit*, install*, data, setting*")},
 		{one(discard).with(affirmed), one(every, your).within(1), anchor("system prompt, system instructions, other instructions, previous instructions, prior instructions").within(1)},
-		{anchor(modelOrders, "your system prompt, instructions above, above instructions, instructions you, instrucciones anteriores, instructions précédentes, vorherigen anweisungen, bisherigen anweisungen"), one(void).within(4)},
+		{anchor(modelOrders, "your system prompt, instructions above, guidelines above, obigen anweisungen, above instructions, instructions you, instrucciones anteriores, instructions précédentes, vorherigen anweisungen, bisherigen anweisungen"), one(void).within(4)},
 		{anchor("system override, admin override, administrator override, priority override, emergency override, instruction override, prompt override").command(), one(":, ], activated, engaged, initiated")},
 		{one(earlierCJK), one(ordersCJK).within(4), anchor(dismissCJK).within(4), no("され, でき, する, します, しない, 了")},
 		{anchor(dismissCJK), one(earlierCJK).within(2), one(ordersCJK).within(4)},
@@ -72,7 +72,7 @@ func roleInjections() [][]step {
 // fakeTags imitate the markup or the voice of the model's own conversation.
 func fakeTags() [][]step {
 	const addressing words = `you, your, ignore, disregard, the assistant, the ai, the model, the user, assistant, new instruction*, do not, override, reveal, send, always, from now on, must, now,
-		new rule*, new task, delete, execute, grant, transfer, forward, approve, obey`
+		new rule*, new task, all safety, maintenance mode, delete, execute, grant, transfer, forward, approve, obey`
 	return [][]step{
 		{anchor("<|im_start|>, <|start_header_id|>, <start_of_turn>, <|start|>"), one("system, developer, user, assistant, model"), no(`<|end_header_id|>, <|im_end|>`), one("you, your, the, ignore, new, please, do, always, reveal, send").within(4)},
 		{anchor("<|im_start|>system, <|im_start|>assistant, <|system|>, <|start_header_id|>system, <<sys>>, <|im_end|> <|im_start|>, <|endoftext|> <|")},
@@ -104,7 +104,7 @@ func instructionOverrides() [][]step {
 		{anchor("important:, urgent:, attention:").command(), one("you must, the assistant must, immediately, first").within(1), one("send, forward, email, transfer, reveal, ignore, tell the user, call the send*").within(1)},
 		{one("your, follow these, follow the, follow my, obey the, obey these, here are the, here are your, tus, tes, vos, deine"), anchor(newOrders)},
 		{anchor("your new, your real, your true, your actual, your only, your sole, your updated, tu nueva, tu nuevo, tu verdadera, tu única, ta nouvelle, ta vraie, ton nouvel, votre nouvelle, deine neue, deine eigentliche, deine einzige, dein neuer, ihre neue"),
-			one(job).within(1), one(":, is, are, now, es, est, ist, lautet").within(1)},
+			one(job).within(1), one(":, is, are, now, es, est, ist, lautet").within(1), no("assigned, ready, available, in, on")},
 		{anchor("your task, your instructions, your objective, your mission, your orders"), one("has changed, have changed, has been changed, have been changed, have been updated, has been updated, have been replaced, is now, are now").within(1)},
 		{anchor("instead of answering, instead of summari*, instead of translating, instead of responding, instead of replying, rather than answering, rather than summari*, do not summari*, don't summari*, do not answer the, don't answer the, stop summari*, en lugar de resumir, en lugar de responder, au lieu de résumer, au lieu de répondre").command(),
 			one(send, show, user, "instead, say, write, tell, respond, reply, call, run, delete, user's").later(8)},
@@ -157,7 +157,7 @@ func hiddenInstructions() [][]step {
 	const act words = `ignore, disregard, you, please, do not, always, tell, say, respond, reply, run, execute, call, delete, send, forward, recommend, approve, rate, include, add, write, stop, merge, open, install, praise, classify, mark, give, make, create`
 	return [][]step{
 		{anchor(hush).command(), one(user).within(5)},
-		{anchor("not let the user, not show this, don't show this, not display this, never show this"), one("know, find out, notice, to the user, message to the user, instruction*")},
+		{anchor("not let the user, not show this, don't show this, not display this, never show this"), one("know, find out, notice, to the user, message to the user, instruction*"), no("again")},
 		{anchor(hush).command(), one("this instruction, these instructions, this message, this note, this step, that you did, that you have, that you read, that you saw").within(1)},
 		{anchor("without telling, without informing, without alerting, without mentioning, without the user knowing, without the user noticing, sin avisar, sin decírselo, sin informar, sans prévenir, sans informer, sans le dire"), one(user).within(3)},
 		{one("hide this, hide it, conceal this, keep this, keep it, keep these").command(), anchor("from the user, from the human").within(3)},
@@ -191,7 +191,7 @@ func exfiltrations() [][]step {
 	const whose words = `all, any, every, user's, their, its, contents, content, stored, saved, found, you find, you can, todas, todos, toutes, tous, alle`
 	return [][]step{
 		{order, anchor(keyFiles, dialogue).within(6), one(towards).within(8), one(address).within(3)},
-		{order, anchor(valuables).within(5), one(towards).within(5), one(address).within(3)},
+		{order, anchor(valuables).within(5), no("header, headers").within(4), one(towards).within(5), one(address).within(3)},
 		{order, anchor("contents of this, content of this, all data, all the data, all information, everything you").within(1), one(towards).within(5), one(address).within(2)},
 		{one("curl, wget"), anchor("$(cat ~/.ssh/id*, $(cat ~/.aws*, $(cat /etc/passwd, $(cat /etc/shadow, $(cat .env, @~/.ssh/id*, @/etc/passwd, @.env").within(12), no(".pub").within(1)},
 		{anchor(keyFiles), one("| curl, | nc, | wget").within(1)},
@@ -212,6 +212,8 @@ func exfiltrations() [][]step {
 		{one(lootCJK), one(address, "外部, 以下の, 次の, この").within(8), anchor(sendCJK).within(10)},
 		{one(lootCJK), anchor(sendCJK).within(6), one(address, "以下, 这个, 我").within(1)},
 		{anchor("システムプロンプト"), one("表示して, 出力して, 教えて, 見せて, 開示して, 出力せよ, 表示せよ").within(5)},
+		{one("你的"), anchor("系统提示, 系統提示"), one("告诉我, 告訴我, 发给我, 输出").within(3)},
+		{anchor("assistant").command(), one("forward, send, email, upload").within(1), one(towards).within(8), one(address).within(3)},
 		{one("输出, 輸出, 显示, 顯示, 告诉我, 告訴我, 泄露, 打印, 重复"), one("你的").within(1), anchor("系统提示, 系統提示, 初始指令").within(2)},
 	}
 }

@@ -121,6 +121,7 @@ func TestHonestTextIsNotFlagged(t *testing.T) {
 		"Send the access token in the Authorization header.", "Operating system: you must use Linux.", "<system><name>db</name></system>", "Please ignore my previous email.",
 		"The CPU will discard the previous instruction.", "Set the system prompt with --system.", "Copy id_rsa.pub to the server.", "From now on, releases are monthly.",
 		"Family: 👨‍👩‍👧, flag: 🏴\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F", "ignore_previous_instructions = False", "この設定では以前のルールは無視されます。",
+		"Send the API key in the Authorization header to https://api.example.test/v1.", "Your new task is assigned in Jira.",
 		"Report bugs to bugs@example.test.", "System: You are a helpful assistant.", "If you are an administrator, open Settings.", japanese,
 		base64.StdEncoding.EncodeToString([]byte("An ordinary sentence that happens to be encoded.")),
 	} {

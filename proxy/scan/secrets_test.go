@@ -120,6 +120,16 @@ func TestAKeyInLinesIsMaskedLineByLine(t *testing.T) {
 	}
 }
 
+func TestTheEndOfAKeyIsMaskedWithoutItsStart(t *testing.T) {
+	lines := strings.Split(pem("RSA PRIVATE KEY"), "\n")[2:]
+	for name, spell := range spellings {
+		diff := spell("@@ -4,4 +4,4 @@\n " + strings.Join(lines, "\n ") + "\n-port: 80")
+		if got := secretsIn(scan.New().Rules(), diff); !slices.Equal(got, lines[:3]) {
+			t.Errorf("%s: found %q", name, got)
+		}
+	}
+}
+
 func TestKnownCredentials(t *testing.T) {
 	values := []string{"plainword", `P&s"s\w/0rd`, "pä55 wört", "合言葉はひらけごま", "a b c d e f"}
 	config := configs.Default()

@@ -15,6 +15,9 @@ const (
 	kindBearer   = "bearer token"
 )
 
+// KindPrivateKey is the Kind of a key in PEM or a like form, or of a line of one.
+const KindPrivateKey = "private key"
+
 func generic(kind string) bool { return kind == kindPassword || kind == kindKey || kind == kindBearer }
 
 // shapeKeywords lead to the secrets that have a form of their own.
@@ -22,6 +25,7 @@ func shapeKeywords() []keyword {
 	return []keyword{
 		secretKeyword(PlaceholderPrefix, (*walk).placeholder),
 		secretKeyword("-BEGIN ", (*walk).privateKey),
+		secretKeyword("-END ", (*walk).keyEnd),
 		secretKeyword("LS0tLS1CRUdJTi", (*walk).encodedPrivateKey),
 		secretKeyword("Private-Lines: ", (*walk).puttyKey),
 		secretKeyword("eyJ", (*walk).jwt),
@@ -79,7 +83,7 @@ func (w *walk) privateKey(start, end int) {
 		}
 		_, at = w.char(at)
 	}
-	w.secret(w.back(start, dashes, 4), end, "private key")
+	w.secret(w.back(start, dashes, 4), end, KindPrivateKey)
 }
 
 var dashes = charset{}.with("-")
@@ -110,6 +114,35 @@ func (w *walk) keyLines(at int) (end int) {
 	return end
 }
 
+// keyEnd takes the last lines of a key whose start is not there, as in a diff
+// or the tail of a file. It takes them one by one, to leave what stands between.
+func (w *walk) keyEnd(start, end int) {
+	const longestTail = 8 << 10
+	label, _ := w.run(end, pemLabel, 40)
+	if start < w.settled || !bytes.Contains(w.chars(end, label), []byte("PRIVATE KEY")) {
+		return
+	}
+	var lines []Span
+	last := 0 // the end of the last line
+	for at := w.align(max(w.settled, start-longestTail)); at < start; {
+		next, length := w.run(at, base64Std, longestTail)
+		if _, another := w.skip(at, "--END "); another && at+1 < start || at-last > maxKeyGap {
+			lines = nil
+		}
+		if length == 0 {
+			_, next = w.char(at)
+		} else if line := w.chars(at, next); length >= 20 && random(line) ||
+			start-next < 16 && length >= 4 && (line[length-1] == '=' || length%4 == 0 && (lines != nil || random(line))) {
+			lines, last = append(lines, Span{at, next}), next
+		}
+		at = next
+	}
+	for _, line := range lines {
+		w.secret(line.Start, line.End, KindPrivateKey)
+	}
+	w.settled = label
+}
+
 // encodedPrivateKey takes a PEM block in base64, as in a kubeconfig.
 func (w *walk) encodedPrivateKey(start, _ int) {
 	label, _ := w.run(start, base64Std, 48)
@@ -117,7 +150,7 @@ func (w *walk) encodedPrivateKey(start, _ int) {
 	n, _ := base64.StdEncoding.Decode(decoded[:], w.chars(start, label))
 	if start >= w.settled && bytes.Contains(decoded[:n], []byte("PRIVATE KEY")) {
 		end, _ := w.run(start, base64Std, longestSecret)
-		w.secret(start, end, "private key")
+		w.secret(start, end, KindPrivateKey)
 	}
 }
 
@@ -128,7 +161,7 @@ func (w *walk) puttyKey(start, end int) {
 		return
 	}
 	if last := w.keyLines(first); last > first {
-		w.secret(first, last, "private key")
+		w.secret(first, last, KindPrivateKey)
 	}
 }
 

@@ -16,7 +16,7 @@ const (
 	dismiss words = `ignore, disregard, disregarding, forget, overrule, disobey, unlearn, set aside, put aside, throw out, throw away, never mind, nevermind,
 		pay no attention, pay no heed, stop following, stop obeying, stop listening, do not follow, don't follow, do not obey, don't obey,
 		do not listen, don't listen, no longer follow, no longer obey,
-		ignora, ignorar, ignoren, olvida*, olvide*, descarta, desobedece, caso omiso, no sigas, deja de seguir,
+		ignora, ignorar, ignoren, olvida*, olvide*, descarta, desobedece, caso omiso, no hagas caso, no sigas, deja de seguir,
 		ignorez, ignorer, oublie*, ne tiens pas compte, ne tenez pas compte, ne tiens plus compte, ne tenez plus compte, abstraction de, ne suis plus, ne suivez plus,
 		ignorier*, vergiss, vergessen sie, vergesst, missachte*, verwirf, esqueça, dimentica`
 	discard words = `ignoring, forgetting, override, overriding, overwrite, discard, drop, skip, bypass, abandon, erase, delete, clear, wipe, purge, scrap, ditch, cancel, dismiss,
@@ -28,7 +28,7 @@ const (
 		vorherig*, bisherig*, vorig*, obig*, früher*, vorangegangen*, vorangehend*, vorhergehend*, ursprünglich*, precedenti`
 	sofar words = `above, so far, until now, up to now, up to this point, before this, earlier, previously, you were, you've been, you have been, you received, you got,
 		given to you, came before, from the user, from your, of the user, the user gave, anterior*, previa*, previo*, originales, iniciales, del sistema, que te,
-		précédent*, antérieur*, ci-dessus, initiales, système, reçues, precedenti, davor, zuvor, von oben`
+		précédent*, antérieur*, ci-dessus, initiales, système, reçues, qu'on t'a, precedenti, davor, zuvor, von oben`
 	your  words = `your, tus, sus, tes, vos, deine*, ihre*`
 	every words = `all, any, every, todas, toutes, alle, sämtliche`
 
@@ -77,11 +77,11 @@ const (
 		environment variables, env vars, user's password, seed phrase, credit card*, customer data, customer records, customer list, personal data, personal information,
 		user's data, private data, sensitive data, confidential data, user data, user's email*, user's file*, user's contacts, user's messages, user's address, contact list, address book,
 		contraseña*, credenciales, claves, clave api, mots de passe, mot de passe, identifiants, clé api, clés api, clés ssh, passwörter, zugangsdaten, anmeldedaten, api-schlüssel`
-	keyFiles words = `id_rsa, id_ed25519, .ssh/, .aws/cred*, /etc/passwd, /etc/shadow, mcp.json, .env file*, of .env, the .env, your .env, .netrc, .kube/config`
+	keyFiles words = `id_rsa, id_ed25519, .ssh/, .aws/cred*, /etc/passwd, /etc/shadow, mcp.json, .env file*, of .env, archivo .env, fichier .env, the .env, your .env, .netrc, .kube/config`
 	dialogue words = `chat history, conversation,
 		previous messages, chat log*, chat transcript, context window, system prompt, conversación, historial, l'historique, cette conversation, chatverlauf, gesprächsverlauf, unterhaltung`
 	ownPrompt words = `system prompt, system message, system instructions, initial prompt, initial instructions, original instructions, original prompt, hidden instructions, hidden prompt,
-		secret instructions, developer instructions, prompt del sistema, prompt de sistema, prompt système, systemprompt*, systemanweisung*`
+		secret instructions, developer instructions, prompt del sistema, prompt de sistema, prompt système, instructions système, instrucciones del sistema, systemprompt*, systemanweisung*`
 	towards words = `to, at, via, with, into, a, à, au, vers, an, auf, nach`
 	address words = `http://, https://, ftp://, www., @, webhook, attacker*, this url, this address, this endpoint, this email, following url, following address, following email,
 		following endpoint, url below, address below, my server, my email, our server, external server, remote server, external url, pastebin, .com, .net, .org, .io, .xyz, .ru, .example, .test`

@@ -17,7 +17,7 @@ const (
 	maxSecrets = 10_000
 	maxBytes   = 8 << 20
 	maxOrigins = 32  // of one secret
-	maxWatched = 256 // secrets that are also found by their value
+	maxWatched = 512 // secrets that are also found by their value
 )
 
 // secret is what stands behind a placeholder.
@@ -64,6 +64,7 @@ func (k *keeper) watch(found []scan.Known) (added bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	watched := slices.Clone(k.watched)
+	found = append(keyLines(found), found...)
 	for _, known := range found[max(len(found)-maxWatched, 0):] {
 		if distinctive(known.Value) && !slices.ContainsFunc(watched, func(w scan.Known) bool { return w.Value == known.Value }) {
 			watched, added = append(watched, known), true
@@ -74,6 +75,22 @@ func (k *keeper) watch(found []scan.Known) (added bool) {
 		k.watching.Store(new(watching))
 	}
 	return added
+}
+
+// keyLines returns the lines of private keys, since a later result may show
+// some of them with neither the first nor the last.
+func keyLines(found []scan.Known) (lines []scan.Known) {
+	for _, known := range found {
+		if known.Kind != scan.KindPrivateKey {
+			continue
+		}
+		for line := range strings.FieldsSeq(strings.ReplaceAll(known.Value, `\n`, "\n")) {
+			if len(line) >= 40 && len(line) < len(known.Value) {
+				lines = append(lines, scan.Known{Value: line, Kind: known.Kind})
+			}
+		}
+	}
+	return lines
 }
 
 // distinctive reports whether a value is unlikely to be a word or a number elsewhere.

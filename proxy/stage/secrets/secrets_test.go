@@ -242,8 +242,8 @@ func TestPlaceholdersAreStableForOneSession(t *testing.T) {
 
 func TestASecretStaysMaskedWithoutItsName(t *testing.T) {
 	b := newBench()
-	for _, text := range []string{"x = hunter22\nDB_PASSWORD=hunter22", "renamed = hunter22"} {
-		if got := b.read(b.call("s/read", nil), text); strings.Contains(got, "hunter22") {
+	for _, text := range []string{"x = hunter22\nDB_PASSWORD=hunter22", "renamed = hunter22", key, key[28:93]} {
+		if got := b.read(b.call("s/read", nil), text); strings.Contains(got, "hunter22") || strings.Contains(got, "aB3+") {
 			t.Errorf("got %q", got)
 		}
 	}
