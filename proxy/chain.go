@@ -126,6 +126,7 @@ func (s *stages) closers() []func() {
 // dispatch is the one way into the chain.
 func (p *Proxy) dispatch(ctx context.Context, c *call.Call) *call.Result {
 	c.ID, c.Started = p.id+"-"+strconv.FormatInt(p.calls.Add(1), 10), time.Now()
+	p.tidier.note()
 	if entry := p.catalog.Table().Entry(c.Tool); entry != nil {
 		c.Tool = entry.Tool // a held call may be older than the catalog
 	}

@@ -50,6 +50,7 @@ type Proxy struct {
 	reload  atomic.Pointer[ipc.Reload]
 	calls   atomic.Int64
 	serving bool
+	tidier  tidier
 
 	store   *store.Store
 	trail   *trail

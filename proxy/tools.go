@@ -65,6 +65,7 @@ func (p *Proxy) usable(s *call.Session, tool *call.Tool) bool {
 
 // listTools returns what a session is shown, and records what that saves.
 func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byte {
+	p.tidier.note()
 	visible := t.Visible(s)
 	shown := p.shownTools(s, t, visible, fixed)
 	listed := slices.Clone(shown)

@@ -26,6 +26,7 @@ type bench struct {
 
 var (
 	spineBinary = flag.String("spine", "", "time this binary instead of building one")
+	otherBuilds = flag.String("beside", "", "other builds of spine to time in the same run, separated by commas")
 	rowPattern  = flag.String("rows", "", "measure only the rows whose titles match this regular expression")
 )
 
@@ -99,20 +100,28 @@ func (b *bench) home(config string) string {
 }
 
 func (b *bench) spine(name, config string, args ...string) subject {
+	return b.serving(*spineBinary, name, config, args...)
+}
+
+func (b *bench) serving(binary, name, config string, args ...string) subject {
 	home := b.home(config)
 	return subject{name: name, command: func() *exec.Cmd {
-		command := exec.Command(*spineBinary, append([]string{"serve"}, args...)...)
+		command := exec.Command(binary, append([]string{"serve"}, args...)...)
 		command.Env = append(os.Environ(), "SPINE_HOME="+home)
 		return command
 	}}
 }
 
 func (b *bench) onStdio(folder string) []subject {
-	return []subject{
+	subjects := []subject{
 		program("Direct", b.path("upstream"), folder),
 		program("Byte relay", b.path("relay"), b.path("upstream"), folder),
 		b.spine("spine", b.server("bench", folder)),
 	}
+	for _, binary := range strings.FieldsFunc(*otherBuilds, func(char rune) bool { return char == ',' }) {
+		subjects = append(subjects, b.serving(binary, filepath.Base(binary), b.server("bench", folder)))
+	}
+	return subjects
 }
 
 func (b *bench) targets() {

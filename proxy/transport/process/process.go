@@ -37,8 +37,8 @@ type Child struct {
 
 // How long Stop waits after closing the input, and after asking to terminate.
 const (
-	inputGrace     = 100 * time.Millisecond
-	terminateGrace = 100 * time.Millisecond
+	inputGrace     = 80 * time.Millisecond
+	terminateGrace = 80 * time.Millisecond
 )
 
 // Start starts the program.
