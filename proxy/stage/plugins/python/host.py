@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import base64
+import difflib
 import json
 import os
 import sys
@@ -74,6 +75,22 @@ def sets_name(node: ast.AST) -> bool:
     return stored or isinstance(node, ast.FunctionDef) and node.name == "name"
 
 
+def stray_hooks(tree: ast.Module, hooks: list[str], has_plugin: bool) -> Iterator[tuple[int, str]]:
+    """Finds functions that are meant as hooks, but would never run."""
+    functions = [node for node in ast.walk(tree) if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))]
+    missing = [hook for hook in hooks if hook.startswith("on_tool") and all(f.name != hook for f in functions)]
+    for function in functions:
+        if function.name.startswith("on_") and function.name not in hooks:
+            for hook in difflib.get_close_matches(function.name, missing, 1, 0.9):
+                yield function.lineno, f"{function.name} is not a hook: did you mean {hook}?"
+    # A class without a name may be a mixin for another file.
+    classes = [node.body for node in tree.body if isinstance(node, ast.ClassDef)]
+    named = [body for body in classes if "name" in dict(assignments(body))]
+    for function in functions:
+        if not has_plugin and function.name in hooks and any(function in body for body in [tree.body, *named]):
+            yield function.lineno, f"{function.name} must be a method of a subclass of SpinePlugin"
+
+
 def install(name: str, code: Any = "", **attributes: Any) -> types.ModuleType:
     module = sys.modules[name] = types.ModuleType(name)
     vars(module).update(attributes)
@@ -101,11 +118,14 @@ class Host:
 
     def load(self, excluded: list[str] | None) -> list[dict[str, Any]]:
         stem = os.path.splitext(os.path.basename(self.path))[0]
-        code = compile(self.source, self.path, "exec", dont_inherit=True)
+        tree = ast.parse(self.source, self.path)
+        code = compile(tree, self.path, "exec", dont_inherit=True)
         module = install("spine_plugin_" + stem, code, __file__=self.path)
         base = self.api.SpinePlugin
         members = (value for _, value in sorted(vars(module).items()))
         kinds: Iterable[Any] = dict.fromkeys(v for v in members if isinstance(v, type) and issubclass(v, base))
+        for line, problem in stray_hooks(tree, self.hooks, any(kind is not base for kind in kinds)):
+            raise SyntaxError(problem, (self.path, line, 0, ""))
         self.plugins = [kind() for kind in kinds if kind is not base and kind.name not in (excluded or [])]
         return [{"name": str(plugin.name), "lines": self.overridden(plugin)} for plugin in self.plugins]
 
