@@ -147,6 +147,21 @@ func TestAlwaysWritesARuleForThatToolAlone(t *testing.T) {
 	})
 }
 
+func TestAlwaysTakesAServersNameLiterally(t *testing.T) {
+	inRig(t, "[[servers]]\nname = 'files [old]'\ncommand = 'npx'\n", func(r *rig) {
+		r.open(80, 24)
+		r.attach("p1", 1, "claude-ai")
+		hold := writeHold("h1", "a.txt", "")
+		hold.Server = "files [old]"
+		r.hold("p1", hold)
+		r.wait(armed)
+		r.press("w")
+		if cfg, err := configs.Load(r.config); err != nil || cfg.RuleFor(hold.Server, hold.Tool) == nil {
+			r.Errorf("got %v, with the config:\n%s", err, r.savedConfig())
+		}
+	})
+}
+
 func TestArgumentsAreShownWholeAndHarmless(t *testing.T) {
 	withHold(t, func(r *rig, first ipc.Hold) {
 		first.Paths, first.Tool = nil, "send\x1b]0;x\a"

@@ -182,7 +182,7 @@ func TestEditorNoticesAnOutsideEdit(t *testing.T) {
 func TestABrokenConfigCanBeMendedInTheCockpit(t *testing.T) {
 	inRig(t, "[latency]\nwarn_second = 1\n", func(r *rig) {
 		r.open(80, 24)
-		r.shows("The config is not in force")
+		r.shows("The config is not in force (7 opens it): line ")
 		r.press("S")
 		r.shows("it needs a valid config")
 		r.press("7")

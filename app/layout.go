@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/themes"
 	"spine/views"
@@ -100,7 +102,10 @@ func (m *model) banners() (lines widget.Block) {
 		add(themes.Notice, "‖ PAUSED: every call that is not read-only is held · "+key("pause")+" resumes")
 	}
 	if err := m.env.ConfigError; err != nil && m.screen() != m.editor {
-		problem, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), m.env.Config.Path+":"), "\n")
+		problem, _, _ := strings.Cut(err.Error(), "\n")
+		if first, ok := errors.AsType[*configs.Error](err); ok {
+			problem = fmt.Sprintf("line %d: %s", first.Line, first.Message)
+		}
 		add(themes.Bad, "✗ The config is not in force ("+key("config")+" opens it): "+problem)
 	}
 	if i := slices.IndexFunc(m.env.Proxies, func(p ipc.State) bool { return p.Problem != "" }); i >= 0 {

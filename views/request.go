@@ -153,7 +153,7 @@ func (r *Request) allowAlways(h Held, name string) {
 				return err
 			}
 		}
-		if err := writeRule(configs.Rule{Server: configs.Literal(h.Server), Pattern: configs.Literal(h.Tool), RequireConfirmation: new(false)}, *h.Proxy); err != nil {
+		if err := writeRule(configs.Rule{Server: h.Server, Pattern: configs.Literal(h.Tool), RequireConfirmation: new(false)}, *h.Proxy); err != nil {
 			return fmt.Errorf("approved, but no rule was written: %w", err)
 		}
 		return nil

@@ -89,7 +89,7 @@ func (t *toolList) Actions() []Action {
 
 // ruling returns an action that writes a rule for tool into the config.
 func (t *toolList) ruling(tool ipc.Tool, selected bool, name, hint, question string, rule configs.Rule) Action {
-	rule.Server, rule.Pattern = configs.Literal(tool.Server), configs.Literal(tool.Name)
+	rule.Server, rule.Pattern = tool.Server, configs.Literal(tool.Name)
 	proxies := t.env.running(tool.Server)
 	return Action{Name: name, Help: hint + ", by a rule in the config", Hint: hint, Danger: name == "deny_tool",
 		Disabled: unless(selected, nothingSelected), Confirm: fmt.Sprintf(question, toolName(tool.Server, tool.Name)),
