@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -143,15 +144,36 @@ func (s *Stage) write(ctx context.Context, c *call.Call, paths []string, next ca
 	view.afterWrite.Lock()
 	defer view.afterWrite.Unlock()
 	for _, file := range known {
-		s.remember(c, file.path, s.manifest.look(file.path, limit, true), own)
+		now := s.manifest.look(file.path, limit, true)
+		if !now.Exists {
+			s.follow(c, file.path, paths)
+		}
+		s.remember(c, file.path, now, own)
 	}
 	// What the session moved or removed with a folder is its own doing too.
 	for _, path := range view.inside(folders) {
 		if _, exists := localfs.StampOf(path); !exists {
+			s.follow(c, path, paths)
 			s.remember(c, path, version{}, own)
 		}
 	}
 	return r
+}
+
+// follow carries what the session has read of a file that is gone to its new
+// name, if the call moved it, or its folder, from one of two paths to the other.
+func (s *Stage) follow(c *call.Call, gone string, paths []string) {
+	if len(paths) != 2 || !call.AnyAmong(call.Words(c.Tool.Name), moveWords) {
+		return
+	}
+	from, to := paths[0], paths[1]
+	if !localfs.Within(filepath.ToSlash(gone), filepath.ToSlash(from)) {
+		from, to = to, from
+	}
+	moved := to + strings.TrimPrefix(gone, from)
+	if s.manifest.look(moved, s.current.Load().MaxTrackedFiles, true).IsFile() {
+		s.remember(c, moved, version{Snapshot: localfs.Snapshot{Sum: viewOf(c.Session).sumOf(gone)}}, own)
+	}
 }
 
 // remember records that c's session knows this version of a file.

@@ -279,3 +279,27 @@ func BenchmarkTrackedFile(b *testing.B) {
 		}
 	}
 }
+
+func TestAReadFollowsAFileThatTheSessionMoves(t *testing.T) {
+	d := newDesk(t, "")
+	move := func(from, to string) {
+		c := calltest.Call(d.session, calltest.Tool("move_file", ""), `{}`)
+		c.Paths = []string{d.path(to), d.path(from)}
+		d.Handle(t.Context(), c, func(ctx context.Context, c *call.Call) *call.Result {
+			if err := os.Rename(d.path(from), d.path(to)); err != nil {
+				t.Fatal(err)
+			}
+			return calltest.Succeed(ctx, c)
+		})
+	}
+	d.read("a", "old/b", "old/c")
+	move("a", "renamed")
+	d.edit("renamed", "outside")
+	d.write("renamed", false)
+	d.write("a", true)
+
+	d.edit("old/b", "before the move")
+	move("old", "new")
+	d.write("new/b", false)
+	d.write("new/c", true)
+}

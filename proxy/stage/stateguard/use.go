@@ -22,6 +22,7 @@ const (
 		" blame symbols outline diagnostics problems permissions "
 	// consumeWords, as the first verb, take a file as it is.
 	consumeWords = " upload attach send drop run execute test lint build compile analyze navigate "
+	moveWords    = " move mv rename "
 )
 
 func (s *Stage) useOf(c *call.Call) use {

@@ -114,6 +114,16 @@ func (v *view) known(paths []string) (files []known) {
 	return files
 }
 
+// sumOf returns what the session last saw of a file, or zero.
+func (v *view) sumOf(path string) (sum localfs.Sum) {
+	v.lock()
+	defer v.mu.Unlock()
+	if file, ok := v.files.Peek(path); ok {
+		sum = file.sum
+	}
+	return sum
+}
+
 // isStale reports whether someone else has changed a file. While a write of the
 // session's own is under way, which has passed this check, a change is put down to that.
 func (v *view) isStale(file known, now version) bool {
