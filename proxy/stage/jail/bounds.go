@@ -21,6 +21,10 @@ const (
 	clientConfigs = "spine.toml claude_desktop_config.json* .claude.json* .mcp.json .cursor/mcp.json .vscode/mcp.json" +
 		" User/mcp.json User/profiles/*/mcp.json .codex/config.toml .gemini/settings.json mcp_config.json"
 	templates = ".env*.example .env*.sample .env*.template .env.dist example.env sample.env"
+	// aboutSecrets are code and manuals. Scripts such as secrets.py are not
+	// among them, since people do keep passwords there.
+	aboutSecrets = "secrets.{go,rs,java,kt,cs,c,cpp,ts,tsx} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
+		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}"
 	// backDoors lead to a process's secrets, or to a file without its name.
 	backDoors = "/proc/[0-9]*/{environ,cmdline,mem,fd,cwd,root,task,map_files} /.vol /.nofollow /.resolve ..namedfork"
 )
@@ -32,6 +36,7 @@ type bounds struct {
 	denied    localfs.Patterns
 	files     localfs.Patterns
 	templates localfs.Patterns // exceptions to wildcards, outside denied folders
+	harmless  localfs.Patterns // exceptions to files
 	allowed   localfs.Patterns // exceptions to denied and files
 	maxSize   int64
 }
@@ -42,6 +47,7 @@ func newBounds(config *configs.Config) *bounds {
 		denied:    localfs.Trees(dir, slices.Concat(settings.DeniedPatterns, strings.Fields(secretFolders+" "+backDoors))...),
 		files:     localfs.Files(strings.Fields(secretFiles + " " + clientConfigs)...),
 		templates: localfs.Files(strings.Fields(templates)...),
+		harmless:  localfs.Files(strings.Fields(aboutSecrets)...),
 		allowed:   localfs.Trees(dir, settings.AllowedPatterns...),
 		maxSize:   settings.MaxFileSize,
 	}
@@ -82,7 +88,9 @@ func (b *bounds) protected(name string, isDir bool) string {
 	}
 	pattern := b.denied.Match(folded)
 	if pattern == "" && !isDir {
-		pattern = b.files.Match(folded)
+		if pattern = b.files.Match(folded); pattern != "" && b.harmless.Match(folded) != "" {
+			return ""
+		}
 	}
 	if pattern == "" || b.allowed.Match(folded) != "" ||
 		strings.Contains(pattern, "*") && b.templates.Match(folded) != "" && b.protected(path.Dir(name), true) == "" {

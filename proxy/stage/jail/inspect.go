@@ -63,8 +63,9 @@ func (in *inspection) inspect(m mention) string {
 	names, explicit := spellings(m.text, in.windows)
 	// depth is how much of an absolute path must exist for it to count as
 	// local: "/api/users" is no file here, nor "/lib/a.rb" in a repository.
+	// A repository that the call gives as a folder here is not remote after all.
 	depth := 0
-	if in.remote && (!explicit || in.server.remote) {
+	if in.server.remote || in.remote && !explicit && !m.role.local && len(in.starts) == 0 {
 		depth = 2
 	} else if m.role.kind != isPath && !explicit {
 		depth = 1

@@ -405,3 +405,31 @@ func BenchmarkMoveFolder(b *testing.B) {
 		})
 	}
 }
+
+func TestCodeAndManualsAboutSecrets(t *testing.T) {
+	w := newWorld(t, "")
+	w.paths("", "@/proj/secrets.go", "@/proj/secrets.test.js", "@/proj/docs/guide/Secrets.md", "@/proj/secrets.example.yaml",
+		"@/proj/secrets.toml.example", "@/proj/.env.d.ts")
+	w.paths(denied, "@/proj/secrets.py", "@/notes/secrets.md", "@/proj/docs/secrets.json", "@/.ssh/secrets.go")
+	w.configure(`security.path.denied_patterns = ["secrets.*"]`)
+	w.paths(denied, "@/proj/secrets.go")
+}
+
+func TestThingsThatAreCalledAfterFiles(t *testing.T) {
+	w := newWorld(t, confined)
+	entities := calltest.Tool("create_entities", `"entities":{"items":{"properties":{"name":{"description":"The name of the entity"}}}}`)
+	w.expect(entities, `{"entities":[{"name":"~/.ssh/config"},{"name":"../shared"}]}`, "")
+	w.expect(calltest.Tool("browser_fill_form", `"value":{"description":"Value to fill in the field"}`), `{"value":"@/out"}`, "")
+	w.expect(calltest.Tool("attach", `"what":{"description":"What to give the entity: a file"}`), `{"what":"@/out/b.txt"}`, outside)
+}
+
+func TestLocalPathsOfARemoteTool(t *testing.T) {
+	w := newWorld(t, confined)
+	transfer := calltest.Tool("transfer", `"bucket":{},"path":{},"local_path":{},"file":{"description":"Path to a local file"}`)
+	w.expect(transfer, `{"path":".env","local_path":"a.txt"}`, "")
+	w.expect(transfer, `{"local_path":"app/.env"}`, denied)
+	w.expect(transfer, `{"file":"out/new.txt"}`, outside)
+	show := calltest.Tool("git_show", `"repo":{},"path":{}`)
+	w.expect(show, `{"path":".env","repo":"proj"}`, "")
+	w.expect(show, `{"path":".env","repo":"@/proj/app"}`, denied)
+}

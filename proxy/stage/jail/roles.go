@@ -16,6 +16,7 @@ type role struct {
 	base        bool // a folder that the call's relative paths start from
 	context     bool // where the tool works, not what it works on
 	destination bool
+	local       bool // on this machine, even if the tool's other paths are not
 	label       bool // "name", which is a path inside "files"
 }
 
@@ -43,6 +44,10 @@ const (
 	destinationWords = " destination dest dst target to new output out outdir outfile "
 )
 
+// thingWords, in a parameter's description, say that it names something in a
+// knowledge graph or on a web page, even if that is called after a file.
+const thingWords = " entity entities element dropdown fill press "
+
 // Words in the names of tools.
 const (
 	fileToolWords = pathWords + "fs cat mkdir rm rmdir mv cp "
@@ -58,7 +63,7 @@ const maxKeys = 1024
 // profile is what a tool's definition says about the paths in its calls.
 type profile struct {
 	server     *server
-	remote     bool // its paths are mostly in a repository or on another machine
+	remote     bool // its paths are mostly in a repository or a bucket
 	aboutFiles bool
 	onFile     bool // as in read_file, whose "name" is a path
 	wholeTrees bool
@@ -81,7 +86,6 @@ func newProfile(t *call.Tool, s *server) *profile {
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		p.remote = p.remote || namesRemote(key, property)
 	}
-	p.remote = p.remote || s.remote
 	roles := map[string]role{}
 	p.survey(schema, roles, 0)
 	p.roles.Store(&roles)
@@ -142,6 +146,7 @@ func (p *profile) roleOf(key string, schema []byte) role {
 	}
 	last, before := words[len(words)-1], words[:len(words)-1]
 	r := role{kind: unknown, destination: call.AnyAmong(words, destinationWords), label: call.Among(last, " name names ")}
+	described := call.Words(wire.Text(wire.Get(schema, "description")))
 	switch {
 	case call.Among(last, " folder folders ") && !p.aboutFiles && !describesPath(schema): // mail has folders too
 	case call.Among(strings.Join(words, ""), pathWords): // also fileName, and pAth
@@ -158,8 +163,11 @@ func (p *profile) roleOf(key string, schema []byte) role {
 		r.kind = prose
 	case p.aboutFiles && call.Among(last, placeWords) || p.onFile && r.label && len(before) == 0:
 		r.kind = isPath
+	case !p.aboutFiles && call.AnyAmong(described, thingWords) && !call.AnyAmong(described, pathWords+"url uri "):
+		r.kind = prose
 	}
-	if r.kind == isPath && schema != nil && !r.destination {
+	r.local = r.kind == isPath && (slices.Contains(words, "local") || slices.Contains(described[:min(len(described), 5)], "local"))
+	if schema != nil && !r.destination && (r.kind == isPath || call.Among(key, " repo repository ")) {
 		r.context = call.AnyAmong(words, contextWords)
 		r.base = r.context || len(words) == 1 && call.Among(last, " dir directory folder ")
 	}
