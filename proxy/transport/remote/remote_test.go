@@ -262,7 +262,7 @@ func TestExpiredSession(t *testing.T) {
 }
 
 func TestFailedCallIsNotTakenForAnExpiredSession(t *testing.T) {
-	for _, status := range []int{400, 404} {
+	for status, toPing := range map[int]int{400: 400, 404: 200} {
 		var requests atomic.Int32
 		c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
 			switch {
@@ -271,7 +271,7 @@ func TestFailedCallIsNotTakenForAnExpiredSession(t *testing.T) {
 			case requests.Add(1) == 1:
 				respond(w, status, transport.TypeJSON, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"paid, but the checkout session is not found"}}`)
 			default:
-				respond(w, 200, transport.TypeJSON, result)
+				respond(w, toPing, transport.TypeJSON, `{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no ping in this session"}}`)
 			}
 		})
 		c.must(c.request("tools/call"))

@@ -76,12 +76,12 @@ func (c *conn) expired(ctx context.Context, s *session, m transport.Outgoing, re
 		return true
 	}
 	ping := transport.Outgoing{Message: wire.Message{ID: []byte(`"spine-ping"`), Method: "ping"}, Revision: m.Revision}
-	response, err := c.do(ctx, http.MethodPost, c.url, postHeader(s, ping), encode(ping)) //nolint:bodyclose // unexpected does
+	response, err := c.do(ctx, http.MethodPost, c.url, postHeader(s, ping), encode(ping))
 	if err != nil {
 		return false
 	}
 	again := c.unexpected(response)
-	return again.sessionGone() && wire.ErrorOf(again.rpcError).Code != wire.CodeMethodNotFound
+	return again.status == refusal.status && wire.ErrorOf(again.rpcError).Message == wire.ErrorOf(refusal.rpcError).Message
 }
 
 // exchange posts m and, if it is a request, reads until its response.
