@@ -103,6 +103,9 @@ func (o *outbox) finish(ctx context.Context) {
 	err := o.deliver(ctx, false)
 	o.delivering.Lock()
 	defer o.delivering.Unlock()
+	if err != nil && ctx.Err() != nil {
+		err = fmt.Errorf("the store %s has not answered in time", o.team.name())
+	}
 	if err != nil {
 		slog.Warn("rows wait on the local disk until spine next runs here", "error", err)
 	} else if o.chain.writer != 0 {

@@ -16,7 +16,6 @@ import (
 	"spine/configs"
 	"spine/store"
 	"spine/views/report"
-	"spine/views/widget"
 )
 
 // auditRun is one run of spine audit.
@@ -108,7 +107,7 @@ func (a *auditRun) prune(ctx context.Context) error {
 	if a.asJSON {
 		return a.out.JSON(map[string]int64{"pruned": rows})
 	}
-	_, err = fmt.Fprintf(a.command.OutOrStdout(), "Pruned %s from before %s.\n", widget.Count(rows, "row"), before.Format(time.DateTime))
+	_, err = fmt.Fprintf(a.command.OutOrStdout(), "Pruned %s from before %s.\n", report.Rows(rows), before.Format(time.DateTime))
 	return err
 }
 

@@ -13,7 +13,6 @@ import (
 	"spine/configs"
 	"spine/store"
 	"spine/views/report"
-	"spine/views/widget"
 )
 
 func exportCommand(o *options) *cobra.Command {
@@ -52,7 +51,7 @@ func exportCommand(o *options) *cobra.Command {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return fmt.Errorf("%s is incomplete: %w", path, err)
 		}
-		command.PrintErrf("Exported %s to %s.\n", widget.Count(count, "row"), path)
+		command.PrintErrf("Exported %s to %s.\n", report.Rows(count), path)
 		return nil
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"spine/store"
 	"spine/themes"
 	"spine/views/widget"
@@ -156,9 +158,12 @@ func (o *Output) Verdict(v store.Verdict) error {
 	if v.Problem != "" {
 		return o.block(widget.Text(themes.Bad, "The audit trail was tampered with: ").Add(themes.Plain, v.Problem+".").Wrap(cmp.Or(o.width, 1<<20)))
 	}
-	l := widget.Text(themes.Good, "The audit trail is intact: ").Add(themes.Plain, widget.Count(v.Rows, "row")+" by "+widget.Count(v.Writers, "writer"))
+	l := widget.Text(themes.Good, "The audit trail is intact: ").Add(themes.Plain, Rows(v.Rows)+" by "+widget.Count(v.Writers, "writer"))
 	if v.Pruned > 0 {
-		l = l.Add(themes.Plain, ", and "+widget.Number(v.Pruned)+" pruned")
+		l = l.Add(themes.Plain, ", and "+Rows(v.Pruned)+" pruned")
 	}
 	return o.block(widget.Block{l.Add(themes.Plain, ".")})
 }
+
+// Rows writes a number of rows, which is never rounded.
+func Rows[N int | int64](n N) string { return english.Plural(int(n), "row", "") }
