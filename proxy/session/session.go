@@ -129,7 +129,7 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 
 // Rejected implements transport.Auditor.
 func (s *session) Rejected(err *wire.Error) {
-	e := store.Event{Type: store.EventValidationError}
+	e := store.Event{Type: store.EventValidationError, User: s.user}
 	if c := s.client.Load(); c != nil {
 		e = c.Event(store.EventValidationError)
 	}

@@ -29,11 +29,11 @@ func Spawn(spec process.Spec, maxMessage func() int, receiver Receiver, stderr f
 	if err != nil {
 		return nil, err
 	}
-	conn := &childConn{child: child, writer: wire.NewWriter(child.Stdin)}
+	conn := &childConn{child: child, writer: wire.NewWriter(quick[io.Writer](child.Stdin))}
 	outputEnded, stderrEnded := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(outputEnded)
-		receiveLines(wire.NewReader(child.Stdout, maxMessage), receiver)
+		receiveLines(wire.NewReader(quick[io.Reader](child.Stdout), maxMessage), receiver)
 	}()
 	go func() {
 		defer close(stderrEnded)

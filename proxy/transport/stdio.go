@@ -39,11 +39,11 @@ type stdioFront struct {
 // ServeStdio serves one client until its input ends, ctx ends, or it stops reading.
 func ServeStdio(ctx context.Context, host Host, in io.Reader, out io.Writer, maxMessage func() int) error {
 	defer restoreBlocking(in, out)
-	f := &stdioFront{out: wire.NewWriter(out), failed: make(chan error, 2), idle: make(chan func())}
+	f := &stdioFront{out: wire.NewWriter(quick(out)), failed: make(chan error, 2), idle: make(chan func())}
 	f.session = host.Open("", f)
 	defer f.close()
 	began := time.Now()
-	go func() { f.fail(f.read(wire.NewReader(in, maxMessage))) }()
+	go func() { f.fail(f.read(wire.NewReader(quick(in), maxMessage))) }()
 	select {
 	case <-ctx.Done():
 		return nil

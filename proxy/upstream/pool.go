@@ -179,6 +179,9 @@ func (p *Pool) Settle(ctx context.Context) {
 	defer cancel()
 	for _, s := range p.Servers() {
 		s.await(ctx, func() bool { return !s.refreshing })
+		if s.awaitsFirstLogin() {
+			_ = s.Ready(ctx) // the person may have logged in since
+		}
 	}
 }
 

@@ -141,6 +141,12 @@ func (s *Server) await(ctx context.Context, condition func() bool) bool {
 	}
 }
 
+func (s *Server) awaitsFirstLogin() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state == ipc.ServerLogin && s.Offer() == nil
+}
+
 // Running reports whether the server is connected.
 func (s *Server) Running() bool {
 	l := s.link.Load()
@@ -236,7 +242,7 @@ func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 			return response, err
 		}
 		// An expired session is routine, and worth one retry in any case.
-		if l.end(err); retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
+		if l.end(err); errors.Is(err, transport.ErrLoginNeeded) || retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
 			return response, err
 		}
 	}

@@ -1,0 +1,61 @@
+package transport
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// quickFile reads and writes a pipe that never blocks, without telling Go's
+// scheduler. Each ordinary system call of an idle process first wakes the
+// scheduler's monitor thread, which costs more than the call.
+type quickFile struct{ raw syscall.RawConn }
+
+// quick returns stream as a quickFile if it is a file that never blocks.
+func quick[T any](stream T) T {
+	file, ok := any(stream).(*os.File)
+	if !ok {
+		return stream
+	}
+	raw, err := file.SyscallConn()
+	flags := 0
+	if err != nil || raw.Control(func(fd uintptr) { flags, _ = unix.FcntlInt(fd, unix.F_GETFL, 0) }) != nil || flags&unix.O_NONBLOCK == 0 {
+		return stream
+	}
+	return any(quickFile{raw}).(T)
+}
+
+// transfer makes one read or write, once await finds the file ready.
+func transfer(await func(func(uintptr) bool) error, call uintptr, p []byte) (int, error) {
+	var n uintptr
+	var errno syscall.Errno
+	err := await(func(fd uintptr) bool {
+		n, _, errno = syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+		return errno != syscall.EAGAIN
+	})
+	if err == nil && errno != 0 {
+		err = errno
+	}
+	if err != nil {
+		return 0, err
+	}
+	return int(n), nil
+}
+
+func (f quickFile) Read(p []byte) (int, error) {
+	n, err := transfer(f.raw.Read, syscall.SYS_READ, p)
+	if n == 0 && err == nil && len(p) > 0 {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (f quickFile) Write(p []byte) (written int, err error) {
+	for n := 0; written < len(p) && err == nil; written += n {
+		n, err = transfer(f.raw.Write, syscall.SYS_WRITE, p[written:])
+	}
+	return written, err
+}
