@@ -63,7 +63,7 @@ func TestApprove(t *testing.T) {
 	term.Await("copied")
 	harness.Eventually(t, "the clipboard", func() bool { return strings.Contains(term.Tmux("show-buffer"), `"tool_name": "write_file"`) })
 	term.Press("q")
-	harness.Eventually(t, "a clean exit", func() bool { return term.Show("pane_dead_status") == "0" })
+	awaitCleanExit(t, term)
 }
 
 func TestDeny(t *testing.T) {
@@ -230,4 +230,12 @@ func TestWithoutATerminalItPrintsAStatus(t *testing.T) {
 	if out := home.Config("[securty]").Run(); out.Code != 1 || !strings.Contains(out.Stdout, "securty") {
 		t.Errorf("with a broken config: %+v", out)
 	}
+}
+
+func awaitCleanExit(t *testing.T, term *harness.Terminal) {
+	t.Helper()
+	harness.Eventually(t, "a clean exit", func() bool {
+		term.Tmux("run-shell", "true") // tmux can miss a pane's exit until another child of its own ends
+		return term.Show("pane_dead_status") == "0"
+	})
 }

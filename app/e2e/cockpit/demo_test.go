@@ -70,7 +70,7 @@ func TestDemo(t *testing.T) {
 			term.Type("[memory]\rmax_entrys = 100\r\r")
 			look("config", "✗ 1 error", "max_entries")
 			term.Press("C-c")
-			harness.Eventually(t, "a clean exit", func() bool { return term.Show("pane_dead_status") == "0" })
+			awaitCleanExit(t, term)
 
 			for name, screen := range screens {
 				if *pictures != "" {

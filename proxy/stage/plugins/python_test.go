@@ -132,10 +132,10 @@ func TestMissingPythonIsNamed(t *testing.T) {
 func TestAHookThatWouldNeverRunFailsTheLoad(t *testing.T) {
 	const head = "from spine.plugins import SpinePlugin\n"
 	for source, want := range map[string]string{
-		"class A(SpinePlugin):\n  def on_tool_respone(self, *a): pass": "p.py:3: SyntaxError: on_tool_respone is not a hook: did you mean on_tool_response?",
-		"def on_tool_call(*a): pass":                                   "p.py:2: SyntaxError: on_tool_call must be a method",
-		"class A:\n  name = 'a'\n  def on_tool_call(self, *a): pass":   "p.py:4: SyntaxError: on_tool_call must be a method",
-		"class Mixin:\n  def on_tool_call(self, *a): pass":             "",
+		"class A(SpinePlugin):\n  def on_tool_responses(self, *a): pass": "p.py:3: SyntaxError: on_tool_responses is not a hook: did you mean on_tool_response?",
+		"def on_tool_call(*a): pass":                                     "p.py:2: SyntaxError: on_tool_call must be a method",
+		"class A:\n  name = 'a'\n  def on_tool_call(self, *a): pass":     "p.py:4: SyntaxError: on_tool_call must be a method",
+		"class Mixin:\n  def on_tool_call(self, *a): pass":               "",
 		"class A(SpinePlugin):\n  def on_tool_call(self, *a): pass\n  def on_tool_calls(self): pass\n  def on_tool_error(self): pass": "",
 	} {
 		r := newRig(t, "p.py", head+source).start()
