@@ -95,7 +95,11 @@ func drainLines(in io.Reader, each func(string)) {
 }
 
 func (c *childConn) Send(_ context.Context, m Outgoing) error {
-	if err := c.writer.Send(m.Message); err != nil {
+	send := c.writer.Send
+	if m.Alone {
+		send = c.writer.SendAlone
+	}
+	if err := send(m.Message); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return nil

@@ -59,3 +59,9 @@ func (f quickFile) Write(p []byte) (written int, err error) {
 	}
 	return written, err
 }
+
+// TryWrite implements wire.Eager.
+func (f quickFile) TryWrite(p []byte) int {
+	n, _ := transfer(func(try func(uintptr) bool) error { return f.raw.Control(func(fd uintptr) { try(fd) }) }, syscall.SYS_WRITE, p)
+	return n
+}

@@ -98,7 +98,11 @@ func (f *stdioFront) fail(err error) {
 
 // Send implements Sink.
 func (f *stdioFront) Send(m wire.Message) error {
-	err := f.out.Send(m)
+	send := f.out.Send
+	if f.running.Load() <= 1 {
+		send = f.out.SendAlone
+	}
+	err := send(m)
 	if errors.Is(err, wire.ErrBacklog) {
 		f.fail(err)
 	}

@@ -26,6 +26,7 @@ type Outgoing struct {
 	wire.Message
 	Revision    string // empty until one is agreed
 	InputSchema []byte // of the tool that is called, if any
+	Alone       bool   // no other request is open, so it need not wait for company
 }
 
 // Receiver takes what a server says. Its methods do not block, and may be

@@ -26,6 +26,7 @@ type pending struct {
 	deadline   time.Time
 	began      time.Time
 	questions  []*question // to its client; its clock stops while one is open
+	alone      bool
 	progressed bool
 	asked      bool // so its duration is not the server's alone
 	response   wire.Message
@@ -57,6 +58,7 @@ func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 	if out.ID = strconv.AppendInt(nil, p.id, 10); p.token != nil {
 		out.Params = wire.SetMeta(out.Params, "progressToken", out.ID)
 	}
+	out.Alone = p.alone
 	sendErr := l.sendInTurn(ctx, out, ordered)
 	if sendErr == nil {
 		<-ctx.Done()
@@ -109,7 +111,7 @@ func (l *link) register(p *pending, now time.Time) error {
 		return context.Cause(l.ctx)
 	}
 	l.lastID++
-	p.began = now
+	p.began, p.alone = now, len(l.pending) == 0
 	p.id, l.pending[l.lastID] = l.lastID, p
 	l.extend(p, now)
 	return nil

@@ -3,6 +3,7 @@ package wire
 import (
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 )
 
@@ -27,7 +28,14 @@ type Writer struct {
 	chunks  [][]byte // ready, and ahead of tail
 	tail    []byte
 	backlog int
+	writing bool
 	err     error
+}
+
+// Eager is an io.Writer that can also write without waiting.
+type Eager interface {
+	// TryWrite returns how much it wrote. It leaves any error to Write.
+	TryWrite(p []byte) int
 }
 
 // NewWriter starts a Writer, which runs until Close or a failed write.
@@ -38,23 +46,39 @@ func NewWriter(out io.Writer) *Writer {
 }
 
 // Send queues m. After an error nothing more is accepted.
-func (w *Writer) Send(m Message) error {
+func (w *Writer) Send(m Message) error { return w.send(m, false) }
+
+// SendAlone is Send for a message that no other is likely to join. If it can
+// be written without waiting it is, which saves waking a thread.
+func (w *Writer) SendAlone(m Message) error { return w.send(m, true) }
+
+func (w *Writer) send(m Message, alone bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	head, body := m.Split(w.tail)
-	return w.queue(head, body, "}\n")
+	if err := w.queue(head, body, "}\n"); err != nil {
+		return err
+	}
+	if eager, ok := w.out.(Eager); ok && alone && !w.writing && w.chunks == nil {
+		w.tail = w.tail[:copy(w.tail, w.tail[eager.TryWrite(w.tail):])]
+		if w.backlog = len(w.tail); w.backlog == 0 {
+			return nil
+		}
+	}
+	w.signal()
+	return nil
 }
 
 // SendLine queues JSON that is already encoded.
 func (w *Writer) SendLine(line []byte) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	defer w.signal()
 	return w.queue(w.tail, line, "\n")
 }
 
 // queue takes head, which extends the tail, then body and end.
 func (w *Writer) queue(head, body []byte, end string) error {
-	defer w.signal()
 	if w.err == nil && w.backlog > maxBacklog {
 		w.err = ErrBacklog
 	}
@@ -97,9 +121,10 @@ func (w *Writer) run() {
 	defer close(w.done)
 	var spare []byte
 	for range w.wake {
+		runtime.Gosched() // so that calls which are about to finish share the write
 		w.mu.Lock()
 		chunks, tail, closed := w.chunks, w.tail, w.err != nil
-		w.chunks, w.tail, w.backlog = nil, spare[:0], 0
+		w.chunks, w.tail, w.backlog, w.writing = nil, spare[:0], 0, true
 		w.mu.Unlock()
 
 		for _, chunk := range chunks {
@@ -108,6 +133,9 @@ func (w *Writer) run() {
 		if !w.write(tail) || closed {
 			return
 		}
+		w.mu.Lock()
+		w.writing = false
+		w.mu.Unlock()
 		if spare = tail; cap(spare) > 1<<20 {
 			spare = nil
 		}
