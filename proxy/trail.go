@@ -10,6 +10,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/proxy/call"
 	"spine/proxy/scan"
 	"spine/proxy/webhook"
 	"spine/store"
@@ -81,6 +82,10 @@ func (t *trail) Show(e *store.Event) {
 func (t *trail) Watched() bool { return t.bus.Load().Attached() }
 
 func (t *trail) Excerpt(raw []byte, limit int) string { return t.scanner.Excerpt(raw, limit) }
+
+func (t *trail) ResultExcerpt(r *call.Result, limit int) string {
+	return t.scanner.ResultExcerpt(r, limit)
+}
 
 func (t *trail) MaskNotes(notes []store.Note) []store.Note {
 	return maskNotes(notes, t.scanner.MaskText)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"unicode/utf8"
+
+	"spine/proxy/call"
 )
 
 // The methods here mask for good, for the trail, logs, the bus and webhooks.
@@ -46,9 +48,19 @@ func (s *Scanner) MaskJSON(value []byte) []byte {
 // Excerpt returns the start of a JSON value, masked, as valid UTF-8 of at most
 // limit bytes and an ellipsis. Its cost does not grow with the rest of value.
 func (s *Scanner) Excerpt(value []byte, limit int) string {
+	return s.excerpt(value, limit, s.plainLogs.Load())
+}
+
+// ResultExcerpt is Excerpt for a result, which the chain may have found clean.
+func (s *Scanner) ResultExcerpt(result *call.Result, limit int) string {
+	text := *Payload(result)
+	return s.excerpt(text, limit, len(text) == 0 || result.Scanned == any(clean(&text[0])) || s.plainLogs.Load())
+}
+
+func (s *Scanner) excerpt(value []byte, limit int, asItIs bool) string {
 	end := min(limit, len(value))
 	var secrets []Secret
-	if !s.plainLogs.Load() {
+	if !asItIs {
 		secrets = s.Rules().secretsBefore(value, min(end+lookBehind, len(value)), inJSON)
 	}
 	secrets = slices.DeleteFunc(secrets, func(s Secret) bool { return s.Start >= end })

@@ -112,8 +112,7 @@ func (r *request) serve(ctx context.Context) wire.Message {
 		}
 	}
 	response, err := r.answer(ctx)
-	var refusal *wire.Error
-	if errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		if refusal.Code == wire.CodeInvalidParams {
 			r.reject(refusal)
 		}

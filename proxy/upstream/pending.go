@@ -66,8 +66,8 @@ func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 	ended := time.Now()
 	response, asked := l.unregister(p, ended)
 	cause := context.Cause(ctx)
-	var timeout timeoutError
-	timedOut := !response.IsResponse() && errors.As(cause, &timeout)
+	_, timedOut := errors.AsType[timeoutError](cause)
+	timedOut = timedOut && !response.IsResponse()
 	if p.caller != nil && !asked && (response.IsResponse() || timedOut) {
 		l.server.observe(ended, ended.Sub(began))
 	}

@@ -35,6 +35,7 @@ type Trail interface {
 	Record(e store.Event)
 	// Excerpt returns the masked start of raw JSON.
 	Excerpt(raw []byte, limit int) string
+	ResultExcerpt(r *call.Result, limit int) string
 	MaskNotes(notes []store.Note) []store.Note
 }
 
@@ -82,7 +83,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	s.finish(c)
 	if s.trail.Watched() {
-		e.Arguments, e.Result = s.arguments(c.Kind, start, shownExcerpt), s.trail.Excerpt(payload(result), shownExcerpt)
+		e.Arguments, e.Result = s.arguments(c.Kind, start, shownExcerpt), s.trail.ResultExcerpt(result, shownExcerpt)
 	}
 	s.trail.Show(&e)
 	return result
@@ -95,13 +96,6 @@ func (s *Stage) finish(c *call.Call) {
 		close(s.drained)
 		s.drained = nil
 	}
-}
-
-func payload(r *call.Result) []byte {
-	if r.Error != nil {
-		return r.Error
-	}
-	return r.Body
 }
 
 func (s *Stage) arguments(kind call.Kind, b begun, limit int) string {
@@ -130,7 +124,7 @@ func (s *Stage) finishedRow(c *call.Call, b begun, r *call.Result) store.Event {
 	took := time.Since(c.Started)
 	e.Time, e.Duration = c.Started.Add(took), took-c.Waited
 	e.Outcome, e.Guard, e.Tokens, e.Saved = r.Outcome, r.Guard, c.Tokens, r.Saved
-	e.Arguments, e.Result = s.arguments(c.Kind, b, storedArguments), s.trail.Excerpt(payload(r), storedResult)
+	e.Arguments, e.Result = s.arguments(c.Kind, b, storedArguments), s.trail.ResultExcerpt(r, storedResult)
 	e.Notes = s.trail.MaskNotes(c.Notes)
 	return e
 }
