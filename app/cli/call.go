@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -91,6 +92,9 @@ func callOnce(ctx context.Context, p *proxy.Proxy, tool string, arguments []byte
 	})}, &last)()
 	session.Accept(ctx, wire.Message{Method: "notifications/initialized"}, &last)
 	params := wire.Set(wire.Set(nil, "name", wire.Quote(tool)), "arguments", arguments)
+	if session.InputSchema(ctx, tool) == nil && slices.ContainsFunc(p.Servers(), func(s ipc.Server) bool { return s.State == ipc.ServerStarting && s.Tools == 0 }) {
+		p.Connect(ctx) // the tool may be that of a server which is still downloading
+	}
 	session.Accept(ctx, wire.Message{ID: []byte("2"), Method: "tools/call", Params: params}, &last)()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -69,11 +69,11 @@ func (s *Server) recall() {
 // expectOffer sets until when AwaitOffer waits, as the server starts.
 func (s *Server) expectOffer() {
 	s.update(func() {
-		switch {
+		switch s.knownBy = time.Now(); {
 		case s.trust < trustOtherClient:
-			s.knownBy = time.Now().Add(firstStartWait)
-		case s.trust == trustOtherClient && !s.settings.Load().Lazy:
-			s.knownBy = time.Now().Add(otherClientWait)
+			s.knownBy = s.knownBy.Add(firstStartWait)
+		case !s.settings.Load().Lazy:
+			s.knownBy = s.knownBy.Add(otherClientWait)
 		}
 	})
 }
