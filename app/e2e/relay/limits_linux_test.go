@@ -1,0 +1,62 @@
+package relay
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"spine/app/e2e/harness"
+	"spine/app/e2e/mock"
+)
+
+// capped serves with 768 MiB of memory and two minutes of processor time, and
+// so without the race detector.
+func capped(t *testing.T, script mock.Script, config ...string) *harness.Client {
+	t.Helper()
+	h := harness.NewHome(t)
+	command := h.Config(append([]string{h.Mock("one", script), noRateLimits}, config...)...).Command("serve")
+	command.Path = harness.Build(t, "plain/spine", ".")
+	c := harness.Connect(t, command)
+	for resource, limit := range map[int]uint64{unix.RLIMIT_DATA: 768 << 20, unix.RLIMIT_CPU: 120} {
+		if err := unix.Prlimit(c.Process.Pid, resource, &unix.Rlimit{Cur: limit, Max: limit}, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return c
+}
+
+func TestInputPastEachLimitIsRefusedUnderACap(t *testing.T) {
+	c := capped(t, mock.Script{}).Initialize("2025-11-25", object{})
+	for says, line := range map[string]func() string{
+		"max_message_size": func() string { return strings.Repeat("x", 300<<20) },
+		"deeper than 1000": func() string { return strings.Repeat(`{"a":`, 10<<20) },
+		"at most 1000":     func() string { return "[" + strings.Repeat("1,", 20<<20) + "1]" },
+	} {
+		c.WriteLine(line())
+		c.Await(says)
+	}
+	for i := range 10_001 {
+		c.WriteLine(fmt.Sprintf(`{"jsonrpc":"2.0","id":"w%d","method":"tools/call","params":{"name":"wait"}}`, i))
+	}
+	wantIn(t, c.Await("10000 requests open"), `"id":"w10000"`)
+	c.Notify("notifications/cancelled", object{"requestId": "w0"})
+	harness.Eventually(t, "room for a request", func() bool { return !c.Do("ping", nil).Failed() })
+}
+
+func TestAMessageJustUnderTheLimitPassesUnderACap(t *testing.T) {
+	c := capped(t, mock.Script{}).Initialize("2025-11-25", object{})
+	wantEqual(t, len(c.Call("fill", object{"bytes": 60 << 20}).Result) > 60<<20, true)
+}
+
+func TestParkedCallsAreLimitedUnderACap(t *testing.T) {
+	do := speaker(capped(t, mock.Script{Revision: modern}), modern)
+	ask := func() harness.Reply {
+		return do("tools/call", object{"name": "ask", "arguments": object{"method": "roots/list"}})
+	}
+	for range 256 {
+		wantIn(t, ask(), "input_required")
+	}
+	wantIn(t, ask(), "256 calls already wait")
+}
