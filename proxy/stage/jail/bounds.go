@@ -32,7 +32,8 @@ const (
 // bounds are the limits that one config sets.
 type bounds struct {
 	own       []localfs.Folded
-	roots     []string // resolved; nil sets no limit
+	names     []ownName // own, as text would hold them
+	roots     []string  // resolved; nil sets no limit
 	denied    localfs.Patterns
 	files     localfs.Patterns
 	templates localfs.Patterns // exceptions to wildcards, outside denied folders
@@ -49,6 +50,7 @@ func newBounds(config *configs.Config) *bounds {
 		templates: localfs.Files(strings.Fields(templates)...),
 		harmless:  localfs.Files(strings.Fields(aboutSecrets)...),
 		allowed:   localfs.Trees(dir, settings.AllowedPatterns...),
+		names:     ownNames(config),
 		maxSize:   settings.MaxFileSize,
 	}
 	// Dotfile managers keep these elsewhere, under other names, behind links.

@@ -40,7 +40,7 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 				r.kind = isPath
 			}
 		} else if s.Key != nil {
-			if r = p.role(s.Key); r.label && insidePaths(keys[:depth]) {
+			if r = p.role(s.Key); r.label && !p.pages && insidePaths(keys[:depth]) {
 				r.kind = isPath
 			}
 		}

@@ -30,6 +30,10 @@ type inspection struct {
 	folders  []string // the server's, once needed
 	targets  []target // what the call works on
 	contexts []target // where it works
+
+	// elsewhere says that the mention in hand only looks like a local path.
+	// allowed_roots leaves it alone, though it may name nothing protected.
+	elsewhere bool
 }
 
 // target is the likeliest place that a mention leads to.
@@ -70,6 +74,7 @@ func (in *inspection) inspect(m mention) string {
 	} else if m.role.kind != isPath && !explicit {
 		depth = 1
 	}
+	in.elsewhere = m.role.hosted && len(in.starts) == 0 && strings.HasPrefix(m.text, "/") && !strings.Contains(m.text, "..")
 	var first *localfs.Place
 	for _, name := range names {
 		place, problem := in.spelling(name, depth)
@@ -78,7 +83,7 @@ func (in *inspection) inspect(m mention) string {
 		}
 		first = cmp.Or(first, place)
 	}
-	if first == nil {
+	if first == nil || in.elsewhere {
 		return ""
 	}
 	t := target{*first, m}
@@ -238,7 +243,7 @@ func (in *inspection) judge(written string, place localfs.Place) string {
 			return problem
 		}
 	}
-	if !in.server.jailed {
+	if !in.server.jailed || in.elsewhere {
 		return ""
 	}
 	return in.outside(place.Path)

@@ -7,6 +7,7 @@
 package jail
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -58,11 +59,11 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	c.Paths = nil
 	mentions := p.mentions(c)
 	if len(mentions) == 0 {
-		return nil
+		return refuse(c, p.quotesOwn(c, current))
 	}
 	in := inspection{Stage: s, bounds: current.bounds(), profile: p, call: c}
-	if problem := in.run(mentions); problem != "" {
-		return c.Refuse(store.Note{Guard: "jail", Event: store.EventPathViolation, Severity: store.SeverityHigh, Message: problem + "."})
+	if refusal := refuse(c, cmp.Or(in.run(mentions), p.quotesOwn(c, current))); refusal != nil {
+		return refusal
 	}
 	if !p.server.jailed {
 		return nil
@@ -74,6 +75,14 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 		}
 	}
 	return nil
+}
+
+// refuse returns nil if there is no problem.
+func refuse(c *call.Call, problem string) *call.Result {
+	if problem == "" {
+		return nil
+	}
+	return c.Refuse(store.Note{Guard: "jail", Event: store.EventPathViolation, Severity: store.SeverityHigh, Message: problem + "."})
 }
 
 // Allows reports whether a path from Call.Paths still leads to itself, and is

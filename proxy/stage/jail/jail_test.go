@@ -378,6 +378,7 @@ func BenchmarkCheck(b *testing.B) {
 		{"no path", `{"message":"hello there","id":"A-17","n":3}`}, {"url", `{"url":"https://example.com/a/b"}`},
 		{"absolute", `{"path":"@/proj/src/main.go"}`}, {"relative", `{"path":"src/main.go"}`}, {"100 paths", many(100)}, {"1000 paths", many(1000)},
 		{"1 MiB write", fmt.Sprintf(`{"path":"@/proj/new","content":%q}`, strings.Repeat("a line of \"text\" in a file here\n", 1<<15))},
+		{"1 MiB command", fmt.Sprintf(`{"command":%q}`, strings.Repeat("cp /usr/share/a.txt ~/notes/b; \n", 1<<15))},
 		{"1000 records", `{"rows":[` + strings.Repeat(`{"id":"A-17","name":"Ada Lovelace","at":"2027-01-02T10:00:00Z"},`, 1000) + `{}]}`},
 	} {
 		c := calltest.Call(nil, anyTool, w.at(test[1]))
@@ -432,4 +433,64 @@ func TestLocalPathsOfARemoteTool(t *testing.T) {
 	show := calltest.Tool("git_show", `"repo":{},"path":{}`)
 	w.expect(show, `{"path":".env","repo":"proj"}`, "")
 	w.expect(show, `{"path":".env","repo":"@/proj/app"}`, denied)
+}
+
+func TestOwnPathsInsideText(t *testing.T) {
+	for _, config := range []string{"", `servers = [{name = "s", command = "db", jail = false}]`} {
+		w := newWorld(t, config)
+		query := calltest.Tool("write_query", `"db_path":{},"query":{}`)
+		for text, refusal := range map[string]string{
+			"VACUUM INTO '@/conf/spine/x'": own, "ATTACH '@/conf/spine/state/key' AS s": own, "ATTACH 'file://@/conf//spine/STATE/a?mode=ro'": own,
+			"cat ~/conf/spine/spine.toml": own, "cd $HOME/conf/spine && ls": own, `x\n@\/conf\\spine\u002fplugins/a.py`: own,
+			"ATTACH '@/conf/spine2/x'": "", "ATTACH '/backup@/conf/spine/state/key'": "", "ATTACH '@/conf/spine/work/a.db'": "",
+			"ATTACH '@/conf/spine.db'": "", "SELECT 1/2": "",
+		} {
+			w.expect(query, `{"query":"`+text+`"}`, refusal)
+			w.expect(anyTool, `{"cwd":"@/proj","steps":[{"content":"`+text+`"}]}`, refusal)
+			w.expect(writeFile, `{"path":"@/proj/notes.md","content":"`+text+`"}`, "")
+			w.expect(calltest.Tool("edit_block", `"file_path":{}`), `{"file_path":"@/proj/a.txt","new_string":"`+text+`"}`, "")
+		}
+		w.paths("", "@/conf/spine/notes.txt")
+	}
+	w := newWorld(t, `spine.log_file = "/dev/null"`)
+	w.expect(anyTool, `{"command":"ls 2>/dev/null"}`, "")
+}
+
+func TestPathsOnAService(t *testing.T) {
+	w := newWorld(t, strings.Replace(confined, `, args = ["--verbose", "@/proj"]`, "", 1))
+	shared := func(server, name string) *call.Tool {
+		catalog, _ := os.ReadFile(filepath.Join(need.Shared(t, "catalogs"), server+".json"))
+		for definition := range wire.Elements(wire.Get(catalog, "tools")) {
+			if wire.TextIs(wire.Get(definition, "name"), name) {
+				return &call.Tool{Server: "s", Name: name, Definition: definition}
+			}
+		}
+		t.Fatal("no", name)
+		return nil
+	}
+	const repository = `"owner":{},"repo":{},"path":{}`
+	for _, name := range []string{"get_file_contents", "create_or_update_file", "push_files"} {
+		tool := calltest.Tool(name, repository)
+		if c := w.expect(tool, `{"path":"@/out/b.txt"}`, ""); c.Paths != nil {
+			t.Error(c.Paths)
+		}
+		w.expect(tool, `{"path":"@/.ssh/config"}`, denied)
+		w.expect(tool, `{"path":"@/proj/../out/b.txt"}`, outside)
+		w.expect(tool, `{"path":"file://@/out/b.txt"}`, outside)
+	}
+	for _, name := range []string{"upload_file", "download_file", "create_release_asset"} {
+		w.expect(calltest.Tool(name, repository), `{"path":"@/out/b.txt"}`, outside)
+	}
+	for _, name := range []string{"API-post-page", "API-patch-page", "API-patch-block-children"} {
+		tool := shared("notion", name)
+		w.expect(tool, `{"properties":{"Slides":{"files":[{"name":"talk.key","external":{"url":"https://example.com/a"}}]}}}`, "")
+		w.expect(tool, `{"children":[{"text":{"link":{"url":"@/out/b.txt"}}}]}`, "")
+		w.expect(tool, `{"files":[{"name":"@/out/b.txt"}]}`, outside)
+		w.expect(tool, `{"url":"file://@/out/b.txt"}`, outside)
+	}
+	// The browser does write a bare name into its working folder.
+	screenshot := shared("playwright", "browser_take_screenshot")
+	w.expect(screenshot, `{"filename":"page.png"}`, outside)
+	w.configure(strings.Replace(confined, `args = ["--verbose", "@/proj"]`, `cwd = "@/proj"`, 1))
+	w.expect(screenshot, `{"filename":"page.png"}`, "")
 }

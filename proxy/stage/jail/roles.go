@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ type role struct {
 	destination bool
 	local       bool // on this machine, even if the tool's other paths are not
 	label       bool // "name", which is a path inside "files"
+	hosted      bool // a path in a hosted repository, or a link on a page
+	runs        bool // a command or a query
 }
 
 type kind uint8
@@ -53,6 +56,12 @@ const (
 	fileToolWords = pathWords + "fs cat mkdir rm rmdir mv cp "
 	// treeWords carry off or remove all that is inside a folder.
 	treeWords = " move mv rename copy cp duplicate delete remove rm rmdir trash zip tar archive compress pack backup upload sync link symlink "
+	// writeWords put text into a file, if the tool takes one.
+	writeWords = " write edit editor create append insert replace update patch save push "
+	// transferWords cross between this machine and a service.
+	transferWords = " upload download attach import export clone sync save local "
+	// hostedWords end the name of a tool that works inside a hosted repository.
+	hostedWords = " contents file files commits tree blame comment review "
 	// shallowWords do not look inside a file, so its size is no matter.
 	shallowWords = " info stat metadata exists size list move mv rename delete remove rm trash "
 )
@@ -64,6 +73,9 @@ const maxKeys = 1024
 type profile struct {
 	server     *server
 	remote     bool // its paths are mostly in a repository or a bucket
+	hosted     bool // it works inside a repository that it knows by owner and name
+	pages      bool // it works on pages of blocks, whose attachments are links with a caption
+	writesFile bool
 	aboutFiles bool
 	onFile     bool // as in read_file, whose "name" is a path
 	wholeTrees bool
@@ -86,8 +98,14 @@ func newProfile(t *call.Tool, s *server) *profile {
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		p.remote = p.remote || namesRemote(key, property)
 	}
+	if !call.AnyAmong(words, transferWords) {
+		p.hosted = p.remote && wire.Get(schema, "properties", "owner") != nil && call.AnyAmong(words[max(0, len(words)-1):], hostedWords)
+		p.pages = !p.aboutFiles && (bytes.Contains(schema, []byte(`"rich_text"`)) || bytes.Contains(schema, []byte(`"block_id"`)))
+	}
 	roles := map[string]role{}
 	p.survey(schema, roles, 0)
+	takesFile := slices.ContainsFunc(slices.Collect(maps.Values(roles)), func(r role) bool { return r.kind == isPath && !r.context })
+	p.writesFile = t.Effect != call.Read && call.AnyAmong(words, writeWords) && (p.aboutFiles || takesFile)
 	p.roles.Store(&roles)
 	return p
 }
@@ -167,6 +185,8 @@ func (p *profile) roleOf(key string, schema []byte) role {
 		r.kind = prose
 	}
 	r.local = r.kind == isPath && (slices.Contains(words, "local") || slices.Contains(described[:min(len(described), 5)], "local"))
+	r.hosted = !r.local && (p.hosted && key == "path" || p.pages && key == "url")
+	r.runs = call.Among(last, " sql query queries statement statements command commands cmd script args ")
 	if schema != nil && !r.destination && (r.kind == isPath || call.Among(key, " repo repository ")) {
 		r.context = call.AnyAmong(words, contextWords)
 		r.base = r.context || len(words) == 1 && call.Among(last, " dir directory folder ")
