@@ -1,5 +1,5 @@
 // Package stateguard refuses a write to a file that has changed since the
-// session read it, and tells the model when such a file changes.
+// session read it or wrote it whole, and tells the model when such a file changes.
 //
 // Refusals go by the file as it is at the write. Watch events only decide when
 // a pin is due, so a lost one costs a pin and never a file. A Stage is safe for
@@ -150,6 +150,11 @@ func (s *Stage) write(ctx context.Context, c *call.Call, paths []string, next ca
 		}
 		s.remember(c, file.path, now, own)
 	}
+	if len(paths) == 1 && len(known) == 0 && r.OK() {
+		if sum, ok := contentSum(c); ok && s.manifest.look(paths[0], limit, true).Sum == sum {
+			view.authored(paths[0], sum, limit)
+		}
+	}
 	// What the session moved or removed with a folder is its own doing too.
 	for _, path := range view.inside(folders) {
 		if _, exists := localfs.StampOf(path); !exists {
@@ -184,7 +189,7 @@ func (s *Stage) remember(c *call.Call, path string, v version, began uint64) {
 }
 
 func (s *Stage) refuse(c *call.Call, path string, now version) *call.Result {
-	message := fmt.Sprintf("%s has changed since you read it, and this call could undo that change. Read the file again, then retry.", path)
+	message := fmt.Sprintf("%s has changed since you read it or wrote it, and this call could undo that change. Read the file again, then retry.", path)
 	if !now.IsFile() { // it cannot be read again, so being told once has to do
 		s.remember(c, path, now, own)
 		message = fmt.Sprintf("%s has been removed since you read it. Repeat the call if it should exist again.", path)

@@ -303,3 +303,33 @@ func TestAReadFollowsAFileThatTheSessionMoves(t *testing.T) {
 	d.write("new/b", false)
 	d.write("new/c", true)
 }
+
+func TestAFileWrittenWholeIsKnown(t *testing.T) {
+	d := newDesk(t, "")
+	create := func(name, onDisk string) {
+		c := calltest.Call(d.session, calltest.Tool("write_file", ""), `{"content":"mine"}`)
+		c.Paths = []string{d.path(name)}
+		d.Handle(t.Context(), c, func(ctx context.Context, c *call.Call) *call.Result {
+			d.edit(name, onDisk)
+			return calltest.Succeed(ctx, c)
+		})
+	}
+	create("a", "mine")
+	d.write("a", true)
+	d.edit("a", "outside")
+	d.write("a", false)
+	d.read("b")
+	d.edit("b", "outside")
+	if all := d.pins(`b": version`); strings.Contains(all, `a": version`) {
+		t.Error("a pin names a file that was never read:", all)
+	}
+	d.read("a")
+	d.write("a", true)
+
+	create("appended", "theirs, and mine")
+	d.edit("appended", "outside")
+	d.write("appended", true)
+	create("removed", "mine")
+	os.Remove(d.path("removed"))
+	d.write("removed", true)
+}

@@ -1,7 +1,10 @@
 package stateguard
 
 import (
+	"crypto/sha256"
+
 	"spine/proxy/call"
+	"spine/proxy/localfs"
 	"spine/proxy/wire"
 )
 
@@ -49,6 +52,16 @@ func useOfTool(t *call.Tool) use {
 		return passes
 	}
 	return writes
+}
+
+// contentSum returns the hash that a file has if c gave the whole of it.
+func contentSum(c *call.Call) (localfs.Sum, bool) {
+	for key, value := range wire.Members(c.Args) {
+		if wire.IsString(value) && call.Among(key, " content contents text file_text ") {
+			return sha256.Sum256(wire.AppendText(nil, value)), true
+		}
+	}
+	return localfs.Sum{}, false
 }
 
 // isViewCommand recognises the read of a tool that both reads and writes, such

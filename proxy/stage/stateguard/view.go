@@ -31,11 +31,12 @@ type view struct {
 type sight struct {
 	sum     localfs.Sum
 	told    localfs.Sum // the state that the model last heard of
+	unread  bool        // the session only wrote it, so no pin or later proxy hears of it
 	writing int         // the session's own writes in flight
 	written uint64      // view.writes at the last of them
 }
 
-// known is a file that a write names and the session has read.
+// known is a file that a write names and the session has read or written whole.
 type known struct {
 	*sight
 	path  string
@@ -86,9 +87,19 @@ func (v *view) record(path string, now version, began uint64, limit int) bool {
 		v.files.Add(path, file)
 		trim(v.files, limit)
 	}
-	news := file.sum != now.Sum
-	file.sum, file.told = now.Sum, now.Sum
-	return news
+	news := file.sum != now.Sum || file.unread
+	file.sum, file.told, file.unread = now.Sum, now.Sum, file.unread && began == own
+	return news && !file.unread
+}
+
+// authored notes a file that the session has written whole, unless it knows it already.
+func (v *view) authored(path string, sum localfs.Sum, limit int) {
+	v.lock()
+	defer v.mu.Unlock()
+	if !v.files.Contains(path) {
+		v.files.Add(path, &sight{sum: sum, unread: true})
+		trim(v.files, limit)
+	}
 }
 
 // adopt adds what the client read before a restart, under what it has read since.
@@ -102,7 +113,7 @@ func (v *view) adopt(sums map[string]localfs.Sum, limit int) {
 	}
 }
 
-// known returns those of paths that the session has read.
+// known returns those of paths that the session has read or written whole.
 func (v *view) known(paths []string) (files []known) {
 	v.lock()
 	defer v.mu.Unlock()
@@ -129,14 +140,14 @@ func (v *view) sumOf(path string) (sum localfs.Sum) {
 func (v *view) isStale(file known, now version) bool {
 	v.lock()
 	defer v.mu.Unlock()
-	return now.Sum != file.sum && file.writing == 0 && file.written <= file.since
+	return now.Sum != file.sum && (now.IsFile() || !file.unread) && file.writing == 0 && file.written <= file.since
 }
 
 // tell reports whether the model has yet to hear of this state, as it now will.
 func (v *view) tell(file known, now version) bool {
 	v.lock()
 	defer v.mu.Unlock()
-	news := file.told != now.Sum
+	news := file.told != now.Sum && !file.unread
 	file.told = now.Sum
 	return news
 }
