@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"spine/ipc"
+	"spine/proxy/stage/policy"
 	"spine/views/widget"
 )
 
@@ -48,9 +50,13 @@ func approveHeld(ctx context.Context, held heldCall) error {
 
 // askDecision returns "" for any answer that does not approve.
 func askDecision(held heldCall) string {
-	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "a": ipc.DecisionApprove, "s": ipc.DecisionSession}
-	keys := "y/s"
-	fmt.Println("\n  y  run it once\n  s  run it, and allow this tool for the session")
+	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "a": ipc.DecisionApprove}
+	keys := "y"
+	fmt.Println("\n  y  run it once")
+	if !slices.ContainsFunc(held.Reasons, func(reason string) bool { return !policy.Waivable(reason) }) {
+		decisions["s"], keys = ipc.DecisionSession, keys+"/s"
+		fmt.Println("  s  run it, and allow this tool for the session")
+	}
 	if held.Tainted {
 		decisions["c"], keys = ipc.DecisionClear, keys+"/c"
 		fmt.Println("  c  run it, and clear the caution after the injection")

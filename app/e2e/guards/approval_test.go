@@ -264,7 +264,7 @@ func TestClearingTheCautionAfterAnInjection(t *testing.T) {
 	succeeds(t, client.Call("read_file", object{"path": page}))
 	args := object{"path": filepath.Join(h.Files, "new.txt"), "content": "text"}
 	term := h.Terminal(120, 30, "approve", heldID(t, client.Call("write_file", args)))
-	term.Await("clear the caution", "Approve?")
+	term.Await("clear the caution", "Approve? [y/c/N]")
 	term.Type("c\r")
 	term.Await("Approved.")
 	succeeds(t, client.Call("write_file", args))
