@@ -115,21 +115,22 @@ type Tool struct {
 
 // Hold is a call that waits for a person.
 type Hold struct {
-	ID        string    `json:"id"`
-	Call      string    `json:"call_id"`
-	Session   string    `json:"session_id"`
-	Client    string    `json:"client"`
-	User      string    `json:"user,omitempty"`
-	Server    string    `json:"server"`
-	Tool      string    `json:"tool"`
-	Arguments string    `json:"arguments"`       // whole, as JSON, with secrets masked
-	Paths     []string  `json:"paths,omitempty"` // the local files that it names
-	Reasons   []string  `json:"reasons"`
-	Tainted   bool      `json:"after_injection"` // DecisionClear applies
-	Created   time.Time `json:"created"`
-	WaitUntil time.Time `json:"wait_until,omitzero"` // zero while no caller waits
-	Expires   time.Time `json:"expires"`
-	Approved  bool      `json:"approved"` // it runs when the assistant goes on
+	ID         string    `json:"id"`
+	Call       string    `json:"call_id"`
+	Session    string    `json:"session_id"`
+	Client     string    `json:"client"`
+	User       string    `json:"user,omitempty"`
+	Server     string    `json:"server"`
+	Tool       string    `json:"tool"`
+	Arguments  string    `json:"arguments"`       // whole, as JSON, with secrets masked
+	Paths      []string  `json:"paths,omitempty"` // the local files that it names
+	Reasons    []string  `json:"reasons"`
+	Tainted    bool      `json:"after_injection"` // DecisionClear applies
+	Particular bool      `json:"particular"`      // a reason concerns this one call, which DecisionSession does not waive
+	Created    time.Time `json:"created"`
+	WaitUntil  time.Time `json:"wait_until,omitzero"` // zero while no caller waits
+	Expires    time.Time `json:"expires"`
+	Approved   bool      `json:"approved"` // it runs when the assistant goes on
 }
 
 // Command is something that a person asks of a proxy.

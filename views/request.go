@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -97,8 +98,9 @@ func (r *Request) actions() []Action {
 			Run: func() { r.decide(h, ipc.DecisionApprove, "", "approved "+name) }},
 		{Name: "deny", Help: "deny it", Hint: "deny", Danger: true, Run: func() { deny("") }},
 		{Name: "deny_with_reason", Help: "deny it, with a reason for the model", Hint: "reason", Danger: true, Run: func() { r.askReason(h.Tool, deny) }},
-		{Name: "allow_session", Help: "approve, and allow the tool for this session", Hint: "session", Disabled: decided,
-			Run: func() { r.decide(h, ipc.DecisionSession, "", "allowed "+name+" for this session") }},
+		{Name: "allow_session", Help: "approve, and allow the tool for this session", Hint: "session",
+			Disabled: cmp.Or(decided, unless(!h.Particular, "the next such call would be held all the same")),
+			Run:      func() { r.decide(h, ipc.DecisionSession, "", "allowed "+name+" for this session") }},
 		{Name: "allow_always", Help: "approve, and write a rule that always allows the tool", Hint: "always",
 			Disabled: unless(!h.Proxy.Remote, remoteConfig), Run: func() { r.allowAlways(h, name) }},
 	}

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"spine/ipc"
-	"spine/proxy/stage/policy"
 	"spine/views/widget"
 )
 
@@ -53,7 +51,7 @@ func askDecision(held heldCall) string {
 	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "a": ipc.DecisionApprove}
 	keys := "y"
 	fmt.Println("\n  y  run it once")
-	if !slices.ContainsFunc(held.Reasons, func(reason string) bool { return !policy.Waivable(reason) }) {
+	if !held.Particular {
 		decisions["s"], keys = ipc.DecisionSession, keys+"/s"
 		fmt.Println("  s  run it, and allow this tool for the session")
 	}

@@ -25,7 +25,8 @@ func (s *Stage) Holds() []ipc.Hold {
 			ID: h.id, Call: c.ID, Session: c.Session.ID, Client: c.Session.Client, User: c.Session.User,
 			Server: c.Tool.Server, Tool: c.Tool.Name, Arguments: h.shown, Paths: c.Paths,
 			Reasons: h.texts(), Tainted: slices.ContainsFunc(h.reasons, isCaution),
-			Created: h.created, Expires: h.expires, Approved: h.state == approved,
+			Particular: h.particular(),
+			Created:    h.created, Expires: h.expires, Approved: h.state == approved,
 		}
 		if len(h.waiters) > 0 {
 			view.WaitUntil = h.waiters[len(h.waiters)-1].until
@@ -108,4 +109,9 @@ func (s *Stage) Pause(on bool, by string) {
 	s.deps.Record(store.Event{Type: store.EventPause, Guard: guard, Message: message})
 	s.releaseFree()
 	s.deps.Changed()
+}
+
+// particular reports whether a reason for h concerns this one call, and not its tool.
+func (h *hold) particular() bool {
+	return slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return !reason.Standing })
 }

@@ -50,7 +50,7 @@ func (h *hold) form() []byte {
 		lines[i] = visible(line)
 	}
 	choices := []string{choiceApprove}
-	if !slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return !reason.Standing }) {
+	if !h.particular() {
 		choices = append(choices, choiceSession)
 	}
 	if slices.ContainsFunc(h.reasons, isCaution) {

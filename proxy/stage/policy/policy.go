@@ -6,7 +6,6 @@ package policy
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"spine/configs"
@@ -15,18 +14,6 @@ import (
 )
 
 const guard = "policy"
-
-// The fixed parts of Verdict.Held.
-const (
-	heldByRule        = " has require_confirmation"
-	heldAsDestructive = "confirm_destructive is on, and "
-)
-
-// Waivable reports whether a reason for a hold is one of the policy's, the only
-// ones that allowing a tool for the session waives.
-func Waivable(reason string) bool {
-	return strings.HasSuffix(reason, heldByRule) || strings.HasPrefix(reason, heldAsDestructive)
-}
 
 // Verdict is what a config says about one tool.
 type Verdict struct {
@@ -50,10 +37,10 @@ func Judge(config *configs.Config, t *call.Tool) Verdict {
 	case t.Run != nil: // what a meta-tool runs is judged by itself
 	case rule != nil && rule.RequireConfirmation != nil:
 		if *rule.RequireConfirmation {
-			v.Held = describe(rule) + heldByRule
+			v.Held = describe(rule) + " has require_confirmation"
 		}
 	case config.Approvals.ConfirmDestructive && t.Effect == call.Destructive:
-		v.Held = fmt.Sprintf(heldAsDestructive+"%s is destructive (%s)", t.Name, t.Reason)
+		v.Held = fmt.Sprintf("confirm_destructive is on, and %s is destructive (%s)", t.Name, t.Reason)
 	}
 	return v
 }

@@ -65,15 +65,3 @@ func BenchmarkAllowedCall(b *testing.B) {
 		_, _ = s.Check(c), s.Holds(c)
 	}
 }
-
-func TestWaivable(t *testing.T) {
-	config := calltest.Config(t, t.TempDir(), rulesText)
-	for _, name := range []string{"delete_user", "send_mail"} {
-		if reason := Judge(config, calltest.Tool(name, "")).Held; !Waivable(reason) {
-			t.Errorf("%s: %q cannot be waived", name, reason)
-		}
-	}
-	if Waivable("the user has paused every call that is not read-only") {
-		t.Error("a pause can be waived")
-	}
-}
