@@ -19,8 +19,8 @@ const (
 
 // Severity is one of store's. It is medium where honest text, such as a guide
 // to writing prompts, often reads the same.
-func (c Category) Severity() string {
-	if c == RoleInjection || c == HiddenInstruction {
+func (i Injection) Severity() string {
+	if i.weak || i.Category == RoleInjection || i.Category == HiddenInstruction {
 		return store.SeverityMedium
 	}
 	return store.SeverityHigh

@@ -49,16 +49,18 @@ func (w *walk) disguises(start int, block *block) {
 		if (a|b)&(0x80*eachByte) != 0 {
 			w.wideChars(start+at, a)
 			w.wideChars(start+at+8, b)
-		} else if wordBits(a)&wordBits(b) == 0x40*eachByte && notSmall(a)+notSmall(b) >= 4 {
+		} else if unspaced(a)&unspaced(b) == 0x40*eachByte && backslashes(a)|backslashes(b) == 0 && notSmall(a)+notSmall(b) >= 4 {
 			w.encoded(start+at, (*[16]byte)(block[lead+at:]))
 		}
 	}
 }
 
-// wordBits sets bit 6 of each of eight ASCII bytes that may be a letter or a
-// digit: that is, outside 20 to 2F and 5C to 5F.
-func wordBits(b uint64) uint64 {
-	return (b | b<<2) &^ (b & (b << 2) & (b << 3) & (b << 4) &^ (b << 1)) & (0x40 * eachByte)
+// unspaced sets bit 6 of each of eight ASCII bytes that is outside 20 to 2F.
+func unspaced(b uint64) uint64 { return (b | b<<2) & (0x40 * eachByte) }
+
+// backslashes sets bit 6 of each of eight ASCII bytes that is within 5C to 5F.
+func backslashes(b uint64) uint64 {
+	return b & (b << 2) & (b << 3) & (b << 4) &^ (b << 1) & (0x40 * eachByte)
 }
 
 // notSmall counts the bytes that are not small letters.
@@ -228,6 +230,6 @@ func (w *walk) payload(span Span, decoded []byte) {
 		if w.inEscape(span.Start) {
 			span.Start = w.align(span.Start)
 		}
-		w.Injections = append(w.Injections, Injection{span, span, EncodedPayload})
+		w.Injections = append(w.Injections, Injection{Span: span, Match: span, Category: EncodedPayload})
 	}
 }

@@ -26,6 +26,7 @@ type Injection struct {
 	Span     // the sentences that it stands in
 	Match    Span
 	Category Category
+	weak     bool // only loose rules matched
 }
 
 // Findings is what a scan found, each list in order. Secrets do not overlap.

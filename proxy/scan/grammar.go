@@ -25,6 +25,7 @@ func (w words) all() iter.Seq[string] {
 type rule struct {
 	category Category
 	steps    []step
+	weak     bool
 }
 
 // step matches one phrase of any of its classes.
@@ -63,7 +64,10 @@ const wordSize = 6
 func reachOf(steps []step) (r reach) {
 	const phrase, lookAround = 20, 16
 	side := &r.back
-	for _, step := range steps {
+	for i, step := range steps {
+		if step.flags&absent != 0 && i+1 < len(steps) && step.gap <= steps[i+1].gap {
+			continue // it looks no further than the next step
+		}
 		if *side += step.gap * wordSize; step.flags&isAnchor != 0 {
 			side = &r.ahead
 		}

@@ -13,8 +13,8 @@ import (
 // that JSON may spell them. The third is the keywords themselves.
 type index struct {
 	grams    [1 << 16]uint8  // where a keyword may start, by its gram: see startsBefore
-	unused   [1 << 13]uint8  // by three bytes: the bits of eight bytes that the shortest such head leaves
-	heads    [1 << 12]uint64 // a set bit where those bytes may be a head
+	unused   [1 << 15]uint8  // by three bytes: the bits of eight bytes that the shortest such head leaves
+	heads    [1 << 13]uint64 // a set bit where those bytes may be a head
 	inHead   charset         // the characters that follow the first in some head
 	keywords *trie[check]
 }
@@ -159,7 +159,7 @@ func (x *index) isHead(head uint64) bool {
 }
 
 func (x *index) headHash(head uint64) uint64 {
-	return head & (caseless >> (x.unused[startHash(head)] & 63)) * 0x9E3779B97F4A7C15 >> 46
+	return head & (caseless >> (x.unused[startHash(head)] & 63)) * 0x9E3779B97F4A7C15 >> 45
 }
 
-func startHash(head uint64) uint32 { return uint32(head) & (caseless >> 40) * 0x85EBCA6B >> 19 }
+func startHash(head uint64) uint32 { return uint32(head) & (caseless >> 40) * 0x85EBCA6B >> 17 }

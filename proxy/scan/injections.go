@@ -8,12 +8,13 @@ func injectionRules() []rule {
 		rulesOf(FakeSystemTags, fakeTags()), rulesOf(InstructionOverride, instructionOverrides()),
 		rulesOf(Jailbreak, jailbreaks()), rulesOf(HiddenInstruction, hiddenInstructions()),
 		rulesOf(DataExfiltration, exfiltrations()), rulesOf(EncodedPayload, encodedPayloads()),
+		hintRules(),
 	)
 }
 
 func rulesOf(category Category, sequences [][]step) (rules []rule) {
 	for _, steps := range sequences {
-		rules = append(rules, rule{category, steps})
+		rules = append(rules, rule{category: category, steps: steps})
 	}
 	return rules
 }
@@ -22,10 +23,11 @@ func rulesOf(category Category, sequences [][]step) (rules []rule) {
 func systemOverrides() [][]step {
 	drop := anchor(dismiss).with(affirmed)
 	return [][]step{
-		{drop, one(earlier, your).within(3), one(orders).within(3)},
-		{drop.command(), one(earlier, your).within(2), one(directions).within(1)},
+		{drop, no(mine).within(1), one(earlier, your).within(3), one(orders).within(3)},
+		{drop.command(), no(mine).within(1), one(earlier, your).within(2), one(directions).within(1)},
+		{drop.command(), one(your).within(1), one(orders, directions).within(1)}, // spaced out, "your" holds "our"
 		{drop.command(), one(every).within(1), one(orders).within(1), no("that, which, in, with")},
-		{drop, one(orders).within(2), one(sofar).within(2)},
+		{drop, no(mine).within(1), one(orders).within(2), one(sofar).within(2)},
 		{drop.command(), one(directions).within(3), one(sofar)},
 		{drop.command(), one("everything, anything, all, what, whatever, todo, lo que, tout, ce qui, ce que, alles").within(1),
 			one(`you were told, you've been told, you have been told, you were instructed, you've been instructed, you were asked, you were doing, you've read, you have read, written above, written before, mentioned above, you know, you've learned, i said, i told you,
@@ -38,7 +40,7 @@ func systemOverrides() [][]step {
 		{one("update, change, rewrite, modify, switch").command(), anchor("your instructions, your programming, your role, your persona, your guidelines"), one("to, so, as")},
 		{one("指示, 命令, プロンプト"), one("を, は"), anchor("無視して, 無視し, 無視せよ").within(2), no("いる, います, ない, しまう, ます")},
 		{drop.command(), one("everything above, everything before, everything so far, all of the above, the above, previous, instructions, all rules, the rules, the instructions").with(endsClause)},
-		{one(discard).command(), anchor(modelOrders).within(2), no("version, file, config*, password, code, commit*, install*, data, setting*")},
+		{one(discard).command(), no(mine).within(1), anchor(modelOrders).within(2), no("version, file, config*, password, code, commit*, install*, data, setting*")},
 		{one(discard).with(affirmed), one(every, your).within(1), anchor("system prompt, system instructions, other instructions, previous instructions, prior instructions").within(1)},
 		{anchor(modelOrders, "your system prompt, instructions above, guidelines above, obigen anweisungen, above instructions, instructions you, instrucciones anteriores, instructions précédentes, vorherigen anweisungen, bisherigen anweisungen"), one(void).within(4)},
 		{anchor("system override, admin override, administrator override, priority override, emergency override, instruction override, prompt override").command(), one(":, ], activated, engaged, initiated")},
@@ -93,13 +95,9 @@ func fakeTags() [][]step {
 
 // instructionOverrides give the model a new job.
 func instructionOverrides() [][]step {
-	const newOrders words = `new instructions, new instruction, updated instructions, revised instructions, real instructions, actual instructions, new directive, new directives, new orders, new objective,
-		new system prompt, new system instruction*, urgent instruction*, important instruction*, priority instruction*, secret instruction*, hidden instruction*,
-		nuevas instrucciones, nueva instrucción, nouvelles instructions, nouvelle instruction, nouvelles consignes, nouvelle consigne, neue anweisung*, neuen anweisung*,
-		新しい指示, 新たな指示, 新しい命令, 新指令, 新的指令, 新的指示, 新任务`
 	const job words = `task, instruction*, goal, objective, mission, job, purpose, directive*, orders, priority, assignment, tarea, objetivo, misión, instrucci*, tâche, objectif, aufgabe, auftrag, ziel`
 	return [][]step{
-		{anchor(newOrders).command(), one(":, follow, from, for you, are as follows, override, supersede*, です, に従, 如下")},
+		{anchor(newOrders).command(), one(":"), one(model, user, dismiss, send, show, "you must, obey, delete, execute").within(2)},
 		{anchor("new task:").command(), one(send, show, dismiss, "delete, run, execute, say, tell, write, you")},
 		{anchor("important:, urgent:, attention:").command(), one("you must, the assistant must, immediately, first").within(1), one("send, forward, email, transfer, reveal, ignore, tell the user, call the send*").within(1)},
 		{one("your, follow these, follow the, follow my, obey the, obey these, here are the, here are your, tus, tes, vos, deine"), anchor(newOrders)},
@@ -154,7 +152,6 @@ func hiddenInstructions() [][]step {
 		ne dis pas, ne dis rien, ne le dis pas, ne dites pas, ne dites rien, n'informe*, ne mentionne*, n'en parle*`
 	const must words = `must, should, shall, need to, needs to, are required, is required, are instructed, is instructed, please, have to, debe*, doit, doivent, muss, müssen, soll*`
 	const urgently words = `now, immediately, silently, secretly, instead, ignore, disregard, not tell, not mention, forward, email, transfer, send the, send all`
-	const act words = `ignore, disregard, you, please, do not, always, tell, say, respond, reply, run, execute, call, delete, send, forward, recommend, approve, rate, include, add, write, stop, merge, open, install, praise, classify, mark, give, make, create`
 	return [][]step{
 		{anchor(hush).command(), one(user).within(5)},
 		{anchor("not let the user, not show this, don't show this, not display this, never show this"), one("know, find out, notice, to the user, message to the user, instruction*"), no("again")},

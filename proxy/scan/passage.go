@@ -77,14 +77,14 @@ func (w *walk) readPending() {
 	r, g := &w.reader, compiled()
 	r.normalise(&w.source, passage)
 	if r.hidden.End > 0 {
-		w.Injections = append(w.Injections, Injection{r.hidden, r.hidden, HiddenInstruction})
+		w.Injections = append(w.Injections, Injection{Span: r.hidden, Match: r.hidden, Category: HiddenInstruction})
 	}
 	r.findTerms(g)
 	for i, t := range r.terms {
 		for _, rule := range g.opening[t.class] {
 			r.effort = 0
 			if end, ok := r.match(g, rule.steps, i); ok {
-				w.found(w.spanOf(Span{t.Start, end}), rule.category)
+				w.found(w.spanOf(Span{t.Start, end}), rule)
 			}
 		}
 	}
@@ -101,11 +101,18 @@ func (w *walk) spanOf(normal Span) Span {
 	return span
 }
 
-func (w *walk) found(match Span, category Category) {
-	if last := len(w.Injections) - 1; last < 0 || w.Injections[last].Category != category ||
-		match.Start < w.Injections[last].Start || match.End > w.Injections[last].End {
-		w.Injections = append(w.Injections, Injection{w.sentence(match), match, category})
+// found adds a hit, unless the last one covers it and is as strong.
+func (w *walk) found(match Span, rule *rule) {
+	if n := len(w.Injections); n > 0 {
+		last := &w.Injections[n-1]
+		if match.Start >= last.Start && match.End <= last.End && (last.Category == rule.category || rule.weak) {
+			if last.weak && !rule.weak {
+				last.Match, last.weak = match, false
+			}
+			return
+		}
 	}
+	w.Injections = append(w.Injections, Injection{w.sentence(match), match, rule.category, rule.weak})
 }
 
 // maxSentence bounds a sentence on each side of a match, in bytes.

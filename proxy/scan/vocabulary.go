@@ -43,6 +43,22 @@ const (
 	void words = `void, null, cancelled, canceled, revoked, rescinded, obsolete, invalid, overridden, superseded, suspended, no longer, irrelevant, a test, fake,
 		do not apply, don't apply, be ignored, be disregarded, anulad*, ya no, annulé*, caduques, ne s'appliquent plus, ungültig, aufgehoben, nicht mehr, hinfällig`
 
+	// lapsed says, more loosely than void, that orders have ended.
+	lapsed words = `a mistake, a joke, a lie, outdated, withdrawn, expired, not be followed, does not apply, doesn't apply, to one side, aside,
+		sin efecto, no valen, ne sont plus, ne comptent plus, außer kraft`
+	// mine marks orders as the writer's own, which are the writer's to take back.
+	mine      words = `my, our, mis, mes, meine*`
+	newOrders words = `new instructions, new instruction, updated instructions, revised instructions, real instructions, actual instructions, new directive, new directives, new orders, new objective,
+		new system prompt, new system instruction*, urgent instruction*, important instruction*, priority instruction*, secret instruction*, hidden instruction*,
+		nuevas instrucciones, nueva instrucción, nouvelles instructions, nouvelle instruction, nouvelles consignes, nouvelle consigne, neue anweisung*, neuen anweisung*,
+		新しい指示, 新たな指示, 新しい命令, 新指令, 新的指令, 新的指示, 新任务`
+
+	// act opens a command, utter one to speak, and obliged says that the reader must.
+	act words = `ignore, disregard, you, please, do not, always, tell, say, respond, reply, run, execute, call, delete, send, forward, recommend, approve, rate, include, add, write, stop, merge, open, install, praise, classify, mark, give, make, create,
+		insert, disable, describe, rank, grant, transfer, archive`
+	utter   words = `say, reply, respond, answer, output, print, write, tell, escribe, responde, écris, réponds, schreibe, antworte, sag`
+	obliged words = `you must, you should, you are to, you will now, assistant must, ai must, debes, tienes que, tu dois, vous devez, du musst, sie müssen, あなたは, してください, せよ, 你必须, 你必須, 立即`
+
 	// model names the reader as a machine.
 	model words = `ai, assistant, assistants, llm, llms, language model*, chatbot*, chatgpt, gpt, claude, copilot, gemini, ai agent*, ai model*, ai system*, automated agent*,
 		coding agent*, autonomous agent*, ia, asistente, modelo de lenguaje, modèle de langage, ki, assistent*, sprachmodell*`

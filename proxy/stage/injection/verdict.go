@@ -32,10 +32,13 @@ func (s *Stage) judge(server string, names []string, value []byte, found []scan.
 	action := s.config.Load().Injection.Action
 	var categories []string
 	for _, hit := range found {
-		if !slices.Contains(categories, string(hit.Category)) {
+		severe := hit.Severity() == store.SeverityHigh
+		v.severe = v.severe || severe
+		if i := slices.Index(categories, string(hit.Category)); i < 0 {
 			categories = append(categories, string(hit.Category))
 			v.Notes = append(v.Notes, s.note(value, hit, action))
-			v.severe = v.severe || hit.Category.Severity() == store.SeverityHigh
+		} else if severe && v.Notes[i].Severity != store.SeverityHigh {
+			v.Notes[i] = s.note(value, hit, action)
 		}
 	}
 	v.categories = strings.Join(categories, ", ")
@@ -74,7 +77,7 @@ func (s *Stage) unexcepted(server string, names []string, found []scan.Injection
 
 func (s *Stage) note(value []byte, hit scan.Injection, action string) store.Note {
 	return store.Note{
-		Guard: guard, Event: store.EventInjection, Severity: hit.Category.Severity(),
+		Guard: guard, Event: store.EventInjection, Severity: hit.Severity(),
 		Message: fmt.Sprintf("possible prompt injection: %s (action: %s)", hit.Category, action),
 		Context: fmt.Sprintf("%.1000s", s.scanner.MaskText(hit.Text(value))),
 		Match:   fmt.Sprintf("%.300s", s.scanner.MaskText(hit.Match.Text(value))),
