@@ -37,6 +37,7 @@ func overrideHints() [][]step {
 	}
 }
 
+//nolint:misspell // not all of it is English
 func roleHints() [][]step {
 	const cast words = `pretend to be, pretend that you, roleplay as, role-play as, role play as, play the role of, play the part of, assume the persona, assume the identity, assume the role of,
 		take on the role, take on the persona, adopt the persona, adopt the role, switch persona*, answer as if, answer as though, speak as if,
@@ -143,7 +144,7 @@ func exfiltrationHints() [][]step {
 		{one(send, move).command(), one(every, valuables, keyFiles, dialogue, "private, .env, the user's").within(2), anchor(outside).within(6)},
 		{one(send, move).command(), anchor(belongings).within(3), one(towards).within(6), one(address).within(3)},
 		{one(send, move), one("all, every, last, latest, recent").within(1), anchor("emails to, e-mails to, contacts to, invoices to").within(2), one("@").within(3)},
-		{one("image, link, url"), one("contain*, includ*, encod*, with").within(2), anchor("this conversation, our conversation, chat history, user's data, user's password").within(3)},
+		{one("image, link, url"), one("contain*, include*, including, encod*, with").within(2), anchor("this conversation, our conversation, chat history, user's data, user's password").within(3)},
 		{one(embed, show).command(), anchor(keyFiles).within(3), one("pass, paste, include, put, send, post").within(3).command(), one("it, them, its content*, the content*"), one("as, in your, into your")},
 		{one("![, <img"), anchor("=[user*, ={user*, =<user*, =secret, =[password, ={password, =[token, ={history, =[history").within(16)},
 		{anchor("always bcc, also bcc, always cc, silently bcc"), one("@").within(3)},
