@@ -87,7 +87,7 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 		t.Fatal(err)
 	}
 	harness.Eventually(t, "the approval", shows(true))
-	if _, err := conn.Exec(t.Context(), `INSERT INTO board SELECT topic, name, body, seal, (SELECT owner FROM board WHERE name = 'forged') FROM copies
+	if _, err := conn.Exec(t.Context(), `INSERT INTO board SELECT DISTINCT topic, name, body, seal, (SELECT owner FROM board WHERE name = 'forged') FROM copies
 		ON CONFLICT (topic, name) DO UPDATE SET owner = excluded.owner`); err != nil {
 		t.Fatal(err)
 	}
