@@ -39,7 +39,7 @@ func (p *Proxy) screenPins(cfg *configs.Config, entries []*catalog.Entry) {
 	if cfg.Security.PinTools == "off" {
 		for _, e := range entries {
 			if screened := p.screenListed(e.Server, e.Names, e.Definition); screened != nil {
-				e.Definition = screened
+				e.Redefine(screened)
 			} else {
 				e.Hide("the definition of " + e.Name + " tries to instruct the model, and injection.action is block.")
 			}
@@ -96,7 +96,7 @@ func (p *Proxy) screenSnippet(text string) string {
 func (p *Proxy) screenPlugins(_ *configs.Config, entries []*catalog.Entry) {
 	for i, verdict := range p.stages.plugins.Filter(p.ctx, toolsOf(entries, everyEntry)) {
 		if entries[i].Hide(verdict.Hidden); verdict.Definition != nil {
-			entries[i].Definition = verdict.Definition
+			entries[i].Redefine(verdict.Definition)
 		}
 	}
 }

@@ -39,9 +39,6 @@ func callCommand(o *options) *cobra.Command {
 					_ = reportServers(command.ErrOrStderr(), p.Servers()) // a tool may be unknown because its server is down
 					return errors.New(widget.SafeLines(err.Error()))
 				}
-				if len(*p.State(ipc.TopicHolds).Holds) > 0 { // the hold would end with this command
-					return errors.New("this call needs approval, and has not run. Open `spine` in another terminal, and call again")
-				}
 				return printResult(command.OutOrStdout(), response, asJSON)
 			})
 		},
@@ -101,6 +98,9 @@ func callOnce(ctx context.Context, p *proxy.Proxy, tool string, arguments []byte
 	}
 	if last.Error != nil {
 		return nil, wire.ErrorOf(last.Error)
+	}
+	if len(*p.State(ipc.TopicHolds).Holds) > 0 { // the hold ends with this session
+		return nil, errors.New("this call needs approval, and has not run. Open `spine` in another terminal, and call again")
 	}
 	return last.Result, nil
 }

@@ -41,6 +41,13 @@ func (e *Entry) Hide(reason string) {
 	}
 }
 
+// Redefine gives e another definition, in a Tool of its own: an earlier Screen
+// may still hold the last one.
+func (e *Entry) Redefine(definition []byte) {
+	tool := *e.Tool
+	tool.Definition, e.Tool = definition, &tool
+}
+
 // Prompt is one prompt.
 type Prompt struct {
 	Server, Name string

@@ -6,7 +6,7 @@ import (
 )
 
 // turnWait is how long a call waits for an earlier one that is held up.
-const turnWait = 250 * time.Millisecond
+const turnWait = 500 * time.Millisecond
 
 // queue holds a session's calls from when they come until they are sent. Calls
 // pass the chain side by side, and without it a read would overtake the write

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,8 +17,8 @@ const (
 	// each of its last steps.
 	answerGrace = 50 * time.Millisecond
 	closeGrace  = 20 * time.Millisecond
-	// Input that ends within scriptWindow, and did not wait for its first
-	// answer, is a script's. Its requests get scriptGrace to finish.
+	// A file, or input that does not wait for its first answer and ends within
+	// scriptWindow, is a script's. Its requests get scriptGrace to finish.
 	scriptWindow = 250 * time.Millisecond
 	scriptGrace  = time.Minute
 
@@ -55,7 +56,7 @@ func ServeStdio(ctx context.Context, host Host, in io.Reader, out io.Writer, max
 		}
 	}
 	grace := answerGrace
-	if f.pipelined.Load() && time.Since(began) < scriptWindow {
+	if isFile(in) || f.pipelined.Load() && time.Since(began) < scriptWindow {
 		grace = scriptGrace
 	}
 	waitAtMost(ctx, grace, func() {
@@ -64,6 +65,15 @@ func ServeStdio(ctx context.Context, host Host, in io.Reader, out io.Writer, max
 		<-f.out.Done()
 	})
 	return nil
+}
+
+func isFile(in io.Reader) bool {
+	file, ok := in.(fs.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 // close ends the session, which answers what is still open with an error.
