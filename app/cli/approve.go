@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"spine/ipc"
 	"spine/views/widget"
+	"spine/views/wizard"
 )
 
 func approveCommand(o *options) *cobra.Command {
@@ -26,7 +26,7 @@ func approveCommand(o *options) *cobra.Command {
 }
 
 func approveHeld(ctx context.Context, held heldCall) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+	if !wizard.OnTerminal() {
 		return errors.New("approve needs a terminal, so that a person sees the call first")
 	}
 	// What the call is comes last, where long arguments cannot push it off the screen.

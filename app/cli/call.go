@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +55,7 @@ func callArguments(args []string, stdin io.Reader) (arguments []byte, err error)
 			return nil, err
 		}
 	}
-	arguments = bytes.TrimSpace(bytes.TrimPrefix(arguments, []byte("\ufeff")))
+	arguments = wire.Trim(arguments)
 	if err := wire.Check(arguments); err != nil {
 		return nil, fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}

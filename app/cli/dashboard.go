@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"spine/app"
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
 	"spine/views"
+	"spine/views/wizard"
 )
 
 func dashboardCommand(o *options) *cobra.Command {
@@ -38,7 +38,7 @@ func dashboardCommand(o *options) *cobra.Command {
 func openCockpit(ctx context.Context, configFlag string) error {
 	for {
 		cfg, err := cockpitConfig(configFlag)
-		if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
+		if !wizard.OnTerminal() || os.Getenv("TERM") == "dumb" {
 			return printStatus(ctx, cfg, err)
 		}
 		sequel, err := runCockpit(ctx, cfg, err)

@@ -8,9 +8,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"spine/app/demo"
+	"spine/views/wizard"
 )
 
 func demoCommand(*options) *cobra.Command {
@@ -38,7 +38,7 @@ func runDemo(command *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	watched := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd()))
+	watched := wizard.OnTerminal()
 	d, err := demo.Start(self, !watched)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func ReadBody(body io.Reader, length int64, limit int) ([]byte, error) {
 	if buffer.Len() > limit {
 		return nil, wire.Oversize(limit, buffer.Bytes(), nil)
 	}
-	return bytes.TrimSpace(bytes.TrimPrefix(buffer.Bytes(), []byte("\ufeff"))), nil
+	return wire.Trim(buffer.Bytes()), nil
 }
 
 // Subject returns what the Mcp-Name header of a modern request names, if the

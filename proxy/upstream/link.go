@@ -112,7 +112,7 @@ func (l *link) post(m wire.Message) {
 		defer cancel()
 		_ = l.conn.Send(ctx, l.outgoing(m)) // a broken connection shows in its requests
 	}
-	if l.server.settings.Load().Command != "" {
+	if l.server.onStdio() {
 		send()
 	} else {
 		go send()

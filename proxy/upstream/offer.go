@@ -40,7 +40,7 @@ func newOffer(revision string, hello []byte) *Offer {
 // compact makes JSON from one server fit to stand beside that of others.
 func compact(value []byte) ([]byte, error) {
 	var out bytes.Buffer
-	err := json.Compact(&out, bytes.ToValidUTF8(value, []byte("\uFFFD")))
+	err := json.Compact(&out, value)
 	return out.Bytes(), err
 }
 

@@ -60,7 +60,7 @@ func (l *link) narrow(ctx context.Context, suspects []*pending) ([]*pending, err
 		case count == 0:
 			return nil, errNobodyToAsk
 		case count == 1:
-			if len(suspects) == 1 && l.server.settings.Load().Command != "" {
+			if len(suspects) == 1 && l.server.onStdio() {
 				l.server.turns.learn(suspects)
 			}
 			return suspects, nil

@@ -93,7 +93,7 @@ func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 // sendInTurn lets the caller's next call go once this one is on its way. Over
 // HTTP that is at once, since Send lasts until the response.
 func (l *link) sendInTurn(ctx context.Context, out transport.Outgoing, ordered call.Ordered) error {
-	if ordered != nil && l.server.settings.Load().Command == "" {
+	if ordered != nil && !l.server.onStdio() {
 		ordered.PassTurn()
 	} else if ordered != nil {
 		defer ordered.PassTurn()

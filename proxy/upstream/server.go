@@ -83,6 +83,8 @@ func (s *Server) configure(settings configs.Server) {
 	s.poke()
 }
 
+func (s *Server) onStdio() bool { return s.settings.Load().Command != "" }
+
 func (s *Server) poke() {
 	select {
 	case s.poked <- struct{}{}:

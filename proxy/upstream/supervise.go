@@ -161,7 +161,7 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 		wasUp && errors.Is(err, transport.ErrSessionExpired)
 	if !planned {
 		s.failures.Add(1)
-		if s.settings.Load().Command != "" {
+		if s.onStdio() {
 			err = s.health.explain(err)
 		}
 	}
@@ -201,7 +201,7 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 // disconnect closes l. Calls that can still be answered are waited for, unless
 // spine is shutting down.
 func (s *Server) disconnect(l *link, cause error) {
-	if l.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || s.settings.Load().Command == "") {
+	if l.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || !s.onStdio()) {
 		s.pool.running.Go(func() {
 			l.drain(s.pool.ctx)
 			l.close(cause)

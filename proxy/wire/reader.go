@@ -40,7 +40,7 @@ func NewReader(in io.Reader, limit func() int) *Reader {
 func (r *Reader) Next() ([]byte, error) {
 	for {
 		line, err := r.line()
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+		if line = Trim(line); len(line) > 0 {
 			Unfold(line)
 			return line, nil
 		}
@@ -76,6 +76,9 @@ func (r *Reader) line() ([]byte, error) {
 		}
 	}
 }
+
+// Trim takes a byte order mark and white space from around a message.
+func Trim(message []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(message, []byte("\ufeff"))) }
 
 // Unfold turns the line breaks of JSON into spaces, in place. JSON may hold a
 // bare CR, at which many servers would end the line and read what follows as a
