@@ -235,7 +235,9 @@ func TestWithoutATerminalItPrintsAStatus(t *testing.T) {
 func awaitCleanExit(t *testing.T, term *harness.Terminal) {
 	t.Helper()
 	harness.Eventually(t, "a clean exit", func() bool {
-		term.Tmux("run-shell", "true") // tmux can miss a pane's exit until another child of its own ends
+		// tmux can miss a child's exit until another one ends. So start another,
+		// and do not wait for it: its exit may be missed too.
+		term.Tmux("run-shell", "-b", "true")
 		return term.Show("pane_dead_status") == "0"
 	})
 }

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,8 +40,10 @@ func (h *Home) Terminal(width, height int, args ...string) *Terminal {
 // Tmux runs a tmux command, and returns what it prints.
 func (term *Terminal) Tmux(args ...string) string {
 	term.t.Helper()
-	command := exec.Command("tmux", append([]string{"-u", "-S", term.socket}, args...)...)
-	command.Env = term.env
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	command := exec.CommandContext(ctx, "tmux", append([]string{"-u", "-S", term.socket}, args...)...)
+	command.Env, command.WaitDelay = term.env, Patience // tmux's server holds the output open too
 	out, err := command.CombinedOutput()
 	if err != nil {
 		term.t.Fatalf("tmux %v: %v: %s", args, err, out)
