@@ -75,16 +75,21 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if len(reasons) == 0 && confirmed == nil && s.count.Load() == 0 {
 		return next(ctx, c)
 	}
+	if refusal := s.admit(ctx, c, reasons, confirmed); refusal != nil {
+		return refusal
+	}
+	return next(ctx, c)
+}
+
+// admit returns nil once c may run, or else the answer to give instead.
+func (s *Stage) admit(ctx context.Context, c *call.Call, reasons []call.Hold, confirmed *hold) *call.Result {
 	for {
 		h, refusal := s.holdFor(c, reasons, confirmed)
-		if h != nil {
-			refusal = s.await(ctx, c, h)
-		}
-		if refusal != nil {
+		if h == nil {
 			return refusal
 		}
-		if h == nil {
-			return next(ctx, c)
+		if refusal := s.await(ctx, c, h); refusal != nil {
+			return refusal
 		}
 		for _, checker := range s.deps.Checkers {
 			if refusal := checker.Check(c); refusal != nil {
@@ -92,7 +97,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 			}
 		}
 		if reasons, confirmed = s.reasons(c), nil; h.covers(c, reasons) {
-			return next(ctx, c)
+			return nil
 		}
 		c.Note(store.Note{Guard: guard, Message: "the approval did not cover a reason or a path that came up since"})
 	}

@@ -97,7 +97,12 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if !t.cacheable || c.NeedsApproval {
 		return next(ctx, c)
 	}
-	ended := t.writes.ended.Load()
+	return s.read(ctx, c, k, t.writes, next)
+}
+
+// read answers from the cache, or else from the server, and keeps that answer if it may.
+func (s *Stage) read(ctx context.Context, c *call.Call, k *cache, w *writes, next call.Handler) *call.Result {
+	ended := w.ended.Load()
 	id := key{c.Session.ID, c.Tool.Server, c.Tool.Name, sha256.Sum256(c.Args)}
 	var previous []file
 	e := s.get(k, id)
@@ -107,7 +112,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	// The files are looked at before the server reads them, so that an entry
 	// is never newer in its stamps than in its content.
 	files, known := look(c.Paths, previous)
-	if e != nil && known && e.writes == t.writes.begun.Load() && slices.EqualFunc(files, previous, file.same) {
+	if e != nil && known && e.writes == w.begun.Load() && slices.EqualFunc(files, previous, file.same) {
 		s.put(k, id, &entry{e.result, e.stored, e.writes, files})
 		r := e.result.Clone()
 		r.Outcome = store.OutcomeCached
@@ -118,7 +123,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	// A result that addresses the model must raise its alarm each time, and
 	// one that rests on the client's answer must ask again.
 	flagged := slices.ContainsFunc(c.Notes[notes:], func(note store.Note) bool { return note.Event == store.EventInjection })
-	if known && r.Outcome == store.OutcomeOK && !flagged && !r.Asked && t.writes.begun.Load() == ended {
+	if known && r.Outcome == store.OutcomeOK && !flagged && !r.Asked && w.begun.Load() == ended {
 		s.put(k, id, &entry{r.Clone(), asked, ended, files})
 	}
 	return r

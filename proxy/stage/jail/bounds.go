@@ -32,8 +32,7 @@ const (
 // bounds are the limits that one config sets.
 type bounds struct {
 	own       []localfs.Folded
-	names     []ownName // own, as text would hold them
-	roots     []string  // resolved; nil sets no limit
+	roots     []string // resolved; nil sets no limit
 	denied    localfs.Patterns
 	files     localfs.Patterns
 	templates localfs.Patterns // exceptions to wildcards, outside denied folders
@@ -50,7 +49,6 @@ func newBounds(config *configs.Config) *bounds {
 		templates: localfs.Files(strings.Fields(templates)...),
 		harmless:  localfs.Files(strings.Fields(aboutSecrets)...),
 		allowed:   localfs.Trees(dir, settings.AllowedPatterns...),
-		names:     ownNames(config),
 		maxSize:   settings.MaxFileSize,
 	}
 	// Dotfile managers keep these elsewhere, under other names, behind links.

@@ -29,18 +29,26 @@ const maxEncodings = 3
 
 func (p *profile) collect(found []mention, value []byte, outer role, encodings int) []mention {
 	var keys [16]role // the role of the latest key at each depth
+	var latest struct {
+		key []byte
+		role
+	}
 	for s := range wire.Strings(value) {
 		literal, depth := value[s.Start:s.End], min(s.Depth, len(keys)-1)
 		r := outer
 		if s.IsKey {
 			// A path can be a key too: {"files": {"src/a.go": "…"}}.
-			keys[depth] = p.role(literal)
+			latest.key, latest.role = literal, p.role(literal)
+			keys[depth] = latest.role
 			clear(keys[depth+1:])
 			if r = (role{kind: unknown}); insidePaths(keys[:depth]) && bytes.ContainsAny(literal, `./\`) {
 				r.kind = isPath
 			}
 		} else if s.Key != nil {
-			if r = p.role(s.Key); r.label && !p.pages && insidePaths(keys[:depth]) {
+			if r = latest.role; !bytes.Equal(s.Key, latest.key) {
+				r = p.role(s.Key)
+			}
+			if r.label && !p.pages && insidePaths(keys[:depth]) {
 				r.kind = isPath
 			}
 		}

@@ -62,6 +62,20 @@ func (in *inspection) run(mentions []mention) string {
 	return in.sizes()
 }
 
+// paths returns the local files that the call names, each once.
+func (in *inspection) paths() (paths []string) {
+	if !in.server.jailed {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, t := range append(in.targets, in.contexts...) {
+		if !seen[t.Path] {
+			seen[t.Path], paths = true, append(paths, filepath.FromSlash(t.Path))
+		}
+	}
+	return paths
+}
+
 // inspect judges every spelling of a mention, and keeps its likeliest place.
 func (in *inspection) inspect(m mention) string {
 	names, explicit := spellings(m.text, in.windows)

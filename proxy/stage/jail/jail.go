@@ -7,10 +7,8 @@
 package jail
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -30,6 +28,7 @@ type Stage struct {
 type settings struct {
 	config   *configs.Config
 	bounds   func() *bounds
+	own      func() ownNames
 	profiles call.Memo[*profile]
 }
 
@@ -41,7 +40,11 @@ func New(roots func(server string) []string) *Stage {
 
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) {
-	s.current.Store(&settings{config: config, bounds: sync.OnceValue(func() *bounds { return newBounds(config) })})
+	s.current.Store(&settings{
+		config: config,
+		bounds: sync.OnceValue(func() *bounds { return newBounds(config) }),
+		own:    sync.OnceValue(func() ownNames { return newOwnNames(config) }),
+	})
 }
 
 // Handle implements call.Stage.
@@ -57,28 +60,16 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	current := s.current.Load()
 	p := current.profiles.Get(c.Tool, func(t *call.Tool) *profile { return newProfile(t, newServer(current.config, t.Server)) })
 	c.Paths = nil
-	mentions := p.mentions(c)
-	if len(mentions) == 0 {
-		return refuse(c, p.quotesOwn(c, current))
-	}
-	in := inspection{Stage: s, bounds: current.bounds(), profile: p, call: c}
-	if refusal := refuse(c, cmp.Or(in.run(mentions), p.quotesOwn(c, current))); refusal != nil {
-		return refusal
-	}
-	if !p.server.jailed {
-		return nil
-	}
-	seen := map[string]bool{}
-	for _, t := range slices.Concat(in.targets, in.contexts) {
-		if !seen[t.Path] {
-			seen[t.Path], c.Paths = true, append(c.Paths, filepath.FromSlash(t.Path))
+	var problem string
+	if mentions := p.mentions(c); len(mentions) > 0 {
+		in := inspection{Stage: s, bounds: current.bounds(), profile: p, call: c}
+		if problem = in.run(mentions); problem == "" {
+			c.Paths = in.paths()
 		}
 	}
-	return nil
-}
-
-// refuse returns nil if there is no problem.
-func refuse(c *call.Call, problem string) *call.Result {
+	if problem == "" {
+		problem = current.own().namedIn(c.Args, p, s.windows)
+	}
 	if problem == "" {
 		return nil
 	}

@@ -375,6 +375,8 @@ func BenchmarkCheck(b *testing.B) {
 		return `{"paths":[` + strings.Repeat(`"@/proj/src/main.go",`, n-1) + `"@/proj/a.txt"]}`
 	}
 	for _, test := range [][2]string{
+		{"query", `{"query":"how the scheduler parks a thread"}`},
+		{"16 KiB of code", fmt.Sprintf(`{"content":%q}`, strings.Repeat("\t// a comment on a/b\n\tx := f(\"text\", 10)\n", 400))},
 		{"no path", `{"message":"hello there","id":"A-17","n":3}`}, {"url", `{"url":"https://example.com/a/b"}`},
 		{"absolute", `{"path":"@/proj/src/main.go"}`}, {"relative", `{"path":"src/main.go"}`}, {"100 paths", many(100)}, {"1000 paths", many(1000)},
 		{"1 MiB write", fmt.Sprintf(`{"path":"@/proj/new","content":%q}`, strings.Repeat("a line of \"text\" in a file here\n", 1<<15))},

@@ -44,12 +44,7 @@ func (s *Stage) usesIn(c *call.Call) (uses []use) {
 }
 
 func mayHoldPlaceholder(args []byte) bool {
-	if len(args) < len(scan.PlaceholderPrefix) {
-		return false
-	}
-	// The characters of the prefix lie between \u0040 and \u005f.
-	return bytes.Contains(args, []byte(scan.PlaceholderPrefix)) ||
-		bytes.Contains(args, []byte(`u004`)) || bytes.Contains(args, []byte(`u005`))
+	return bytes.Contains(args, []byte(scan.PlaceholderPrefix)) || wire.EscapesASCII(args)
 }
 
 func (s *Stage) find(c *call.Call, value []byte, inURI bool) (uses []use) {

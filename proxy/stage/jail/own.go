@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"spine/configs"
-	"spine/proxy/call"
 	"spine/proxy/localfs"
 	"spine/proxy/wire"
 )
@@ -22,50 +21,86 @@ type ownName struct {
 	shared bool
 }
 
-func ownNames(config *configs.Config) (names []ownName) {
-	folder, home := configs.UserDirs().Config, filepath.ToSlash(configs.Resolve("", "~"))
-	for _, own := range append(config.OwnPaths(), folder) {
+// ownNames finds spine's own paths inside text.
+type ownNames struct {
+	names []ownName
+	// endings holds how the last name of each path begins. Text that has none
+	// of them after a separator, as most has not, need not be decoded.
+	endings [][]byte
+}
+
+func newOwnNames(config *configs.Config) (o ownNames) {
+	paths, home := config.OwnPaths(), filepath.ToSlash(configs.Resolve("", "~"))
+	add := func(own string, shared bool) {
 		name := filepath.ToSlash(own)
 		if !filepath.IsAbs(own) || localfs.Within(name, "/dev") { // a log may go to /dev/null
-			continue
+			return
 		}
 		forms := slices.Compact([]string{name, localfs.Real(name)})
 		if rest, ok := strings.CutPrefix(name, home+"/"); ok {
 			forms = append(forms, "~/"+rest, "$HOME/"+rest, "${HOME}/"+rest)
 		}
 		for _, form := range forms {
-			names = append(names, ownName{flatten([]byte(form)), own, own == folder && !slices.Contains(config.OwnPaths(), own)})
+			text := flatten([]byte(form))
+			o.names = append(o.names, ownName{text, own, shared})
+			ending := text[bytes.LastIndexByte(text, '/')+1:]
+			if end := bytes.IndexFunc(ending, func(char rune) bool { return char > '~' || char == '"' }); end >= 0 {
+				ending = ending[:end] // JSON may write the rest otherwise
+			}
+			if !o.startsEnding(ending) {
+				o.endings = append(o.endings, ending)
+			}
 		}
 	}
-	return names
+	for _, own := range paths {
+		add(own, false)
+	}
+	add(configs.UserDirs().Config, true)
+	return o
 }
 
-// quotesOwn looks for spine's own paths inside the text of a call, such as SQL
-// or a command, and returns the problem or "". A file's content may name them.
-func (p *profile) quotesOwn(c *call.Call, current *settings) string {
-	if !maySeparate(c.Args) {
+func (o ownNames) startsEnding(raw []byte) bool {
+	for _, ending := range o.endings {
+		if len(ending) == 0 || len(raw) >= len(ending) && raw[0]|0x20 == ending[0]|0x20 && bytes.EqualFold(raw[:len(ending)], ending) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayBeIn reports whether raw JSON may name one of the paths.
+func (o ownNames) mayBeIn(raw []byte, windows bool) bool {
+	follows := func(separator byte) bool {
+		for rest := raw; ; {
+			at := bytes.IndexByte(rest, separator)
+			if rest = rest[at+1:]; at < 0 || o.startsEnding(rest) {
+				return at >= 0
+			}
+		}
+	}
+	return follows('/') || windows && follows('\\') || wire.EscapesASCII(raw)
+}
+
+// namedIn looks for the paths inside the text of a call, such as SQL or a
+// command, and returns the problem or "". A file's content may name them.
+func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
+	if !o.mayBeIn(args, windows) {
 		return ""
 	}
-	var buffer [512]byte
-	text := buffer[:0]
-	for s := range wire.Strings(c.Args) {
-		literal := c.Args[s.Start:s.End]
-		if p.writesFile && (s.Key == nil || !p.role(s.Key).runs) || !maySeparate(literal) {
+	var text []byte
+	for s := range wire.Strings(args) {
+		literal := args[s.Start:s.End]
+		if p.writesFile && (s.Key == nil || !p.role(s.Key).runs) || !o.mayBeIn(literal, windows) {
 			continue
 		}
 		text = flatten(wire.AppendText(slices.Grow(text[:0], len(literal)), literal))
-		for _, name := range current.bounds().names {
+		for _, name := range o.names {
 			if name.in(text) {
 				return fmt.Sprintf("its text names %q, which %s", name.path, ownProblem)
 			}
 		}
 	}
 	return ""
-}
-
-// maySeparate reports whether JSON has a slash, or an escape that may be one.
-func maySeparate(raw []byte) bool {
-	return bytes.IndexByte(raw, '/') >= 0 || bytes.IndexByte(raw, '\\') >= 0
 }
 
 // flatten lowers ASCII letters and makes each run of separators one slash, in place.
