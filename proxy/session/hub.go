@@ -101,7 +101,7 @@ func (h *Hub) greet(r *request) {
 func (h *Hub) Open(client string, standing transport.Sink) transport.Session {
 	s := &session{
 		hub: h, id: strings.ToLower(rand.Text()[:12]), user: client, standing: standing, started: time.Now(),
-		requests: map[*request]struct{}{}, questions: map[string]*question{}, initialized: make(chan struct{}),
+		questions: map[string]*question{}, initialized: make(chan struct{}),
 	}
 	s.ctx, s.end = context.WithCancel(context.Background())
 	h.mu.Lock()

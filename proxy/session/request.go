@@ -19,7 +19,10 @@ type request struct {
 	wire.Message
 	session *session
 	out     transport.Sink
+	ctx     context.Context
 	cancel  context.CancelCauseFunc
+	refusal *wire.Error // why it is not served, if so
+	index   int         // among the session's open requests
 	place   place
 
 	as               *call.Session
@@ -96,6 +99,35 @@ func (r *request) identifyModern(meta []byte) *wire.Error {
 		r.as = r.session.introduce(wire.Get(meta, wire.MetaClient), "", nil).Session
 	}
 	return nil
+}
+
+// finish answers r, unless it is cancelled.
+func (r *request) finish() {
+	defer r.cancel(nil)
+	s := r.session
+	if r.refusal != nil {
+		r.reject(r.refusal)
+		_ = r.out.Send(r.refusal.Reply(r.ID)) // the transport acts on its own failures
+		return
+	}
+	defer s.untrack(r)
+	if r.Method == "initialize" {
+		defer s.hub.Pool.Start() // once it is answered, which starting would delay
+		defer s.shook(stepAnswered)
+	}
+	response := r.serve(r.ctx)
+	if r.ctx.Err() != nil {
+		if !errors.Is(context.Cause(r.ctx), errSessionEnded) {
+			return
+		}
+		response = wire.Errorf(wire.CodeInternal, "the session ended before this request did; it may have run").Reply(nil)
+	}
+	response.ID = r.ID
+	_ = r.out.Send(response)
+}
+
+func (r *request) reject(err *wire.Error) {
+	r.session.Rejected(wire.Errorf(err.Code, "%s: %s", shorten(r.Method), err.Message))
 }
 
 // serve returns the response to r, without its id.

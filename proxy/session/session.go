@@ -2,7 +2,7 @@ package session
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,7 +41,7 @@ type session struct {
 	closing       sync.Once
 
 	mu            sync.Mutex
-	requests      map[*request]struct{}
+	requests      []*request // the open ones, in no order
 	lastQuestion  int64
 	questions     map[string]*question // spine's open requests, by raw id
 	parked        map[string]*parkedCall
@@ -96,35 +96,11 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 		return nil
 	}
 	r := &request{session: s, Message: m, out: out}
-	ctx, r.cancel = context.WithCancelCause(ctx)
-	err := r.identify()
-	if err == nil {
-		err = s.track(r)
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	if r.refusal = r.identify(); r.refusal == nil {
+		r.refusal = s.track(r)
 	}
-	if r.isCall() {
-		s.queue.join(&r.place)
-	}
-	return func() {
-		defer s.untrack(r)
-		if m.Method == "initialize" && err == nil {
-			defer s.hub.Pool.Start() // once it is answered, which starting would delay
-			defer s.shook(stepAnswered)
-		}
-		var response wire.Message
-		if err != nil {
-			r.reject(err)
-			response = err.Reply(nil)
-		} else {
-			response = r.serve(ctx)
-		}
-		if ctx.Err() != nil && errors.Is(context.Cause(ctx), errSessionEnded) {
-			response = wire.Errorf(wire.CodeInternal, "the session ended before this request did; it may have run").Reply(nil)
-		} else if ctx.Err() != nil {
-			return
-		}
-		response.ID = m.ID
-		_ = out.Send(response) // the transport acts on its own failures
-	}
+	return r.finish
 }
 
 // Rejected implements transport.Auditor.
@@ -137,10 +113,7 @@ func (s *session) Rejected(err *wire.Error) {
 	s.hub.Record(e)
 }
 
-func (r *request) reject(err *wire.Error) {
-	r.session.Rejected(wire.Errorf(err.Code, "%s: %s", shorten(r.Method), err.Message))
-}
-
+// track opens r, and gives a call its place in the queue.
 func (s *session) track(r *request) *wire.Error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -150,16 +123,19 @@ func (s *session) track(r *request) *wire.Error {
 	if len(s.requests) >= maxRequests {
 		return wire.Errorf(wire.CodeInvalidRequest, "this session already has %d requests open", maxRequests)
 	}
-	s.requests[r] = struct{}{}
+	if r.index, s.requests = len(s.requests), append(s.requests, r); r.isCall() {
+		s.queue.join(&r.place)
+	}
 	return nil
 }
 
 func (s *session) untrack(r *request) {
-	r.cancel(nil)
 	r.PassTurn()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.requests, r)
+	last := len(s.requests) - 1
+	s.requests[r.index], s.requests[last].index = s.requests[last], r.index
+	s.requests = slices.Delete(s.requests, last, last+1)
 }
 
 func (s *session) notified(m wire.Message) {
@@ -199,7 +175,7 @@ func (s *session) isReady() bool { return s.handshake.Load() == stepAnswered|ste
 func (s *session) cancel(id []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for r := range s.requests {
+	for _, r := range s.requests {
 		if string(r.ID) == string(id) || wire.IsString(id) && wire.TextIs(r.ID, wire.Text(id)) {
 			r.cancel(nil)
 		}
@@ -233,7 +209,7 @@ func (s *session) Close() {
 		s.end()
 		s.hub.forget(s)
 		s.mu.Lock()
-		for r := range s.requests {
+		for _, r := range s.requests {
 			r.cancel(errSessionEnded)
 		}
 		subscriptions := s.subscriptions

@@ -32,7 +32,7 @@ func (l *link) asked(m wire.Message, cause []byte) {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	l.mu.Lock()
 	_, repeated := l.asks[string(m.ID)]
-	refused := repeated || len(l.asks) >= maxAsks || l.lost != nil
+	refused := repeated || len(l.asks) >= maxAsks || l.lost
 	if !refused {
 		l.asks[string(m.ID)] = cancel
 	}
@@ -135,7 +135,9 @@ func (l *link) stopClocks(calls []*pending) (restart func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, p := range calls {
-		p.questions, p.asked = append(slices.DeleteFunc(p.questions, func(q *question) bool { return q.over }), q), true
+		if l.pending[p.id] == p {
+			p.questions = append(slices.DeleteFunc(p.questions, func(q *question) bool { return q.over }), q)
+		}
 	}
 	return func() {
 		l.mu.Lock()

@@ -12,14 +12,6 @@ import (
 // maxRounds caps how often a modern server may ask for input in one call.
 const maxRounds = 32
 
-// handshakeParams takes from params what only a modern server reads.
-func (l *link) handshakeParams(ctx context.Context, params []byte) []byte {
-	if level := wire.Get(params, "_meta", wire.MetaLogLevel); level != nil {
-		l.server.LowerLogLevel(ctx, wire.Text(level))
-	}
-	return wire.DeleteMeta(params, wire.MetaVersion, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel)
-}
-
 // modernParams adds what a modern server wants with each request.
 func (l *link) modernParams(r Request) []byte {
 	meta, capabilities := wire.Get(r.Params, "_meta"), l.hello.Capabilities
@@ -38,10 +30,10 @@ func (l *link) modernParams(r Request) []byte {
 
 // requestModern puts each of the server's input requests to the caller and
 // tries again, until there is a complete result.
-func (l *link) requestModern(ctx context.Context, r Request) (wire.Message, error) {
+func (l *link) requestModern(ctx context.Context, r Request, token []byte) (wire.Message, error) {
 	r.Params = l.modernParams(r)
 	for round := range maxRounds {
-		response, err := l.send(ctx, r)
+		response, err := l.send(ctx, r, token)
 		if err != nil && round > 0 { // the call has begun, so it must not start over
 			err = errors.New(err.Error())
 		}

@@ -49,9 +49,9 @@ func (l *link) answered(m wire.Message) {
 	id := numberOf(m.ID)
 	if p := l.pending[id]; p == nil {
 		delete(l.departed.abandoned, id) // a late reply, which is dropped
-	} else if !p.response.IsResponse() {
+	} else {
 		p.response = m
-		p.finish(errAnswered)
+		l.finish(p, nil)
 	}
 }
 
@@ -59,6 +59,9 @@ func (l *link) answered(m wire.Message) {
 func numberOf(id []byte) int64 {
 	if wire.IsString(id) {
 		id = id[1 : len(id)-1]
+	}
+	if number, err := strconv.ParseInt(string(id), 10, 64); err == nil {
+		return number
 	}
 	number, _ := strconv.ParseFloat(string(id), 64)
 	return int64(number)
@@ -69,7 +72,7 @@ func numberOf(id []byte) int64 {
 func (l *link) unreadable(line []byte, m wire.Message, err *wire.Error) {
 	answers := wire.LooksLikeResponse(line) || wire.Get(line, "jsonrpc") != nil && wire.Get(line, "method") == nil
 	if answers && l.withPending(m.ID, func(p *pending) {
-		p.finish(wire.Errorf(err.Code, "its answer is not valid JSON-RPC: %v", err))
+		l.finish(p, wire.Errorf(err.Code, "its answer is not valid JSON-RPC: %v", err))
 	}) {
 		return
 	}
@@ -84,7 +87,7 @@ func (l *link) unreadable(line []byte, m wire.Message, err *wire.Error) {
 func (l *link) Dropped(err *wire.OversizeError) {
 	if !err.Response && err.ID != nil { // a request, whose id is none of spine's
 		l.post(wire.Errorf(wire.CodeInvalidRequest, "%v", err).Reply(err.ID))
-	} else if !l.withPending(err.ID, func(p *pending) { p.finish(err) }) {
+	} else if !l.withPending(err.ID, func(p *pending) { l.finish(p, err) }) {
 		slog.Warn("server "+l.server.Name+": dropped a message", "error", err)
 	}
 }

@@ -32,7 +32,7 @@ type link struct {
 	mu       sync.Mutex
 	lastID   int64
 	pending  map[int64]*pending
-	lost     error         // no answer can come any more
+	lost     bool          // no answer can come any more
 	finished chan struct{} // if not nil, closed when the next request ends
 	sweeper  *time.Timer   // one timer serves every deadline
 	sweepAt  time.Time
@@ -72,35 +72,31 @@ func (l *link) outgoing(m wire.Message) transport.Outgoing {
 
 // request makes r in the revision of the link.
 func (l *link) request(ctx context.Context, r Request) (wire.Message, error) {
+	meta := wire.Get(r.Params, "_meta")
+	token := wire.Get(meta, "progressToken")
 	if l.modern() {
-		return l.requestModern(ctx, r)
+		return l.requestModern(ctx, r, token)
 	}
-	if r.Caller != nil {
-		r.Params = l.handshakeParams(ctx, r.Params)
-		if l.server.turns.needed() {
-			release, err := l.server.turns.take(ctx, r)
-			if err != nil {
-				return wire.Message{}, err
-			}
-			defer release()
+	if meta != nil {
+		l.server.LowerLogLevel(ctx, wire.Text(wire.Get(meta, wire.MetaLogLevel)))
+		r.Params = wire.DeleteMeta(r.Params, wire.MetaVersion, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel)
+	}
+	if turns := &l.server.turns; r.Caller != nil && turns.needed(r.Params) {
+		if err := turns.take(ctx, r.Caller); err != nil {
+			return wire.Message{}, err
 		}
+		defer turns.release()
 	}
-	return l.send(ctx, r)
+	return l.send(ctx, r, token)
 }
 
-func toolOf(r Request) string { return wire.Text(wire.Get(r.Params, "name")) }
-
-// send makes one request as it is.
-func (l *link) send(ctx context.Context, r Request) (wire.Message, error) {
-	p := &pending{session: r.Session, caller: r.Caller, token: wire.Get(r.Params, "_meta", "progressToken")}
-	if r.Caller != nil && l.server.pool.deps.Clients.Shared() {
-		p.tool = toolOf(r)
-	}
+// send makes one request as it is. token is the progress token in its params, if any.
+func (l *link) send(ctx context.Context, r Request, token []byte) (wire.Message, error) {
 	out := l.outgoing(wire.Message{Method: r.Method, Params: r.Params, Extra: r.Extra})
-	if l.modern() {
+	if l.modern() && !l.server.onStdio() {
 		out.InputSchema = wire.Get(r.Definition, "inputSchema")
 	}
-	return l.exchange(ctx, p, out)
+	return l.exchange(ctx, &pending{session: r.Session, caller: r.Caller, params: r.Params, token: token}, out)
 }
 
 // post sends a notification or a response, without waiting for a remote
@@ -144,7 +140,7 @@ func (l *link) working() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, p := range l.pending {
-		if p.progressed || p.asked {
+		if p.progressed || p.asked() {
 			return true
 		}
 	}
@@ -207,16 +203,13 @@ func (l *link) Lost(err error) {
 	l.end(err)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.lost != nil {
-		return
-	}
-	l.lost = err
+	l.lost = true
 	l.sweeper.Stop()
 	for _, p := range l.pending {
 		if p.caller == nil {
-			p.finish(err)
+			l.finish(p, err)
 		} else { // not wrapped, so that nothing takes it for a reason to retry
-			p.finish(errors.New("the call may have run, but " + l.server.health.explain(err).Error()))
+			l.finish(p, errors.New("the call may have run, but "+l.server.health.explain(err).Error()))
 		}
 	}
 	for _, cancel := range l.asks {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"spine/proxy/call"
+	"spine/proxy/wire"
 )
 
 // A server on stdio cannot say which call a question or a log line comes from.
@@ -28,7 +29,7 @@ func (l *link) suspects(cause []byte) (suspects []*pending) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, p := range l.pending {
-		if p.caller != nil && !p.response.IsResponse() {
+		if p.caller != nil {
 			suspects = append(suspects, p)
 		}
 	}
@@ -54,13 +55,13 @@ func (l *link) narrow(ctx context.Context, suspects []*pending) ([]*pending, err
 	defer func() { l.unplaced-- }()
 	for {
 		// A call that was given up may well be the one that asked.
-		abandoned := slices.ContainsFunc(suspects, func(p *pending) bool { return l.pending[p.id] == nil && !p.response.IsResponse() })
+		abandoned := slices.ContainsFunc(suspects, func(p *pending) bool { return p.err != nil })
 		suspects = slices.DeleteFunc(suspects, func(p *pending) bool { return p.response.IsResponse() })
 		switch count := sessions(suspects); {
 		case count == 0:
 			return nil, errNobodyToAsk
 		case count == 1:
-			if len(suspects) == 1 && l.server.onStdio() {
+			if len(suspects) == 1 && l.server.onStdio() && l.server.pool.deps.Clients.Shared() {
 				l.server.turns.learn(suspects)
 			}
 			return suspects, nil
@@ -85,36 +86,42 @@ func (l *link) narrow(ctx context.Context, suspects []*pending) ([]*pending, err
 type turns struct {
 	any   atomic.Bool
 	tools sync.Map
-	once  sync.Once
-	turn  chan struct{}
+	turn  chan struct{} // full while one of them runs
 }
 
+func nameIn(params []byte) string { return wire.Text(wire.Get(params, "name")) }
+
 func (t *turns) learn(calls []*pending) {
-	t.once.Do(func() { t.turn = make(chan struct{}, 1) })
 	for _, p := range calls {
-		if p.tool != "" {
-			t.tools.Store(p.tool, true)
+		if name := nameIn(p.params); name != "" {
+			t.tools.Store(name, true)
 			t.any.Store(true)
 		}
 	}
 }
 
-func (t *turns) needed() bool { return t.any.Load() }
-
-func (t *turns) take(ctx context.Context, r Request) (release func(), err error) {
-	if _, asks := t.tools.Load(toolOf(r)); !asks {
-		return func() {}, nil
+// needed reports whether a call with these params must take its turn.
+func (t *turns) needed(params []byte) bool {
+	if !t.any.Load() {
+		return false
 	}
-	if ordered, ok := r.Caller.(call.Ordered); ok {
+	_, asks := t.tools.Load(nameIn(params))
+	return asks
+}
+
+func (t *turns) take(ctx context.Context, caller call.Caller) error {
+	if ordered, ok := caller.(call.Ordered); ok {
 		ordered.PassTurn()
 	}
 	select {
 	case t.turn <- struct{}{}:
-		return func() { <-t.turn }, nil
+		return nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }
+
+func (t *turns) release() { <-t.turn }
 
 // departures remembers the calls that have ended lately.
 type departures struct {
@@ -129,11 +136,12 @@ type departure struct {
 	at      time.Time
 }
 
-func (d *departures) note(p *pending, now time.Time) {
+func (d *departures) note(p *pending) {
+	now := p.ended
 	if p.session != d.last {
 		d.last, d.otherAt = p.session, d.lastAt
 	}
-	if d.lastAt = now; p.response.IsResponse() {
+	if d.lastAt = now; p.err == nil {
 		return
 	}
 	if d.abandoned == nil {

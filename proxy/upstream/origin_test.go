@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -16,35 +17,36 @@ func (sharedClients) Shared() bool      { return true }
 func (sharedClients) Sole() call.Caller { return nil }
 
 // sharedLink is a link to a server on stdio that several sessions use.
-type sharedLink struct {
-	*link
-	now time.Time
-}
+type sharedLink struct{ *link }
 
-func newSharedLink(t *testing.T) *sharedLink {
+var askParams = []byte(`{"name":"ask"}`)
+
+func newSharedLink(t *testing.T) sharedLink {
 	settings := configs.DefaultServer()
 	settings.Command = "server"
 	s := newServer(NewPool(Deps{Clients: sharedClients{}}), settings, "", nil)
 	s.configure(settings)
 	l := newLink(s, nil)
 	t.Cleanup(func() { l.sweeper.Stop() })
-	return &sharedLink{l, time.Now()}
+	return sharedLink{l}
 }
 
-func (l *sharedLink) tick() time.Time {
-	l.now = l.now.Add(time.Microsecond)
-	return l.now
+// tick waits until the clock has moved, so that events have an order.
+func tick() {
+	for now := time.Now(); !time.Now().After(now); {
+	}
 }
 
-func (l *sharedLink) begin(s *call.Session) *pending {
-	p := &pending{session: s, caller: struct{ call.Caller }{}, tool: "ask", finish: func(error) {}}
-	_ = l.register(p, l.tick())
+func (l sharedLink) begin(s *call.Session) *pending {
+	defer tick()
+	p := &pending{session: s, caller: struct{ call.Caller }{}, params: askParams}
+	_, _ = l.register(p)
 	return p
 }
 
-func (l *sharedLink) answer(p *pending) {
+func (l sharedLink) answer(p *pending) {
+	defer tick()
 	l.answered(wire.Message{ID: wire.Marshal(p.id), Result: []byte("{}")})
-	l.unregister(p, l.tick())
 }
 
 func TestALogLineGoesOnlyWhereItMustBelong(t *testing.T) {
@@ -71,16 +73,16 @@ func TestAQuestionGoesOnlyWhereItMustBelong(t *testing.T) {
 	asking, other := l.begin(a), l.begin(b)
 	suspects := l.suspects(nil)
 	l.answer(other)
-	if left, err := l.narrow(t.Context(), suspects); err != nil || len(left) != 1 || left[0] != asking || !l.server.turns.needed() {
+	if left, err := l.narrow(t.Context(), suspects); err != nil || len(left) != 1 || left[0] != asking || !l.server.turns.needed(askParams) {
 		t.Errorf("once the other call has ended: %v, %v", left, err)
 	}
 
 	givenUp := l.begin(b)
-	l.unregister(givenUp, l.tick())
+	l.fail(givenUp, context.Canceled)
 	if _, err := l.relay(t.Context(), wire.Message{Method: "elicitation/create"}, l.suspects(nil), true); !errors.Is(err, errAmbiguous) {
 		t.Errorf("after another session gave up a call: %v", err)
 	}
-	if l.answered(wire.Message{ID: wire.Marshal(givenUp.id), Result: []byte("{}")}); l.abandonedByAnother(a) {
+	if l.answer(givenUp); l.abandonedByAnother(a) {
 		t.Error("a late reply does not end the doubt")
 	}
 }

@@ -13,27 +13,30 @@ import (
 	"spine/proxy/wire"
 )
 
-// pending is a request that waits for its response.
+// pending is a request that waits for its response. The lock of its link
+// guards it until done is closed, and from then on the outcome never changes.
 type pending struct {
 	session *call.Session
 	caller  call.Caller
-	tool    string
+	params  []byte
 	token   []byte // the client's progress token
 	opening bool   // of the connection: it has no deadline, and is never cancelled
 	endless bool   // a subscription: it has no deadline, and keeps nothing busy
 
 	id         int64
-	deadline   time.Time
 	began      time.Time
-	questions  []*question // to its client; its clock stops while one is open
-	alone      bool
+	deadline   time.Time
+	abort      context.CancelFunc // ends its HTTP request, if it has one
+	questions  []*question        // to its client; its clock stops while one is open
 	progressed bool
-	asked      bool // so its duration is not the server's alone
-	response   wire.Message
-	finish     context.CancelCauseFunc
+
+	done     chan struct{}
+	response wire.Message
+	err      error
+	ended    time.Time
 }
 
-var errAnswered = errors.New("answered")
+func (p *pending) asked() bool { return len(p.questions) > 0 }
 
 // timeoutError ends a request that got neither a response nor progress.
 type timeoutError time.Duration
@@ -45,49 +48,38 @@ func (e timeoutError) Error() string {
 // exchange gives out an id, which is its progress token too, sends it and
 // waits. A request that is given up is cancelled at the server.
 func (l *link) exchange(ctx context.Context, p *pending, out transport.Outgoing) (wire.Message, error) {
-	ctx, p.finish = context.WithCancelCause(ctx)
-	defer p.finish(nil)
+	sending := ctx
+	if !l.server.onStdio() {
+		sending, p.abort = context.WithCancel(ctx)
+		defer p.abort()
+	}
 	ordered, _ := p.caller.(call.Ordered)
 	if ordered != nil {
 		ordered.AwaitTurn(l.server.Name)
 	}
-	began := time.Now()
-	if err := l.register(p, began); err != nil {
+	if ctx.Err() != nil {
+		return wire.Message{}, context.Cause(ctx)
+	}
+	var err error
+	if out.Alone, err = l.register(p); err != nil {
 		return wire.Message{}, fmt.Errorf("%w: %w", transport.ErrUnreachable, err)
 	}
 	if out.ID = strconv.AppendInt(nil, p.id, 10); p.token != nil {
 		out.Params = wire.SetMeta(out.Params, "progressToken", out.ID)
 	}
-	out.Alone = p.alone
-	sendErr := l.sendInTurn(ctx, out, ordered)
-	if sendErr == nil {
-		<-ctx.Done()
+	if err := l.sendInTurn(sending, out, ordered); err != nil && sending.Err() == nil && l.fail(p, err) {
+		return wire.Message{}, err
 	}
-	ended := time.Now()
-	response, asked := l.unregister(p, ended)
-	cause := context.Cause(ctx)
-	_, timedOut := errors.AsType[timeoutError](cause)
-	timedOut = timedOut && !response.IsResponse()
-	if p.caller != nil && !asked && (response.IsResponse() || timedOut) {
-		l.server.observe(ended, ended.Sub(began))
+	select {
+	case <-p.done:
+	case <-ctx.Done():
+		l.fail(p, context.Cause(ctx))
 	}
-	switch {
-	case response.IsResponse():
-		if p.caller != nil && l.server.failures.Load() != 0 {
-			l.server.failures.Store(0)
-		}
-		return response, nil
-	case cause == nil:
-		return response, sendErr
-	case timedOut:
-		l.server.failures.Add(1)
-		l.timedOut.Store(true)
-		l.server.poke()
+	l.account(p)
+	if p.err != nil && !p.opening {
+		l.post(wire.Message{Method: "notifications/cancelled", Params: wire.Marshal(wire.Object{"requestId": p.id, "reason": p.err.Error()})})
 	}
-	if !p.opening {
-		l.post(wire.Message{Method: "notifications/cancelled", Params: wire.Marshal(wire.Object{"requestId": p.id, "reason": cause.Error()})})
-	}
-	return response, cause
+	return p.response, p.err
 }
 
 // sendInTurn lets the caller's next call go once this one is on its way. Over
@@ -98,42 +90,70 @@ func (l *link) sendInTurn(ctx context.Context, out transport.Outgoing, ordered c
 	} else if ordered != nil {
 		defer ordered.PassTurn()
 	}
-	if ctx.Err() != nil {
-		return nil
-	}
 	return l.conn.Send(ctx, out)
 }
 
-func (l *link) register(p *pending, now time.Time) error {
+// account takes the outcome of p into the server's health.
+func (l *link) account(p *pending) {
+	s := l.server
+	_, timedOut := errors.AsType[timeoutError](p.err)
+	if p.caller != nil && !p.asked() && (p.err == nil || timedOut) {
+		s.observe(p.ended, p.ended.Sub(p.began))
+	}
+	if timedOut {
+		s.failures.Add(1)
+		l.timedOut.Store(true)
+		s.poke()
+	} else if p.err == nil && p.caller != nil && s.failures.Load() != 0 {
+		s.failures.Store(0)
+	}
+}
+
+// register opens p, and reports whether it is the only open request.
+func (l *link) register(p *pending) (alone bool, err error) {
+	p.done = make(chan struct{})
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.ctx.Err() != nil {
-		return context.Cause(l.ctx)
+		return false, context.Cause(l.ctx)
 	}
 	l.lastID++
-	p.began, p.alone = now, len(l.pending) == 0
-	p.id, l.pending[l.lastID] = l.lastID, p
-	l.extend(p, now)
-	return nil
+	p.id, p.began, l.pending[l.lastID] = l.lastID, time.Now(), p
+	l.extend(p, p.began)
+	return len(l.pending) == 1, nil
 }
 
-func (l *link) unregister(p *pending, now time.Time) (response wire.Message, asked bool) {
+// fail ends p with err, and reports whether it was still open.
+func (l *link) fail(p *pending, err error) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.pending, p.id)
-	if p.caller != nil && l.server.pool.deps.Clients.Shared() {
-		l.departed.note(p, now)
+	open := l.pending[p.id] == p
+	if open {
+		l.finish(p, err)
 	}
-	if !p.response.IsResponse() { // it may be the one that asked, and the others must not wait for that
+	return open
+}
+
+// finish ends an open request, with an error or with the response that it
+// holds. The caller holds the lock.
+func (l *link) finish(p *pending, err error) {
+	delete(l.pending, p.id)
+	p.err, p.ended = err, time.Now()
+	if p.caller != nil && l.server.pool.deps.Clients.Shared() {
+		l.departed.note(p)
+	}
+	if err != nil { // it may be the one that asked, and the others must not wait for that
 		for _, q := range p.questions {
 			l.restartClocks(q)
 		}
 	}
-	if l.lastUsed = now; l.finished != nil {
+	if l.lastUsed = p.ended; l.finished != nil {
 		close(l.finished)
 		l.finished = nil
 	}
-	return p.response, p.asked
+	if close(p.done); p.abort != nil {
+		p.abort()
+	}
 }
 
 // nextFinish is closed when a request ends. The caller holds the lock.
@@ -174,7 +194,7 @@ func (l *link) sweep() {
 		case time.Now().Before(p.deadline):
 			l.sweepBy(p.deadline)
 		default:
-			p.finish(timeoutError(l.server.settings.Load().Timeout.Duration()))
+			l.finish(p, timeoutError(l.server.settings.Load().Timeout.Duration()))
 		}
 	}
 }

@@ -65,7 +65,7 @@ func newServer(pool *Pool, settings configs.Server, launch string, predecessor *
 	s := &Server{
 		Name: settings.Name, pool: pool, launch: launch, predecessor: predecessor, state: ipc.ServerStarting,
 		poked: make(chan struct{}, 1), stopped: make(chan struct{}), changed: make(chan struct{}),
-		knownBy: time.Now().Add(firstStartWait),
+		knownBy: time.Now().Add(firstStartWait), turns: turns{turn: make(chan struct{}, 1)},
 	}
 	s.ctx, s.retire = context.WithCancel(pool.ctx)
 	if predecessor != nil {
