@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
 )
 
 // roster is the one row of the table trail. Its seal covers the count of
@@ -58,8 +57,7 @@ type chain struct {
 	blocks    blockIndex
 	unsettled []Event           // stored, but not yet in the totals
 	spent     map[account]int64 // not yet in the budget
-	args      []any
-	boxed     [textColumns]any // the last row's texts, which the next mostly shares
+	rows      inserter
 }
 
 // join adds this writer to the roster.
@@ -128,7 +126,7 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 		}
 		return s
 	})
-	clear(c.args)
+	c.rows.reset()
 	switch {
 	case err != nil:
 		c.blocks = blockIndex{}
@@ -144,42 +142,21 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 	return nil
 }
 
-const (
-	insertEvents = "INSERT INTO events VALUES "
-	eventValues  = "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
-	eventColumns = textColumns + 7
-	rowsAtOnce   = 16
-)
-
-var insertManyEvents = insertEvents + eventValues + strings.Repeat(","+eventValues, rowsAtOnce-1)
-
 // insert adds the statements that store events, and returns the new head.
 func (c *chain) insert(s *script, events []Event, ids []int64) link {
 	if len(events) == 0 {
 		return c.head
 	}
-	head, args := c.head, c.args[:0]
+	head := c.head
 	for i := range events {
 		r := events[i].record()
 		r.id, r.writer, r.seq = ids[i], c.writer, head.seq+1
-		head = link{r.seq, c.sealer.row(&r, head.mac)}
+		r.mac = c.sealer.row(&r, head.mac)
+		head = link{r.seq, r.mac}
 		c.blocks.add(s, &r)
-		args = append(args, r.id)
-		for column, text := range r.text {
-			if last, ok := c.boxed[column].(string); !ok || last != text {
-				c.boxed[column] = text
-			}
-		}
-		args = append(args, c.boxed[:]...)
-		args = append(args, r.micros, r.tokens, r.saved, r.writer, r.seq, head.mac)
+		c.rows.add(s, &r)
 	}
-	c.args = args
-	for ; len(args) >= rowsAtOnce*eventColumns; args = args[rowsAtOnce*eventColumns:] {
-		s.add(insertManyEvents, args[:rowsAtOnce*eventColumns]...)
-	}
-	for ; len(args) > 0; args = args[eventColumns:] {
-		s.add(insertEvents+eventValues, args[:eventColumns]...)
-	}
+	c.rows.flush(s)
 	s.add("UPDATE writers SET seq = ?, mac = ?, seal = ? WHERE writer = ?", head.seq, head.mac, c.sealer.head(c.writer, head), c.writer)
 	return head
 }

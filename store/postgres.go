@@ -96,13 +96,16 @@ func (db *postgresDB) ready(ctx context.Context) error {
 	return err
 }
 
-// number puts $1, $2… for the question marks.
+// number puts $1, $2… for the question marks, and $N for ?N.
 func number(query string) string {
-	parts := strings.Split(query, "?")
+	parts, last := strings.Split(query, "?"), 0
 	for i := 1; i < len(parts); i++ {
-		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+		if strings.IndexAny(parts[i], "123456789") != 0 {
+			last++
+			parts[i] = strconv.Itoa(last) + parts[i]
+		}
 	}
-	return strings.Join(parts, "")
+	return strings.Join(parts, "$")
 }
 
 func (db *postgresDB) query(ctx context.Context, query string, args ...any) (*sql.Rows, error) {

@@ -36,7 +36,7 @@ type Store struct {
 }
 
 // engine is a database that can hold the trail. Statements mark their
-// parameters with a question mark.
+// parameters with a question mark, and repeat the Nth with ?N.
 type engine interface {
 	// name tells people which database this is, and holds no password.
 	name() string

@@ -18,6 +18,7 @@ import (
 // engineTests run on both engines, each on a new store.
 var engineTests = map[string]func(*testing.T, *configs.Config){
 	"rows come back as written":        testRowsComeBack,
+	"rows that differ in one column":   testRowsThatDifferInOneColumn,
 	"proxies start together":           testProxiesStartTogether,
 	"queries agree with Match":         testQueriesAgreeWithMatch,
 	"one row for each call":            testOneRowForEachCall,
@@ -164,6 +165,29 @@ func testRowsComeBack(t *testing.T, cfg *configs.Config) {
 		t.Errorf("got %+v", e)
 	}
 	wantIntact(t, s, 2)
+}
+
+// Rows of one statement share the values that they have in common, and no others.
+func testRowsThatDifferInOneColumn(t *testing.T, cfg *configs.Config) {
+	s := open(t, cfg)
+	var want []Event
+	for column := colType; column <= colNotes; column++ {
+		events := sampleCalls("3f9a1c07e2b4", rowsAtOnce+1, time.Now().Truncate(time.Microsecond))
+		if odd := &events[column]; column == colNotes {
+			odd.Notes = []Note{{Guard: "odd"}}
+		} else {
+			*odd.texts()[column] = "odd"
+		}
+		must(t, s.queue.sink.take(batch{Events: events}))
+		must(t, s.Deliver(t.Context()))
+		want = append(want, events...)
+	}
+	wantIntact(t, s, len(want))
+	for i, got := range allEvents(t, s) {
+		if got.ID = 0; fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want[i]) {
+			t.Fatalf("got  %+v\nwant %+v", got, want[i])
+		}
+	}
 }
 
 // They race to create the store and the key, and mix commits with batches.
