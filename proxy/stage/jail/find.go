@@ -9,7 +9,8 @@ import (
 	"spine/proxy/wire"
 )
 
-// mention is a string in a call that may name a local file.
+// mention is a string in a call that may name a local file: as a whole, or, if
+// it is prose, in the operands of a command or a query.
 type mention struct {
 	text string
 	role role
@@ -52,6 +53,9 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 				r.kind = isPath
 			}
 		}
+		if r.syntax == shell || r.syntax == sql && mayQuote(literal) {
+			found = append(found, mention{wire.Text(literal), role{kind: prose, syntax: r.syntax}})
+		}
 		if r.kind == prose || r.kind == unknown && !mayBePath(literal[1:]) {
 			continue
 		}
@@ -66,6 +70,11 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 		found = append(found, mention{text, r})
 	}
 	return found
+}
+
+// mayQuote reports whether a raw string may have a quotation mark in it.
+func mayQuote(literal []byte) bool {
+	return bytes.IndexByte(literal, '\'') >= 0 || bytes.IndexByte(literal, '\\') >= 0
 }
 
 // insidePaths reports whether the nearest of the enclosing keys names paths.

@@ -43,16 +43,21 @@ type target struct {
 }
 
 func (in *inspection) run(mentions []mention) string {
+	// The folders that relative paths start from come first.
 	for _, bases := range []bool{true, false} {
 		for _, m := range mentions {
 			if m.role.base != bases {
 				continue
 			}
-			if problem := in.inspect(m); problem != "" {
+			if m.role.kind == prose {
+				if problem := in.operands(m); problem != "" {
+					return problem
+				}
+			} else if problem := in.inspect(m); problem != "" {
 				return fmt.Sprintf("%.300q %s", m.text, problem)
 			}
 			if len(in.targets)+len(in.contexts) > maxPaths {
-				return fmt.Sprintf("it names more than %d paths. Split it into smaller calls", maxPaths)
+				return tooManyPaths()
 			}
 		}
 	}
@@ -60,6 +65,10 @@ func (in *inspection) run(mentions []mention) string {
 		return problem
 	}
 	return in.sizes()
+}
+
+func tooManyPaths() string {
+	return fmt.Sprintf("it names more than %d paths. Split it into smaller calls", maxPaths)
 }
 
 // paths returns the local files that the call names, each once.
@@ -155,7 +164,7 @@ func (in *inspection) relative(name string) (*localfs.Place, string) {
 		chosen = likeliest(folders, name)
 	}
 	explain := func(start, problem string) string {
-		return fmt.Sprintf("(taken from %s; give an absolute path if another place is meant) %s", start, problem)
+		return fmt.Sprintf("(taken from %s; if another place is meant, give an absolute path, or ask the user to set the server's cwd) %s", start, problem)
 	}
 	place, problem := in.absolute(folders[chosen]+"/"+name, 0)
 	if problem != "" && (in.server.jailed || place == nil || place.Exists()) {

@@ -218,18 +218,14 @@ func TestWhatIsNoPath(t *testing.T) {
 // file server's and the browser's paths may count as local.
 func TestSharedCatalogs(t *testing.T) {
 	w := newWorld(t, confined)
-	files, _ := filepath.Glob(filepath.Join(need.Shared(t, "catalogs"), "*.json"))
 	var local []string
-	for _, file := range files {
-		catalog, _ := os.ReadFile(file)
-		for definition := range wire.Elements(wire.Get(catalog, "tools")) {
-			tool := &call.Tool{Server: "s", Name: wire.Text(wire.Get(definition, "name")), Definition: definition}
-			schema := wire.Get(definition, "inputSchema")
-			for s := range wire.Strings(schema) {
-				key := schema[s.Start:s.End]
-				if s.IsKey && w.Check(calltest.Call(nil, tool, `{`+string(key)+`:"config/.env"}`)) != nil {
-					local = append(local, strings.TrimSuffix(filepath.Base(file), ".json")+":"+wire.Text(key))
-				}
+	for _, shared := range need.Catalogs(t) {
+		tool := &call.Tool{Server: "s", Name: shared.Name, Definition: shared.Definition}
+		schema := wire.Get(shared.Definition, "inputSchema")
+		for s := range wire.Strings(schema) {
+			key := schema[s.Start:s.End]
+			if s.IsKey && w.Check(calltest.Call(nil, tool, `{`+string(key)+`:"config/.env"}`)) != nil {
+				local = append(local, shared.Server+":"+wire.Text(key))
 			}
 		}
 	}
@@ -380,7 +376,9 @@ func BenchmarkCheck(b *testing.B) {
 		{"no path", `{"message":"hello there","id":"A-17","n":3}`}, {"url", `{"url":"https://example.com/a/b"}`},
 		{"absolute", `{"path":"@/proj/src/main.go"}`}, {"relative", `{"path":"src/main.go"}`}, {"100 paths", many(100)}, {"1000 paths", many(1000)},
 		{"1 MiB write", fmt.Sprintf(`{"path":"@/proj/new","content":%q}`, strings.Repeat("a line of \"text\" in a file here\n", 1<<15))},
-		{"1 MiB command", fmt.Sprintf(`{"command":%q}`, strings.Repeat("cp /usr/share/a.txt ~/notes/b; \n", 1<<15))},
+		{"1 MiB command", fmt.Sprintf(`{"command":%q}`, strings.Repeat("make -C /usr/share/a ~/notes/b;\n", 1<<15))},
+		{"command", `{"command":"cd src && grep -n main main.go | head"}`},
+		{"100 KiB of SQL", fmt.Sprintf(`{"query":%q}`, strings.Repeat("INSERT INTO t VALUES (17, 'Ada Lovelace', 'a/b');\n", 2000))},
 		{"1000 records", `{"rows":[` + strings.Repeat(`{"id":"A-17","name":"Ada Lovelace","at":"2027-01-02T10:00:00Z"},`, 1000) + `{}]}`},
 	} {
 		c := calltest.Call(nil, anyTool, w.at(test[1]))
@@ -460,15 +458,9 @@ func TestOwnPathsInsideText(t *testing.T) {
 
 func TestPathsOnAService(t *testing.T) {
 	w := newWorld(t, strings.Replace(confined, `, args = ["--verbose", "@/proj"]`, "", 1))
-	shared := func(server, name string) *call.Tool {
-		catalog, _ := os.ReadFile(filepath.Join(need.Shared(t, "catalogs"), server+".json"))
-		for definition := range wire.Elements(wire.Get(catalog, "tools")) {
-			if wire.TextIs(wire.Get(definition, "name"), name) {
-				return &call.Tool{Server: "s", Name: name, Definition: definition}
-			}
-		}
-		t.Fatal("no", name)
-		return nil
+	tools := map[string]*call.Tool{}
+	for _, shared := range need.Catalogs(t) {
+		tools[shared.Name] = &call.Tool{Server: "s", Name: shared.Name, Definition: shared.Definition}
 	}
 	const repository = `"owner":{},"repo":{},"path":{}`
 	for _, name := range []string{"get_file_contents", "create_or_update_file", "push_files"} {
@@ -484,15 +476,15 @@ func TestPathsOnAService(t *testing.T) {
 		w.expect(calltest.Tool(name, repository), `{"path":"@/out/b.txt"}`, outside)
 	}
 	for _, name := range []string{"API-post-page", "API-patch-page", "API-patch-block-children"} {
-		tool := shared("notion", name)
+		tool := tools[name]
 		w.expect(tool, `{"properties":{"Slides":{"files":[{"name":"talk.key","external":{"url":"https://example.com/a"}}]}}}`, "")
 		w.expect(tool, `{"children":[{"text":{"link":{"url":"@/out/b.txt"}}}]}`, "")
 		w.expect(tool, `{"files":[{"name":"@/out/b.txt"}]}`, outside)
 		w.expect(tool, `{"url":"file://@/out/b.txt"}`, outside)
 	}
 	// The browser does write a bare name into its working folder.
-	screenshot := shared("playwright", "browser_take_screenshot")
-	w.expect(screenshot, `{"filename":"page.png"}`, outside)
+	screenshot := tools["browser_take_screenshot"]
+	w.expect(screenshot, `{"filename":"page.png"}`, "set the server's cwd) is "+outside)
 	w.configure(strings.Replace(confined, `args = ["--verbose", "@/proj"]`, `cwd = "@/proj"`, 1))
 	w.expect(screenshot, `{"filename":"page.png"}`, "")
 }

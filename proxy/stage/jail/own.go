@@ -90,7 +90,7 @@ func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
 	var text []byte
 	for s := range wire.Strings(args) {
 		literal := args[s.Start:s.End]
-		if p.writesFile && (s.Key == nil || !p.role(s.Key).runs) || !o.mayBeIn(literal, windows) {
+		if p.writesFile && (s.Key == nil || p.role(s.Key).syntax == 0) || !o.mayBeIn(literal, windows) {
 			continue
 		}
 		text = flatten(wire.AppendText(slices.Grow(text[:0], len(literal)), literal))

@@ -17,10 +17,10 @@ type role struct {
 	base        bool // a folder that the call's relative paths start from
 	context     bool // where the tool works, not what it works on
 	destination bool
-	local       bool // on this machine, even if the tool's other paths are not
-	label       bool // "name", which is a path inside "files"
-	hosted      bool // a path in a hosted repository, or a link on a page
-	runs        bool // a command or a query
+	local       bool   // on this machine, even if the tool's other paths are not
+	label       bool   // "name", which is a path inside "files"
+	hosted      bool   // a path in a hosted repository, or a link on a page
+	syntax      syntax // of a command or a query
 }
 
 type kind uint8
@@ -186,7 +186,11 @@ func (p *profile) roleOf(key string, schema []byte) role {
 	}
 	r.local = r.kind == isPath && (slices.Contains(words, "local") || slices.Contains(described[:min(len(described), 5)], "local"))
 	r.hosted = !r.local && (p.hosted && key == "path" || p.pages && key == "url")
-	r.runs = call.Among(last, " sql query queries statement statements command commands cmd script args ")
+	if call.Among(last, " sql query queries statement statements ") {
+		r.syntax = sql
+	} else if call.Among(last, " command commands cmd script args ") {
+		r.syntax = shell
+	}
 	if schema != nil && !r.destination && (r.kind == isPath || call.Among(key, " repo repository ")) {
 		r.context = call.AnyAmong(words, contextWords)
 		r.base = r.context || len(words) == 1 && call.Among(last, " dir directory folder ")
