@@ -1,25 +1,24 @@
 package effect
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/proxy/wire"
 )
 
 func TestNames(t *testing.T) {
 	for want, names := range map[call.Effect]string{
 		call.Read: "list_issues getUserProfile API-retrieve-a-page brave_web_search slack_get_thread_replies read_query git_status git_diff_staged " +
-			"get_workflow_run list_merge_requests merge_request_get get_push_rules fetch describe_table maps_directions HTTPGet list_deleted_items",
+			"get_workflow_run list_merge_requests merge_request_get get_push_rules fetch describe_table maps_directions HTTPGet list_deleted_items " +
+			"show_commit list_files_and_folders",
 		call.Write: "create_issue update_issue slack_post_message create_merge_request frobnicate bump_status query status_update list_update " +
-			"get_or_create_user search_index_create git_checkout mark_as_read send_email 検索",
+			"get_or_create_user search_index_create git_checkout mark_as_read send_email 検索 " +
+			"view_and_sign get_or_build manage_list enrol_to_list rebuild_search_index",
 		call.Destructive: "merge_pull_request merge_merge_request push_files deleteUser DROP_TABLE write_file edit_file create_or_update_file " +
-			"search_and_replace list_delete read_then_truncate git_reset execute_sql run_command move_file",
+			"search_and_replace list_delete read_then_truncate git_reset execute_sql run_command move_file read_write_memory empty_list",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got, reason := Of(nil, name, []byte(`{}`)); got != want || reason == "" {
@@ -54,21 +53,18 @@ func TestRuleThenAnnotationsThenName(t *testing.T) {
 func TestSharedCatalogs(t *testing.T) {
 	const writes = " create_repository create_issue create_pull_request fork_repository create_branch update_issue add_issue_comment" +
 		" create_pull_request_review update_pull_request_branch create_merge_request slack_post_message slack_reply_to_thread slack_add_reaction "
-	for _, server := range []string{"github", "gitlab", "slack", "google-maps", "brave-search"} {
-		catalog, err := os.ReadFile(filepath.Join(need.Shared(t, "catalogs"), server+".json"))
-		if err != nil || wire.Get(catalog, "tools") == nil {
-			t.Fatal(server, err)
+	for _, tool := range need.Catalogs(t) {
+		if !call.Among(tool.Server, " github gitlab slack google-maps brave-search ") {
+			continue
 		}
-		for definition := range wire.Elements(wire.Get(catalog, "tools")) {
-			name, want := wire.Text(wire.Get(definition, "name")), call.Read
-			if call.Among(name, writes) {
-				want = call.Write
-			} else if call.Among(name, " merge_pull_request push_files create_or_update_file ") {
-				want = call.Destructive
-			}
-			if got, reason := Of(nil, name, definition); got != want {
-				t.Errorf("%s: %s is %s (%s), want %s", server, name, got, reason, want)
-			}
+		want := call.Read
+		if call.Among(tool.Name, writes) {
+			want = call.Write
+		} else if call.Among(tool.Name, " merge_pull_request push_files create_or_update_file ") {
+			want = call.Destructive
+		}
+		if got, reason := Of(nil, tool.Name, tool.Definition); got != want {
+			t.Errorf("%s: %s is %s (%s), want %s", tool.Server, tool.Name, got, reason, want)
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 const (
 	// getters take whatever follows as their object: get_workflow_run.
-	getters = " get read fetch retrieve describe "
-	reads   = getters + "list search find show view lookup look inspect count browse grep glob ls cat stat peek" +
+	getters = " get read fetch retrieve describe show "
+	reads   = getters + "list search find view lookup look inspect count browse grep glob ls cat stat peek" +
 		" preview explain compare calculate echo ping geocode whoami "
 	// readNouns name a read in a name with no verb, but only after one of the
 	// subjects: any other word may be a verb that is not known here.
@@ -21,11 +21,12 @@ const (
 	writes     = sureWrites + "update edit patch put post set save store upload download import export copy fork clone" +
 		" commit checkout check pull sync reply comment mark assign invite open close start enable toggle trigger" +
 		" schedule register generate make new init install apply approve attach link label tag star cancel resolve" +
-		" record track report rotate refresh lock unlock archive navigate click change configure "
+		" record track report rotate refresh lock unlock archive navigate click change configure" +
+		" manage subscribe unsubscribe share duplicate rebuild reindex reorder upgrade pin unpin hide mute fix "
 	sureDestroys = " delete remove destroy purge erase wipe overwrite replace uninstall terminate revoke execute "
 	destroys     = sureDestroys + "write merge push move rename drop truncate clear reset revert restore rollback rebase" +
 		" prune clean cleanup flush discard trash unlink rm rmdir mv del kill stop shutdown reboot restart disable ban" +
-		" force deploy publish transfer pay refund run exec eval evaluate shell bash "
+		" empty force deploy publish transfer pay refund run exec eval evaluate shell bash "
 
 	conjunctions = " and or then "
 )
@@ -36,20 +37,16 @@ func byName(name string) (effect call.Effect, decided string) {
 	words := call.Words(name)
 	first := ""
 	for i, word := range words {
-		class := classOf(word)
-		// A merge request is a thing.
-		if class == "" || i+1 < len(words) && call.Among(words[i+1], " request requests ") && call.Among(word, " merge pull ") {
+		class := classAt(words, i)
+		if class == "" {
 			continue
 		}
-		if call.Among(word, " update edit patch modify put save ") && call.AnyAmong(words[i:], " file files ") {
-			class = call.Destructive
-		}
-		acts := first == "" || call.Among(word, sureWrites) || call.Among(word, sureDestroys) ||
-			call.Among(words[i-1], conjunctions) || i == len(words)-1 && classOf(first) == call.Read && !call.Among(first, getters)
 		if first == "" {
 			first = word
+		} else if !actsAfter(first, words, i) {
+			continue
 		}
-		if acts && gravity(class) > gravity(effect) {
+		if gravity(class) > gravity(effect) {
 			effect, decided = class, word
 		}
 	}
@@ -60,6 +57,29 @@ func byName(name string) (effect call.Effect, decided string) {
 		return call.Read, words[i]
 	}
 	return call.Write, ""
+}
+
+// classAt returns the class of words[i] as a verb, or "" if it is none.
+func classAt(words []string, i int) call.Effect {
+	word, class := words[i], classOf(words[i])
+	switch {
+	case call.Among(word, " merge pull ") && i+1 < len(words) && call.Among(words[i+1], " request requests "): // a thing
+		return ""
+	case class == call.Read && i > 0 && call.Among(words[i-1], " to from "): // enrol_to_list
+		return ""
+	case call.Among(word, " update edit patch modify put save ") && call.AnyAmong(words[i:], " file files "):
+		return call.Destructive
+	case class == "" && i > 1 && call.Among(words[i-1], conjunctions) && classOf(words[i-2]) != "": // view_and_sign
+		return call.Write
+	}
+	return class
+}
+
+// actsAfter reports whether words[i] is a second verb, not the object of the first.
+func actsAfter(first string, words []string, i int) bool {
+	return call.Among(words[i], sureWrites) || call.Among(words[i], sureDestroys) || call.Among(words[i-1], conjunctions) ||
+		words[i-1] == "read" && words[i] == "write" ||
+		i == len(words)-1 && classOf(first) == call.Read && !call.Among(first, getters)
 }
 
 func classOf(word string) call.Effect {
