@@ -6,6 +6,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/wire"
 	"spine/store"
 )
 
@@ -50,6 +53,17 @@ type key struct {
 	session      string
 	server, name string
 	args         [sha256.Size]byte
+}
+
+// digest is equal for the same arguments in any order. The order of keys inside
+// one may matter, as in a sort specification.
+func digest(args []byte) [sha256.Size]byte {
+	var members []string
+	for name, value := range wire.Members(args) {
+		members = append(members, strconv.Quote(name)+string(value))
+	}
+	slices.Sort(members)
+	return sha256.Sum256([]byte(strings.Join(members, ",")))
 }
 
 type entry struct {
@@ -103,7 +117,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 // read answers from the cache, or else from the server, and keeps that answer if it may.
 func (s *Stage) read(ctx context.Context, c *call.Call, k *cache, w *writes, next call.Handler) *call.Result {
 	ended := w.ended.Load()
-	id := key{c.Session.ID, c.Tool.Server, c.Tool.Name, sha256.Sum256(c.Args)}
+	id := key{c.Session.ID, c.Tool.Server, c.Tool.Name, digest(c.Args)}
 	var previous []file
 	e := s.get(k, id)
 	if e != nil {

@@ -65,6 +65,14 @@ func TestLRUAndTTL(t *testing.T) {
 	})
 }
 
+func TestTheOrderOfArgumentsIsNoMatter(t *testing.T) {
+	r := newRig(t, on)
+	get := func(args string) *call.Call { return calltest.Call(r.session, calltest.Tool("get_a", ""), args) }
+	r.expect(get(`{"n":1,"sort":{"a":1,"b":1}}`), miss)
+	r.expect(get(`{"sort":{"a":1,"b":1}, "n":1}`), hit)
+	r.expect(get(`{"n":1,"sort":{"b":1,"a":1}}`), miss)
+}
+
 func TestWhatIsNeverCached(t *testing.T) {
 	r := newRig(t, on)
 	approved := r.call("get_a", 0)
