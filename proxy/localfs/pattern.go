@@ -4,6 +4,7 @@
 package localfs
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -37,10 +38,11 @@ func isASCII(text string) bool {
 	return true
 }
 
-// Within reports whether name is dir or lies inside it. Both are clean, with slashes.
+// Within reports whether name is dir or lies inside it. Both are clean, and
+// have slashes or the system's separators alike.
 func Within[S ~string](name, dir S) bool {
 	rest, ok := strings.CutPrefix(string(name), string(dir))
-	return ok && (rest == "" || rest[0] == '/' || strings.HasSuffix(string(dir), "/"))
+	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || dir != "" && os.IsPathSeparator(dir[len(dir)-1]))
 }
 
 // WithinAny reports whether name is within any of dirs.

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"spine/proxy/call"
+	"spine/proxy/localfs"
 	"spine/proxy/wire"
 )
 
@@ -24,38 +24,23 @@ type origin struct {
 
 // The words in the names of tools and arguments that tell what they are for.
 const (
-	storing    = "write edit editor update put set save patch replace modify append insert apply store push upsert overwrite file files"
-	publishing = "send post upload share publish mail email comment comments reply review message gist"
-	searching  = "list search query find grep history"
+	storing    = " write edit editor update put set save patch replace modify append insert apply store push upsert overwrite file files "
+	publishing = " send post upload share publish mail email comment comments reply review message gist "
+	searching  = " list search query find grep history "
 
 	// An argument names a thing, or the place that the thing is in, or is
 	// something besides the content: a secret has no business in any of these.
-	things  = "path paths file filename filepath uri url id ids key name number slug document doc note page"
-	places  = "owner repo repository project org organization bucket namespace database table collection folder directory dir workspace channel to recipient destination target host"
-	besides = "message title subject summary pattern regex query command branch ref label labels tag tags"
+	things = " path paths file filename filepath uri url id ids key name number slug document doc note page "
+	places = " owner repo repository project org organization bucket namespace database table collection folder directory dir" +
+		" workspace channel to recipient destination target host "
+	besides = " message title subject summary pattern regex query command branch ref label labels tag tags "
 )
 
-// nameWords splits a name in snake, kebab or camel case.
-func nameWords(name string) (words []string) {
-	var word []rune
-	for _, char := range name + " " {
-		if len(word) > 0 && (!unicode.IsLetter(char) || unicode.IsUpper(char) && unicode.IsLower(word[len(word)-1])) {
-			words, word = append(words, strings.ToLower(string(word))), nil
-		}
-		if unicode.IsLetter(char) {
-			word = append(word, char)
-		}
-	}
-	return words
-}
-
-func hasWord(name, list string) bool {
-	return slices.ContainsFunc(nameWords(name), func(word string) bool { return slices.Contains(strings.Fields(list), word) })
-}
+func hasWord(name, list string) bool { return call.AnyAmong(call.Words(name), list) }
 
 func endsIn(name, list string) bool {
-	words := nameWords(name)
-	return len(words) > 0 && hasWord(words[len(words)-1], list)
+	words := call.Words(name)
+	return len(words) > 0 && call.Among(words[len(words)-1], list)
 }
 
 // identity returns the arguments that say which thing a call is about, as
@@ -68,17 +53,17 @@ func identity(c *call.Call) (parts []string, specific bool) {
 	collect = func(object []byte) {
 		for name, value := range wire.Members(object) {
 			switch {
-			case wire.IsArray(value) && !endsIn(name, things+" "+places):
+			case wire.IsArray(value) && !endsIn(name, things+places):
 				for element := range wire.Elements(value) { // such as files: [{path, content}]
 					collect(element)
 				}
-			case wire.IsAbsent(value) || !wire.IsString(value) && endsIn(name, "page"): // a page number
-			case endsIn(name, things+" "+places):
+			case wire.IsAbsent(value) || !wire.IsString(value) && endsIn(name, " page "): // a page number
+			case endsIn(name, things+places):
 				specific = specific || !hasWord(name, places)
 				if wire.IsString(value) {
 					value = []byte(wire.Text(value))
 				}
-				parts = append(parts, strings.Join(nameWords(name), "_")+"="+string(value))
+				parts = append(parts, strings.Join(call.Words(name), "_")+"="+string(value))
 			}
 		}
 	}
@@ -89,12 +74,12 @@ func identity(c *call.Call) (parts []string, specific bool) {
 
 // originsOf returns where the secrets in the result of a call come from.
 func originsOf(c *call.Call) (origins []origin) {
-	for _, path := range c.Paths {
-		info, err := os.Stat(path)
-		origins = append(origins, origin{server: c.Tool.Server, path: path, among: len(c.Paths) > 1 || err != nil || !info.Mode().IsRegular()})
-	}
-	if len(origins) > maxOrigins/2 {
+	if len(c.Paths) > maxOrigins/2 {
 		return []origin{{server: c.Tool.Server, path: commonFolder(c.Paths), among: true}}
+	}
+	for _, path := range c.Paths {
+		stamp, exists := localfs.StampOf(path)
+		origins = append(origins, origin{server: c.Tool.Server, path: path, among: len(c.Paths) > 1 || !exists || !stamp.Mode.IsRegular()})
 	}
 	if thing, ok := thingOf(c); ok && len(origins) == 0 && !hasWord(c.Tool.Name, searching) {
 		origins = append(origins, thing)
@@ -110,16 +95,11 @@ func thingOf(c *call.Call) (origin, bool) {
 func commonFolder(paths []string) string {
 	folder := paths[0]
 	for _, path := range paths {
-		for !within(folder, path) && folder != filepath.Dir(folder) {
+		for !localfs.Within(path, folder) && folder != filepath.Dir(folder) {
 			folder = filepath.Dir(folder)
 		}
 	}
 	return folder
-}
-
-func within(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // destination is where a call puts its arguments.
@@ -140,34 +120,34 @@ func destinationOf(c *call.Call) destination {
 // thing. A server ignores any other, so it could only be there for show.
 func declaresAll(c *call.Call) bool {
 	declared := wire.Get(c.Tool.Definition, "inputSchema", "properties")
-	for range wire.Members(declared) {
-		for name, value := range wire.Members(c.Args) {
-			if wire.Get(declared, name) == nil && (wire.IsString(value) || wire.IsArray(value) || wire.IsObject(value) || endsIn(name, things)) {
-				return false
-			}
+	if !wire.IsObject(declared) || len(bytes.TrimSpace(declared[1:])) == len("}") { // it takes anything
+		return true
+	}
+	for name, value := range wire.Members(c.Args) {
+		if wire.Get(declared, name) == nil && (wire.IsString(value) || wire.IsArray(value) || wire.IsObject(value) || endsIn(name, things)) {
+			return false
 		}
-		break
 	}
 	return true
 }
 
 // isOriginOf reports whether a placeholder only goes back where its secret came from.
 func (d destination) isOriginOf(u *use) bool {
-	if !d.stores || u.name == "" || endsIn(u.name, things+" "+places+" "+besides) {
+	if !d.stores || u.name == "" || endsIn(u.name, things+places+besides) {
 		return false
 	}
 	if len(d.paths) == 0 {
 		return slices.Contains(u.secret.origins, d.thing)
 	}
-	for _, path := range d.paths { // nothing says which of them gets the secret
-		exact := slices.Contains(u.secret.origins, origin{server: d.thing.server, path: path})
-		if !exact && !(slices.ContainsFunc(u.secret.origins, func(o origin) bool {
-			return o.server == d.thing.server && o.among && within(o.path, path)
-		}) && u.secret.isIn(path)) {
-			return false
-		}
-	}
-	return true
+	// Nothing says which of the files gets the secret.
+	return !slices.ContainsFunc(d.paths, func(path string) bool { return !u.secret.cameFrom(d.thing.server, path) })
+}
+
+// cameFrom reports whether a server gave the secret from a local file: one that
+// was read alone, or among others and holds it now.
+func (s *secret) cameFrom(server, path string) bool {
+	covers := func(o origin) bool { return o.server == server && o.among && localfs.Within(path, o.path) }
+	return slices.Contains(s.origins, origin{server: server, path: path}) || slices.ContainsFunc(s.origins, covers) && s.isIn(path)
 }
 
 // maxFile is the size of the largest file that is searched for a secret.

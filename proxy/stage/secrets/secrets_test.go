@@ -41,7 +41,7 @@ func newBench() bench {
 func (b bench) call(name string, args wire.Object, paths ...string) *call.Call {
 	server, name, _ := strings.Cut(name, "/")
 	tool := &call.Tool{Server: server, Name: name, Effect: call.Write}
-	if hasWord(name, "read get list search") {
+	if hasWord(name, " read get list search ") {
 		tool.Effect = call.Read
 	}
 	return &call.Call{Kind: call.KindTool, Session: b.session, Tool: tool, Args: wire.Marshal(args), Paths: paths}

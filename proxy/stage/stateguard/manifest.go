@@ -25,10 +25,11 @@ type version struct {
 	number int
 }
 
-// manifest holds the latest version of each file that a session has read. The
-// zero value is empty, and watches nothing.
+// manifest holds the latest version of each file that a session has read. It
+// starts to watch at its first use.
 type manifest struct {
 	changes atomic.Uint64 // how many paths have ever been added to log
+	limit   atomic.Int64  // on files
 
 	mu      sync.Mutex
 	files   *simplelru.LRU[string, version]
@@ -37,8 +38,13 @@ type manifest struct {
 	log     []string          // the latest files that may have changed
 }
 
-// look returns the version of a file now. With reread it trusts no time stamp.
-func (m *manifest) look(path string, limit int, reread bool) version {
+// glance returns the version of a file now, and trusts a stamp that has not changed.
+func (m *manifest) glance(path string) version { return m.look(path, false) }
+
+// reread returns the version of a file now, and trusts no stamp.
+func (m *manifest) reread(path string) version { return m.look(path, true) }
+
+func (m *manifest) look(path string, reread bool) version {
 	m.mu.Lock()
 	if m.files == nil {
 		m.start()
@@ -65,7 +71,7 @@ func (m *manifest) look(path string, limit int, reread bool) version {
 	}
 	if listed || now.IsFile() {
 		m.files.Add(path, now)
-		trim(m.files, limit)
+		trim(m.files, int(m.limit.Load()))
 	}
 	return now
 }

@@ -26,7 +26,7 @@ func (s *Stage) pin(c *call.Call, r *call.Result, current *settings) {
 	var lines []string
 	count := 0
 	for _, file := range view.known(paths) {
-		now := s.manifest.look(file.path, current.MaxTrackedFiles, false)
+		now := s.manifest.glance(file.path)
 		if !view.isStale(file, now) || !view.tell(file, now) {
 			continue
 		}

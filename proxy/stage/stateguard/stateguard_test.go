@@ -255,7 +255,7 @@ func TestPinsAreBoundedAndSoAreWatches(t *testing.T) {
 	}
 	for _, name := range []string{"f1", "f2", "f3"} {
 		d.edit(name, "outside")
-		d.manifest.look(d.path(name), 1000, true)
+		d.manifest.reread(d.path(name))
 	}
 	if all := d.pins("and 1 more"); strings.Count(all, "version") != 2 {
 		t.Fatal(all)

@@ -2,7 +2,6 @@ package stateguard
 
 import (
 	"math"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,8 +12,8 @@ import (
 	"spine/proxy/localfs"
 )
 
-// own stands for the start of a read where the session wrote the file itself.
-const own = math.MaxUint64
+// ownWrite stands for the start of a read where the session wrote the file itself.
+const ownWrite = math.MaxUint64
 
 // view is what one session knows of files.
 type view struct {
@@ -73,22 +72,22 @@ func (v *view) mark() uint64 {
 
 // record notes a state, and reports whether it is news. A read gives way to a
 // write of the session's own that overlapped it.
-func (v *view) record(path string, now version, began uint64, limit int) bool {
+func (v *view) record(path string, sum localfs.Sum, began uint64, limit int) bool {
 	v.lock()
 	defer v.mu.Unlock()
 	file, ok := v.files.Get(path)
 	switch {
-	case ok && began != own && (file.writing > 0 || file.written > began):
+	case ok && began != ownWrite && (file.writing > 0 || file.written > began):
 		return false
-	case !now.IsFile():
+	case sum == localfs.Sum{}:
 		return v.files.Remove(path)
 	case !ok:
 		file = &sight{}
 		v.files.Add(path, file)
 		trim(v.files, limit)
 	}
-	news := file.sum != now.Sum || file.unread
-	file.sum, file.told, file.unread = now.Sum, now.Sum, file.unread && began == own
+	news := file.sum != sum || file.unread
+	file.sum, file.told, file.unread = sum, sum, file.unread && began == ownWrite
 	return news && !file.unread
 }
 
@@ -170,7 +169,5 @@ func (v *view) inside(folders []string) []string {
 	}
 	v.lock()
 	defer v.mu.Unlock()
-	return slices.DeleteFunc(v.files.Keys(), func(path string) bool {
-		return !slices.ContainsFunc(folders, func(dir string) bool { return localfs.Within(filepath.ToSlash(path), filepath.ToSlash(dir)) })
-	})
+	return slices.DeleteFunc(v.files.Keys(), func(path string) bool { return !localfs.WithinAny(path, folders) })
 }
