@@ -1,6 +1,8 @@
 package tokens
 
 import (
+	"encoding/binary"
+	"sync"
 	"unicode/utf8"
 
 	"spine/proxy/wire"
@@ -11,7 +13,7 @@ import (
 // to the inside of JSON strings alike, so that only \u needs decoding.
 const (
 	certain = 50   // the entry in starts for one whole token
-	decode  = 0x80 // set in the entry for \u
+	decode  = 0x80 // marks the pair \u
 )
 
 // Long text is sampled in evenly spaced windows.
@@ -56,27 +58,49 @@ const (
 
 // estimate counts text, which is the inside of a JSON string if escaped is set.
 func estimate(text []byte, escaped bool) int {
+	if len(text) == 0 {
+		return 0
+	}
+	w := weights()
 	if len(text) <= window*fewestWindows {
-		return (weigh(text, 0, len(text), escaped) + certain - 1) / certain
+		return (w.weigh(text, 0, len(text), escaped) + certain - 1) / certain
 	}
 	windows := min(max(len(text)/(3*window), fewestWindows), mostWindows)
 	weight, stride := 0, len(text)/windows
 	for i := range windows {
 		// The uneven offset keeps the windows from following a table's columns.
 		from := i*stride + int(uint64(uint32(i*i)*golden)*uint64(stride-window+1)>>32)
-		weight += weigh(text, from, from+window, escaped)
+		weight += w.weigh(text, from, from+window, escaped)
 	}
 	return int(int64(weight) * int64(len(text)) / int64(windows*window*certain))
 }
 
+// pairWeights is starts, laid out by two bytes as they lie in memory.
+type pairWeights [1 << 16]uint8
+
+var weights = sync.OnceValue(func() *pairWeights {
+	w := new(pairWeights)
+	for pair := range w {
+		w[pair] = starts[classOf[pair&0xFF]][classOf[pair>>8]]
+	}
+	w['\\'|'u'<<8] |= decode
+	return w
+})
+
+func (w *pairWeights) of(pair []byte) int { return int(w[binary.LittleEndian.Uint16(pair)]) }
+
 // weigh adds up the entries for text[from:to].
-func weigh(text []byte, from, to int, escaped bool) (weight int) {
-	var all uint8
-	previous := classBefore(text, from)
-	for _, b := range text[from:to] {
-		class := classOf[b]
-		entry := starts[previous%tableSize][class%tableSize]
-		weight, all, previous = weight+int(entry), all|entry, class
+func (w *pairWeights) weigh(text []byte, from, to int, escaped bool) (weight int) {
+	if from == 0 {
+		weight = w.of([]byte{'\n', text[0]})
+	}
+	rest, all := text[max(from-1, 0):to], 0
+	for ; len(rest) > 4; rest = rest[4:] {
+		a, b, c, d := w.of(rest), w.of(rest[1:]), w.of(rest[2:]), w.of(rest[3:])
+		weight, all = weight+a+b+c+d, all|a|b|c|d
+	}
+	for ; len(rest) > 1; rest = rest[1:] {
+		weight, all = weight+w.of(rest), all|w.of(rest)
 	}
 	if all&decode != 0 {
 		return weighDecoded(text, from, to, escaped)
@@ -102,7 +126,7 @@ func weighDecoded(text []byte, from, to int, escaped bool) (weight int) {
 		}
 		for _, b := range char {
 			if at >= from {
-				weight += int(starts[previous][classOf[b]] &^ decode)
+				weight += int(starts[previous][classOf[b]])
 			}
 			previous = classOf[b]
 		}
@@ -117,9 +141,6 @@ func classBefore(text []byte, at int) uint8 {
 	}
 	return classOf[text[at-1]]
 }
-
-// tableSize is a power of two, which spares weigh its bounds checks.
-const tableSize = 64
 
 var classOf = func() (table [256]uint8) {
 	// Each class runs from its first byte to that of the next.

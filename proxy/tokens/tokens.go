@@ -47,7 +47,11 @@ func Result(body []byte) int {
 		if s.IsKey {
 			if s.Depth == 1 {
 				leave(s.Start)
-				section, start = literal, s.End
+				// Behind the content and with no _meta to come, it is nearly all that is left.
+				last := string(literal) == `"structuredContent"` && string(section) == `"content"` && !bytes.Contains(body[s.End:], []byte(`_meta"`))
+				if section, start = literal, s.End; last {
+					break
+				}
 			}
 			continue
 		}
@@ -58,7 +62,7 @@ func Result(body []byte) int {
 		switch string(s.Key) {
 		case `"type"`, `"mimeType"`, `"role"`:
 		case `"data"`, `"blob"`:
-			media += binary(literal)
+			media += encoded(literal)
 		default:
 			text += Literal(literal)
 		}
@@ -83,9 +87,9 @@ func Tool(definition []byte) int {
 	return total
 }
 
-// binary estimates a raw string of base64. What has no readable size, such as
+// encoded estimates a raw string of base64. What has no readable size, such as
 // audio, counts as a large image, unless it is short.
-func binary(literal []byte) int {
+func encoded(literal []byte) int {
 	size, _, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(literal[1:])))
 	if err != nil {
 		return min(len(literal)/4, largestImage)

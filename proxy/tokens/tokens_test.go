@@ -104,6 +104,7 @@ func TestResultCountsWhatTheModelReads(t *testing.T) {
 	}{
 		"twin":       {fmt.Sprintf(`{"content":[{"type":"text","text":%s}],"structuredContent":{"data":%s}}`, text, text), alone},
 		"structured": {fmt.Sprintf(`{"structuredContent":{"a":%s},"content":[]}`, text), alone},
+		"_meta last": {fmt.Sprintf(`{"content":[],"structuredContent":{"a":%s},"_meta":{"b":%[1]s}}`, text), alone},
 		"two blocks": {fmt.Sprintf(`{"content":[{"type":"text","text":%s},{"type":"resource","resource":{"text":%s}}]}`, text, text), 2 * alone},
 		"_meta":      {fmt.Sprintf(`{"_meta":{"text":%s},"contents":[{"text":%s}]}`, text, text), alone},
 		"prompt":     {fmt.Sprintf(`{"messages":[{"role":"user","content":{"type":"text","text":%s}}]}`, text), alone},

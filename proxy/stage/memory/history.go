@@ -9,26 +9,36 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/wire"
 )
 
 // maxBytes bounds what one session keeps, though its newest result always stays.
 const maxBytes = 32 << 20
 
 type entry struct {
-	id         int
-	tool       *call.Tool
-	args, body []byte
-	notices    []string
-	at         time.Time
-	sample     [8]byte // of the body, which tells most results apart at a glance
+	id           int
+	tool         *call.Tool
+	params, body []byte
+	notices      []string
+	at           time.Time
 }
 
-func (e *entry) size() int { return len(e.args) + len(e.body) }
+func (e *entry) size() int { return len(e.params) + len(e.body) }
+
+// args are the model's own arguments, never what a plugin put in.
+func (e *entry) args() []byte { return wire.Get(e.params, "arguments") }
+
+// sampled is an entry with some bytes of its body, which tell most results
+// apart at a glance.
+type sampled struct {
+	sample [8]byte
+	*entry
+}
 
 // history is one session's results.
 type history struct {
 	mu      sync.Mutex
-	entries []*entry // oldest first
+	entries []sampled // oldest first
 	bytes   int
 	lastID  int
 	paging  *document // the result last read by id, so that each page need not decode it
@@ -37,12 +47,13 @@ type history struct {
 
 // add keeps a result, and returns its id. A repeat keeps the id that it had.
 func (h *history) add(e entry, limits configs.Memory) int {
-	copy(e.sample[:], e.body[len(e.body)*2/3:])
+	var sample [8]byte
+	copy(sample[:], e.body[len(e.body)*2/3:])
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var spare *entry
-	if i := slices.IndexFunc(h.entries, func(old *entry) bool {
-		return old.sample == e.sample && old.tool == e.tool && bytes.Equal(old.args, e.args) && bytes.Equal(old.body, e.body)
+	if i := slices.IndexFunc(h.entries, func(old sampled) bool {
+		return old.sample == sample && old.tool == e.tool && bytes.Equal(old.body, e.body) && bytes.Equal(old.args(), e.args())
 	}); i >= 0 {
 		spare = h.remove(i)
 		e.id = spare.id
@@ -60,7 +71,7 @@ func (h *history) add(e entry, limits configs.Memory) int {
 		spare = new(entry)
 	}
 	*spare = e
-	h.entries, h.bytes = append(h.entries, spare), h.bytes+e.size()
+	h.entries, h.bytes = append(h.entries, sampled{sample, spare}), h.bytes+e.size()
 	return e.id
 }
 
@@ -69,7 +80,7 @@ func (e *entry) expired(now time.Time, limits configs.Memory) bool {
 }
 
 func (h *history) remove(i int) *entry {
-	e := h.entries[i]
+	e := h.entries[i].entry
 	h.entries, h.bytes = slices.Delete(h.entries, i, i+1), h.bytes-e.size()
 	if e.id == h.pagedID {
 		h.paging, h.pagedID = nil, 0
@@ -84,7 +95,7 @@ func (h *history) live(now time.Time, limits configs.Memory) []entry {
 	var live []entry
 	for _, e := range slices.Backward(h.entries) {
 		if !e.expired(now, limits) {
-			live = append(live, *e)
+			live = append(live, *e.entry)
 		}
 	}
 	return live

@@ -10,7 +10,6 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/tokens"
-	"spine/proxy/wire"
 )
 
 // Stage is memory's step in the chain.
@@ -45,8 +44,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if !large && (!result.OK() || config.Memory.MaxEntries == 0) {
 		return result
 	}
-	// The model is shown its own arguments again, never what a plugin put in.
-	kept := entry{tool: c.Tool, args: wire.Get(c.Params, "arguments"), body: result.Body, notices: result.Notices, at: c.Started}
+	kept := entry{tool: c.Tool, params: c.Params, body: result.Body, notices: result.Notices, at: c.Started}
 	id := call.State[history](c.Session).add(kept, config.Memory)
 	if large {
 		cutToFirstPage(result, id, c.Tool, config)

@@ -79,7 +79,7 @@ func search(entries []entry, tool, query string, n int, now time.Time) *call.Res
 			continue
 		}
 		d := decode(e.body)
-		text, about := bytes.ToLower(d.text[:d.end]), bytes.ToLower(slices.Concat([]byte(e.tool.Listed), e.args))
+		text, about := bytes.ToLower(d.text[:d.end]), bytes.ToLower(slices.Concat([]byte(e.tool.Listed), e.args()))
 		found, first := 0, -1
 		for _, word := range words {
 			at := bytes.Index(text, word)
@@ -96,7 +96,7 @@ func search(entries []entry, tool, query string, n int, now time.Time) *call.Res
 		if found < most || len(lines) >= n {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("id %d: %s %s, %v ago, %d tokens\n%s", e.id, e.tool.Listed, excerpt(e.args, 0, argumentBytes),
+		lines = append(lines, fmt.Sprintf("id %d: %s %s, %v ago, %d tokens\n%s", e.id, e.tool.Listed, excerpt(e.args(), 0, argumentBytes),
 			now.Sub(e.at).Round(time.Second), tokens.Result(e.body), excerpt(d.text[:d.end], first, excerptBytes)))
 		for _, notice := range e.notices {
 			notices = append(notices, fmt.Sprintf("On result %d: %s", e.id, notice))
