@@ -90,10 +90,6 @@ func (l *Log) Write(record []byte) (int, error) {
 
 // Close writes what is still queued, if stderr takes it.
 func (l *Log) Close() {
-	l.stderr.Close()
-	select {
-	case <-l.stderr.Done():
-	case <-time.After(20 * time.Millisecond):
-	}
+	l.stderr.Close(20 * time.Millisecond)
 	_ = l.open("")
 }

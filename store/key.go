@@ -2,14 +2,9 @@ package store
 
 import (
 	"bytes"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -83,58 +78,3 @@ func (k keySource) create() ([]byte, error) {
 	}
 	return key, os.Rename(file.Name(), path)
 }
-
-// sealer makes the MACs of one trail. It is for one goroutine at a time.
-type sealer struct {
-	hash hash.Hash
-	text []byte
-	sum  [sha256.Size]byte
-}
-
-// newSealer derives the trail's own key, so that nothing sealed for one trail
-// holds in another.
-func newSealer(key []byte, trail string) *sealer {
-	derive := hmac.New(sha256.New, key)
-	derive.Write([]byte(trail))
-	return &sealer{hash: hmac.New(sha256.New, derive.Sum(nil))}
-}
-
-// seal returns HMAC-SHA-256 of its arguments, cut to 128 bits, in hex. Each
-// purpose has a fixed count of numbers.
-func (s *sealer) seal(purpose string, numbers []int64, texts ...string) string {
-	b := append(append(s.text[:0], purpose...), 0)
-	for _, number := range numbers {
-		b = binary.AppendVarint(b, number)
-	}
-	for _, text := range texts {
-		b = append(binary.AppendUvarint(b, uint64(len(text))), text...)
-	}
-	s.hash.Reset()
-	s.hash.Write(b)
-	s.text = hex.AppendEncode(b[:0], s.hash.Sum(s.sum[:0])[:16])
-	return string(s.text)
-}
-
-// link is a place in one writer's chain: so many rows, and the last one's MAC.
-type link struct {
-	seq int64
-	mac string
-}
-
-func (s *sealer) row(r *record, previous string) string {
-	var texts [textColumns + 1]string
-	texts[copy(texts[:], r.text[:])] = previous
-	return s.seal("row", []int64{r.id, r.writer, r.seq, r.micros, r.tokens, r.saved}, texts[:]...)
-}
-
-func (s *sealer) head(writer int64, l link) string {
-	return s.seal("head", []int64{writer, l.seq}, l.mac)
-}
-
-func (s *sealer) pruned(writer int64, l link) string {
-	return s.seal("pruned", []int64{writer, l.seq}, l.mac)
-}
-
-func (s *sealer) roster(writers int64) string { return s.seal("roster", []int64{writers}) }
-
-func (s *sealer) keyCheck() string { return s.seal("key", nil) }

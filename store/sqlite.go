@@ -6,7 +6,6 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -16,7 +15,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
@@ -141,106 +139,6 @@ func (db *sqliteDB) patiently(ctx context.Context, try func() error) error {
 
 // hurry shortens every wait for a lock, now and later.
 func (db *sqliteDB) hurry() { db.closeBy.Store(new(time.Now().Add(closeWait))) }
-
-func (db *sqliteDB) commit(ctx context.Context, rows int, build func(ids []int64) script) error {
-	return explain(db, db.transact(ctx, rows, func() error {
-		if err := db.reserve(rows); err != nil {
-			return err
-		}
-		for _, s := range build(db.ids) {
-			if err := db.exec(s.sql, s.args...); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
-}
-
-// transact runs work, which adds about so many rows, with the file locked.
-func (db *sqliteDB) transact(ctx context.Context, rows int, work func() error) error {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if db.closed {
-		return errClosed
-	}
-	if err := db.patiently(ctx, func() error { return db.exec("BEGIN IMMEDIATE") }); err != nil {
-		return err
-	}
-	err := work()
-	if err == nil {
-		err = db.exec("COMMIT")
-	}
-	if err != nil {
-		_ = db.exec("ROLLBACK") // some errors have rolled back already
-		return err
-	}
-	db.log.grew(rows)
-	return nil
-}
-
-// reserve fills db.ids with the next ids of the trail.
-func (db *sqliteDB) reserve(rows int) error {
-	db.ids = db.ids[:0]
-	if rows == 0 {
-		return nil
-	}
-	value, err := db.value("SELECT max(id) FROM events")
-	last, _ := value.(int64)
-	for i := range int64(rows) {
-		db.ids = append(db.ids, last+1+i)
-	}
-	return err
-}
-
-// value runs a query of one column within a transaction. With no row it gives nil.
-func (db *sqliteDB) value(query string, args ...any) (driver.Value, error) {
-	stmt, err := db.prepare(query)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := stmt.(driver.StmtQueryContext).QueryContext(context.Background(), db.bind(args))
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var row [1]driver.Value
-	if err := rows.Next(row[:]); !errors.Is(err, io.EOF) {
-		return row[0], err
-	}
-	return nil, nil
-}
-
-func (db *sqliteDB) exec(query string, args ...any) error {
-	stmt, err := db.prepare(query)
-	if err == nil {
-		_, err = stmt.(driver.StmtExecContext).ExecContext(context.Background(), db.bind(args))
-	}
-	return err
-}
-
-func (db *sqliteDB) bind(args []any) []driver.NamedValue {
-	db.values = db.values[:0]
-	for i, arg := range args {
-		db.values = append(db.values, driver.NamedValue{Ordinal: i + 1, Value: arg})
-	}
-	return db.values
-}
-
-func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {
-	if stmt = db.prepared[query]; stmt != nil {
-		return stmt, nil
-	}
-	if db.conn == nil {
-		options := "&_pragma=wal_autocheckpoint(0)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-512)"
-		if db.conn, err = new(sqlite.Driver).Open(db.dsn(options)); err != nil {
-			return nil, err
-		}
-	}
-	if stmt, err = db.conn.Prepare(query); err == nil {
-		db.prepared[query] = stmt
-	}
-	return stmt, err
-}
 
 func (db *sqliteDB) close() error {
 	db.mu.Lock()

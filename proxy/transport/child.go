@@ -106,11 +106,7 @@ func (c *childConn) Send(_ context.Context, m Outgoing) error {
 }
 
 func (c *childConn) Close() error {
-	c.writer.Close()
-	select { // a last cancellation may still be on its way out
-	case <-c.writer.Done():
-	case <-time.After(10 * time.Millisecond):
-	}
+	c.writer.Close(10 * time.Millisecond) // a last cancellation may still be on its way out
 	c.child.Stop()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // ErrBacklog means that the peer has stopped reading.
@@ -93,10 +94,15 @@ func (w *Writer) queue(head, body []byte, end string) error {
 	return nil
 }
 
-// Close accepts no more messages. Those already queued are still written.
-func (w *Writer) Close() {
+// Close accepts no more messages. Those already queued are still written, and
+// it waits at most patience for that.
+func (w *Writer) Close(patience time.Duration) {
 	w.fail(io.ErrClosedPipe)
 	w.signal()
+	select {
+	case <-w.done:
+	case <-time.After(patience):
+	}
 }
 
 // Done is closed once nothing more will be written.

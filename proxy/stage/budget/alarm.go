@@ -1,0 +1,49 @@
+package budget
+
+import (
+	"fmt"
+	"sync"
+
+	"spine/proxy/call"
+	"spine/store"
+)
+
+// alarm is one budget at one level. It is raised once by each proxy, and told
+// once to each session.
+type alarm struct {
+	day, kind, name, event string
+	limit                  int64
+}
+
+// told holds the alarms that a session knows of.
+type told struct{ sync.Map }
+
+func (s *Stage) warn(c *call.Call, r *call.Result, b budget) {
+	a := alarm{s.day(c.Started), b.kind, b.name, store.EventBudgetWarn, b.limit}
+	if b.used >= b.limit {
+		a.event = store.EventBudgetExceeded
+	}
+	if _, known := call.State[told](c.Session).LoadOrStore(a, nil); known {
+		return
+	}
+	message := fmt.Sprintf("%d%% of %s is used (%d of %d tokens).", b.used*100/b.limit, b, b.used, b.limit)
+	if b.blocks {
+		message += " From 100% on, calls are refused until local midnight."
+	}
+	r.Notice("spine: %s", message)
+	c.Note(store.Note{Guard: guard, Message: message})
+	// One large result may pass both levels, and those who listen for the
+	// warning must still get it.
+	for _, event := range [...]string{store.EventBudgetWarn, a.event} {
+		a.event = event
+		if _, known := s.raised.LoadOrStore(a, nil); !known {
+			s.raise(c, event, b, message)
+		}
+	}
+}
+
+func (s *Stage) raise(c *call.Call, event string, b budget, message string) {
+	e := c.Event(event)
+	e.Guard, e.Message, e.Used, e.Limit = guard, message, b.used, b.limit
+	s.record(e)
+}
