@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,7 +33,6 @@ type checker struct {
 	b      []byte
 	at     int
 	strict bool
-	keys   []member // of the open objects, when strict
 
 	top     [6]member // the first members of the outermost object
 	members int       // how many it has
@@ -97,14 +97,14 @@ func (c *checker) object(depth int) error {
 	if c.at++; c.accept('}') {
 		return nil
 	}
-	outerKeys := len(c.keys)
+	keys := make([][]byte, 0, fewKeys)
 	for more := true; more; more = c.accept(',') {
 		m, err := c.member(depth)
 		if err != nil {
 			return err
 		}
 		if c.strict {
-			c.keys = append(c.keys, m)
+			keys = append(keys, c.name(m))
 		}
 		if depth == 1 {
 			if c.members < len(c.top) {
@@ -116,9 +116,7 @@ func (c *checker) object(depth int) error {
 	if !c.accept('}') {
 		return c.unexpected()
 	}
-	keys := c.keys[outerKeys:]
-	c.keys = c.keys[:outerKeys]
-	return c.distinct(keys)
+	return distinct(keys)
 }
 
 func (c *checker) member(depth int) (m member, err error) {
@@ -138,22 +136,26 @@ func (c *checker) member(depth int) (m member, err error) {
 	return m, err
 }
 
-func (c *checker) distinct(keys []member) error {
-	if len(keys) < 2 {
-		return nil
+// name returns the decoded key of m.
+func (c *checker) name(m member) []byte {
+	if name := c.b[m.start+1 : m.keyEnd-1]; !slices.Contains(name, '\\') {
+		return name
 	}
-	names := make([][]byte, 0, 8)
-	for _, m := range keys {
-		name := c.b[m.start+1 : m.keyEnd-1]
-		if slices.Contains(name, '\\') {
-			name = AppendText(nil, c.b[m.start:m.keyEnd])
-		}
-		names = append(names, name)
+	return AppendText(nil, c.b[m.start:m.keyEnd])
+}
+
+// fewKeys are compared each with each. More are sorted, and compared with their neighbours.
+const fewKeys = 8
+
+func distinct(keys [][]byte) error {
+	if len(keys) > fewKeys {
+		slices.SortFunc(keys, bytes.Compare)
 	}
-	slices.SortFunc(names, slices.Compare)
-	for i := 1; i < len(names); i++ {
-		if string(names[i]) == string(names[i-1]) {
-			return fmt.Errorf("%w %.64q", errDuplicate, string(names[i]))
+	for i, key := range keys {
+		for _, other := range keys[max(0, i-fewKeys):i] {
+			if bytes.Equal(key, other) {
+				return fmt.Errorf("%w %.64q", errDuplicate, string(key))
+			}
 		}
 	}
 	return nil

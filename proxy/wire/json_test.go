@@ -130,3 +130,20 @@ func TestDeleteMetaLeavesNoEmptyMeta(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkSmallCall(b *testing.B) {
+	request := []byte(`{"jsonrpc":"2.0","id":104,"method":"tools/call","params":{"arguments":{"query":"how the scheduler parks a thread"},"name":"search_code"}}`)
+	b.ReportAllocs()
+	b.Run("ParseStrict", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := ParseStrict(request); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("Get", func(b *testing.B) {
+		for params := Get(request, "params"); b.Loop(); {
+			Get(params, "_meta")
+		}
+	})
+}

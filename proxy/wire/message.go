@@ -39,7 +39,7 @@ func ParseStrict(line []byte) (Message, *Error) {
 	if !utf8.Valid(line) {
 		return Message{ID: findID(line, line)}, Errorf(CodeParse, "the message is not valid UTF-8")
 	}
-	m, err := parse(&checker{b: line, strict: true, keys: make([]member, 0, 16)})
+	m, err := parse(&checker{b: line, strict: true})
 	if err != nil {
 		return m, err
 	}

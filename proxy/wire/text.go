@@ -63,7 +63,11 @@ func TextIs(literal []byte, text string) bool {
 	if len(literal) < len(text)+2 || literal[0] != '"' {
 		return false
 	}
-	if inner := literal[1 : len(literal)-1]; bytes.IndexByte(inner, '\\') < 0 {
+	inner := literal[1 : len(literal)-1]
+	if text != "" && inner[0] != text[0] && inner[0] != '\\' {
+		return false
+	}
+	if bytes.IndexByte(inner, '\\') < 0 {
 		return string(inner) == text
 	}
 	return Text(literal) == text
