@@ -132,7 +132,7 @@ func TestPatterns(t *testing.T) {
 		"\u017fecrets.yaml", "a.\u212aey", "@/proj/notes", "@/proj/.env.sample", "@/proj/hop", "@/proj/app/.env/", "@/proj/app/.env/.",
 		"data/private", "data/private/x", "data/private/.env.example", "db/app.sqlite", "file://@/proj/app/%2Eenv", "file://@/proj/app/.env#x",
 		".env::$DATA", ".env. .", `app\.env`)
-	w.paths("", ".env.example", "testdata/cert.pem", "environment.md", "keys.go", "monkey", "py/.env", "py/.env/lib.py", "data", "app", "docs/mcp.json")
+	w.paths("", ".env.example", ".env-example", ".env_sample", ".env.local.template", "testdata/cert.pem", "environment.md", "keys.go", "monkey", "py/.env", "py/.env/lib.py", "data", "app", "docs/mcp.json")
 
 	w.configure("")
 	w.paths("", "@/out/b.txt", "@", "@/conf", "@/conf/spine", "/no/such/place", `C:\Users\me\a.txt`)

@@ -31,25 +31,28 @@ func eachDepth(text string, depth int, visit func(placeholder string, depth int)
 	}
 }
 
-// spelling returns a secret as the argument that it goes into must hold it.
-func (u *use) spelling(paths []string) string {
-	value := u.secret.value
-	if len(u.secret.depths) == 0 {
-		return value
-	}
-	text, depth := wire.Text(u.argument), 0
-	eachDepth(text, 0, func(placeholder string, d int) {
-		if placeholder == u.placeholder {
-			depth = d
-		}
-	})
-	from := u.secret.depths[0]
+// argument is a string of a call that has placeholders in it.
+type argument struct {
+	text   string
+	depths map[string]int // by placeholder
+}
+
+func newArgument(literal []byte) argument {
+	a := argument{wire.Text(literal), map[string]int{}}
+	eachDepth(a.text, 0, func(placeholder string, depth int) { a.depths[placeholder] = depth })
+	return a
+}
+
+// spell returns a secret as the argument must hold it. inFile reports whether a
+// file that the call names has the secret as it was read.
+func (a argument) spell(s *secret, inFile func() bool) string {
+	value, depth, from := s.value, a.depths[s.placeholder], s.depths[0]
 	// A piece of a JSON file, as in an edit, is not JSON, but has the file's escapes.
-	before, _, _ := strings.Cut(text, u.placeholder)
-	quoted := strings.Count(before[strings.LastIndexByte(before, '\n')+1:], `"`)%2 == 1
-	if slices.Contains(u.secret.depths, depth) || depth < from && slices.ContainsFunc(paths, u.secret.isIn) {
+	if slices.Contains(s.depths, depth) || depth < from && inFile() {
 		return value
 	}
+	before, _, _ := strings.Cut(a.text, s.placeholder)
+	quoted := strings.Count(before[strings.LastIndexByte(before, '\n')+1:], `"`)%2 == 1
 	if depth == 0 && quoted {
 		depth = 1
 	}
@@ -60,6 +63,28 @@ func (u *use) spelling(paths []string) string {
 		value = wire.Text([]byte(`"` + value + `"`))
 	}
 	return value
+}
+
+// speller gives the secrets of one call the escapes that their places need.
+type speller struct {
+	paths     []string
+	files     files
+	arguments map[*byte]argument // by where they start in the call
+}
+
+// spelling returns the raw JSON that takes the place of a placeholder.
+func (s speller) spelling(u *use) string {
+	if len(u.secret.depths) == 0 {
+		return escape(u.secret.value)
+	}
+	a, ok := s.arguments[&u.argument[0]]
+	if !ok {
+		a = newArgument(u.argument)
+		s.arguments[&u.argument[0]] = a
+	}
+	return escape(a.spell(u.secret, func() bool {
+		return slices.ContainsFunc(s.paths, func(path string) bool { return s.files.hold(path, u.secret) })
+	}))
 }
 
 // escape returns text as the inside of a JSON string.

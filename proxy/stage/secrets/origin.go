@@ -107,13 +107,14 @@ type destination struct {
 	stores bool // the call only stores content in the files or the thing that it names
 	paths  []string
 	thing  origin
+	files  files
 }
 
 func destinationOf(c *call.Call) destination {
 	thing, specific := thingOf(c)
 	stores := c.Kind == call.KindTool && c.Tool.Effect != call.Read && (specific || len(c.Paths) > 0) &&
 		hasWord(c.Tool.Name, storing) && !hasWord(c.Tool.Name, publishing) && declaresAll(c)
-	return destination{stores, c.Paths, thing}
+	return destination{stores, c.Paths, thing, files{}}
 }
 
 // declaresAll reports whether a tool declares each argument that could name a
@@ -140,26 +141,38 @@ func (d destination) isOriginOf(u *use) bool {
 		return slices.Contains(u.secret.origins, d.thing)
 	}
 	// Nothing says which of the files gets the secret.
-	return !slices.ContainsFunc(d.paths, func(path string) bool { return !u.secret.cameFrom(d.thing.server, path) })
+	return !slices.ContainsFunc(d.paths, func(path string) bool { return !d.gave(u.secret, path) })
 }
 
-// cameFrom reports whether a server gave the secret from a local file: one that
-// was read alone, or among others and holds it now.
-func (s *secret) cameFrom(server, path string) bool {
-	covers := func(o origin) bool { return o.server == server && o.among && localfs.Within(path, o.path) }
-	return slices.Contains(s.origins, origin{server: server, path: path}) || slices.ContainsFunc(s.origins, covers) && s.isIn(path)
+// gave reports whether the server gave a secret from a local file. That is one
+// which was read alone; or one which holds the secret now, if it was read among
+// others, or the file that was read is gone, as after a move.
+func (d destination) gave(s *secret, path string) bool {
+	mayBe := func(o origin) bool {
+		if o.server != d.thing.server || o.path == "" {
+			return false
+		}
+		_, exists := localfs.StampOf(o.path)
+		return o.among && localfs.Within(path, o.path) || !o.among && !exists
+	}
+	return slices.Contains(s.origins, origin{server: d.thing.server, path: path}) || slices.ContainsFunc(s.origins, mayBe) && d.files.hold(path, s)
 }
 
 // maxFile is the size of the largest file that is searched for a secret.
 const maxFile = 16 << 20
 
-// isIn reports whether a local file holds the secret now.
-func (s *secret) isIn(path string) bool {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
-		return false
+// files holds the content of local files by path, so that a call reads each once.
+type files map[string][]byte
+
+// hold reports whether a file has a secret in it.
+func (f files) hold(path string, s *secret) bool {
+	if _, read := f[path]; !read {
+		f[path] = nil
+		if stamp, exists := localfs.StampOf(path); exists && stamp.Mode.IsRegular() && stamp.Size <= maxFile {
+			f[path], _ = os.ReadFile(path) // what cannot be read confirms nothing
+		}
 	}
-	content, err := os.ReadFile(path)
-	return err == nil && bytes.Contains(content, []byte(s.value))
+	return bytes.Contains(f[path], []byte(s.value))
 }
 
 // describe names a call and its target for a person.

@@ -83,17 +83,35 @@ func unrestorable(c *call.Call, uses []use) string {
 	return ""
 }
 
+// maxNamed is how many secrets one reason names.
+const maxNamed = 10
+
+// holds gives a reason for each way that secrets would go from their origin.
 func holds(c *call.Call, uses []use) (held []call.Hold) {
-	to, target, judged := destinationOf(c), describe(c), map[[2]string]bool{}
+	type way struct{ source, place string }
+	var ways []way
+	secrets, judged, to := map[way][]string{}, map[[2]string]bool{}, destinationOf(c)
 	for _, u := range uses {
 		key := [2]string{u.placeholder, u.name}
 		if judged[key] || u.secret.kind == kindLiteral {
 			continue
 		}
-		if judged[key] = true; !to.isOriginOf(&u) {
-			held = append(held, call.Hold{Guard: guard, Reason: fmt.Sprintf(
-				"the secret %s (%s, from %s) would go to %s, in %s", u.placeholder, u.secret.kind, u.secret.source, target, u.place())})
+		if judged[key] = true; to.isOriginOf(&u) {
+			continue
 		}
+		w := way{u.secret.source, u.place()}
+		if secrets[w] == nil {
+			ways = append(ways, w)
+		}
+		secrets[w] = append(secrets[w], fmt.Sprintf("%s (%s)", u.placeholder, u.secret.kind))
+	}
+	for _, w := range ways {
+		names := secrets[w]
+		if len(names) > maxNamed {
+			names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
+		}
+		held = append(held, call.Hold{Guard: guard, Reason: fmt.Sprintf(
+			"the secret %s, from %s, would go to %s, in %s", strings.Join(names, " and "), w.source, describe(c), w.place)})
 	}
 	return held
 }
@@ -103,23 +121,15 @@ func restored(ctx context.Context, c *call.Call, uses []use, next call.Handler) 
 	args, target := c.Args, c.Target
 	defer func() { c.Args, c.Target = args, target }()
 
-	type spot struct {
-		argument    *byte
-		placeholder string
-	}
 	var names []string
-	spellings := map[spot]string{}
+	s := speller{c.Paths, files{}, map[*byte]argument{}}
 	splice := func(value []byte, inURI bool) (out []byte) {
 		at := 0
 		for _, u := range uses {
-			if u.inURI != inURI {
-				continue
+			if u.inURI == inURI {
+				out, at = append(append(out, value[at:u.Start]...), s.spelling(&u)...), u.End
+				names = append(names, u.placeholder)
 			}
-			here := spot{&u.argument[0], u.placeholder}
-			if spellings[here] == "" {
-				spellings[here], names = escape(u.spelling(c.Paths)), append(names, u.placeholder)
-			}
-			out, at = append(append(out, value[at:u.Start]...), spellings[here]...), u.End
 		}
 		return append(out, value[at:]...)
 	}

@@ -162,6 +162,28 @@ func TestWhereAPlaceholderMayGo(t *testing.T) {
 	}
 }
 
+func TestAMovedFileTakesItsSecretsAlong(t *testing.T) {
+	b, folder := newBench(), t.TempDir()
+	old, copied, other := file(t, folder, "old", token), file(t, folder, "new", token), file(t, folder, "other", "")
+	content := wire.Object{"content": b.read(b.call("fs/read_file", nil, old), token)}
+	isHeld := func(path string) bool { return b.Holds(b.call("fs/write_file", content, path)) != nil }
+	if !isHeld(copied) || os.Remove(old) != nil || isHeld(copied) || !isHeld(other) {
+		t.Error("only the file that has taken the place of the one that was read may get its secret")
+	}
+}
+
+func TestManySecretsMakeOneShortReason(t *testing.T) {
+	b := newBench()
+	var text strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&text, "DB_PASSWORD=hunter%06d\n", i)
+	}
+	holds := b.Holds(b.call("s/create_issue", wire.Object{"body": b.read(b.call("s/get_env", nil), text.String())}))
+	if len(holds) != 1 || !strings.Contains(holds[0].Reason, "and 90 more, from get_env on s, would go to create_issue") {
+		t.Error(holds)
+	}
+}
+
 func TestAnUndeclaredArgumentNamesNoOrigin(t *testing.T) {
 	b, path := newBench(), file(t, t.TempDir(), "a", token)
 	write := b.call("fs/update_status", wire.Object{"path": path, "text": b.read(b.call("fs/read_file", nil, path), token)}, path)

@@ -133,6 +133,20 @@ func TestAWriteNeedsTheLatestRead(t *testing.T) {
 	d.write("unread", true)
 }
 
+func TestADryRunNeitherWritesNorReads(t *testing.T) {
+	d := newDesk(t, "")
+	d.read("a")
+	d.edit("a", "outside")
+	for properties, allowed := range map[string]bool{`"dryRun":{}`: true, `"path":{}`: false} {
+		c := calltest.Call(d.session, calltest.Tool("edit_file", properties), `{"dryRun":true}`)
+		c.Paths = []string{d.path("a")}
+		if d.Handle(t.Context(), c, calltest.Succeed).OK() != allowed {
+			t.Errorf("with %s, allowed is not %v", properties, allowed)
+		}
+	}
+	d.write("a", false)
+}
+
 func TestAChangeThatKeepsSizeAndTimeIsSeenWithoutAWatch(t *testing.T) {
 	d := newDesk(t, "")
 	d.read("a")

@@ -2,6 +2,7 @@ package stateguard
 
 import (
 	"crypto/sha256"
+	"slices"
 
 	"spine/proxy/call"
 	"spine/proxy/localfs"
@@ -30,8 +31,12 @@ const (
 
 func (s *Stage) useOf(c *call.Call) use {
 	u := s.uses.Get(c.Tool, useOfTool)
-	if u == writes && isViewCommand(c) {
+	switch {
+	case u != writes:
+	case isViewCommand(c):
 		return reads
+	case wire.IsTrue(declared(c, "dryRun")) || wire.IsTrue(declared(c, "dry_run")):
+		return passes
 	}
 	return u
 }
@@ -65,12 +70,18 @@ func contentSum(c *call.Call) (localfs.Sum, bool) {
 }
 
 // isViewCommand recognises the read of a tool that both reads and writes, such
-// as an editor with command = "view". Only a command that its schema offers counts.
+// as an editor with command = "view".
 func isViewCommand(c *call.Call) bool {
-	for _, key := range []string{"command", "operation", "action"} {
-		if value := wire.Get(c.Args, key); wire.TextIs(value, "view") || wire.TextIs(value, "read") {
-			return wire.Get(c.Tool.Definition, "inputSchema", "properties", key) != nil
-		}
+	return slices.ContainsFunc([]string{"command", "operation", "action"}, func(key string) bool {
+		value := declared(c, key)
+		return wire.TextIs(value, "view") || wire.TextIs(value, "read")
+	})
+}
+
+// declared returns an argument if the tool's schema has it. A server ignores any other.
+func declared(c *call.Call, key string) []byte {
+	if wire.Get(c.Tool.Definition, "inputSchema", "properties", key) == nil {
+		return nil
 	}
-	return false
+	return wire.Get(c.Args, key)
 }
