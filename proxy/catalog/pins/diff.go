@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"spine/proxy/wire"
 )
@@ -15,9 +15,11 @@ import (
 // the order of keys.
 func same(a, b string) bool { return a == b || outline(a) == outline(b) }
 
-func diff(name, before, after string) string {
+// unified returns the diff of two definitions, from its "---" line on.
+func unified(name, before, after string) string {
 	name = visible(name)
-	return udiff.Unified(name+" (before)", name+" (now)", outline(before), outline(after))
+	_, lines, _ := strings.Cut(string(diff.Diff(name+" (before)", []byte(outline(before)), name+" (now)", []byte(outline(after)))), "\n")
+	return lines
 }
 
 // outline writes a definition for a person: keys sorted, one line for each

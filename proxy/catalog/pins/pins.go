@@ -123,7 +123,7 @@ func (p *Pins) compare(server string, l *listing) error {
 			}
 		}
 		l.pending = p.diffs(pinned, l.tools)
-		return pinned.encode(l), nil
+		return pinned.encode(l, len(l.pending) == 0), nil
 	})
 	if err != nil {
 		return err
@@ -144,7 +144,7 @@ func (p *Pins) changed(tool *call.Tool, before string) store.Event {
 	}
 	return store.Event{
 		Type: store.EventToolChanged, Server: tool.Server, Tool: tool.Name, Guard: guard, Severity: severity, Message: message,
-		Notes: []store.Note{{Guard: guard, Message: message, Context: p.mask(diff(tool.Name, before, string(tool.Definition)))}},
+		Notes: []store.Note{{Guard: guard, Message: message, Context: p.mask(unified(tool.Name, before, string(tool.Definition)))}},
 	}
 }
 
@@ -152,7 +152,7 @@ func (p *Pins) diffs(pinned *record, tools []*call.Tool) map[string]string {
 	diffs := map[string]string{}
 	for _, tool := range tools {
 		if accepted := pinned.Accepted[tool.Name]; !same(accepted, string(tool.Definition)) {
-			diffs[tool.Name] = p.mask(diff(tool.Name, accepted, string(tool.Definition)))
+			diffs[tool.Name] = p.mask(unified(tool.Name, accepted, string(tool.Definition)))
 		}
 	}
 	return diffs
@@ -198,7 +198,7 @@ func (p *Pins) Accept(server, name, seen, by string) error {
 			}
 		}
 		accepted = true
-		return pinned.encode(&listing{digest: l.digest, tools: l.tools, pending: p.diffs(pinned, l.tools)}), nil
+		return pinned.encode(l, len(p.diffs(pinned, l.tools)) == 0), nil
 	})
 	if err == nil && accepted {
 		message := fmt.Sprintf("the definition of %s was accepted by %s", name, by)

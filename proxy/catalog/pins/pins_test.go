@@ -98,7 +98,7 @@ func TestWhatIsReportedAndWithheld(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	got := diff("t", `{"b":{"x":[1,{}]},"a":"one\ntwo"}`, `{"a":"one\ntwo\u200b","b":{"x":[1,[]]}}`)
+	got := unified("t", `{"b":{"x":[1,{}]},"a":"one\ntwo"}`, `{"a":"one\ntwo\u200b","b":{"x":[1,[]]}}`)
 	const want = `--- t (before)
 +++ t (now)
 @@ -1,6 +1,6 @@

@@ -60,8 +60,9 @@ func decode(stored []byte) (*record, error) {
 // Past it they go, and such a tool is new if it comes back.
 const maxUnlisted = 1000
 
-func (r *record) encode(l *listing) []byte {
-	if r.Settled = ""; len(l.pending) == 0 {
+// encode returns the record as of l. settled says that all of l is accepted.
+func (r *record) encode(l *listing, settled bool) []byte {
+	if r.Settled = ""; settled {
 		r.Settled = l.digest
 	}
 	if len(r.Accepted)+len(r.Reported) > 2*len(l.tools)+maxUnlisted {
