@@ -385,8 +385,8 @@ func TestElicitation(t *testing.T) {
 		scenario(t, func(r *rig) {
 			c := &client{capabilities: `{"elicitation":{}}`, answers: make(chan string)}
 			r.caller = c
-			result := r.begin(r.t.Context(), `{"pad":"`+strings.Repeat("é", 5000)+`","to":"a`+"\u202e"+`b","password":"hunter2"}`)
-			if message := wire.Text(wire.Get(c.form, "message")); !strings.Contains(message, `to: "a\u202eb"`) || strings.Contains(message, "hunter2") {
+			result := r.begin(r.t.Context(), `{"pad":"`+strings.Repeat("é", 5000)+`","to":"a`+"\u202e\u3164"+`b","password":"hunter2"}`)
+			if message := wire.Text(wire.Get(c.form, "message")); !strings.Contains(message, `to: "a\u202e\u3164b"`) || strings.Contains(message, "hunter2") {
 				t.Fatal(message)
 			}
 			c.answers <- answer

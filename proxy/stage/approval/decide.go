@@ -110,8 +110,3 @@ func (s *Stage) Pause(on bool, by string) {
 	s.releaseFree()
 	s.deps.Changed()
 }
-
-// particular reports whether a reason for h concerns this one call, and not its tool.
-func (h *hold) particular() bool {
-	return slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return !reason.Standing })
-}

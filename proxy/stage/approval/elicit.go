@@ -42,7 +42,7 @@ func (h *hold) form() []byte {
 	for key, value := range wire.Members([]byte(h.shown)) {
 		line := key + ": " + string(value)
 		if len(line) > valueLength {
-			line = fmt.Sprintf("%s… (%d more bytes, which `spine approve %s` shows)", line[:valueLength], len(line)-valueLength, h.id)
+			line = fmt.Sprintf("%s… (%d more bytes, which `spine approve %s` shows)", strings.ToValidUTF8(line[:valueLength], ""), len(line)-valueLength, h.id)
 		}
 		lines = append(lines, line)
 	}
@@ -69,10 +69,10 @@ func (h *hold) form() []byte {
 func visible(line string) string {
 	var out strings.Builder
 	for _, char := range line {
-		if unicode.IsGraphic(char) {
+		if unicode.IsGraphic(char) && !unicode.In(char, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			out.WriteRune(char)
 		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(char), "'"))
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(char), "'"))
 		}
 	}
 	return out.String()
