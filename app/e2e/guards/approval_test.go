@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -166,17 +167,25 @@ func TestElicitation(t *testing.T) {
 	ran(t, h, "write_file", 3)
 }
 
-func TestWaitExpiryAndShutdown(t *testing.T) {
+func TestTheWaitEndsAndAShutdownDropsTheHold(t *testing.T) {
 	t.Parallel()
-	h, _, args := writer(t, "[approvals]\nwait_seconds = 0.05\nexpire_seconds = 3")
+	h, _, args := writer(t, "[approvals]\nwait_seconds = 0.05")
 	client := h.Start().Initialize("2025-11-25", object{"elicitation": object{}})
 	client.Answer(func(ctx context.Context, _ peer.Message) (any, error) { <-ctx.Done(); return nil, ctx.Err() })
 	id := heldID(t, client.Call("write_file", args))
+	client.Close()
+	recorded(t, h, "approval_dropped", id+" was dropped")
+	ran(t, h, "write_file", 0)
+}
+
+func TestAHoldExpires(t *testing.T) {
+	t.Parallel()
+	h, _, args := writer(t, "[approvals]\nwait_seconds = 0.05\nexpire_seconds = 0.1")
+	client := h.Serve()
+	// On a busy machine the answer may say already that it has expired.
+	id := regexp.MustCompile(`\b[0-9a-f]{12}\b`).FindString(fails(t, client.Call("write_file", args), "").Text())
 	recorded(t, h, "approval_dropped", id+" expired")
 	fails(t, client.Call("spine_confirm", object{"confirmation_id": id}), "expired")
-	id = heldID(t, client.Call("write_file", args))
-	client.Close()
-	recorded(t, h, "approval_dropped", id)
 	ran(t, h, "write_file", 0)
 }
 

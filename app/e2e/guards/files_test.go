@@ -12,6 +12,7 @@ import (
 	"spine/app/demo/peer"
 	"spine/app/e2e/harness"
 	"spine/app/e2e/mock"
+	"spine/app/e2e/need"
 )
 
 func link(t *testing.T, target, name string) string {
@@ -55,6 +56,24 @@ max_file_size = 100`, work, h.Dir)).Serve()
 	succeeds(t, client.Call("directory_tree", object{"path": filepath.Dir(secret)}))
 	succeeds(t, client.Call("search_files", object{"path": filepath.Dir(secret), "pattern": "*.md", "excludePatterns": []string{".env"}}))
 	succeeds(t, client.Call("write_file", object{"path": plain, "content": outside}))
+}
+
+// The server starts in the config's folder, beside the store.
+func TestJailInFrontOfTheSQLiteServer(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	work := filepath.Dir(h.Write("work/a.txt", ""))
+	client := h.Config(harness.Server("db", need.Peer(t, "python-old/bin/mcp-server-sqlite"), "--db-path", filepath.Join(work, "a.db")),
+		"[security.path]\nallowed_roots = ['~/work']").Serve()
+	run := func(query string) harness.Reply { return client.Call("write_query", object{"query": query}) }
+	succeeds(t, run(`CREATE TABLE "state" (path)`))
+	succeeds(t, run(`INSERT INTO "state" VALUES ('~/.ssh/id_rsa')`))
+	fails(t, run("ATTACH 'state/spine.db' AS trail"), "spine's own")
+	fails(t, run("VACUUM INTO '"+filepath.Join(h.Files, "copy.db")+"'"), "allowed_roots")
+	succeeds(t, run("VACUUM INTO '"+filepath.Join(work, "copy.db")+"'"))
+	if _, err := os.Stat(filepath.Join(work, "copy.db")); err != nil {
+		t.Error(err)
+	}
 }
 
 func TestPathsThatAreNotLocalFiles(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 
 	"spine/app/e2e/harness"
@@ -14,24 +13,7 @@ import (
 // serveHTTP starts spine serve --http on loopback, and returns a way to send
 // it a request of the modern revision.
 func serveHTTP(t *testing.T, h *harness.Home) func(method string, params object) string {
-	command := h.Command("serve", "--http", "127.0.0.1:0", "--no-auth")
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-	})
-	var address string
-	harness.Eventually(t, "the HTTP address", func() bool {
-		for _, proxy := range proxies(h).Look(t.Context()) {
-			if proxy.PID == command.Process.Pid {
-				address = proxy.Address
-			}
-		}
-		return address != ""
-	})
-	address = "http://" + strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/mcp") + "/mcp"
+	address, client := h.Listen("--no-auth").URL, http.Client{Timeout: harness.Patience}
 	return func(method string, params object) string {
 		body, _ := json.Marshal(object{"jsonrpc": "2.0", "id": 1, "method": method, "params": harness.Modern(object{}, params)})
 		request, _ := http.NewRequest(http.MethodPost, address, bytes.NewReader(body))
@@ -39,7 +21,7 @@ func serveHTTP(t *testing.T, h *harness.Home) func(method string, params object)
 			"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
 			"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {method}, "Mcp-Name": {params["name"].(string)},
 		}
-		response, err := http.DefaultClient.Do(request)
+		response, err := client.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}

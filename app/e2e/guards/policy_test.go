@@ -1,7 +1,6 @@
 package guards
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -79,7 +78,7 @@ embedding_model = "none"
 
 	h.Config(base, "[[security.tools]]\npattern = '*_payroll'\naction = 'deny'")
 	harness.Eventually(t, "every proxy to reload", func() bool {
-		states := proxies(h).Look(context.Background())
+		states := proxies(h).Look(t.Context())
 		for _, state := range states {
 			if len(state.Reload.Changes) == 0 {
 				return false
