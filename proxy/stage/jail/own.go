@@ -82,7 +82,7 @@ func (o ownNames) mayBeIn(raw []byte, windows bool) bool {
 }
 
 // namedIn looks for the paths inside the text of a call, such as SQL or a
-// command, and returns the problem or "". A file's content may name them.
+// command, and returns the problem or "".
 func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
 	if !o.mayBeIn(args, windows) {
 		return ""
@@ -90,7 +90,7 @@ func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
 	var text []byte
 	for s := range wire.Strings(args) {
 		literal := args[s.Start:s.End]
-		if p.writesFile && (s.Key == nil || p.role(s.Key).syntax == 0) || !o.mayBeIn(literal, windows) {
+		if !o.mayBeIn(literal, windows) || p.onlyMentions(s.Key) {
 			continue
 		}
 		text = flatten(wire.AppendText(slices.Grow(text[:0], len(literal)), literal))
@@ -101,6 +101,16 @@ func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
 		}
 	}
 	return ""
+}
+
+// onlyMentions reports whether the text under a key, which may be nil, is a
+// file's content or a message: those may name any path.
+func (p *profile) onlyMentions(key []byte) bool {
+	if key == nil {
+		return p.writesFile
+	}
+	r := p.role(key)
+	return r.talk || p.writesFile && r.syntax == 0
 }
 
 // flatten lowers ASCII letters and makes each run of separators one slash, in place.

@@ -20,6 +20,7 @@ type role struct {
 	local       bool   // on this machine, even if the tool's other paths are not
 	label       bool   // "name", which is a path inside "files"
 	hosted      bool   // a path in a hosted repository, or a link on a page
+	talk        bool   // a message or a note
 	syntax      syntax // of a command or a query
 }
 
@@ -37,10 +38,12 @@ const (
 		" directory directories folder folders cwd workdir outdir outfile infile "
 	placeWords = " source sources src destination dest dst target targets from to input inputs output out old new" +
 		" location root attachment attachments image document workspace project repo repository db database "
-	proseWords = " content contents text texts body message messages description title comment comments prompt query" +
-		" queries q search pattern patterns regex regexp glob globs exclude excludes ignore code script sql command function" +
-		" expression selector xpath pointer route endpoint href thought observations note notes summary label labels" +
-		" str string replacement diff patch markdown html answer question reason "
+	// talkWords name what is said to people, which no tool runs or opens.
+	talkWords = " body message messages description title comment comments thought observations note notes summary label labels" +
+		" answer question reason "
+	proseWords = talkWords + "content contents text texts prompt query queries q search pattern patterns regex regexp glob globs" +
+		" exclude excludes ignore code script sql command function expression selector xpath pointer route endpoint href" +
+		" str string replacement diff patch markdown html "
 	// foreignWords make a path one of another kind: json_path.
 	foreignWords     = " json url api field property route request remote http query element node menu category s "
 	contextWords     = " cwd workdir working root base repo repository project workspace vault "
@@ -178,7 +181,7 @@ func (p *profile) roleOf(key string, schema []byte) role {
 	case describesPath(schema):
 		r.kind = isPath
 	case call.Among(last, proseWords):
-		r.kind = prose
+		r.kind, r.talk = prose, call.Among(last, talkWords)
 	case p.aboutFiles && call.Among(last, placeWords) || p.onFile && r.label && len(before) == 0:
 		r.kind = isPath
 	case !p.aboutFiles && call.AnyAmong(described, thingWords) && !call.AnyAmong(described, pathWords+"url uri "):
