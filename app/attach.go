@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -17,17 +16,18 @@ import (
 const (
 	// frameTime is the least time between two frames for news, however much there is.
 	frameTime = 20 * time.Millisecond
-	// refreshTime is how often the store is asked while events keep coming. It exceeds the store's own delay.
+	// refreshTime is how often the store is asked while events keep coming.
 	refreshTime = 500 * time.Millisecond
 )
 
 // attachment is what the cockpit knows about its proxies, beyond their states.
 type attachment struct {
 	paused     bool
+	pausing    bool      // a pause or its end is on its way to the proxies
 	lostAt     time.Time // when the last proxy went away
-	refreshing bool
-	starting   bool
-	hasOwn     bool // the cockpit has started a proxy
+	refreshing bool      // a refresh is due that will see all rows so far
+	starting   bool      // the cockpit is starting a proxy
+	hasOwn     bool      // it has started one
 }
 
 func (m *model) listen() {
@@ -59,12 +59,14 @@ func (m *model) hear(news ipc.News) {
 		m.lostAt = time.Now()
 		m.Say(themes.Warn, "! "+widget.Count(len(gone), "proxy")+" went away")
 	}
-	m.paused = m.options.Pause.Paused() || slices.ContainsFunc(news.Proxies, func(p ipc.State) bool { return p.Paused })
+	m.readPause()
 	for _, proxy := range absent(news.Proxies, before) {
 		m.greet(proxy)
 	}
 	if len(news.Events) > 0 || news.Missed {
-		m.once(&m.refreshing, refreshTime, func() { m.screen().Refresh() })
+		m.once(&m.refreshing, refreshTime-views.StoreDelay, func() {
+			m.After(views.StoreDelay, func() { m.screen().Refresh() })
+		})
 	}
 }
 
@@ -82,22 +84,10 @@ func (m *model) greet(proxy ipc.State) {
 	}
 	switch {
 	case proxy.Remote && !proxy.Paused && m.options.Pause.Paused():
-		m.env.Try("paused the proxy on "+proxy.Host, func(ctx context.Context) error { return m.env.Send(ctx, ipc.PauseCommand(true, ""), proxy) })
+		m.env.Command("paused the proxy on "+proxy.Host, ipc.PauseCommand(true), proxy)
 	case !proxy.Remote && proxy.Config != "" && m.env.Config.Path == "":
 		m.leave(Sequel{Config: proxy.Config})
 	}
-}
-
-func (m *model) togglePause() {
-	paused, done := !m.paused, "resumed"
-	if paused {
-		done = "paused"
-	}
-	m.paused = paused
-	remote := slices.DeleteFunc(slices.Clone(m.env.Proxies), func(p ipc.State) bool { return !p.Remote })
-	m.env.Try(done, func(ctx context.Context) error {
-		return errors.Join(m.options.Pause.SetPaused(ctx, paused, m.env.By), m.env.Send(ctx, ipc.PauseCommand(paused, ""), remote...))
-	})
 }
 
 // startProxy starts the cockpit's own proxy, unless it runs, and shows how to connect.
@@ -111,7 +101,8 @@ func (m *model) startProxy() {
 	m.Go(func(ctx context.Context) func() {
 		endpoint, err := m.options.StartProxy(ctx, cfg)
 		return func() {
-			if m.starting = false; err != nil {
+			m.starting = false
+			if err != nil {
 				m.Say(themes.Bad, "✗ "+err.Error())
 				return
 			}

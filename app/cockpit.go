@@ -26,12 +26,6 @@ type Options struct {
 	StartProxy func(context.Context, *configs.Config) (views.Endpoint, error)
 }
 
-// Pauser holds the pause of this machine's proxies, present and future.
-type Pauser interface {
-	Paused() bool
-	SetPaused(ctx context.Context, paused bool, by string) error
-}
-
 // Sequel is what should follow a cockpit that had no config. It is zero after a plain quit.
 type Sequel struct {
 	Wizard, Demo bool

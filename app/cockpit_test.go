@@ -291,3 +291,59 @@ func TestAKeyHasOneHintAndANumberItsSpelling(t *testing.T) {
 		r.hides("esc clear")
 	})
 }
+
+func TestRowsThatTheBusNeverCarriedAppear(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.open(80, 24)
+		r.press("2")
+		r.record(numbered(0, 1)...) // before the cockpit has attached
+		r.attach("p1", 1, "claude-ai")
+		r.wait(time.Second)
+		r.selects("tool_0_")
+		r.record(numbered(1, 2)...) // and just before the proxy is killed
+		r.sink.Gone("p1")
+		r.wait(time.Second)
+		r.selects("tool_1_")
+	})
+}
+
+func TestFiguresIncludeTheLastCallOfABurst(t *testing.T) {
+	for gap := 300 * time.Millisecond; gap < 600*time.Millisecond; gap += 20 * time.Millisecond {
+		inRig(t, busyConfig, func(r *rig) {
+			r.open(80, 24)
+			r.attach("p1", 1, "claude-ai")
+			r.press("6")
+			r.wait(2 * time.Second)
+			for _, e := range numbered(0, 2) {
+				r.sink.Apply("p1", ipc.Update{Events: []store.Event{e}})
+				time.AfterFunc(40*time.Millisecond, func() { r.store.Append(e) })
+				r.wait(gap)
+			}
+			r.wait(2 * time.Second)
+			r.shows("Used     240 tokens")
+		})
+	}
+}
+
+func TestAlertsFromBeforeTheCockpitAreShownOnce(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.record(store.Event{Time: time.Now(), Type: store.EventBudgetWarn, Message: "nearly spent"},
+			store.Event{Time: time.Now(), Type: store.EventBudgetExceeded, Severity: store.SeverityMedium, Message: "all spent"})
+		r.open(160, 48)
+		if screen := r.frame().String(); strings.Count(screen, "nearly spent") != 1 || strings.Count(screen, "all spent") != 1 {
+			r.Error(screen)
+		}
+	})
+}
+
+func TestAPauseThatFailsIsNotShownAsOn(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.setPaused = func() error { time.Sleep(time.Second); return errors.New("the folder is read-only") }
+		r.open(80, 24)
+		r.press("p", "p")
+		r.shows("have not answered")
+		r.wait(time.Second)
+		r.shows("read-only", "✗")
+		r.hides("PAUSED")
+	})
+}

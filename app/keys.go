@@ -33,7 +33,9 @@ func (m *model) localActions() []views.Action {
 }
 
 func (m *model) globalActions() []views.Action {
-	help := views.Action{Name: "help", Help: "show the keys", Hint: "help", Run: func() { m.env.OpenHelp(m.localActions(), m.globalActions(), m.width) }}
+	help := views.Action{Name: "help", Help: "show the keys", Hint: "help", Run: func() {
+		m.env.OpenHelp(m.localActions(), m.globalActions(), m.width)
+	}}
 	quit := views.Action{Name: "quit", Help: "quit; the clients' proxies go on", Hint: "quit", Run: func() { m.leave(Sequel{}) }}
 	if m.welcoming() {
 		return []views.Action{help, quit}
@@ -43,11 +45,7 @@ func (m *model) globalActions() []views.Action {
 	} else if m.hasOwn {
 		quit.Confirm = "Quit, and stop the proxy that runs in this cockpit?"
 	}
-	pause := views.Action{Name: "pause", Help: "pause: hold every call that is not read-only", Hint: "pause", Run: m.togglePause}
-	if m.paused {
-		pause.Help, pause.Hint = "end the pause", "resume"
-	}
-	actions := []views.Action{help, quit, pause, m.proxyAction(),
+	actions := []views.Action{help, quit, m.pauseAction(), m.proxyAction(),
 		{Name: "next_screen", Help: "next screen", Run: func() { m.show(m.current + 1) }},
 		{Name: "previous_screen", Help: "previous screen", Run: func() { m.show(m.current - 1) }},
 	}

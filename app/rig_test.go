@@ -41,6 +41,8 @@ type rig struct {
 	raw      string
 	messages int
 	paused   bool
+
+	setPaused func() error // if set, it stands in for SetPaused
 }
 
 // inRig runs test at 14:30 on a day of fake time. The cockpit starts with open.
@@ -134,6 +136,9 @@ func (r *rig) Paused() bool {
 }
 
 func (r *rig) SetPaused(_ context.Context, paused bool, _ string) error {
+	if r.setPaused != nil {
+		return r.setPaused()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.paused = paused

@@ -39,7 +39,7 @@ type Client struct {
 type News struct {
 	Proxies []State       // oldest first
 	Events  []store.Event // since the last Take
-	Missed  bool          // some events were skipped; the store has them
+	Missed  bool          // some events may have been skipped, as when a proxy comes or goes; the store has them
 }
 
 // Attach watches the proxies of this machine, and the remote ones of any
@@ -117,6 +117,14 @@ func (c *Client) owner(proxy string) *feed {
 	return nil
 }
 
+func (c *Client) queue(events []store.Event, missed bool) {
+	if len(c.events) > 2*backlog {
+		c.events, c.missed = nil, true
+	}
+	c.events, c.missed = append(c.events, events...), c.missed || missed
+	c.changed.raise()
+}
+
 // feed is the Sink of one source.
 type feed struct {
 	Source
@@ -130,6 +138,7 @@ func (f *feed) Apply(proxy string, u Update) {
 	defer c.mu.Unlock()
 	if f.states[proxy] == nil {
 		f.states[proxy] = &State{Proxy: Proxy{ID: proxy}, Remote: f != c.sources[0]}
+		c.missed = true
 	}
 	f.states[proxy].apply(u)
 	if c.owner(proxy) == f {
@@ -137,17 +146,10 @@ func (f *feed) Apply(proxy string, u Update) {
 	}
 }
 
-func (c *Client) queue(events []store.Event, missed bool) {
-	if len(c.events) > 2*backlog {
-		c.events, c.missed = nil, true
-	}
-	c.events, c.missed = append(c.events, events...), c.missed || missed
-	c.changed.raise()
-}
-
 func (f *feed) Gone(proxy string) {
-	f.client.mu.Lock()
-	defer f.client.mu.Unlock()
+	c := f.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	delete(f.states, proxy)
-	f.client.changed.raise()
+	c.queue(nil, true)
 }

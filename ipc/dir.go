@@ -75,12 +75,14 @@ func (d Dir) SetPaused(ctx context.Context, paused bool, by string) error {
 	} else if failed := os.Remove(d.pauseMark()); !errors.Is(failed, fs.ErrNotExist) {
 		err = errors.Join(err, failed)
 	}
+	command := PauseCommand(paused)
+	command.By = by
 	ids := d.proxies()
 	errs := make([]error, len(ids))
 	var all sync.WaitGroup
 	for i, id := range ids {
 		all.Go(func() {
-			if err := d.Do(ctx, id, PauseCommand(paused, by)); !errors.Is(err, ErrGone) {
+			if err := d.Do(ctx, id, command); !errors.Is(err, ErrGone) {
 				errs[i] = err
 			}
 		})

@@ -163,9 +163,9 @@ const (
 )
 
 // PauseCommand returns the command that begins or ends a pause.
-func PauseCommand(paused bool, by string) Command {
+func PauseCommand(paused bool) Command {
 	if paused {
-		return Command{Action: ActionPause, By: by}
+		return Command{Action: ActionPause}
 	}
-	return Command{Action: ActionResume, By: by}
+	return Command{Action: ActionResume}
 }

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,85 +10,65 @@ import (
 	"spine/views/widget"
 )
 
-// pulse counts the calls of the last two minutes by the second, which is finer than the store does.
-type pulse [120]struct {
-	second       int64
-	calls, timed int64
-	total        time.Duration
-}
-
-func (p *pulse) add(e *store.Event) {
-	second := time.Now().Unix()
-	beat := &p[second%int64(len(p))]
-	if beat.second != second {
-		beat.second, beat.calls, beat.timed, beat.total = second, 0, 0, 0
-	}
-	if beat.calls++; e.Outcome == store.OutcomeOK || e.Outcome == store.OutcomeError || e.Outcome == store.OutcomeFailed {
-		beat.timed, beat.total = beat.timed+1, beat.total+e.Duration
-	}
-}
-
-// buckets returns the last n stretches of so many seconds, oldest first.
-func (p *pulse) buckets(n int, seconds int64) []store.Bucket {
-	buckets, timed := make([]store.Bucket, n), make([]int64, n)
-	for _, beat := range p {
-		if i := int64(n) - 1 - (time.Now().Unix()/seconds - beat.second/seconds); 0 <= i && i < int64(n) {
-			buckets[i].Calls, buckets[i].Avg, timed[i] = buckets[i].Calls+beat.calls, buckets[i].Avg+beat.total, timed[i]+beat.timed
-		}
-	}
-	for i := range buckets {
-		buckets[i].Avg /= time.Duration(max(timed[i], 1))
-	}
-	return buckets
-}
-
 func hasCalls(b store.Bucket) bool { return b.Calls > 0 }
 
+// chartPeriod is how far back the charts reach. Zero is no choice.
+type chartPeriod int
+
+const (
+	lastMinutes chartPeriod = iota + 1
+	lastHour
+	lastDay
+)
+
 // shownPeriod is the person's choice, or the shortest that holds the last hour's calls, or else the day.
-func (o *Overview) shownPeriod() int {
+func (o *Overview) shownPeriod() chartPeriod {
 	hour := o.today.value.hour
 	switch {
-	case o.period >= 0:
-		return o.period % 3
+	case o.period != 0:
+		return o.period
 	case slices.ContainsFunc(hour[:max(len(hour)-3, 0)], hasCalls):
-		return 1
+		return lastHour
 	case slices.ContainsFunc(o.pulse.buckets(120, 1), hasCalls):
-		return 0
+		return lastMinutes
 	case slices.ContainsFunc(hour, hasCalls) || !slices.ContainsFunc(o.today.value.day, hasCalls):
-		return 1
+		return lastHour
 	}
-	return 2
+	return lastDay
+}
+
+func (o *Overview) series() (name string, step time.Duration, buckets []store.Bucket) {
+	switch o.shownPeriod() {
+	case lastMinutes:
+		return "2 min", 2 * time.Second, o.pulse.buckets(60, 2)
+	case lastHour:
+		return "1 hour", time.Minute, o.today.value.hour
+	}
+	return "24 hours", time.Hour, o.today.value.day
+}
+
+// rate returns the calls of the last minute.
+func (o *Overview) rate() (calls int64) {
+	for _, b := range o.pulse.buckets(60, 1) {
+		calls += b.Calls
+	}
+	if hour := o.today.value.hour; len(hour) > 0 { // it knows of calls from before the cockpit was opened
+		return max(calls, hour[len(hour)-1].Calls)
+	}
+	return calls
 }
 
 // charts returns the panes for calls a minute and for mean latency.
 func (o *Overview) charts() (calls, latency pane) {
-	period := []struct {
-		name    string
-		step    time.Duration
-		buckets []store.Bucket
-	}{
-		{"2 min", 2 * time.Second, o.pulse.buckets(60, 2)},
-		{"1 hour", time.Minute, o.today.value.hour},
-		{"24 hours", time.Hour, o.today.value.day},
-	}[o.shownPeriod()]
-
+	period, step, buckets := o.series()
 	var rates, times []float64
 	var slowest, latest time.Duration
-	for _, b := range period.buckets {
-		rates, times = append(rates, float64(b.Calls)/period.step.Minutes()), append(times, float64(b.Avg))
-		if slowest = max(slowest, b.Avg); b.Avg > 0 {
-			latest = b.Avg
-		}
+	for _, b := range buckets {
+		rates, times = append(rates, float64(b.Calls)/step.Minutes()), append(times, float64(b.Avg))
+		slowest, latest = max(slowest, b.Avg), cmp.Or(b.Avg, latest)
 	}
-	var rate int64
-	for _, b := range o.pulse.buckets(60, 1) {
-		rate += b.Calls
-	}
-	if hour := o.today.value.hour; len(hour) > 0 { // it knows of calls from before the cockpit was opened
-		rate = max(rate, hour[len(hour)-1].Calls)
-	}
-	calls = pane{title("Calls a minute ").Add(themes.Accent|themes.Strong, widget.Number(rate)), muted(period.name), chart(themes.Accent, rates)}
-	latency = pane{title("Latency"), muted(period.name), chart(themes.Number, times)}
+	calls = pane{title("Calls a minute ").Add(themes.Accent|themes.Strong, widget.Number(o.rate())), muted(period), chart(themes.Accent, rates)}
+	latency = pane{title("Latency"), muted(period), chart(themes.Number, times)}
 	if latest > 0 {
 		latency.title = latency.title.Add(themes.Number|themes.Strong, " "+widget.Duration(latest))
 		latency.note = muted("peak " + widget.Duration(slowest))

@@ -89,11 +89,23 @@ func (e *Env) Waiting() []Held {
 // Try runs work off the loop, and says how it went.
 func (e *Env) Try(done string, work func(context.Context) error) {
 	e.Go(func(ctx context.Context) func() {
-		if err := work(ctx); err != nil {
-			return func() { e.Say(themes.Bad, "✗ "+firstLine(err)) }
-		}
-		return func() { e.Say(themes.Good, "✓ "+done) }
+		err := work(ctx)
+		return func() { e.Conclude(done, err) }
 	})
+}
+
+// Conclude says that something is done, or why it is not.
+func (e *Env) Conclude(done string, err error) {
+	if err != nil {
+		e.Say(themes.Bad, "✗ "+firstLine(err))
+	} else {
+		e.Say(themes.Good, "✓ "+done)
+	}
+}
+
+// Command gives each of these proxies a command, and says how it went.
+func (e *Env) Command(done string, command ipc.Command, proxies ...ipc.State) {
+	e.Try(done, func(ctx context.Context) error { return e.Send(ctx, command, proxies...) })
 }
 
 // Send gives each of these proxies a command. It blocks, so it belongs in Try.

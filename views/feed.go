@@ -3,6 +3,7 @@ package views
 import (
 	"context"
 	"slices"
+	"time"
 
 	"spine/ipc"
 	"spine/store"
@@ -15,6 +16,9 @@ const (
 	recentRows = 500  // kept while the list follows the newest
 	mostRows   = 5000 // kept while a person looks through it
 )
+
+// StoreDelay is how long a row that the bus has carried may take to reach the store.
+const StoreDelay = 100 * time.Millisecond
 
 // feed is a bounded window on the trail, newest first. It joins what the bus
 // brings with pages from the store.
@@ -30,8 +34,10 @@ type feed struct {
 	byID   map[eventID]*store.Event
 
 	oldest    *store.Event // where paging goes on; nil for the start
-	exhausted bool
-	behind    bool // newer rows were left out
+	answered  bool         // a page has come
+	exhausted bool         // the last page has come
+	behind    bool         // newer rows were left out
+	missedAt  time.Time    // when the bus last skipped rows, until they are read from the store
 	err       error
 	cancel    context.CancelFunc // of the page that is being read
 }
@@ -57,13 +63,19 @@ func newFeed(env *Env, narrow func(*store.Filter), loaded func()) *feed {
 
 // restart begins again at the newest row, with this filter.
 func (f *feed) restart(text string) {
-	if f.cancel != nil {
-		f.cancel()
-	}
-	*f = feed{env: f.env, narrow: f.narrow, loaded: f.loaded, recent: f.recent,
+	f.rewind()
+	*f = feed{env: f.env, narrow: f.narrow, loaded: f.loaded, recent: f.recent, missedAt: f.missedAt,
 		text: text, filter: store.ParseFilter(text), byID: map[eventID]*store.Event{}}
 	f.narrow(&f.filter)
 	f.merge(f.recent)
+}
+
+// rewind has paging begin again at the newest row. The rows stay meanwhile.
+func (f *feed) rewind() {
+	if f.cancel != nil {
+		f.cancel()
+	}
+	f.cancel, f.oldest, f.exhausted = nil, nil, false
 }
 
 // hear takes news. Rows stay put under a person who is not following.
@@ -76,7 +88,9 @@ func (f *feed) hear(news ipc.News, following bool) {
 			fresh = append(fresh, new(*e)) // a copy, or it would keep all of news alive
 		}
 	}
-	f.behind = f.behind || news.Missed || len(fresh) > recentRows
+	if news.Missed || len(fresh) > recentRows {
+		f.missedAt = time.Now()
+	}
 	if len(fresh) == 0 {
 		return
 	}
@@ -121,24 +135,31 @@ func (f *feed) drop(from, to int) {
 
 // refresh fills the top of the list from the store, unless the bus has kept it complete.
 func (f *feed) refresh(following bool) {
-	if following && (f.behind || f.err != nil) {
+	switch {
+	case following && (f.behind || f.err != nil):
 		f.restart(f.text)
+	case following && !f.missedAt.IsZero():
+		f.rewind()
+		if time.Since(f.missedAt) >= StoreDelay {
+			f.missedAt = time.Time{}
+		}
+	case len(f.rows) >= recentRows:
+		return
 	}
-	if len(f.rows) < recentRows {
-		f.reach(0)
-	}
+	f.reach(0)
 }
 
 // reach reads older rows if the row at index is near the end of those that were read.
 func (f *feed) reach(index int) {
-	before := int64(0)
-	if f.oldest != nil {
-		if before = f.oldest.ID; index+pageRows/4 < slices.Index(f.rows, f.byID[idOfEvent(f.oldest)]) {
-			return
-		}
-	}
 	if f.exhausted || f.cancel != nil || f.err != nil {
 		return
+	}
+	var before int64
+	if f.oldest != nil {
+		if index+pageRows/4 < slices.Index(f.rows, f.byID[idOfEvent(f.oldest)]) {
+			return
+		}
+		before = f.oldest.ID
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	f.cancel = cancel
@@ -158,7 +179,8 @@ func (f *feed) reach(index int) {
 }
 
 func (f *feed) take(page []store.Event, err error) {
-	f.cancel, f.err, f.exhausted = nil, err, err == nil && len(page) < pageRows
+	f.cancel, f.err = nil, err
+	f.answered, f.exhausted = true, err == nil && len(page) < pageRows
 	events := make([]*store.Event, len(page))
 	for i := range page {
 		events[len(page)-1-i] = new(page[i])
@@ -201,7 +223,7 @@ func (f *feed) empty(nothingYet widget.Block) widget.Block {
 	switch {
 	case f.err != nil:
 		return unreadable(f.err)
-	case !f.exhausted:
+	case !f.answered:
 		return loading()
 	case f.text != "":
 		return f.env.noMatch(f.text)

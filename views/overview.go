@@ -15,13 +15,11 @@ import (
 
 // Overview shows all that matters at a glance.
 type Overview struct {
-	env    *Env
-	calls  *feed
-	alerts *feed
-	others []store.Event // alerts that are no security events
-	pulse  pulse
-	period int // an index of periods; below 0 until a person chooses
-	today  report[today]
+	env                       *Env
+	calls, security, warnings *feed
+	pulse                     pulse
+	period                    chartPeriod // the person's choice
+	today                     report[today]
 }
 
 type today struct {
@@ -32,33 +30,34 @@ type today struct {
 
 // NewOverview returns the screen.
 func NewOverview(env *Env) *Overview {
-	return &Overview{env: env, period: -1,
-		calls: newFeed(env, onlyCalls, func() {}), alerts: newFeed(env, onlySecurity, func() {})}
+	feedOf := func(narrow func(*store.Filter)) *feed { return newFeed(env, narrow, func() {}) }
+	return &Overview{env: env, calls: feedOf(onlyCalls), security: feedOf(onlySecurity), warnings: feedOf(onlyWarnings)}
 }
+
+// onlyWarnings selects the alerts that need not be security events.
+func onlyWarnings(f *store.Filter) {
+	f.Types = []string{store.EventBudgetWarn, store.EventBudgetExceeded, store.EventLatency, store.EventStaleWrite, store.EventRowsLost}
+}
+
+func (o *Overview) feeds() []*feed { return []*feed{o.calls, o.security, o.warnings} }
 
 // Hear implements Screen.
 func (o *Overview) Hear(news ipc.News) {
-	o.calls.hear(news, true)
-	o.alerts.hear(news, true)
+	for _, f := range o.feeds() {
+		f.hear(news, true)
+	}
 	for i := range news.Events {
-		switch e := &news.Events[i]; {
-		case e.Finished():
+		if e := &news.Events[i]; e.Finished() {
 			o.pulse.add(e)
-		case e.Severity == "" && isAlert(e.Type) && !slices.ContainsFunc(o.others, func(old store.Event) bool { return idOfEvent(&old) == idOfEvent(e) }):
-			o.others = append(o.others[max(len(o.others)-20, 0):], *e)
 		}
 	}
 }
 
-func isAlert(kind string) bool {
-	return slices.Contains([]string{store.EventBudgetWarn, store.EventBudgetExceeded, store.EventLatency, store.EventConfigError,
-		store.EventRateLimited, store.EventStaleWrite}, kind)
-}
-
 // Refresh implements Screen.
 func (o *Overview) Refresh() {
-	o.calls.refresh(true)
-	o.alerts.refresh(true)
+	for _, f := range o.feeds() {
+		f.refresh(true)
+	}
 	o.today.load(o.env, func(ctx context.Context, trail *store.Store) (t today, err error) {
 		var errs [4]error
 		now := time.Now()
@@ -77,7 +76,8 @@ func Midnight(now time.Time, daysBack int) time.Time {
 
 // Actions implements Layer.
 func (o *Overview) Actions() []Action {
-	return []Action{{Name: "period", Help: "change the period of the charts", Hint: "period", Run: func() { o.period = o.shownPeriod() + 1 }}}
+	next := func() { o.period = o.shownPeriod()%lastDay + 1 }
+	return []Action{{Name: "period", Help: "change the period of the charts", Hint: "period", Run: next}}
 }
 
 // Draw implements Layer.
@@ -168,9 +168,14 @@ func (o *Overview) latestCalls(width, height int) (b widget.Block) {
 }
 
 func (o *Overview) latestAlerts(width, height int) (b widget.Block) {
-	alerts := slices.Clone(o.others)
-	for _, e := range o.alerts.newest(height) {
+	var alerts []store.Event
+	for _, e := range o.security.newest(height) {
 		alerts = append(alerts, *e)
+	}
+	for _, e := range o.warnings.newest(height) {
+		if e.Severity == "" {
+			alerts = append(alerts, *e)
+		}
 	}
 	slices.SortStableFunc(alerts, func(a, b store.Event) int { return b.Time.Compare(a.Time) })
 	alerts = append(o.env.unaccepted(), alerts...)
@@ -178,5 +183,5 @@ func (o *Overview) latestAlerts(width, height int) (b widget.Block) {
 	for i := range min(len(alerts), height) {
 		b = append(b, alertRow(&alerts[i], table))
 	}
-	return orNotice(b, o.alerts.empty(noAlerts()), width, height)
+	return orNotice(b, o.security.empty(noAlerts()), width, height)
 }

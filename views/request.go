@@ -131,9 +131,7 @@ func (r *Request) decide(h Held, decision, reason, done string) {
 	if decision != ipc.DecisionDeny && h.WaitUntil.IsZero() {
 		done += ": tell the assistant to go on"
 	}
-	r.env.Try(done, func(ctx context.Context) error {
-		return r.env.Send(ctx, ipc.Command{Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason}, *h.Proxy)
-	})
+	r.env.Command(done, ipc.Command{Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason}, *h.Proxy)
 }
 
 func (r *Request) askReason(tool string, deny func(reason string)) {

@@ -35,7 +35,7 @@ func (e *Env) changedTools() []ipc.Tool {
 // unaccepted returns a row for each changed definition that waits for a person.
 func (e *Env) unaccepted() (rows []store.Event) {
 	for _, tool := range e.changedTools() {
-		message := toolName(tool.Server, tool.Name).String() + " changed" + aside(tool.Hidden) + aside("press "+e.Keys.Of("accept")+" to accept")
+		message := dotted("nobody has accepted its new definition", tool.Hidden)
 		rows = append(rows, store.Event{Type: store.EventToolChanged, Server: tool.Server, Tool: tool.Name, Severity: store.SeverityMedium,
 			Message: message, Notes: []store.Note{{Guard: "pins", Message: message, Context: tool.Change}}})
 	}

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,9 +55,7 @@ func (s *Servers) Actions() []Action {
 	restart := Action{Name: "restart", Help: "restart the server", Hint: "restart", Danger: true, Disabled: unless(ok, nothingSelected),
 		Confirm: fmt.Sprintf("Restart %s in %s? Its calls in flight end.", server.Name, widget.Count(len(proxies), "proxy")),
 		Run: func() {
-			s.env.Try("restarting "+server.Name, func(ctx context.Context) error {
-				return s.env.Send(ctx, ipc.Command{Action: ipc.ActionRestart, Server: server.Name}, proxies...)
-			})
+			s.env.Command("restarting "+server.Name, ipc.Command{Action: ipc.ActionRestart, Server: server.Name}, proxies...)
 		}}
 	if s.inTools {
 		return append(s.tools.Actions(), Action{Name: "back", Help: "back to the servers", Hint: "servers", Run: func() { s.inTools = false }}, restart)

@@ -104,12 +104,10 @@ func (e *Env) accepting(tool ipc.Tool) Action {
 		return !slices.ContainsFunc(p.Tools, func(t ipc.Tool) bool { return idOfTool(&t) == idOfTool(&tool) && t.Change == tool.Change })
 	})
 	name := toolName(tool.Server, tool.Name).String()
-	return Action{Name: "accept", Help: "accept the changed definition", Hint: "accept", Danger: true, Confirm: "Accept the new definition of " + name + "?",
-		Run: func() {
-			e.Try("accepted "+name, func(ctx context.Context) error {
-				return e.Send(ctx, ipc.Command{Action: ipc.ActionAccept, Server: tool.Server, Tool: tool.Name, Change: tool.Change}, proxies...)
-			})
-		}}
+	accept := ipc.Command{Action: ipc.ActionAccept, Server: tool.Server, Tool: tool.Name, Change: tool.Change}
+	return Action{Name: "accept", Help: "accept the changed definition", Hint: "accept", Danger: true,
+		Confirm: "Accept the new definition of " + name + "?",
+		Run:     func() { e.Command("accepted "+name, accept, proxies...) }}
 }
 
 func (t *toolList) Draw(width, height int) widget.Block {

@@ -3,22 +3,23 @@ package widget
 import (
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"spine/themes"
 )
 
 // Diff shows how after differs from before. It is empty if they are the same.
 func Diff(before, after string) Block {
-	return Unified(udiff.Unified("before", "after", before, after))
+	_, unified, _ := strings.Cut(string(diff.Diff("before", []byte(before), "after", []byte(after))), "\n")
+	return Unified(unified)
 }
 
 // Unified highlights a unified diff, and leaves out the names at its top.
-func Unified(diff string) (b Block) {
-	if start := strings.Index(diff, "\n@@"); start >= 0 && strings.HasPrefix(diff, "--- ") {
-		diff = diff[start+1:]
+func Unified(text string) (b Block) {
+	if start := strings.Index(text, "\n@@"); start >= 0 && strings.HasPrefix(text, "--- ") {
+		text = text[start+1:]
 	}
-	for line := range strings.Lines(expandTabs(diff)) {
+	for line := range strings.Lines(expandTabs(text)) {
 		role := themes.Plain
 		switch line[0] {
 		case '+':
