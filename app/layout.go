@@ -34,7 +34,8 @@ func (m *model) View() tea.View {
 
 func (m *model) frame() widget.Block {
 	if m.tooSmall() {
-		return widget.Block{widget.Text(themes.Warn, fmt.Sprintf("spine needs %d×%d or more", minWidth, minHeight))}.Centre(m.width, m.height)
+		plea := widget.Text(themes.Warn, fmt.Sprintf("spine needs %d×%d or more", minWidth, minHeight))
+		return widget.Block{plea}.Centre(m.width, m.height)
 	}
 	var head widget.Block
 	if !m.welcoming() {
@@ -51,13 +52,15 @@ func (m *model) frame() widget.Block {
 func (m *model) header() widget.Line {
 	status := widget.Text(themes.Warn, "○ no proxy")
 	if n := len(m.env.Proxies); n > 0 {
-		status = widget.Text(themes.Good, "● "+widget.Count(n, "proxy")).Add(themes.Muted, " · "+cmp.Or(views.Clients(m.env.Proxies...), "no client yet"))
+		clients := cmp.Or(views.Clients(m.env.Proxies...), "no client yet")
+		status = widget.Text(themes.Good, "● "+widget.Count(n, "proxy")).Add(themes.Muted, " · "+clients)
 	}
 	path := []rune(views.Tilde(m.env.Config.Path))
 	if extra := len(path) - m.width/2; extra > 0 {
 		path = append([]rune("…"), path[extra+1:]...)
 	}
-	return widget.Text(themes.Badge, " spine ").Add(themes.Plain, " ").Join(status).Spread(widget.Text(themes.Muted, " "+string(path)+" "), m.width)
+	return widget.Text(themes.Badge, " spine ").Add(themes.Plain, " ").Join(status).
+		Spread(widget.Text(themes.Muted, " "+string(path)+" "), m.width)
 }
 
 // tabBar names every screen, or where there is no room for that, only the present one.
@@ -88,7 +91,8 @@ func (m *model) tabBar() (bar widget.Line) {
 // banners returns the most pressing things that hold on every screen.
 func (m *model) banners() (lines widget.Block) {
 	add := func(role themes.Role, text string) {
-		lines = append(lines, widget.Text(role, " "+text+strings.Repeat(" ", max(m.width-widget.Text(role, text).Width()-1, 0))))
+		line := widget.Text(role, " "+text)
+		lines = append(lines, line.Add(role, strings.Repeat(" ", max(m.width-line.Width(), 0))))
 	}
 	key := m.env.Keys.Of
 	if waiting := m.env.Waiting(); len(waiting) > 0 && m.shownHold() == nil {

@@ -86,7 +86,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 // configure takes the config as it now stands. An invalid one changes nothing.
 func (m *model) configure(cfg *configs.Config, err error) {
-	if m.env.ConfigError = err; cfg != nil {
+	m.env.ConfigError = err
+	if cfg != nil {
 		m.env.Config, m.env.Keys, m.theme = cfg, views.NewKeys(cfg.UI), themes.Named(cfg.UI.Theme, m.dark)
 	}
 	if m.screen() == m.editor {
@@ -104,7 +105,11 @@ func (m *model) show(tab int) {
 // base returns what fills the body.
 func (m *model) base() views.Layer {
 	if m.welcoming() {
-		return views.Welcome{Env: m.env, Wizard: func() { m.leave(Sequel{Wizard: true}) }, Demo: func() { m.leave(Sequel{Demo: true}) }}
+		return views.Welcome{
+			Env:    m.env,
+			Wizard: func() { m.leave(Sequel{Wizard: true}) },
+			Demo:   func() { m.leave(Sequel{Demo: true}) },
+		}
 	}
 	return m.screen()
 }

@@ -51,7 +51,8 @@ func (s Status) Print(out io.Writer) {
 	if s.StoreError != nil {
 		line("Today", s.StoreError.Error())
 	} else {
-		line("Today", fmt.Sprintf("%s, %s, %d refused", widget.Count(s.Today.Calls, "call"), widget.Count(s.Today.Tokens, "token"), s.Today.Refused))
+		calls, tokens := widget.Count(s.Today.Calls, "call"), widget.Count(s.Today.Tokens, "token")
+		line("Today", fmt.Sprintf("%s, %s, %d refused", calls, tokens, s.Today.Refused))
 	}
 	fmt.Fprintln(out, "Run spine in a terminal for the cockpit.")
 }

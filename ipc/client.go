@@ -81,13 +81,11 @@ func (c *Client) Take() News {
 func (c *Client) Add(rows []store.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	local := map[string]bool{}
+	var local []State
 	for _, state := range c.sources[0].states {
-		for _, session := range state.Sessions {
-			local[session.ID] = true
-		}
+		local = append(local, *state)
 	}
-	c.queue(slices.DeleteFunc(rows, func(e store.Event) bool { return local[e.Session] }), false)
+	c.queue(slices.DeleteFunc(rows, func(e store.Event) bool { return Connected(local, e.Session) }), false)
 }
 
 // Do gives one proxy a command, and returns its answer.

@@ -25,3 +25,10 @@ func MergeServers(proxies []State) (merged []Server) {
 	}
 	return merged
 }
+
+// Connected reports whether one of proxies has the session with this id.
+func Connected(proxies []State, session string) bool {
+	return slices.ContainsFunc(proxies, func(p State) bool {
+		return slices.ContainsFunc(p.Sessions, func(s Session) bool { return s.ID == session })
+	})
+}

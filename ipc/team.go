@@ -65,7 +65,8 @@ func (m *Member) Changed(topics Topic) {
 		return
 	}
 	m.topics.Or(uint32(topics & shared))
-	if m.changed.raise(); topics&TopicHolds != 0 {
+	m.changed.raise()
+	if topics&TopicHolds != 0 {
 		m.urgent.raise()
 	}
 }

@@ -50,8 +50,9 @@ func (a *Approvals) Draw(width, height int) widget.Block {
 		box: widget.Box{Title: title("Approvals")},
 		columns: []widget.Column{{Title: "LEFT", Width: 7}, {Title: "TOOL", Width: 22, Grow: 1},
 			{Title: "CLIENT", Width: 11, Spare: 1}, {Title: "REASON", Width: 12, Grow: 2, Spare: 2}},
-		row:   a.row,
-		empty: notice("Nothing waits for you", "To have a tool's calls held, select it on the Servers screen and press "+a.env.Keys.Of("hold_tool")+"."),
+		row: a.row,
+		empty: notice("Nothing waits for you",
+			"To have a tool's calls held, select it on the Servers screen and press "+a.env.Keys.Of("hold_tool")+"."),
 	}
 	if len(a.env.Proxies) == 0 {
 		queue.empty = a.env.disconnected()
@@ -68,5 +69,5 @@ func (a *Approvals) row(i int, table widget.Table) widget.Line {
 	} else if !h.WaitUntil.IsZero() {
 		left = widget.Text(themes.Warn, "◆ "+widget.Countdown(time.Until(h.WaitUntil)))
 	}
-	return table.Row(left, toolCell(h.Server, h.Tool, table.Width(1)), plain(h.Client), muted(dotted(slices.Clone(h.Reasons)...)))
+	return table.Row(left, toolCell(h.Server, h.Tool, table.Width(1)), plain(h.Client), muted(dotted(h.Reasons...)))
 }

@@ -26,7 +26,8 @@ type list struct {
 
 func (b *browser[ID]) actions(detail scroller) []Action {
 	_, selected := b.cursor.Index()
-	if b.open = b.open && selected; b.open {
+	b.open = b.open && selected
+	if b.open {
 		back := Action{Name: "back", Help: "back to the list", Hint: "back", Run: func() { b.open = false }}
 		return append([]Action{back}, moving(detail, "scroll")...)
 	}

@@ -37,7 +37,8 @@ func (e *Env) inFlight() (calls []store.Event) {
 			held[hold.Call] = !hold.Approved
 		}
 		for _, call := range proxy.Running {
-			if call.Outcome = store.OutcomeRunning; held[call.Call] {
+			call.Outcome = store.OutcomeRunning
+			if held[call.Call] {
 				call.Outcome = outcomeWaiting
 			}
 			calls = append(calls, call)
@@ -56,13 +57,6 @@ func (c *Calls) Draw(width, height int) widget.Block {
 		row:     func(i int, table widget.Table) widget.Line { return callRow(c.rows[i], table) },
 		empty:   c.feed.empty(c.env.noCalls()),
 	}, toolName(e.Server, e.Tool), width, height)
-}
-
-func (e *Env) noCalls() widget.Block {
-	if len(e.Proxies) == 0 {
-		return e.disconnected()
-	}
-	return notice("No calls yet", "Ask your assistant to use a tool.")
 }
 
 func callColumns() []widget.Column {
@@ -103,7 +97,8 @@ func gist(arguments string) string {
 		} else if len(folder) > 20 && filepath.IsAbs(value.Str) {
 			text = filepath.Join("…", filepath.Base(folder), file)
 		}
-		if values = append(values, text); len(values) == 3 {
+		values = append(values, text)
+		if len(values) == 3 {
 			break
 		}
 	}

@@ -28,7 +28,8 @@ func fileChange(hold Held) widget.Block {
 	contents := arguments(args, "content", "contents", "filetext", "newcontent", "text", "data")
 	edits, readings := replacements(args)
 	name := "Change to " + Tilde(hold.Paths[0])
-	switch readings += len(contents); {
+	readings += len(contents)
+	switch {
 	case readings == 0:
 		return nil
 	case readings > 1: // a harmless one may be there only to be shown

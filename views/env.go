@@ -12,7 +12,6 @@ import (
 	"spine/ipc"
 	"spine/store"
 	"spine/themes"
-	"spine/views/widget"
 )
 
 // Loop is the event loop as screens see it.
@@ -116,41 +115,3 @@ func (e *Env) Send(ctx context.Context, command ipc.Command, proxies ...ipc.Stat
 	}
 	return err
 }
-
-// writeRule puts a rule into the config of each of these proxies. It blocks.
-func writeRule(rule configs.Rule, proxies ...ipc.State) error {
-	written := map[string]bool{}
-	for _, proxy := range proxies {
-		if proxy.Remote || written[proxy.Config] {
-			continue
-		}
-		before, err := readSmallFile(proxy.Config)
-		if err != nil {
-			return err
-		}
-		after, err := configs.SetRule(before, rule)
-		if err != nil {
-			return err
-		}
-		if err := configs.Save(proxy.Config, after, before); err != nil {
-			return err
-		}
-		written[proxy.Config] = true
-	}
-	if len(written) == 0 {
-		return errors.New(remoteConfig)
-	}
-	return nil
-}
-
-const remoteConfig = "its config is on another machine"
-
-// copying returns the action that puts text on the clipboard, through the terminal.
-func (e *Env) copying(what string, possible bool, text func() string) Action {
-	return Action{Name: "copy", Help: "copy " + what, Hint: "copy", Disabled: unless(possible, nothingSelected), Run: func() {
-		e.Do(tea.SetClipboard(widget.SafeLines(text())))
-		e.Say(themes.Good, "✓ copied "+what)
-	}}
-}
-
-const nothingSelected = "nothing is selected"

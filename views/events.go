@@ -129,7 +129,8 @@ func describeEvent(e *store.Event) widget.Block {
 		text = append(text, fact("Time", plain(e.Time.In(time.Now().Location()).Format("2006-01-02 15:04:05.000")))...)
 	}
 	if e.Session != "" {
-		text = append(text, fact("Client", plain(dotted(strings.TrimSpace(e.Client+" "+e.ClientVersion), e.User)).Add(themes.Muted, " session:"+e.Session))...)
+		who := dotted(widget.Joined(" ", e.Client, e.ClientVersion), e.User)
+		text = append(text, fact("Client", plain(who).Add(themes.Muted, " session:"+e.Session))...)
 	}
 	return widget.Stack(text, section("Guards", describeNotes(e.Notes)),
 		section("Arguments", widget.JSON(e.Arguments)), section("Result", widget.JSON(e.Result)))

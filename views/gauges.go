@@ -23,7 +23,8 @@ func (e *Env) gauges(today store.Spending, width int) (b widget.Block) {
 		} else if share >= e.Config.TokenBudget.WarnAt {
 			role, sign = themes.Warn, "! "
 		}
-		return table.Row(name, widget.Gauge(role, share, table.Width(1)), plain(widget.Number(used)).Add(themes.Muted, " / "+widget.Number(limit)),
+		return table.Row(name, widget.Gauge(role, share, table.Width(1)),
+			plain(widget.Number(used)).Add(themes.Muted, " / "+widget.Number(limit)),
 			widget.Text(role, fmt.Sprintf("%s%d%%", sign, min(int(100*share), 999))))
 	}
 	b = widget.Block{row(title("all"), today.Total, e.Config.TokenBudget.DailyLimit)}

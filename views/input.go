@@ -1,8 +1,6 @@
 package views
 
 import (
-	"cmp"
-
 	tea "charm.land/bubbletea/v2"
 
 	"spine/themes"
@@ -69,16 +67,4 @@ func (q question) Type(msg tea.Msg) {
 func (q question) Footer(width int) widget.Line {
 	return widget.Text(themes.Warn|themes.Strong, " "+q.action.Confirm).
 		Spread(hint(themes.Accent, "enter", "yes").Join(hint(themes.Accent, "esc", "no")), width)
-}
-
-// Perform runs an action, asks first, or says why it cannot be done.
-func (e *Env) Perform(action Action) {
-	switch {
-	case action.Disabled != "":
-		e.Say(themes.Warn, "! cannot "+cmp.Or(action.Hint, action.Help)+": "+action.Disabled)
-	case action.Confirm != "":
-		e.Typist = question{e, action, e.Typist}
-	default:
-		action.Run()
-	}
 }

@@ -19,7 +19,7 @@ type Overview struct {
 	calls, security, warnings *feed
 	pulse                     pulse
 	period                    chartPeriod // the person's choice
-	today                     report[today]
+	today                     query[today]
 }
 
 type today struct {
@@ -83,26 +83,37 @@ func (o *Overview) Actions() []Action {
 // Draw implements Layer.
 func (o *Overview) Draw(width, height int) widget.Block {
 	calls, latency := o.charts()
-	servers, tokens, tools := pane{title("Servers"), muted("p95"), o.servers}, pane{title("Tokens today"), nil, o.tokens}, pane{title("Top tools today"), nil, o.topTools}
-	alerts, proxies, latest := pane{title("Alerts"), nil, o.latestAlerts}, pane{title("Proxies"), nil, o.proxies}, pane{title("Latest calls"), nil, o.latestCalls}
+	servers := pane{title("Servers"), muted("p95"), o.servers}
+	tokens := pane{title("Tokens today"), nil, o.tokens}
+	tools := pane{title("Top tools today"), nil, o.topTools}
+	latest := pane{title("Latest calls"), nil, o.latestCalls}
+	alerts := pane{title("Alerts"), nil, o.latestAlerts}
+	proxies := pane{title("Proxies"), nil, o.proxies}
 	if saved := o.today.value.Saved + o.today.value.ListSaved; saved > 0 {
 		tokens.note = widget.Text(themes.Good, widget.Number(saved)+" saved")
 	}
 	charts := (height + 2) / 5
 	if width < wide {
 		upper, lower := (height+3)/4, (height+4)/5
-		return widget.Stack(across(width, charts, calls, latency), across(width, upper, servers, tokens),
-			across(width, height-charts-upper-lower, latest, alerts), across(width, lower, tools, proxies))
+		return widget.Stack(
+			across(width, charts, calls, latency),
+			across(width, upper, servers, tokens),
+			across(width, height-charts-upper-lower, latest, alerts),
+			across(width, lower, tools, proxies))
 	}
-	upper, lower, third := min(max(len(o.env.Servers)+2, 7), height/3), min(height/4, 9), width-width*2/3
-	return widget.Stack(across(width, charts, calls, latency), across(width, upper, servers, tokens, tools),
-		across(width, height-charts-upper-lower, latest), widget.Beside(across(width-third, lower, alerts), across(third, lower, proxies)))
+	upper, lower, left := min(max(len(o.env.Servers)+2, 7), height/3), min(height/4, 9), width*2/3
+	return widget.Stack(
+		across(width, charts, calls, latency),
+		across(width, upper, servers, tokens, tools),
+		across(width, height-charts-upper-lower, latest),
+		widget.Beside(across(left, lower, alerts), across(width-left, lower, proxies)))
 }
 
 // servers lists those that need a look first.
 func (o *Overview) servers(width, height int) (b widget.Block) {
-	table := widget.NewTable(width, widget.Column{Width: 10, Grow: 1}, widget.Column{Width: 10}, widget.Column{Width: 9, Right: true, Spare: 2},
-		widget.Column{Width: 6, Right: true, Spare: 1}, widget.Column{Width: 4})
+	table := widget.NewTable(width, []widget.Column{
+		{Width: 10, Grow: 1}, {Width: 10}, {Width: 9, Right: true, Spare: 2}, {Width: 6, Right: true, Spare: 1}, {Width: 4},
+	}...)
 	var fine widget.Block
 	for _, s := range o.env.Servers {
 		row := table.Row(plain(s.Name), serverState(s), muted(widget.Count(s.Tools, "tool")), latency(s, s.P95), speed(s))
@@ -128,7 +139,7 @@ func (o *Overview) tokens(width, height int) widget.Block {
 
 func (o *Overview) topTools(width, height int) (b widget.Block) {
 	tools := o.today.value.Tools
-	table := widget.NewTable(width, widget.Column{Width: 20, Grow: 1}, widget.Column{Width: 5, Grow: 1, Spare: 1}, widget.Column{Width: 6, Right: true})
+	table := widget.NewTable(width, []widget.Column{{Width: 20, Grow: 1}, {Width: 5, Grow: 1, Spare: 1}, {Width: 6, Right: true}}...)
 	for _, tool := range tools[:min(len(tools), height)] {
 		b = append(b, table.Row(toolCell(tool.Server, tool.Tool, table.Width(0)),
 			widget.Gauge(themes.Accent, float64(tool.Calls)/float64(tools[0].Calls), table.Width(1)), plain(widget.Number(tool.Calls))))

@@ -32,12 +32,14 @@ func NewRequest(env *Env) *Request { return &Request{env: env, arming: arming{lo
 // about it changes, the keys must arm anew.
 func (r *Request) Show(held *Held) {
 	before := r.held
-	if r.held = held; sameRequest(before, held) {
+	r.held = held
+	if sameRequest(before, held) {
 		return
 	}
 	r.ready = false
 	r.arming.restart()
-	if r.pager.Show(nil, widget.Block{muted("Loading…")}); held == nil {
+	r.pager.Show(nil, widget.Block{muted("Loading…")})
+	if held == nil {
 		return
 	}
 	r.env.Go(func(context.Context) func() {
@@ -97,7 +99,8 @@ func (r *Request) actions() []Action {
 		{Name: "approve", Help: "approve this call", Hint: "approve", Disabled: decided,
 			Run: func() { r.decide(h, ipc.DecisionApprove, "", "approved "+name) }},
 		{Name: "deny", Help: "deny it", Hint: "deny", Danger: true, Run: func() { deny("") }},
-		{Name: "deny_with_reason", Help: "deny it, with a reason for the model", Hint: "reason", Danger: true, Run: func() { r.askReason(h.Tool, deny) }},
+		{Name: "deny_with_reason", Help: "deny it, with a reason for the model", Hint: "reason", Danger: true,
+			Run: func() { r.askReason(h.Tool, deny) }},
 		{Name: "allow_session", Help: "approve, and allow the tool for this session", Hint: "session",
 			Disabled: cmp.Or(decided, unless(!h.Particular, "the next such call would be held all the same")),
 			Run:      func() { r.decide(h, ipc.DecisionSession, "", "allowed "+name+" for this session") }},
@@ -153,7 +156,8 @@ func (r *Request) allowAlways(h Held, name string) {
 				return err
 			}
 		}
-		if err := writeRule(configs.Rule{Server: h.Server, Pattern: configs.Literal(h.Tool), RequireConfirmation: new(false)}, *h.Proxy); err != nil {
+		rule := configs.Rule{Server: h.Server, Pattern: configs.Literal(h.Tool), RequireConfirmation: new(false)}
+		if err := writeRule(rule, *h.Proxy); err != nil {
 			return fmt.Errorf("approved, but no rule was written: %w", err)
 		}
 		return nil

@@ -3,6 +3,7 @@ package views
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 // Security lists what the guards found, and the state of the audit chain.
 type Security struct {
 	eventList
-	chain     report[store.Verdict]
+	chain     query[store.Verdict]
 	checkedAt time.Time
 }
 
@@ -44,7 +45,8 @@ func (e *Env) unaccepted() (rows []store.Event) {
 
 // Refresh implements Screen. The chain is checked on the first visit.
 func (s *Security) Refresh() {
-	if s.eventList.Refresh(); s.checkedAt.IsZero() {
+	s.eventList.Refresh()
+	if s.checkedAt.IsZero() {
 		s.verify()
 	}
 }
@@ -63,8 +65,9 @@ func (s *Security) Actions() []Action {
 			accept = s.env.accepting(tool)
 		}
 	}
-	verify := Action{Name: "verify", Help: "check the audit chain again", Hint: "verify", Disabled: unless(!s.chain.busy, "it is being checked"), Run: s.verify}
-	return append(append([]Action{accept}, s.eventList.Actions()...), verify)
+	verify := Action{Name: "verify", Help: "check the audit chain again", Hint: "verify",
+		Disabled: unless(!s.chain.busy, "it is being checked"), Run: s.verify}
+	return slices.Concat([]Action{accept}, s.eventList.Actions(), []Action{verify})
 }
 
 // Draw implements Layer.
@@ -89,12 +92,9 @@ func (s *Security) chainState() widget.Line {
 	case verdict.Problem != "":
 		return widget.Text(themes.Bad|themes.Strong, "✗ BROKEN: ").Add(themes.Bad, verdict.Problem)
 	default:
-		return widget.Text(themes.Good, "✓ intact").Add(themes.Muted, aside(widget.Count(verdict.Rows, "row")+" checked at "+widget.Clock(s.checkedAt, time.Now())))
+		checked := widget.Count(verdict.Rows, "row") + " checked at " + widget.Clock(s.checkedAt, time.Now())
+		return widget.Text(themes.Good, "✓ intact").Add(themes.Muted, aside(checked))
 	}
-}
-
-func noAlerts() widget.Block {
-	return notice("Nothing to report", "Injections, secrets, refusals and changed tools appear here.")
 }
 
 func alertColumns() []widget.Column {
@@ -111,7 +111,14 @@ func alertRow(e *store.Event, table widget.Table) widget.Line {
 }
 
 func eventName(kind string) string {
-	short := map[string]string{store.EventInjection: "injection", store.EventSecretDetected: "secret", store.EventPathViolation: "path jail",
-		store.EventPolicyDeny: "policy", store.EventValidationError: "bad request", store.EventBudgetExceeded: "over budget", store.EventLatency: "slow"}
+	short := map[string]string{
+		store.EventInjection:       "injection",
+		store.EventSecretDetected:  "secret",
+		store.EventPathViolation:   "path jail",
+		store.EventPolicyDeny:      "policy",
+		store.EventValidationError: "bad request",
+		store.EventBudgetExceeded:  "over budget",
+		store.EventLatency:         "slow",
+	}
 	return cmp.Or(short[kind], strings.ReplaceAll(kind, "_", " "))
 }

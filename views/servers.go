@@ -61,16 +61,17 @@ func (s *Servers) Actions() []Action {
 		return append(s.tools.Actions(), Action{Name: "back", Help: "back to the servers", Hint: "servers", Run: func() { s.inTools = false }}, restart)
 	}
 	enter := func() { s.cursor.Move(0); s.inTools = true }
-	filter := s.tools.filtering()
+	filter, stderr := s.tools.filtering(), strings.Join(server.Stderr, "\n")
 	return append([]Action{
 		{Name: "open", Help: "go to its tools, to deny or hold them", Hint: "tools", Disabled: unless(ok, nothingSelected), Run: enter},
 		restart,
 		{Name: "filter", Help: "filter its tools", Disabled: unless(ok, nothingSelected), Run: func() { enter(); filter.Run() }},
-		s.env.copying("its error and stderr", ok, func() string { return strings.Join(append([]string{server.Error}, server.Stderr...), "\n") }),
-		{Name: "stderr", Help: "show all that is kept of its stderr", Hint: "stderr", Disabled: unless(len(server.Stderr) > 0, "it has written nothing"), Run: func() {
-			s.env.openSheet("Stderr of "+server.Name, widget.Lines(themes.Plain, strings.Join(server.Stderr, "\n")))
-			s.env.Sheet.pager.Move(farAway)
-		}},
+		s.env.copying("its error and stderr", ok, func() string { return server.Error + "\n" + stderr }),
+		{Name: "stderr", Help: "show all that is kept of its stderr", Hint: "stderr",
+			Disabled: unless(len(server.Stderr) > 0, "it has written nothing"), Run: func() {
+				s.env.openSheet("Stderr of "+server.Name, widget.Lines(themes.Plain, stderr))
+				s.env.Sheet.pager.Move(farAway)
+			}},
 	}, moving(&s.cursor, "")...)
 }
 
@@ -80,12 +81,9 @@ func (s *Servers) Draw(width, height int) widget.Block {
 	servers := list{
 		box: widget.Box{Title: title("Servers"), Border: focus(!s.inTools && ok),
 			Note: muted("slow from " + widget.Duration(s.env.Config.Latency.Warn.Duration()))},
-		columns: []widget.Column{{Title: "SERVER", Width: 10, Grow: 1}, {Title: "STATE", Width: 10}, {Title: "TRANSPORT", Width: 15, Spare: 5},
-			{Title: "TOOLS", Width: 5, Right: true, Spare: 3}, {Title: "RESTARTS", Width: 8, Right: true, Spare: 1}, {Title: "BREAKER", Width: 7, Spare: 2},
-			{Title: "CALLS", Width: 6, Right: true, Spare: 4}, {Title: "P50", Width: 6, Right: true}, {Title: "P95", Width: 6, Right: true},
-			{Title: "MAX", Width: 6, Right: true}, {Title: "", Width: 4}, {Title: "", Width: 20, Grow: 5, Spare: 6}},
-		row:   s.row,
-		empty: s.env.noServers(),
+		columns: serverColumns(),
+		row:     s.row,
+		empty:   s.env.noServers(),
 	}
 	top := min(len(s.env.Servers)+3, height/2)
 	switch {
@@ -105,18 +103,29 @@ func (s *Servers) Draw(width, height int) widget.Block {
 		widget.Beside(drawList(&s.tools.cursor, s.tools.list(false), left, height-top), across(width-left, height-top, detail)))
 }
 
-func (e *Env) noServers() widget.Block {
-	if len(e.Proxies) == 0 {
-		return e.disconnected()
+func serverColumns() []widget.Column {
+	return []widget.Column{
+		{Title: "SERVER", Width: 10, Grow: 1},
+		{Title: "STATE", Width: 10},
+		{Title: "TRANSPORT", Width: 15, Spare: 5},
+		{Title: "TOOLS", Width: 5, Right: true, Spare: 3},
+		{Title: "RESTARTS", Width: 8, Right: true, Spare: 1},
+		{Title: "BREAKER", Width: 7, Spare: 2},
+		{Title: "CALLS", Width: 6, Right: true, Spare: 4},
+		{Title: "P50", Width: 6, Right: true},
+		{Title: "P95", Width: 6, Right: true},
+		{Title: "MAX", Width: 6, Right: true},
+		{Width: 4},                     // OK or SLOW
+		{Width: 20, Grow: 5, Spare: 6}, // its error
 	}
-	return notice("No servers", "Add a [[servers]] entry on the Config screen, or run spine setup.")
 }
 
 func (s *Servers) row(i int, table widget.Table) widget.Line {
 	server := s.env.Servers[i]
 	return table.Row(plain(server.Name), serverState(server), muted(server.Transport), plain(widget.Number(server.Tools)),
 		plain(widget.Number(server.Restarts)), breaker(server), plain(widget.Number(server.Calls)),
-		latency(server, server.P50), latency(server, server.P95), latency(server, server.Max), speed(server), widget.Text(themes.Bad, server.Error))
+		latency(server, server.P50), latency(server, server.P95), latency(server, server.Max),
+		speed(server), widget.Text(themes.Bad, server.Error))
 }
 
 func breaker(s ipc.Server) widget.Line {
@@ -134,8 +143,9 @@ func latency(s ipc.Server, d time.Duration) widget.Line {
 }
 
 func (s *Servers) describe(server ipc.Server, width, height int) widget.Block {
+	about := dotted(server.Transport, server.Revision, widget.Count(server.Restarts, "restart"), "breaker ")
 	text := widget.Stack(
-		fact("State", serverState(server).Add(themes.Muted, " · "+dotted(server.Transport, server.Revision, widget.Count(server.Restarts, "restart"))+" · breaker ").Join(breaker(server))),
+		fact("State", serverState(server).Add(themes.Muted, aside(about)).Join(breaker(server))),
 		fact("Error", widget.Text(themes.Bad, server.Error)),
 		fact("Tools", plain(widget.Number(server.Tools)).Add(themes.Muted, " · ").Join(cost(s.tools.all...))))
 	if server.State == ipc.ServerLogin {
@@ -144,10 +154,15 @@ func (s *Servers) describe(server ipc.Server, width, height int) widget.Block {
 	if proxies := s.env.running(server.Name); len(proxies) > 1 {
 		for _, proxy := range proxies {
 			own := proxy.Servers[slices.IndexFunc(proxy.Servers, func(own ipc.Server) bool { return own.Name == server.Name })]
-			text = append(text, fact("Proxy", serverState(own).Add(themes.Muted, " · "+dotted(ProxyName(proxy), Clients(proxy), widget.Count(own.Calls, "call"))))...)
+			where := dotted(ProxyName(proxy), Clients(proxy), widget.Count(own.Calls, "call"))
+			text = append(text, fact("Proxy", serverState(own).Add(themes.Muted, aside(where)))...)
 		}
 	}
 	text = text.Wrap(width)
 	stderr := widget.Lines(themes.Muted, strings.Join(server.Stderr, "\n")).Wrap(width)
-	return widget.Stack(text, section("Stderr", stderr[max(len(stderr)-max(height-len(text)-2, 0), 0):]))
+	if len(stderr) == 0 {
+		stderr = widget.Block{muted("It has written nothing.")}
+	}
+	room := max(height-len(text)-2, 0)
+	return widget.Stack(text, section("Stderr", stderr[max(len(stderr)-room, 0):]))
 }

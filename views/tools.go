@@ -75,7 +75,8 @@ func (t *toolList) Actions() []Action {
 	if t.env.denied(tool) {
 		deny = t.ruling(tool, ok, "deny_tool", "allow", "Allow %s again?", configs.Rule{Action: "allow"})
 	}
-	hold := t.ruling(tool, ok, "hold_tool", "require approval", "Hold every call of %s for approval?", configs.Rule{RequireConfirmation: new(true)})
+	hold := t.ruling(tool, ok, "hold_tool", "require approval", "Hold every call of %s for approval?",
+		configs.Rule{RequireConfirmation: new(true)})
 	if tool.Approval {
 		hold = t.ruling(tool, ok, "hold_tool", "stop asking", "Run %s without approval?", configs.Rule{RequireConfirmation: new(false)})
 	}
@@ -123,7 +124,8 @@ func (t *toolList) list(focused bool) list {
 			{Title: "TOKENS", Width: 6, Right: true}, {Title: "LISTED", Width: 6, Right: true}},
 		row: func(i int, table widget.Table) widget.Line {
 			tool := t.rows[i]
-			return table.Row(plain(tool.Name), effect(tool.Effect), t.env.policy(tool), muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
+			return table.Row(plain(tool.Name), effect(tool.Effect), t.env.policy(tool),
+				muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
 		},
 		passive: !focused,
 		empty:   notice("No tools", "They appear when the server has started and listed some."),
@@ -139,6 +141,9 @@ func cost(tools ...ipc.Tool) widget.Line {
 	var before, after int
 	for _, tool := range tools {
 		before, after = before+tool.Tokens, after+tool.ListedTokens
+	}
+	if before == after {
+		return muted(widget.Count(after, "token"))
 	}
 	l := muted(widget.Number(before) + " → " + widget.Count(after, "token"))
 	if percent := 100 * (before - after) / max(before, 1); percent > 0 {

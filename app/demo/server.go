@@ -28,7 +28,8 @@ func (t tool) definition() peer.Object {
 		properties[name], required = peer.Object{"type": kind, "description": description}, append(required, name)
 	}
 	slices.Sort(required)
-	return peer.Object{"name": t.name, "description": t.description, "inputSchema": peer.Object{"type": "object", "properties": properties, "required": required}}
+	schema := peer.Object{"type": "object", "properties": properties, "required": required}
+	return peer.Object{"name": t.name, "description": t.description, "inputSchema": schema}
 }
 
 // Serve runs the sample server of this name until its input ends.
@@ -42,8 +43,9 @@ func Serve(name string, in io.Reader, out io.Writer) error {
 		switch m.Method {
 		case "initialize":
 			return peer.Object{
-				"protocolVersion": params.Get("protocolVersion").String(), "capabilities": peer.Object{"tools": peer.Object{"listChanged": true}},
-				"serverInfo": peer.Object{"name": name, "version": "1.0"},
+				"protocolVersion": params.Get("protocolVersion").String(),
+				"capabilities":    peer.Object{"tools": peer.Object{"listChanged": true}},
+				"serverInfo":      peer.Object{"name": name, "version": "1.0"},
 			}, nil
 		case "ping":
 			return peer.Object{}, nil

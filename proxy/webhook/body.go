@@ -171,7 +171,8 @@ func fit(text string, limit int, escapes map[rune]string) string {
 		if escape, ok := escapes[char]; ok {
 			piece, width = escape, len(escape)
 		}
-		if limit -= width; limit < 1 {
+		limit -= width
+		if limit < 1 {
 			return out.String() + "…"
 		}
 		out.WriteString(piece)

@@ -41,7 +41,8 @@ func (q *queue) add(e *store.Event, now time.Time) {
 		if a.Type != e.Type {
 			continue
 		}
-		if ofType++; ofType == alertsPerType || a.Server == e.Server && a.Tool == e.Tool {
+		ofType++
+		if ofType == alertsPerType || a.Server == e.Server && a.Tool == e.Tool {
 			a.fold(e)
 			return
 		}

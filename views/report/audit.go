@@ -6,7 +6,6 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -47,7 +46,7 @@ func (o *Output) Events(events iter.Seq2[store.Event, error]) (count int, err er
 			err = o.line(t.header())
 		}
 		if err == nil {
-			err = o.line(t.row(o.eventCells(&e)...))
+			err = o.event(t, &e)
 		}
 		if err != nil {
 			return count, err
@@ -70,13 +69,25 @@ func (o *Output) More(events []store.Event, asJSON bool) error {
 		if asJSON {
 			_, _ = o.w.Write(append(o.encode(&events[i]), '\n')) // Flush reports it
 		} else {
-			_ = o.line(t.row(o.eventCells(&events[i])...))
+			_ = o.event(t, &events[i])
 		}
 	}
 	return o.w.Flush()
 }
 
-func (o *Output) eventCells(e *store.Event) []widget.Line {
+// event prints a row. Where that has no room for the date, a line before it says when the day changes.
+func (o *Output) event(t table, e *store.Event) error {
+	if !o.narrow() {
+		return o.line(t.row(eventCells(e, time.DateTime)...))
+	}
+	if day := e.Time.Format("Monday 2006-01-02"); day != o.day {
+		o.day = day
+		_ = o.line(widget.Text(themes.Strong, day)) // the next write reports it
+	}
+	return o.line(t.row(eventCells(e, time.TimeOnly)...))
+}
+
+func eventCells(e *store.Event, timeLayout string) []widget.Line {
 	status := themes.Muted
 	switch {
 	case e.Severity == store.SeverityHigh, e.Outcome == store.OutcomeError, e.Outcome == store.OutcomeFailed:
@@ -90,13 +101,12 @@ func (o *Output) eventCells(e *store.Event) []widget.Line {
 	if e.Finished() {
 		took = widget.Duration(e.Duration)
 	}
-	when := e.Time.Format(time.DateTime)
-	if o.narrow() {
-		when = widget.Clock(e.Time, time.Now())
-	}
-	return slices.Concat(cells(themes.Muted, strconv.FormatInt(e.ID, 10), when, e.Session[:min(len(e.Session), sessionPrefix)]),
-		cells(themes.Plain, e.Type, joined("/", e.Server, e.Tool)), cells(status, cmp.Or(e.Severity, e.Outcome)),
-		cells(themes.Muted, took), cells(themes.Plain, detail(e)))
+	return slices.Concat(
+		cells(themes.Muted, strconv.FormatInt(e.ID, 10), e.Time.Format(timeLayout), e.Session[:min(len(e.Session), sessionPrefix)]),
+		cells(themes.Plain, e.Type, widget.Joined("/", e.Server, e.Tool)),
+		cells(status, cmp.Or(e.Severity, e.Outcome)),
+		cells(themes.Muted, took),
+		cells(themes.Plain, detail(e)))
 }
 
 // detail says who, what the guards made of it, and with which arguments.
@@ -116,12 +126,7 @@ func detail(e *store.Event) string {
 	if e.Type == store.EventToolList {
 		parts = append(parts, fmt.Sprintf("(%s, %s saved)", widget.Count(e.Tokens, "token"), widget.Number(e.Saved)))
 	}
-	return joined(" ", append(parts, e.Arguments)...)
-}
-
-// joined joins the parts that are not empty.
-func joined(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+	return widget.Joined(" ", append(parts, e.Arguments)...)
 }
 
 // Sessions prints sessions as a table.
@@ -147,8 +152,9 @@ func (o *Output) Sessions(sessions []store.Session) error {
 		if x.Ended {
 			ended = "yes"
 		}
-		b = append(b, t.row(cells(themes.Plain, x.ID, x.Started.Format(time.DateTime), widget.Duration(x.LastSeen.Sub(x.Started)), widget.Number(x.Calls),
-			widget.Number(x.Errors), widget.Number(x.Security), widget.Number(x.Tokens), ended, joined(" ", x.User, x.Client, x.ClientVersion))...))
+		b = append(b, t.row(cells(themes.Plain, x.ID, x.Started.Format(time.DateTime), widget.Duration(x.LastSeen.Sub(x.Started)),
+			widget.Number(x.Calls), widget.Number(x.Errors), widget.Number(x.Security), widget.Number(x.Tokens),
+			ended, widget.Joined(" ", x.User, x.Client, x.ClientVersion))...))
 	}
 	return o.block(b)
 }
@@ -156,7 +162,8 @@ func (o *Output) Sessions(sessions []store.Session) error {
 // Verdict prints what a check of the trail found.
 func (o *Output) Verdict(v store.Verdict) error {
 	if v.Problem != "" {
-		return o.block(widget.Text(themes.Bad, "The audit trail was tampered with: ").Add(themes.Plain, v.Problem+".").Wrap(cmp.Or(o.width, 1<<20)))
+		l := widget.Text(themes.Bad, "The audit trail was tampered with: ").Add(themes.Plain, v.Problem+".")
+		return o.block(l.Wrap(cmp.Or(o.width, l.Width())))
 	}
 	l := widget.Text(themes.Good, "The audit trail is intact: ").Add(themes.Plain, Rows(v.Rows)+" by "+widget.Count(v.Writers, "writer"))
 	if v.Pruned > 0 {

@@ -30,13 +30,15 @@ type bar struct {
 func (o *Output) Analytics(a Analytics) error {
 	period := "the last " + widget.Count(a.Hours, "hour")
 	if a.Calls == 0 && a.Saved == 0 && len(a.Security) == 0 {
-		return o.block(widget.Stack(widget.Block{widget.Text(themes.Plain, "No calls in "+period+". --hours looks further back.")}, budgetChart(a.Budget)))
+		none := widget.Lines(themes.Plain, "No calls in "+period+". --hours looks further back.")
+		return o.block(widget.Stack(none, budgetChart(a.Budget)))
 	}
 	head := widget.Block{
 		widget.Text(themes.Strong, widget.Count(a.Calls, "call")+" in "+period),
 		widget.Text(themes.Plain, fmt.Sprintf("%s, %s refused, %s from the cache, %s on average",
 			widget.Count(a.Errors, "error"), widget.Number(a.Refused), widget.Number(a.Cached), duration(a.AvgMillis))),
-		widget.Text(themes.Plain, fmt.Sprintf("%s approved and %s denied by a person", widget.Number(a.Held.Confirmed), widget.Number(a.Held.Denied))),
+		widget.Text(themes.Plain, fmt.Sprintf("%s approved and %s denied by a person",
+			widget.Number(a.Held.Confirmed), widget.Number(a.Held.Denied))),
 	}
 	calls := func(g Group) (float64, string) {
 		if g.Errors > 0 {
@@ -44,17 +46,21 @@ func (o *Output) Analytics(a Analytics) error {
 		}
 		return float64(g.Calls), widget.Number(g.Calls)
 	}
+	latency := func(g Group) (float64, string) { return g.Avg, duration(g.Avg) + ", at most " + duration(g.Max) }
+	tokens := func(g Group) (float64, string) { return float64(g.Tokens), widget.Number(g.Tokens) }
 	var security []bar
 	for _, c := range a.Security {
 		security = append(security, counted(c.Type, c.Count))
 	}
 	return o.block(widget.Stack(head, activityChart(a),
 		ranking("Use", themes.Accent, bars(a.Tools, calls)),
-		ranking("Latency", themes.Accent, bars(a.Tools, func(g Group) (float64, string) { return g.Avg, duration(g.Avg) + ", at most " + duration(g.Max) })),
-		ranking("Tokens", themes.Accent, bars(a.Servers, func(g Group) (float64, string) { return float64(g.Tokens), widget.Number(g.Tokens) })),
+		ranking("Latency", themes.Accent, bars(a.Tools, latency)),
+		ranking("Tokens", themes.Accent, bars(a.Servers, tokens)),
 		ranking("Clients", themes.Accent, bars(a.Clients, calls)),
 		ranking("Savings", themes.Good, []bar{
-			counted("tokens used by calls", a.Tokens), counted("saved in tool lists", a.ListSaved), counted("saved in results", a.Saved-a.ListSaved),
+			counted("tokens used by calls", a.Tokens),
+			counted("saved in tool lists", a.ListSaved),
+			counted("saved in results", a.Saved-a.ListSaved),
 		}),
 		ranking("Security events", themes.Warn, security), budgetChart(a.Budget)))
 }
@@ -69,7 +75,7 @@ func counted(label string, n int64) bar { return bar{label, float64(n), widget.N
 func bars(groups []Group, measure func(Group) (float64, string)) (list []bar) {
 	for _, g := range groups {
 		if value, text := measure(g); value > 0 {
-			list = append(list, bar{cmp.Or(joined("/", g.Server, g.Tool, g.User, g.Client), "unnamed"), value, text})
+			list = append(list, bar{cmp.Or(widget.Joined("/", g.Server, g.Tool, g.User, g.Client), "unnamed"), value, text})
 		}
 	}
 	slices.SortStableFunc(list, func(a, b bar) int { return cmp.Compare(b.value, a.value) })
@@ -79,7 +85,8 @@ func bars(groups []Group, measure func(Group) (float64, string)) (list []bar) {
 func heading(title string) widget.Block { return widget.Block{nil, widget.Text(themes.Strong, title)} }
 
 func gauge(role themes.Role, label string, share float64, text string) widget.Line {
-	return widget.Text(themes.Plain, "  "+label).Fit(labelWidth).Add(themes.Plain, "  ").Join(widget.Gauge(role, share, barWidth)).Add(themes.Plain, "  "+text)
+	return widget.Text(themes.Plain, "  "+label).Fit(labelWidth).Add(themes.Plain, "  ").
+		Join(widget.Gauge(role, share, barWidth)).Add(themes.Plain, "  "+text)
 }
 
 // ranking draws the first bars, scaled to the largest.

@@ -48,8 +48,11 @@ func (o *Output) export(e store.Event) exported {
 		Notes     []store.Note `json:"notes,omitempty"`
 	}{e.Effect, e.Guard, e.Message, e.Arguments, e.Result, e.Notes})
 	return exported{
-		json.Number(strconv.FormatFloat(float64(e.Time.UnixMicro())/1e6, 'f', 6, 64)), e.Type, e.Tool, e.Server, string(details), e.Session,
-		e.Time.UTC().Format(time.DateTime), e.ID, e.Outcome, millis(e.Duration), e.Tokens, e.Saved, e.Severity, e.Client, e.ClientVersion, e.User, e.Call,
+		Timestamp: json.Number(strconv.FormatFloat(float64(e.Time.UnixMicro())/1e6, 'f', 6, 64)),
+		Type:      e.Type, Tool: e.Tool, Server: e.Server, Details: string(details), Session: e.Session,
+		Created: e.Time.UTC().Format(time.DateTime),
+		ID:      e.ID, Outcome: e.Outcome, Millis: millis(e.Duration), Tokens: e.Tokens, Saved: e.Saved,
+		Severity: e.Severity, Client: e.Client, ClientVersion: e.ClientVersion, User: e.User, Call: e.Call,
 	}
 }
 
@@ -69,8 +72,9 @@ func (o *Output) ExportCSV(events iter.Seq2[store.Event, error]) (count int, err
 			x := o.export(e)
 			err = table.Write([]string{
 				string(x.Timestamp), cell(x.Type), cell(x.Tool), cell(x.Server), x.Details, cell(x.Session), x.Created,
-				strconv.FormatInt(x.ID, 10), cell(x.Outcome), strconv.FormatFloat(x.Millis, 'f', -1, 64), strconv.Itoa(x.Tokens), strconv.Itoa(x.Saved),
-				cell(x.Severity), cell(x.Client), cell(x.ClientVersion), cell(x.User), cell(x.Call),
+				strconv.FormatInt(x.ID, 10), cell(x.Outcome), strconv.FormatFloat(x.Millis, 'f', -1, 64),
+				strconv.Itoa(x.Tokens), strconv.Itoa(x.Saved), cell(x.Severity),
+				cell(x.Client), cell(x.ClientVersion), cell(x.User), cell(x.Call),
 			})
 		}
 		if err != nil {

@@ -22,7 +22,8 @@ import (
 type Output struct {
 	w       *bufio.Writer
 	theme   *themes.Theme
-	width   int // of the terminal, or 0
+	width   int    // of the terminal, or 0
+	day     string // of the latest row, where rows have no room for their date
 	encoded bytes.Buffer
 }
 
@@ -31,7 +32,8 @@ func To(w io.Writer) *Output {
 	o := &Output{w: bufio.NewWriterSize(w, 64<<10), theme: &themes.Theme{}}
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		width, _, _ := term.GetSize(int(file.Fd()))
-		if o.width = max(width, 80); os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
+		o.width = max(width, 80)
+		if os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" {
 			o.theme = themes.Named("ansi", true)
 		}
 	}
@@ -80,16 +82,17 @@ func (o *Output) JSON(value any) error {
 // array prints a JSON array, with what form makes of each item on a line of its own.
 func array[T any](o *Output, items iter.Seq2[T, error], form func(T) any) (count int, err error) {
 	_ = o.w.WriteByte('[') // a later write reports it
+	separator, end := "\n", "]\n"
 	for item, err := range items {
 		if err == nil {
-			_, _ = o.w.WriteString(",\n"[1-min(count, 1):])
+			_, _ = o.w.WriteString(separator)
 			_, err = o.w.Write(o.encode(form(item)))
 		}
 		if err != nil {
 			return count, err
 		}
-		count++
+		count, separator, end = count+1, ",\n", "\n]\n"
 	}
-	_, _ = o.w.WriteString("\n]\n"[1-min(count, 1):])
+	_, _ = o.w.WriteString(end)
 	return count, o.w.Flush()
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 
+	"spine/ipc"
 	"spine/store"
 )
 
@@ -101,19 +101,10 @@ func (d *Dashboard) sessions(ctx context.Context, query url.Values) (any, error)
 		return nil, err
 	}
 	stored, err := d.Store.Sessions(ctx, int(limit))
-	connected := d.live.Load().sessions()
+	proxies := d.live.Load().proxies
 	sessions := make([]session, len(stored))
 	for i, s := range stored {
-		sessions[i] = session{s, slices.Contains(connected, s.ID)}
+		sessions[i] = session{s, ipc.Connected(proxies, s.ID)}
 	}
 	return sessions, err
-}
-
-func (l *live) sessions() (ids []string) {
-	for _, proxy := range l.proxies {
-		for _, s := range proxy.Sessions {
-			ids = append(ids, s.ID)
-		}
-	}
-	return ids
 }

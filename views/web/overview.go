@@ -47,9 +47,13 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	spent, spentErr := d.Store.Spending(ctx, store.Day(now))
 	activity, activityErr := d.activity(ctx, now, period)
 	config, running := d.Config(), d.live.Load()
+	connected := 0
+	for _, proxy := range running.proxies {
+		connected += len(proxy.Sessions)
+	}
 	return overview{
 		Use: summary.Use, ListSaved: summary.ListSaved, Security: summary.Security,
-		Sessions: summary.Counts[store.EventSessionStart], Connected: len(running.sessions()),
+		Sessions: summary.Counts[store.EventSessionStart], Connected: connected,
 		Budget: store.Against(spent.Total, config.TokenBudget.DailyLimit), WarnAt: config.TokenBudget.WarnAt,
 		Activity: activity, Tools: summary.Tools[:min(topTools, len(summary.Tools))], ToolCount: len(summary.Tools),
 		Servers:   servers(summary.Servers, ipc.MergeServers(running.proxies), config.Latency.Warn.Duration()),
@@ -80,7 +84,8 @@ func servers(used []store.Group, running []ipc.Server, slowAfter time.Duration) 
 			at, all = len(all), append(all, server{Name: health.Name})
 		}
 		health.Stderr = nil
-		if all[at].Health = &health; health.Calls > 0 {
+		all[at].Health = &health
+		if health.Calls > 0 {
 			all[at].Slow = health.Slow
 		}
 	}

@@ -71,7 +71,8 @@ func (b Block) Under(top Block) Block {
 	y := (len(b) - len(top)) / 2
 	for i, line := range b {
 		line = Text(themes.Rule, line.String())
-		if out[i] = line; i < y || i >= y+len(top) {
+		out[i] = line
+		if i < y || i >= y+len(top) {
 			continue
 		}
 		width, cover := line.Width(), top[i-y]

@@ -161,7 +161,8 @@ func (e *Editor) Draw(typing bool, faulty map[int]bool, width, height int) (b Bl
 		if i == current && typing {
 			text = withCursor(text, TOML(e.text[e.lineStart():e.at]).Width(), width-row.Width())
 		}
-		if row = row.Join(text); i == current {
+		row = row.Join(text)
+		if i == current {
 			row = row.Fit(width).With(themes.Selected)
 		}
 		b = append(b, row)

@@ -2,6 +2,7 @@ package widget
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,8 +54,15 @@ func Countdown(left time.Duration) string {
 
 // Clock writes the time of day for today, and the date for other days.
 func Clock(t, now time.Time) string {
-	if t = t.In(now.Location()); t.Year() == now.Year() && t.YearDay() == now.YearDay() {
+	t = t.In(now.Location())
+	if t.Year() == now.Year() && t.YearDay() == now.YearDay() {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("Jan 2")
+}
+
+// Joined joins the parts that are not blank.
+func Joined(separator string, parts ...string) string {
+	blank := func(part string) bool { return strings.TrimSpace(part) == "" }
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), blank), separator)
 }

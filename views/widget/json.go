@@ -34,7 +34,8 @@ func JSON(text string) Block {
 
 // beginsAsJSON allows for a mark where an excerpt was cut.
 func beginsAsJSON(text string) bool {
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return false
 	}
 	syntax, bad := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), new(json.RawMessage)))

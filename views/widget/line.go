@@ -96,9 +96,13 @@ func (l Line) Spread(right Line, width int) Line {
 // Wrap breaks l into rows of at most width, after a space where one is near. No character is lost.
 func (l Line) Wrap(width int) (rows Block) {
 	width = max(width, 4)
+	if l.Width() <= width {
+		return Block{l}
+	}
 	var indent Line
 	if len(l) > 0 && l[0].hangs && l[0].width <= width/2 {
-		if indent = blank(l[0].width); l[0].role == themes.Rule {
+		indent = blank(l[0].width)
+		if l[0].role == themes.Rule {
 			indent = l[:1:1]
 		}
 	}
@@ -141,7 +145,8 @@ func (l Line) cut(width int) (head, tail Line) {
 
 func (s span) cut(width int) (head, tail span) {
 	for i, r := range s.text {
-		if width -= cells(r); width < 0 {
+		width -= cells(r)
+		if width < 0 {
 			return s.split(i)
 		}
 	}

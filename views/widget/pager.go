@@ -38,7 +38,8 @@ func (p *Pager) Draw(box Box, width, height int) Block {
 	inner, rows := Inside(width, height)
 	below := p.Rows(inner) - rows
 	p.height, p.offset = rows, clamp(p.offset, below)
-	if below -= p.offset; p.offset > 0 {
+	below -= p.offset
+	if p.offset > 0 {
 		box.Foot = Text(themes.Muted, fmt.Sprintf("↑ %d ", p.offset))
 	}
 	if below > 0 {

@@ -139,7 +139,8 @@ func (p *Peer) WriteLine(text string) {
 }
 
 func (p *Peer) send(m Object) {
-	if m["jsonrpc"] = "2.0"; m["params"] == nil {
+	m["jsonrpc"] = "2.0"
+	if m["params"] == nil {
 		delete(m, "params")
 	}
 	p.writing.Lock()

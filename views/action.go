@@ -1,0 +1,72 @@
+package views
+
+import (
+	"cmp"
+
+	tea "charm.land/bubbletea/v2"
+
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// Action is one thing that a key does.
+type Action struct {
+	Name     string // as in [ui.keys]
+	Help     string
+	Hint     string // a word for the footer; without one it is only in the help
+	Danger   bool
+	Confirm  string // a question that must be answered first
+	Disabled string // why it cannot be done now
+	Arming   bool   // it can be done in a moment
+	Run      func()
+}
+
+// Perform runs an action, asks first, or says why it cannot be done.
+func (e *Env) Perform(action Action) {
+	switch {
+	case action.Disabled != "":
+		e.Say(themes.Warn, "! cannot "+cmp.Or(action.Hint, action.Help)+": "+action.Disabled)
+	case action.Confirm != "":
+		e.Typist = question{e, action, e.Typist}
+	default:
+		action.Run()
+	}
+}
+
+// scroller is a list or a text that the keys for moving apply to.
+type scroller interface {
+	Move(rows int)
+	Top()
+	Page() int
+}
+
+const farAway = 1 << 30
+
+func moving(s scroller, hint string) []Action {
+	return []Action{
+		{Name: "down", Help: "move down", Hint: hint, Run: func() { s.Move(1) }},
+		{Name: "up", Help: "move up", Run: func() { s.Move(-1) }},
+		{Name: "page_down", Help: "a page down", Run: func() { s.Move(s.Page()) }},
+		{Name: "page_up", Help: "a page up", Run: func() { s.Move(-s.Page()) }},
+		{Name: "top", Help: "go to the top", Run: s.Top},
+		{Name: "bottom", Help: "go to the end", Run: func() { s.Move(farAway) }},
+	}
+}
+
+// unless returns the reason for Action.Disabled, or none if ok.
+func unless(ok bool, reason string) string {
+	if ok {
+		return ""
+	}
+	return reason
+}
+
+// copying returns the action that puts text on the clipboard, through the terminal.
+func (e *Env) copying(what string, possible bool, text func() string) Action {
+	return Action{Name: "copy", Help: "copy " + what, Hint: "copy", Disabled: unless(possible, nothingSelected), Run: func() {
+		e.Do(tea.SetClipboard(widget.SafeLines(text())))
+		e.Say(themes.Good, "✓ copied "+what)
+	}}
+}
+
+const nothingSelected = "nothing is selected"
