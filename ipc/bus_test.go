@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"spine/store"
@@ -159,25 +160,25 @@ func TestOnlyAnAttachedApproverCounts(t *testing.T) {
 }
 
 func TestFrozenWatcherIsDropped(t *testing.T) {
-	t.Parallel()
-	dir := t.TempDir()
-	bus := open(t, dir, "p", &backend{})
-	conn, err := Dir(dir).open(t.Context(), "p", request{Watch: Approver})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	eventually(t, "it is attached", bus.Watched)
-	w := bus.current()[0]
-	for range 10 * backlog {
-		bus.Publish(store.Event{Type: store.EventToolCall})
-	}
-	w.mu.Lock()
-	if len(w.events) > backlog || !w.missed {
-		t.Errorf("%d events wait, missed %v", len(w.events), w.missed)
-	}
-	w.mu.Unlock()
-	eventually(t, "it is dropped", func() bool { return !bus.Attached() })
+	synctest.Test(t, func(t *testing.T) {
+		bus := &Bus{backend: &backend{}, closing: make(chan struct{})}
+		ours, theirs := net.Pipe()
+		defer ours.Close()
+		go bus.watch(ours, Approver)
+		if err := json.NewDecoder(theirs).Decode(&Update{}); err != nil { // and it never acknowledges that
+			t.Fatal(err)
+		}
+		for range 10 * backlog {
+			bus.Publish(store.Event{Type: store.EventToolCall})
+		}
+		if w := bus.current()[0]; len(w.events) > backlog || !w.missed || !bus.Watched() {
+			t.Errorf("%d events wait, missed %v, watched %v", len(w.events), w.missed, bus.Watched())
+		}
+		time.Sleep(2 * patience)
+		if bus.Attached() {
+			t.Error("it is still attached")
+		}
+	})
 }
 
 func TestDroppedWatcherResynchronises(t *testing.T) {
@@ -268,6 +269,7 @@ func TestBadRequestsLeaveTheBusServing(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { conn.Close() })
+		_ = conn.SetDeadline(time.Now().Add(30 * time.Second))
 		_, _ = conn.Write([]byte(line + "\n"))
 		return conn
 	}

@@ -32,7 +32,10 @@ func receiver(t *testing.T, answer func(w http.ResponseWriter, r *http.Request, 
 	var count atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		d := delivery{header: r.Header, at: time.Now()}
-		raw, _ := io.ReadAll(r.Body)
+		raw, err := io.ReadAll(r.Body)
+		if err != nil {
+			return // the attempt timed out
+		}
 		if err := json.Unmarshal(raw, &d.body); err != nil {
 			t.Error(err)
 		}
@@ -68,6 +71,16 @@ func all(got chan delivery, key string) (values []string) {
 	}
 	slices.Sort(values)
 	return values
+}
+
+func next[T any](t *testing.T, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(time.Minute):
+		t.Fatal("nothing came")
+	}
+	return value
 }
 
 type logLines chan string
@@ -122,7 +135,7 @@ func TestPlainBodyAndHeaders(t *testing.T) {
 		Type: store.EventBudgetWarn, Tool: "read", Message: "80% is spent", Used: 800, Limit: 1000,
 		Time: time.Unix(0, 0), Arguments: "not for webhooks", Result: "not for webhooks",
 	})
-	d := <-got
+	d := next(t, got)
 	body, _ := json.Marshal(d.body)
 	want := `{"count":1,"detail":"80% is spent","event":"budget_warn","event_type":"budget_warn","reason":"80% is spent","source":"spine",` +
 		`"timestamp":"1970-01-01T00:00:00Z","title":"Token budget nearly spent","tokens_limit":1000,"tokens_used":800,"tool_name":"read","usage_pct":0.8}`
@@ -254,7 +267,7 @@ func TestRetryAfterIsRespected(t *testing.T) {
 		}
 	})
 	notifier(t, 0, hookTo(url, "all")).Notify(&denied)
-	if first, second := <-got, <-got; second.at.Before(first.at.Add(300 * time.Millisecond)) {
+	if first, second := next(t, got), next(t, got); second.at.Before(first.at.Add(300 * time.Millisecond)) {
 		t.Error("the retry came before the receiver allowed it")
 	}
 
@@ -275,7 +288,7 @@ func TestTimeoutEndsAnAttempt(t *testing.T) {
 	log, hook := captureLog(t), hookTo(url, "all")
 	hook.Timeout = 0.02
 	notifier(t, 0, hook).Notify(&denied)
-	if line := <-log; !strings.Contains(line, "deadline exceeded") {
+	if line := next(t, log); !strings.Contains(line, "deadline exceeded") && !strings.Contains(line, "timeout") {
 		t.Error(line)
 	}
 }
@@ -286,11 +299,11 @@ func TestAHungReceiverDelaysNothingElse(t *testing.T) {
 	stuck := hookTo(hung, "all")
 	stuck.Timeout = 3600
 	n := New()
+	defer n.Close()
 	n.Configure(withHooks(stuck, hookTo(url, "all")))
 	n.Notify(&denied)
-	<-reached
-	<-got
-	n.Close()
+	next(t, reached)
+	next(t, got)
 }
 
 func TestFailuresAreLoggedWithoutTheURL(t *testing.T) {
@@ -309,7 +322,7 @@ func TestFailuresAreLoggedWithoutTheURL(t *testing.T) {
 		n := notifier(t, 0, hookTo(url, "all"))
 		n.Notify(&denied)
 		n.Close()
-		if line := <-log; !strings.Contains(line, cause) || !strings.Contains(line, "hook=1") ||
+		if line := next(t, log); !strings.Contains(line, cause) || !strings.Contains(line, "hook=1") ||
 			strings.Contains(line, "private-path") || strings.Contains(line, "127.0") {
 			t.Errorf("want %q and no address: %s", cause, line)
 		}

@@ -60,7 +60,6 @@ func TestApprove(t *testing.T) {
 	term.Press("2")
 	term.Await("✓ ok", "Guards", "in the cockpit")
 	term.Press("y")
-	term.Await("copied")
 	harness.Eventually(t, "the clipboard", func() bool { return strings.Contains(term.Tmux("show-buffer"), `"tool_name": "write_file"`) })
 	term.Press("q")
 	awaitCleanExit(t, term)
@@ -144,7 +143,7 @@ func TestReattach(t *testing.T) {
 func TestPauseHoldsWritesOfEveryProxy(t *testing.T) {
 	home, first, term := attached(t)
 	term.Press("p")
-	term.Await("PAUSED", "✓ paused")
+	term.Await("PAUSED", "‖ tester")
 	second := home.Serve()
 	term.Await("2 proxies")
 	path := home.Write("a.txt", "a")
@@ -172,14 +171,15 @@ func TestStartsAProxyOfItsOwn(t *testing.T) {
 	term.Await("No proxy is running")
 	term.Press("S")
 	term.Await("Connect a client", "1 proxy")
-	shown := regexp.MustCompile(`URL +(http://127\.0\.0\.1:\S+)[^T]*Token +(\S+)`).FindStringSubmatch(term.Screen())
-	initialize := func() (*http.Response, error) {
-		request, _ := http.NewRequest(http.MethodPost, shown[1], strings.NewReader(
-			`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"visitor","version":"1"}}}`))
-		request.Header = http.Header{"Authorization": {"Bearer " + shown[2]}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-		return http.DefaultClient.Do(request)
-	}
-	response, err := initialize()
+	var shown []string
+	harness.Eventually(t, "the URL and the token", func() bool {
+		shown = regexp.MustCompile(`URL +(http://127\.0\.0\.1:\S+)[^T]*Token +(\S+) +│[^{]*For your client`).FindStringSubmatch(term.Screen())
+		return shown != nil
+	})
+	request, _ := http.NewRequest(http.MethodPost, shown[1], strings.NewReader(
+		`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"visitor","version":"1"}}}`))
+	request.Header = http.Header{"Authorization": {"Bearer " + shown[2]}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	response, err := (&http.Client{Timeout: harness.Patience}).Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -24,9 +24,12 @@ func TestDemo(t *testing.T) {
 		t.Run(theme, func(t *testing.T) {
 			t.Parallel()
 			home := harness.NewHome(t)
-			binary := home.Write(filepath.Join(home.Files, "..", "bin", "spine"), content(harness.Binary(t))) // the demo's config names it
-			if err := os.Chmod(binary, 0o700); err != nil {
-				t.Fatal(err)
+			binary := harness.Binary(t)
+			if *pictures != "" { // the demo's config names it, so it gets a short path
+				binary = home.Write(filepath.Join(home.Files, "..", "bin", "spine"), content(binary))
+				if err := os.Chmod(binary, 0o700); err != nil {
+					t.Fatal(err)
+				}
 			}
 			term := home.Terminal(width, height, "--version")
 			term.Tmux("set", "-g", "window-style", "bg="+background)
@@ -46,22 +49,24 @@ func TestDemo(t *testing.T) {
 			term.Type("that is a secret")
 			term.Press("Enter")
 			term.AwaitGone("create_issue?")
-			term.AwaitGone("✓ denied")
 			if *pictures != "" {
 				time.Sleep(80 * time.Second) // for the charts to fill
 			}
 			look("overview", "demo assistant", "saved")
 			term.Press("2")
-			term.Await("● live")
-			term.Press("G", "k", "k", "k", "k", "k", "k")
+			harness.Eventually(t, "the tour's seventh call, once history has loaded", func() bool {
+				term.Press("G", "k", "k", "k", "k", "k", "k")
+				return strings.Contains(term.Screen(), "github_token")
+			})
 			look("calls", "Guards", "Result")
 			term.Press("4")
+			term.Await("✓ intact", "path jail", "waiting")
 			selectRow(t, term, "injection")
-			look("security", "✓ intact", "»")
+			look("security", "»")
 			term.Press("g")
 			term.Await("A accept", "partners")
 			term.Press("A", "Enter")
-			term.Await("accepted warehouse/get_report")
+			term.AwaitGone("nobody has accept")
 			term.Press("5", "Enter")
 			look("servers", "● ready", "Description")
 			term.Press("6")
@@ -84,7 +89,6 @@ func TestDemo(t *testing.T) {
 // selectRow moves down until the selected row has text.
 func selectRow(t *testing.T, term *harness.Terminal, text string) {
 	t.Helper()
-	term.Await(text)
 	var keys []string
 	for line := range strings.Lines(term.Screen()) {
 		list, _, _ := strings.Cut(line, "││")

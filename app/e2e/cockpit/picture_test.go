@@ -3,6 +3,7 @@ package cockpit
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"html"
@@ -21,6 +22,7 @@ import (
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/vt"
 
+	"spine/app/e2e/harness"
 	"spine/app/e2e/need"
 )
 
@@ -78,9 +80,13 @@ func picture(t *testing.T, path, screen, theme string, width, height int) {
 	if err := os.WriteFile(file, []byte(page(screen, theme, width, height)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	out, err := exec.Command(need.Program(t, "chromium"), "--headless", "--no-sandbox", "--hide-scrollbars", "--disable-lcd-text",
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	chromium := exec.CommandContext(ctx, need.Program(t, "chromium"), "--headless", "--no-sandbox", "--hide-scrollbars", "--disable-lcd-text",
 		"--disable-background-networking", "--user-data-dir="+folder, "--screenshot="+path,
-		fmt.Sprintf("--window-size=%d,%d", width*cellWidth+2*margin, height*cellHeight+2*margin), "file://"+file).CombinedOutput()
+		fmt.Sprintf("--window-size=%d,%d", width*cellWidth+2*margin, height*cellHeight+2*margin), "file://"+file)
+	chromium.WaitDelay = harness.Patience
+	out, err := chromium.CombinedOutput()
 	if err != nil {
 		t.Fatalf("chromium: %v: %s", err, out)
 	}

@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"bufio"
+	"context"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -42,6 +44,7 @@ func start(t *testing.T, h *harness.Home, args ...string) *dashboard {
 	}
 	d := &dashboard{T: t, client: http.DefaultClient, stop: func() { _, _ = command.Process.Kill(), command.Wait() }}
 	t.Cleanup(d.stop)
+	defer time.AfterFunc(harness.Patience, func() { _ = command.Process.Kill() }).Stop()
 	line, _ := bufio.NewReader(out).ReadString('\n')
 	var err error
 	if d.address, err = url.Parse(strings.TrimSpace(line[strings.LastIndexByte(line, ' ')+1:])); err != nil || d.token() == "" {
@@ -54,7 +57,9 @@ func (d *dashboard) token() string { return d.address.Query().Get("token") }
 
 // request takes headers as names and values in turn.
 func (d *dashboard) request(method, path string, headers ...string) (status int, header http.Header, body string) {
-	request, _ := http.NewRequest(method, d.address.Scheme+"://"+d.address.Host+path, nil)
+	ctx, cancel := context.WithTimeout(d.Context(), harness.Patience)
+	defer cancel()
+	request, _ := http.NewRequestWithContext(ctx, method, d.address.Scheme+"://"+d.address.Host+path, nil)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
@@ -169,8 +174,10 @@ func TestMetricsOfServeHTTP(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer peer.Close()
-	if _, err = peer.Initialize(t.Context(), mcp.InitializeRequest{}); err == nil {
-		_, err = peer.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "read_file", Arguments: harness.Object{"path": h.Write("a.txt", "a")}}})
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	if _, err = peer.Initialize(ctx, mcp.InitializeRequest{}); err == nil {
+		_, err = peer.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "read_file", Arguments: harness.Object{"path": h.Write("a.txt", "a")}}})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -207,9 +214,11 @@ func TestInChromium(t *testing.T) {
 	client.Call(client.Tools()[0], json.RawMessage(`{"html":"<script>alert(1)</script>`+"\u202e"+`","id":9007199254740993}`))
 	d := start(t, h)
 
-	browser := exec.CommandContext(t.Context(), node, "testdata/browser.mjs", playwright, chromium, d.address.String(), markup, os.Getenv("TEST_SCREENSHOTS"))
+	ctx, cancel := context.WithTimeout(t.Context(), 4*harness.Patience)
+	defer cancel()
+	browser := exec.CommandContext(ctx, node, "testdata/browser.mjs", playwright, chromium, d.address.String(), markup, os.Getenv("TEST_SCREENSHOTS"))
 	var problems strings.Builder
-	browser.Stderr = &problems
+	browser.Stderr, browser.WaitDelay = &problems, harness.Patience
 	out, _ := browser.StdoutPipe()
 	if err := browser.Start(); err != nil {
 		t.Fatal(err)
