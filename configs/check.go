@@ -50,13 +50,18 @@ func (d *decoder) complete(c *Config) {
 		d.fail("http", "needs both tls_cert and tls_key, or neither")
 	}
 	c.Plugins.Python = d.program(c.Plugins.Python)
-	if model := &c.Routing.EmbeddingModel; strings.EqualFold(*model, "none") {
-		*model = "none"
-	} else if strings.EqualFold(strings.TrimPrefix(strings.TrimPrefix(*model, "sentence-transformers/"), "Xenova/"), DefaultModel) {
-		*model = DefaultModel
-	} else {
-		*model = d.path("routing.embedding_model", *model)
+	c.Routing.EmbeddingModel = d.model(c.Routing.EmbeddingModel)
+}
+
+// model returns "none", DefaultModel under any of its names, or a folder.
+func (d *decoder) model(name string) string {
+	switch short := strings.TrimPrefix(strings.TrimPrefix(name, "sentence-transformers/"), "Xenova/"); {
+	case strings.EqualFold(name, "none"):
+		return "none"
+	case strings.EqualFold(short, DefaultModel):
+		return DefaultModel
 	}
+	return d.path("routing.embedding_model", name)
 }
 
 // name checks that an entry has a name, and that none in taken is like it.
@@ -157,7 +162,7 @@ func (d *decoder) bindings(ui UI) {
 	for action := range ui.Keys {
 		if actions := slices.Sorted(maps.Keys(DefaultKeys())); !slices.Contains(actions, action) {
 			d.fail("ui.keys."+action, "is no action of the cockpit; did you mean %q?", Nearest(action, actions))
-		} else if err := ui.CheckKeys(action); err != nil {
+		} else if err := ui.checkKeys(action); err != nil {
 			d.fail("ui.keys."+action, "is not usable: %v", err)
 		}
 	}

@@ -3,6 +3,7 @@ package configs
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"reflect"
 	"slices"
@@ -59,7 +60,7 @@ func (d *decoder) table(key string, table map[string]any, into reflect.Value) {
 }
 
 // keys yields the keys of a table, in the order of the schema.
-func keys(table reflect.Type) func(yield func(string, reflect.StructField) bool) {
+func keys(table reflect.Type) iter.Seq2[string, reflect.StructField] {
 	return func(yield func(string, reflect.StructField) bool) {
 		for field := range table.Fields() {
 			if name := field.Tag.Get("toml"); name != "-" && !yield(name, field) {
@@ -105,6 +106,9 @@ func (d *decoder) value(key string, value any, into reflect.Value, tag reflect.S
 			d.value(index(key, i), item, into.Index(i), tag)
 		}
 	case string:
+		if into.Type() == reflect.TypeFor[Category]() {
+			tag = reflect.StructTag(`in:"` + categories + `"`)
+		}
 		into.SetString(d.text(key, value, tag))
 	case bool:
 		into.SetBool(value)

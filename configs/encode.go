@@ -2,6 +2,7 @@ package configs
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -49,7 +50,7 @@ func pairs(entry reflect.Value) (lines []string) {
 }
 
 // settings yields the keys in which entry differs from base.
-func settings(entry, base reflect.Value) func(yield func(string, reflect.Value) bool) {
+func settings(entry, base reflect.Value) iter.Seq2[string, reflect.Value] {
 	return func(yield func(string, reflect.Value) bool) {
 		for name, field := range keys(entry.Type()) {
 			value := entry.FieldByIndex(field.Index)

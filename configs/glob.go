@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func cutClass(pattern string) (members string, negated bool, rest string) {
 }
 
 // ranges yields the bounds of each member of a class.
-func ranges(members string) func(yield func(low, high rune) bool) {
+func ranges(members string) iter.Seq2[rune, rune] {
 	return func(yield func(low, high rune) bool) {
 		for rest := members; rest != ""; {
 			low, size := utf8.DecodeRuneInString(rest)

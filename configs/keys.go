@@ -36,8 +36,8 @@ func (ui UI) Bindings() map[string][]string {
 	return bindings
 }
 
-// CheckKeys says what is wrong with the keys that [ui.keys] gives to a known action.
-func (ui UI) CheckKeys(action string) error {
+// checkKeys says what is wrong with the keys that [ui.keys] gives to a known action.
+func (ui UI) checkKeys(action string) error {
 	for key := range strings.FieldsSeq(ui.Keys[action]) {
 		if key == "ctrl+c" {
 			return fmt.Errorf("%s always quits", key)

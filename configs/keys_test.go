@@ -16,7 +16,7 @@ func TestARemappedKeyLeavesItsOldAction(t *testing.T) {
 
 func TestKeysThatCannotWorkAreErrors(t *testing.T) {
 	for keys, want := range map[string]string{"Enter": "not a key", "ctrl+c": "always quits", "z": "also the key of deny"} {
-		err := UI{Keys: map[string]string{"approve": keys, "deny": "z"}}.CheckKeys("approve")
+		err := UI{Keys: map[string]string{"approve": keys, "deny": "z"}}.checkKeys("approve")
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", keys, err)
 		}

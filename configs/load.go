@@ -49,7 +49,11 @@ func read(path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	return data, nil
 }
 
 // Parse checks data as the content of the file at path, against which relative
@@ -63,9 +67,9 @@ func Parse(path string, data []byte) (*Config, error) {
 		return nil, &Error{path, 1, fmt.Sprintf("a config may hold at most %d MiB", maxFileSize>>20)}
 	}
 	data = Text(data)
-	var document map[string]any
-	if err := toml.Unmarshal(data, &document); err != nil {
-		return nil, syntaxError(path, data, err)
+	document, err := DecodeTOML(path, data)
+	if err != nil {
+		return nil, err
 	}
 	c, d := Default(), &decoder{dir: filepath.Dir(path)}
 	c.Path, c.Plugins.Directory = path, filepath.Join(d.dir, "plugins")
@@ -85,7 +89,13 @@ func Text(data []byte) []byte {
 	return text
 }
 
-func syntaxError(path string, data []byte, err error) error {
+// DecodeTOML reads any TOML text. Its *Error hints at the usual causes.
+func DecodeTOML(path string, data []byte) (map[string]any, error) {
+	document := map[string]any{}
+	err := toml.Unmarshal(data, &document)
+	if err == nil {
+		return document, nil
+	}
 	e := &Error{path, 1, strings.TrimPrefix(err.Error(), "toml: ")}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		e.Line, _ = syntax.Position()
@@ -99,7 +109,7 @@ func syntaxError(path string, data []byte, err error) error {
 	case bytes.ContainsAny(line, "“”‘’"):
 		e.Message += "; TOML needs straight quotes, not curly ones"
 	}
-	return e
+	return nil, e
 }
 
 func (d *decoder) errors(path string, data []byte) error {

@@ -194,10 +194,28 @@ type Injection struct {
 
 // Exception exempts hits from the injection guard. Empty fields match anything.
 type Exception struct {
-	Server   string `toml:"server" is:"glob"`
-	Tool     string `toml:"tool" is:"glob"`
-	Category string `toml:"category" in:"system_override role_injection fake_system_tags instruction_override jailbreak hidden_instruction data_exfiltration encoded_payload"`
+	Server   string   `toml:"server" is:"glob"`
+	Tool     string   `toml:"tool" is:"glob"`
+	Category Category `toml:"category"`
 }
+
+// Category is a kind of injection.
+type Category string
+
+// The categories.
+const (
+	SystemOverride      Category = "system_override"
+	RoleInjection       Category = "role_injection"
+	FakeSystemTags      Category = "fake_system_tags"
+	InstructionOverride Category = "instruction_override"
+	Jailbreak           Category = "jailbreak"
+	HiddenInstruction   Category = "hidden_instruction"
+	DataExfiltration    Category = "data_exfiltration"
+	EncodedPayload      Category = "encoded_payload"
+)
+
+const categories = SystemOverride + " " + RoleInjection + " " + FakeSystemTags + " " + InstructionOverride + " " +
+	Jailbreak + " " + HiddenInstruction + " " + DataExfiltration + " " + EncodedPayload
 
 // Memory keeps recent results for spine_recall.
 type Memory struct {

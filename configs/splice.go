@@ -1,0 +1,106 @@
+package configs
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// text is a config that is being edited.
+type text struct {
+	data   []byte
+	places places
+}
+
+// splice puts text in the place of a span.
+type splice struct {
+	span
+	text string
+}
+
+func at(offset int, text string) splice { return splice{span{offset, offset}, text} }
+
+func newText(data []byte) text {
+	data = Text(data)
+	return text{data, outline(data)}
+}
+
+// edit tries each way in turn, because TOML can spell a table in several. It
+// returns the first result that means what change makes of key, and nothing else.
+func (t text) edit(key string, change func(node any) any, ways ...splice) ([]byte, error) {
+	want, err := DecodeTOML(FileName, t.data)
+	if err != nil {
+		return nil, err
+	}
+	update(want, strings.Split(key, "."), change)
+	for _, way := range ways {
+		if bytes.Contains(t.data, []byte("\r\n")) {
+			way.text = strings.ReplaceAll(way.text, "\n", "\r\n")
+		}
+		edited := slices.Concat(t.data[:way.start], []byte(way.text), t.data[way.end:])
+		var got map[string]any
+		if toml.Unmarshal(edited, &got) == nil && reflect.DeepEqual(got, want) {
+			return edited, nil
+		}
+	}
+	return nil, fmt.Errorf("cannot edit %s as the config writes it: give it a table of its own", plain(key))
+}
+
+// update replaces the node at path, making the tables that lead to it.
+func update(node any, path []string, change func(node any) any) any {
+	if len(path) == 0 {
+		return change(node)
+	}
+	if entries, ok := node.([]any); ok {
+		if i, err := strconv.Atoi(path[0]); err == nil && i < len(entries) {
+			entries[i] = update(entries[i], path[1:], change)
+		}
+		return entries
+	}
+	table, ok := node.(map[string]any)
+	if !ok {
+		table = map[string]any{}
+	}
+	table[path[0]] = update(table[path[0]], path[1:], change)
+	return table
+}
+
+func parsed(written string) any {
+	var document map[string]any
+	_ = toml.Unmarshal([]byte("value = "+written), &document) // if it fails, no edit matches
+	return document["value"]
+}
+
+func (t text) endOfLine(offset int) int {
+	if length := bytes.IndexAny(t.data[offset:], "\r\n"); length >= 0 {
+		return offset + length
+	}
+	return len(t.data)
+}
+
+// startOfBlock returns where the line at offset begins, or the comment above it.
+func (t text) startOfBlock(offset int) int {
+	start := bytes.LastIndexByte(t.data[:offset], '\n') + 1
+	for start > 0 {
+		above := bytes.LastIndexByte(t.data[:start-1], '\n') + 1
+		if !bytes.HasPrefix(bytes.TrimSpace(t.data[above:start]), []byte("#")) {
+			break
+		}
+		start = above
+	}
+	return start
+}
+
+// appended adds a block at the end, after one empty line.
+func (t text) appended(block string) splice {
+	end := len(bytes.TrimRight(t.data, "\r\n"))
+	if end > 0 {
+		block = "\n\n" + block
+	}
+	return splice{span{end, len(t.data)}, block + "\n"}
+}
