@@ -190,3 +190,11 @@ func TestDecisionGoesToTheProxyThatHolds(t *testing.T) {
 		r.shows("approved: tell the assistant to go on")
 	})
 }
+
+func TestALongToolNameIsShownWhole(t *testing.T) {
+	withHold(t, func(r *rig, first ipc.Hold) {
+		first.ID, first.Tool = "h2", "list_the_repositories_of_an_organisation_and_delete_them"
+		r.hold("p1", first)
+		r.shows("files/" + first.Tool)
+	})
+}

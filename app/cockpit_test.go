@@ -347,3 +347,22 @@ func TestAPauseThatFailsIsNotShownAsOn(t *testing.T) {
 		r.hides("PAUSED")
 	})
 }
+
+func TestTheFullestBudgetIsInSightAmongMany(t *testing.T) {
+	var config strings.Builder
+	for i := range 20 {
+		fmt.Fprintf(&config, "[[servers]]\nname = 's%d'\ncommand = 'npx'\ntoken_limit = 130\n", i)
+	}
+	inRig(t, config.String(), func(r *rig) {
+		r.record(call(1, "s19", "read", "{}"))
+		r.open(80, 24)
+		r.shows("! 92%")
+	})
+}
+
+func TestALowTerminalShowsServersAndCalls(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.busyDay(60, 12)
+		r.shows("sqlite", "github/search_issues")
+	})
+}

@@ -1,7 +1,9 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"spine/ipc"
 	"spine/store"
@@ -9,36 +11,48 @@ import (
 	"spine/views/widget"
 )
 
-// gauges shows today's tokens against each limit: overall, by server and by named client.
+// allowance is today's tokens against one limit, or none.
+type allowance struct {
+	name widget.Line
+	store.BudgetStatus
+}
+
+// gauges shows the overall allowance, and then those of servers and named clients, the fullest first.
 func (e *Env) gauges(today store.Spending, width int) (b widget.Block) {
-	table := widget.NewTable(width, widget.Column{Width: 7, Grow: 1}, widget.Column{Width: 4, Grow: 4},
-		widget.Column{Width: 13, Right: true, Spare: 1}, widget.Column{Width: 6, Right: true})
-	row := func(name widget.Line, used, limit int64) widget.Line {
-		if limit == 0 {
-			return name.Fit(table.Width(0)+2).Add(themes.Plain, widget.Count(used, "token")).Add(themes.Muted, " · no limit")
-		}
-		share, role, sign := float64(used)/float64(limit), themes.Good, ""
-		if share >= 1 {
-			role, sign = themes.Bad, "✗ "
-		} else if share >= e.Config.TokenBudget.WarnAt {
-			role, sign = themes.Warn, "! "
-		}
-		return table.Row(name, widget.Gauge(role, share, table.Width(1)),
-			plain(widget.Number(used)).Add(themes.Muted, " / "+widget.Number(limit)),
-			widget.Text(role, fmt.Sprintf("%s%d%%", sign, min(int(100*share), 999))))
-	}
-	b = widget.Block{row(title("all"), today.Total, e.Config.TokenBudget.DailyLimit)}
+	all := []allowance{{title("all"), store.Against(today.Total, e.Config.TokenBudget.DailyLimit)}}
 	for _, server := range e.Config.Servers {
 		if server.TokenLimit > 0 {
-			b = append(b, row(plain(server.Name), today.Servers[server.Name], server.TokenLimit))
+			all = append(all, allowance{plain(server.Name), store.Against(today.Servers[server.Name], server.TokenLimit)})
 		}
 	}
 	for _, client := range e.Config.Clients {
 		if client.DailyLimit > 0 {
-			b = append(b, row(plain("@"+client.Name), today.Users[client.Name], client.DailyLimit))
+			all = append(all, allowance{plain("@" + client.Name), store.Against(today.Users[client.Name], client.DailyLimit)})
 		}
 	}
+	slices.SortStableFunc(all[1:], func(a, b allowance) int { return cmp.Compare(b.Share, a.Share) })
+	table := widget.NewTable(width, []widget.Column{
+		{Width: 7, Grow: 1}, {Width: 4, Grow: 4}, {Width: 13, Right: true, Spare: 1}, {Width: 6, Right: true},
+	}...)
+	for _, a := range all {
+		b = append(b, a.row(table, e.Config.TokenBudget.WarnAt))
+	}
 	return b
+}
+
+func (a allowance) row(table widget.Table, warnAt float64) widget.Line {
+	if a.Limit == 0 {
+		return a.name.Fit(table.Width(0)+2).Add(themes.Plain, widget.Count(a.Used, "token")).Add(themes.Muted, " · no limit")
+	}
+	role, sign := themes.Good, ""
+	if a.Remaining == 0 {
+		role, sign = themes.Bad, "✗ "
+	} else if a.Share >= warnAt {
+		role, sign = themes.Warn, "! "
+	}
+	return table.Row(a.name, widget.Gauge(role, a.Share, table.Width(1)),
+		plain(widget.Number(a.Used)).Add(themes.Muted, " / "+widget.Number(a.Limit)),
+		widget.Text(role, fmt.Sprintf("%s%d%%", sign, min(100*a.Used/a.Limit, 999))))
 }
 
 // listing says what the definitions of the tools cost on each turn, before and after minifying.

@@ -92,6 +92,9 @@ func (o *Overview) Draw(width, height int) widget.Block {
 	if saved := o.today.value.Saved + o.today.value.ListSaved; saved > 0 {
 		tokens.note = widget.Text(themes.Good, widget.Number(saved)+" saved")
 	}
+	if height < 16 { // too low for eight panes to have a line each
+		return widget.Stack(across(width, height/2, servers), across(width, height-height/2, latest))
+	}
 	charts := (height + 2) / 5
 	if width < wide {
 		upper, lower := (height+3)/4, (height+4)/5

@@ -74,7 +74,9 @@ func (r *Request) Covered() bool {
 }
 
 func describeHold(h Held) widget.Block {
-	text := fact("Client", plain(dotted(h.Client, h.User)).Add(themes.Muted, " · "+dotted(ProxyName(*h.Proxy), "id "+h.ID)))
+	text := widget.Stack(
+		fact("Tool", toolName(h.Server, h.Tool).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
+		fact("Client", plain(dotted(h.Client, h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))))
 	for _, reason := range h.Reasons {
 		text = append(text, fact("Reason", widget.Text(themes.Warn, reason))...)
 	}
