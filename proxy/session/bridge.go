@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"strconv"
 
 	"spine/proxy/call"
@@ -45,7 +46,7 @@ func (r *request) modernResponse(response wire.Message) wire.Message {
 
 // fitTool drops an output schema that only the modern revision allows.
 func (r *request) fitTool(definition []byte) []byte {
-	if r.modern() {
+	if r.modern() || !bytes.Contains(definition, []byte("outputSchema")) {
 		return definition
 	}
 	if schema := wire.Get(definition, "outputSchema"); schema != nil && !wire.TextIs(wire.Get(schema, "type"), "object") {

@@ -32,6 +32,7 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 	if err != nil {
 		return wire.Message{}, err
 	}
+	r.session.hub.Pool.ShareRoots(ctx, caller) // ahead of the jail, which goes by them
 	tool, target := c.Tool, c.Target
 	if tool.Run == nil { // a meta-tool may call any server
 		r.session.queue.aim(&r.place, tool.Server)
@@ -46,6 +47,29 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 		response = r.withNotices(response, tool, target, result.Notices)
 	}
 	return response, nil
+}
+
+func (s *session) find(ctx context.Context, as *call.Session, name string) *catalog.Entry {
+	return lookUp(ctx, s.hub, func(t *catalog.Table) *catalog.Entry { return t.Find(as, name) })
+}
+
+// lookUp looks in the catalog. What is missing may be in a list that is on its
+// way, and once that has come, slower servers are not waited for.
+func lookUp[T any](ctx context.Context, h *Hub, find func(*catalog.Table) *T) *T {
+	if found := find(h.Catalog.Table()); found != nil {
+		return found
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for _, server := range h.Pool.Servers() {
+		go func() {
+			if server.AwaitOffer(ctx); find(h.Catalog.Peek()) != nil {
+				cancel()
+			}
+		}()
+	}
+	h.Pool.Settle(ctx)
+	return find(h.Catalog.Table())
 }
 
 func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
@@ -78,7 +102,7 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 }
 
 func (r *request) findPrompt(ctx context.Context, name string) *catalog.Prompt {
-	return lookUp(ctx, r.session, func(t *catalog.Table) *catalog.Prompt { return t.FindPrompt(r.as, name) })
+	return lookUp(ctx, r.session.hub, func(t *catalog.Table) *catalog.Prompt { return t.FindPrompt(r.as, name) })
 }
 
 func (r *request) aimAtPrompt(ctx context.Context, c *call.Call) error {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -17,13 +18,8 @@ const helloWait = 400 * time.Millisecond
 func (r *request) hello(ctx context.Context) wire.Message {
 	hub := r.session.hub
 	servers := hub.servers(r.session.user)
-	if slices.ContainsFunc(servers, unknown) {
-		hub.Pool.Start()
-		ctx, cancel := context.WithTimeout(ctx, helloWait)
-		defer cancel()
-		for _, server := range slices.DeleteFunc(slices.Clone(servers), func(s *upstream.Server) bool { return !unknown(s) }) {
-			server.AwaitOffer(ctx)
-		}
+	if strangers := slices.DeleteFunc(slices.Clone(servers), func(s *upstream.Server) bool { return !unknown(s) }); len(strangers) > 0 {
+		r.session.awaitStrangers(ctx, strangers)
 	}
 	var result []byte
 	if r.modern() {
@@ -37,6 +33,24 @@ func (r *request) hello(ctx context.Context) wire.Message {
 		result = wire.Set(result, "instructions", wire.Quote(instructions))
 	}
 	return wire.Message{Result: result}
+}
+
+// awaitStrangers gives servers that have never been seen a moment to start.
+func (s *session) awaitStrangers(ctx context.Context, servers []*upstream.Server) {
+	s.hub.Pool.Start()
+	ctx, cancel := context.WithTimeout(ctx, helloWait)
+	defer cancel()
+	for _, server := range servers {
+		if server.AwaitOffer(ctx); unknown(server) {
+			go s.reportMissedInstructions(server)
+		}
+	}
+}
+
+func (s *session) reportMissedInstructions(server *upstream.Server) {
+	if server.AwaitOffer(s.ctx); !unknown(server) && server.Offer().Instructions != "" {
+		slog.Warn("server " + server.Name + ": on this first start its instructions came too late for the client; restart the client to give them to the model")
+	}
 }
 
 func unknown(s *upstream.Server) bool { return s.Offer() == nil }

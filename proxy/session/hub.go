@@ -47,7 +47,8 @@ type Deps struct {
 // Hub holds the sessions. It implements transport.Host and upstream.Clients.
 type Hub struct {
 	Deps
-	met atomic.Bool // a client has shown how the servers should be greeted
+	met      atomic.Bool // a client has shown how the servers should be greeted
+	starting sync.Once
 
 	mu       sync.Mutex
 	sessions map[*session]struct{}
@@ -75,6 +76,22 @@ func (h *Hub) Begin() {
 			h.Pool.Greet(upstream.PlainHello())
 		}
 		h.Pool.Start()
+	})
+}
+
+// headStart is how long the servers' start leaves the processors to a first list.
+const headStart = 20 * time.Millisecond
+
+// startSoon starts the servers for a client that needs none of them yet. If all
+// that they offer is known, the catalog is built first.
+func (h *Hub) startSoon() {
+	h.starting.Do(func() {
+		if !h.Pool.Known() {
+			h.Pool.Start()
+			return
+		}
+		h.Catalog.Peek()
+		time.AfterFunc(headStart, h.Pool.Start)
 	})
 }
 
@@ -176,7 +193,9 @@ func (h *Hub) Sole() call.Caller {
 func (h *Hub) Notify(server string, m wire.Message) {
 	if m.Method == "notifications/resources/updated" {
 		for _, s := range h.known() {
-			s.resourceUpdated(server, m)
+			if catalog.Sees(h.Config(), s.user, server) {
+				s.resourceUpdated(server, m)
+			}
 		}
 	} else if sole := h.Sole(); sole != nil {
 		sole.Notify(m)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 
 	"spine/proxy/call"
 	"spine/proxy/transport"
@@ -41,66 +40,6 @@ func (r *request) isCall() bool {
 	return kind == call.KindTool || kind == call.KindResource || kind == call.KindPrompt
 }
 
-// identify works out who sent r, and in which revision.
-func (r *request) identify() *wire.Error {
-	s, meta := r.session, wire.Get(r.Params, "_meta")
-	if !wire.IsAbsent(meta) && !wire.IsObject(meta) {
-		return wire.Errorf(wire.CodeInvalidParams, "_meta must be an object")
-	}
-	version, c := wire.Get(meta, wire.MetaVersion), s.client.Load()
-	switch handshaken := c != nil && c.revision != ""; {
-	case version != nil && (!handshaken || wire.Text(version) >= wire.RevisionModern) || r.Method == "server/discover":
-		return r.identifyModern(meta)
-	case r.Method == "initialize":
-		return r.identifyHandshake()
-	case handshaken:
-		r.as, r.revision, r.capabilities = c.Session, c.revision, c.capabilities
-		if r.followsHandshake = r.Method != "ping"; r.followsHandshake {
-			s.shook(stepConfirmed)
-		}
-	case r.Method == "ping":
-	case c != nil:
-		return r.identifyModern(meta)
-	default:
-		return wire.Errorf(wire.CodeInvalidParams, "send initialize first, or give %s and %s in _meta", wire.MetaVersion, wire.MetaCapabilities)
-	}
-	return nil
-}
-
-func (r *request) identifyHandshake() *wire.Error {
-	asked := wire.Get(r.Params, "protocolVersion")
-	if !wire.IsString(asked) {
-		return wire.Errorf(wire.CodeInvalidParams, "initialize needs protocolVersion, a string")
-	}
-	if r.revision = wire.Text(asked); r.modern() || !slices.Contains(wire.Revisions, r.revision) {
-		r.revision = wire.RevisionHandshake
-	}
-	if r.capabilities = wire.Get(r.Params, "capabilities"); !wire.IsObject(r.capabilities) {
-		r.capabilities = []byte("{}")
-	}
-	r.as = r.session.introduce(wire.Get(r.Params, "clientInfo"), r.revision, r.capabilities).Session
-	return nil
-}
-
-func (r *request) identifyModern(meta []byte) *wire.Error {
-	version := wire.Get(meta, wire.MetaVersion)
-	r.revision, r.capabilities = wire.RevisionModern, wire.Get(meta, wire.MetaCapabilities)
-	if !wire.IsString(version) || !wire.IsObject(r.capabilities) {
-		return wire.Errorf(wire.CodeInvalidParams, "_meta needs %s and %s", wire.MetaVersion, wire.MetaCapabilities)
-	}
-	if !wire.TextIs(version, wire.RevisionModern) {
-		err := wire.Errorf(wire.CodeUnsupportedVersion, "Unsupported protocol version")
-		err.Data = wire.Marshal(wire.Object{"supported": wire.Revisions, "requested": wire.Raw(version)})
-		return err
-	}
-	if c := r.session.client.Load(); c != nil {
-		r.as = c.Session
-	} else if r.Method != "server/discover" { // a probe is no session yet
-		r.as = r.session.introduce(wire.Get(meta, wire.MetaClient), "", nil).Session
-	}
-	return nil
-}
-
 // finish answers r, unless it is cancelled.
 func (r *request) finish() {
 	defer r.cancel(nil)
@@ -112,7 +51,7 @@ func (r *request) finish() {
 	}
 	defer s.untrack(r)
 	if r.Method == "initialize" {
-		defer s.hub.Pool.Start() // once it is answered, which starting would delay
+		defer s.hub.startSoon() // once it is answered, which starting would delay
 		defer s.shook(stepAnswered)
 	}
 	response := r.serve(r.ctx)
@@ -139,7 +78,11 @@ func (r *request) serve(ctx context.Context) wire.Message {
 		}
 	}
 	if hub := r.session.hub; r.revision != "" {
-		if hub.greet(r); r.Method != "initialize" && r.Method != "server/discover" {
+		switch hub.greet(r); r.Method {
+		case "initialize", "server/discover":
+		case "tools/list":
+			hub.startSoon()
+		default:
 			hub.Pool.Start()
 		}
 	}
@@ -231,46 +174,4 @@ func (r *request) setLogLevel(ctx context.Context) error {
 		}
 	})
 	return nil
-}
-
-// Capabilities implements call.Caller.
-func (r *request) Capabilities() []byte { return r.capabilities }
-
-// Notify implements call.Caller.
-func (r *request) Notify(m wire.Message) {
-	scrub := func(key string) {
-		if value := wire.Get(m.Params, key); value != nil {
-			m.Params = wire.Set(m.Params, key, r.session.hub.Scrub(value))
-		}
-	}
-	switch {
-	case m.Method == "notifications/progress":
-		scrub("message")
-	case m.Method == "notifications/message" && r.wantsLog(wire.Text(wire.Get(m.Params, "level"))):
-		scrub("data")
-	case m.Method == "notifications/message", r.modern():
-		return
-	}
-	if r.ID != nil || r.session.isReady() {
-		_ = r.send(m)
-	}
-}
-
-// send prefers the stream of the request, which may have ended.
-func (r *request) send(m wire.Message) error {
-	err := r.out.Send(m)
-	if err != nil && !r.modern() && r.out != r.session.standing {
-		return r.session.standing.Send(m)
-	}
-	return err
-}
-
-func (r *request) wantsLog(level string) bool {
-	least := int(r.session.logRank.Load())
-	if r.modern() {
-		if least = wire.LogRank(wire.Text(wire.Get(r.Params, "_meta", wire.MetaLogLevel))); least < 0 {
-			return false
-		}
-	}
-	return max(wire.LogRank(level), 0) >= least
 }

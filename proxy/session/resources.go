@@ -111,7 +111,8 @@ func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
 }
 
 // owner goes by what is known: first what named the URI exactly, then
-// templates and, if it may guess, the scheme.
+// templates and, if it may guess, the scheme, or that only one server is known
+// to have resources.
 func (s *session) owner(uri string, guess bool) (resource, bool) {
 	servers := slices.DeleteFunc(s.hub.servers(s.user), func(server *upstream.Server) bool {
 		return !unknown(server) && !hasResources(server.Offer())
@@ -121,6 +122,7 @@ func (s *session) owner(uri string, guess bool) (resource, bool) {
 			return resource{server.Name, own}, true
 		}
 	}
+	known := slices.DeleteFunc(slices.Clone(servers), unknown)
 	s.mu.Lock()
 	linked := s.links.owners[uri]
 	s.mu.Unlock()
@@ -143,18 +145,24 @@ func (s *session) owner(uri string, guess bool) (resource, bool) {
 		lists(upstream.Resources, same),
 		lists(upstream.Templates, same),
 		func(server *upstream.Server) bool { return server.Name == s.hub.Catalog.Table().AppServer(uri) },
-		lists(upstream.Templates, func(listed string) bool {
-			template, err := uritemplate.New(listed)
-			return err == nil && template.Regexp().MatchString(uri)
-		}),
+		lists(upstream.Templates, func(listed string) bool { return fitsTemplate(uri, listed) }),
 		lists(upstream.Templates, sameScheme),
 		lists(upstream.Resources, sameScheme),
+		func(server *upstream.Server) bool { return guess && len(known) == 1 && server == known[0] },
 	} {
 		if i := slices.IndexFunc(servers, owns); i >= 0 {
 			return resource{servers[i].Name, uri}, true
 		}
 	}
 	return resource{}, false
+}
+
+func fitsTemplate(uri, text string) bool {
+	if literal, _, _ := strings.Cut(text, "{"); !strings.HasPrefix(uri, literal) {
+		return false // without compiling it
+	}
+	template, err := uritemplate.New(text)
+	return err == nil && template.Regexp().MatchString(uri)
 }
 
 // linkOwners remembers which server's results named which URIs.

@@ -51,36 +51,6 @@ type session struct {
 	links         linkOwners
 }
 
-// client is what the other side has said of itself.
-type client struct {
-	*call.Session
-	revision     string // empty unless it made the handshake
-	capabilities []byte
-}
-
-// introduce starts the session's part of the trail, unless it has begun.
-func (s *session) introduce(info []byte, revision string, capabilities []byte) *client {
-	s.mu.Lock()
-	known := s.client.Load()
-	c := known
-	switch {
-	case known == nil:
-		c = &client{revision: revision, capabilities: capabilities, Session: &call.Session{
-			ID: s.id, User: s.user, Context: s.ctx,
-			Client: shorten(wire.Text(wire.Get(info, "name"))), ClientVersion: shorten(wire.Text(wire.Get(info, "version"))),
-		}}
-	case revision != "":
-		c = &client{Session: known.Session, revision: revision, capabilities: capabilities}
-	}
-	s.client.Store(c)
-	s.mu.Unlock()
-	if known == nil {
-		s.hub.Record(c.Event(store.EventSessionStart))
-		s.hub.Changed()
-	}
-	return c
-}
-
 func shorten(name string) string {
 	return strings.ToValidUTF8(name[:min(len(name), maxNameLength)], string(utf8.RuneError))
 }
@@ -157,21 +127,6 @@ func (s *session) notified(m wire.Message) {
 	}
 }
 
-// The steps of the handshake. Any later request confirms it too, since some
-// clients never say that they are initialised.
-const (
-	stepAnswered = 1 << iota
-	stepConfirmed
-)
-
-func (s *session) shook(step uint32) {
-	if s.handshake.Load()&step == 0 && s.handshake.Or(step) == (stepAnswered|stepConfirmed)&^step {
-		close(s.initialized)
-	}
-}
-
-func (s *session) isReady() bool { return s.handshake.Load() == stepAnswered|stepConfirmed }
-
 func (s *session) cancel(id []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -188,19 +143,6 @@ func (s *session) InputSchema(ctx context.Context, tool string) []byte {
 		return wire.Get(e.Definition, "inputSchema")
 	}
 	return nil
-}
-
-func (s *session) find(ctx context.Context, as *call.Session, name string) *catalog.Entry {
-	return lookUp(ctx, s, func(t *catalog.Table) *catalog.Entry { return t.Find(as, name) })
-}
-
-// lookUp looks in the catalog. What is missing may be in a list that is on its way.
-func lookUp[T any](ctx context.Context, s *session, find func(*catalog.Table) *T) *T {
-	if found := find(s.hub.Catalog.Table()); found != nil {
-		return found
-	}
-	s.hub.Pool.Settle(ctx)
-	return find(s.hub.Catalog.Table())
 }
 
 // Close implements transport.Session.

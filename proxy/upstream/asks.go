@@ -29,6 +29,11 @@ func (l *link) asked(m wire.Message, cause []byte) {
 		l.post(wire.Message{ID: m.ID, Result: []byte("{}")})
 		return
 	}
+	suspects, doubtful := l.suspects(cause), cause == nil
+	if clients := l.server.pool.deps.Clients; m.Method == methodRoots && len(suspects) == 0 && !clients.Shared() && clients.Sole() == nil {
+		l.post(l.server.lastRoots(m.ID))
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	l.mu.Lock()
 	_, repeated := l.asks[string(m.ID)]
@@ -42,7 +47,6 @@ func (l *link) asked(m wire.Message, cause []byte) {
 		l.post(wire.Errorf(wire.CodeInvalidRequest, "the id is in use, or more than %d requests are open", maxAsks).Reply(m.ID))
 		return
 	}
-	suspects, doubtful := l.suspects(cause), cause == nil
 	go func() {
 		defer cancel()
 		result, err := l.relay(ctx, m, suspects, doubtful)
@@ -101,27 +105,15 @@ func (s *Server) ask(ctx context.Context, caller call.Caller, questions ...call.
 	s.asks.Add(1)
 	answers, err := caller.Ask(ctx, questions...)
 	for i, answer := range answers {
-		if questions[i].Method != "roots/list" {
-			continue
+		if questions[i].Method == methodRoots {
+			s.noteRoots(answer)
 		}
-		var roots []string
-		for root := range wire.Elements(wire.Get(answer, "roots")) {
-			roots = append(roots, wire.Text(wire.Get(root, "uri")))
-		}
-		s.update(func() { s.roots = roots })
 	}
 	return answers, err
 }
 
 // Asks counts the questions that the server has put to clients.
 func (s *Server) Asks() int64 { return s.asks.Load() }
-
-// Roots returns the URIs of the roots that the server was last given.
-func (s *Server) Roots() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.roots
-}
 
 // question is a server's request that a client is answering.
 type question struct {

@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"slices"
@@ -39,12 +38,11 @@ func (s *Server) cacheKeys(hello *Hello) []string {
 
 func (s *Server) overdueKey() string { return s.launch + "/overdue" }
 
-func (s *Server) cache(key string, value []byte) {
-	if stored, _ := s.pool.deps.Cache.Get(offerBucket, key); bytes.Equal(stored, value) {
-		return
-	}
-	if err := s.pool.deps.Cache.Put(offerBucket, key, value); err != nil {
-		slog.Warn("cannot cache the catalog", "server", s.Name, "error", err)
+func (s *Server) cache(value []byte, keys ...string) {
+	for _, key := range keys {
+		if err := s.pool.deps.Cache.Put(offerBucket, key, value); err != nil {
+			slog.Warn("cannot cache the catalog", "server", s.Name, "error", err)
+		}
 	}
 }
 
@@ -64,6 +62,12 @@ func (s *Server) recall() {
 	if overdue, _ := s.pool.deps.Cache.Get(offerBucket, s.overdueKey()); overdue != nil {
 		s.update(func() { s.trust = trustOverdue })
 	}
+}
+
+func (s *Server) inDoubt() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.trust != trustCurrent
 }
 
 // expectOffer sets until when AwaitOffer waits, as the server starts.
@@ -86,8 +90,9 @@ func (s *Server) AwaitOffer(ctx context.Context) {
 	waiting, cancel := context.WithDeadline(ctx, s.knownBy)
 	s.mu.Unlock()
 	defer cancel()
-	if !s.await(waiting, func() bool { return s.trust >= trustOverdue || s.err != nil }) && ctx.Err() == nil && s.ctx.Err() == nil && s.Offer() == nil {
-		s.cache(s.overdueKey(), []byte("true"))
+	came := s.await(waiting, func() bool { return s.trust >= trustOverdue || s.err != nil })
+	if !came && ctx.Err() == nil && s.ctx.Err() == nil && s.Offer() == nil {
+		s.overdue.Do(func() { s.cache([]byte("true"), s.overdueKey()) })
 	}
 }
 

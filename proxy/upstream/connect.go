@@ -19,6 +19,8 @@ const (
 	minConnectTimeout = time.Minute
 	// probePatience is how long a probe may go unanswered before initialize follows it.
 	probePatience = time.Second
+	// probeLag is how far its answer may trail that to initialize.
+	probeLag = 10 * time.Millisecond
 )
 
 // era is a way to open a connection.
@@ -40,7 +42,7 @@ func (h *Hello) era() era {
 // era, so that a server of both behaves as it would without spine, unless the
 // server is known to have only the other.
 func (s *Server) connect() (*link, error) {
-	limit := max(minConnectTimeout, s.settings.Load().Timeout.Duration())
+	limit := max(minConnectTimeout, s.timeout())
 	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, fmt.Errorf("it did not start within %v", limit))
 	defer cancel()
 	hello := s.pool.hello.Load()
@@ -132,28 +134,21 @@ func (l *link) probe(ctx context.Context) (*Offer, error) {
 		defer close(probed)
 		modern, probeErr = l.discover(ctx)
 	}()
-	answersWithin := func(limit time.Duration) bool {
-		select {
-		case <-probed:
-			return true
-		case <-time.After(limit):
-			return false
-		}
-	}
-	if answersWithin(probePatience) && probeErr == nil {
+	if within(ctx, probePatience, probed) && probeErr == nil {
 		return l.agree(modern), nil
 	}
 	offer, err := l.initialize(ctx)
-	switch {
-	case err == nil:
-		if !answersWithin(10*time.Millisecond) || probeErr != nil {
+	if err == nil {
+		if !within(ctx, probeLag, probed) || probeErr != nil {
 			offer.Only = eraHandshake
 		}
 		return offer, nil
-	case answersWithin(probePatience) && probeErr == nil:
+	}
+	switch answered := within(ctx, probePatience, probed); {
+	case answered && probeErr == nil:
 		modern.Only = eraModern
 		return l.agree(modern), nil
-	case answersWithin(time.Millisecond) && errors.Is(probeErr, transport.ErrLoginNeeded):
+	case answered && errors.Is(probeErr, transport.ErrLoginNeeded):
 		return nil, probeErr
 	case l.ctx.Err() != nil:
 		return nil, errLostOnProbe

@@ -21,7 +21,7 @@ type interests struct {
 	level        string
 	resources    map[string]int // URI → subscribers
 	stopListen   context.CancelFunc
-	acknowledged chan struct{}
+	acknowledged context.CancelFunc
 }
 
 func (i *interests) inherit(from *interests) {
@@ -92,7 +92,7 @@ func (i *interests) listen(ctx context.Context, l *link) {
 		filter["resourceSubscriptions"] = uris
 	}
 	listening, stop := context.WithCancel(l.ctx)
-	acknowledged := make(chan struct{})
+	settled, acknowledged := context.WithCancel(listening) // by the server's word, or by the end of the stream
 	i.mu.Lock()
 	stopLast := i.stopListen
 	i.stopListen, i.acknowledged = stop, acknowledged
@@ -107,36 +107,26 @@ func (i *interests) listen(ctx context.Context, l *link) {
 		defer stop()
 		l.keepListening(listening, l.modernParams(Request{Params: wire.Marshal(wire.Object{"notifications": filter})}))
 	}()
-	select {
-	case <-acknowledged:
-	case <-listening.Done():
-	case <-ctx.Done():
-	case <-time.After(acknowledgeTimeout):
-	}
+	within(ctx, acknowledgeTimeout, settled.Done())
 }
 
 func (i *interests) acknowledge() {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if i.acknowledged != nil {
-		close(i.acknowledged)
-		i.acknowledged = nil
+		i.acknowledged()
 	}
 }
 
 // keepListening opens the stream again whenever it breaks, unless it is refused.
 func (l *link) keepListening(ctx context.Context, params []byte) {
-	for pause := time.Second; ; pause = min(2*pause, maxBackoff) {
+	for pause := time.Second; ctx.Err() == nil; pause = min(2*pause, maxBackoff) {
 		began := time.Now()
 		response, _ := l.exchange(ctx, &pending{endless: true}, l.outgoing(wire.Message{Method: "subscriptions/listen", Params: params}))
 		if response.Error != nil {
 			return
 		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause - time.Since(began)):
-		}
+		within(ctx, pause-time.Since(began), nil)
 	}
 }
 
@@ -152,7 +142,7 @@ func (s *Server) SetLogLevel(ctx context.Context, level string) {
 
 // LowerLogLevel is SetLogLevel for one of several listeners: it takes nothing from the others.
 func (s *Server) LowerLogLevel(ctx context.Context, level string) {
-	if current := s.interests.logLevel(); wire.LogRank(level) >= 0 && (current == "" || wire.LogRank(level) < wire.LogRank(current)) {
+	if rank, current := wire.LogRank(level), s.interests.logLevel(); rank >= 0 && (current == "" || rank < wire.LogRank(current)) {
 		s.SetLogLevel(ctx, level)
 	}
 }

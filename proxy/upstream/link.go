@@ -29,17 +29,18 @@ type link struct {
 	timedOut  atomic.Bool
 	heard     atomic.Bool // anything at all, since alive last asked
 
-	mu       sync.Mutex
-	lastID   int64
-	pending  map[int64]*pending
-	lost     bool          // no answer can come any more
-	finished chan struct{} // if not nil, closed when the next request ends
-	sweeper  *time.Timer   // one timer serves every deadline
-	sweepAt  time.Time
-	lastUsed time.Time
-	asks     map[string]context.CancelFunc // the server's open requests, by raw id
-	unplaced int                           // those of them whose client is not known yet
-	departed departures
+	mu        sync.Mutex
+	lastID    int64
+	pending   map[int64]*pending
+	listening int           // those of them that are endless
+	lost      bool          // no answer can come any more
+	finished  chan struct{} // if not nil, closed when the next request ends
+	sweeper   *time.Timer   // one timer serves every deadline
+	sweepAt   time.Time
+	lastUsed  time.Time
+	asks      map[string]context.CancelFunc // the server's open requests, by raw id
+	unplaced  int                           // those of them whose client is not known yet
+	departed  departures
 }
 
 func newLink(s *Server, hello *Hello) *link {
@@ -78,11 +79,13 @@ func (l *link) request(ctx context.Context, r Request) (wire.Message, error) {
 		return l.requestModern(ctx, r, token)
 	}
 	if meta != nil {
-		l.server.LowerLogLevel(ctx, wire.Text(wire.Get(meta, wire.MetaLogLevel)))
+		if level := wire.Get(meta, wire.MetaLogLevel); level != nil {
+			l.server.LowerLogLevel(ctx, wire.Text(level))
+		}
 		r.Params = wire.DeleteMeta(r.Params, wire.MetaVersion, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel)
 	}
 	if turns := &l.server.turns; r.Caller != nil && turns.needed(r.Params) {
-		if err := turns.take(ctx, r.Caller); err != nil {
+		if err := turns.take(ctx, r.Caller, l.server.timeout()); err != nil {
 			return wire.Message{}, err
 		}
 		defer turns.release()
@@ -104,7 +107,7 @@ func (l *link) send(ctx context.Context, r Request, token []byte) (wire.Message,
 func (l *link) post(m wire.Message) {
 	send := func() {
 		<-l.attached
-		ctx, cancel := context.WithTimeout(context.Background(), l.server.settings.Load().Timeout.Duration())
+		ctx, cancel := context.WithTimeout(context.Background(), l.server.timeout())
 		defer cancel()
 		_ = l.conn.Send(ctx, l.outgoing(m)) // a broken connection shows in its requests
 	}
@@ -164,14 +167,7 @@ func (l *link) busy() bool {
 	return l.busyLocked()
 }
 
-func (l *link) busyLocked() bool {
-	for _, p := range l.pending {
-		if !p.endless {
-			return true
-		}
-	}
-	return false
-}
+func (l *link) busyLocked() bool { return len(l.pending) > l.listening }
 
 func (l *link) idleFor() time.Duration {
 	l.mu.Lock()

@@ -1,9 +1,11 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"strconv"
 	"time"
@@ -88,7 +90,7 @@ func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 	info, offer := kind.Info(), l.agreed.Load()
 	list := List{TTL: math.MaxInt64, Public: true}
-	var items [][]byte
+	var pages [][]byte
 	var params []byte
 	seen, size := map[string]bool{}, 0
 	// Some servers have tools and do not declare them.
@@ -102,16 +104,13 @@ func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 				return List{}, fmt.Errorf("it refused %s: %w", info.Method, failure)
 			}
 		}
-		for item := range wire.Elements(wire.Get(response.Result, info.Key)) {
-			if item, err := compact(item); err == nil && wire.IsObject(item) {
-				items = append(items, item)
-			}
-		}
-		ttl, _ := strconv.ParseInt(string(wire.Get(response.Result, "ttlMs")), 10, 64)
+		page := maps.Collect(wire.Members(response.Result))
+		pages = append(pages, page[info.Key])
+		ttl, _ := strconv.ParseInt(string(page["ttlMs"]), 10, 64)
 		list.TTL = min(list.TTL, max(ttl, 0))
-		list.Public = list.Public && wire.TextIs(wire.Get(response.Result, "cacheScope"), "public")
+		list.Public = list.Public && wire.TextIs(page["cacheScope"], "public")
 
-		cursor := wire.Get(response.Result, "nextCursor")
+		cursor := page["nextCursor"]
 		if wire.Text(cursor) == "" || seen[string(cursor)] {
 			break
 		}
@@ -120,8 +119,28 @@ func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 		}
 		seen[string(cursor)], params = true, wire.Set(nil, "cursor", cursor)
 	}
-	list.Items = wire.Array(items...)
+	if known := l.server.Offer().Items(kind); known != nil && len(pages) == 1 && bytes.Equal(pages[0], known) {
+		list.Items = known
+	} else {
+		list.Items = l.join(info, pages)
+	}
 	return list, nil
+}
+
+// join makes one array of the pages of a list. An item that is not strict JSON
+// is left out, since a client would refuse the list of every server over it.
+func (l *link) join(info ListInfo, pages [][]byte) []byte {
+	var items [][]byte
+	for _, page := range pages {
+		for item := range wire.Elements(page) {
+			if compacted, ok := compact(item); ok {
+				items = append(items, compacted)
+			} else if l.server.health.worthLogging() {
+				slog.Warn("server "+l.server.Name+": left out an item of "+info.Method+" that is no valid JSON object", "name", wire.Text(wire.Get(item, "name")))
+			}
+		}
+	}
+	return wire.Array(items...)
 }
 
 // Refresh fetches a list, and waits a bounded time for it. A change that comes
@@ -141,11 +160,7 @@ func (s *Server) Refresh(ctx context.Context, kind ListKind) {
 	}
 	fetched := s.fetching[kind]
 	s.mu.Unlock()
-	select {
-	case <-fetched:
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
+	within(ctx, wait, fetched)
 }
 
 func (s *Server) refetch(kind ListKind, deadline time.Time) {

@@ -31,17 +31,17 @@ type List struct {
 
 func newOffer(revision string, hello []byte) *Offer {
 	offer := &Offer{Revision: revision, Capabilities: []byte("{}"), Instructions: wire.Text(wire.Get(hello, "instructions"))}
-	if capabilities, err := compact(wire.Get(hello, "capabilities")); err == nil && wire.IsObject(capabilities) {
+	if capabilities, ok := compact(wire.Get(hello, "capabilities")); ok {
 		offer.Capabilities = capabilities
 	}
 	return offer
 }
 
-// compact makes JSON from one server fit to stand beside that of others.
-func compact(value []byte) ([]byte, error) {
+// compact returns an object without its white space, if it is strict JSON.
+func compact(value []byte) (object []byte, ok bool) {
 	var out bytes.Buffer
 	err := json.Compact(&out, value)
-	return out.Bytes(), err
+	return out.Bytes(), err == nil && wire.IsObject(value)
 }
 
 // Offer returns what the server offers, or nil while that is unknown.
@@ -82,9 +82,9 @@ func digest(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text
 // revise publishes a changed copy of the offer, and caches it. It reports
 // whether anything changed.
 func (s *Server) revise(hello *Hello, announced Lists, change func(*Offer)) (changed bool) {
-	var encoded []byte
+	var offer Offer
+	var unsaved bool
 	s.update(func() {
-		var offer Offer
 		if current := s.Offer(); current != nil {
 			offer = *current
 		}
@@ -93,14 +93,14 @@ func (s *Server) revise(hello *Hello, announced Lists, change func(*Offer)) (cha
 		s.only = cmp.Or(offer.Only, s.only)
 		offer.Only = s.only
 		s.offer.Store(&offer)
-		// Before anyone who waits for the offer can go on.
-		if s.trust, changed = trustCurrent, !reflect.DeepEqual(before, offer); changed || announced != 0 {
-			s.pool.deps.Offered(s, announced)
+		changed = !reflect.DeepEqual(before, offer)
+		unsaved, s.trust = changed || s.trust != trustCurrent, trustCurrent
+		if changed || announced != 0 {
+			s.pool.deps.Offered(s, announced) // before anyone who waits for the offer can go on
 		}
-		encoded = offer.encode()
 	})
-	for _, key := range s.cacheKeys(hello) {
-		s.cache(key, encoded)
+	if unsaved {
+		s.cache(offer.encode(), s.cacheKeys(hello)...)
 	}
 	return changed
 }

@@ -3,6 +3,7 @@ package upstream
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -109,7 +110,7 @@ func (t *turns) needed(params []byte) bool {
 	return asks
 }
 
-func (t *turns) take(ctx context.Context, caller call.Caller) error {
+func (t *turns) take(ctx context.Context, caller call.Caller, limit time.Duration) error {
 	if ordered, ok := caller.(call.Ordered); ok {
 		ordered.PassTurn()
 	}
@@ -118,6 +119,8 @@ func (t *turns) take(ctx context.Context, caller call.Caller) error {
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	case <-time.After(limit):
+		return fmt.Errorf("its tools that ask questions run one at a time, and another call has taken over %v (timeout_seconds); this one did not run", limit)
 	}
 }
 

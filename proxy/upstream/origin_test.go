@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,6 +66,16 @@ func TestALogLineGoesOnlyWhereItMustBelong(t *testing.T) {
 	}
 	if l.answer(short); l.addressee(nil) != nil {
 		t.Error("the last word of one session's call went to another")
+	}
+}
+
+func TestACallWaitsForItsTurnNoLongerThanItsTimeout(t *testing.T) {
+	turns := &newSharedLink(t).server.turns
+	if err := turns.take(t.Context(), nil, time.Hour); err != nil {
+		t.Fatal(err)
+	}
+	if err := turns.take(t.Context(), nil, time.Millisecond); err == nil || !strings.Contains(err.Error(), "did not run") {
+		t.Errorf("behind a call that holds the turn: %v", err)
 	}
 }
 

@@ -109,7 +109,7 @@ func (l *link) account(p *pending) {
 	}
 }
 
-// register opens p, and reports whether it is the only open request.
+// register opens p, and reports whether it is the only request that keeps l busy.
 func (l *link) register(p *pending) (alone bool, err error) {
 	p.done = make(chan struct{})
 	l.mu.Lock()
@@ -117,10 +117,13 @@ func (l *link) register(p *pending) (alone bool, err error) {
 	if l.ctx.Err() != nil {
 		return false, context.Cause(l.ctx)
 	}
+	if alone = !l.busyLocked(); p.endless {
+		l.listening++
+	}
 	l.lastID++
 	p.id, p.began, l.pending[l.lastID] = l.lastID, time.Now(), p
 	l.extend(p, p.began)
-	return len(l.pending) == 1, nil
+	return alone, nil
 }
 
 // fail ends p with err, and reports whether it was still open.
@@ -137,7 +140,9 @@ func (l *link) fail(p *pending, err error) bool {
 // finish ends an open request, with an error or with the response that it
 // holds. The caller holds the lock.
 func (l *link) finish(p *pending, err error) {
-	delete(l.pending, p.id)
+	if delete(l.pending, p.id); p.endless {
+		l.listening--
+	}
 	p.err, p.ended = err, time.Now()
 	if p.caller != nil && l.server.pool.deps.Clients.Shared() {
 		l.departed.note(p)
@@ -169,7 +174,7 @@ func (l *link) extend(p *pending, now time.Time) {
 	if p.opening || p.endless {
 		return
 	}
-	timeout := l.server.settings.Load().Timeout.Duration()
+	timeout := l.server.timeout()
 	if l.agreed.Load() != nil && l.server.link.Load() != l && p.caller == nil {
 		timeout = max(timeout, minConnectTimeout) // the first lists are part of connecting
 	}
@@ -194,7 +199,7 @@ func (l *link) sweep() {
 		case time.Now().Before(p.deadline):
 			l.sweepBy(p.deadline)
 		default:
-			l.finish(p, timeoutError(l.server.settings.Load().Timeout.Duration()))
+			l.finish(p, timeoutError(l.server.timeout()))
 		}
 	}
 }

@@ -68,6 +68,7 @@ type Pool struct {
 	close   context.CancelFunc
 	running sync.WaitGroup
 	started atomic.Bool
+	roots   soleRoots
 
 	mu       sync.Mutex // orders Configure, Greet, Start and Close
 	starting bool
@@ -147,6 +148,9 @@ func (p *Pool) Start() {
 	p.advance()
 	p.started.Store(true)
 }
+
+// Known reports whether what each server offers to this kind of client is known.
+func (p *Pool) Known() bool { return !slices.ContainsFunc(p.Servers(), (*Server).inDoubt) }
 
 // Greeted reports whether Greet has been called.
 func (p *Pool) Greeted() bool { return p.hello.Load() != nil }

@@ -33,15 +33,17 @@ type Server struct {
 	link        atomic.Pointer[link] // nil unless ready
 	failures    atomic.Int64         // since it last answered
 	asks        atomic.Int64
+	missedRoots atomic.Bool // it has asked for them in vain
 	health      health
 	interests   interests
 	turns       turns
 
-	recalled, started sync.Once
-	ctx               context.Context
-	retire            context.CancelFunc
-	poked             chan struct{} // the supervisor should look again
-	stopped           chan struct{}
+	recalled, started, overdue sync.Once
+
+	ctx     context.Context
+	retire  context.CancelFunc
+	poked   chan struct{} // the supervisor should look again
+	stopped chan struct{}
 
 	mu          sync.Mutex
 	changed     chan struct{} // closed and replaced when a field below changes
@@ -84,6 +86,8 @@ func (s *Server) configure(settings configs.Server) {
 }
 
 func (s *Server) onStdio() bool { return s.settings.Load().Command != "" }
+
+func (s *Server) timeout() time.Duration { return s.settings.Load().Timeout.Duration() }
 
 func (s *Server) poke() {
 	select {
@@ -144,6 +148,17 @@ func (s *Server) await(ctx context.Context, condition func() bool) bool {
 	}
 }
 
+// within reports whether done is closed before limit has passed or ctx has ended.
+func within(ctx context.Context, limit time.Duration, done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-ctx.Done():
+	case <-time.After(limit):
+	}
+	return false
+}
+
 func (s *Server) awaitsFirstLogin() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -170,7 +185,7 @@ func (s *Server) acquire(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, s.settings.Load().Timeout.Duration())
+	waiting, cancel := context.WithTimeout(ctx, s.timeout())
 	defer cancel()
 	var l *link
 	ended := s.await(waiting, func() bool {

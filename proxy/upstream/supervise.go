@@ -16,7 +16,8 @@ const (
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 30 * time.Second
 	// stableAfter is the uptime after which earlier failures no longer count.
-	stableAfter = 30 * time.Second
+	stableAfter  = 30 * time.Second
+	handoverWait = 300 * time.Millisecond
 )
 
 // Planned ends of a connection.
@@ -45,11 +46,7 @@ func (s *Server) supervise() {
 // unless that is still finishing calls.
 func (s *Server) succeed() {
 	if old := s.predecessor; old != nil {
-		select {
-		case <-old.stopped:
-		case <-s.ctx.Done():
-		case <-time.After(300 * time.Millisecond):
-		}
+		within(s.ctx, handoverWait, old.stopped)
 	}
 	s.predecessor = nil
 }

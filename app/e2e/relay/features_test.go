@@ -46,6 +46,12 @@ func TestResourcesAreMergedAndRouted(t *testing.T) {
 	}
 }
 
+func TestABrokenServerHidesNoUnlistedResource(t *testing.T) {
+	t.Parallel()
+	_, c := withMock(t, mock.Script{Resources: map[string]string{"doc://a": "A"}}, harness.Server("missing", "no-such-program"))
+	wantIn(t, read(c, "blob://7"), "contents of blob://7")
+}
+
 func TestPromptsAndCompletion(t *testing.T) {
 	t.Parallel()
 	h, c := twoLibraries(t)

@@ -3,6 +3,8 @@ package relay
 import (
 	"bytes"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -115,6 +117,20 @@ func TestAModernClientIsAskedThroughInputRequired(t *testing.T) {
 		wantEqual(t, retry(again.Get("result.requestState").Str, answer, method).Text(), `{"action":"accept"}`)
 		wantEqual(t, len(h.Received("one", "tools/call")), forwarded)
 	}
+}
+
+// The file server asks for roots as it starts, when no call is open.
+func TestAModernClientsRootsReachAnOldServer(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	do := speaker(h.Config(harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"))).Start(), modern)
+	const tool = "list_allowed_directories"
+	harness.Eventually(t, "the server", func() bool { return strings.Contains(do("tools/list", object{}).String(), tool) })
+	asked := do("tools/call", object{"name": tool})
+	wantEqual(t, asked.Get("result.inputRequests.roots.method").Str, "roots/list")
+	answer := object{"roots": object{"roots": []object{{"uri": "file://" + filepath.ToSlash(h.Files)}}}}
+	wantIn(t, do("tools/call", object{"name": tool, "requestState": asked.Get("result.requestState").Str, "inputResponses": answer}), `"complete"`)
+	harness.Eventually(t, "the root", func() bool { return strings.Contains(do("tools/call", object{"name": tool}).Text(), h.Files) })
 }
 
 func TestAModernClientHearsOnlyWhatItAskedFor(t *testing.T) {

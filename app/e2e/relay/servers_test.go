@@ -202,6 +202,21 @@ func TestAFirstStartDoesNotWaitForEverForASlowServer(t *testing.T) {
 	wantEqual(t, fmt.Sprint(serverTools(c)), "[late early]")
 }
 
+func TestACallDoesNotWaitForAnotherServersFirstStart(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	slow, slower := filepath.Join(h.Files, "slow"), filepath.Join(h.Files, "slower")
+	c := h.Config(h.Mock("slower", mock.Script{Gate: slower, Tools: mock.Tools("late"), Instructions: "Mind the gap."}), h.Mock("slow", mock.Script{Gate: slow})).Serve()
+	c.WriteLine(`{"jsonrpc":"2.0","id":"call","method":"tools/call","params":{"name":"echo"}}`)
+	c.WriteLine(`{"jsonrpc":"2.0","id":"list","method":"tools/list"}`)
+	c.Do("ping", nil)
+	h.Write(slow, "")
+	wantIn(t, c.Await(`"id":"call"`), "structuredContent")
+	h.Write(slower, "")
+	wantIn(t, c.Await(`"id":"list"`), `"late"`) // so the call ended while the list still waited
+	harness.Eventually(t, "word of the instructions", func() bool { return strings.Contains(c.Stderr(), "instructions came too late") })
+}
+
 func TestALazyServerRunsOnlyWhileItIsUsed(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)

@@ -1,6 +1,7 @@
 package remote_test
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"regexp"
@@ -12,8 +13,10 @@ import (
 )
 
 func runSuite(t *testing.T, env []string, args ...string) (string, error) {
-	suite := exec.Command(need.NodeProgram(t, "conformance"), args...)
-	suite.Dir, suite.Env = t.TempDir(), env
+	ctx, cancel := context.WithTimeout(t.Context(), 5*harness.Patience)
+	defer cancel()
+	suite := exec.CommandContext(ctx, need.NodeProgram(t, "conformance"), args...)
+	suite.Dir, suite.Env, suite.WaitDelay = t.TempDir(), env, harness.Patience
 	out, err := suite.CombinedOutput()
 	return string(out), err
 }

@@ -88,7 +88,7 @@ func TestElicitationAcrossEras(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
 			defer cancel()
 			client := exec.CommandContext(ctx, command[0], command[1], target)
-			client.Env = home.Env
+			client.Env, client.WaitDelay = home.Env, harness.Patience
 			var stderr strings.Builder
 			client.Stderr = &stderr
 			out, err := client.Output()

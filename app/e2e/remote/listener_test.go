@@ -1,6 +1,7 @@
 package remote_test
 
 import (
+	"bufio"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
@@ -98,7 +99,7 @@ func certify(t *testing.T, home *harness.Home) *http.Client {
 	home.Write(filepath.Join(home.Dir, "tls.pem"), string(text))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(text)
-	return &http.Client{Transport: &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "spine.test"}}}
+	return &http.Client{Timeout: harness.Patience, Transport: &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "spine.test"}}}
 }
 
 func TestTLSFollowsARenewedCertificate(t *testing.T) {
@@ -146,6 +147,35 @@ func TestNamedClients(t *testing.T) {
 	}
 	l.Stop()
 	wants(t, home.Run("audit", "--json", "--tool", "echo").Stdout, `"ann"`, `"bob"`)
+}
+
+func TestASubscriptionEndsWithTheRightToItsServer(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	library := func(name string) string {
+		return home.Mock(name, mock.Script{Resources: map[string]string{"doc://" + name: ""}})
+	}
+	config := library("open") + library("private") + "[[clients]]\nname = 'ann'\ntoken = 'token-of-ann'\n[[clients]]\nname = 'bob'\ntoken = 'token-of-bob'"
+	l := home.Config(config).Listen()
+	ann, bob := callerOf(t, l, "token-of-ann").ready(), callerOf(t, l, "token-of-bob").ready()
+	for _, name := range []string{"open", "private"} {
+		wants(t, bob.do("resources/subscribe", `{"uri":"doc://`+name+`"}`), `"result"`)
+	}
+	home.Config(config, "servers = ['open']")
+	harness.Eventually(t, "the reload", func() bool { return !strings.Contains(bob.do("resources/list", "{}"), "private") })
+	for _, name := range []string{"private", "open"} {
+		wants(t, ann.call(name+"__notify", `{"method":"notifications/resources/updated","params":{"uri":"doc://`+name+`"}}`), `"result"`)
+	}
+	stream, err := bob.open("GET", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stream.Body.Close()
+	for lines := bufio.NewScanner(stream.Body); !strings.Contains(lines.Text(), "doc://open"); {
+		if lacks(t, lines.Text(), "doc://private"); !lines.Scan() {
+			t.Fatal("the stream ended early")
+		}
+	}
 }
 
 func TestSessionsShareServersAndNothingElse(t *testing.T) {

@@ -166,7 +166,7 @@ func loginBy(t *testing.T, home *harness.Home, visit func(address string, stdin 
 }
 
 func browse(t *testing.T, address string) (status int) {
-	response, err := http.Get(address)
+	response, err := (&http.Client{Timeout: harness.Patience}).Get(address)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -253,7 +253,7 @@ func TestStandingStreamGetsWhatCameBeforeAndEndsWithItsClient(t *testing.T) {
 			t.Fatal("the stream ended early")
 		}
 	}
-	answer := make(chan string)
+	answer := make(chan string, 1)
 	go func() { answer <- r.post(request("wait", "{}"), s, asBob) }()
 	r.want(r.event(), "waiting")
 

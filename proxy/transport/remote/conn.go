@@ -66,8 +66,9 @@ type session struct {
 }
 
 // Dial prepares a connection; the first Send opens it. Over Streamable HTTP,
-// Send returns from a request once its response has gone to the receiver.
-// Every initialize opens a new session in place of the last one.
+// Send returns from a request once its response has gone to the receiver, unless
+// the server keeps that for the standing stream. Every initialize opens a new
+// session in place of the last one.
 func Dial(options Options, receiver transport.Receiver) (transport.Conn, error) {
 	endpoint, err := newEndpoint(options)
 	if err != nil {

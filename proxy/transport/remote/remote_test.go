@@ -53,7 +53,9 @@ func dial(t *testing.T, options remote.Options) *client {
 }
 
 func (c *client) request(method string) error {
-	return c.Send(c.t.Context(), transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: method}, Revision: wire.RevisionHandshake})
+	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
+	defer cancel()
+	return c.Send(ctx, transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: method}, Revision: wire.RevisionHandshake})
 }
 
 func (c *client) must(err error) {
@@ -295,6 +297,25 @@ func TestStandingStreamReconnectsUntilTheSessionIsGone(t *testing.T) {
 	c.hears("lost: " + transport.ErrSessionExpired.Error())
 }
 
+func TestResponseMayComeOnTheStandingStream(t *testing.T) {
+	accepted := make(chan bool, 1)
+	c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method {
+		case http.MethodPost:
+			w.WriteHeader(202)
+			accepted <- true
+		case http.MethodGet:
+			select {
+			case <-accepted:
+				events(w, "data: "+result+"\n\n")
+			case <-r.Context().Done():
+			}
+		}
+	})
+	c.must(c.request("tools/call"))
+	c.hears(result)
+}
+
 func TestBrokenStreamIsResumedAndCloseEndsTheSession(t *testing.T) {
 	var posts, deletes atomic.Int32
 	c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
@@ -321,7 +342,7 @@ func TestBrokenStreamIsResumedAndCloseEndsTheSession(t *testing.T) {
 }
 
 func legacyServer(t *testing.T, endpoint string) string {
-	answers := make(chan string)
+	answers := make(chan string, 10)
 	return serve(t, func(w http.ResponseWriter, r *http.Request, m wire.Message) {
 		switch {
 		case r.Method == http.MethodGet:

@@ -101,6 +101,7 @@ func (c *conn) exchange(caller context.Context, s *session, m transport.Outgoing
 	switch {
 	case response.StatusCode/100 != 2:
 		err = c.unexpected(response)
+	case response.StatusCode == http.StatusAccepted && s.revision.Load() != nil: // a response comes on the standing stream
 	case m.IsRequest():
 		if m.Method == "initialize" {
 			s = c.newSession()

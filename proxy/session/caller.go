@@ -9,6 +9,48 @@ import (
 	"spine/proxy/wire"
 )
 
+// Capabilities implements call.Caller.
+func (r *request) Capabilities() []byte { return r.capabilities }
+
+// Notify implements call.Caller.
+func (r *request) Notify(m wire.Message) {
+	scrub := func(key string) {
+		if value := wire.Get(m.Params, key); value != nil {
+			m.Params = wire.Set(m.Params, key, r.session.hub.Scrub(value))
+		}
+	}
+	switch {
+	case m.Method == "notifications/progress":
+		scrub("message")
+	case m.Method == "notifications/message" && r.wantsLog(wire.Text(wire.Get(m.Params, "level"))):
+		scrub("data")
+	case m.Method == "notifications/message", r.modern():
+		return
+	}
+	if r.ID != nil || r.session.isReady() {
+		_ = r.send(m)
+	}
+}
+
+// send prefers the stream of the request, which may have ended.
+func (r *request) send(m wire.Message) error {
+	err := r.out.Send(m)
+	if err != nil && !r.modern() && r.out != r.session.standing {
+		return r.session.standing.Send(m)
+	}
+	return err
+}
+
+func (r *request) wantsLog(level string) bool {
+	least := int(r.session.logRank.Load())
+	if r.modern() {
+		if least = wire.LogRank(wire.Text(wire.Get(r.Params, "_meta", wire.MetaLogLevel))); least < 0 {
+			return false
+		}
+	}
+	return max(wire.LogRank(level), 0) >= least
+}
+
 // question is a request of spine's that a client has yet to answer.
 type question struct {
 	answer   chan wire.Message

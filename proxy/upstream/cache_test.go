@@ -1,0 +1,46 @@
+package upstream
+
+import (
+	"reflect"
+	"testing"
+
+	"spine/configs"
+)
+
+type countingCache struct {
+	values map[string][]byte
+	puts   int
+}
+
+func (c *countingCache) Get(_, key string) ([]byte, error) { return c.values[key], nil }
+
+func (c *countingCache) Put(_, key string, value []byte) error {
+	c.values[key] = value
+	c.puts++
+	return nil
+}
+
+func TestAnOfferIsCachedOnlyWhenThatIsNews(t *testing.T) {
+	cache := &countingCache{values: map[string][]byte{}}
+	for i, start := range []struct {
+		capabilities, tools string
+		puts                int
+	}{
+		{`{}`, `[]`, 2},
+		{`{}`, `[]`, 0},
+		{`{"roots":{}}`, `[]`, 2},
+		{`{"roots":{}}`, `[{"name":"new"}]`, 2},
+	} {
+		pool, hello := NewPool(Deps{Cache: cache, Offered: func(*Server, Lists) {}}), &Hello{Capabilities: []byte(start.capabilities)}
+		pool.hello.Store(hello)
+		s, offer := newServer(pool, configs.DefaultServer(), "key", nil), newOffer("2025-11-25", nil)
+		offer.Lists[Tools].Items, cache.puts = []byte(start.tools), 0
+		s.recall()
+		for range 2 {
+			s.revise(hello, 0, func(published *Offer) { *published = *offer })
+		}
+		if cached := decodeOffer(cache.values[s.cacheKeys(hello)[0]]); cache.puts != start.puts || !reflect.DeepEqual(cached, offer) {
+			t.Errorf("start %d: %d writes left %+v", i, cache.puts, cached)
+		}
+	}
+}
