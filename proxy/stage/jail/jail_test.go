@@ -174,6 +174,7 @@ func TestWherePathsHide(t *testing.T) {
 		`{"url":"file://@/out/b.txt"}`, `{"url":"view-source:file://@/out/b.txt"}`, `{"url":" fi\tle://@/out/b.txt"}`, `{"db":"sqlite:///@/out/b.txt"}`,
 		`{"files":{"out/b.txt":"text"}}`, `{"files":[{"name":"out/b.txt"}]}`, `{"@/out/b.txt":"text"}`, `{"paths":"[\"@/out/b.txt\"]"}`,
 		`{"options":"{\"path\":\"out/b.txt\"}"}`, `{"x":"src/../../out/b.txt"}`, `{"x":"/nowhere/..@/out/b.txt"}`, `{"x":"/@/proj/deep/../b.txt"}`, `{"x":"\u002f@/out/b.txt"}`,
+		`{"url":"` + strings.Repeat("jar:", 1<<20) + `file://@/out/b.txt"}`,
 		`{"content":[{"path":"@/out/b.txt"}]}`, `{"path":"@/out/b.txt","owner":"a","repo":"b"}`, `{"path":"out/b.txt","cwd":"@/proj/src"}`,
 	} {
 		w.expect(anyTool, args, outside)

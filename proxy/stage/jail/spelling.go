@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/proxy/call"
 	"spine/proxy/localfs"
 )
 
@@ -61,14 +62,15 @@ func fromURI(text string, windows bool) []string {
 	if !strings.Contains(text, ":") {
 		return nil
 	}
-	text = strings.TrimFunc(text, func(char rune) bool { return char <= ' ' })
+	text = strings.TrimFunc(text, isBlank)
 	for _, ignored := range []string{"\t", "\n", "\r"} {
 		text = strings.ReplaceAll(text, ignored, "")
 	}
 	scheme, rest, _ := strings.Cut(text, ":")
-	switch scheme = strings.ToLower(scheme); scheme {
-	case "view-source", "jar", "jdbc":
-		return fromURI(rest, windows)
+	for call.Among(strings.ToLower(scheme), " view-source jar jdbc ") { // these wrap another URI
+		scheme, rest, _ = strings.Cut(strings.TrimLeftFunc(rest, isBlank), ":")
+	}
+	switch strings.ToLower(scheme) {
 	case "sqlite", "duckdb": // three slashes open a relative path, and four an absolute one
 		return []string{unescape(strings.TrimPrefix(rest, "///"))}
 	case "file", "git+file":
@@ -97,6 +99,8 @@ func fromURI(text string, windows bool) []string {
 	}
 	return names
 }
+
+func isBlank(char rune) bool { return char <= ' ' }
 
 // unescape decodes what percent-encoding there is, and leaves a stray % alone.
 func unescape(text string) string {
