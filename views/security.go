@@ -99,7 +99,7 @@ func (s *Security) chainState() widget.Line {
 
 func alertColumns() []widget.Column {
 	return []widget.Column{{Title: "TIME", Width: 8}, {Title: "SEVERITY", Width: 8}, {Title: "EVENT", Width: 12},
-		{Title: "TOOL", Width: 20, Grow: 1, Spare: 2}, {Title: "MESSAGE", Width: 16, Grow: 6, Spare: 1}}
+		{Title: "TOOL", Width: 20, Grow: 1, Spare: 2}, {Title: "MESSAGE", Width: 14, Grow: 6, Spare: 1}}
 }
 
 func alertRow(e *store.Event, table widget.Table) widget.Line {

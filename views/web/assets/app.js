@@ -126,7 +126,7 @@ async function follow() {
 function move(step) {
   const rows = [...document.querySelectorAll("tbody tr")];
   const at = rows.indexOf(document.activeElement);
-  rows[at < 0 ? 0 : Math.min(Math.max(at + step, 0), rows.length - 1)]?.focus();
+  rows[Math.min(Math.max(at + step, 0), rows.length - 1)]?.focus();
 }
 
 /** @type {() => void} */
@@ -142,14 +142,14 @@ function find() {
 function keysAt(target) {
   if (target.matches("input")) return { ArrowDown: () => move(1), Enter: () => move(1), Escape: () => target.blur() };
   if (target.matches("select") || byId("detail").open) return {};
-  const keys = { "/": find, j: () => move(1), k: () => move(-1) };
+  const keys = { "/": find, j: () => move(1), k: () => move(-1), g: () => move(-Infinity), G: () => move(Infinity) };
   [...screens.keys()].forEach((name, i) => (keys[i + 1] = () => location.assign(`#${name}`)));
   if (!target.matches("tr")) return keys;
   const open = () => {
     getSelection().empty();
     target.click();
   };
-  return { ...keys, ArrowDown: keys.j, ArrowUp: keys.k, g: () => move(-Infinity), G: () => move(Infinity), Enter: open };
+  return { ...keys, ArrowDown: keys.j, ArrowUp: keys.k, Enter: open };
 }
 
 addEventListener("keydown", (event) => {

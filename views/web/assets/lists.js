@@ -24,8 +24,10 @@ const type = { title: "Event", kind: "event.lead", cell: (e) => words(e.event_ty
 const message = { title: "Detail", kind: "muted.wide-only", cell: (e) => e.message ?? e.arguments };
 
 /** @type {(call: any) => HTMLElement[]} */
-const flags = (call) =>
-  [...new Set(call.notes?.filter((note) => note.severity).map((note) => note.guard))].map((guard) => h("span.flag", {}, guard));
+function flags({ guard, notes = [] }) {
+  const guards = new Set([guard, ...notes.filter((note) => note.severity).map((note) => note.guard)]);
+  return [...guards].filter(Boolean).map((name) => h("span.flag", {}, name));
+}
 
 const callColumns = [
   time,

@@ -36,7 +36,9 @@ try {
   // By keyboard alone. The focus stays on its row while a new one arrives.
   await page.keyboard.press("2");
   await rows(2);
-  await page.keyboard.press("j");
+  await page.keyboard.press("G");
+  await sees("tbody tr:focus .flag", "jail");
+  await page.keyboard.press("k");
   console.log("call");
   await rows(3);
   await page.keyboard.press("Enter");
