@@ -19,7 +19,7 @@ type alert struct {
 }
 
 // queue holds the alerts of one hook. It never drops an event: those about one
-// tool share an alert, and so do all that come when the type has no room left.
+// tool and budget share an alert, and so do all that come when the type has no room left.
 type queue struct {
 	pace  pace
 	added chan struct{}
@@ -42,7 +42,7 @@ func (q *queue) add(e *store.Event, now time.Time) {
 			continue
 		}
 		ofType++
-		if ofType == alertsPerType || a.Server == e.Server && a.Tool == e.Tool {
+		if ofType == alertsPerType || a.Server == e.Server && a.Tool == e.Tool && a.Limit == e.Limit {
 			a.fold(e)
 			return
 		}

@@ -224,6 +224,18 @@ func TestStormIsFolded(t *testing.T) {
 	}
 }
 
+func TestTwoBudgetsThatOneCallSpendsAreBothSent(t *testing.T) {
+	url, got := receiver(t, nil)
+	n := notifier(t, time.Hour, hookTo(url, "all"))
+	for _, limit := range []int64{100, 120} {
+		n.Notify(&store.Event{Type: store.EventBudgetWarn, Server: "files", Tool: "read", Used: 99, Limit: limit})
+	}
+	n.Close()
+	if limits := all(got, "tokens_limit"); !slices.Equal(limits, []string{"100", "120"}) {
+		t.Errorf("got %v", limits)
+	}
+}
+
 func TestQueueIsBoundedAndLosesNoCount(t *testing.T) {
 	q, now := newQueue(pace{gather: time.Second, quiet: 2 * time.Second, storm: time.Minute}), time.Now()
 	for i := range 1000 {
