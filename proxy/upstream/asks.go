@@ -74,22 +74,33 @@ func (l *link) withdrawn(id []byte) {
 	}
 }
 
-func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, doubtful bool) ([]byte, error) {
-	caller := l.server.pool.deps.Clients.Sole()
-	if caller == nil {
-		var err error
-		if suspects, err = l.narrow(ctx, suspects); err != nil {
-			return nil, err
-		}
-		if doubtful && l.abandonedByAnother(suspects[0].session) {
-			return nil, errAmbiguous
-		}
-		caller = suspects[0].caller
+// relay puts a server's request to the client that the suspects belong to.
+// doubtful says that the transport did not name the call.
+func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, doubtful bool) (result []byte, err error) {
+	if sole := l.server.pool.deps.Clients.Sole(); sole != nil {
+		defer l.stopClocks(suspects)()
+		return l.put(ctx, m, sole)
 	}
+	if suspects, err = l.narrow(ctx, suspects); err != nil {
+		return nil, err
+	}
+	if doubtful && l.abandonedByAnother(suspects[0].session) {
+		return nil, errAmbiguous
+	}
+	defer l.stopClocks(suspects)()
+	for _, p := range suspects { // any of them can carry the question, unless it ends first
+		result, err = l.put(ctx, m, p.caller)
+		if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || ctx.Err() != nil {
+			break
+		}
+	}
+	return result, err
+}
+
+func (l *link) put(ctx context.Context, m wire.Message, caller call.Caller) ([]byte, error) {
 	if capability, _, _ := strings.Cut(m.Method, "/"); wire.Get(caller.Capabilities(), capability) == nil {
 		return nil, wire.Errorf(wire.CodeMethodNotFound, "the client does not support %s", m.Method)
 	}
-	defer l.stopClocks(suspects)()
 	results, err := l.server.ask(ctx, caller, call.Request{
 		Key: "request", Method: m.Method, Params: m.Params,
 		Progress: func(params []byte) { l.post(wire.Message{Method: "notifications/progress", Params: params}) },

@@ -157,11 +157,15 @@ func (l *link) probe(ctx context.Context) (*Offer, error) {
 }
 
 func (l *link) initialize(ctx context.Context) (*Offer, error) {
-	result, err := l.own(ctx, "", "initialize", wire.Marshal(wire.Object{
-		"protocolVersion": min(l.hello.Revision, wire.RevisionHandshake),
-		"capabilities":    wire.Raw(l.hello.Capabilities),
-		"clientInfo":      wire.Raw(l.server.pool.deps.Identity),
-	}))
+	propose := func(revision string) ([]byte, error) {
+		return l.own(ctx, "", "initialize", wire.Marshal(wire.Object{
+			"protocolVersion": revision, "capabilities": wire.Raw(l.hello.Capabilities), "clientInfo": wire.Raw(l.server.pool.deps.Identity),
+		}))
+	}
+	result, err := propose(min(l.hello.Revision, wire.RevisionHandshake))
+	if other := supportedInstead(err); other != "" {
+		result, err = propose(other)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -171,6 +175,19 @@ func (l *link) initialize(ctx context.Context) (*Offer, error) {
 	}
 	offer := l.agree(newOffer(revision, result))
 	return offer, l.conn.Send(ctx, l.outgoing(wire.Message{Method: "notifications/initialized"}))
+}
+
+// supportedInstead returns the newest revision with a handshake that a refusal
+// of initialize lists, or "".
+func supportedInstead(err error) (newest string) {
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		for listed := range wire.Elements(wire.Get(refusal.Data, "supported")) {
+			if revision := wire.Text(listed); revision <= wire.RevisionHandshake {
+				newest = max(newest, revision)
+			}
+		}
+	}
+	return newest
 }
 
 func (l *link) discover(ctx context.Context) (*Offer, error) {

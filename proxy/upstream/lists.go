@@ -63,6 +63,7 @@ const (
 // Resources may be many, and wait until a client asks.
 func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 	var lists [listKinds]List
+	var promptsLate bool
 	// A server may add tools once it knows its client, and say so meanwhile.
 	for round := 0; round == 0 || round < 3 && l.stale.Load()&uint32(Tools.Set()|Prompts.Set()) != 0; round++ {
 		l.stale.And(^uint32(Tools.Set() | Prompts.Set()))
@@ -70,11 +71,7 @@ func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 		if lists[Tools], err = l.fetch(ctx, Tools); err != nil {
 			return err
 		}
-		briefly, cancel := context.WithTimeout(ctx, listWait)
-		if lists[Prompts], err = l.fetch(briefly, Prompts); err != nil {
-			slog.Warn("server "+s.Name+": its prompts are left out", "error", err)
-		}
-		cancel()
+		lists[Prompts], promptsLate = s.firstPrompts(ctx, l)
 	}
 	s.revise(l.hello, 0, func(published *Offer) {
 		if offer.Has("resources") && s.trust != trustInherited {
@@ -83,7 +80,34 @@ func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 		*published = *offer
 		published.Lists = lists
 	})
+	if promptsLate {
+		s.fetchInBackground(Prompts, time.Now())
+	}
 	return nil
+}
+
+// firstPrompts waits only so long for the prompts, since calls wait for it.
+// Past that the last ones stand.
+func (s *Server) firstPrompts(ctx context.Context, l *link) (list List, late bool) {
+	ctx, cancel := context.WithTimeout(ctx, s.patience(Prompts))
+	defer cancel()
+	list, err := l.fetch(ctx, Prompts)
+	if err == nil {
+		return list, false
+	}
+	if late = ctx.Err() != nil; late && s.Offer() != nil {
+		return s.Offer().Lists[Prompts], true
+	}
+	slog.Warn("server "+s.Name+": its prompts are left out", "error", err)
+	return List{Items: []byte("[]")}, late
+}
+
+// patience is how long a list is waited for.
+func (s *Server) patience(kind ListKind) time.Duration {
+	if s.Offer().Items(kind) != nil {
+		return freshWait
+	}
+	return listWait
 }
 
 // fetch reads every page of a list.
@@ -91,7 +115,7 @@ func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 	info, offer := kind.Info(), l.agreed.Load()
 	list := List{TTL: math.MaxInt64, Public: true}
 	var pages [][]byte
-	var params []byte
+	params := []byte("{}")
 	seen, size := map[string]bool{}, 0
 	// Some servers have tools and do not declare them.
 	for offer.Has(info.Capability) || kind == Tools && !offer.Has("prompts") && !offer.Has("resources") {
@@ -143,24 +167,25 @@ func (l *link) join(info ListInfo, pages [][]byte) []byte {
 	return wire.Array(items...)
 }
 
-// Refresh fetches a list, and waits a bounded time for it. A change that comes
-// later is announced. A server that is not running is left alone if the list is known.
+// Refresh fetches a list, and waits a bounded time for it. A server that is not
+// running is left alone if the list is known.
 func (s *Server) Refresh(ctx context.Context, kind ListKind) {
-	wait := listWait
-	if s.Offer().Items(kind) != nil {
-		if wait = freshWait; !s.Running() {
-			return
-		}
+	if s.Offer().Items(kind) == nil || s.Running() {
+		wait := s.patience(kind)
+		within(ctx, wait, s.fetchInBackground(kind, time.Now().Add(wait)))
 	}
-	deadline := time.Now().Add(wait)
+}
+
+// fetchInBackground returns a channel that is closed when the list has been
+// fetched. A change that comes after the deadline is announced.
+func (s *Server) fetchInBackground(kind ListKind, deadline time.Time) <-chan struct{} {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.fetching[kind] == nil {
 		s.fetching[kind] = make(chan struct{})
 		go s.refetch(kind, deadline)
 	}
-	fetched := s.fetching[kind]
-	s.mu.Unlock()
-	within(ctx, wait, fetched)
+	return s.fetching[kind]
 }
 
 func (s *Server) refetch(kind ListKind, deadline time.Time) {

@@ -79,6 +79,28 @@ func TestACallWaitsForItsTurnNoLongerThanItsTimeout(t *testing.T) {
 	}
 }
 
+// answering is a caller that gives every question the same answer, or error.
+type answering struct {
+	call.Caller
+	answer string
+	err    error
+}
+
+func (answering) Capabilities() []byte { return []byte(`{"elicitation":{}}`) }
+
+func (a answering) Ask(context.Context, ...call.Request) ([][]byte, error) {
+	return [][]byte{[]byte(a.answer)}, a.err
+}
+
+func TestAQuestionPassesOverACallThatHasJustEnded(t *testing.T) {
+	l, session := newSharedLink(t), &call.Session{}
+	l.begin(session).caller = answering{answer: "yes"}
+	l.begin(session).caller = answering{err: errors.New("the call is over")}
+	if answer, err := l.relay(t.Context(), wire.Message{Method: "elicitation/create"}, l.suspects(nil), true); string(answer) != "yes" {
+		t.Errorf("got %s, %v", answer, err)
+	}
+}
+
 func TestAQuestionGoesOnlyWhereItMustBelong(t *testing.T) {
 	l, a, b := newSharedLink(t), &call.Session{}, &call.Session{}
 	asking, other := l.begin(a), l.begin(b)

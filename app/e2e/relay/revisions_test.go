@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -117,6 +118,33 @@ func TestAModernClientIsAskedThroughInputRequired(t *testing.T) {
 		wantEqual(t, retry(again.Get("result.requestState").Str, answer, method).Text(), `{"action":"accept"}`)
 		wantEqual(t, len(h.Received("one", "tools/call")), forwarded)
 	}
+}
+
+// An old server does not say which call asks, so its question may be put to one that is about to end.
+func TestAQuestionOutlivesTheCallsBesideIt(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	do := speaker(h.Config(h.Mock("one", mock.Script{Tools: mock.Tools("ask", "echo")}), noRateLimits).Start(), modern)
+	complete := func(tool string) string {
+		for params := (object{"name": tool, "arguments": object{"method": "elicitation/create"}}); ; {
+			reply := do("tools/call", params)
+			if params["requestState"] = reply.Get("result.requestState").Str; params["requestState"] == "" {
+				return reply.Text()
+			}
+			params["inputResponses"] = object{reply.Get("result.inputRequests.@keys.0").Str: object{"action": "accept"}}
+		}
+	}
+	var calls sync.WaitGroup
+	for _, tool := range []string{"ask", "ask", "echo", "echo"} {
+		calls.Go(func() {
+			for range 100 {
+				if text := complete(tool); tool == "ask" {
+					wantEqual(t, text, `{"action":"accept"}`)
+				}
+			}
+		})
+	}
+	calls.Wait()
 }
 
 // The file server asks for roots as it starts, when no call is open.

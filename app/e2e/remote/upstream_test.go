@@ -47,11 +47,18 @@ func relayed(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, b
 	home := harness.NewHome(t)
 	target, _ := url.Parse(home.Config(home.Mock("mock", mock.Script{Tools: mock.Tools("get_far")})).Listen("--no-auth").URL)
 	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL, r.Out.Host = target, "" }}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		if r.Body = io.NopCloser(strings.NewReader(string(body))); !handle(w, r, string(body)) {
+	return handled(t, func(w http.ResponseWriter, r *http.Request, body string) {
+		if r.Body = io.NopCloser(strings.NewReader(body)); !handle(w, r, body) {
 			forward.ServeHTTP(w, r)
 		}
+	})
+}
+
+// handled returns the address of a server that reads each body for its handler.
+func handled(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, body string)) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		handle(w, r, string(body))
 	}))
 	t.Cleanup(server.Close)
 	return server.URL

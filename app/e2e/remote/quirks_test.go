@@ -1,0 +1,70 @@
+package remote_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"spine/app/e2e/harness"
+)
+
+// quirky serves one tool, get_far, and lets answer take any request: it
+// returns the response's members, or "".
+func quirky(t *testing.T, answer func(r *http.Request, m gjson.Result) string) string {
+	return remoteServer("far", handled(t, func(w http.ResponseWriter, r *http.Request, body string) {
+		m := gjson.Parse(body)
+		if r.Method != http.MethodPost {
+			w.WriteHeader(http.StatusMethodNotAllowed)
+			return
+		}
+		if !m.Get("id").Exists() {
+			w.WriteHeader(http.StatusAccepted)
+			return
+		}
+		members := answer(r, m)
+		if members == "" {
+			members = `"result":{"protocolVersion":"2024-11-05","capabilities":{"tools":{},"prompts":{}},"tools":[{"name":"get_far"}],` +
+				`"prompts":[{"name":"tardy"}],"content":[{"type":"text","text":"from afar"}]}`
+		}
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, m.Get("id").Raw, members)
+	}))
+}
+
+func TestServerThatInsistsOnItsRevisionAndOnParams(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t).Config(quirky(t, func(_ *http.Request, m gjson.Result) string {
+		if !m.Get("params").Exists() || m.Get("method").Str == "initialize" && m.Get("params.protocolVersion").Str != "2024-11-05" {
+			return `"error":{"code":-32602,"message":"Unsupported","data":{"supported":["2024-11-05"]}}`
+		}
+		return ""
+	}))
+	wants(t, home.Run("call", "get_far"), "from afar")
+}
+
+func TestSlowPromptsHoldUpNoCallAndComeLater(t *testing.T) {
+	t.Parallel()
+	var slow atomic.Bool
+	release := make(chan struct{})
+	home := harness.NewHome(t).Config(quirky(t, func(r *http.Request, m gjson.Result) string {
+		if m.Get("method").Str != "prompts/list" || !slow.Load() {
+			return ""
+		}
+		select {
+		case <-release:
+		case <-r.Context().Done():
+		}
+		return `"result":{"prompts":[{"name":"newer"}]}`
+	}))
+	home.Run("tools")
+	slow.Store(true)
+	c := home.Serve()
+	wants(t, c.Call("get_far", nil), "from afar")
+	wants(t, c.Do("prompts/list", nil), "tardy")
+	close(release)
+	c.Await("notifications/prompts/list_changed")
+	wants(t, c.Do("prompts/list", nil), "newer")
+}
