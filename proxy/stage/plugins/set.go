@@ -11,9 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"spine/configs"
 )
 
@@ -105,16 +102,15 @@ func (s *set) load(ctx context.Context, f folder) {
 
 func (c *candidate) read(ctx context.Context, config *configs.Config, needNames bool) {
 	raw, err := os.ReadFile(c.path)
-	if err == nil {
-		c.source, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	}
-	if err == nil && len(bytes.TrimSpace(c.source)) == 0 {
+	source := configs.Text(raw)
+	if err == nil && len(bytes.TrimSpace(source)) == 0 {
 		err = errors.New("the file is empty")
 	}
 	if err != nil {
 		c.err = &fault{file: c.name(), cause: err.Error()}
 		return
 	}
+	c.source = source
 	if c.kind() == ".py" {
 		c.program = newPython(ctx, c.file, c.source, config)
 	} else {

@@ -25,13 +25,17 @@ type starlarkProgram struct {
 	source  []byte
 	timeout time.Duration
 	maxSize int // of what a hook returns
+	maxHeap uint64
 
 	plugin    *plugin // once started
 	functions map[hook]*starlark.Function
 }
 
 func newStarlark(life context.Context, f file, source []byte, config *configs.Config) *starlarkProgram {
-	return &starlarkProgram{life: life, file: f, source: source, timeout: config.Plugins.Timeout.Duration(), maxSize: config.Security.MaxMessageSize}
+	return &starlarkProgram{
+		life: life, file: f, source: source,
+		timeout: config.Plugins.Timeout.Duration(), maxSize: config.Security.MaxMessageSize, maxHeap: baseHeap,
+	}
 }
 
 func (s *starlarkProgram) parse() (*syntax.File, error) {
@@ -113,7 +117,9 @@ func (s *starlarkProgram) execute() (starlark.StringDict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compiled.Init(&s.newRun(s.life, 0).Thread, library)
+	run := s.newRun(s.life, 0)
+	defer run.watchHeap()()
+	return compiled.Init(&run.Thread, library)
 }
 
 // run converts only the arguments that the hook turns out to look at. It
@@ -169,6 +175,7 @@ func (s *starlarkProgram) call(ctx context.Context, r request, converted argumen
 			keywords = []starlark.Tuple{{starlark.String(name), starlark.String(r.server)}}
 		}
 	}
+	defer run.watchHeap()()
 	var err error
 	run.result, err = starlark.Call(&run.Thread, function, run.args, keywords)
 	if run.result == starlark.None && len(run.args) > 0 {
@@ -189,10 +196,11 @@ func (s *starlarkProgram) close() error {
 
 // fault finds the line of err, or else uses the one given.
 func (s *starlarkProgram) fault(err error, line int) *fault {
-	f := &fault{s.file.name(), line, err.Error()}
 	if known, ok := errors.AsType[*fault](err); ok {
 		return known
-	} else if failed, ok := errors.AsType[*starlark.EvalError](err); ok {
+	}
+	f := &fault{s.file.name(), line, err.Error()}
+	if failed, ok := errors.AsType[*starlark.EvalError](err); ok {
 		f.cause = strings.TrimPrefix(failed.Msg, "Starlark computation cancelled: ")
 		for _, frame := range failed.CallStack {
 			if frame.Pos.Line > 0 {

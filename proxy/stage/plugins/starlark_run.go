@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
+	"runtime/metrics"
 	"time"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/syntax"
 
 	"spine/proxy/wire"
 )
@@ -18,6 +19,10 @@ const (
 	stepsPerByte = 50         // more, for each byte of its arguments
 	checkEvery   = 100        // steps between looks at the clock
 	maxCallDepth = 5 * wire.MaxDepth
+
+	baseHeap    = 1 << 30 // of all of spine, since Starlark keeps no account of its own
+	heapPerByte = 50      // more, for each byte of a hook's arguments
+	weighEvery  = 5 * time.Millisecond
 )
 
 // starlarkRun is one execution, with its limits.
@@ -27,6 +32,7 @@ type starlarkRun struct {
 	timeout   time.Duration
 	started   time.Time
 	maxSteps  uint64
+	maxHeap   uint64
 
 	args                 starlark.Tuple
 	result               starlark.Value
@@ -34,7 +40,10 @@ type starlarkRun struct {
 }
 
 func (s *starlarkProgram) newRun(ctx context.Context, size int) *starlarkRun {
-	r := &starlarkRun{ctx: ctx, life: s.life, timeout: s.timeout, started: time.Now(), maxSteps: baseSteps + stepsPerByte*uint64(size)}
+	r := &starlarkRun{
+		ctx: ctx, life: s.life, timeout: s.timeout, started: time.Now(),
+		maxSteps: baseSteps + stepsPerByte*uint64(size), maxHeap: s.maxHeap + heapPerByte*uint64(size),
+	}
 	r.Print, r.OnMaxSteps, r.Load = r.print, r.check, refuseLoad
 	r.SetMaxExecutionSteps(checkEvery)
 	return r
@@ -54,6 +63,33 @@ func (r *starlarkRun) check(*starlark.Thread) {
 	r.SetMaxExecutionSteps(r.Steps + checkEvery)
 }
 
+// watchHeap cancels the run once spine holds too much memory, until the returned
+// function is called. It goes by the clock, since a string can double at each step.
+func (r *starlarkRun) watchHeap() (stop func()) {
+	done := make(chan struct{})
+	timer := time.AfterFunc(weighEvery, func() {
+		for !heapExceeds(r.maxHeap) {
+			select {
+			case <-done:
+				return
+			case <-time.After(weighEvery):
+			}
+		}
+		r.Cancel(fmt.Sprintf("spine's memory passed %d MiB while it ran", r.maxHeap>>20))
+	})
+	return func() { timer.Stop(); close(done) }
+}
+
+// heapExceeds does not count garbage.
+func heapExceeds(limit uint64) bool {
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	if metrics.Read(heap); heap[0].Value.Uint64() > limit {
+		runtime.GC()
+		metrics.Read(heap)
+	}
+	return heap[0].Value.Uint64() > limit
+}
+
 // print waits for the run that has every argument, so that it happens once.
 func (r *starlarkRun) print(_ *starlark.Thread, text string) {
 	if r.unconverted != 0 {
@@ -65,48 +101,4 @@ func (r *starlarkRun) print(_ *starlark.Thread, text string) {
 
 func refuseLoad(*starlark.Thread, string) (starlark.StringDict, error) {
 	return nil, errors.New("a plugin is one file, and json and re are there without loading")
-}
-
-// arguments is a set of a hook's arguments, a bit for each.
-type arguments uint8
-
-const everyArgument = ^arguments(0)
-
-// touch ends the run, because it needs these arguments.
-func (r *starlarkRun) touch(needed arguments) {
-	r.touched |= needed
-	r.Cancel("an argument is needed")
-}
-
-// passesThrough reports whether the hook returned its last argument unread.
-func (r *starlarkRun) passesThrough() bool {
-	unread, ok := r.result.(*standIn)
-	return ok && r.args[len(r.args)-1] == starlark.Value(unread)
-}
-
-// standIn takes the place of an argument that is not converted yet. Whatever a
-// script does with a value, but for handing it on, reaches one of its methods.
-type standIn struct {
-	run      *starlarkRun
-	argument arguments
-}
-
-func (s *standIn) touch() { s.run.touch(s.argument) }
-
-func (s *standIn) Freeze()                             {}
-func (s *standIn) Type() string                        { s.touch(); return "argument" }
-func (s *standIn) String() string                      { s.touch(); return "" }
-func (s *standIn) Truth() starlark.Bool                { s.touch(); return false }
-func (s *standIn) Hash() (uint32, error)               { s.touch(); return 0, nil }
-func (s *standIn) Attr(string) (starlark.Value, error) { s.touch(); return nil, nil }
-func (s *standIn) AttrNames() []string                 { s.touch(); return nil }
-
-func (s *standIn) CompareSameType(syntax.Token, starlark.Value, int) (bool, error) {
-	s.touch()
-	return false, nil
-}
-
-func (s *standIn) Get(starlark.Value) (starlark.Value, bool, error) {
-	s.touch()
-	return starlark.None, true, nil
 }

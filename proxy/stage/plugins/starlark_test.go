@@ -70,6 +70,33 @@ func TestStarlarkLimits(t *testing.T) {
 	}
 }
 
+func TestStarlarkMemoryIsBoundedButGarbageIsFree(t *testing.T) {
+	// Each keeps at most 1 GB, so a limit that does not hold fails the test and not the machine.
+	const source = `def on_tool_call(name, arguments):
+  kept = []
+  for i in range(1000):
+    text = "x" * 1000000
+    if name == "hoard": kept.append(text)`
+	config := configs.Default()
+	config.Plugins.Timeout = 60
+	program := newStarlark(t.Context(), file{path: "p.star"}, []byte(source), config)
+	program.maxHeap = 128 << 20
+	loaded, err := program.load(func(string) bool { return true }, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run := func(name string) error {
+		_, err := loaded[0].rewrite(t.Context(), request{hook: onCall, args: [][]byte{[]byte(`"` + name + `"`), []byte(`{}`)}})
+		return err
+	}
+	if err := run("hoard"); err == nil || !strings.Contains(err.Error(), "memory passed 128 MiB") {
+		t.Errorf("hoarding gives %v", err)
+	}
+	if err := run("churn"); err != nil {
+		t.Errorf("garbage gives %v", err)
+	}
+}
+
 func TestStarlarkPrintsOnceToTheLog(t *testing.T) {
 	var log strings.Builder
 	defer slog.SetDefault(slog.Default())
