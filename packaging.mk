@@ -9,15 +9,17 @@ RELEASE = $(TRIMPATH) -tags NODOWNLOAD -ldflags '-s -w $(if $(VERSION),-X spine/
 # Into $(PREFIX)/bin, or else where Go installs programs.
 install:
 	@export CGO_ENABLED=0 $(if $(PREFIX),GOBIN="$(PREFIX)/bin"); \
-	go install $(RELEASE) . && echo "installed $$(go list -f '{{.Target}}' .)"
+	go install $(RELEASE) . && program=$$(go list -f '{{.Target}}' .) && echo "installed $$program" && \
+	{ [ "$$(command -v spine)" -ef "$$program" ] || echo "to run it as 'spine', put $${program%/*} first on your PATH"; }
 
 # One archive for each of $(PLATFORMS), and checksums.txt.
 dist:
 	@set -e; stage=$$(mktemp -d); trap 'rm -rf "$$stage"' EXIT; \
 	for platform in $(PLATFORMS); do \
 		folder="$$stage/spine_$${platform%/*}_$${platform#*/}"; \
-		mkdir "$$folder"; \
+		mkdir -p "$$folder/configs"; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(RELEASE) -o "$$folder/" .; \
-		cp -R LICENSE README.md docs configs/example.spine.toml "$$folder"; \
+		cp -R LICENSE README.md docs "$$folder"; \
+		cp -R configs/example.spine.toml configs/plugins "$$folder/configs"; \
 	done; \
 	go run ./app/dist "$$stage" "$(DIST)"

@@ -76,6 +76,7 @@ func TestInstallFromAnArchive(t *testing.T) {
 	folder := filepath.Dir(u.Write("My Programs (new)/keep", ""))
 	u.do(folder, "tar", "xzf", filepath.Join(dist, name))
 	u.holds(u.read(filepath.Join(folder, "LICENSE")), "MIT")
+	u.holds(u.read(filepath.Join(folder, "configs", "plugins", "slack_filter.star")), "slack-filter")
 	u.mainJob(filepath.Join(folder, "spine"), "1.2.3")
 }
 
