@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -16,6 +14,7 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/views/report"
 	"spine/views/widget"
 )
 
@@ -32,7 +31,7 @@ func approvalsCommand(o *options) *cobra.Command {
 			defer done()
 			out := command.OutOrStdout()
 			if asJSON {
-				return json.NewEncoder(out).Encode(calls)
+				return report.To(out).JSON(calls)
 			}
 			for _, held := range calls {
 				held.print(out)
@@ -135,11 +134,7 @@ func (h heldCall) print(out io.Writer) {
 
 // decide gives the proxy a decision, made with the named command.
 func (h heldCall) decide(ctx context.Context, through, decision, reason string) error {
-	err := h.source.Do(ctx, h.Proxy, ipc.Command{
+	return h.source.Do(ctx, h.Proxy, ipc.Command{
 		Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason, By: ipc.Person() + " with " + through,
 	})
-	if err != nil {
-		return errors.New(widget.Safe(err.Error()))
-	}
-	return nil
 }

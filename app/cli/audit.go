@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,7 +34,7 @@ func auditCommand(o *options) *cobra.Command {
 		Long:  "Show the newest rows of the audit trail, oldest first. In --event and --tool, * stands for any text.",
 		Example: "  spine audit -n 50 --tool write_file\n  spine audit --security-only --follow\n" +
 			"  spine audit --sessions\n  spine audit --verify\n  spine audit --prune 90",
-		Args: cobra.MatchAll(cobra.NoArgs, a.checkFlags),
+		Args: checked(a.checkFlags),
 	}
 	flags := a.command.Flags()
 	flags.IntVarP(&a.last, "last", "n", 20, "how many rows to show")
@@ -60,7 +57,7 @@ func auditCommand(o *options) *cobra.Command {
 	return o.reading(a.command, a.run)
 }
 
-func (a *auditRun) checkFlags(command *cobra.Command, _ []string) error {
+func (a *auditRun) checkFlags(command *cobra.Command) error {
 	if a.last < 0 || a.pruneDays < 0 {
 		return errors.New("--last and --prune cannot be negative")
 	}
@@ -148,7 +145,7 @@ func (a *auditRun) showRows(ctx context.Context) error {
 }
 
 func (a *auditRun) followRows(ctx context.Context, past iter.Seq2[store.Event, error], newest int64) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(ctx)
 	defer stop()
 	show := func(events []store.Event) error { return a.out.More(events, a.asJSON) }
 	for e, err := range past {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy"
 	"spine/proxy/wire"
@@ -36,7 +37,7 @@ func callCommand(o *options) *cobra.Command {
 				response, err := callOnce(ctx, p, args[0], arguments)
 				if err != nil {
 					_ = reportServers(command.ErrOrStderr(), p.Servers()) // a tool may be unknown because its server is down
-					return errors.New(widget.SafeLines(err.Error()))
+					return err
 				}
 				return printResult(command.OutOrStdout(), response, asJSON)
 			})
@@ -55,7 +56,7 @@ func callArguments(args []string, stdin io.Reader) (arguments []byte, err error)
 			return nil, err
 		}
 	}
-	arguments = wire.Trim(arguments)
+	arguments = wire.Trim(configs.Text(arguments))
 	if err := wire.Check(arguments); err != nil {
 		return nil, fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}

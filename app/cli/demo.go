@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +30,7 @@ func demoCommand(*options) *cobra.Command {
 }
 
 func runDemo(command *cobra.Command) (err error) {
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := untilStopped(command.Context())
 	defer stop()
 	self, err := os.Executable()
 	if err != nil {

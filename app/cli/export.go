@@ -22,7 +22,7 @@ func exportCommand(o *options) *cobra.Command {
 		Use:     "export",
 		Short:   "Write the audit trail as CSV or JSON",
 		Example: "  spine export -o today.csv\n  spine export -f json --hours 720 -e policy_deny",
-		Args: cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) error {
+		Args: checked(func(*cobra.Command) error {
 			if format = strings.ToLower(format); format != "csv" && format != "json" {
 				return fmt.Errorf("--format must be csv or json, not %q", format)
 			}

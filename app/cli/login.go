@@ -23,7 +23,8 @@ func loginCommand(o *options) *cobra.Command {
 		Short: "Log in to a remote server",
 		Long: "Log in to a remote server in the browser, with OAuth. The tokens go to the system's keyring,\n" +
 			"or to an owner-only file where there is none. Proxies that are running pick them up.",
-		Args: cobra.ExactArgs(1),
+		Example: "  spine login tracker\n  spine login tracker --no-browser\n  spine login tracker --logout",
+		Args:    cobra.ExactArgs(1),
 	}
 	noBrowser := command.Flags().Bool("no-browser", false, "only print the address to open")
 	logout := command.Flags().Bool("logout", false, "forget the server's tokens instead")

@@ -3,11 +3,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"spine/views/widget"
 )
 
 // version is set by the linker in release builds.
@@ -37,11 +42,22 @@ func Main() int {
 	case errors.As(err, &code):
 		return int(code)
 	case !started:
-		fmt.Fprintf(os.Stderr, "spine: %v\nRun '%s --help' for usage.\n", err, command.CommandPath())
+		fmt.Fprintf(os.Stderr, "spine: %s\nRun '%s --help' for usage.\n", widget.SafeLines(err.Error()), command.CommandPath())
 		return 2
 	}
-	fmt.Fprintf(os.Stderr, "spine: %v\n", err)
+	fmt.Fprintf(os.Stderr, "spine: %s\n", widget.SafeLines(err.Error()))
 	return 1
+}
+
+// untilStopped returns a context that ends when the process is asked to stop.
+func untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+// checked is for a command without arguments whose flags need a check. What it
+// refuses is a mistake in the command line, with exit code 2.
+func checked(check func(*cobra.Command) error) cobra.PositionalArgs {
+	return cobra.MatchAll(cobra.NoArgs, func(command *cobra.Command, _ []string) error { return check(command) })
 }
 
 func rootCommand() *cobra.Command {
@@ -60,7 +76,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().StringVarP(&o.config, "config", "c", "", "the spine.toml to use")
+	root.PersistentFlags().StringVarP(&o.config, "config", "c", "", "the `file` to use as spine.toml")
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -26,20 +24,21 @@ func serveCommand(o *options) *cobra.Command {
 		Example: "  spine serve\n" +
 			"  spine serve --config /path/to/spine.toml\n" +
 			"  spine serve --http 127.0.0.1:8765",
-		Args: cobra.NoArgs,
 	}
 	address := command.Flags().String("http", "", "serve Streamable HTTP at `ADDR`, which is HOST:PORT, or a port on loopback")
 	noAuth := command.Flags().Bool("no-auth", false, "with --http, ask for no bearer token; on loopback only")
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		overHTTP := command.Flags().Changed("http")
-		if *noAuth && !overHTTP {
-			return errors.New("--no-auth goes with --http")
+	command.Args = checked(func(command *cobra.Command) error {
+		if *address == "" && (*noAuth || command.Flags().Changed("http")) {
+			return errors.New("--http wants an address, such as 127.0.0.1:8765, and --no-auth goes with --http")
 		}
+		return nil
+	})
+	command.RunE = func(command *cobra.Command, _ []string) error {
 		cfg, err := o.load()
 		if err != nil {
 			return err
 		}
-		if !overHTTP {
+		if *address == "" {
 			return serveStdio(command.Context(), cfg)
 		}
 		listener, err := listenHTTP(cfg, *address, *noAuth)
@@ -77,31 +76,4 @@ func serveStdio(ctx context.Context, cfg *configs.Config) error {
 		}
 		return transport.ServeStdio(ctx, p, in, out, func() int { return p.Config().Security.MaxMessageSize })
 	})
-}
-
-// withProxy runs use on a new proxy, with its log, and closes both. A signal
-// to stop ends the context that use gets.
-func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, use func(context.Context, *proxy.Proxy) error) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone is a failed write, not death
-
-	stderr := io.Writer(os.Stderr)
-	if options.Brief && cfg.Spine.LogLevel != "debug" {
-		stderr = io.Discard // such a command reports for itself
-	}
-	log := proxy.StartLog(stderr, cfg)
-	defer log.Close()
-	reloaded := options.Reloaded
-	options.Version, options.Reloaded = version, func(cfg *configs.Config) {
-		if log.Configure(cfg); reloaded != nil {
-			reloaded(cfg)
-		}
-	}
-	p, err := proxy.New(cfg, options)
-	if err != nil {
-		return err
-	}
-	log.MaskWith(p.Mask)
-	return errors.Join(use(ctx, p), p.Close())
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,9 +10,6 @@ import (
 
 	"spine/app/setup"
 	"spine/configs"
-	"spine/ipc"
-	"spine/proxy"
-	"spine/proxy/transport/process"
 	"spine/views/wizard"
 )
 
@@ -55,7 +50,7 @@ func (w *wizardFlags) add(command *cobra.Command) {
 	flags.BoolVar(&w.accessible, "accessible", false, "ask with plain prompts, for screen readers")
 	clients := flags.StringSlice("client", nil, "a client to take servers from: "+strings.Join(setup.ClientIDs(), ", "))
 	_ = command.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(setup.ClientIDs(), cobra.ShellCompDirectiveNoFileComp))
-	command.Args = cobra.MatchAll(cobra.NoArgs, func(*cobra.Command, []string) (err error) {
+	command.Args = checked(func(*cobra.Command) (err error) {
 		w.Clients, err = setup.Named(*clients...)
 		return err
 	})
@@ -72,18 +67,4 @@ func (w *wizardFlags) locate(standard string) {
 func (w *wizardFlags) run(command *cobra.Command) error {
 	w.UI, w.Proxy = wizard.New(w.accessible), setupProxy()
 	return setup.Run(command.Context(), w.Options)
-}
-
-// setupProxy lends the proxy to a command that reports on servers in its own words.
-func setupProxy() setup.Proxy {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
-	return setup.Proxy{
-		Inspect: func(ctx context.Context, cfg *configs.Config) (ipc.Update, error) {
-			return proxy.Inspect(ctx, cfg, version)
-		},
-		ListCost: proxy.ListCost, CheckCommand: process.CheckCommand,
-		LookPath: func(s configs.Server) (string, error) {
-			return process.LookPath(process.Spec{Command: s.Command, Env: s.Env, Dir: s.Cwd})
-		},
-	}
 }

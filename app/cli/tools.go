@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -12,9 +11,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy"
 	"spine/proxy/wire"
+	"spine/views/report"
 	"spine/views/widget"
 )
 
@@ -30,7 +31,12 @@ func toolsCommand(o *options) *cobra.Command {
 		Long: "Starts the servers and lists their tools: what each does to the world and why spine thinks so,\n" +
 			"what it costs in tokens, and whether it is held or hidden. Exits with 1 if a server does not start.",
 		Example: "  spine tools\n  spine tools --json | jq -r '.[].listed_as'\n  spine tools --search 'open a pull request'",
-		Args:    cobra.NoArgs,
+		Args: checked(func(command *cobra.Command) error {
+			if command.Flags().Changed("search") && strings.TrimSpace(query) == "" {
+				return fmt.Errorf("--search needs a request, such as --search %q", "read a file")
+			}
+			return nil
+		}),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return o.withBriefProxy(command, func(ctx context.Context, p *proxy.Proxy) error {
 				p.Connect(ctx)
@@ -39,10 +45,10 @@ func toolsCommand(o *options) *cobra.Command {
 				switch {
 				case ctx.Err() != nil:
 					return context.Cause(ctx)
-				case command.Flags().Changed("search"):
+				case query != "":
 					err = printRanking(ctx, command, p, query, asJSON)
 				case asJSON:
-					err = printJSON(out, *p.State(ipc.TopicTools).Tools)
+					err = report.To(out).JSON(*p.State(ipc.TopicTools).Tools)
 				default:
 					err = printTools(out, *p.State(ipc.TopicTools).Tools, p.ListCost())
 				}
@@ -53,21 +59,6 @@ func toolsCommand(o *options) *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	command.Flags().StringVar(&query, "search", "", "rank the tools for this request, as the router would")
 	return command
-}
-
-// withBriefProxy runs use on a proxy whose log keeps out of the command's output.
-func (o *options) withBriefProxy(command *cobra.Command, use func(context.Context, *proxy.Proxy) error) error {
-	cfg, err := o.load()
-	if err != nil {
-		return err
-	}
-	return withProxy(command.Context(), cfg, proxy.Options{Brief: true}, use)
-}
-
-func printJSON(out io.Writer, value any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }
 
 func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
@@ -88,8 +79,8 @@ func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
 }
 
 func printRanking(ctx context.Context, command *cobra.Command, p *proxy.Proxy, query string, asJSON bool) error {
-	if strings.TrimSpace(query) == "" {
-		return fmt.Errorf("--search needs a request, such as --search %q", "read a file")
+	if model := p.Config().Routing.EmbeddingModel; model == configs.DefaultModel && checkModel(model) != nil {
+		command.PrintErrln("spine: downloading the model first (91 MB); 'spine model install' shows the progress")
 	}
 	matches, err := p.Search(ctx, query)
 	if ctx.Err() != nil {
@@ -113,21 +104,10 @@ func printRanking(ctx context.Context, command *cobra.Command, p *proxy.Proxy, q
 		}
 	}
 	if asJSON {
-		return printJSON(command.OutOrStdout(), ranking)
+		return report.To(command.OutOrStdout()).JSON(ranking)
 	}
 	if len(matches) == 0 {
 		fmt.Fprintln(table, "No tool matches.")
 	}
 	return table.Flush()
-}
-
-// reportServers names the servers that do not work.
-func reportServers(out io.Writer, servers []ipc.Server) (err error) {
-	for _, server := range servers {
-		if server.Error != "" {
-			fmt.Fprintf(out, "spine: server %s: %s\n", widget.Safe(server.Name), widget.SafeLines(server.Error))
-			err = exitCode(1)
-		}
-	}
-	return err
 }

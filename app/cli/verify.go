@@ -22,11 +22,16 @@ func verifyCommand(o *options) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			cfg, err := o.load()
-			if err == nil {
-				err = checkCommands(cfg)
+			if err != nil {
+				return err
+			}
+			for _, server := range cfg.Servers {
+				if refused := checkCommand(cfg, server); refused != nil {
+					err = errors.Join(err, fmt.Errorf("%s: server %s: %w", cfg.Path, server.Name, refused))
+				}
 			}
 			if err != nil {
-				return errors.New(widget.SafeLines(err.Error()))
+				return err
 			}
 			printConfig(wizard.NewPrinter(command.OutOrStdout()), cfg)
 			return nil
@@ -34,19 +39,14 @@ func verifyCommand(o *options) *cobra.Command {
 	}
 }
 
-// checkCommands applies the command guard to every server that would be started.
-func checkCommands(cfg *configs.Config) error {
-	var refused []error
-	for _, server := range cfg.Servers {
-		command, unset := configs.Expand(server.Command)
-		if !server.Enabled || server.Transport != configs.TransportStdio || unset != nil {
-			continue
-		}
-		if err := process.CheckCommand(command, cfg.Security.AllowedCommands); err != nil {
-			refused = append(refused, fmt.Errorf("%s: server %s: %w", cfg.Path, server.Name, err))
-		}
+// checkCommand applies the command guard to a server that would be started,
+// unless its command is a variable that is not set here.
+func checkCommand(cfg *configs.Config, server configs.Server) error {
+	command, unset := configs.Expand(server.Command)
+	if server.Enabled && server.Transport == configs.TransportStdio && unset == nil {
+		return process.CheckCommand(command, cfg.Security.AllowedCommands)
 	}
-	return errors.Join(refused...)
+	return nil
 }
 
 func printConfig(p wizard.Printer, cfg *configs.Config) {

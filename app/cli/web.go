@@ -8,12 +8,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,7 +34,7 @@ func webCommand(o *options) *cobra.Command {
 	port := command.Flags().Uint16P("port", "p", 8777, "the port to listen on; 0 picks a free one")
 	host := command.Flags().String("host", "127.0.0.1", "the address to listen on")
 	return o.reading(command, func(ctx context.Context, trail *store.Store, cfg *configs.Config) error {
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilStopped(ctx)
 		defer stop()
 		// Its own token, so that one that sits in a browser cannot call tools.
 		token, err := gate.Token(filepath.Join(configs.UserDirs().Data, "web.token"))

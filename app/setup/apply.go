@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -84,22 +84,23 @@ func (r *run) connect(f *file, cfg *configs.Config) (change rewrite, err error) 
 			change.removed, variables = append(change.removed, o.entry), append(variables, o.variables...)
 		}
 	}
-	spine, present := f.spineEntry(r.Path, variables, func(path string) bool {
-		return slices.ContainsFunc(cfg.Servers, func(s configs.Server) bool { return r.Proxy.OutOfSight(s, path) != "" })
-	})
-	for _, e := range f.entries {
+	replaced := slices.DeleteFunc(slices.Clone(f.entries), func(e entry) bool {
 		config, isSpine := e.runsSpine()
-		switch {
-		case e.name == entryName && present:
-		case isSpine && !r.another(config):
+		return !isSpine || r.another(config)
+	})
+	spine := r.withPath(f.launchFor(r.Path, replaced, variables), f.Client, cfg)
+	change.added = !f.has(spine)
+	for _, e := range replaced {
+		if e.name != entryName || change.added {
 			change.removed = append(change.removed, e.name)
-		case e.name == entryName && !slices.Contains(change.removed, e.name):
-			return change, fmt.Errorf("%s has a server named %s that stays there: rename it in %s", f.Title, entryName, f.Path)
 		}
 	}
 	var add []entry
-	if change.added = !present; change.added {
-		add = append(add, spine)
+	if change.added {
+		if _, taken := f.entry(entryName); taken && !slices.Contains(change.removed, entryName) {
+			return change, fmt.Errorf("%s has a server named %s that stays there: rename it in %s", f.Title, entryName, f.Path)
+		}
+		add = append(add, entry{name: entryName, source: f.format.source(configs.Text(f.data), entryName, spine)})
 	}
 	if change.added || len(change.removed) > 0 {
 		change.text, err = f.edited(change.removed, add)
@@ -107,56 +108,13 @@ func (r *run) connect(f *file, cfg *configs.Config) (change rewrite, err error) 
 	return change, err
 }
 
-// show prints the diffs, with credentials hidden.
-func (r *run) show(d *draft, rewrites []rewrite) {
-	var secrets []string
-	for _, text := range [][]byte{r.previous, d.text} {
-		if cfg, err := configs.Parse(r.Path, text); err == nil {
-			secrets = append(secrets, cfg.Credentials()...)
-		}
+// withPath gives a desktop app's entry this terminal's PATH if a server needs it.
+func (r *run) withPath(l launch, client Client, cfg *configs.Config) launch {
+	unseen := func(s configs.Server) bool { return r.Proxy.OutOfSight(s, l.Env["PATH"]) != "" }
+	if client.ID == DefaultClient && slices.ContainsFunc(cfg.Servers, unseen) {
+		l.Env = texts(l.Env, map[string]string{"PATH": os.Getenv("PATH")})
 	}
-	for _, f := range r.files {
-		secrets = append(secrets, secretsUnder("", f.document)...)
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		if !strings.Contains(secret, "${") {
-			escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(secret)
-			pairs = append(pairs, secret, "[hidden]", escaped, "[hidden]")
-		}
-	}
-	hide := strings.NewReplacer(pairs...)
-	diff := func(path string, before, after []byte) {
-		if before = configs.Text(before); !bytes.Equal(before, after) {
-			r.UI.Diff(path, hide.Replace(string(before)), hide.Replace(string(after)))
-		}
-	}
-	diff(r.Path, r.previous, d.text)
-	for _, change := range rewrites {
-		diff(change.Path, change.data, change.text)
-	}
-}
-
-// secretsUnder finds the credentials in a part of a client's file.
-func secretsUnder(name string, node any) (found []string) {
-	switch node := node.(type) {
-	case string:
-		return configs.SecretsIn(name, node)
-	case map[string]any:
-		for key, child := range node {
-			found = append(found, secretsUnder(key, child)...)
-		}
-	case []any:
-		flag := ""
-		for _, child := range node {
-			found = append(found, secretsUnder(flag, child)...)
-			if flag, _ = child.(string); !strings.HasPrefix(flag, "-") {
-				flag = ""
-			}
-		}
-	}
-	return found
+	return l
 }
 
 // save writes the clients' files last, so that at every step each server is
@@ -196,9 +154,6 @@ func (r *run) save(d *draft, cfg *configs.Config, rewrites []rewrite) error {
 		}
 		r.UI.Line(wizard.Good, f.Title, "now starts spine", backupNote(copied)...)
 	}
-	if exists(backupPath("")) {
-		r.UI.Line(wizard.Note, "Backups", backupPath(""))
-	}
 	return nil
 }
 
@@ -206,7 +161,7 @@ func backupNote(path string) []string {
 	if path == "" {
 		return nil
 	}
-	return []string{"backup: " + filepath.Base(path)}
+	return []string{"backup: " + path}
 }
 
 func (r *run) sayNext(cfg *configs.Config, rewrites []rewrite) {

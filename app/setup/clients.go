@@ -1,5 +1,3 @@
-// Package setup puts spine in front of the servers that a person's MCP clients
-// already have, and takes it out again. Its types belong to one goroutine.
 package setup
 
 import (

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"cmp"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -208,53 +207,4 @@ func placed(s configs.Server) configs.Server {
 		s.Command = s.Cwd + "/" + s.Command
 	}
 	return s
-}
-
-// program returns a command's name, without folder, case or Windows extension.
-func program(command string) string {
-	name := strings.ToLower(path.Base(strings.ReplaceAll(command, `\`, "/")))
-	if extension := path.Ext(name); slices.Contains([]string{".exe", ".cmd", ".bat"}, extension) {
-		return strings.TrimSuffix(name, extension)
-	}
-	return name
-}
-
-// unwrapCmd undoes "cmd /c", which clients on Windows need to start npx, and spine does not.
-func unwrapCmd(command string, args []string) (string, []string, error) {
-	at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/c") })
-	if program(command) != "cmd" || at < 0 || at == len(args)-1 {
-		return command, args, nil
-	}
-	words := args[at+1:]
-	if line := strings.Join(words, " "); strings.ContainsAny(line, "&|<>^") || strings.Count(line, "%") > 1 {
-		return "", nil, errors.New("its command line needs cmd.exe, and spine starts no shell")
-	}
-	if len(words) == 1 && !configs.Match(`?:\*.[ceb][mxa][det]`, strings.ToLower(words[0])) {
-		return splitLine(words[0], nil)
-	}
-	return words[0], append([]string(nil), words[1:]...), nil
-}
-
-// splitCommand takes apart a command that holds its own arguments, as Cursor's
-// install links write it. A program's path may have spaces too.
-func splitCommand(command string, args []string) (string, []string, error) {
-	first, _, several := strings.Cut(strings.TrimSpace(command), " ")
-	if !several || exists(command) || strings.ContainsAny(first, `/\`) && first[0] != '"' && !exists(first) {
-		return command, args, nil
-	}
-	if strings.ContainsAny(command, "'&|<>") {
-		return "", nil, errors.New("its command line may need a shell: move the arguments to args")
-	}
-	return splitLine(command, args)
-}
-
-// splitLine reads a line of words, which may be in double quotes, before args.
-func splitLine(line string, args []string) (string, []string, error) {
-	reader := csv.NewReader(strings.NewReader(strings.TrimSpace(line)))
-	reader.Comma, reader.TrimLeadingSpace = ' ', true
-	words, err := reader.Read()
-	if err != nil {
-		return "", nil, errors.New("the quotes in its command line need a shell, and spine starts none")
-	}
-	return words[0], slices.Concat(words[1:], args), nil
 }

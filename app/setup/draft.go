@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -98,9 +97,10 @@ func (d *draft) add(server configs.Server, origin string) (name string, err erro
 }
 
 // sameLaunch reports whether a server of the config is the one that an
-// entry starts, even if its tokens have moved to the vault.
+// entry starts, even if its tokens have moved to the vault. An entry that names
+// no folder fits any.
 func sameLaunch(have, want configs.Server) bool {
-	if filepath.IsAbs(want.Cwd) && filepath.Clean(want.Cwd) != have.Cwd {
+	if want.Cwd != "" && want.Cwd != clientDir && configs.Resolve("", want.Cwd) != configs.Resolve("", have.Cwd) {
 		return false
 	}
 	if expanded, err := have.Expanded(); err == nil {

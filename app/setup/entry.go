@@ -59,29 +59,22 @@ func sameFile(a, b string) bool {
 	return a == b || os.SameFile(first, second)
 }
 
-// spineEntry returns the entry for this file, and whether it has it already.
-// The variables of an earlier one are kept.
-func (f *file) spineEntry(config string, variables []string, lacksPath func(path string) bool) (e entry, present bool) {
+// launchFor returns the entry that this client needs. It keeps the variables of
+// the entries that it replaces, and hands on those that the servers need.
+func (f *file) launchFor(config string, replaced []entry, variables []string) launch {
 	l := newLaunch(config)
-	old, _ := f.entry(entryName)
-	was, _ := old.decode()
-	_, replaces := old.runsSpine()
-	if replaces {
-		l.Env, variables = texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)
+	for _, e := range replaced {
+		was, _ := e.decode()
+		l.Type, l.Env, variables = was.Type, texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)
 	}
-	if f.ID == DefaultClient && lacksPath(l.Env["PATH"]) {
-		l.Env = texts(l.Env, map[string]string{"PATH": os.Getenv("PATH")})
+	if f.ID == "vscode" {
+		l.Type = "stdio"
 	}
 	for _, e := range f.entries { // Codex must wait as long for spine as it did for any server
 		fields, _ := e.decode()
 		if seconds, _ := fields.ToolTimeout.Float64(); seconds > codexTimeout {
 			l.Timeout = max(l.Timeout, seconds)
 		}
-	}
-	timeout, _ := was.ToolTimeout.Float64()
-	l.Type = was.Type
-	if f.ID == "vscode" {
-		l.Type = "stdio"
 	}
 	slices.Sort(variables)
 	for _, name := range slices.Compact(variables) {
@@ -91,9 +84,16 @@ func (f *file) spineEntry(config string, variables []string, lacksPath func(path
 			l.EnvVars = append(l.EnvVars, name)
 		}
 	}
-	present = was.Command == l.Command && slices.Equal(was.args(), l.Args) && timeout >= l.Timeout &&
+	return l
+}
+
+// has reports whether the client already starts spine in this way.
+func (f *file) has(l launch) bool {
+	e, _ := f.entry(entryName)
+	was, _ := e.decode()
+	timeout, _ := was.ToolTimeout.Float64()
+	return !was.off() && was.Command == l.Command && slices.Equal(was.args(), l.Args) && timeout >= l.Timeout &&
 		maps.Equal(texts(was.Env), l.Env) && slices.Equal(slices.Sorted(slices.Values(was.EnvVars)), l.EnvVars)
-	return entry{name: entryName, source: f.format.source(configs.Text(f.data), entryName, l)}, present
 }
 
 // runsSpine reports whether an entry starts spine, or the Python program that it

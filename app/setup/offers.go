@@ -70,8 +70,8 @@ func (r *run) gather(f *file, cfg *configs.Config) error {
 		if slices.Contains(excluded, any(e.name)) || allowed != nil && !slices.Contains(allowed, any(e.name)) {
 			err = errors.New("it is switched off")
 		}
-		if expanded, unset := result.server.Expanded(); err == nil && unset == nil && expanded.Transport == configs.TransportStdio {
-			err = r.Proxy.CheckCommand(expanded.Command, cfg.Security.AllowedCommands)
+		if err == nil {
+			err = r.Proxy.CheckCommand(cfg, result.server)
 		}
 		if err == nil {
 			_, err = (&draft{path: r.Path}).add(result.server, f.ID)

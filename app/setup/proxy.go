@@ -19,8 +19,8 @@ type Proxy struct {
 	Inspect func(context.Context, *configs.Config) (ipc.Update, error)
 	// ListCost returns the tokens of the tool list, from that cache.
 	ListCost func(*configs.Config) (int, error)
-	// CheckCommand is the command guard.
-	CheckCommand func(command string, allowed []string) error
+	// CheckCommand applies a config's command guard to a server.
+	CheckCommand func(*configs.Config, configs.Server) error
 	// LookPath finds the program of an expanded server, as a start would.
 	LookPath func(configs.Server) (string, error)
 }
@@ -32,8 +32,8 @@ const desktopPath = "/usr/bin:/bin:/usr/sbin:/sbin"
 // OutOfSight returns the program of a server if it is found from here, but not
 // from a desktop app that gives spine this PATH, or none.
 func (p Proxy) OutOfSight(server configs.Server, path string) string {
-	server, unset := server.Expanded()
-	if unset != nil || !server.Enabled || server.Transport != configs.TransportStdio || runtime.GOOS == "windows" {
+	server, _ = server.Expanded() // a secret that is not stored yet has no bearing on the program
+	if !server.Enabled || server.Transport != configs.TransportStdio || runtime.GOOS == "windows" {
 		return ""
 	}
 	program, _ := p.LookPath(server)

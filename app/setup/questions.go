@@ -78,8 +78,8 @@ func (r *run) askSettings(tools []ipc.Tool) error {
 	r.askRoots(cfg)
 	r.askApprovals(cfg, tools)
 	budget := r.UI.Budget(cfg.TokenBudget)
-	change(r, "token_budget.daily_limit", cfg.TokenBudget.DailyLimit, budget.DailyLimit)
-	change(r, "token_budget.action", cfg.TokenBudget.Action, budget.Action)
+	setIfChanged(r, "token_budget.daily_limit", cfg.TokenBudget.DailyLimit, budget.DailyLimit)
+	setIfChanged(r, "token_budget.action", cfg.TokenBudget.Action, budget.Action)
 	if err := r.askTokens(*cfg); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (r *run) askSettings(tools []ipc.Tool) error {
 	return r.UI.Err()
 }
 
-func change[T comparable](r *run, key string, was, now T) {
+func setIfChanged[T comparable](r *run, key string, was, now T) {
 	if was != now {
 		r.answers = append(r.answers, func(d *draft) { d.set(key, now) })
 	}
@@ -140,7 +140,7 @@ func (r *run) askApprovals(cfg *configs.Config, tools []ipc.Tool) {
 		choices[i] = wizard.Choice{Name: tool.Name, Detail: tool.Server + ", " + tool.Effect, Ticked: tool.Approval}
 	}
 	hold := r.UI.Approvals(cfg.Approvals.ConfirmDestructive, choices)
-	change(r, "approvals.confirm_destructive", cfg.Approvals.ConfirmDestructive, hold)
+	setIfChanged(r, "approvals.confirm_destructive", cfg.Approvals.ConfirmDestructive, hold)
 	for i, tool := range tools {
 		if ticked := choices[i].Ticked; ticked != tool.Approval {
 			r.answers = append(r.answers, func(d *draft) { d.rule(tool.Server, tool.Name, configs.Rule{RequireConfirmation: &ticked}) })
@@ -165,7 +165,7 @@ func (r *run) askTokens(cfg configs.Config) (err error) {
 	if !r.UI.Routing(maxTools > 0, listed, costs[picked], cost(picked, listed)) {
 		listed = 0
 	}
-	change(r, "minifier.level", level, picked)
-	change(r, "routing.max_tools", maxTools, listed)
+	setIfChanged(r, "minifier.level", level, picked)
+	setIfChanged(r, "routing.max_tools", maxTools, listed)
 	return err
 }

@@ -1,3 +1,5 @@
+// Package setup puts spine in front of the servers that a person's MCP clients
+// already have, and takes it out again. Its types belong to one goroutine.
 package setup
 
 import (
@@ -114,8 +116,12 @@ func (r *run) readClients() error {
 // keepMovedServers carries the old config's servers into a new one if a client
 // runs it, since they are then in no other place.
 func (r *run) keepMovedServers() error {
+	if !slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(r.Path) }) {
+		return nil
+	}
 	old, invalid := configs.Parse(r.Path, r.previous)
-	if invalid != nil || !slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(r.Path) }) {
+	if invalid != nil {
+		r.UI.Line(wizard.Warn, "Config", "does not load, so its servers are not kept: copy them from its backup")
 		return nil
 	}
 	for _, server := range old.Servers {

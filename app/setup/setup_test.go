@@ -80,8 +80,8 @@ func (m *machine) quick(force bool, ids ...string) error {
 			Inspect: func(context.Context, *configs.Config) (ipc.Update, error) {
 				return ipc.Update{Servers: new([]ipc.Server), Tools: new([]ipc.Tool)}, nil
 			},
-			CheckCommand: func(command string, _ []string) error {
-				return map[string]error{"bash": errors.New("it is a shell")}[command]
+			CheckCommand: func(_ *configs.Config, s configs.Server) error {
+				return map[string]error{"bash": errors.New("it is a shell")}[s.Command]
 			},
 			LookPath: func(s configs.Server) (string, error) {
 				if s.Command == "rare" && s.Env["PATH"] == desktopPath {
@@ -223,6 +223,47 @@ func TestAnEntryWithAnotherConfigIsNotDisplaced(t *testing.T) {
 	}
 }
 
+func TestTheNewEntryKeepsTheVariablesOfThePythonProgramsEntry(t *testing.T) {
+	m := newMachine(t)
+	m.write(DefaultClient, `{"mcpServers": {"proxy": {"command": "mcp-spine", "args": ["serve"], "env": {"REGION": "eu"}}}}`)
+	m.must(m.quick(false))
+	if m.names(DefaultClient) != "spine" || Connections()[0].Env["REGION"] != "eu" {
+		t.Error(m.text(DefaultClient))
+	}
+}
+
+func TestServersDoNotMoveBehindAnEntryThatIsSwitchedOff(t *testing.T) {
+	m := newMachine(t)
+	m.must(m.quick(false))
+	m.write(DefaultClient, strings.Replace(m.text(DefaultClient), `"spine": {`, `"a": {"command": "a"}, "spine": {"disabled": true,`, 1))
+	if m.must(m.quick(false)); !Connections()[0].Runs(configs.UserFile()) {
+		t.Error(m.text(DefaultClient))
+	}
+}
+
+func TestServersThatDifferOnlyByFolderStayApart(t *testing.T) {
+	for _, folders := range [][2]string{{"a", "b"}, {"~/a", "~/b"}} {
+		m := newMachine(t)
+		for i, id := range []string{"cursor", "windsurf"} {
+			m.write(id, `{"mcpServers": {"git": {"command": "x", "cwd": "`+folders[i]+`"}}}`)
+		}
+		m.must(m.quick(false, "cursor", "windsurf"))
+		m.undo()
+		if m.must(m.quick(false, "cursor", "windsurf")); len(m.config().Servers) != 2 {
+			t.Errorf("%s give %+v", folders, m.config().Servers)
+		}
+	}
+}
+
+func TestForceSaysWhenServersCannotBeKept(t *testing.T) {
+	m := newMachine(t)
+	m.must(m.quick(false))
+	m.must(os.WriteFile(configs.UserFile(), []byte("[[servers]]\nnam = 'a'"), 0o600))
+	if m.must(m.quick(true)); !strings.Contains(m.said.String(), "its servers are not kept") {
+		t.Error(m.said.String())
+	}
+}
+
 func TestClientsShareOneConfig(t *testing.T) {
 	m := newMachine(t)
 	m.write(DefaultClient, `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "y"}}}`)
@@ -322,8 +363,8 @@ func TestADesktopAppGetsThePathThatItLacks(t *testing.T) {
 	if Connections()[0].Env["PATH"] != "" {
 		t.Error("PATH is set without need")
 	}
-	m.write("cursor", `{"mcpServers": {"a": {"command": "rare"}}}`)
-	m.must(m.quick(false, DefaultClient, "cursor"))
+	m.write("claude-code", `{"mcpServers": {"a": {"command": "rare", "args": ["${NOT_SET_HERE}"]}}}`)
+	m.must(m.quick(false, DefaultClient, "claude-code"))
 	if env := Connections()[0].Env; env["PATH"] != os.Getenv("PATH") || env["SPINE_HOME"] != os.Getenv("SPINE_HOME") {
 		t.Errorf("the entry's environment is %v", env)
 	}

@@ -19,11 +19,9 @@ type tomlFormat string
 func (t tomlFormat) table() string { return string(t) }
 
 func (tomlFormat) decode(text []byte) (map[string]any, error) {
-	var document map[string]any
-	err := toml.Unmarshal(text, &document)
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		return nil, fmt.Errorf("invalid TOML at line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
+	document, err := configs.DecodeTOML("", text)
+	if syntax, ok := errors.AsType[*configs.Error](err); ok {
+		return nil, fmt.Errorf("invalid TOML at line %d: %s", syntax.Line, syntax.Message)
 	}
 	return document, err
 }

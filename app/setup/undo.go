@@ -1,78 +1,14 @@
 package setup
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"time"
 
 	"spine/configs"
 	"spine/views/wizard"
 )
-
-// step records one change to a client's file, for Undo.
-type step struct {
-	Client  string   `json:"client"`
-	Path    string   `json:"path"`
-	Backup  string   `json:"backup,omitempty"` // none if there was no file
-	Written string   `json:"written_sha256"`
-	Removed []string `json:"removed"`
-	Added   bool     `json:"added_spine"`
-}
-
-func backupPath(name string) string { return filepath.Join(configs.UserDirs().Data, "backups", name) }
-
-// backUp copies a file's content, if it has any, to where only its owner can read it.
-func backUp(owner, path string, data []byte) (string, error) {
-	if data == nil {
-		return "", nil
-	}
-	copied := backupPath(time.Now().Format("20060102-150405.000") + "-" + owner + filepath.Ext(path))
-	return copied, configs.Replace(copied, data, nil)
-}
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
-// journal is the list of steps, oldest first.
-type journal struct {
-	steps []step
-	data  []byte
-}
-
-func readJournal() (j journal, err error) {
-	if j.data, err = readOptional(backupPath("undo.json")); j.data != nil && err == nil {
-		if err := json.Unmarshal(j.data, &j.steps); err != nil {
-			return j, fmt.Errorf("%s: %w", backupPath("undo.json"), err)
-		}
-	}
-	return j, err
-}
-
-func (j *journal) save(steps []step) error {
-	data, _ := json.MarshalIndent(steps, "", "  ")
-	err := configs.Replace(backupPath("undo.json"), data, j.data)
-	j.steps, j.data = steps, data
-	return err
-}
-
-// save backs the file up and records the change, and only then makes it.
-func (c rewrite) save() (backup string, err error) {
-	j, err := readJournal()
-	if err != nil {
-		return "", err
-	}
-	if backup, err = backUp(c.ID, c.Path, c.data); err != nil {
-		return "", err
-	}
-	if err := j.save(append(j.steps, step{c.ID, c.Path, backup, digest(c.text), c.removed, c.added})); err != nil {
-		return "", err
-	}
-	return backup, configs.Replace(c.Path, c.text, c.data)
-}
 
 // Undo puts the servers back into these clients, or into all. It keeps whatever
 // else has changed in their files since, and leaves the config alone.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"charm.land/lipgloss/v2"
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
 
+	"spine/themes"
 	"spine/views/widget"
 )
 
@@ -76,17 +76,5 @@ func (p Printer) Line(mark Mark, topic, text string, more ...string) {
 // Diff shows how a file would change.
 func (p Printer) Diff(path, before, after string) {
 	p.Heading(path)
-	_, hunks, _ := strings.Cut(udiff.Unified("", "", before, after), "\n@@")
-	for line := range strings.Lines("@@" + hunks) {
-		style := lipgloss.NewStyle()
-		switch line[0] {
-		case '+':
-			style = style.Foreground(lipgloss.Green)
-		case '-':
-			style = style.Foreground(lipgloss.Red)
-		case '@', '\\':
-			style = style.Faint(true)
-		}
-		fmt.Fprintln(p.out, style.Render(widget.SafeLines(strings.TrimRight(line, "\r\n"))))
-	}
+	fmt.Fprintln(p.out, widget.Diff(before, after).Paint(themes.Named("ansi", true)))
 }
