@@ -44,15 +44,19 @@ func (w watched) must(err error) {
 
 func (w watched) write(path, text string) { w.must(os.WriteFile(path, []byte(text), 0o600)) }
 
+// expect fails at any other config. It passes over other errors, since on a busy
+// machine the test's own save may be seen half-written.
 func (w watched) expect(part string) {
 	w.Helper()
-	select {
-	case got := <-w.reports:
-		if !strings.Contains(got, part) {
+	for got, limit := "", time.After(time.Minute); !strings.Contains(got, part); {
+		if strings.HasPrefix(got, "level") {
 			w.Fatalf("reported %q, want %q", got, part)
 		}
-	case <-time.After(time.Minute):
-		w.Fatalf("no report of %q", part)
+		select {
+		case got = <-w.reports:
+		case <-limit:
+			w.Fatalf("no report of %q after %q", part, got)
+		}
 	}
 }
 

@@ -76,9 +76,7 @@ func TestThePythonProgramsOwnConfigLoads(t *testing.T) {
 	u := newUser(t)
 	command := u.Command()
 	command.Path, command.Args = need.Peer(t, "python-old/bin/mcp-spine"), []string{"mcp-spine", "init"}
-	if output, err := command.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	u.finish(command, harness.Patience, 0)
 	u.run("", "verify", 0, "is valid")
 }
 

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"spine/app/e2e/harness"
 )
@@ -69,12 +70,24 @@ func (u user) run(input, args string, code int, says ...string) string {
 	u.t.Helper()
 	command := u.Command(strings.Fields(args)...)
 	command.Stdin = strings.NewReader(input)
-	output, _ := command.CombinedOutput()
-	if command.ProcessState.ExitCode() != code {
-		u.t.Fatalf("spine %s: %v, want %d:\n%s", args, command.ProcessState, code, output)
+	output := u.finish(command, harness.Patience, code)
+	u.holds(output, says...)
+	return output
+}
+
+// finish returns all that a command prints. It must exit with code within limit.
+func (u user) finish(command *exec.Cmd, limit time.Duration, code int) string {
+	u.t.Helper()
+	var output strings.Builder
+	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, harness.Patience
+	if err := command.Start(); err != nil {
+		u.t.Fatal(err)
 	}
-	u.holds(string(output), says...)
-	return string(output)
+	defer time.AfterFunc(limit, func() { _ = command.Process.Kill() }).Stop()
+	if _ = command.Wait(); command.ProcessState.ExitCode() != code {
+		u.t.Fatalf("%q: %v, want %d:\n%s", command.Args, command.ProcessState, code, output.String())
+	}
+	return output.String()
 }
 
 func (u user) holds(text string, parts ...string) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/tidwall/gjson"
@@ -17,17 +18,17 @@ import (
 	"spine/app/e2e/need"
 )
 
-// noTrim spares the tests a second compilation of every dependency.
-const noTrim = "TRIMPATH="
+const (
+	noTrim    = "TRIMPATH="      // spares the tests a second compilation of every dependency
+	buildTime = 10 * time.Minute // with nothing cached, on a busy machine
+)
 
 // do runs a program with the developer's environment.
 func (u user) do(dir, program string, args ...string) {
 	u.t.Helper()
 	command := exec.Command(need.Program(u.t, program), args...)
 	command.Dir = dir
-	if output, err := command.CombinedOutput(); err != nil {
-		u.t.Fatalf("%s %q: %v\n%s", program, args, err, output)
-	}
+	u.finish(command, buildTime, 0)
 }
 
 func newPackager(t *testing.T) user {
@@ -43,11 +44,7 @@ func (u user) mainJob(program, version string) {
 	installed := func(args ...string) string {
 		command := exec.Command(program, args...)
 		command.Env, command.Dir = u.Env, u.Files
-		output, err := command.CombinedOutput()
-		if err != nil {
-			u.t.Fatalf("spine %q: %v\n%s", args, err, output)
-		}
-		return string(output)
+		return u.finish(command, harness.Patience, 0)
 	}
 	u.holds(installed("--version"), version)
 	u.has(map[string]entry{"a": u.mock()})
@@ -86,10 +83,13 @@ func (u user) steadyFolder() string {
 	cache, err := os.UserCacheDir()
 	folder := filepath.Join(cache, "spine-test", fmt.Sprintf("clone-%.6x", sha256.Sum256([]byte(need.Root(u.t)))))
 	lock := flock.New(folder + ".lock")
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(folder), 0o755), lock.Lock(), os.RemoveAll(folder)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(folder), 0o755)); err != nil {
 		u.t.Fatal(err)
 	}
 	u.t.Cleanup(func() { lock.Close() })
+	if free, _ := lock.TryLock(); !free || os.RemoveAll(folder) != nil { // another run has it
+		return u.t.TempDir()
+	}
 	return folder
 }
 

@@ -98,10 +98,12 @@ def on_tool_response(tool_name, arguments, response):
 }
 
 func TestDeadline(t *testing.T) {
+	t.Parallel()
 	bothKinds(t, func(t *testing.T, k kind) {
+		t.Parallel()
 		r := k.rig(t, "def on_tool_call(tool_name, arguments):\n  while tool_name == 'spin': ('a' * 100000).upper()")
-		r.config.Plugins.Timeout = 1
-		r.refused(r.start().call("spin", `{}`), k.file("p")+":5", "deadline of 1s")
+		r.config.Plugins.Timeout = 3 // which a load must also meet, on a busy machine
+		r.refused(r.start().call("spin", `{}`), k.file("p")+":5", "deadline of 3s")
 		r.same(r.call("other", `{}`), `{}`)
 	})
 }
@@ -129,6 +131,8 @@ func TestNoCallSlipsThroughAReload(t *testing.T) {
 		r := k.rig(t, appends("v")).start()
 		ctx, stop := context.WithCancel(context.Background())
 		var callers sync.WaitGroup
+		defer callers.Wait()
+		defer stop()
 		for range 3 {
 			callers.Go(func() {
 				for ctx.Err() == nil {
@@ -180,7 +184,7 @@ func TestAFolderMayAppearLater(t *testing.T) {
 	_ = os.Mkdir(r.config.Plugins.Directory, 0o700)
 	r.write("p.star", appends("new"))
 	harness.Eventually(t, "the plugin", func() bool { return r.call("read", `{}`) == `{"by":"new"}` })
-	r.stage.Close()
+	r.close()
 	r.refused(r.call("read", `{}`), "shutting down")
 }
 
@@ -207,7 +211,7 @@ func TestLists(t *testing.T) {
 			if got := r.start().call("read", `{}`); !strings.Contains(got, test.want) {
 				t.Errorf("allow %q, deny %q: got %s, want %s", test.allow, test.deny, got, test.want)
 			}
-			r.stage.Close()
+			r.close()
 		}
 	})
 }
@@ -219,7 +223,7 @@ func TestListHooks(t *testing.T) {
   return [tool for tool in tools if tool["name"] != "delete"] + [{"name": "invented"}]`).start()
 		tools := []*call.Tool{tool("files", "read"), tool("files", "write"), tool("files", "delete")}
 		tools[1].Listed = "save"
-		r.same(fmt.Sprintf("%s", r.stage.Filter(context.Background(), tools)),
+		r.same(fmt.Sprintf("%s", r.filter(tools...)),
 			`[{ } { {"name":"write","n":1.50,"description":"save"}} {the plugin mine (`+k.file("p")+`) hides this tool }]`)
 		r.refused(r.call("delete", `{}`), "hides this tool")
 		r.has(r.trail(), "hides delete", "changed the definition of save", `"invented"`)
@@ -235,7 +239,7 @@ func TestAFailingListHookHidesEverything(t *testing.T) {
 	bothKinds(t, func(t *testing.T, k kind) {
 		for _, body := range []string{"return tools[9]", "return ['read']", "return ("} {
 			r := k.rig(t, "def on_tool_list(tools): "+body).start()
-			r.has(r.stage.Filter(context.Background(), []*call.Tool{tool("files", "read")})[0].Hidden, k.file("p")+":")
+			r.has(r.filter(tool("files", "read"))[0].Hidden, k.file("p")+":")
 			r.refused(r.call("read", `{}`), k.file("p")+":")
 		}
 	})

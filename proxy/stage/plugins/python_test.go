@@ -73,8 +73,9 @@ func TestPythonIsKeptFromTheProtocol(t *testing.T) {
 }
 
 func TestPythonIsRestarted(t *testing.T) {
+	t.Parallel()
 	r, read := diaryRig(t)
-	r.config.Plugins.Timeout = 1
+	r.config.Plugins.Timeout = 3 // which a load must also meet, on a busy machine
 	r.refused(r.start().call("exit", `{}`), "p.py:26: SystemExit: bye")
 	r.refused(r.call("crash", `{}`), "p.py:17", "exit status 3")
 	r.refused(r.call("locked", `{}`), "p.py:", "deadline")
@@ -85,11 +86,10 @@ func TestPythonIsRestarted(t *testing.T) {
 func TestACancelledCallLeavesPythonRunning(t *testing.T) {
 	r, read := diaryRig(t)
 	ctx, cancel := context.WithCancel(context.Background())
-	outcome := make(chan string)
-	go func() { outcome <- r.start().handler()(ctx, toolCall("gated", `{}`)).Outcome }()
+	outcome := r.inBackground(func() string { return r.start().handler()(ctx, toolCall("gated", `{}`)).Outcome })
 	harness.Eventually(t, "the hook", func() bool { return strings.Contains(read(), "waits") })
 	cancel()
-	r.same(<-outcome, store.OutcomeCancelled)
+	r.same(outcome(), store.OutcomeCancelled)
 	r.write("gate", "")
 	r.same(r.call("read", `{}`), `{"calls":2}`)
 }
@@ -97,11 +97,10 @@ func TestACancelledCallLeavesPythonRunning(t *testing.T) {
 func TestCloseEndsAHungPython(t *testing.T) {
 	r, read := diaryRig(t)
 	r.config.Plugins.Timeout = 3600
-	answer := make(chan string)
-	go func() { answer <- r.start().call("gated", `{}`) }()
+	answer := r.inBackground(func() string { return r.start().call("gated", `{}`) })
 	harness.Eventually(t, "the hook", func() bool { return strings.Contains(read(), "waits") })
-	r.stage.Close()
-	r.refused(<-answer)
+	r.close()
+	r.refused(answer())
 }
 
 func TestOneFileMayHoldSeveralPlugins(t *testing.T) {

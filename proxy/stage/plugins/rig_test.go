@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"spine/app/e2e/harness"
 	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/call"
@@ -32,7 +33,9 @@ type rig struct {
 
 // interpreter gets past a version manager's slow shim.
 var interpreter = sync.OnceValue(func() string {
-	path, _ := exec.Command(findPython(), "-c", "import sys; print(sys.executable)").Output()
+	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	defer cancel()
+	path, _ := exec.CommandContext(ctx, findPython(), "-c", "import sys; print(sys.executable)").Output()
 	return strings.TrimSpace(string(path))
 })
 
@@ -48,7 +51,7 @@ func newRig(t testing.TB, files ...string) *rig {
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)
 	}, func() { r.reloads.Add(1) })
-	t.Cleanup(r.stage.Close)
+	t.Cleanup(r.close)
 	return r
 }
 
@@ -61,6 +64,25 @@ func (r *rig) write(name, text string) {
 	if err := os.WriteFile(r.path(name), []byte(text), 0o600); err != nil {
 		r.Fatal(err)
 	}
+}
+
+// inBackground returns a bounded wait for what do returns.
+func (r *rig) inBackground(do func() string) (wait func() string) {
+	done := make(chan string, 1)
+	go func() { done <- do() }()
+	return func() string {
+		r.Helper()
+		harness.Eventually(r, "a call or a shutdown to end", func() bool { return len(done) > 0 })
+		return <-done
+	}
+}
+
+func (r *rig) close() { r.inBackground(func() string { r.stage.Close(); return "" })() }
+
+func (r *rig) filter(tools ...*call.Tool) []Verdict {
+	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	defer cancel()
+	return r.stage.Filter(ctx, tools)
 }
 
 func (r *rig) path(name string) string { return filepath.Join(r.config.Plugins.Directory, name) }
@@ -91,7 +113,9 @@ func toolCall(name, args string) *call.Call {
 
 // do returns the result or the error as JSON.
 func (r *rig) do(c *call.Call) string {
-	result := r.handler()(context.Background(), c)
+	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	defer cancel()
+	result := r.handler()(ctx, c)
 	return string(result.Body) + string(result.Error)
 }
 

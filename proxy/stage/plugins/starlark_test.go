@@ -103,7 +103,7 @@ func TestStarlarkPrintsOnceToTheLog(t *testing.T) {
 	slog.SetDefault(slog.New(slog.NewTextHandler(&log, nil)))
 	r := newRig(t, "p.star", "def on_tool_call(t, a):\n  print('hello')\n  a['b'] = 1\ndef on_shutdown(): print('goodbye')").start()
 	r.same(r.call("read", `{}`), `{"b":1}`)
-	r.stage.Close()
+	r.close()
 	if strings.Count(log.String(), "file=p.star text=hello") != 1 || !strings.Contains(log.String(), "goodbye") {
 		t.Error(log.String())
 	}
