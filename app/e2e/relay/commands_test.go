@@ -17,10 +17,7 @@ func TestCall(t *testing.T) {
 	h.Config(h.Mock("one", mock.Script{}), "[[security.tools]]\npattern = \"crash\"\nrequire_confirmation = true")
 	wantEqual(t, h.Run("call", "echo", "{\n \"n\": 9007199254740993\n}"), harness.Output{Stdout: `{"n":9007199254740993}` + "\n"})
 	wantEqual(t, gjson.Get(h.Run("call", "--json", "echo", `{"a":1}`).Stdout, "structuredContent.a").Int(), 1)
-	piped := h.Command("call", "echo", "-")
-	piped.Stdin = strings.NewReader("\ufeff{\"from\":\"stdin\"}\r\n")
-	output, _ := piped.Output()
-	wantIn(t, string(output), "stdin")
+	wantIn(t, outputOf(t, h.Command("call", "echo", "-"), strings.NewReader("\ufeff{\"from\":\"stdin\"}\r\n")), "stdin")
 
 	for says, args := range map[string][]string{
 		"not valid JSON": {"echo", "{a}"}, "must be a JSON object": {"echo", "[]"}, "The nearest is echo": {"ecco"},

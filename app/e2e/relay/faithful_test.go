@@ -3,11 +3,14 @@ package relay
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"spine/app/e2e/harness"
 	"spine/app/e2e/mock"
@@ -26,6 +29,27 @@ func withMock(t *testing.T, script mock.Script, config ...string) (*harness.Home
 	h := harness.NewHome(t)
 	h.Config(append([]string{h.Mock("one", script)}, config...)...)
 	return h, h.Serve()
+}
+
+// begin starts a command that is killed if it outlasts the tests' patience.
+func begin(t *testing.T, command *exec.Cmd) {
+	t.Helper()
+	command.WaitDelay = harness.Patience
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	limit := time.AfterFunc(2*harness.Patience, func() { _ = command.Process.Kill() })
+	t.Cleanup(func() { limit.Stop() })
+}
+
+// outputOf runs a command on this input, and returns its standard output.
+func outputOf(t *testing.T, command *exec.Cmd, input io.Reader) string {
+	t.Helper()
+	var output strings.Builder
+	command.Stdin, command.Stdout = input, &output
+	begin(t, command)
+	_ = command.Wait()
+	return output.String()
 }
 
 func wantIn(t *testing.T, got any, parts ...string) {
@@ -191,16 +215,14 @@ func TestAScriptsCallsArriveInOrderAndAreAnswered(t *testing.T) {
 		script += fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"%s_row","arguments":{"n":%[1]d}}}`+"\n", i, []string{"update", "get"}[i%2])
 	}
 	for start := range 2 {
-		command := h.Command("serve")
 		input, err := os.Open(h.Write("script.jsonl", script))
 		if err != nil {
 			t.Fatal(err)
 		}
-		command.Stdin = input
-		output, _ := command.Output()
+		output := outputOf(t, h.Command("serve"), input)
 		input.Close()
-		wantEqual(t, strings.Count(string(output), `"structuredContent"`), calls)
-		wantEqual(t, strings.HasPrefix(string(output), `{"jsonrpc":"2.0","id":"hello"`), true)
+		wantEqual(t, strings.Count(output, `"structuredContent"`), calls)
+		wantEqual(t, strings.HasPrefix(output, `{"jsonrpc":"2.0","id":"hello"`), true)
 		for i, line := range h.Received("one", "tools/call")[start*calls:] {
 			wantIn(t, line, fmt.Sprintf(`"n":%d}`, i))
 		}

@@ -80,9 +80,10 @@ func TestAClientThatStopsReadingIsGivenUp(t *testing.T) {
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	in, _ := command.StdinPipe()
-	if _, err := command.StdoutPipe(); err != nil || command.Start() != nil {
-		t.Fatal("spine did not start")
+	if _, err := command.StdoutPipe(); err != nil {
+		t.Fatal(err)
 	}
+	begin(t, command)
 	fmt.Fprintln(in, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`)
 	id := strings.Repeat("i", 8<<20) // which each answer repeats
 	for range 80 {

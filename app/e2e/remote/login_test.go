@@ -16,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"golang.org/x/oauth2"
 
@@ -155,6 +156,7 @@ func loginBy(t *testing.T, home *harness.Home, visit func(address string, stdin 
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
+	defer time.AfterFunc(2*harness.Patience, func() { _ = command.Process.Kill() }).Stop()
 	var said string
 	for lines := bufio.NewScanner(stdout); lines.Scan(); said += lines.Text() + "\n" {
 		if line := strings.TrimSpace(lines.Text()); strings.HasPrefix(line, "http") {
