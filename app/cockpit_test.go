@@ -308,7 +308,8 @@ func TestRowsThatTheBusNeverCarriedAppear(t *testing.T) {
 }
 
 func TestFiguresIncludeTheLastCallOfABurst(t *testing.T) {
-	for gap := 300 * time.Millisecond; gap < 600*time.Millisecond; gap += 20 * time.Millisecond {
+	// The second call comes just before a refresh is settled on, and just before one runs.
+	for _, gap := range []time.Duration{refreshTime - 120*time.Millisecond, refreshTime - 20*time.Millisecond} {
 		inRig(t, busyConfig, func(r *rig) {
 			r.open(80, 24)
 			r.attach("p1", 1, "claude-ai")
