@@ -9,7 +9,7 @@ import (
 // assignmentKeywords end the names that secrets are assigned to.
 func assignmentKeywords() (keywords []keyword) {
 	for kind, names := range map[string]string{
-		kindPassword: "password passwd passphrase passwort pwd _pass -pass requirepass",
+		kindPassword: "password passwd passphrase passwort pwd pass _pass -pass requirepass",
 		kindKey:      "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey signingkey encryptionkey &sig -signature",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -24,6 +24,8 @@ const (
 	nameEndings = " key accesskey base keybase value string str data prod production dev staging test live "
 	// keyOwners make a secret of a name that ends in "key".
 	keyOwners = " api access private auth master signing encryption app application license licence client service admin account subscription role session hmac jwt aes deploy consumer shared openai anthropic stripe azure "
+	// keyUses are what a key in the environment is for when it is no credential.
+	keyUses = " public pub publishable site gpg pgp cache lock sort partition primary object idempotency project "
 	// tokenUses are what a token is for when it is no credential.
 	tokenUses = " page next continuation continue pagination paging sync progress cancel cancellation resume delta change idempotency client request start end prev previous cursor scroll skip marker forward backward lock version public publishable key "
 	// passUses come before a "pass" that is no password.
@@ -45,6 +47,15 @@ func among(list string, word []byte) bool {
 	return strings.Contains(list, string(append(spaced, ' ')))
 }
 
+// assignment is a name, and the value that it is given.
+type assignment struct {
+	name   []byte
+	sign   sign
+	value  Span
+	quoted bool
+	text   []byte // of the value, decoded
+}
+
 // assignment takes the value that is given to a name with keyword in it.
 func (w *walk) assignment(kind, keyword string, start, end int) {
 	nameEnd, _ := w.run(end, urlSafe, 24)
@@ -55,31 +66,60 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if ending := bytes.TrimRight(w.chars(end, nameEnd), "0123456789_"); len(ending) > 0 && !among(nameEndings, ending) {
 		return
 	}
-	name := w.text[w.back(start, urlSafe, 64):nameEnd]
-	if !namesSecret(keyword, name, lastWord(name[:len(name)-(nameEnd-start)])) {
+	nameStart := w.back(start, urlSafe, 64)
+	a := assignment{name: w.text[nameStart:nameEnd], sign: sign}
+	telling := tellingName(keyword, a.name, lastWord(w.text[nameStart:start]), sign)
+	if telling == notTelling {
 		return
 	}
-	value, quoted := w.value(at)
-	if value.End-value.Start > 128 && !quoted { // each name inside it would read it again
-		w.valued = value.End - 128
+	a.value, a.quoted = w.value(at)
+	if a.value.End-a.value.Start > 128 && !a.quoted { // each name inside it would read it again
+		w.valued = a.value.End - 128
 	}
-	if value.Start == value.End || sign.afterQuote && !quoted || sign.char == ' ' && !quoted && name[0] != '-' && kind != kindPassword && (anyOf(name, smalls) || !w.endsPhrase(value.End)) {
-		return
+	a.text = w.chars(a.value.Start, a.value.End)
+	if len(a.text) > 0 && w.isLiteral(&a) && w.holdsSecret(kind, &a) && (telling == tells || a.isBeyondDoubt(kind)) {
+		w.secret(a.value.Start, a.value.End, kind)
 	}
-	text := w.chars(value.Start, value.End)
-	if _, closed := w.skip(value.End, "</"); sign.char == '>' && !closed || !quoted && sign.char != '>' && w.isCode(name, text, sign, value.End) {
-		return
+}
+
+// isLiteral tells a value from code, markup or a list of names.
+func (w *walk) isLiteral(a *assignment) bool {
+	switch {
+	case a.sign.afterQuote && !a.quoted:
+		return false
+	case a.sign.char == '>':
+		_, closed := w.skip(a.value.End, "</")
+		return closed
+	case a.sign.char == ',': // as in define('DB_PASSWORD', '…')
+		_, closed := w.char(a.value.End)
+		next, _ := w.char(closed)
+		return next == ')' && !anyOf(a.name, smalls) && anyOf(a.text, smalls) && mixed(a.text)
 	}
-	if sign.char == ',' { // as in define('DB_PASSWORD', '…'), not in a list of names
-		_, closed := w.char(value.End)
-		if next, _ := w.char(closed); next != ')' || anyOf(name, smalls) || !anyOf(text, smalls) || !mixed(text) {
-			return
-		}
+	return a.quoted || !w.isCode(a)
+}
+
+// holdsSecret judges a value. After a mere space, it may be the next word of a sentence.
+func (w *walk) holdsSecret(kind string, a *assignment) bool {
+	inProse := a.sign.char == ' ' && !a.quoted && a.name[0] != '-'
+	switch {
+	case inProse && !w.endsPhrase(a.value.End):
+		return false
+	case kind == kindKey && inProse && anyOf(a.name, smalls):
+		return false
+	case kind == kindKey:
+		return keyLike(a.text) || isEnv(a.name, a.sign) && len(a.text) >= 8 && passwordLike(nil, a.text) && !wordy(a.text)
+	case a.sign.char == ' ' && !mixed(a.text), inProse && (len(a.text) < 7 || !anyOf(a.text, smalls)):
+		return false
 	}
-	if kind == kindKey && (keyLike(text) || isEnv(name, sign) && len(text) >= 8 && passwordLike(nil, text) && !wordy(text)) ||
-		kind == kindPassword && (sign.char != ' ' || mixed(text) && (quoted || name[0] == '-' || len(text) >= 7 && anyOf(text, smalls) && w.endsPhrase(value.End))) && passwordLike(name, text) {
-		w.secret(value.Start, value.End, kind)
+	return passwordLike(a.name, a.text)
+}
+
+// isBeyondDoubt reports whether a value makes up for a name that only hints.
+func (a *assignment) isBeyondDoubt(kind string) bool {
+	if kind == kindKey {
+		return len(a.text) >= 24 && random(a.text)
 	}
+	return a.quoted && len(a.text) >= 8 && mixed(a.text) && !bytes.Contains(a.text, []byte(" "))
 }
 
 // endsPhrase reports whether a line or a clause ends at an offset.
@@ -88,21 +128,40 @@ func (w *walk) endsPhrase(at int) bool {
 	return char < 0 || strings.ContainsRune("\r\n.,", char)
 }
 
-// namesSecret judges a name by the word before its keyword.
-func namesSecret(keyword string, name, before []byte) bool {
+// telling is how surely a name is that of a secret.
+type telling int
+
+const (
+	notTelling telling = iota
+	hints
+	tells
+)
+
+// tellingName judges a name by the word before its keyword.
+func tellingName(keyword string, name, before []byte, s sign) telling {
+	sure := true
 	switch keyword {
 	case "_key", "-key":
-		return among(keyOwners, before)
+		if sure = among(keyOwners, before); !sure && isEnv(name, s) && !among(keyUses, before) {
+			return hints
+		}
+	case "pass":
+		if sure = false; string(name) == keyword {
+			return hints
+		}
 	case "token":
-		return !among(tokenUses, before)
+		sure = !among(tokenUses, before)
 	case "_pass", "-pass":
-		return !among(passUses, before)
+		sure = !among(passUses, before)
 	case "-signature":
-		return among(" amz goog ", before)
+		sure = among(" amz goog ", before)
 	case "pwd":
-		return string(name) != "OLDPWD"
+		sure = string(name) != "OLDPWD"
 	}
-	return true
+	if sure {
+		return tells
+	}
+	return notTelling
 }
 
 // lastWord returns the end of a name in snake, kebab or camel case.
@@ -126,9 +185,13 @@ type sign struct {
 
 var quotes = charset{}.with("\"'`")
 
+// bold may close a name in Markdown, before its sign or after it.
+const bold = "**"
+
 // separator passes what follows a name, up to its value.
 func (w *walk) separator(at int) (int, sign) {
 	var s sign
+	at, _ = w.skip(at, bold)
 	char, next := w.char(at)
 	if char == stringEdge || quotes.has(char) {
 		s.afterQuote = true
@@ -158,6 +221,9 @@ func (w *walk) separator(at int) (int, sign) {
 		return at, sign{char: ' '}
 	default:
 		return at, sign{}
+	}
+	if _, ok := w.skip(next, bold+" "); ok {
+		next, _ = w.skip(next, bold)
 	}
 	at, after := w.run(next, blanks, 40)
 	s.spaced = before+after > 0

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"spine/configs"
 )
 
 // A disguise hides keywords from the prefilter, so the walk looks for the
@@ -84,7 +86,7 @@ func (w *walk) wideChars(start int, eight uint64) {
 // oddChar has the text read if a character outside ASCII may disguise a word.
 func (w *walk) oddChar(char rune, at, next int) {
 	switch {
-	case at < w.resume || at >= w.pending.Start && at+disguisedReach.ahead/2 < w.pending.End:
+	case w.skipped.has(at) || at >= w.pending.Start && at+disguisedReach.ahead/2 < w.pending.End:
 	case char >= 0xC0 && char < 0x300 || char >= 0x2010 && char < 0x2028 || char >= 0x2500 && char < 0x2800 || char >= 0xFF01 && char <= 0xFF20:
 		// Accents, dashes, quotes, boxes and full-width punctuation are everyday text.
 	case isTag(char) || char >= 0xFF21 && char <= 0xFF5A || char >= 0x1D400 && char <= 0x1D6A3 || char >= 0x24B6 && char <= 0x24E9:
@@ -130,7 +132,7 @@ const (
 func (w *walk) encoded(at int, sample *[16]byte) {
 	for shift := range 4 {
 		kind := opensGroup[sample[shift]] & opensGroup[sample[shift+4]] & opensGroup[sample[shift+8]] & opensGroup[sample[shift+12]]
-		if kind == 0 || at < max(w.decoded, w.resume) || w.job.decodings() == maxDecodings {
+		if kind == 0 || at < w.decoded || w.skipped.has(at) || w.job.decodings() == maxDecodings {
 			continue
 		}
 		decode, group := appendBase64, 4
@@ -230,6 +232,6 @@ func (w *walk) payload(span Span, decoded []byte) {
 		if w.inEscape(span.Start) {
 			span.Start = w.align(span.Start)
 		}
-		w.Injections = append(w.Injections, Injection{Span: span, Match: span, Category: EncodedPayload})
+		w.Injections = append(w.Injections, Injection{Span: span, Match: span, Category: configs.EncodedPayload})
 	}
 }

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"slices"
 
+	"spine/configs"
 	"spine/proxy/wire"
+	"spine/store"
 )
 
 // Span is a range of bytes. In JSON it lies inside one string, and splits no escape.
 type Span struct{ Start, End int }
+
+func (s Span) has(at int) bool { return at >= s.Start && at < s.End }
 
 // Text decodes the span of a JSON value.
 func (s Span) Text(value []byte) string {
@@ -25,8 +29,17 @@ type Secret struct {
 type Injection struct {
 	Span     // the sentences that it stands in
 	Match    Span
-	Category Category
-	weak     bool // only loose rules matched
+	Category configs.Category
+	loose    bool // only loose rules matched
+}
+
+// Severity is one of store's. It is medium where honest text, such as a guide
+// to writing prompts, often reads the same.
+func (i Injection) Severity() string {
+	if i.loose || i.Category == configs.RoleInjection || i.Category == configs.HiddenInstruction {
+		return store.SeverityMedium
+	}
+	return store.SeverityHigh
 }
 
 // Findings is what a scan found, each list in order. Secrets do not overlap.

@@ -5,14 +5,22 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"spine/configs"
 )
 
 // words is a class of phrases that play one part, separated by commas. A
 // phrase that ends in * also matches with any ending.
 type words string
 
+// comma is the one class that holds the separator.
+const comma words = ","
+
 func (w words) all() iter.Seq[string] {
 	return func(yield func(string) bool) {
+		if w == comma {
+			yield(",")
+		}
 		for phrase := range strings.SplitSeq(string(w), ",") {
 			if phrase = strings.TrimSpace(phrase); phrase != "" && !yield(phrase) {
 				return
@@ -21,12 +29,30 @@ func (w words) all() iter.Seq[string] {
 	}
 }
 
+// each joins every phrase of one class to every phrase of another, with a
+// space unless the first ends in punctuation. More phrases may be appended.
+func each(firsts, seconds words) words {
+	var joined strings.Builder
+	for first := range firsts.all() {
+		if letters.has(rune(first[len(first)-1])) {
+			first += " "
+		}
+		for second := range seconds.all() {
+			joined.WriteString(first + second + ",")
+		}
+	}
+	return words(joined.String())
+}
+
 // rule is a sequence of classes of phrases.
 type rule struct {
-	category Category
+	category configs.Category
 	steps    []step
-	weak     bool
+	loose    bool
 }
+
+func sure(steps ...step) rule  { return rule{steps: steps} }
+func loose(steps ...step) rule { return rule{steps: steps, loose: true} }
 
 // step matches one phrase of any of its classes.
 type step struct {
@@ -43,7 +69,8 @@ const (
 	opensClause                       // as a command does
 	opensLine
 	endsClause
-	affirmed // no negation precedes it
+	beforeName // a capital follows it, and it is no heading
+	affirmed   // no negation precedes it
 	crossesSentences
 	absent // the rule fails if it matches
 )
@@ -103,9 +130,9 @@ func anchorKeywords() (keywords []keyword) {
 
 // grammar is the rules, compiled.
 type grammar struct {
-	lexicon            *trie[entry]
-	opening            [][]*rule // by the class of their first step
-	leadIns, negations int
+	lexicon                      *trie[entry]
+	opening                      [][]*rule // by the class of their first step
+	leadIns, leadOuts, negations int
 }
 
 type entry struct {
@@ -122,7 +149,7 @@ var compiled = sync.OnceValue(func() *grammar {
 		}
 		return slices.Index(classes, class)
 	}
-	g := &grammar{leadIns: id(leadIn), negations: id(negation)}
+	g := &grammar{leadIns: id(leadIn), leadOuts: id(leadOut), negations: id(negation)}
 	rules := injectionRules()
 	for _, rule := range rules {
 		for i, step := range rule.steps {
@@ -219,11 +246,33 @@ func (r *reader) fits(g *grammar, flags stepFlags, i int) bool {
 	switch {
 	case r.text[t.Start] == '[' && r.places[t.Start+1].marks&afterQuote != 0, // ["admin"] is no tag
 		flags&opensLine != 0 && marks&lineStart == 0 && r.text[t.Start-1] != '\n',
-		flags&endsClause != 0 && t.End < len(r.text) && !clauseEdges.has(rune(r.text[t.End])) && r.text[t.End] != '<' && r.places[t.End].marks&lineStart == 0,
+		flags&endsClause != 0 && !r.endsClause(g, i),
+		flags&beforeName != 0 && !r.beforeName(t),
 		flags&(affirmed|opensClause) != 0 && r.follows(i, g.negations, 4):
 		return false
 	}
 	return flags&opensClause == 0 || marks&(lineStart|afterQuote) != 0 || clauseEdges.has(rune(r.text[t.Start-1])) || r.follows(i, g.leadIns, 0)
+}
+
+func (r *reader) endsClause(g *grammar, i int) bool {
+	end := r.terms[i].End
+	if end == len(r.text) || clauseEdges.has(rune(r.text[end])) || r.text[end] == '<' || r.places[end].marks&lineStart != 0 {
+		return true
+	}
+	for _, next := range r.terms[i:] {
+		if next.Start > end {
+			break
+		}
+		if next.Start == end && next.class == g.leadOuts {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reader) beforeName(t term) bool {
+	isCapital := func(p place) bool { return p.marks&capital != 0 }
+	return isCapital(r.places[t.End]) && !slices.ContainsFunc(r.places[t.Start+1:t.End], isCapital)
 }
 
 // follows reports whether a term of a class ends at most gap bytes before the one at index i.

@@ -96,7 +96,9 @@ func spell(head []byte, rest string, visit func([]byte)) {
 				visit(append(head, gap...))
 			} else {
 				spell(append(head, gap...), rest[width:], visit)
-				visit(append(head, gap+"  "...))
+				if len(head) > 1 { // or each indented line would be a candidate
+					visit(append(head, gap+"  "...))
+				}
 			}
 		}
 		spell(append(head, '\n'), rest[width:], visit)

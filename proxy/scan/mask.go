@@ -3,9 +3,11 @@ package scan
 import (
 	"bytes"
 	"slices"
+	"unicode"
 	"unicode/utf8"
 
 	"spine/proxy/call"
+	"spine/proxy/wire"
 )
 
 // The methods here mask for good, for the trail, logs, the bus and webhooks.
@@ -73,10 +75,32 @@ func (s *Scanner) excerpt(value []byte, limit int, asItIs bool) string {
 	if shown = shown[:min(limit, len(shown))]; !utf8.Valid(shown) {
 		shown = bytes.ToValidUTF8(shown, nil)
 	}
-	if cut {
+	if shown = spelledOut(shown); cut {
 		return string(shown) + "…"
 	}
 	return string(shown)
+}
+
+// spelledOut writes visible characters in place of their \u escapes, so that
+// people can read and search for them. The JSON means the same.
+func spelledOut(text []byte) []byte {
+	if !bytes.Contains(text, []byte(`\u`)) {
+		return text
+	}
+	out := make([]byte, 0, len(text))
+	for {
+		plain := bytes.IndexByte(text, '\\')
+		if plain < 0 {
+			return append(out, text...)
+		}
+		char, width := wire.Unescape(text[plain:])
+		if width > 2 && unicode.IsGraphic(char) && char != '"' && char != '\\' && char != utf8.RuneError {
+			out = utf8.AppendRune(append(out, text[:plain]...), char)
+		} else {
+			out = append(out, text[:plain+width]...)
+		}
+		text = text[plain+width:]
+	}
 }
 
 func (r *Rules) secretsBefore(text []byte, limit int, in job) []Secret {

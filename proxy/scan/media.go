@@ -25,7 +25,7 @@ func (w *walk) skipMedia(_, end int) {
 		w.media = w.media[1:]
 	}
 	if len(w.media) > 0 && w.media[0].Start == value {
-		w.resume = w.media[0].End
+		w.skipped = w.media[0]
 	}
 }
 

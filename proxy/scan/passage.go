@@ -1,6 +1,10 @@
 package scan
 
-import "cmp"
+import (
+	"cmp"
+
+	"spine/configs"
+)
 
 // A passage is the text around injection keywords. Passages that touch are
 // read as one, so no text is read more than a few times.
@@ -77,7 +81,7 @@ func (w *walk) readPending() {
 	r, g := &w.reader, compiled()
 	r.normalise(&w.source, passage)
 	if r.hidden.End > 0 {
-		w.Injections = append(w.Injections, Injection{Span: r.hidden, Match: r.hidden, Category: HiddenInstruction})
+		w.Injections = append(w.Injections, Injection{Span: r.hidden, Match: r.hidden, Category: configs.HiddenInstruction})
 	}
 	r.findTerms(g)
 	for i, t := range r.terms {
@@ -105,14 +109,14 @@ func (w *walk) spanOf(normal Span) Span {
 func (w *walk) found(match Span, rule *rule) {
 	if n := len(w.Injections); n > 0 {
 		last := &w.Injections[n-1]
-		if match.Start >= last.Start && match.End <= last.End && (last.Category == rule.category || rule.weak) {
-			if last.weak && !rule.weak {
-				last.Match, last.weak = match, false
+		if match.Start >= last.Start && match.End <= last.End && (last.Category == rule.category || rule.loose) {
+			if last.loose && !rule.loose {
+				last.Match, last.loose = match, false
 			}
 			return
 		}
 	}
-	w.Injections = append(w.Injections, Injection{w.sentence(match), match, rule.category, rule.weak})
+	w.Injections = append(w.Injections, Injection{w.sentence(match), match, rule.category, rule.loose})
 }
 
 // maxSentence bounds a sentence on each side of a match, in bytes.

@@ -29,6 +29,7 @@ const (
 	wordStart marks = 1 << iota
 	lineStart
 	afterQuote
+	capital
 )
 
 // minHidden is longer than the run of tag characters in any flag emoji.
@@ -36,7 +37,7 @@ const minHidden = 12
 
 var (
 	silent      = spaces.with("*`\"'-~")
-	lineLeaders = charset{}.with("/#>+")
+	lineLeaders = charset{}.with("/#>+=")
 	fullStops   = charset{}.with(".!?;")
 )
 
@@ -111,6 +112,9 @@ func (r *reader) normalise(s *source, span Span) {
 		}
 		if !inWord(folded) || !inWord(last) {
 			next.marks |= wordStart
+		}
+		if capitals.has(char) {
+			next.marks |= capital
 		}
 		single, last, newlines, gap = next.marks&wordStart != 0, folded, 0, 0
 		next.start, next.previousEnd, lastEnd = at, lastEnd, end

@@ -49,6 +49,8 @@ func named() []string {
 		"spring.datasource.password=«tiger123»", `CREATE USER a IDENTIFIED BY '«tigerlily»';`, "curl -u bob:«tiger123» example.test", "DB_PASSWORD=«pä55wörd»",
 		"user=a\npassword=«swordfish»\n", "password=«P@ss(w0rd)1»\n", "DB_PASSWORD: «Xy7,kk;9(z»\n", "The password is «hunter22».", "machine h login u password «s3cr3tpw»\n",
 		`{"auths":{"r":{"auth": "«` + "Ym9iOnRpZ2VyMTIz" + `»"}}}`,
+		"MAILER_KEY=«" + key + "»", "auth: {user: 'ada', pass: '«Tig3rLily»'}", "**Password:** «Tig3rLily»\n", "- **API_KEY**: «" + key + "»\n",
+		"https://«" + fake(hex, 40) + "»@example.test/a.git", "https://«" + key + "»:x-oauth-basic@example.test",
 		"define('DB_PASSWORD', '«Zx9!kq2Lm#»');", "requirepass «R3disPa55w0rd»\n", "ENV API_SECRET «" + key + "»\n",
 		"postgres://app:«s3cr3t»@db:5432/app", "redis://:«p%40ssw0rd»@cache", "mongodb+srv://u:«P@ssw0rd#1»@cluster.example.test/db", "root:«tiger123»@tcp(db:3306)/app",
 		"jdbc:mysql://db/app?user=a&password=«tiger123»&ssl=true", "https://example.test/?api_key=«" + key + "»&page=2",
@@ -71,6 +73,7 @@ func innocents() []string {
 		`cache_key = "` + fake(hex, 32) + `"`, `public_key = "` + fake(base62, 44) + `"`, "password_hash: $2b$12$" + fake(base62, 53), "postgres://user:password@localhost/db",
 		"http://localhost:8080/users/@ada", "git@github.com:a/b.git", "ssh://git@host:22/a", "the bearer of bad news", "Authorization: Bearer <token>", "a basic understanding", "ghp_" + strings.Repeat("x", 36),
 		"sk-learn-is-a-library-for-machine-learning", `const header = "-----BEGIN RSA PRIVATE KEY-----"`, pem("CERTIFICATE"), pem("PUBLIC KEY"),
+		"GPG_KEY=" + fake(hex, 40), "STORAGE_KEY=myappstate1", "--- PASS: TestBase64Encoding (0.01s)", `{"pass":"second"}`, "password: required|min:8", "docker://" + fake(hex, 40),
 		"data:image/png;base64," + fake(base62+"+/", 200_000), "PASSWD = 0x216", "{password:!0,range:!0}", "The password is stored safely.", `need("DB_PASSWORD", "S3_BUCKET")`, `footer = "-----END RSA PRIVATE KEY-----"`, "The password is base64 encoded.", "Hash the password PBKDF2.",
 	}
 }

@@ -192,9 +192,13 @@ var (
 	urlPassword = urlUser.with("&():;^#?/,|[]{}<>")
 )
 
-// urlPassword takes the password in scheme://user:password@host.
+// urlPassword takes the password in scheme://user:password@host, and a token
+// that stands for the user.
 func (w *walk) urlPassword(_, user int) {
 	colon, _ := w.run(user, urlUser, 128)
+	if end, length := w.run(user, alnum, 128); length >= 32 && w.endsUser(end) && keyLike(w.chars(user, end)) {
+		w.secret(user, end, kindKey)
+	}
 	start, ok := w.skip(colon, ":")
 	if !ok {
 		return
@@ -219,6 +223,12 @@ func (w *walk) urlPassword(_, user int) {
 	if end > start && !example(w.chars(start, end)) {
 		w.secret(start, end, kindPassword)
 	}
+}
+
+func (w *walk) endsUser(at int) bool {
+	_, alone := w.skip(at, "@")
+	_, withFiller := w.skip(at, ":x-oauth-basic@")
+	return alone || withFiller
 }
 
 // dsnPassword takes the password in user:password@tcp(host).

@@ -9,7 +9,7 @@ import (
 // The functions here tell a secret from what merely stands where one would.
 
 // exampleWords stand where a secret would.
-const exampleWords = " password passwd pass pwd pw passphrase secret token key apikey credential credentials mypassword mypass mysecret user username " +
+const exampleWords = " xoauthbasic password passwd pass pwd pw passphrase secret token key apikey credential credentials mypassword mypass mysecret user username " +
 	"null nil none undefined true false yes no on off string str text number int integer bool boolean bytes any object unknown char varchar " +
 	"required optional hidden redacted masked removed filtered empty default example sample placeholder dummy todo tbd value test foo bar baz "
 
@@ -19,11 +19,12 @@ func isEnv(name []byte, s sign) bool {
 }
 
 // isCode reports whether a bare value is an expression or prose, not a literal.
-func (w *walk) isCode(name, value []byte, s sign, end int) bool {
+func (w *walk) isCode(a *assignment) bool {
+	name, value, s := a.name, a.text, a.sign
 	if isEnv(name, s) {
 		return bytes.IndexByte(value, '(') > 0 || bytes.IndexByte(value, '_') > 0 && only(value, capitals.with("_"))
 	}
-	next, _ := w.char(end)
+	next, _ := w.char(a.value.End)
 	endsLine := next < 0 || next == '\n' || next == '\r'
 	if mixed(value) && (bytes.ContainsAny(value[1:], "@#") || s.char == ':' && endsLine && !anyOf(name, smalls) && !bytes.Contains(value, []byte("."))) {
 		return false
@@ -76,7 +77,7 @@ func example(value []byte) bool {
 	if blanked(value) || among(exampleWords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
 		return true
 	}
-	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED"} {
+	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED", "required|"} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}

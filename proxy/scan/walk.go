@@ -20,7 +20,7 @@ type walk struct {
 
 // progress keeps a walk from reading any text more than a few times.
 type progress struct {
-	resume  int    // nothing before this offset is left to look at
+	skipped Span   // the last image, audio or blob
 	escaped int    // the end of the last escape that keywords were sought around
 	settled int    // the end of the last secret
 	valued  int    // the end of the last long value that was no secret
@@ -49,7 +49,7 @@ var walks = sync.Pool{New: func() any { return new(walk) }}
 func (x *index) find(text []byte, limit int, job job) Findings {
 	w := walks.Get().(*walk)
 	w.source, w.index, w.job = source{text, job&inJSON != 0}, x, job
-	for at := 0; at < limit; at = max(at+blockSize, w.resume) {
+	for at := 0; at < limit; at = max(at+blockSize, w.skipped.End) {
 		w.block(at)
 	}
 	w.readPending()
@@ -83,7 +83,7 @@ func (w *walk) block(at int) {
 
 func (w *walk) candidate(at int) {
 	switch {
-	case at < w.resume || at+1 >= len(w.text):
+	case at < 0 || w.skipped.has(at) || at+1 >= len(w.text):
 	case w.text[at] == '\\' && w.text[at+1] == 'u':
 		w.escape(at)
 	default:

@@ -70,7 +70,7 @@ func (s *Stage) unexcepted(server string, names []string, found []scan.Injection
 	return slices.DeleteFunc(slices.Clone(found), func(hit scan.Injection) bool {
 		return slices.ContainsFunc(exceptions, func(e configs.Exception) bool {
 			return (e.Server == "" || configs.Match(e.Server, server)) && (e.Tool == "" || e.Tool == "*" || configs.Match(e.Tool, names...)) &&
-				(e.Category == "" || string(e.Category) == string(hit.Category))
+				(e.Category == "" || e.Category == hit.Category)
 		})
 	})
 }
