@@ -201,6 +201,21 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	}
 }
 
+func TestTheManualsExamplesLoad(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, page := range append(pages, "../README.md") {
+		for _, example := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllStringSubmatch(contents(t, page), -1) {
+			text := example[1]
+			for _, named := range regexp.MustCompile(`(?m)^servers = \[("\w+")`).FindAllStringSubmatch(text, -1) {
+				text += "[[servers]]\ncommand = 'x'\nname = " + named[1] + "\n" // which the example takes for granted
+			}
+			if _, err := Parse(page, []byte(text)); err != nil {
+				t.Errorf("%v, in:\n%s", err, text)
+			}
+		}
+	}
+}
+
 func TestWhatThePythonProgramLetPassLoads(t *testing.T) {
 	c, err := Parse(FileName, []byte("spine.log_level = 'WARNING'\nwebhooks = {enabled = false, hooks = [{url = ''}]}"))
 	if err != nil || c.Spine.LogLevel != "warn" {

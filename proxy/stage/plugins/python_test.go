@@ -121,6 +121,30 @@ class Denied(B):
 	r.same(r.start().call("read", `{}`), `{"by":"fs"}`)
 }
 
+func TestDecoratedHooksAndAbstractBases(t *testing.T) {
+	r := newRig(t, "p.py", `import abc, functools
+from spine.plugins import SpinePlugin
+def logged(hook):
+    @functools.wraps(hook)
+    def wrapper(*args, **keywords):
+        return hook(*args, **keywords)
+    return wrapper
+class Base(SpinePlugin, abc.ABC):
+    @abc.abstractmethod
+    def key(self): ...
+    @logged
+    def on_tool_call(self, tool_name, arguments, server=""):
+        return {self.key(): server}
+class Mine(Base):
+    def key(self):
+        return "to"
+    @staticmethod
+    def on_tool_response(tool_name, arguments, response, server=""):
+        return {**response, "from": server}
+`)
+	r.same(r.start().call("read", `{}`), `{"to":"files","from":"files"}`)
+}
+
 func TestMissingPythonIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.config.Plugins.Python = r.path("no-python")

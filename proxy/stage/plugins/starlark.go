@@ -117,9 +117,7 @@ func (s *starlarkProgram) execute() (starlark.StringDict, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := s.newRun(s.life, 0)
-	defer run.watchHeap()()
-	return compiled.Init(&run.Thread, library)
+	return compiled.Init(&s.newRun(s.life, 0).Thread, library)
 }
 
 // run converts only the arguments that the hook turns out to look at. It
@@ -175,7 +173,6 @@ func (s *starlarkProgram) call(ctx context.Context, r request, converted argumen
 			keywords = []starlark.Tuple{{starlark.String(name), starlark.String(r.server)}}
 		}
 	}
-	defer run.watchHeap()()
 	var err error
 	run.result, err = starlark.Call(&run.Thread, function, run.args, keywords)
 	if run.result == starlark.None && len(run.args) > 0 {

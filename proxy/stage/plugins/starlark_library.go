@@ -2,13 +2,14 @@ package plugins
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
+
+	"spine/proxy/wire"
 )
 
 // starlarkLibrary is what a script has besides the language's own built-ins.
@@ -39,18 +40,39 @@ func boundedRange(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tu
 	return numbers, err
 }
 
+// jsonModule differs from the standard one in keeping the order of keys, and in
+// a limit on nesting, without which a server's text could overflow the stack.
 func jsonModule(maxSize int) *starlarkstruct.Module {
-	members := maps.Clone(json.Module.Members)
-	delete(members, "encode_indent") // it would sort keys
-	members["encode"] = starlark.NewBuiltin("json.encode", func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, keywords []starlark.Tuple) (starlark.Value, error) {
+	toJSON := func(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, keywords []starlark.Tuple) (starlark.Value, error) {
 		var value starlark.Value
 		if err := starlark.UnpackPositionalArgs(b.Name(), args, keywords, 1, &value); err != nil {
 			return nil, err
 		}
 		text, err := encode(value, maxSize)
 		return starlark.String(text), err
-	})
-	return &starlarkstruct.Module{Name: "json", Members: members}
+	}
+	return &starlarkstruct.Module{Name: "json", Members: starlark.StringDict{
+		"encode": starlark.NewBuiltin("json.encode", toJSON),
+		"decode": starlark.NewBuiltin("json.decode", fromJSON),
+		"indent": json.Module.Members["indent"],
+	}}
+}
+
+func fromJSON(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, keywords []starlark.Tuple) (starlark.Value, error) {
+	var text string
+	var fallback starlark.Value
+	if err := starlark.UnpackArgs(b.Name(), args, keywords, "text", &text, "default?", &fallback); err != nil {
+		return nil, err
+	}
+	value := wire.Trim([]byte(text))
+	switch err := wire.Check(value); {
+	case err == nil:
+		return decode(value), nil
+	case fallback != nil:
+		return fallback, nil
+	default:
+		return nil, fmt.Errorf("%s: %w", b.Name(), err)
+	}
 }
 
 // regexpModule has the names and the order of arguments of Python's re.

@@ -17,12 +17,12 @@ import (
 const (
 	baseSteps    = 10_000_000 // for one run of a hook
 	stepsPerByte = 50         // more, for each byte of its arguments
-	checkEvery   = 100        // steps between looks at the clock
+	checkEvery   = 8          // steps between looks at the clock; about one turn of a loop that doubles a string
 	maxCallDepth = 5 * wire.MaxDepth
 
 	baseHeap    = 1 << 30 // of all of spine, since Starlark keeps no account of its own
 	heapPerByte = 50      // more, for each byte of a hook's arguments
-	weighEvery  = 5 * time.Millisecond
+	weighEvery  = time.Millisecond
 )
 
 // starlarkRun is one execution, with its limits.
@@ -31,6 +31,7 @@ type starlarkRun struct {
 	ctx, life context.Context
 	timeout   time.Duration
 	started   time.Time
+	weighed   time.Duration // after started
 	maxSteps  uint64
 	maxHeap   uint64
 
@@ -49,35 +50,24 @@ func (s *starlarkProgram) newRun(ctx context.Context, size int) *starlarkRun {
 	return r
 }
 
+// check runs on the script's own goroutine, so the script stands still meanwhile.
 func (r *starlarkRun) check(*starlark.Thread) {
-	switch {
+	r.SetMaxExecutionSteps(r.Steps + checkEvery)
+	switch elapsed := time.Since(r.started); {
 	case r.Steps >= r.maxSteps:
 		r.Cancel(fmt.Sprintf("it overran its limit of %d steps", r.maxSteps))
 	case r.CallStackDepth() > maxCallDepth:
 		r.Cancel(fmt.Sprintf("its calls nest deeper than %d", maxCallDepth))
-	case time.Since(r.started) > r.timeout:
+	case elapsed > r.timeout:
 		r.Cancel(overrun(r.timeout))
+	case elapsed < r.weighed+weighEvery:
 	case r.ctx.Err() != nil || r.life.Err() != nil:
 		r.Cancel("spine no longer waits for it")
-	}
-	r.SetMaxExecutionSteps(r.Steps + checkEvery)
-}
-
-// watchHeap cancels the run once spine holds too much memory, until the returned
-// function is called. It goes by the clock, since a string can double at each step.
-func (r *starlarkRun) watchHeap() (stop func()) {
-	done := make(chan struct{})
-	timer := time.AfterFunc(weighEvery, func() {
-		for !heapExceeds(r.maxHeap) {
-			select {
-			case <-done:
-				return
-			case <-time.After(weighEvery):
-			}
-		}
+	case heapExceeds(r.maxHeap):
 		r.Cancel(fmt.Sprintf("spine's memory passed %d MiB while it ran", r.maxHeap>>20))
-	})
-	return func() { timer.Stop(); close(done) }
+	default:
+		r.weighed = elapsed
+	}
 }
 
 // heapExceeds does not count garbage.

@@ -14,28 +14,32 @@ import (
 func TestStarlarkExpressions(t *testing.T) {
 	for expression, want := range map[string]string{
 		// Each of these must notice an argument that is not converted yet.
-		`type(arguments)`:                     `"dict"`,
-		`hasattr(arguments, "get")`:           `true`,
-		`"get" in dir(arguments)`:             `true`,
-		`{"b": 1, "a": 2} == arguments`:       `true`,
-		`arguments in [{"b": 1, "a": 2}]`:     `true`,
-		`"a" in arguments`:                    `true`,
-		`len(arguments)`:                      `2`,
-		`bool(arguments)`:                     `true`,
-		`"%(a)d" % arguments`:                 `"2"`,
-		`"{}".format([arguments])`:            `"[{\"b\": 1, \"a\": 2}]"`,
-		`sorted(arguments)`:                   `["a","b"]`,
-		`dict(**arguments) | arguments`:       `{"b":1,"a":2}`,
-		`[arguments]`:                         `[{"b":1,"a":2}]`,
-		`json.encode(arguments)`:              `"{\"b\":1,\"a\":2}"`,
-		`json.decode("[9007199254740993]")`:   `[9007199254740993]`,
-		`re.search(r"(\d)(\d)", "a12")`:       `["12","1","2"]`,
-		`re.search("x", "a")`:                 `null`,
-		`re.findall(r"\d+", "1 22")`:          `["1","22"]`,
-		`re.split(", *", "a, b")`:             `["a","b"]`,
-		`re.sub(r"(\w)@", "${1} at ", "a@b")`: `"a at b"`,
-		`re.escape("a.b")`:                    `"a\\.b"`,
-		`started`:                             `{"level":1,"deny":[]}`,
+		`type(arguments)`:                                  `"dict"`,
+		`hasattr(arguments, "get")`:                        `true`,
+		`"get" in dir(arguments)`:                          `true`,
+		`{"b": 1, "a": 2} == arguments`:                    `true`,
+		`arguments in [{"b": 1, "a": 2}]`:                  `true`,
+		`"a" in arguments`:                                 `true`,
+		`len(arguments)`:                                   `2`,
+		`bool(arguments)`:                                  `true`,
+		`"%(a)d" % arguments`:                              `"2"`,
+		`"{}".format([arguments])`:                         `"[{\"b\": 1, \"a\": 2}]"`,
+		`sorted(arguments)`:                                `["a","b"]`,
+		`dict(**arguments) | arguments`:                    `{"b":1,"a":2}`,
+		`[arguments]`:                                      `[{"b":1,"a":2}]`,
+		`json.encode(arguments)`:                           `"{\"b\":1,\"a\":2}"`,
+		`json.decode("[9007199254740993]")`:                `[9007199254740993]`,
+		`re.search(r"(\d)(\d)", "a12")`:                    `["12","1","2"]`,
+		`json.decode("[" * 5000000, "deep")`:               `"deep"`,
+		`json.decode('{"a":1,"a":2}', None)`:               `null`,
+		`json.decode(" ", default = 0)`:                    `0`,
+		`json.indent(json.encode([json.decode(" 1.5 ")]))`: `"[\n\t1.5\n]"`,
+		`re.search("x", "a")`:                              `null`,
+		`re.findall(r"\d+", "1 22")`:                       `["1","22"]`,
+		`re.split(", *", "a, b")`:                          `["a","b"]`,
+		`re.sub(r"(\w)@", "${1} at ", "a@b")`:              `"a at b"`,
+		`re.escape("a.b")`:                                 `"a\\.b"`,
+		`started`:                                          `{"level":1,"deny":[]}`,
 	} {
 		r := newRig(t, "p.star", `started = {}
 def on_startup(config):
@@ -55,6 +59,7 @@ func TestStarlarkLimits(t *testing.T) {
 		"def on_tool_call(t, a):\n  max(range(1 << 60))":                                  "p.star:2: range",
 		"def on_tool_call(t, a):\n  re.search('(', t)":                                    "p.star:2: error parsing regexp",
 		"def on_tool_call(t, a):\n  open('file')":                                         "p.star:2: undefined: open",
+		"def on_tool_call(t, a):\n  json.decode('{')":                                     "p.star:2: json.decode",
 		"load('other.star', 'x')":                                                         "p.star:1: cannot load",
 		"seen = []\ndef on_tool_call(t, a):\n  seen.append(t)":                            "frozen",
 		"def on_tool_respons(t, a, r): pass":                                              "p.star:1: on_tool_respons is not a hook",
@@ -74,7 +79,9 @@ func TestStarlarkMemoryIsBoundedButGarbageIsFree(t *testing.T) {
 	// Each keeps at most 1 GB, so a limit that does not hold fails the test and not the machine.
 	const source = `def on_tool_call(name, arguments):
   kept = []
-  for i in range(1000):
+  text = "x"
+  for i in range(29 if name == "double" else 0): text += text
+  for i in range(500):
     text = "x" * 1000000
     if name == "hoard": kept.append(text)`
 	config := configs.Default()
@@ -89,8 +96,10 @@ func TestStarlarkMemoryIsBoundedButGarbageIsFree(t *testing.T) {
 		_, err := loaded[0].rewrite(t.Context(), request{hook: onCall, args: [][]byte{[]byte(`"` + name + `"`), []byte(`{}`)}})
 		return err
 	}
-	if err := run("hoard"); err == nil || !strings.Contains(err.Error(), "memory passed 128 MiB") {
-		t.Errorf("hoarding gives %v", err)
+	for _, name := range []string{"double", "hoard"} {
+		if err := run(name); err == nil || !strings.Contains(err.Error(), "memory passed 128 MiB") {
+			t.Errorf("%s gives %v", name, err)
+		}
 	}
 	if err := run("churn"); err != nil {
 		t.Errorf("garbage gives %v", err)

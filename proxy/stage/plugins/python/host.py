@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import base64
 import difflib
+import inspect
 import json
 import os
 import sys
@@ -108,6 +109,7 @@ class Host:
         self.api = install("spine.plugins", setup["api"])
         install("spine", __path__=[], plugins=self.api)
         self.plugins: list[Any] = []
+        self.parameters: dict[tuple[int, str], list[str]] = {}
         self.deadline: float | None = None
         self.replying = threading.Lock()
         sys.path.append(os.path.dirname(self.path))
@@ -126,7 +128,8 @@ class Host:
         kinds: Iterable[Any] = dict.fromkeys(v for v in members if isinstance(v, type) and issubclass(v, base))
         for line, problem in stray_hooks(tree, self.hooks, any(kind is not base for kind in kinds)):
             raise SyntaxError(problem, (self.path, line, 0, ""))
-        self.plugins = [kind() for kind in kinds if kind is not base and kind.name not in (excluded or [])]
+        bases = [base, *(kind for kind in kinds if inspect.isabstract(kind) and kind.__subclasses__())]
+        self.plugins = [kind() for kind in kinds if kind not in bases and kind.name not in (excluded or [])]
         return [{"name": str(plugin.name), "lines": self.overridden(plugin)} for plugin in self.plugins]
 
     def overridden(self, plugin: Any) -> dict[str, int]:
@@ -140,11 +143,12 @@ class Host:
 
     def run(self, plugin: int, hook: str, server: str, args: list[Any]) -> Any:
         method = getattr(self.plugins[plugin], hook)
-        code = getattr(method, "__code__", None)
-        extra = code.co_varnames[len(args) + 1 : code.co_argcount + code.co_kwonlyargcount] if code else ()
         if hook == "on_startup":
             args = [as_config(args[0])]
-        result = method(*args, server=server) if "server" in extra else method(*args)
+        if (plugin, hook) not in self.parameters:
+            self.parameters[plugin, hook] = list(inspect.signature(method).parameters)
+        further = self.parameters[plugin, hook][len(args) :]
+        result = method(*args, server=server) if "server" in further else method(*args)
         if hook in ("on_startup", "on_shutdown"):
             return None
         return args[-1] if result is None else result
