@@ -2,7 +2,7 @@ package call
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 
 	"spine/store"
 )
@@ -16,7 +16,13 @@ type Session struct {
 	// Context ends when the session does.
 	Context context.Context
 
-	state sync.Map
+	state atomic.Pointer[stateEntry]
+}
+
+// stateEntry is one of the few values that stages keep, newest first.
+type stateEntry struct {
+	value any
+	next  *stateEntry
 }
 
 // Event starts a row about s.
@@ -28,10 +34,13 @@ func (s *Session) Event(eventType string) store.Event {
 // value. A stage keeps what it knows of a session in a type of its own, and
 // does its own locking.
 func State[T any](s *Session) *T {
-	key := (*T)(nil)
-	value, ok := s.state.Load(key)
-	if !ok {
-		value, _ = s.state.LoadOrStore(key, new(T))
+	for {
+		first := s.state.Load()
+		for entry := first; entry != nil; entry = entry.next {
+			if value, ok := entry.value.(*T); ok {
+				return value
+			}
+		}
+		s.state.CompareAndSwap(first, &stateEntry{new(T), first})
 	}
-	return value.(*T)
 }

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	_ "modernc.org/sqlite" // the trail is read as a user would read it
 
@@ -24,6 +26,8 @@ type Home struct {
 	Dir   string   // $SPINE_HOME, with spine.toml in it
 	Files string   // the user's home directory, outside Dir
 	Env   []string // of every command; append to it
+	// Lifetime is how long a command may run before it is killed.
+	Lifetime time.Duration
 }
 
 // NewHome makes an empty home, which goes when the test ends. A data race in
@@ -37,7 +41,7 @@ func NewHome(t testing.TB) *Home {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := &Home{t: t, Dir: filepath.Join(root, "spine"), Files: filepath.Join(root, "user")}
+	h := &Home{t: t, Dir: filepath.Join(root, "spine"), Files: filepath.Join(root, "user"), Lifetime: 5 * Patience}
 	if err := errors.Join(os.Mkdir(h.Dir, 0o700), os.Mkdir(h.Files, 0o700)); err != nil {
 		t.Fatal(err)
 	}
@@ -115,8 +119,11 @@ func (h *Home) Received(server string, texts ...string) []string {
 // Command prepares spine with these arguments.
 func (h *Home) Command(args ...string) *exec.Cmd {
 	h.t.Helper()
-	command := exec.Command(Binary(h.t), args...)
-	command.Env, command.Dir = h.Env, h.Files
+	binary := Binary(h.t)
+	ctx, cancel := context.WithTimeout(context.Background(), h.Lifetime)
+	h.t.Cleanup(cancel)
+	command := exec.CommandContext(ctx, binary, args...)
+	command.Env, command.Dir, command.WaitDelay = h.Env, h.Files, Patience
 	return command
 }
 
