@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -9,7 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"spine/app/demo/peer"
 )
 
 // Subjects take turns, in several rounds, so that a change in the machine's
@@ -109,8 +114,8 @@ func latency(subjects []subject, w workload) []float64 {
 	})
 }
 
-// throughput measures calls a second. Each caller sends its next call when it
-// has the answer to its last.
+// throughput measures calls a second. One loop keeps a call of each caller
+// open, and only counts the answers.
 func throughput(subjects []subject, w workload) []float64 {
 	request := requestOf(w)
 	return compare(subjects, func(c client) ([]float64, error) {
@@ -127,6 +132,32 @@ func throughput(subjects []subject, w workload) []float64 {
 			}
 		}
 		return []float64{float64(answered) / time.Since(began).Seconds()}, nil
+	})
+}
+
+// decodedThroughput is throughput with an ordinary client, in which each caller
+// is a goroutine, and each message is encoded and decoded.
+func decodedThroughput(subjects []subject, w workload) []float64 {
+	peers := map[client]*peer.Peer{}
+	return compare(subjects, func(c client) ([]float64, error) {
+		if pipes := c.(*pipeClient); peers[c] == nil {
+			peers[c] = peer.New(pipes.in)
+			go peers[c].Serve(pipes.out, func(context.Context, peer.Message) (any, error) { return nil, peer.ErrUnknownMethod })
+		}
+		var calling sync.WaitGroup
+		var answered atomic.Int64
+		failures, began := make([]error, callers), time.Now()
+		for i := range callers {
+			calling.Go(func() {
+				for failures[i] == nil && time.Since(began) < 3*roundTime {
+					response, err := peers[c].Request(context.Background(), "tools/call", object{"name": w.name, "arguments": w.params})
+					failures[i] = whole(w, response.Line, err)
+					answered.Add(1)
+				}
+			})
+		}
+		calling.Wait()
+		return []float64{float64(answered.Load()) / time.Since(began).Seconds()}, errors.Join(failures...)
 	})
 }
 
@@ -174,12 +205,15 @@ func idleMemory(subjects []subject, w workload) (sizes []float64) {
 	return sizes
 }
 
-// shutDown measures the seconds from closing a subject's input until it has exited.
-func shutDown(subjects []subject) (medians []float64) {
+// shutDown measures the seconds from closing a subject's input until it has
+// exited, once it has made a call and all its servers have had time to start.
+func shutDown(subjects []subject, w workload) (medians []float64) {
 	for _, s := range subjects {
 		var seconds []float64
 		for range 5 {
 			c, _ := s.connect()
+			_, _ = c.roundTrip(requestOf(w)())
+			time.Sleep(300 * time.Millisecond)
 			began := time.Now()
 			c.close()
 			seconds = append(seconds, time.Since(began).Seconds())

@@ -27,6 +27,7 @@ func (b *bench) targets() {
 		{large.title, timed(large), duration, atMost, 7},
 		{write.title, timed(write), duration, atMost, 2},
 		{"Calls a second, 16 callers, 1 KiB", func() []float64 { return throughput(subjects, crowd) }, number, atLeast, 0.4},
+		{"Calls a second, decoded by the client", func() []float64 { return decodedThroughput(subjects, crowd) }, number, atLeast, 0.4},
 		{"Start to `initialize` answered", func() []float64 { return startUp(subjects, hello) }, duration, atMost, 2.5},
 	} {
 		if wanted(row.title) {
@@ -39,7 +40,7 @@ func (b *bench) targets() {
 		t.row("Idle memory", values, mebibytes, "", atMost(values[t.spine], 30))
 	}
 	if wanted("Shutdown") {
-		values := shutDown(subjects)
+		values := shutDown(subjects, small)
 		t.row("Shutdown", values, duration, "", atMost(values[t.spine]*1000, 400))
 	}
 	t.end()
@@ -170,6 +171,6 @@ func (b *bench) catalogs(small workload) {
 	t.row("A later list", latency(subjects, toolList), duration)
 	t.row("A 64 B call", latency(subjects, small), duration)
 	t.row("Idle memory", idleMemory(subjects, small), mebibytes)
-	t.row("Shutdown", shutDown(subjects), duration)
+	t.row("Shutdown", shutDown(subjects, small), duration)
 	t.end()
 }

@@ -13,9 +13,9 @@ import (
 
 const (
 	// How long the end of a session waits for calls in flight, and then for
-	// each of its last steps.
+	// the client to read the last answers.
 	answerGrace = 50 * time.Millisecond
-	closeGrace  = 20 * time.Millisecond
+	closeGrace  = 40 * time.Millisecond
 	// A file, or input that does not wait for its first answer and ends within
 	// scriptWindow, is a script's. Its requests get scriptGrace to finish.
 	scriptWindow = 250 * time.Millisecond
@@ -36,7 +36,7 @@ func ServeStdio(ctx context.Context, host Host, in io.Reader, out io.Writer, max
 	defer restoreBlocking(in, out)
 	f := &stdioFront{out: wire.NewWriter(quick(out)), failed: make(chan error, 2), workers: workers{idle: make(chan func())}}
 	f.session = host.Open("", f)
-	defer f.close()
+	defer f.close(context.Background(), closeGrace)
 	began := time.Now()
 	go func() { f.fail(f.read(wire.NewReader(quick(in), maxMessage))) }()
 	select {
@@ -53,22 +53,12 @@ func ServeStdio(ctx context.Context, host Host, in io.Reader, out io.Writer, max
 	if isFile(in) || f.pipelined.Load() && time.Since(began) < scriptWindow {
 		grace = scriptGrace
 	}
-	f.finish(ctx, grace)
-	return nil
-}
-
-// finish gives the open requests some time to be answered, and their answers to be read.
-func (f *stdioFront) finish(ctx context.Context, grace time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, grace)
+	answering, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	if !f.workers.await(ctx) {
-		return
+	if await(answering, f.workers.busy) {
+		f.close(answering, grace)
 	}
-	f.out.Close(0)
-	select {
-	case <-f.out.Done():
-	case <-ctx.Done():
-	}
+	return nil
 }
 
 func isFile(in io.Reader) bool {
@@ -80,13 +70,18 @@ func isFile(in io.Reader) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// close ends the session, which answers what is still open with an error.
-func (f *stdioFront) close() {
-	f.session.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
+// close ends the session, which answers what is still open with an error, and
+// gives the client some time to read it all.
+func (f *stdioFront) close(ctx context.Context, grace time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	f.workers.await(ctx)
-	f.out.Close(closeGrace)
+	f.session.Close()
+	await(ctx, f.workers.running.Load)
+	f.out.Close(0)
+	select {
+	case <-f.out.Done():
+	case <-ctx.Done():
+	}
 }
 
 func (f *stdioFront) fail(err error) {
@@ -99,7 +94,7 @@ func (f *stdioFront) fail(err error) {
 // Send implements Sink.
 func (f *stdioFront) Send(m wire.Message) error {
 	send := f.out.Send
-	if f.workers.running.Load() <= 1 {
+	if f.workers.busy() <= 1 {
 		send = f.out.SendAlone
 	}
 	err := send(m)
@@ -133,7 +128,11 @@ func (f *stdioFront) read(lines *wire.Reader) error {
 func (f *stdioFront) accept(line []byte, out Sink) (finish func()) {
 	m, err := wire.ParseStrict(line)
 	if err == nil {
-		return f.session.Accept(context.Background(), m, out)
+		finish = f.session.Accept(context.Background(), m, out)
+		if finish != nil && m.Method == "subscriptions/listen" {
+			return f.workers.endless(finish)
+		}
+		return finish
 	}
 	if notification := m.Method != "" && m.ID == nil && err.Code == wire.CodeInvalidParams; !notification {
 		f.reject(err, m.ID, m.Method == "" && wire.LooksLikeResponse(line), out)

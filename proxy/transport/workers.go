@@ -11,9 +11,22 @@ const maxIdleWorkers = 64
 // workers finishes requests on goroutines that it keeps, since their stacks
 // have already grown to the depth of the chain.
 type workers struct {
-	idle    chan func() // closing it sends them home
-	idling  atomic.Int32
-	running atomic.Int32 // no WaitGroup, since requests may still come while they are waited for
+	idle     chan func() // closing it sends them home
+	idling   atomic.Int32
+	running  atomic.Int32 // no WaitGroup, since requests may still come while they are waited for
+	standing atomic.Int32 // those of them that are endless
+}
+
+// busy counts the running requests that will end by themselves.
+func (w *workers) busy() int32 { return w.running.Load() - w.standing.Load() }
+
+// endless marks a request that lasts until it is cancelled.
+func (w *workers) endless(finish func()) func() {
+	return func() {
+		w.standing.Add(1)
+		defer w.standing.Add(-1)
+		finish()
+	}
 }
 
 func (w *workers) run(finish func()) {
@@ -39,10 +52,10 @@ func (w *workers) work(finish func()) {
 	}
 }
 
-// await reports whether the last request has ended before ctx does.
-func (w *workers) await(ctx context.Context) bool {
-	for w.running.Load() > 0 && ctx.Err() == nil {
+// await reports whether a count of requests falls to zero before ctx ends.
+func await(ctx context.Context, count func() int32) bool {
+	for count() > 0 && ctx.Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
-	return w.running.Load() == 0
+	return count() <= 0
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -227,6 +228,24 @@ func TestAScriptsCallsArriveInOrderAndAreAnswered(t *testing.T) {
 			wantIn(t, line, fmt.Sprintf(`"n":%d}`, i))
 		}
 	}
+}
+
+func TestAScriptEndsThoughItListens(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	h.Config(h.Mock("one", mock.Script{}))
+	h.Lifetime = harness.Patience / 2 // less than a script's calls may take
+	var script bytes.Buffer
+	for id, request := range []harness.Object{
+		{"method": "subscriptions/listen", "params": harness.Modern(harness.Object{}, harness.Object{"notifications": harness.Object{"toolsListChanged": true}})},
+		{"method": "tools/call", "params": harness.Modern(harness.Object{}, harness.Object{"name": "echo", "arguments": harness.Object{}})},
+	} {
+		request["jsonrpc"], request["id"] = "2.0", id
+		_ = json.NewEncoder(&script).Encode(request)
+	}
+	serve := h.Command("serve")
+	wantIn(t, outputOf(t, serve, &script), `"id":1,"result"`)
+	wantEqual(t, serve.ProcessState.ExitCode(), 0)
 }
 
 func TestACallThatIsOpenAtTheEndIsCancelled(t *testing.T) {
