@@ -49,7 +49,7 @@ func (d *decoder) complete(c *Config) {
 	if (c.HTTP.TLSCert == "") != (c.HTTP.TLSKey == "") {
 		d.fail("http", "needs both tls_cert and tls_key, or neither")
 	}
-	c.Plugins.Python = d.program(c.Plugins.Python)
+	c.Plugins.Python = d.program(d.expand("plugins.python", c.Plugins.Python))
 	c.Routing.EmbeddingModel = d.model(c.Routing.EmbeddingModel)
 }
 

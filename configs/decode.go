@@ -195,7 +195,7 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 			d.fail(key, "has the bad pattern %q: a [ needs its ], a range runs from low to high, and no space begins or ends it", text)
 		}
 	case "path glob":
-		if text == "" || !doublestar.ValidatePattern(strings.ReplaceAll(text, `\`, "/")) {
+		if text = d.expand(key, text); text == "" || !doublestar.ValidatePattern(strings.ReplaceAll(text, `\`, "/")) {
 			d.fail(key, "has the bad pattern %q: it cannot be empty, and each [ and { must be closed", text)
 		}
 	case "path":
@@ -205,14 +205,21 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 }
 
 func (d *decoder) path(key, text string) string {
-	path, err := Expand(text)
-	switch {
-	case err != nil:
-		d.fail(key, "cannot be expanded: %v", err)
-	case path != "":
+	if path := d.expand(key, text); path != "" {
 		return Resolve(d.dir, path)
-	case key != "spine.log_file":
+	}
+	if key != "spine.log_file" {
 		d.fail(key, "cannot be an empty path")
 	}
 	return ""
+}
+
+// expand is for what all of spine depends on, where an unset variable is an error.
+func (d *decoder) expand(key, text string) string {
+	expanded, err := Expand(text)
+	if err != nil {
+		d.fail(key, "cannot be expanded: %v", err)
+		return text
+	}
+	return expanded
 }

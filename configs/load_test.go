@@ -141,6 +141,18 @@ token_budget.daily_limit = 1e6`))
 	}
 }
 
+func TestVariablesExpandInPathPatternsAndInPython(t *testing.T) {
+	t.Setenv("PLACE", "private")
+	c := parse(t, "[security.path]\ndenied_patterns = ['${PLACE}/**', '*.{a,b}']\n[plugins]\npython = '${PLACE}/python'")
+	if denied := c.Security.Path.DeniedPatterns; !slices.Equal(denied, []string{"private/**", "*.{a,b}"}) ||
+		c.Plugins.Python != filepath.Join(filepath.Dir(c.Path), "private", "python") {
+		t.Errorf("got %q and %s", denied, c.Plugins.Python)
+	}
+	if _, err := Parse(FileName, []byte("security.path.denied_patterns = ['${NOT_SET_HERE}/**']")); err == nil {
+		t.Error("a pattern that can match nothing was accepted")
+	}
+}
+
 func TestThePythonProgramsConfigLoadsHoweverItWasSaved(t *testing.T) {
 	text := contents(t, "testdata/mcp-spine.toml")
 	want := parse(t, text)
