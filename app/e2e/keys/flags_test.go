@@ -49,7 +49,7 @@ func TestATerminalGetsPlainPromptsOnRequest(t *testing.T) {
 		h.Terminal(100, 30, command, "--accessible").Await(plainPrompt)
 		h.Env = append(h.Env, "ACCESSIBLE=1")
 		h.Terminal(100, 30, command).Await(plainPrompt)
-		h.Terminal(100, 30, command, "--quick", "--path", "quick.toml").Await("Wrote")
+		h.Terminal(100, 30, command, "--quick", "--path", "quick.toml").Await("Without --config")
 	}
 }
 

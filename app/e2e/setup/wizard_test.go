@@ -67,7 +67,9 @@ func TestLeavingTheWizardChangesNothing(t *testing.T) {
 	term := u.Terminal(80, 24, "setup")
 	term.Await("Which servers")
 	term.Press("C-c")
-	term.Await("cancelled")
+	harness.Eventually(t, "its last words, which tmux may scroll off the screen", func() bool {
+		return strings.Contains(term.Tmux("capture-pane", "-p", "-S", "-"), "cancelled")
+	})
 	if _, err := os.Stat(u.configPath()); err == nil || u.read(u.desktop) != before {
 		t.Error("a file was changed")
 	}
