@@ -130,6 +130,8 @@ func (d *Doctor) checkClient(c setup.Connection) {
 		_, missing := d.Proxy.LookPath(configs.Server{Command: c.Command})
 		_, invalid := configs.Load(c.Config)
 		switch stale := c.StalePlace(); {
+		case c.Python:
+			d.warn(c.Title, "still starts the Python MCP Spine", fmt.Sprintf("run 'spine setup --client %s --config %q'", c.ID, c.Config))
 		case missing != nil:
 			d.fault(c.Title, "its spine entry starts "+c.Command+", which is not there", again)
 		case invalid != nil:

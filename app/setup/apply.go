@@ -85,8 +85,8 @@ func (r *run) connect(f *file, cfg *configs.Config) (change rewrite, err error) 
 		}
 	}
 	replaced := slices.DeleteFunc(slices.Clone(f.entries), func(e entry) bool {
-		config, isSpine := e.runsSpine()
-		return !isSpine || r.another(config)
+		config, runs := e.runsSpine()
+		return !runs || r.another(config)
 	})
 	spine := r.withPath(f.launchFor(r.Path, replaced, variables), f.Client, cfg)
 	change.added = !f.has(spine)

@@ -1,10 +1,13 @@
 package setup
 
+import "slices"
+
 // Connection is how an installed client stands to spine.
 type Connection struct {
 	Client
 	Err     error             // its file cannot be read
 	Command string            // of its spine entry; empty if it has none
+	Python  bool              // the entry starts the Python program that spine replaces
 	Config  string            // that the entry runs
 	Env     map[string]string // of the entry
 	Direct  []string          // servers that it starts itself
@@ -31,6 +34,7 @@ func Connections() (all []Connection) {
 			fields, _ := e.decode()
 			if config, ok := e.runsSpine(); ok && !fields.off() {
 				c.Command, c.Config, c.Env = fields.Command, config, texts(fields.Env)
+				c.Python = slices.ContainsFunc(append(fields.args(), fields.Command), isPythonSpine)
 			} else if !fields.off() {
 				c.Direct = append(c.Direct, e.name)
 			}

@@ -102,7 +102,7 @@ func (e entry) runsSpine() (config string, ok bool) {
 	f, _ := e.decode()
 	words := append([]string{f.Command}, f.args()...)
 	at := slices.Index(words, "serve")
-	if at < 1 || !slices.Contains([]string{"spine", "mcp-spine", "spine.cli", program(executable())}, program(words[at-1])) {
+	if at < 1 || !isSpine(words[at-1]) && !isPythonSpine(words[at-1]) {
 		return "", false
 	}
 	config = configs.UserFile()
@@ -115,6 +115,12 @@ func (e entry) runsSpine() (config string, ok bool) {
 	}
 	return configs.Resolve(f.Cwd, config), true
 }
+
+func isSpine(word string) bool {
+	return program(word) == "spine" || program(word) == program(executable())
+}
+
+func isPythonSpine(word string) bool { return program(word) == "mcp-spine" || word == "spine.cli" }
 
 // Entry returns the JSON that makes a client start spine with this config.
 func Entry(config string) string {

@@ -105,6 +105,9 @@ func TestDoctorGivesEachFaultItsFix(t *testing.T) {
 	u.run("", "doctor", 1, "filter.star:2", "plugins.deny_list")
 
 	u.Config(server)
+	u.has(map[string]entry{"spine": {Command: "mcp-spine", Args: []string{"serve"}}})
+	u.run("", "doctor", 0, "still starts the Python MCP Spine")
+
 	client := u.Serve()
 	client.Call("fill", harness.Object{"bytes": 1000})
 	u.run("", "doctor", 0, "answers")
