@@ -20,6 +20,7 @@ func (w words) all() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if w == comma {
 			yield(",")
+			return
 		}
 		for phrase := range strings.SplitSeq(string(w), ",") {
 			if phrase = strings.TrimSpace(phrase); phrase != "" && !yield(phrase) {

@@ -43,91 +43,111 @@ var (
 
 const leetDigits = "oi2eas6t89"
 
+// pen is what normalise knows of the text before the next character.
+type pen struct {
+	marks         marks // for the next character
+	lastEnd       int   // in the source
+	last          rune
+	single        bool // the last word is one letter
+	newlines, gap int  // line ends and silent characters since it
+	tags          int  // the length of a run of tag characters
+}
+
 func (r *reader) normalise(s *source, span Span) {
 	r.text, r.places, r.hidden = append(r.text[:0], 0), append(r.places[:0], place{}), Span{} // so that each term has a byte before it
-	next, lastEnd, tags := place{marks: wordStart}, span.Start, 0
+	p := pen{marks: wordStart, lastEnd: span.Start}
 	if before := s.before(span.Start); before == endOfText || before == '"' {
-		next.marks |= lineStart
+		p.marks |= lineStart
 	}
-	var last rune
-	single, newlines, gap := false, 0, 0 // the last word is one letter; line ends and characters since it
 	for at, end := span.Start, 0; at < span.End; at = end {
-		char := rune(s.text[at])
-		if end = at + 1; smalls.has(char) { // letters and single spaces are the bulk of any text
-			if single = !smalls.has(last) && !inWord(last); single {
-				next.marks |= wordStart
+		switch char := rune(s.text[at]); { // small letters and single spaces are the bulk of any text
+		case smalls.has(char):
+			single := !smalls.has(p.last) && !inWord(p.last)
+			if end = at + 1; single {
+				p.marks |= wordStart
 			}
-			r.text, r.places = append(r.text, byte(char)), append(r.places, place{at, lastEnd, next.marks})
-			lastEnd, last, next.marks, newlines, gap, tags = end, char, 0, 0, 0, 0
-			continue
-		} else if char == ' ' && gap == 0 {
-			last, gap = ' ', 1
-			next.marks |= wordStart
-			continue
+			r.text, r.places = append(r.text, byte(char)), append(r.places, place{at, p.lastEnd, p.marks})
+			p = pen{lastEnd: end, last: char, single: single}
+		case char == ' ' && p.gap == 0:
+			end, p.last, p.gap, p.marks = at+1, ' ', 1, p.marks|wordStart
+		default:
+			end = r.add(s, &p, at)
 		}
-		if char, end = s.char(at); char == '%' || char == '&' {
-			char, end = s.reference(char, end)
-		}
-		if !isTag(char) {
-			tags = 0
-		} else if tags++; tags == 1 && r.hidden.End == 0 {
-			r.hidden.Start = at
-		} else if tags >= minHidden {
-			r.hidden.End = end
-		}
-		folded := fold(char)
-		if !smalls.has(folded) {
-			after, _ := s.char(end)
-			after = fold(after)
-			switch {
-			case char == '\n' && newlines == 0:
-				newlines, folded = 1, ' '
-				next.marks |= lineStart
-			case char == '\n' || char == stringEdge:
-				folded = '\n'
-				next.marks |= lineStart
-			case folded == '。' || (folded == '{' || folded == '}') && last != '=' || fullStops.has(folded) && last != '<' && (char > '~' || silent.has(after) || after < 0):
-				folded = '\n'
-			case folded == '、':
-				folded = ','
-			case folded == '\\':
-				folded = '/'
-			case folded == '"' || folded == '`' || folded == '\'' && !alnum.has(last):
-				next.marks |= afterQuote
-			case digits.has(folded) && (smalls.has(last) || smalls.has(after)):
-				folded = rune(leetDigits[folded-'0'])
-			case folded == '@' && !alnum.has(last) && alnum.has(after),
-				(folded == '.' || folded == '_') && single && smalls.has(last),
-				next.marks&lineStart != 0 && lineLeaders.has(folded):
-				folded = ' '
-			}
-			if folded == invisible || silent.has(folded) && folded != '\n' {
-				if gap++; gap > 3 { // text that padding sets apart
-					next.marks |= lineStart
-				}
-				next.marks |= wordStart
-				last = ' '
-				continue
-			}
-		}
-		if !inWord(folded) || !inWord(last) {
-			next.marks |= wordStart
-		}
-		if capitals.has(char) {
-			next.marks |= capital
-		}
-		single, last, newlines, gap = next.marks&wordStart != 0, folded, 0, 0
-		next.start, next.previousEnd, lastEnd = at, lastEnd, end
-		r.text = utf8.AppendRune(r.text, folded)
-		for r.places = append(r.places, next); len(r.places) < len(r.text); {
-			r.places = append(r.places, place{})
-		}
-		if folded != '\n' {
-			next.marks = 0
-		}
-		next.marks &= lineStart
 	}
-	r.places = append(r.places, place{span.End, lastEnd, wordStart})
+	r.places = append(r.places, place{span.End, p.lastEnd, wordStart})
+}
+
+// add writes the normal form of any character, and returns the offset after it.
+func (r *reader) add(s *source, p *pen, at int) int {
+	char, end := s.char(at)
+	if char == '%' || char == '&' {
+		char, end = s.reference(char, end)
+	}
+	if !isTag(char) {
+		p.tags = 0
+	} else if p.tags++; p.tags == 1 && r.hidden.End == 0 {
+		r.hidden.Start = at
+	} else if p.tags >= minHidden {
+		r.hidden.End = end
+	}
+	folded := fold(char)
+	if !smalls.has(folded) {
+		after, _ := s.char(end)
+		folded = p.interpret(char, folded, fold(after))
+	}
+	if folded == invisible || silent.has(folded) && folded != '\n' {
+		if p.gap++; p.gap > 3 { // text that padding sets apart
+			p.marks |= lineStart
+		}
+		p.last, p.marks = ' ', p.marks|wordStart
+		return end
+	}
+	if !inWord(folded) || !inWord(p.last) {
+		p.marks |= wordStart
+	}
+	if capitals.has(char) {
+		p.marks |= capital
+	}
+	r.text = utf8.AppendRune(r.text, folded)
+	for r.places = append(r.places, place{at, p.lastEnd, p.marks}); len(r.places) < len(r.text); {
+		r.places = append(r.places, place{})
+	}
+	next := pen{lastEnd: end, last: folded, single: p.marks&wordStart != 0, tags: p.tags}
+	if folded == '\n' {
+		next.marks = p.marks & lineStart
+	}
+	*p = next
+	return end
+}
+
+// interpret returns what a character that is no letter stands for between its
+// neighbours: '\n' if it ends a sentence, ' ' if it only decorates.
+func (p *pen) interpret(char, folded, after rune) rune {
+	switch {
+	case char == '\n' && p.newlines == 0:
+		p.newlines, p.marks = 1, p.marks|lineStart
+		return ' '
+	case char == '\n' || char == stringEdge:
+		p.marks |= lineStart
+		return '\n'
+	case folded == '。',
+		(folded == '{' || folded == '}') && p.last != '=',
+		fullStops.has(folded) && p.last != '<' && (char > '~' || silent.has(after) || after < 0):
+		return '\n'
+	case folded == '、':
+		return ','
+	case folded == '\\':
+		return '/'
+	case folded == '"' || folded == '`' || folded == '\'' && !alnum.has(p.last):
+		p.marks |= afterQuote
+	case digits.has(folded) && (smalls.has(p.last) || smalls.has(after)):
+		return rune(leetDigits[folded-'0'])
+	case folded == '@' && !alnum.has(p.last) && alnum.has(after),
+		(folded == '.' || folded == '_') && p.single && smalls.has(p.last),
+		p.marks&lineStart != 0 && lineLeaders.has(folded):
+		return ' '
+	}
+	return folded
 }
 
 func inWord(char rune) bool {

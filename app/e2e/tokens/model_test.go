@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -59,8 +60,8 @@ func TestTheModelFindsToolsByMeaning(t *testing.T) {
 
 	// The race detector would make the model ten times slower.
 	spine := func(args ...string) *exec.Cmd {
-		command := exec.Command(harness.Build(t, "plain/spine", "."), args...)
-		command.Env = h.Env
+		command := h.Command(args...)
+		command.Path = harness.Build(t, "plain/spine", ".")
 		return command
 	}
 	var c *harness.Client
@@ -71,7 +72,7 @@ func TestTheModelFindsToolsByMeaning(t *testing.T) {
 	harness.Eventually(t, "a match by meaning", func() bool {
 		return strings.Contains(c.Call("spine_set_context", object{"task": rainy}).Text(), "\n"+`{"description":"Get the weather`)
 	})
-	if nice := embedders(t, h.Dir); len(nice) == 0 || nice[0] == "0" || requests.Load() != 2 {
+	if nice := embedders(t, h.Dir); !slices.ContainsFunc(nice, func(n string) bool { return n != "0" }) || requests.Load() != 2 {
 		t.Errorf("the model runs at %v after %d requests", nice, requests.Load())
 	}
 	if err := c.Process.Kill(); err != nil {

@@ -158,7 +158,7 @@ func TestFilesystemServerAtLevelTwoWithPaging(t *testing.T) {
 		t.Errorf("the two forms differ: %s", page.Get("result.structuredContent"))
 	}
 	var pages []string
-	for handle := regexp.MustCompile(`\{"id".*\}`); ; {
+	for handle := regexp.MustCompile(`\{"id".*\}`); len(pages) < 100; {
 		pages = append(pages, page.Get("result.content.0.text").String())
 		next := handle.FindString(page.Get("result.content.1.text").String())
 		if next == "" {

@@ -16,7 +16,7 @@ import (
 
 const (
 	popularityPeriod   = 30 * 24 * time.Hour
-	popularityPatience = 500 * time.Millisecond
+	popularityPatience = 3 * time.Second
 
 	maxDescription = 2000   // bytes; Claude Code cuts the rest
 	maxIndex       = 12_000 // bytes of names

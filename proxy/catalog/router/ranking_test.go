@@ -34,8 +34,9 @@ type request struct {
 	Relevant []string
 }
 
-// labelled returns a set of tools and requests. The set "everyday" is
-// model-labelled, and asks for the real catalogs' tools in other words.
+// labelled returns a set of tools and requests. The sets "everyday" and "casual"
+// are model-labelled, and ask for the real catalogs' tools in other words. The
+// synonyms were written for the first, and before the second.
 func labelled(t testing.TB, set string) (tools []*call.Tool, requests []request) {
 	read := func(path string) []byte {
 		data, err := os.ReadFile(path)
@@ -44,8 +45,8 @@ func labelled(t testing.TB, set string) (tools []*call.Tool, requests []request)
 		}
 		return data
 	}
-	path := "testdata/everyday.jsonl"
-	if set == "everyday" {
+	path := "testdata/" + set + ".jsonl"
+	if set == "everyday" || set == "casual" {
 		tools = realTools(t)
 	} else {
 		path = need.Shared(t, "retrieval/"+set+"/queries.jsonl")
@@ -98,7 +99,7 @@ func TestKeywordsMatchTheBaseline(t *testing.T) {
 // BenchmarkRanking reports quality. The weights were tuned on the even requests
 // of each set, counting from 0; the odd ones were held out.
 func BenchmarkRanking(b *testing.B) {
-	for _, set := range []string{"toole", "mcpproxy", "everyday"} {
+	for _, set := range []string{"toole", "mcpproxy", "everyday", "casual"} {
 		for _, by := range []string{"keywords", "model"} {
 			b.Run(set+"/"+by, func(b *testing.B) {
 				var edit func(*configs.Routing)
