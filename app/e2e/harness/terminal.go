@@ -30,7 +30,7 @@ func (h *Home) Terminal(width, height int, args ...string) *Terminal {
 		h.t.Fatal(err)
 	}
 	term := &Terminal{t: h.t, env: h.Env, socket: filepath.Join(folder, "s")}
-	settings := h.Write(filepath.Join(folder, "conf"), "set -g status off\nset -g remain-on-exit on\nset -s escape-time 0\nset -s set-clipboard on\n")
+	settings := h.Write(filepath.Join(folder, "conf"), "set -g status off\nset -g remain-on-exit on\nset -gq remain-on-exit-format ''\nset -s escape-time 0\nset -s set-clipboard on\n")
 	term.Tmux(append([]string{"-f", settings, "new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height), "-c", h.Files,
 		"env", Binary(h.t)}, args...)...)
 	h.t.Cleanup(func() { term.Tmux("kill-server") })
