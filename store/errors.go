@@ -30,9 +30,9 @@ func explain(db engine, err error) error {
 	case sqlite3.SQLITE_IOERR:
 		advice = " cannot be read or written; check that its disk is sound and not full"
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
-		advice = " is read-only or out of reach; check the permissions of the file, its -wal and -shm files, and its folder"
+		advice = " is read-only or out of reach; check the permissions of the file, its -wal and -shm files, and its folder, and restart spine"
 	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-		advice = " is corrupt or is no SQLite file; move it aside, and spine starts a new one"
+		advice = " is corrupt or is no SQLite file; move it aside with its -wal file, and spine starts a new one when it next runs"
 	case sqlite3.SQLITE_BUSY:
 		advice = " is locked by another program; end that program's transaction"
 	}

@@ -2,9 +2,11 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"testing"
 	"time"
 
@@ -105,6 +107,33 @@ func TestCorruptStoreIsNamedAndLeftAlone(t *testing.T) {
 	wantError(t, err, cfg.Spine.AuditDB+" is corrupt")
 	if after, _ := os.ReadFile(cfg.Spine.AuditDB); !bytes.Equal(after, data) {
 		t.Error("the file was changed")
+	}
+}
+
+func TestStoreMovedAsideUnderAProxy(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows does not move a file that is open")
+	}
+	cfg := newConfig(t)
+	aside, running := elsewhere(t, cfg), open(t, cfg)
+	must(t, running.Commit(sampleCall(0)))
+	must(t, os.Rename(cfg.Spine.AuditDB, aside.Spine.AuditDB))
+	stored := 1
+	harness.Eventually(t, "a refusal", func() bool {
+		err := running.Commit(sampleCall(1))
+		if err == nil {
+			stored++
+		}
+		return errors.Is(err, errMoved)
+	})
+
+	next := open(t, cfg)
+	must(t, next.Commit(sampleCall(2)))
+	wantError(t, running.Commit(sampleCall(3)), "restart spine")
+	_ = running.Close() // the sums of its last rows may have had no time
+	must(t, next.Commit(sampleCall(4)))
+	if now, before := len(allEvents(t, open(t, cfg))), len(allEvents(t, open(t, aside))); now != 2 || before != stored {
+		t.Errorf("the new store has %d rows, and the old one %d of %d", now, before, stored)
 	}
 }
 

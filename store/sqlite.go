@@ -4,11 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -39,6 +36,7 @@ type sqliteDB struct {
 	log     walKeeper
 
 	mu       sync.Mutex // guards the rest
+	file     openedFile
 	conn     driver.Conn
 	prepared map[string]driver.Stmt
 	values   []driver.NamedValue
@@ -71,6 +69,9 @@ func openSQLite(path string) (*sqliteDB, error) {
 			})
 		})
 	}
+	if err == nil {
+		db.file, err = opened(path)
+	}
 	if err != nil {
 		db.pool.Close()
 		return nil, explain(db, err)
@@ -78,30 +79,8 @@ func openSQLite(path string) (*sqliteDB, error) {
 	return db, nil
 }
 
-// createPrivate makes sure that only its owner can read the file. SQLite gives
-// its other files the same mode. An existing file is not opened, because
-// closing it would drop the locks that this process holds on it.
-func createPrivate(path string) error {
-	if info, err := os.Stat(path); err == nil {
-		if mode := info.Mode(); mode.IsRegular() && mode&0o077 != 0 {
-			_ = os.Chmod(path, mode&^0o077) // another user's file may still be read
-		}
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return file.Close()
-}
-
 func (db *sqliteDB) dsn(options string) string {
-	return "file:" + url.PathEscape(db.path) + "?_synchronous=NORMAL" + options
+	return "file:" + url.PathEscape(db.path) + "?mode=rw&_synchronous=NORMAL" + options
 }
 
 func (db *sqliteDB) name() string { return db.path }
@@ -145,6 +124,9 @@ func (db *sqliteDB) close() error {
 	db.closed = true
 	db.mu.Unlock()
 	db.log.stop()
+	if db.conn != nil && db.file.stillAt(db.path) != nil { // SQLite would leave its last rows behind in the log
+		_ = db.exec("PRAGMA wal_checkpoint")
+	}
 	for _, stmt := range db.prepared {
 		stmt.Close()
 	}

@@ -30,6 +30,9 @@ func (db *sqliteDB) transact(ctx context.Context, rows int, work func() error) e
 	if db.closed {
 		return errClosed
 	}
+	if err := db.file.stillAt(db.path); err != nil {
+		return err
+	}
 	if err := db.patiently(ctx, func() error { return db.exec("BEGIN IMMEDIATE") }); err != nil {
 		return err
 	}
