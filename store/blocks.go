@@ -23,7 +23,8 @@ type term struct {
 	value  string
 }
 
-// blockIndex knows the terms that have been listed for the current block.
+// blockIndex knows the terms that have been listed for the current block. It
+// also forgets them at each hour, since Prune may remove a session that idles so long.
 type blockIndex struct {
 	block  int64
 	recent [indexedColumns]string
@@ -34,12 +35,13 @@ type blockIndex struct {
 
 // fresh calls found for each term of r that is new to its block.
 func (x *blockIndex) fresh(r *record, found func(term)) {
-	if block := r.id / blockSize; x.listed == nil || block != x.block {
+	hour := r.text[colTime][:min(len(r.text[colTime]), hourLength)]
+	if block := r.id / blockSize; x.listed == nil || block != x.block || hour != x.recent[colTime] {
 		x.block, x.recent, x.listed = block, [indexedColumns]string{}, map[term]bool{}
 	}
 	for column, value := range r.text[:indexedColumns] {
 		if column == colTime {
-			value = value[:min(len(value), hourLength)]
+			value = hour
 		}
 		if value == "" || value == x.recent[column] {
 			continue

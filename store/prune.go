@@ -76,9 +76,10 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int64, error) {
 		time.Sleep(2 * time.Millisecond) // longer than a waiting proxy sleeps
 	}
 	var changes script
+	idle := formatTime(time.Now().Add(-time.Hour)) // until then its writer counts on the entry; see blockIndex
 	for session, kept := range plan.sessions {
 		if !kept {
-			changes.add("DELETE FROM sessions WHERE session_id = ? AND last_seen < ?", session, plan.before)
+			changes.add("DELETE FROM sessions WHERE session_id = ? AND last_seen < ? AND (ended = 1 OR last_seen < ?)", session, plan.before, idle)
 		}
 	}
 	changes.add("DELETE FROM blocks WHERE block < (SELECT min(id) FROM events) / ?", int64(blockSize))

@@ -154,6 +154,20 @@ func testPruneAfterClockJump(t *testing.T, cfg *configs.Config) {
 	wantIntact(t, s, 4)
 }
 
+// A commit may put off its session's sums, and its proxy be killed before them.
+func TestPruningAnIdleSessionRaisesNoAlarm(t *testing.T) {
+	for _, idle := range []time.Duration{0, 48 * time.Hour} {
+		cfg := newConfig(t)
+		running, s := open(t, cfg), open(t, cfg)
+		must(t, running.Commit(sampleCalls("idle", 1, time.Now().Add(-idle))[0]))
+		_, err := s.Prune(t.Context(), time.Now().Add(time.Second))
+		must(t, err)
+		must(t, running.Flush())
+		must(t, running.queue.sink.take(batch{Events: sampleCalls("idle", 1, time.Now()), hurried: true}))
+		wantIntact(t, s, 2)
+	}
+}
+
 func testVerifyWhileBusy(t *testing.T, cfg *configs.Config) {
 	write(t, cfg, sampleCalls("first", pageRows+100, time.Now())...)
 	s, done := open(t, cfg), make(chan struct{})
