@@ -26,7 +26,7 @@ func changes(key string, was, now reflect.Value, tag reflect.StructTag) (lines [
 	case key == "servers" || key == "clients":
 		return entryChanges(key, was, now)
 	case key == "security.tools":
-		return ruleChanges(was.Interface().([]Rule), now.Interface().([]Rule))
+		return ruleChanges(literals(was), literals(now))
 	case kind == reflect.String || kind == reflect.Slice || kind == reflect.Map:
 		if tag.Get("in") == "" && tag.Get("is") == "" { // free text may hold a credential
 			return []string{key + " changed"}
@@ -56,11 +56,19 @@ func entryChanges(key string, was, now reflect.Value) (lines []string) {
 	return orReordered(key, lines)
 }
 
-func ruleChanges(was, now []Rule) (lines []string) {
-	missing := func(rules, from []Rule, verb string) {
+func literals(list reflect.Value) (texts []string) {
+	for _, entry := range list.Seq2() {
+		texts = append(texts, literal(entry))
+	}
+	return texts
+}
+
+func ruleChanges(was, now []string) (lines []string) {
+	missing := func(rules, from []string, verb string) {
+		from = slices.Sorted(slices.Values(from))
 		for _, rule := range rules {
-			if !slices.ContainsFunc(from, func(other Rule) bool { return reflect.DeepEqual(rule, other) }) {
-				lines = append(lines, fmt.Sprintf("security.tools: %s %s", verb, literal(reflect.ValueOf(rule))))
+			if _, found := slices.BinarySearch(from, rule); !found {
+				lines = append(lines, fmt.Sprintf("security.tools: %s %s", verb, rule))
 			}
 		}
 	}

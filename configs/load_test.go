@@ -247,12 +247,14 @@ func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		"[[security.tools]]\npattern = 'write_file'\n[[security.tools]]\npattern = 'write_*'": "",
 		"[[security.tools]]\npattern = 'write_*'\n[[security.tools]]\npattern = 'write_file'": `"write_file" never applies`,
+		"[[security.tools]]\npattern = '*_file'\n[[security.tools]]\npattern = 'w*_file'":     `"w*_file" never applies`,
+		"[[security.tools]]\npattern = 'a?[bc]'\n[[security.tools]]\npattern = 'a?[bc]'":      `"a?[bc]" never applies`,
 		"[[security.tools]]\npattern = '*'\nserver = 'file'":                                  `did you mean "files"?`,
-		"env.A = '${secret:MISSING}'":                                                         "spine secret set MISSING",
-		"url = 'https://h'":                                                                   "its url is not used",
-		"[[webhooks.hooks]]\nurl = '${SPINE_TEST_UNSET}'":                                     "SPINE_TEST_UNSET",
-		"[minifier]\npreserve_required = false":                                               "always kept",
-		"[security.path]\nallowed_roots = ['no/such']":                                        "does not exist",
+		"env.A = '${secret:MISSING}'":                     "spine secret set MISSING",
+		"url = 'https://h'":                               "its url is not used",
+		"[[webhooks.hooks]]\nurl = '${SPINE_TEST_UNSET}'": "SPINE_TEST_UNSET",
+		"[minifier]\npreserve_required = false":           "always kept",
+		"[security.path]\nallowed_roots = ['no/such']":    "does not exist",
 	} {
 		if got := strings.Join(parse(t, server+text).Warnings(), "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%q: got %q, want %q", text, got, want)

@@ -34,15 +34,13 @@ func (c *Config) Warnings() (warnings []string) {
 		unset("client "+client.Name+" cannot connect", client.Token)
 	}
 	unset("store.url", c.Store.URL)
-	for i, rule := range c.Security.Tools {
-		warn(rule.Server != "" && !Match(rule.Server, append(c.serverNames(), ReservedName)...),
-			"the rule for %q matches no server: %q%s", rule.Pattern, rule.Server, c.suggestServer(rule.Server))
-		for _, earlier := range c.Security.Tools[:i] {
-			if earlier.covers(rule) {
-				warn(true, "the rule for %q never applies: the first matching rule wins, and %q comes before it", rule.Pattern, earlier.Pattern)
-				break
-			}
+	servers, earlier := append(c.serverNames(), ReservedName), rulesByStart{}
+	for _, rule := range c.Security.Tools {
+		if rule.Server != "" && !Match(rule.Server, servers...) {
+			warn(true, "the rule for %q matches no server: %q%s", rule.Pattern, rule.Server, c.suggestServer(rule.Server))
 		}
+		wider, covered := earlier.add(rule)
+		warn(covered, "the rule for %q never applies: the first matching rule wins, and %q comes before it", rule.Pattern, wider.Pattern)
 	}
 	roots := c.Security.Path.AllowedRoots
 	warn(roots != nil && len(roots) == 0, "security.path.allowed_roots is empty, so no local path is allowed; remove it to set no limit")
@@ -53,6 +51,24 @@ func (c *Config) Warnings() (warnings []string) {
 	warn(!c.Minifier.PreserveRequired, "minifier.preserve_required is false, but required parameters are always kept")
 	warn(c.ToolCache.Enabled && len(c.ToolCache.CacheableTools) == 0, "tool_cache is enabled, but cacheable_tools names no tool")
 	return warnings
+}
+
+// rulesByStart files rules by what precedes the first * of their pattern. A rule
+// can cover only those that begin with that, so few pairs need comparing.
+type rulesByStart map[string][]Rule
+
+// add files a rule, unless it finds one that covers it.
+func (rules rulesByStart) add(rule Rule) (wider Rule, covered bool) {
+	start, _, _ := strings.Cut(rule.Pattern, "*")
+	for end := range len(start) + 1 {
+		for _, earlier := range rules[start[:end]] {
+			if earlier.covers(rule) {
+				return earlier, true
+			}
+		}
+	}
+	rules[start] = append(rules[start], rule)
+	return Rule{}, false
 }
 
 // covers reports whether r is sure to match every tool that a later rule does.
