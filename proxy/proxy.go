@@ -51,6 +51,8 @@ type Proxy struct {
 	calls   atomic.Int64
 	serving bool
 	tidier  tidier
+	// counting is read-held until a list of tools has its row. Close takes it for good.
+	counting sync.RWMutex
 
 	store   *store.Store
 	trail   *trail
@@ -137,7 +139,7 @@ func (p *Proxy) Close() error {
 	p.stages.approval.Close()
 	p.hub.Close()
 	var closing sync.WaitGroup
-	for _, closer := range append(p.stages.closers(), p.pool.Close, p.trail.webhooks.Close, p.team.Load().Close) {
+	for _, closer := range append(p.stages.closers(), p.pool.Close, p.trail.webhooks.Close, p.team.Load().Close, p.counting.Lock) {
 		closing.Go(closer)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)

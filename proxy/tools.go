@@ -68,8 +68,12 @@ func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byt
 	p.tidier.note()
 	visible := t.Visible(s)
 	shown := p.shownTools(s, t, visible, fixed)
+	if !p.counting.TryRLock() { // the proxy is closing
+		return shown
+	}
 	listed := slices.Clone(shown)
 	go func() {
+		defer p.counting.RUnlock()
 		e := s.Event(store.EventToolList)
 		e.Tokens, e.Message = cost(listed), strconv.Itoa(len(listed))+" tools listed"
 		for _, tool := range visible {

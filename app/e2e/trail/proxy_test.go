@@ -47,6 +47,19 @@ func TestTrailHoldsAfterConcurrentProxiesAndAKill(t *testing.T) {
 	}
 }
 
+func TestListJustBeforeTheEndLeavesItsRow(t *testing.T) {
+	h, names := harness.NewHome(t), make([]string, 2000)
+	for i := range names {
+		names[i] = fmt.Sprint("get_", i)
+	}
+	c := h.Config(h.Mock("work", mock.Script{Tools: mock.Tools(names...)})).Serve()
+	c.Tools()
+	c.Close()
+	if rows := succeed(t, h, "audit", "-e", "tool_list"); !strings.Contains(rows, "tools listed") {
+		t.Errorf("the trail has %q, and the log %s", rows, c.Stderr())
+	}
+}
+
 func TestBudgetIsSummedAcrossProxiesAndRestarts(t *testing.T) {
 	h := harness.NewHome(t)
 	server := h.Mock("work", mock.Script{})
