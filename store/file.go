@@ -44,28 +44,24 @@ func createPrivate(path string) error {
 	return file.Close()
 }
 
-var errMoved = errors.New("it was moved, replaced or deleted while spine ran; put it back, or restart spine")
+var errMoved = errors.New("it was moved, replaced or deleted while spine ran; restart spine")
 
 // openedFile notices when the store's path no longer leads to it. SQLite would
-// go on writing rows that nobody can read.
+// go on writing rows that nobody can read. Putting it back is no cure, since
+// other processes may have begun another log for it meanwhile.
 type openedFile struct {
-	fs.FileInfo
-	seen time.Time
-}
-
-func opened(path string) (openedFile, error) {
-	info, err := os.Stat(path)
-	return openedFile{FileInfo: info}, err
+	info   fs.FileInfo
+	looked time.Time
+	err    error
 }
 
 // stillAt looks once in flushDelay at most, so that a rush of commits does not pay for it.
 func (f *openedFile) stillAt(path string) error {
-	if time.Since(f.seen) < flushDelay {
-		return nil
+	if time.Since(f.looked) >= flushDelay {
+		f.looked = time.Now()
+		if now, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(f.info, now) {
+			f.err = errMoved
+		}
 	}
-	if now, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(f.FileInfo, now) {
-		return errMoved
-	}
-	f.seen = time.Now()
-	return nil
+	return f.err
 }

@@ -6,6 +6,7 @@ import (
 	"database/sql/driver"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -70,7 +71,7 @@ func openSQLite(path string) (*sqliteDB, error) {
 		})
 	}
 	if err == nil {
-		db.file, err = opened(path)
+		db.file.info, err = os.Stat(path)
 	}
 	if err != nil {
 		db.pool.Close()
