@@ -139,6 +139,19 @@ func ranked(groups uses[Group]) []Group {
 	return list
 }
 
+// Figures calls found with each row up to an ID, without its time, its caller
+// and its texts. That takes less than half the time. found must not keep the row.
+func (s *Store) Figures(ctx context.Context, last int64, found func(*Event)) error {
+	var e Event
+	var micros int64
+	return each(ctx, s.trail, `SELECT id, event_type, server_name, tool_name, outcome, severity, guard, duration_us, tokens, tokens_saved
+		FROM events WHERE id <= ? ORDER BY id`, []any{last},
+		[]any{&e.ID, &e.Type, &e.Server, &e.Tool, &e.Outcome, &e.Severity, &e.Guard, &micros, &e.Tokens, &e.Saved}, func() {
+			e.Duration = time.Duration(micros) * time.Microsecond
+			found(&e)
+		})
+}
+
 // Bucket is the Use of one stretch of time.
 type Bucket struct {
 	Start time.Time `json:"start"`

@@ -13,21 +13,29 @@ import (
 	"spine/store"
 )
 
+// unsettledRows is the end of a team's trail, among which rows may yet appear.
+const unsettledRows = 10_000
+
 // trailMetrics counts the whole trail, so that its counters outlast a restart.
 // Counting begins at the first scrape, and each scrape waits until it has caught up.
 func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
 	m := metrics.New(func() []ipc.Server { return ipc.MergeServers(d.live.Load().proxies) })
 	var counted atomic.Int64 // the highest ID so far
-	count := func(events []store.Event) error {
-		for i := range events {
-			m.Observe(&events[i])
-		}
-		counted.Store(max(counted.Load(), events[len(events)-1].ID))
-		return nil
+	count := func(e *store.Event) {
+		m.Observe(e)
+		counted.Store(max(counted.Load(), e.ID))
 	}
 	follow := func() {
+		// Follow reads whatever this leaves, after an error too.
+		last, _ := d.Store.LastID(ctx)
+		_ = d.Store.Figures(ctx, last-unsettledRows, count)
 		for {
-			_, err := d.Store.Follow(ctx, store.Filter{}, counted.Load(), count)
+			_, err := d.Store.Follow(ctx, store.Filter{}, counted.Load(), func(events []store.Event) error {
+				for i := range events {
+					count(&events[i])
+				}
+				return nil
+			})
 			if !sleep(ctx, time.Second) {
 				return
 			}

@@ -116,6 +116,30 @@ func TestStatusAndMetricsFollowTheTrail(t *testing.T) {
 	}
 }
 
+func TestMetricsCountALongTrailOnce(t *testing.T) {
+	d := newDashboard(t)
+	first := sampleCall("files", "write", store.OutcomeRefused, 0, 0)
+	first.Guard, first.Tokens, first.Saved = "jail", 7, 5
+	d.Store.Append(first)
+	d.Store.Append(sampleCall("slow", "read", store.OutcomeOK, 0, 2*time.Second))
+	for range unsettledRows + 1 {
+		d.Store.Append(store.Event{Type: store.EventPolicyDeny, Severity: store.SeverityLow})
+	}
+	if err := d.Store.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	got := get(d, "/metrics").Body.String()
+	for _, want := range []string{
+		`calls_total{outcome="refused",server="files",tool="write"} 1`, `refusals_total{guard="jail"} 1`,
+		`tokens_total{server="files"} 7`, `saved_total{source="results"} 5`, `seconds_sum{server="slow"} 2`,
+		fmt.Sprint(`events_total{event_type="policy_deny",severity="low"} `, unsettledRows+1),
+	} {
+		if !strings.Contains(got, want+"\n") {
+			t.Errorf("%s is missing from %s", want, got)
+		}
+	}
+}
+
 func TestAProxyHasTheLastWordOnSlowness(t *testing.T) {
 	slow := store.Use{Calls: 1, Avg: time.Minute}
 	all := servers([]store.Group{{Server: "recovered", Use: slow}, {Server: "unused", Use: slow}},
