@@ -2,6 +2,8 @@ package relay
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,14 +30,29 @@ func capped(t *testing.T, script mock.Script, config ...string) *harness.Client 
 }
 
 func TestInputPastEachLimitIsRefusedUnderACap(t *testing.T) {
+	t.Parallel()
 	c := capped(t, mock.Script{}).Initialize("2025-11-25", object{})
-	for says, line := range map[string]func() string{
-		"max_message_size": func() string { return strings.Repeat("x", 300<<20) },
-		"deeper than 1000": func() string { return strings.Repeat(`{"a":`, 10<<20) },
-		"at most 1000":     func() string { return "[" + strings.Repeat("1,", 20<<20) + "1]" },
+	// In pieces, since the race detector makes a large string slow to build.
+	input, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/0", c.Process.Pid), os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer input.Close()
+	for _, line := range []struct {
+		head, unit, tail, says string
+		millions               int
+	}{
+		{"", "x", "", "max_message_size", 300},
+		{"", `{"a":`, "", "deeper than 1000", 10},
+		{"[", "1,", "1]", "at most 1000", 20},
 	} {
-		c.WriteLine(line())
-		c.Await(says)
+		piece := strings.Repeat(line.unit, 1<<20)
+		for _, text := range slices.Concat([]string{line.head}, slices.Repeat([]string{piece}, line.millions), []string{line.tail + "\n"}) {
+			if _, err := input.WriteString(text); err != nil {
+				t.Fatal(err)
+			}
+		}
+		c.Await(line.says)
 	}
 	for i := range 10_001 {
 		c.WriteLine(fmt.Sprintf(`{"jsonrpc":"2.0","id":"w%d","method":"tools/call","params":{"name":"wait"}}`, i))
@@ -46,11 +63,13 @@ func TestInputPastEachLimitIsRefusedUnderACap(t *testing.T) {
 }
 
 func TestAMessageJustUnderTheLimitPassesUnderACap(t *testing.T) {
+	t.Parallel()
 	c := capped(t, mock.Script{}).Initialize("2025-11-25", object{})
 	wantEqual(t, len(c.Call("fill", object{"bytes": 60 << 20}).Result) > 60<<20, true)
 }
 
 func TestParkedCallsAreLimitedUnderACap(t *testing.T) {
+	t.Parallel()
 	do := speaker(capped(t, mock.Script{Revision: modern}), modern)
 	ask := func() harness.Reply {
 		return do("tools/call", object{"name": "ask", "arguments": object{"method": "roots/list"}})

@@ -77,6 +77,7 @@ func TestAClientThatStopsReadingIsGivenUp(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)
 	command := h.Config(h.Mock("one", mock.Script{}), "[security]\nscrub_secrets_in_responses = false").Command("serve")
+	command.Path = harness.Build(t, "plain/spine", ".") // the race detector takes ten seconds over 256 MiB
 	var stderr strings.Builder
 	command.Stderr = &stderr
 	in, _ := command.StdinPipe()
@@ -85,9 +86,9 @@ func TestAClientThatStopsReadingIsGivenUp(t *testing.T) {
 	}
 	begin(t, command)
 	fmt.Fprintln(in, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`)
-	id := strings.Repeat("i", 8<<20) // which each answer repeats
+	ping := []byte(`{"jsonrpc":"2.0","id":"` + strings.Repeat("i", 8<<20) + `","method":"ping"}` + "\n") // each answer repeats the id
 	for range 80 {
-		if _, err := fmt.Fprintf(in, `{"jsonrpc":"2.0","id":"%s","method":"ping"}`+"\n", id); err != nil {
+		if _, err := in.Write(ping); err != nil {
 			break
 		}
 	}
