@@ -63,7 +63,7 @@ var errSessionEnded = errors.New("the client has gone")
 // Ask implements call.Caller for the revisions in which servers send requests.
 func (r *request) Ask(ctx context.Context, requests ...call.Request) ([][]byte, error) {
 	if r.modern() {
-		return nil, wire.Errorf(wire.CodeInvalidRequest, "this client cannot be asked during %s", r.Method)
+		return nil, errors.New("it cannot be asked during " + r.Method)
 	}
 	if r.ID == nil { // asked outside any call, perhaps before the handshake is over
 		select {

@@ -32,11 +32,11 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 	if err != nil {
 		return wire.Message{}, err
 	}
-	r.session.hub.Pool.ShareRoots(ctx, caller) // ahead of the jail, which goes by them
 	tool, target := c.Tool, c.Target
 	if tool.Run == nil { // a meta-tool may call any server
 		r.session.queue.aim(&r.place, tool.Server)
 	}
+	r.session.hub.Pool.ShareRoots(ctx, tool.Server, caller) // ahead of the jail, which goes by them
 	result := r.session.hub.Dispatch(ctx, c)
 	response := wire.Message{Result: result.Body, Error: result.Error, Extra: result.Extra}
 	if response.Result != nil {
@@ -61,13 +61,11 @@ func lookUp[T any](ctx context.Context, h *Hub, find func(*catalog.Table) *T) *T
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for _, server := range h.Pool.Servers() {
-		go func() {
-			if server.AwaitOffer(ctx); find(h.Catalog.Peek()) != nil {
-				cancel()
-			}
-		}()
-	}
+	eachAtOnce(h.Pool.Servers(), func(server *upstream.Server) {
+		if server.AwaitLiveOffer(ctx); find(h.Catalog.Peek()) != nil {
+			cancel()
+		}
+	})
 	h.Pool.Settle(ctx)
 	return find(h.Catalog.Table())
 }

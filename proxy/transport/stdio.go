@@ -28,7 +28,7 @@ type stdioFront struct {
 	out       *wire.Writer
 	failed    chan error
 	workers   workers
-	pipelined atomic.Bool // a second message came along with the first
+	pipelined atomic.Bool // the first message came with a second, or is the only one
 }
 
 // ServeStdio serves one client until its input ends, ctx ends, or it stops reading.
@@ -107,10 +107,10 @@ func (f *stdioFront) Send(m wire.Message) error {
 func (f *stdioFront) read(lines *wire.Reader) error {
 	defer close(f.workers.idle)
 	var oversize *wire.OversizeError
-	for first := true; ; first = false {
+	for read := 0; ; read++ {
 		line, err := lines.Next()
-		if first {
-			f.pipelined.Store(lines.Buffered())
+		if read == 0 && lines.Buffered() || read == 1 && errors.Is(err, io.EOF) {
+			f.pipelined.Store(true)
 		}
 		switch {
 		case err == nil && wire.IsArray(line):

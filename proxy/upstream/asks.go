@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -30,9 +31,11 @@ func (l *link) asked(m wire.Message, cause []byte) {
 		return
 	}
 	suspects, doubtful := l.suspects(cause), cause == nil
-	if clients := l.server.pool.deps.Clients; m.Method == methodRoots && len(suspects) == 0 && !clients.Shared() && clients.Sole() == nil {
-		l.post(l.server.lastRoots(m.ID))
-		return
+	if clients := l.server.pool.deps.Clients; m.Method == methodRoots && len(suspects) == 0 && !clients.Shared() {
+		if l.server.wantsRoots.Store(true); clients.Sole() == nil {
+			l.post(l.server.lastRoots(m.ID))
+			return
+		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	l.mu.Lock()
@@ -76,7 +79,7 @@ func (l *link) withdrawn(id []byte) {
 
 // relay puts a server's request to the client that the suspects belong to.
 // doubtful says that the transport did not name the call.
-func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, doubtful bool) (result []byte, err error) {
+func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, doubtful bool) (_ []byte, err error) {
 	if sole := l.server.pool.deps.Clients.Sole(); sole != nil {
 		defer l.stopClocks(suspects)()
 		return l.put(ctx, m, sole)
@@ -88,13 +91,30 @@ func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, d
 		return nil, errAmbiguous
 	}
 	defer l.stopClocks(suspects)()
-	for _, p := range suspects { // any of them can carry the question, unless it ends first
-		result, err = l.put(ctx, m, p.caller)
-		if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || ctx.Err() != nil {
-			break
+	for left := slices.Clone(suspects); ; { // any of them can carry the question, unless it ends first
+		p, done := l.carrier(left)
+		result, err := l.put(ctx, m, p.caller)
+		done()
+		left = slices.DeleteFunc(left, func(other *pending) bool { return other == p })
+		if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || ctx.Err() != nil || len(left) == 0 {
+			return result, err
 		}
 	}
-	return result, err
+}
+
+// carrier picks the first of the calls that have carried the fewest questions.
+// A modern client answers one at a time for each call, and gives up after about ten.
+func (l *link) carrier(calls []*pending) (p *pending, done func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p = slices.MinFunc(calls, func(a, b *pending) int { return cmp.Or(a.carrying-b.carrying, a.carried-b.carried) })
+	p.carrying++
+	return p, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		p.carrying--
+		p.carried++
+	}
 }
 
 func (l *link) put(ctx context.Context, m wire.Message, caller call.Caller) ([]byte, error) {

@@ -70,13 +70,14 @@ func (s *Server) inDoubt() bool {
 	return s.trust != trustCurrent
 }
 
-// expectOffer sets until when AwaitOffer waits, as the server starts.
+// expectOffer sets until when the live offer may be waited for, as the server starts.
 func (s *Server) expectOffer() {
 	s.update(func() {
+		lazy := s.settings.Load().Lazy
 		switch s.knownBy = time.Now(); {
-		case s.trust < trustOtherClient:
+		case s.trust < trustOtherClient, s.trust == trustCurrent && !lazy:
 			s.knownBy = s.knownBy.Add(firstStartWait)
-		case !s.settings.Load().Lazy:
+		case !lazy:
 			s.knownBy = s.knownBy.Add(otherClientWait)
 		}
 	})
@@ -86,14 +87,26 @@ func (s *Server) expectOffer() {
 // to this kind of client. A server that keeps it waiting in vain is not waited
 // for at later starts.
 func (s *Server) AwaitOffer(ctx context.Context) {
-	s.mu.Lock()
-	waiting, cancel := context.WithDeadline(ctx, s.knownBy)
-	s.mu.Unlock()
-	defer cancel()
-	came := s.await(waiting, func() bool { return s.trust >= trustOverdue || s.err != nil })
+	came := s.awaitStarting(ctx, func() bool { return s.trust >= trustOverdue || s.err != nil })
 	if !came && ctx.Err() == nil && s.ctx.Err() == nil && s.Offer() == nil {
 		s.overdue.Do(func() { s.cache([]byte("true"), s.overdueKey()) })
 	}
+}
+
+// AwaitLiveOffer is AwaitOffer for what a cached offer lacks: the server may
+// have gained it since.
+func (s *Server) AwaitLiveOffer(ctx context.Context) {
+	s.AwaitOffer(ctx)
+	s.awaitStarting(ctx, func() bool { return s.attempts > 0 })
+}
+
+// awaitStarting is await, for as long as a start is waited for.
+func (s *Server) awaitStarting(ctx context.Context, condition func() bool) bool {
+	s.mu.Lock()
+	ctx, cancel := context.WithDeadline(ctx, s.knownBy)
+	s.mu.Unlock()
+	defer cancel()
+	return s.await(ctx, condition)
 }
 
 // encode and decodeOffer leave the lists raw, since start-up waits for them.

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -123,7 +124,7 @@ func (s *Server) Status() ipc.Server {
 	}
 	s.mu.Lock()
 	status.State, status.Restarts, status.BreakerOpen = s.state, s.restarts, s.breakerOpen
-	err := s.err
+	err := cmp.Or(s.err, s.toolsErr)
 	s.mu.Unlock()
 	if err != nil {
 		status.Error = s.pool.deps.Mask(err.Error())

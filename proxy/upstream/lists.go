@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -64,12 +65,15 @@ const (
 func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 	var lists [listKinds]List
 	var promptsLate bool
+	var toolsErr error
 	// A server may add tools once it knows its client, and say so meanwhile.
 	for round := 0; round == 0 || round < 3 && l.stale.Load()&uint32(Tools.Set()|Prompts.Set()) != 0; round++ {
 		l.stale.And(^uint32(Tools.Set() | Prompts.Set()))
-		var err error
-		if lists[Tools], err = l.fetch(ctx, Tools); err != nil {
-			return err
+		if lists[Tools], toolsErr = l.fetch(ctx, Tools); toolsErr != nil {
+			if _, refused := errors.AsType[*wire.Error](toolsErr); !refused || !offer.Has("prompts") && !offer.Has("resources") {
+				return toolsErr
+			}
+			lists[Tools].Items = s.Offer().Items(Tools)
 		}
 		lists[Prompts], promptsLate = s.firstPrompts(ctx, l)
 	}
@@ -78,12 +82,29 @@ func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 			lists[Resources], lists[Templates] = published.Lists[Resources], published.Lists[Templates]
 		}
 		*published = *offer
-		published.Lists = lists
+		published.Lists, s.toolsErr = lists, toolsErr
 	})
 	if promptsLate {
 		s.fetchInBackground(Prompts, time.Now())
 	}
+	if toolsErr != nil {
+		slog.Warn("server "+s.Name+": its last tools stand, and the rest of it is served", "error", toolsErr)
+		go s.retryTools(l)
+	}
 	return nil
+}
+
+// retryTools asks for a list of tools that was refused, until it comes. It does
+// not keep a lazy server from resting.
+func (s *Server) retryTools(l *link) {
+	for pause := firstBackoff; l.ctx.Err() == nil && (pause < maxBackoff || !s.settings.Load().Lazy); pause = min(2*pause, maxBackoff) {
+		within(l.ctx, pause, nil)
+		if list, err := l.fetch(l.ctx, Tools); err == nil {
+			s.revise(l.hello, 0, func(offer *Offer) { offer.Lists[Tools], s.toolsErr = list, nil })
+			s.pool.deps.Changed()
+			return
+		}
+	}
 }
 
 // firstPrompts waits only so long for the prompts, since calls wait for it.

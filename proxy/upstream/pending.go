@@ -29,6 +29,8 @@ type pending struct {
 	abort      context.CancelFunc // ends its HTTP request, if it has one
 	questions  []*question        // to its client; its clock stops while one is open
 	progressed bool
+	// The questions that are being put, and were put, to the client through it.
+	carrying, carried int
 
 	done     chan struct{}
 	response wire.Message

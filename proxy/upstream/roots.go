@@ -9,13 +9,13 @@ import (
 	"spine/proxy/wire"
 )
 
-// An older server asks for the client's roots as it starts, and a modern client
-// can be asked only during a call. So its next call fetches them, and the server
-// is told that they have changed.
+// An older server asks for the client's roots as it starts, and its first call
+// must not overtake them. A modern client can be asked only during a call. So
+// its next call fetches them, and the server is told that they have changed.
 
 const (
 	methodRoots = "roots/list"
-	// How long that call waits for the servers to ask again, and then to take the answer in.
+	// How long a call waits for servers to be given the roots, and then to take them in.
 	rootsWait  = time.Second
 	rootsPause = 50 * time.Millisecond
 )
@@ -23,23 +23,57 @@ const (
 // soleRoots is what is known of the roots of a sole, modern client.
 type soleRoots struct {
 	missed atomic.Bool // by some server
+	asked  atomic.Bool // since then: a client that fails to answer fails only one call
 	answer atomic.Pointer[[]byte]
 }
 
 // lastRoots answers a server that asks while no call is open.
 func (s *Server) lastRoots(id []byte) wire.Message {
-	if answer := s.pool.roots.answer.Load(); answer != nil {
+	roots := &s.pool.roots
+	if answer := roots.answer.Load(); answer != nil {
 		s.noteRoots(*answer)
 		return wire.Message{ID: id, Result: *answer}
 	}
-	s.missedRoots.Store(true)
-	s.pool.roots.missed.Store(true)
+	roots.asked.Store(false)
+	roots.missed.Store(true)
 	return errNobodyToAsk.Reply(id)
 }
 
-// ShareRoots asks caller for its roots, if a server has asked for them in vain.
-func (p *Pool) ShareRoots(ctx context.Context, caller call.Caller) {
-	if !p.roots.missed.Load() || wire.Get(caller.Capabilities(), "roots") == nil {
+// ShareRoots holds a call to the named server until the servers that have asked
+// for the caller's roots have them.
+func (p *Pool) ShareRoots(ctx context.Context, server string, caller call.Caller) {
+	s := p.Server(server)
+	stopped := s != nil && !s.Running()
+	if !stopped && !p.roots.missed.Load() || p.deps.Clients.Shared() || wire.Get(caller.Capabilities(), "roots") == nil {
+		return
+	}
+	started := stopped && s.startFirst(ctx)
+	if p.roots.missed.Load() {
+		p.fetchRoots(ctx, caller)
+		awaitRoots(ctx, p.Servers()...)
+		p.roots.missed.Store(false)
+	} else if started && (s.wantsRoots.Load() || s.Roots() != nil) {
+		awaitRoots(ctx, s)
+	}
+}
+
+// startFirst waits for a server that has yet to make its first start, and
+// reports whether it did.
+func (s *Server) startFirst(ctx context.Context) (waited bool) {
+	ctx, cancel := context.WithTimeout(ctx, min(firstStartWait, s.timeout()))
+	defer cancel()
+	s.await(ctx, func() bool {
+		if s.attempts == 0 && !waited {
+			s.demanded, waited = true, true
+			s.poke()
+		}
+		return s.attempts > 0
+	})
+	return waited
+}
+
+func (p *Pool) fetchRoots(ctx context.Context, caller call.Caller) {
+	if p.roots.asked.Swap(true) {
 		return
 	}
 	answers, err := caller.Ask(ctx, call.Request{Key: "roots", Method: methodRoots})
@@ -47,16 +81,18 @@ func (p *Pool) ShareRoots(ctx context.Context, caller call.Caller) {
 		return
 	}
 	p.roots.answer.Store(&answers[0])
-	defer p.roots.missed.Store(false)
-	ctx, cancel := context.WithTimeout(ctx, rootsWait)
-	defer cancel()
 	for _, s := range p.Servers() {
-		if s.missedRoots.Load() {
+		if s.wantsRoots.Load() {
 			s.Notify(wire.Message{Method: "notifications/roots/list_changed"})
 		}
 	}
-	for _, s := range p.Servers() {
-		s.await(ctx, func() bool { return !s.missedRoots.Load() })
+}
+
+func awaitRoots(ctx context.Context, servers ...*Server) {
+	ctx, cancel := context.WithTimeout(ctx, rootsWait)
+	defer cancel()
+	for _, s := range servers {
+		s.await(ctx, func() bool { return !s.wantsRoots.Load() })
 	}
 	within(ctx, rootsPause, nil)
 }
@@ -66,8 +102,10 @@ func (s *Server) noteRoots(answer []byte) {
 	for root := range wire.Elements(wire.Get(answer, "roots")) {
 		roots = append(roots, wire.Text(wire.Get(root, "uri")))
 	}
-	s.missedRoots.Store(false)
-	s.update(func() { s.roots = roots })
+	s.update(func() {
+		s.roots = roots
+		s.wantsRoots.Store(false)
+	})
 }
 
 // Roots returns the URIs of the roots that the server was last given.

@@ -33,7 +33,7 @@ type Server struct {
 	link        atomic.Pointer[link] // nil unless ready
 	failures    atomic.Int64         // since it last answered
 	asks        atomic.Int64
-	missedRoots atomic.Bool // it has asked for them in vain
+	wantsRoots  atomic.Bool // it has asked outside any call, and has no answer
 	health      health
 	interests   interests
 	turns       turns
@@ -49,7 +49,8 @@ type Server struct {
 	changed     chan struct{} // closed and replaced when a field below changes
 	state       string
 	err         error
-	attempts    int // of connecting, that have ended
+	toolsErr    error // why it is up without a current list of tools
+	attempts    int   // of connecting, that have ended
 	restarts    int
 	demanded    bool // someone waits for the next attempt
 	restartNow  bool

@@ -248,6 +248,17 @@ func TestAScriptEndsThoughItListens(t *testing.T) {
 	wantEqual(t, serve.ProcessState.ExitCode(), 0)
 }
 
+func TestAScriptOfOneLineIsAnswered(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	h.Config(h.Mock("one", mock.Script{}))
+	line, _ := json.Marshal(object{"jsonrpc": "2.0", "id": 1, "method": "tools/call",
+		"params": harness.Modern(object{}, object{"name": "progress", "arguments": object{"steps": 1, "every_ms": 200}})})
+	harness.Eventually(t, "an answer", func() bool { // a run that stalls as it starts is not taken for a script's
+		return strings.Contains(outputOf(t, h.Command("serve"), bytes.NewReader(append(line, '\n'))), "structuredContent")
+	})
+}
+
 func TestACallThatIsOpenAtTheEndIsCancelled(t *testing.T) {
 	t.Parallel()
 	h, c := withMock(t, mock.Script{})

@@ -147,18 +147,45 @@ func TestAQuestionOutlivesTheCallsBesideIt(t *testing.T) {
 	calls.Wait()
 }
 
-// The file server asks for roots as it starts, when no call is open.
-func TestAModernClientsRootsReachAnOldServer(t *testing.T) {
+// A client gives up on a call after about ten rounds, so one call must not carry the questions of all.
+func TestQuestionsAreSpreadOverTheOpenCalls(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)
-	do := speaker(h.Config(harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"))).Start(), modern)
-	const tool = "list_allowed_directories"
-	harness.Eventually(t, "the server", func() bool { return strings.Contains(do("tools/list", object{}).String(), tool) })
-	asked := do("tools/call", object{"name": tool})
+	do := speaker(h.Config(h.Mock("one", mock.Script{})).Start(), modern)
+	var calls sync.WaitGroup
+	for range 16 {
+		calls.Go(func() {
+			wantIn(t, do("tools/call", object{"name": "ask", "arguments": object{"method": "elicitation/create"}}), "input_required")
+		})
+	}
+	calls.Wait()
+}
+
+// withFileServer serves the file server, which has no folder but the roots that it asks for as it starts.
+func withFileServer(t *testing.T) *harness.Home {
+	h := harness.NewHome(t)
+	h.Config(harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem")), "lazy = true").Run("tools")
+	return h
+}
+
+const listFolders = "list_allowed_directories"
+
+func TestAModernClientsRootsReachAnOldServer(t *testing.T) {
+	t.Parallel()
+	h := withFileServer(t)
+	do := speaker(h.Start(), modern)
+	asked := do("tools/call", object{"name": listFolders})
 	wantEqual(t, asked.Get("result.inputRequests.roots.method").Str, "roots/list")
 	answer := object{"roots": object{"roots": []object{{"uri": "file://" + filepath.ToSlash(h.Files)}}}}
-	wantIn(t, do("tools/call", object{"name": tool, "requestState": asked.Get("result.requestState").Str, "inputResponses": answer}), `"complete"`)
-	harness.Eventually(t, "the root", func() bool { return strings.Contains(do("tools/call", object{"name": tool}).Text(), h.Files) })
+	wantIn(t, do("tools/call", object{"name": listFolders, "requestState": asked.Get("result.requestState").Str, "inputResponses": answer}), `"complete"`)
+	harness.Eventually(t, "the root", func() bool { return strings.Contains(do("tools/call", object{"name": listFolders}).Text(), h.Files) })
+}
+
+func TestAModernClientThatNeverGivesItsRootsLosesOneCall(t *testing.T) {
+	t.Parallel()
+	do := speaker(withFileServer(t).Start(), modern)
+	wantIn(t, do("tools/call", object{"name": listFolders}), "input_required")
+	wantIn(t, do("tools/call", object{"name": listFolders}), "Allowed directories")
 }
 
 func TestAModernClientHearsOnlyWhatItAskedFor(t *testing.T) {

@@ -190,6 +190,14 @@ func TestTheCatalogIsCompleteBeforeItsServerHasStarted(t *testing.T) {
 	wantEqual(t, len(c.Heard("list_changed")), 0)
 }
 
+func TestAToolThatIsNewerThanTheCacheCanBeCalledAtOnce(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	h.Config(h.Mock("one", mock.Script{Tools: mock.Tools("older")})).Run("tools")
+	h.Mock("one", mock.Script{Tools: mock.Tools("newer")})
+	wantIn(t, h.Serve().Call("newer", nil), "structuredContent")
+}
+
 func TestAFirstStartDoesNotWaitForEverForASlowServer(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)

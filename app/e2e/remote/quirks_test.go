@@ -68,3 +68,21 @@ func TestSlowPromptsHoldUpNoCallAndComeLater(t *testing.T) {
 	c.Await("notifications/prompts/list_changed")
 	wants(t, c.Do("prompts/list", nil), "newer")
 }
+
+func TestAServerThatRefusesToListToolsServesItsPrompts(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	home := harness.NewHome(t).Config(quirky(t, func(_ *http.Request, m gjson.Result) string {
+		if m.Get("method").Str == "tools/list" && !mended.Load() {
+			return `"error":{"code":-32603,"message":"no database"}`
+		}
+		return ""
+	}))
+	wants(t, home.Run("tools").Stderr, "spine: server far: it refused tools/list", "no database")
+	c := home.Serve()
+	lacks(t, c.Tools(), "get_far")
+	wants(t, c.Do("prompts/get", object{"name": "tardy"}), "from afar")
+	mended.Store(true)
+	c.Await("notifications/tools/list_changed")
+	wants(t, c.Call("get_far", nil), "from afar")
+}
