@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	maxFileSize = 4 << 20
-	maxErrors   = 20
+	maxErrors = 20
 
 	backslashHint = `write a Windows path in single quotes, as in 'C:\Users\me'`
 )
@@ -91,6 +90,9 @@ func Text(data []byte) []byte {
 
 // DecodeTOML reads any TOML text. Its *Error hints at the usual causes.
 func DecodeTOML(path string, data []byte) (map[string]any, error) {
+	if err := checkLimits(path, data); err != nil {
+		return nil, err
+	}
 	document := map[string]any{}
 	err := toml.Unmarshal(data, &document)
 	if err == nil {

@@ -98,6 +98,9 @@ func TestMistakesComeWithLineAndFix(t *testing.T) {
 		{"[http]\ntls_key = 'k'", 1, "both"},
 		{"a = " + strings.Repeat("[", 1<<20), 1, ""},
 		{strings.Repeat("#", maxFileSize+1), 1, "at most 4 MiB"},
+		{"\n[" + strings.Repeat("a.", 100_000) + "a]", 2, "nest them 64 deep"},
+		{"\na = " + strings.Repeat("[", 99) + strings.Repeat("]", 99), 2, "nest them 64 deep"},
+		{manyKeys(maxKeyNames + 5), maxKeyNames + 1, "at most 10000 different keys"},
 	} {
 		_, err := Parse(FileName, []byte(test.text))
 		got, ok := errors.AsType[*Error](err)
@@ -233,6 +236,14 @@ func TestWhatThePythonProgramLetPassLoads(t *testing.T) {
 	if err != nil || c.Spine.LogLevel != "warn" {
 		t.Errorf("got %+v, %v", c, err)
 	}
+}
+
+func manyKeys(n int) string {
+	var text []byte
+	for i := range n {
+		text = fmt.Appendf(text, "k%d = 1\n", i)
+	}
+	return string(text)
 }
 
 func TestNearestOfNothing(t *testing.T) {
