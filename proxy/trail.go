@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -45,7 +46,7 @@ func (t *trail) Record(e store.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
-	e.Message, e.Notes = t.scanner.MaskText(e.Message), t.MaskNotes(e.Notes)
+	e.Message, e.Notes = t.maskText(e.Message), t.MaskNotes(e.Notes)
 	if e.Severity != "" {
 		slog.Log(context.Background(), levelSecurity, e.Message, "event", e.Type, "server", e.Server, "tool", e.Tool)
 	}
@@ -87,8 +88,17 @@ func (t *trail) ResultExcerpt(r *call.Result, limit int) string {
 	return t.scanner.ResultExcerpt(r, limit)
 }
 
-func (t *trail) MaskNotes(notes []store.Note) []store.Note {
-	return maskNotes(notes, t.scanner.MaskText)
+func (t *trail) MaskNotes(notes []store.Note) []store.Note { return maskNotes(notes, t.maskText) }
+
+// maxText bounds each text of a row, since a plugin's error may quote a whole result.
+const maxText = 16 << 10
+
+// maskText cuts last, so that no secret is left in part.
+func (t *trail) maskText(text string) string {
+	if text = t.scanner.MaskText(text); len(text) > maxText {
+		return strings.ToValidUTF8(text[:maxText], "") + "…"
+	}
+	return text
 }
 
 func maskNotes(notes []store.Note, mask func(string) string) []store.Note {

@@ -116,6 +116,17 @@ func TestGuardsJudgeRewrittenArguments(t *testing.T) {
 	}
 }
 
+func TestAnErrorThatQuotesEverythingIsCutInTheTrail(t *testing.T) {
+	h := home(t, mock.Script{}, "", "a.star", "def on_tool_call(tool_name, arguments):\n    fail(arguments)")
+	c := h.Serve()
+	c.Call("echo", object{"text": strings.Repeat("word ", 20_000)})
+	c.Close()
+	rows := h.Run("audit", "--json", "-t", "echo").Stdout
+	if expect(t, rows, "a.star:2"); len(rows) > 100_000 {
+		t.Errorf("its rows take %d bytes", len(rows))
+	}
+}
+
 func TestAHeldCallIsRewrittenOnce(t *testing.T) {
 	h := home(t, mock.Script{}, "[[security.tools]]\npattern = \"echo\"\nrequire_confirmation = true",
 		"p.star", "def on_tool_call(tool_name, arguments):\n    arguments['text'] += '!'")
