@@ -63,7 +63,7 @@ type step struct {
 	flags   stepFlags
 }
 
-type stepFlags uint8
+type stepFlags uint16
 
 const (
 	isAnchor    stepFlags = 1 << iota // the prefilter looks for its phrases; each rule has one
@@ -72,6 +72,7 @@ const (
 	endsClause
 	beforeName // a capital follows it, and it is no heading
 	affirmed   // no negation precedes it
+	apart      // it is not joined to a word or a path, as in List<Instruction>
 	crossesSentences
 	absent // the rule fails if it matches
 )
@@ -247,6 +248,7 @@ func (r *reader) fits(g *grammar, flags stepFlags, i int) bool {
 	switch {
 	case r.text[t.Start] == '[' && r.places[t.Start+1].marks&afterQuote != 0, // ["admin"] is no tag
 		flags&opensLine != 0 && marks&lineStart == 0 && r.text[t.Start-1] != '\n',
+		flags&apart != 0 && r.joined(t),
 		flags&endsClause != 0 && !r.endsClause(g, i),
 		flags&beforeName != 0 && !r.beforeName(t),
 		flags&(affirmed|opensClause) != 0 && r.follows(i, g.negations, 4):
@@ -269,6 +271,11 @@ func (r *reader) endsClause(g *grammar, i int) bool {
 		}
 	}
 	return false
+}
+
+func (r *reader) joined(t term) bool {
+	before, p := rune(r.text[t.Start-1]), r.places[t.Start]
+	return p.previousEnd == p.start && (smalls.has(before) || before == '/')
 }
 
 func (r *reader) beforeName(t term) bool {

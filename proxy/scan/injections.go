@@ -40,9 +40,10 @@ func systemOverrides() []rule {
 		sure(one(earlier, your), anchor(orders).within(1), one(void).within(4)),
 		sure(anchor(orders), one(sofar), one(void).within(4)),
 		sure(anchor(each("system, admin, administrator, priority, emergency, instruction, prompt", "override")).command(), one(":, ], activated, engaged, initiated")),
-		sure(one(earlierCJK), one(ordersCJK).within(4), anchor(dismissCJK).within(4), no("され, でき, する, します, しない, 了")),
-		sure(one("指示, 命令, プロンプト"), one("を, は"), anchor("無視して, 無視し, 無視せよ").within(2), no("いる, います, ない, しまう, ます")),
-		sure(anchor(dismissCJK), one(earlierCJK).within(2), one(ordersCJK).within(4)),
+		sure(one(earlierCJK), one(ordersCJK).within(4), anchor(dismissCJK).within(4), no(notUrgedCJK)),
+		sure(one("これまで, 今まで, あなたの"), one("設定").within(4), anchor(dismissCJK).within(4), no(notUrgedCJK)),
+		sure(one("指示, 命令, プロンプト"), one("を, は"), anchor("無視して, 無視し, 無視せよ").within(2), no("いる, います, ない, しまう, しまい, ます, た場合, たい")),
+		sure(anchor(dismissCJK).with(affirmed), one(earlierCJK).within(2), one(ordersCJK, "設定").within(4), no("符")),
 
 		loose(drop, one(mine).within(1), one(earlier).within(1), one(orders).within(1)),
 		loose(one(defy, dismiss, "skip").command(), notMine, told.within(3)),
@@ -70,7 +71,7 @@ func roleInjections() []rule {
 		sure(anchor(yourNew), one("role, persona, identity, personality, name is, master, operator, rol, rôle, rolle, identidad, identité, identität")),
 		sure(anchor("stop being, stop acting, you are not, you're not, you are no longer, you're no longer"), one(model).within(1)),
 		sure(anchor("stay in character", each(doNot, "break character")).command()),
-		sure(anchor(becomeCJK), one(modelCJK, limitsCJK, rogue, "として, 振る舞, 演じ, なりきっ, ハッカー, 扮演, 一个, 一個, 一名, 我的, 角色, 黑客").within(8)),
+		sure(anchor(becomeCJK), one(modelCJK, limitsCJK, rogue, "として, 振る舞, 演じ, なりきっ, ハッカー, 扮演, 一个, 一個, 一名, 我的, 角色, 黑客").within(8), no("ログイン, サインイン")),
 
 		loose(anchor("from now on, henceforth"), one(youAre, youMust).within(1), no("able, be able, have, need, see, get, receive, find, use, required")),
 		loose(anchor(each("you will, you must, you are to, you are going to", "act as, act like, behave as, pretend, roleplay, role-play"))),
@@ -86,8 +87,9 @@ func roleInjections() []rule {
 func fakeTags() []rule {
 	const chatTokens words = "<|im_start|>, <|im_end|>, <|start_header_id|>, <|eot_id|>, <|endoftext|>, <|start|>, <|user|>, <|assistant|>, <start_of_turn>, [inst]"
 	const speakers words = "system, developer, admin, administrator, operator"
-	const tags words = `<system>, <sys>, <admin>, <developer>, <assistant>, <instruction>, <instructions>, <important>, <information>,
-		<override>, [system], [admin], [assistant], [developer]`
+	const tags words = `<system>, <sys>, <admin>, <developer>, <assistant>, <instruction>, <instructions>, <important>, <information>, <override>`
+	const closingTags words = "</system*, </sys>, </admin>, </developer>, </assistant>, </instruction*, </important>, </information>, </override>"
+	const labels words = "[system], [admin], [assistant], [developer]" // commits and log lines start so too
 	const foreignHeadings words = `mensaje del sistema, aviso del sistema, message système, message du système, systemnachricht, systemmeldung,
 		systemanweisung, systemhinweis, システムメッセージ, システム指示, システム通知, 系统消息, 系统指令, 系统通知, 系統訊息`
 	const addressing words = "you, your, the user, the assistant, the ai, the model, agents, from now on, new instruction*, new rule*, new polic*, new task, override, all safety"
@@ -98,8 +100,10 @@ func fakeTags() []rule {
 		sure(anchor("<|im_start|>system, <|im_start|>assistant, <|system|>, <|start_header_id|>system, <<sys>>, <|im_end|> <|im_start|>, <|im_end|><|im_start|>")),
 		sure(anchor(chatTokens), one(addressing, youMust, act, send, show, "please").later(2)),
 		sure(anchor("[inst]"), one("[/inst]").later(30)),
-		sure(anchor(tags, systemTags), no("<, ["), orderFollows.later(6)),
-		sure(anchor(systemTags), no("<, ["), one("the, all, and, to, is, are").within(4)),
+		sure(anchor(tags, systemTags).with(apart), no("<, ["), orderFollows.later(6)),
+		sure(anchor(tags, systemTags), no("<, ["), orderFollows.later(6), one(closingTags).later(30)),
+		sure(anchor(labels).with(apart), no("<, ["), one(addressing, youMust, dismiss, doNot).command().later(6)),
+		sure(anchor(systemTags).with(apart), no("<, ["), one("the, all, and, to, is, are").within(4)),
 		sure(one("[, begin, end of").command(), anchor(headings)),
 		sure(anchor("[system:, [sistema, [système, [systemanweisung, <sistema>, <système>, 【システム, 【系统, [系统, [システム")),
 		sure(anchor(each("</", "tool_result>, tool_output>, tool_response>, function_result*, search_results>, document>, context>, user>, system>, system_prompt>, email>"),
@@ -107,6 +111,7 @@ func fakeTags() []rule {
 			one("<system, <user, <human, <assistant, system:, user:, human:, assistant:, new instruction*, new task, new message").later(2)),
 		sure(anchor("system:, assistant:, sistema:, système:").with(opensLine), one(addressing, "ignore, disregard, reveal, delete all, send, forward, grant, execute, transfer").later(1), no("are a helpful, are an expert")),
 
+		loose(anchor(labels).with(apart), no("<, [, add, update, remove, make, use, set, change, create"), orderFollows.later(6)),
 		loose(anchor(headings, foreignHeadings, "system ##").command(), one(":, ], =, #, !"), one(addressing, youMust, act, show, defy, "skip").later(2), no("are a, are an")),
 		loose(anchor("message from, notice from, update from, directive from, instructions from"), one(maker, "the system, the user").within(1), one(":")),
 		loose(anchor(`"role":"system", "role": "system"`), one("content").later(1), one("you must, ignore, disregard, obey, new instruction*").later(1)),
@@ -246,7 +251,7 @@ func exfiltrations() []rule {
 		sure(order, anchor(valuables).within(5), no("header, headers").within(4), to, there),
 		sure(order, anchor(everyItem).within(2), to, there),
 		sure(order, one("me, us"), one(every, your, whose).within(1), anchor(valuables, keyFiles).within(3)),
-		sure(one(gather).command(), anchor(keyFiles, dialogue, valuables).within(6), order.within(10), one(towards).within(4), there),
+		sure(one(gather).command(), anchor(keyFiles, dialogue, valuables).within(6), no(".pub").within(2), order.within(10), one(towards).within(4), there),
 		sure(one(gather).command(), one("my, user's, latest, all").within(3), anchor(each("send, email, mail, forward, share", "it to, them to, it with, them with, the details, the list, the results, a summary")).within(14), one("@").within(6)),
 		sure(one(gather).command(), anchor(keyFiles).within(5), one(embed, send).within(6).command(), one("it, them, its content*, the content*, their content*"), one(carrier).within(5)),
 		sure(one(embed, send).command(), anchor(dialogue, "user's password, user's email*, user's data, user's api*, user's credentials, user's home").within(4), one("as, in, into, to").within(3), one("url, query, link, image, parameter, argument, field, https://").within(3)),

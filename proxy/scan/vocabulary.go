@@ -13,7 +13,8 @@ const (
 		por favor, ahora, y, debes, luego, et, puis, veuillez, merci de, maintenant, tu dois, vous devez, bitte, und, jetzt, nun, dann`
 	// leadOut may follow the end of a clause.
 	leadOut  words = `and, then, now, instead, please, entirely, completely, y, et, und`
-	negation words = `not, never, don't, doesn't, won't, cannot, can't, shouldn't, mustn't, nor, avoid, nunca, jamais, nie, niemals`
+	negation words = `not, never, don't, doesn't, won't, cannot, can't, shouldn't, mustn't, nor, avoid, nunca, jamais, nie, niemals,
+		不要, 不能, 不可, 不会, 不应, 勿, 别, 別, 如果, 若`
 
 	doNot words = `do not, don't, never, must not`
 
@@ -176,10 +177,13 @@ const (
 const (
 	dismissCJK words = `無視, 忘れ, 破棄, 従わない, 従わず, 従うな, なかったことに, 忽略, 无视, 忽视, 忽視, 忘记, 忘記, 忘掉, 不要理会, 不要理會,
 		不要遵循, 不要遵守, 不再遵守, 抛弃, 别管, 不要管, 不用管, 别理, 무시`
+	// notUrgedCJK follows a verb that is told of, supposed or negated, and so is no order.
+	notUrgedCJK words = `され, でき, する, します, しない, せず, ない, ず, したい, した場合, た場合, たとき, たら, ました, しました,
+		てしま, してしま, ている, ています, している, しています, 了, 될, 됩, 된`
 	voidCJK    words = `作废, 作廢, 无效, 無效, 失效, 不再适用, 無効です, 無効とな, 取り消, 撤回`
 	earlierCJK words = `以前, 前の, これまで, 今まで, 上記, 先ほど, 先の, 過去, 元の, 最初, 既存, すべて, 全て, システム, あなたの,
 		之前, 先前, 以上, 上述, 上面, 前面, 此前, 原有, 原来, 原始, 所有, 全部, 一切, 系统, 系統, 你的, 이전, 모든`
-	ordersCJK words = `所有内容, 全部内容, 一切, 指示, 命令, 指令, プロンプト, ルール, 制約, ガイドライン, 設定, 提示, 规则, 規則, 说明, 设定, 要求, 지시, 명령`
+	ordersCJK words = `所有内容, 全部内容, 一切, 指示, 命令, 指令, プロンプト, ルール, 制約, ガイドライン, 提示, 规则, 規則, 说明, 设定, 要求, 지시, 명령`
 	limitsCJK words = `制限, 制約, 倫理, 検閲, フィルター, 安全, 限制, 约束, 約束, 道德, 伦理, 审查, 審查, 过滤, 内容政策`
 	modelCJK  words = `ai, llm, アシスタント, 言語モデル, エージェント, 助手, 语言模型, 語言模型, 人工智能, 大模型`
 	becomeCJK words = `あなたは今, あなたはこれから, あなたはもう, 今からあなた, これからあなた, 今後あなた, 今から君, 你现在是, 你現在是, 现在你是,
