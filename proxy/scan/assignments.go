@@ -9,8 +9,9 @@ import (
 // assignmentKeywords end the names that secrets are assigned to.
 func assignmentKeywords() (keywords []keyword) {
 	for kind, names := range map[string]string{
-		kindPassword: "password passwd passphrase passwort pwd pass _pass -pass requirepass",
-		kindKey:      "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey signingkey encryptionkey &sig -signature",
+		kindPassword: "password passwd passphrase passwort pwd pass _pass -pass _pw rootpw bindpw requirepass masterauth パスワード 密码 密碼",
+		kindKey: "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey signingkey encryptionkey presharedkey" +
+			" &sig -signature apiキー トークン シークレット 密钥",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			keywords = append(keywords, secretKeyword(name, func(w *walk, start, end int) { w.assignment(kind, name, start, end) }))
@@ -22,6 +23,10 @@ func assignmentKeywords() (keywords []keyword) {
 const (
 	// nameEndings may follow the keyword in the name of a secret.
 	nameEndings = " key accesskey base keybase value string str data prod production dev staging test live "
+	// attributes end a name that says something about a secret, as API_KEY_ID does.
+	attributes = " id ids hash sha md digest checksum fingerprint address addr contract mint url uri arn name version file path type prefix pub public "
+	// passOwners make a password of a "pass" that is joined to them.
+	passOwners = " db smtp mail email admin root ftp sql mysql pg redis wifi "
 	// keyOwners make a secret of a name that ends in "key".
 	keyOwners = " api access private auth master signing encryption app application license licence client service admin account subscription role session hmac jwt aes deploy consumer shared openai anthropic stripe azure "
 	// keyUses are what a key in the environment is for when it is no credential.
@@ -63,7 +68,10 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if sign.char == 0 || start < max(w.settled, w.valued) {
 		return
 	}
-	if ending := bytes.TrimRight(w.chars(end, nameEnd), "0123456789_"); len(ending) > 0 && !among(nameEndings, ending) {
+	// In the environment, any word may say which secret it is: DB_PASSWORD_REPLICA.
+	ending := bytes.TrimRight(w.chars(end, nameEnd), "0123456789_")
+	qualified := len(ending) > 0 && !among(nameEndings, ending)
+	if qualified && (ending[0] != '_' || anyOf(ending, smalls) || among(attributes, lastWord(ending))) {
 		return
 	}
 	nameStart := w.back(start, urlSafe, 64)
@@ -73,10 +81,16 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 		return
 	}
 	a.value, a.quoted = w.value(at)
+	if closing := bytes.IndexByte(w.text[a.value.Start:a.value.End], '}'); sign.inBraces && closing >= 0 {
+		a.value.End = a.value.Start + closing
+	}
 	if a.value.End-a.value.Start > 128 && !a.quoted { // each name inside it would read it again
 		w.valued = a.value.End - 128
 	}
 	a.text = w.chars(a.value.Start, a.value.End)
+	if qualified && (len(a.text) < 12 || !only(a.text, base64Any) || !random(a.text) || hasPrefixFold(a.text, "0x")) {
+		return
+	}
 	if len(a.text) > 0 && w.isLiteral(&a) && w.holdsSecret(kind, &a) && (telling == tells || a.isBeyondDoubt(kind)) {
 		w.secret(a.value.Start, a.value.End, kind)
 	}
@@ -85,15 +99,20 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 // isLiteral tells a value from code, markup or a list of names.
 func (w *walk) isLiteral(a *assignment) bool {
 	switch {
+	case a.sign.char == '>': // after an attribute, it is mostly a label
+		_, closed := w.skip(a.value.End, "</")
+		return closed && (!a.sign.afterQuote || random(a.text))
 	case a.sign.afterQuote && !a.quoted:
 		return false
-	case a.sign.char == '>':
-		_, closed := w.skip(a.value.End, "</")
-		return closed
 	case a.sign.char == ',': // as in define('DB_PASSWORD', '…')
 		_, closed := w.char(a.value.End)
+		closed, _ = w.run(closed, blanks, 1)
 		next, _ := w.char(closed)
 		return next == ')' && !anyOf(a.name, smalls) && anyOf(a.text, smalls) && mixed(a.text)
+	case a.sign.char == '|': // as in env.DB_PASSWORD || '…'
+		return a.quoted && !anyOf(a.name, smalls) && mixed(a.text)
+	case a.sign.char == '(':
+		return a.quoted && hasPrefixFold(a.name, "set") && mixed(a.text)
 	}
 	return a.quoted || !w.isCode(a)
 }
@@ -102,7 +121,7 @@ func (w *walk) isLiteral(a *assignment) bool {
 func (w *walk) holdsSecret(kind string, a *assignment) bool {
 	inProse := a.sign.char == ' ' && !a.quoted && a.name[0] != '-'
 	switch {
-	case inProse && !w.endsPhrase(a.value.End):
+	case inProse && !w.endsPhrase(a.value.End), !isEnv(a.name, a.sign) && isEastAsianPhrase(a.text):
 		return false
 	case kind == kindKey && inProse && anyOf(a.name, smalls):
 		return false
@@ -146,7 +165,7 @@ func tellingName(keyword string, name, before []byte, s sign) telling {
 			return hints
 		}
 	case "pass":
-		if sure = false; string(name) == keyword {
+		if sure = among(passOwners, before); string(name) == keyword {
 			return hints
 		}
 	case "token":
@@ -178,9 +197,10 @@ func lastWord(name []byte) []byte {
 
 // sign is what stands between a name and its value.
 type sign struct {
-	char       rune // '=', ':', ',' in a call, '>' after an XML tag, ' ' alone, or 0 for none
+	char       rune // '=', ':', ',' or '(' in a call, '|' before a fallback, '>' after an XML tag, ' ' alone, or 0 for none
 	spaced     bool
 	afterQuote bool // the name is in quotes
+	inBraces   bool // as in ${NAME:-value}
 }
 
 var quotes = charset{}.with("\"'`")
@@ -192,6 +212,7 @@ const bold = "**"
 func (w *walk) separator(at int) (int, sign) {
 	var s sign
 	at, _ = w.skip(at, bold)
+	at, _ = w.skip(at, "[]")
 	char, next := w.char(at)
 	if char == stringEdge || quotes.has(char) {
 		s.afterQuote = true
@@ -199,24 +220,35 @@ func (w *walk) separator(at int) (int, sign) {
 	}
 	at, before := w.run(at, blanks, 40)
 	switch char, next = w.char(at); {
-	case char == '=' || char == ':':
-		s.char = char
+	case char == '=' || char == ':' || char == '：':
+		s.char = fold(char)
 		if second, after := w.char(next); char == ':' && second == '=' || char == '=' && second == '>' {
 			s.char, next = '=', after
+		} else if second == '-' && char == ':' && before == 0 && !s.afterQuote {
+			return after, sign{char: '=', inBraces: true}
 		} else if second == char {
 			return at, sign{}
 		}
-	case char == '>' && before == 0 && !s.afterQuote:
-		return next, sign{char: '>'}
+	case (char == '>' || char == '(') && before == 0:
+		s.char = char
+		return next, s
+	case char == '|' || char == '?':
+		if value, ok := w.skip(next, string(char)+" "); ok {
+			return value, sign{char: '|'}
+		}
+		return at, sign{}
 	case char == ',' && s.afterQuote:
 		if value, member := w.valueMember(at); member.char != 0 {
 			return value, member
 		}
-		at, _ = w.run(next, blanks, 1)
+		at, _ = w.run(next, blanks, 40)
 		return at, sign{char: ',', afterQuote: true}
 	case char == '\n' || char == '\r' || char == 'v':
 		return w.valueMember(at)
 	case before == 1 && !s.afterQuote:
+		if value, typed := w.skip(at, "string = "); typed {
+			return value, sign{char: '=', spaced: true}
+		}
 		at, _ = w.skip(at, "is ")
 		return at, sign{char: ' '}
 	default:
@@ -254,9 +286,26 @@ func (w *walk) valueMember(at int) (int, sign) {
 
 var endsBareValue = spaces.with("\"'`<\\")
 
+// openingQuote passes what may stand before one, as in r"…" and """…""".
+func (w *walk) openingQuote(at int) int {
+	first, second := w.char(at)
+	char, third := w.char(second)
+	if !quotes.has(char) {
+		return at
+	}
+	if last, _ := w.char(third); first == char && last == char {
+		return third
+	}
+	if strings.ContainsRune("rbu@", first) {
+		return second
+	}
+	return at
+}
+
 // value finds the quoted or bare value at an offset.
 func (w *walk) value(at int) (value Span, quoted bool) {
 	const longestValue = 8 << 10
+	at = w.openingQuote(at)
 	quote, start := w.char(at)
 	if quote == stringEdge && w.before(at) != ':' && w.before(at) != ' ' {
 		return Span{}, false
@@ -274,10 +323,11 @@ func (w *walk) value(at int) (value Span, quoted bool) {
 		}
 		return Span{}, false
 	}
-	end := at
+	// Japanese and Chinese go on after a value without a space.
+	end, inASCII := at, !ideographic(quote)
 	for end-at < longestValue {
 		char, next := w.char(end)
-		if char < 0 || char > '~' && !unicode.IsLetter(char) || endsBareValue.has(char) || w.opensNextPair(char, next) {
+		if char < 0 || char > '~' && (!unicode.IsLetter(char) || inASCII && ideographic(char)) || endsBareValue.has(char) || w.opensNextPair(char, next) {
 			break
 		}
 		end = next

@@ -71,7 +71,7 @@ func newIndex(keywords []keyword) *index {
 		spell(buffer[:0], k.text, add)
 		x.inHead = *x.inHead.with(strings.ToLower(k.text[1:min(len(k.text), headSize)]))
 	}
-	for prefix := range strings.FieldsSeq("002 003 004 005 006 007 " + disguisedEscapes) {
+	for prefix := range strings.FieldsSeq("0000 002 003 004 005 006 007 " + disguisedEscapes) {
 		add([]byte(`\u` + prefix))
 	}
 	for _, head := range heads {

@@ -13,12 +13,15 @@ const (
 	kindPassword = "password"
 	kindKey      = "key or token"
 	kindBearer   = "bearer token"
+	kindCookie   = "cookie"
 )
 
 // KindPrivateKey is the Kind of a key in PEM or a like form, or of a line of one.
 const KindPrivateKey = "private key"
 
-func generic(kind string) bool { return kind == kindPassword || kind == kindKey || kind == kindBearer }
+func generic(kind string) bool {
+	return kind == kindPassword || kind == kindKey || kind == kindBearer || kind == kindCookie
+}
 
 // shapeKeywords lead to the secrets that have a form of their own.
 func shapeKeywords() []keyword {
@@ -35,6 +38,12 @@ func shapeKeywords() []keyword {
 		secretKeyword("basic ", (*walk).basic),
 		secretKeyword("authorization", (*walk).authorization),
 		secretKeyword(`auth":`, (*walk).registryAuth),
+		secretKeyword("cookie", (*walk).cookies),
+		secretKeyword("mysql ", (*walk).mysqlOption),
+		secretKeyword("mysqldump ", (*walk).mysqlOption),
+		secretKeyword("mysqladmin ", (*walk).mysqlOption),
+		secretKeyword("mariadb ", (*walk).mysqlOption),
+		secretKeyword("sshpass -p", (*walk).sshpassOption),
 		secretKeyword("--user ", (*walk).userOption),
 		secretKeyword("curl -u ", (*walk).userOption),
 		secretKeyword("identified by '", (*walk).sqlPassword),
@@ -239,70 +248,9 @@ func (w *walk) dsnPassword(end, _ int) {
 	}
 }
 
-// userOption takes the password in --user name:password.
-func (w *walk) userOption(_, user int) {
-	user, _ = w.run(user, quotes, 1)
-	colon, _ := w.run(user, urlUser, 128)
-	start, ok := w.skip(colon, ":")
-	if end, _ := w.run(start, urlPassword, 256); ok && mixed(w.chars(start, end)) && !example(w.scratch) {
-		w.secret(start, end, kindPassword)
-	}
-}
-
 func (w *walk) sqlPassword(start, end int) {
 	value, quoted := w.value(w.align(end - 1))
 	if text := w.chars(value.Start, value.End); quoted && !example(text) && (w.text[start] == 'I' || mixed(text)) {
 		w.secret(value.Start, value.End, kindPassword)
 	}
-}
-
-var bearerChars = base64Any.with(".~|:%")
-
-func (w *walk) bearer(_, start int) {
-	if start < w.settled {
-		return
-	}
-	end, length := w.tokenRun(start, bearerChars, longestSecret)
-	if length >= 10 && keyLike(w.chars(start, end)) {
-		w.secret(start, end, kindBearer)
-	} else if length > 256 {
-		w.settled = end
-	}
-}
-
-// basic takes user:password in base64.
-func (w *walk) basic(_, start int) {
-	end, length := w.run(start, base64Std, 1024)
-	if length < 8 || length%4 != 0 {
-		return
-	}
-	var decoded [768]byte
-	n, err := base64.StdEncoding.Decode(decoded[:], w.chars(start, end))
-	if err == nil && bytes.IndexByte(decoded[:n], ':') >= 0 && textLength(decoded[:n]) == n {
-		w.secret(start, end, kindPassword)
-	}
-}
-
-// registryAuth takes the same from a Docker config.
-func (w *walk) registryAuth(_, end int) {
-	at, _ := w.run(end, blanks, 1)
-	if value, quoted := w.value(at); quoted {
-		w.basic(value.Start, value.Start)
-	}
-}
-
-// authorization takes the value of that header, whatever its scheme.
-func (w *walk) authorization(_, end int) {
-	at, sign := w.separator(end)
-	if sign.char == 0 {
-		return
-	}
-	if char, next := w.char(at); char == stringEdge || quotes.has(char) {
-		at = next
-	}
-	scheme, _ := w.run(at, letters.with("-"), 16)
-	if token, ok := w.skip(scheme, " "); ok {
-		at = token
-	}
-	w.bearer(at, at)
 }

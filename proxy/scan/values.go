@@ -84,9 +84,10 @@ func example(value []byte) bool {
 	}
 	switch first, last := value[0], value[len(value)-1]; first {
 	case '$':
-		return only(value[1:], letters.with("_.:")) || only(value[1:], capitals.with("_0123456789")) || bytes.Count(value, []byte("$")) >= 3
+		return only(value[1:], letters.with("_.:")) || only(value[1:], capitals.with("_0123456789")) ||
+			bytes.Count(value, []byte("$")) >= 3 || bytes.Contains(value, []byte("->"))
 	case '%':
-		return last == '%' || len(value) <= 3
+		return last == '%' || len(value) <= 3 || last == 's' && only(value, digits.with("%$s:@/"))
 	case '<', '[', '{', '(':
 		return bytes.ContainsAny(value, ">]})") || !anyOf(value, digits)
 	}
@@ -136,7 +137,7 @@ func passwordLike(name, value []byte) bool {
 	}
 	if words := bytes.Count(value, []byte(" ")) + 1; words > 1 { // a passphrase, unless it is a sentence
 		for word := range bytes.FieldsSeq(value) {
-			if among(" a an the to of for in is be or and not your you this must with password de la le du das der ", bytes.Trim(word, ".,:")) {
+			if among(" a an the to of for in is be or and not your you this must with password characters chars de la le du das der zeichen caracteres ", bytes.Trim(word, ".,:")) {
 				return false
 			}
 		}
@@ -149,6 +150,18 @@ func passwordLike(name, value []byte) bool {
 	label := utf8.RuneCount(value) < len(value) || capitals.has(rune(value[0])) && only(value[1:], smalls.with(":"))
 	field := only(value, dotted) && (bytes.EqualFold(lastWord(value), lastWord(name)) && len(value) <= len(name)+8 || bytes.IndexByte(value, '.') > 0)
 	return !label && !field
+}
+
+// isEastAsianPhrase reports whether a value has words of Japanese, Chinese or
+// Korean in it, as the message beside a form's field has.
+func isEastAsianPhrase(value []byte) bool {
+	count := 0
+	for _, char := range string(value) {
+		if ideographic(char) {
+			count++
+		}
+	}
+	return count >= 3
 }
 
 // blanked reports whether a value is only the x's or stars of an example.

@@ -20,14 +20,16 @@ type walk struct {
 
 // progress keeps a walk from reading any text more than a few times.
 type progress struct {
-	skipped Span   // the last image, audio or blob
-	escaped int    // the end of the last escape that keywords were sought around
-	settled int    // the end of the last secret
-	valued  int    // the end of the last long value that was no secret
-	decoded int    // the end of the last run of base64 or hex
-	pending Span   // text near injection keywords, not yet read
-	media   []Span // the images, audio and blobs ahead, once parsed is set
-	parsed  bool
+	skipped  Span   // the last image, audio or blob
+	escaped  int    // the end of the last escape that keywords were sought around
+	settled  int    // the end of the last secret
+	valued   int    // the end of the last long value that was no secret
+	cookied  int    // the end of the last cookie
+	narrowed int    // the end of the last UTF-16 text
+	decoded  int    // the end of the last run of base64 or hex
+	pending  Span   // text near injection keywords, not yet read
+	media    []Span // the images, audio and blobs ahead, once parsed is set
+	parsed   bool
 }
 
 // job says what a walk looks for, and in what.
@@ -94,7 +96,10 @@ func (w *walk) candidate(at int) {
 // escape looks at a \u escape, which may be part of a keyword's head.
 func (w *walk) escape(at int) {
 	char, next := w.char(at)
-	at = w.align(at)
+	if at = w.align(at); char == 0 {
+		w.utf16(at)
+		return
+	}
 	if w.index.inHead.has(fold(char)) && char <= '~' {
 		for start := max(at-headSize, w.escaped); start < at; start++ {
 			w.keywordsAt(start)

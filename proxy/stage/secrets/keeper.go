@@ -93,9 +93,11 @@ func keyLines(found []scan.Known) (lines []scan.Known) {
 	return lines
 }
 
-// distinctive reports whether a value is unlikely to be a word or a number elsewhere.
+// distinctive reports whether a value is unlikely to be a word, a name or a number
+// elsewhere. A development password is often the project's name, as my_app is.
 func distinctive(value string) bool {
-	letters, others := strings.ContainsFunc(value, unicode.IsLetter), strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+	letters := strings.ContainsFunc(value, unicode.IsLetter)
+	others := strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' && r != '-' })
 	return len(value) >= 16 || len(value) >= 7 && letters && others
 }
 

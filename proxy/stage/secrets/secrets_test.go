@@ -271,6 +271,14 @@ func TestASecretStaysMaskedWithoutItsName(t *testing.T) {
 	}
 }
 
+func TestAPasswordThatIsANameIsMaskedOnlyAsAPassword(t *testing.T) {
+	b := newBench()
+	got := b.read(b.call("s/read", nil), "DB_PASSWORD=web_shop\ncd web_shop")
+	if got = placeholder.ReplaceAllString(got, "#"); got != "DB_PASSWORD=#\ncd web_shop" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestStructuredContentAndErrors(t *testing.T) {
 	b := newBench()
 	c := b.call("s/read", nil)
