@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"bytes"
 	"encoding/binary"
 	"sync"
 	"unicode/utf8"
@@ -10,10 +11,10 @@ import (
 
 // A text is estimated from its neighbouring bytes: the table starts gives the
 // tokens that start between two classes of byte. It is fitted to plain text and
-// to the inside of JSON strings alike, so that only \u needs decoding.
+// to the inside of JSON strings alike, so that only \u and \r need a closer look.
 const (
 	certain = 50   // the entry in starts for one whole token
-	decode  = 0x80 // marks the pair \u
+	decode  = 0x80 // marks those two pairs
 )
 
 // Long text is sampled in evenly spaced windows.
@@ -84,6 +85,7 @@ var weights = sync.OnceValue(func() *pairWeights {
 		w[pair] = starts[classOf[pair&0xFF]][classOf[pair>>8]]
 	}
 	w['\\'|'u'<<8] |= decode
+	w['\\'|'r'<<8] |= decode
 	return w
 })
 
@@ -94,7 +96,8 @@ func (w *pairWeights) weigh(text []byte, from, to int, escaped bool) (weight int
 	if from == 0 {
 		weight = w.of([]byte{'\n', text[0]})
 	}
-	rest, all := text[max(from-1, 0):to], 0
+	stretch := text[max(from-1, 0):to]
+	rest, all := stretch, 0
 	for ; len(rest) > 4; rest = rest[4:] {
 		a, b, c, d := w.of(rest), w.of(rest[1:]), w.of(rest[2:]), w.of(rest[3:])
 		weight, all = weight+a+b+c+d, all|a|b|c|d
@@ -102,10 +105,17 @@ func (w *pairWeights) weigh(text []byte, from, to int, escaped bool) (weight int
 	for ; len(rest) > 1; rest = rest[1:] {
 		weight, all = weight+w.of(rest), all|w.of(rest)
 	}
-	if all&decode != 0 {
+	switch {
+	case all&decode == 0:
+		return weight
+	case bytes.Contains(stretch, []byte(`\u`)):
 		return weighDecoded(text, from, to, escaped)
 	}
-	return weight
+	excess := decode
+	if escaped { // CRLF costs no more than LF
+		excess = w.of([]byte(`\r`)) + w.of([]byte(`r\`))
+	}
+	return max(weight-excess*bytes.Count(stretch, []byte(`\r`)), 0)
 }
 
 // weighDecoded is weigh for a stretch with \u in it.

@@ -51,7 +51,7 @@ func samples(t testing.TB) map[string]string {
 	indented, _ := json.MarshalIndent(rows, "", "  ")
 	return map[string]string{
 		"prose": read("LICENSE") + read("PATENTS"), "code": read("src/net/http/server.go"), "more code": read("src/go/parser/parser.go"),
-		"JSON": string(wire.Marshal(rows)), "indented JSON": string(indented),
+		"JSON": string(wire.Marshal(rows)), "indented JSON": string(indented), "CRLF": strings.ReplaceAll(string(indented), "\n", "\r\n"),
 		"Greek": greekProse, "Japanese": japanese, "long Japanese": strings.Repeat(japanese, 25),
 	}
 }
