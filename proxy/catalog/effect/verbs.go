@@ -22,10 +22,11 @@ const (
 		" commit checkout check pull sync reply comment mark assign invite open close start enable toggle trigger" +
 		" schedule register generate make new init install apply approve attach link label tag star cancel resolve" +
 		" record track report rotate refresh lock unlock archive navigate click change configure" +
-		" manage subscribe unsubscribe share duplicate rebuild reindex reorder upgrade pin unpin hide mute fix "
+		" manage subscribe unsubscribe share duplicate rebuild reindex reorder upgrade pin unpin hide mute fix" +
+		" sort dedupe resize accept reject dismiss expire increment decrement activate deactivate "
 	sureDestroys = " delete remove destroy purge erase wipe overwrite replace uninstall terminate revoke execute "
 	destroys     = sureDestroys + "write merge push move rename drop truncate clear reset revert restore rollback rebase" +
-		" prune clean cleanup flush discard trash unlink rm rmdir mv del kill stop shutdown reboot restart disable ban" +
+		" prune clean cleanup flush pop discard trash unlink rm rmdir mv del kill stop shutdown reboot restart disable ban" +
 		" empty force deploy publish transfer pay refund run exec eval evaluate shell bash "
 
 	conjunctions = " and or then "

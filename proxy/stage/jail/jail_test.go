@@ -448,7 +448,7 @@ func TestOwnPathsInsideText(t *testing.T) {
 		} {
 			w.expect(query, `{"query":"`+text+`"}`, refusal)
 			w.expect(anyTool, `{"cwd":"@/proj","steps":[{"content":"`+text+`"}]}`, refusal)
-			w.expect(anyTool, `{"title":"A fault","body":"`+text+`","observations":["`+text+`"]}`, "")
+			w.expect(anyTool, `{"title":"A fault","body":"`+text+`","observations":[{"contents":["`+text+`"]}]}`, "")
 			w.expect(writeFile, `{"path":"@/proj/notes.md","content":"`+text+`"}`, "")
 			w.expect(calltest.Tool("edit_block", `"file_path":{}`), `{"file_path":"@/proj/a.txt","new_string":"`+text+`"}`, "")
 		}

@@ -117,7 +117,7 @@ func (in *inspection) operand(name string, folders []string) string {
 
 func sqlOperands(query string) (found []operand) {
 	var before, last string
-	for t := range tokens(query) {
+	for t := range tokens(query, "--") {
 		// A bare name in quotes is more likely a table's.
 		if t.quoted && strings.ContainsAny(t.text, `./\`) &&
 			(call.Among(last, fileKeywords) || strings.HasPrefix(last, "read_")) && !call.Among(before, " similar distinct ") {
@@ -136,7 +136,7 @@ func sqlOperands(query string) (found []operand) {
 func shellOperands(command string, nested bool) (found []operand) {
 	var program, last string
 	var hereDocument, patternSeen bool
-	for t := range tokens(command) {
+	for t := range tokens(command, "#") {
 		switch {
 		case t.operator && t.text == "\n" && hereDocument: // what follows is data
 			return found
@@ -147,6 +147,7 @@ func shellOperands(command string, nested bool) (found []operand) {
 		case t.operator || last == "<<" || last == "--exclude" || strings.HasPrefix(t.text, "-"):
 		case last == "<" || last == ">":
 			found = append(found, operand{text: t.text})
+		case program == "" && strings.Contains(t.text, "="): // a variable for the program that follows
 		case program == "" || call.Among(program, " sudo do then else "):
 			program = strings.ToLower(path.Base(t.text))
 		case program == "cd":
@@ -171,9 +172,10 @@ type token struct {
 	quoted, operator bool
 }
 
-// tokens splits a command or a query. A backslash escapes only a space or a
-// double quote, since on Windows it separates names.
-func tokens(text string) iter.Seq[token] {
+// tokens splits a command or a query, in which comment opens one that ends with
+// its line. A backslash escapes only a space, a double quote or the end of a
+// line, since on Windows it separates names.
+func tokens(text, comment string) iter.Seq[token] {
 	return func(yield func(token) bool) {
 		var word []byte
 		var quote byte // the one that is open
@@ -185,6 +187,11 @@ func tokens(text string) iter.Seq[token] {
 		}
 		for at := 0; at < len(text); at++ {
 			switch char, rest := text[at], text[at:]; {
+			case len(word) == 0 && !quoted && strings.HasPrefix(rest, comment):
+				line, _, _ := strings.Cut(rest, "\n")
+				at += len(line) - 1
+			case quote == 0 && strings.HasPrefix(rest, "\\\n"):
+				at++
 			case quote == 0 && strings.HasPrefix(rest, `\ `), quote != '\'' && strings.HasPrefix(rest, `\"`):
 				at++
 				word = append(word, text[at])

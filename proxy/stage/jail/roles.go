@@ -40,8 +40,8 @@ const (
 		" location root attachment attachments image document workspace project repo repository db database "
 	// talkWords name what is said to people, which no tool runs or opens.
 	talkWords = " body message messages description title comment comments thought observations note notes summary label labels" +
-		" answer question reason "
-	proseWords = talkWords + "content contents text texts prompt query queries q search pattern patterns regex regexp glob globs" +
+		" answer question reason insight contents "
+	proseWords = talkWords + "content text texts prompt query queries q search pattern patterns regex regexp glob globs" +
 		" exclude excludes ignore code script sql command function expression selector xpath pointer route endpoint href" +
 		" str string replacement diff patch markdown html "
 	// foreignWords make a path one of another kind: json_path.
