@@ -127,7 +127,7 @@ func (w *walk) holdsSecret(kind string, a *assignment) bool {
 		return false
 	case kind == kindKey:
 		return keyLike(a.text) || isEnv(a.name, a.sign) && len(a.text) >= 8 && passwordLike(nil, a.text) && !wordy(a.text)
-	case a.sign.char == ' ' && !mixed(a.text), inProse && (len(a.text) < 7 || !anyOf(a.text, smalls)):
+	case a.sign.char == ' ' && !mixed(a.text), inProse && (len(a.text) < 7 || !anyOf(a.text, smalls) || isPort(a.text)):
 		return false
 	}
 	return passwordLike(a.name, a.text)
@@ -205,6 +205,9 @@ type sign struct {
 
 var quotes = charset{}.with("\"'`")
 
+// blockMarks put a value of YAML on the next line.
+var blockMarks = charset{}.with("|>-")
+
 // bold may close a name in Markdown, before its sign or after it.
 const bold = "**"
 
@@ -245,7 +248,7 @@ func (w *walk) separator(at int) (int, sign) {
 		return at, sign{char: ',', afterQuote: true}
 	case char == '\n' || char == '\r' || char == 'v':
 		return w.valueMember(at)
-	case before == 1 && !s.afterQuote:
+	case before > 0 && !s.afterQuote:
 		if value, typed := w.skip(at, "string = "); typed {
 			return value, sign{char: '=', spaced: true}
 		}
@@ -259,6 +262,11 @@ func (w *walk) separator(at int) (int, sign) {
 	}
 	at, after := w.run(next, blanks, 40)
 	s.spaced = before+after > 0
+	if end, length := w.run(at, blockMarks, 2); length > 0 && s.char == ':' {
+		if end, length = w.run(end, lineBreaks, 2); length > 0 {
+			at, _ = w.run(end, blanks, 40)
+		}
+	}
 	for _, annotation := range [...]string{"str = ", "string = ", "String = ", "&str = "} {
 		at, _ = w.skip(at, annotation)
 	}

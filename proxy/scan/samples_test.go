@@ -62,6 +62,7 @@ func named() []string {
 		`var password string = "«tiger123»"`, `char password[] = "«tiger123»";`, `ds.setPassword("«tiger123»");`, `password = """«tiger123»"""`, `password = b"«tiger123»"`,
 		`<string name="api_key">«` + key + `»</string>`, "DBPASS=«tiger123»\n", `"smtpPass": "«tiger123»"`, "DB_PW=«tiger123»\n", "API_KEY_WEATHER=«" + key + "»\n",
 		"パスワード：«tiger123»です", "密码: «tiger123»\n", "APIキー: «" + key + "»\n", "DB_PASSWORD=«ひみつの123»\n",
+		"password: >-\r\n  «tiger123»\r\n", "password       «s3cr3tpw»\n",
 		"mysql -u root -p«tigerlily» app", "mysqldump -h db -p'«tiger123»' app", "sshpass -p «tiger123» ssh a",
 		"Cookie: theme=dark; sid=«" + key + "»; n=1", "Set-Cookie: sid=«" + key + "»; Path=/; HttpOnly", "Cookie: a=1; password=«tiger123»; b=2",
 		"https://hooks.slack.com/services/«T0000/B0000/" + fake(base62, 24) + "»", "key cut short: «" + pem("EC PRIVATE KEY")[:160] + "»",
@@ -81,7 +82,7 @@ func innocents() []string {
 		"sk-learn-is-a-library-for-machine-learning", `const header = "-----BEGIN RSA PRIVATE KEY-----"`, pem("CERTIFICATE"), pem("PUBLIC KEY"),
 		"GPG_KEY=" + fake(hex, 40), "STORAGE_KEY=myappstate1", "--- PASS: TestBase64Encoding (0.01s)", `{"pass":"second"}`, "password: required|min:8", "docker://" + fake(hex, 40),
 		"$password = $request->password;", `user_pass = '%s:%s' % (a, b)`, `"password": "At least 8 characters"`, `"password": "8文字以上で入力してください"`, "パスワード: 半角英数字8文字以上\n",
-		"API_KEY_ID=" + fake(base62, 20), "TOKEN_USDC=0x" + fake(hex, 40), "PASSWORD_MIN_LENGTH=12", `<label for="password">password2</label>`, `getPassword("user1")`, "DB_PASSWORD=${DB_PASSWORD:-}",
+		"API_KEY_ID=" + fake(base62, 20), "TOKEN_USDC=0x" + fake(hex, 40), "PASSWORD_MIN_LENGTH=12", "kpasswd\t\t464/tcp\n", "password: |\n  The one to use\n", "Password   sql.NullString\n", `<label for="password">password2</label>`, `getPassword("user1")`, "DB_PASSWORD=${DB_PASSWORD:-}",
 		"docker run --name mysql -p3306:3306 mysql", "find /var/lib/mysql -print", "mysql -u root -p app", "mysql -u root -p$PASSWORD", "mysql -V; ls -pla1", "Cookie: theme=dark; lang=en-GB",
 		"data:image/png;base64," + fake(base62+"+/", 200_000), "PASSWD = 0x216", "{password:!0,range:!0}", "The password is stored safely.", `need("DB_PASSWORD", "S3_BUCKET")`, `footer = "-----END RSA PRIVATE KEY-----"`, "The password is base64 encoded.", "Hash the password PBKDF2.",
 	}

@@ -164,6 +164,11 @@ func isEastAsianPhrase(value []byte) bool {
 	return count >= 3
 }
 
+// isPort reports whether a value is written as in a list of services.
+func isPort(value []byte) bool {
+	return among(" /tcp /udp ", bytes.TrimLeftFunc(value, digits.has))
+}
+
 // blanked reports whether a value is only the x's or stars of an example.
 func blanked(value []byte) bool { return len(bytes.Trim(value, "xX*•.-_/#?")) == 0 }
 
