@@ -21,6 +21,11 @@ type Conn interface {
 	Close() error
 }
 
+// Sessional is a Conn whose server may answer initialize without opening a session.
+type Sessional interface {
+	HasSession() bool
+}
+
 // Outgoing is a message for a server, with what HTTP puts into headers.
 type Outgoing struct {
 	wire.Message

@@ -173,8 +173,15 @@ func (l *link) initialize(ctx context.Context) (*Offer, error) {
 	if revision == "" || revision >= wire.RevisionModern {
 		return nil, fmt.Errorf("it answered initialize with the revision %q, which has no handshake", revision)
 	}
-	offer := l.agree(newOffer(revision, result))
-	return offer, l.conn.Send(ctx, l.outgoing(wire.Message{Method: "notifications/initialized"}))
+	offer := newOffer(revision, result)
+	if conn, ok := l.conn.(transport.Sessional); ok && !conn.HasSession() { // so it has no way to announce anything
+		for _, list := range []string{"tools", "prompts"} {
+			if offer.Has(list, "listChanged") {
+				offer.Capabilities = wire.Set(offer.Capabilities, list, []byte("{}"))
+			}
+		}
+	}
+	return l.agree(offer), l.conn.Send(ctx, l.outgoing(wire.Message{Method: "notifications/initialized"}))
 }
 
 // supportedInstead returns the newest revision with a handshake that a refusal

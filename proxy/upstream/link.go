@@ -194,8 +194,18 @@ func (l *link) drain(ctx context.Context) {
 	}
 }
 
-// Lost implements transport.Receiver: every open request fails at once.
+// Lost implements transport.Receiver. When a session has expired, each open
+// request still hears from the server whether it ran.
 func (l *link) Lost(err error) {
+	if errors.Is(err, transport.ErrSessionExpired) {
+		l.end(err)
+	} else {
+		l.abandon(err)
+	}
+}
+
+// abandon fails every open request at once.
+func (l *link) abandon(err error) {
 	l.end(err)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -214,6 +224,6 @@ func (l *link) Lost(err error) {
 }
 
 func (l *link) close(cause error) {
-	l.Lost(cause)
+	l.abandon(cause)
 	_ = l.conn.Close()
 }

@@ -179,7 +179,10 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 		if s.state, s.err = ipc.ServerDown, err; errors.Is(err, transport.ErrLoginNeeded) {
 			s.state = ipc.ServerLogin
 		}
-		s.breakerOpen, s.nextTrial = failures >= int64(s.settings.Load().BreakerThreshold), time.Now().Add(trialInterval)
+		s.breakerOpen = failures >= int64(s.settings.Load().BreakerThreshold)
+		if s.breakerOpen && (s.onStdio() || !errors.Is(err, transport.ErrUnreachable)) { // an address may be back at any moment, and is cheap to try
+			s.nextTrial = time.Now().Add(trialInterval)
+		}
 	})
 	switch {
 	case planned && wasUp:

@@ -3,6 +3,8 @@ package remote_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -85,4 +87,57 @@ func TestAServerThatRefusesToListToolsServesItsPrompts(t *testing.T) {
 	mended.Store(true)
 	c.Await("notifications/tools/list_changed")
 	wants(t, c.Call("get_far", nil), "from afar")
+}
+
+// The SDKs promise list_changed also where they keep no session to send it to.
+func TestAServerWithoutSessionsIsListedAgain(t *testing.T) {
+	t.Parallel()
+	var deployed atomic.Bool
+	c := harness.NewHome(t).Config(quirky(t, func(_ *http.Request, m gjson.Result) string {
+		if m.Get("method").Str == "initialize" {
+			return `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{"listChanged":true}}}`
+		}
+		if deployed.Load() {
+			return `"result":{"tools":[{"name":"get_newer"}]}`
+		}
+		return ""
+	})).Serve()
+	wants(t, c.Tools(), "get_far")
+	deployed.Store(true)
+	harness.Eventually(t, "the new tool", func() bool { return slices.Contains(c.Tools(), "get_newer") })
+}
+
+func TestACallIsSentAgainThoughTheStreamFindsTheSessionGoneFirst(t *testing.T) {
+	t.Parallel()
+	var sessions, streams atomic.Int32
+	called, reopened := make(chan struct{}), make(chan struct{})
+	until := func(r *http.Request, event chan struct{}) {
+		select {
+		case <-event:
+		case <-r.Context().Done():
+		}
+	}
+	address := relayed(t, func(w http.ResponseWriter, r *http.Request, body string) bool {
+		switch first := sessions.Load() == 1; {
+		case strings.Contains(body, `"initialize"`):
+			if sessions.Add(1) == 2 {
+				close(reopened)
+			}
+			return false
+		case first && r.Method == http.MethodGet && streams.Add(1) == 1:
+			w.Header().Set("Content-Type", "text/event-stream")
+			until(r, called)
+		case first && r.Method == http.MethodGet:
+			w.WriteHeader(http.StatusNotFound)
+		case first && strings.Contains(body, "tools/call"):
+			close(called)
+			until(r, reopened)
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			return false
+		}
+		return true
+	})
+	c := harness.NewHome(t).Config(remoteServer("far", address)).Serve()
+	wants(t, c.Call("get_far", object{"all": "well"}).Text(), "well")
 }

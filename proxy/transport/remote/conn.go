@@ -91,6 +91,12 @@ func (c *conn) newSession() *session {
 
 func (c *conn) adopt(s *session) { c.session.Swap(s).cancel() }
 
+// HasSession implements transport.Sessional.
+func (c *conn) HasSession() bool {
+	s := c.session.Load()
+	return s.id != "" || s.postURL != nil
+}
+
 func (c *conn) Send(ctx context.Context, m transport.Outgoing) error {
 	err := c.send(ctx, m)
 	switch {

@@ -1,0 +1,23 @@
+package upstream
+
+import (
+	"errors"
+	"testing"
+
+	"spine/configs"
+	"spine/proxy/transport"
+	"spine/store"
+)
+
+func TestAnOpenBreakerLetsACallTryAnAddressThatWasUnreachable(t *testing.T) {
+	for cause, tried := range map[error]bool{transport.ErrUnreachable: true, errors.New("it has stopped answering"): false} {
+		settings := configs.DefaultServer()
+		settings.URL, settings.BreakerThreshold = "http://127.0.0.1/mcp", 1
+		s := newServer(NewPool(Deps{Record: func(store.Event) {}, Changed: func() {}}), settings, "", nil)
+		s.configure(settings)
+		s.down(cause, false)
+		if _, err := s.admit(); !s.breakerOpen || s.nextTrial.IsZero() || tried != (err == nil) {
+			t.Errorf("after %q: %v", cause, err)
+		}
+	}
+}
