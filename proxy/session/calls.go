@@ -82,7 +82,7 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 	var listed []string
 	for _, tool := range r.session.hub.Catalog.Table().Visible(r.as) {
 		if listed = append(listed, tool.Listed); tool.Name == name {
-			return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. Several servers have it; call one by its listed name, such as %s.", name, tool.Listed)
+			return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. Call it by its listed name, such as %s.", name, tool.Listed)
 		}
 	}
 	message := "Unknown tool: " + shorten(name) + "."
