@@ -34,7 +34,7 @@ func TestJailInFrontOfTheFileServer(t *testing.T) {
 allowed_roots = [%q, %q]
 denied_patterns = ["*.db"]
 allowed_patterns = ["test.pem"]
-max_file_size = 100`, work, h.Dir)).Serve()
+max_file_size = 100`, work, h.Dir)).Serve().AwaitTool("read_text_file")
 	read := func(path string) harness.Reply { return client.Call("read_text_file", object{"path": path}) }
 
 	fails(t, client.Call("read_multiple_files", object{"paths": []string{plain, secret}}), "denied pattern")
@@ -64,7 +64,7 @@ func TestJailInFrontOfTheSQLiteServer(t *testing.T) {
 	h := harness.NewHome(t)
 	work := filepath.Dir(h.Write("work/a.txt", ""))
 	client := h.Config(harness.Server("db", need.Peer(t, "python-old/bin/mcp-server-sqlite"), "--db-path", filepath.Join(work, "a.db")),
-		"[security.path]\nallowed_roots = ['~/work']").Serve()
+		"[security.path]\nallowed_roots = ['~/work']").Serve().AwaitTool("read_query")
 	run := func(query string) harness.Reply { return client.Call("write_query", object{"query": query}) }
 	succeeds(t, run(`CREATE TABLE "state" (path)`))
 	succeeds(t, run(`INSERT INTO "state" VALUES ('~/.ssh/id_rsa')`))
@@ -95,7 +95,7 @@ func TestAnOutsideEditStopsAWriteUntilItIsRead(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)
 	path := h.Write("a.txt", "first")
-	client := h.Config(fileServer(t, h.Files)).Serve()
+	client := h.Config(fileServer(t, h.Files)).Serve().AwaitTool("write_file")
 	write := func() harness.Reply { return client.Call("write_file", object{"path": "a.txt", "content": "mine"}) }
 	succeeds(t, client.Call("read_text_file", object{"path": path}))
 	succeeds(t, write())

@@ -180,6 +180,14 @@ func (c *Client) Tools() []string {
 	return names
 }
 
+// AwaitTool waits until a tool is listed. On a busy machine a real server can
+// take longer to start than spine waits for it.
+func (c *Client) AwaitTool(name string) *Client {
+	c.t.Helper()
+	Eventually(c.t, "the tool "+name, func() bool { return slices.Contains(c.Tools(), name) })
+	return c
+}
+
 // Stderr returns what the process has written there so far.
 func (c *Client) Stderr() string {
 	text, _ := os.ReadFile(c.stderr)

@@ -155,7 +155,12 @@ func staleWrite(x *trial) string {
 
 func pin(x *trial) string {
 	c, _ := edited(x)
-	return c.Call("echo", nil).Text()
+	var said string
+	harness.Eventually(x.t, "the edit to be noticed", func() bool {
+		said = c.Call("echo", nil).Text()
+		return strings.Contains(said, "18 bytes") || strings.Contains(x.config, "max_pin_files = 0")
+	})
+	return said
 }
 
 // twoCalls leaves the first at least 20 ms old, since the server waits that long.

@@ -60,8 +60,7 @@ func TestConformance(t *testing.T) {
 // The suite's servers and authorisation servers, with spine as their client.
 // The scenarios left out need what docs/remote.md lists as missing.
 func TestConformanceOfLogin(t *testing.T) {
-	driver := strings.Join(nodeScript(t, "conformance-client.mjs"), " ")
-	out, _ := runSuite(t, append(harness.NewHome(t).Env, "SPINE="+harness.Binary(t)), "client", "--command", driver, "--suite", "all", "--timeout", "240000")
+	t.Parallel()
 	for _, scenario := range strings.Fields(`
 		metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch resource-mismatch
 		scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
@@ -69,8 +68,14 @@ func TestConformanceOfLogin(t *testing.T) {
 		offline-access-scope offline-access-not-supported authorization-server-migration
 		iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized
 		2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback`) {
-		if !strings.Contains(out, "✓ auth/"+scenario+":") {
-			t.Errorf("auth/%s has not passed", scenario)
-		}
+		// Not as one suite, whose scenarios all at once can stall it until its connections time out.
+		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
+			driver := strings.Join(nodeScript(t, "conformance-client.mjs"), " ")
+			env := append(harness.NewHome(t).Env, "SPINE="+harness.Binary(t))
+			if out, err := runSuite(t, env, "client", "--command", driver, "--scenario", "auth/"+scenario, "--timeout", "240000"); err != nil {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
 	}
 }

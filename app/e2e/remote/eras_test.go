@@ -81,6 +81,7 @@ func TestElicitationAcrossEras(t *testing.T) {
 			t.Parallel()
 			command := script(t, c.client)
 			home := harness.NewHome(t).Config(c.entry(t))
+			home.Run("tools") // which waits for the server, however long it takes to start
 			target := harness.Binary(t)
 			if c.front == "http" {
 				target = home.Listen("--no-auth").URL

@@ -66,7 +66,7 @@ func TestReadEditAndWriteKeepAFileWhole(t *testing.T) {
 	key := "-----BEGIN " + "PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("aB3+", 16)+"\n", 3) + "-----END PRIVATE KEY-----\n"
 	content := "port: 80\ngithub: " + token + "\npassword: hunter22\n" + key
 	path := h.Write("app.yaml", content)
-	client := h.Config(harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"), h.Files)).Serve()
+	client := h.Config(harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"), h.Files)).Serve().AwaitTool("read_text_file")
 
 	read := client.Call("read_text_file", object{"path": path})
 	masked := read.Get("result.content.0.text").String()

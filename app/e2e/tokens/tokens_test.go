@@ -144,10 +144,9 @@ func TestFilesystemServerAtLevelTwoWithPaging(t *testing.T) {
 	}
 	path := h.Write("long.txt", whole.String())
 	c := h.Config("[minifier]\nlevel = 2", "[memory]\nmax_result_tokens = 2000",
-		harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"), filepath.Dir(path))).Serve()
+		harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"), filepath.Dir(path))).Serve().AwaitTool("read_text_file")
 
 	const prose = "returns only the last N lines"
-	harness.Eventually(t, "the server", func() bool { return slices.Contains(c.Tools(), "read_text_file") })
 	mustHold(t, c.Do("tools/list", nil), prose, false)
 	mustHold(t, c.Call("spine_set_context", object{"task": "read_text_file"}), prose, true)
 	mustHold(t, c.Call("read_text_file", object{"path": path, "tail": "ten"}), prose, true)

@@ -5,8 +5,6 @@ import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
-if (!process.env.MCP_CONFORMANCE_SCENARIO.startsWith("auth/")) process.exit(0);
-
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const env = { ...process.env, SPINE_HOME: mkdtempSync(join(process.env.SPINE_HOME, "scenario")) };
 const client = context.client_id ? `oauth = { client_id = "${context.client_id}", client_secret = "${context.client_secret}" }` : "";
