@@ -46,11 +46,11 @@ func (p Proxy) OutOfSight(server configs.Server, path string) string {
 
 // Report prints how a server's start went, with the fix, and whether it went well.
 func Report(p wizard.Printer, server ipc.Server, config string) bool {
-	switch server.State {
-	case ipc.ServerReady, ipc.ServerIdle:
+	switch state := server.State; {
+	case server.Error == "" && (state == ipc.ServerReady || state == ipc.ServerIdle):
 		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
 		return true
-	case ipc.ServerLogin:
+	case state == ipc.ServerLogin:
 		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
 	default:
 		said := slices.DeleteFunc(strings.Split(cmp.Or(server.Error, "it did not answer in time"), "\n"), func(line string) bool {

@@ -81,6 +81,7 @@ func TestAServerThatRefusesToListToolsServesItsPrompts(t *testing.T) {
 		return ""
 	}))
 	wants(t, home.Run("tools").Stderr, "spine: server far: it refused tools/list", "no database")
+	wants(t, home.Run("doctor").Stdout, "no database")
 	c := home.Serve()
 	lacks(t, c.Tools(), "get_far")
 	wants(t, c.Do("prompts/get", object{"name": "tardy"}), "from afar")
