@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -90,6 +91,6 @@ func (l *Log) Write(record []byte) (int, error) {
 
 // Close writes what is still queued, if stderr takes it.
 func (l *Log) Close() {
-	l.stderr.Close(20 * time.Millisecond)
+	l.stderr.Close(context.Background(), 20*time.Millisecond)
 	_ = l.open("")
 }

@@ -106,7 +106,7 @@ func (c *childConn) Send(_ context.Context, m Outgoing) error {
 }
 
 func (c *childConn) Close() error {
-	c.writer.Close(10 * time.Millisecond) // a last cancellation may still be on its way out
+	c.writer.Close(context.Background(), 10*time.Millisecond) // a last cancellation may still be on its way out
 	c.child.Stop()
 	return nil
 }

@@ -77,11 +77,7 @@ func (f *stdioFront) close(ctx context.Context, grace time.Duration) {
 	defer cancel()
 	f.session.Close()
 	await(ctx, f.workers.running.Load)
-	f.out.Close(0)
-	select {
-	case <-f.out.Done():
-	case <-ctx.Done():
-	}
+	f.out.Close(ctx, grace)
 }
 
 func (f *stdioFront) fail(err error) {

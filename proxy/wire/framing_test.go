@@ -100,7 +100,7 @@ func TestWriterKeepsOrderAndNeverWaitsForItsPeer(t *testing.T) {
 		}
 		want = append(m.Encode(want), '\n')
 	}
-	writer.Close(0)
+	writer.Close(t.Context(), 0)
 	go func() {
 		<-writer.Done()
 		out.Close()

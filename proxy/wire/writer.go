@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"context"
 	"errors"
 	"io"
 	"runtime"
@@ -95,12 +96,13 @@ func (w *Writer) queue(head, body []byte, end string) error {
 }
 
 // Close accepts no more messages. Those already queued are still written, and
-// it waits at most patience for that.
-func (w *Writer) Close(patience time.Duration) {
+// it waits for that until patience has passed or ctx has ended.
+func (w *Writer) Close(ctx context.Context, patience time.Duration) {
 	w.fail(io.ErrClosedPipe)
 	w.signal()
 	select {
 	case <-w.done:
+	case <-ctx.Done():
 	case <-time.After(patience):
 	}
 }
