@@ -131,7 +131,7 @@ func testReportsAgreeWithRows(t *testing.T, cfg *configs.Config) {
 	count := func(keep func(Event) bool) (use Use) {
 		for _, e := range events {
 			if e.Finished() && keep(e) {
-				use.add(useOf(&e))
+				use.Add(UseOf(&e))
 			}
 		}
 		return use
@@ -183,7 +183,7 @@ func TestUseTimesOnlyCallsThatReachedAServer(t *testing.T) {
 	for outcome, millis := range map[string]time.Duration{
 		OutcomeOK: 2, OutcomeError: 4, OutcomeFailed: 9, OutcomeCached: 0, OutcomeRefused: 1, OutcomeHeld: 50_000,
 	} {
-		u.add(useOf(&Event{Outcome: outcome, Duration: millis * time.Millisecond, Tokens: 10, Saved: 1}))
+		u.Add(UseOf(&Event{Outcome: outcome, Duration: millis * time.Millisecond, Tokens: 10, Saved: 1}))
 	}
 	if want := (Use{6, 2, 1, 1, 60, 6, 5 * time.Millisecond, 2 * time.Millisecond, 9 * time.Millisecond, 3, 15 * time.Millisecond}); u != want {
 		t.Errorf("got %+v", u)

@@ -93,7 +93,7 @@ func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 	sum := Summary{Counts: map[string]int64{}, Security: map[string]int64{}}
 	tools, servers, clients := uses[Group]{}, uses[Group]{}, uses[Group]{}
 	err := s.eachName(ctx, byTool, since, func(server, tool string, u Use) {
-		sum.add(u)
+		sum.Add(u)
 		tools.add(Group{Server: server, Tool: tool}, u)
 		servers.add(Group{Server: server}, u)
 	})
@@ -189,7 +189,7 @@ func (s *Store) buckets(ctx context.Context, n int, edge func(int) time.Time) ([
 			for i+1 < n && start >= buckets[i+1].Start.Unix() {
 				i++
 			}
-			buckets[i].add(u)
+			buckets[i].Add(u)
 		})
 	return buckets, err
 }

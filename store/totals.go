@@ -48,7 +48,8 @@ type Use struct {
 	took  time.Duration
 }
 
-func useOf(e *Event) Use {
+// UseOf returns the Use of one finished call.
+func UseOf(e *Event) Use {
 	u := Use{Calls: 1, Tokens: int64(e.Tokens), Saved: int64(e.Saved)}
 	switch e.Outcome {
 	case OutcomeRefused:
@@ -65,7 +66,8 @@ func useOf(e *Event) Use {
 	return u
 }
 
-func (u *Use) add(v Use) {
+// Add counts v into u.
+func (u *Use) Add(v Use) {
 	u.Calls += v.Calls
 	u.Errors += v.Errors
 	u.Refused += v.Refused
@@ -92,7 +94,7 @@ func (all uses[K]) add(key K, v Use) {
 		u = &Use{}
 		all[key] = u
 	}
-	u.add(v)
+	u.Add(v)
 }
 
 type totalKey struct {
@@ -106,7 +108,7 @@ func addTotals(s *script, writer int64, lists ...[]Event) {
 	for _, events := range lists {
 		for i := range events {
 			e := &events[i]
-			minute, use := minuteOf(e.Time), useOf(e)
+			minute, use := minuteOf(e.Time), UseOf(e)
 			if e.Finished() {
 				totals.add(totalKey{minute, byTool, e.Server, e.Tool}, use)
 				totals.add(totalKey{minute, byClient, e.Client, e.User}, use)

@@ -10,9 +10,8 @@ import (
 type pulse [120]beat
 
 type beat struct {
-	second       int64
-	calls, timed int64
-	took         time.Duration // by the timed calls: those that reached a server
+	second int64
+	store.Use
 }
 
 func (p *pulse) add(e *store.Event) {
@@ -21,28 +20,16 @@ func (p *pulse) add(e *store.Event) {
 	if b.second != now {
 		*b = beat{second: now}
 	}
-	b.calls++
-	switch e.Outcome {
-	case store.OutcomeOK, store.OutcomeError, store.OutcomeFailed:
-		b.timed++
-		b.took += e.Duration
-	}
+	b.Add(store.UseOf(e))
 }
 
 // buckets returns the last n stretches of so many seconds, oldest first.
 func (p *pulse) buckets(n, seconds int64) []store.Bucket {
-	sums, now := make([]beat, n), time.Now().Unix()
+	buckets, now := make([]store.Bucket, n), time.Now().Unix()
 	for _, b := range p {
 		if age := now/seconds - b.second/seconds; 0 <= age && age < n {
-			sum := &sums[n-1-age]
-			sum.calls += b.calls
-			sum.timed += b.timed
-			sum.took += b.took
+			buckets[n-1-age].Add(b.Use)
 		}
-	}
-	buckets := make([]store.Bucket, n)
-	for i, sum := range sums {
-		buckets[i].Calls, buckets[i].Avg = sum.calls, sum.took/time.Duration(max(sum.timed, 1))
 	}
 	return buckets
 }
