@@ -112,9 +112,9 @@ func (p *Proxy) Serve() error {
 	p.serving = true
 	// Not through Record, whose masking would have start-up wait for the scanner's tables.
 	p.trail.add(&store.Event{Type: store.EventStartup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})
-	go shedCode()
 	p.hub.Begin()
 	if !p.options.Brief {
+		go shedCode()
 		go configs.Watch(p.ctx, p.Config().Path, p.reloaded)
 		go p.pins.Watch(p.ctx, func() { p.catalogChanged("", 0) })
 	}
