@@ -16,6 +16,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"spine/app/e2e/harness"
 	"spine/configs"
 	"spine/store"
 )
@@ -73,16 +74,6 @@ func all(got chan delivery, key string) (values []string) {
 	return values
 }
 
-func next[T any](t *testing.T, from <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-from:
-	case <-time.After(time.Minute):
-		t.Fatal("nothing came")
-	}
-	return value
-}
-
 type logLines chan string
 
 func (l logLines) Write(line []byte) (int, error) { l <- string(line); return len(line), nil }
@@ -135,7 +126,7 @@ func TestPlainBodyAndHeaders(t *testing.T) {
 		Type: store.EventBudgetWarn, Tool: "read", Message: "80% is spent", Used: 800, Limit: 1000,
 		Time: time.Unix(0, 0), Arguments: "not for webhooks", Result: "not for webhooks",
 	})
-	d := next(t, got)
+	d := harness.Next(t, got)
 	body, _ := json.Marshal(d.body)
 	want := `{"count":1,"detail":"80% is spent","event":"budget_warn","event_type":"budget_warn","reason":"80% is spent","source":"spine",` +
 		`"timestamp":"1970-01-01T00:00:00Z","title":"Token budget nearly spent","tokens_limit":1000,"tokens_used":800,"tool_name":"read","usage_pct":0.8}`
@@ -279,7 +270,7 @@ func TestRetryAfterIsRespected(t *testing.T) {
 		}
 	})
 	notifier(t, 0, hookTo(url, "all")).Notify(&denied)
-	if first, second := next(t, got), next(t, got); second.at.Before(first.at.Add(300 * time.Millisecond)) {
+	if first, second := harness.Next(t, got), harness.Next(t, got); second.at.Before(first.at.Add(300 * time.Millisecond)) {
 		t.Error("the retry came before the receiver allowed it")
 	}
 
@@ -300,7 +291,7 @@ func TestTimeoutEndsAnAttempt(t *testing.T) {
 	log, hook := captureLog(t), hookTo(url, "all")
 	hook.Timeout = 0.02
 	notifier(t, 0, hook).Notify(&denied)
-	if line := next(t, log); !strings.Contains(line, "deadline exceeded") && !strings.Contains(line, "timeout") {
+	if line := harness.Next(t, log); !strings.Contains(line, "deadline exceeded") && !strings.Contains(line, "timeout") {
 		t.Error(line)
 	}
 }
@@ -314,8 +305,8 @@ func TestAHungReceiverDelaysNothingElse(t *testing.T) {
 	defer n.Close()
 	n.Configure(withHooks(stuck, hookTo(url, "all")))
 	n.Notify(&denied)
-	next(t, reached)
-	next(t, got)
+	harness.Next(t, reached)
+	harness.Next(t, got)
 }
 
 func TestFailuresAreLoggedWithoutTheURL(t *testing.T) {
@@ -334,7 +325,7 @@ func TestFailuresAreLoggedWithoutTheURL(t *testing.T) {
 		n := notifier(t, 0, hookTo(url, "all"))
 		n.Notify(&denied)
 		n.Close()
-		if line := next(t, log); !strings.Contains(line, cause) || !strings.Contains(line, "hook=1") ||
+		if line := harness.Next(t, log); !strings.Contains(line, cause) || !strings.Contains(line, "hook=1") ||
 			strings.Contains(line, "private-path") || strings.Contains(line, "127.0") {
 			t.Errorf("want %q and no address: %s", cause, line)
 		}

@@ -33,6 +33,17 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
+// Next waits for a value from a channel.
+func Next[T any](t testing.TB, from <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-from:
+	case <-time.After(Patience):
+		t.Fatal("nothing came")
+	}
+	return value
+}
+
 // Binary returns the path of spine, built with the race detector if the test is.
 func Binary(t testing.TB) string {
 	t.Helper()

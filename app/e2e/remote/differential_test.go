@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -33,7 +32,7 @@ func converse(t *testing.T, client *harness.Client) (transcript []string) {
 	}
 	note("initialize", client.Hello.Get("result.{protocolVersion,instructions}"))
 	client.Await("Roots updated")
-	harness.Eventually(t, "the tools that depend on the client", func() bool { return slices.Contains(client.Tools(), "get-roots-list") })
+	client.AwaitTool("get-roots-list") // which depends on the client
 	for _, tool := range client.Do("tools/list", nil).Get("result.tools").Array() {
 		if !strings.HasPrefix(tool.Get("name").Str, "spine_") && tool.Get("execution.taskSupport").Str != "required" {
 			note("tool", tool)

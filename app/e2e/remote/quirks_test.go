@@ -3,7 +3,6 @@ package remote_test
 import (
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -105,7 +104,7 @@ func TestAServerWithoutSessionsIsListedAgain(t *testing.T) {
 	})).Serve()
 	wants(t, c.Tools(), "get_far")
 	deployed.Store(true)
-	harness.Eventually(t, "the new tool", func() bool { return slices.Contains(c.Tools(), "get_newer") })
+	c.AwaitTool("get_newer")
 }
 
 func TestACallIsSentAgainThoughTheStreamFindsTheSessionGoneFirst(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"spine/app/e2e/harness"
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/store"
@@ -57,11 +58,7 @@ func TestTeamsUseIsReadBeforeTheFirstCall(t *testing.T) {
 	cfg, ledger := configs.Default(), askedLedger{days: make(chan string)}
 	cfg.Store.URL, cfg.Clients = "postgres:///team", []configs.Client{{Name: "ada", DailyLimit: 1}}
 	New(ledger, nil).Configure(cfg)
-	select {
-	case <-ledger.days:
-	case <-time.After(time.Minute):
-		t.Error("it was not read")
-	}
+	harness.Next(t, ledger.days)
 }
 
 func (r *rig) newCall(session *call.Session, server string) *call.Call {

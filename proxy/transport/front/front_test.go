@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"spine/app/e2e/harness"
 	"spine/proxy/transport"
 	"spine/proxy/transport/front"
 	"spine/proxy/transport/gate"
@@ -149,13 +150,7 @@ func (r *rig) want(got string, texts ...string) {
 
 func (r *rig) event() string {
 	r.t.Helper()
-	select {
-	case event := <-r.host.events:
-		return event
-	case <-time.After(time.Minute):
-		r.t.Fatal("nothing happened")
-		return ""
-	}
+	return harness.Next(r.t, r.host.events)
 }
 
 func request(method, params string) string {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"spine/app/e2e/harness"
 	"spine/proxy/transport"
 	"spine/proxy/transport/remote"
 	"spine/proxy/wire"
@@ -75,17 +76,7 @@ func (c *client) handshake() *client {
 
 func (c *client) hears(want string) {
 	c.t.Helper()
-	contains(c.t, next(c.t, c.heard), want)
-}
-
-func next[T any](t *testing.T, from <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-from:
-	case <-time.After(time.Minute):
-		t.Fatal("nothing came")
-	}
-	return value
+	contains(c.t, harness.Next(c.t, c.heard), want)
 }
 
 func contains(t *testing.T, got any, want string) {
@@ -211,7 +202,7 @@ func TestCancellingClosesTheStream(t *testing.T) {
 	if err := c.Send(ctx, transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: "tools/call"}}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	next(t, closed)
+	harness.Next(t, closed)
 }
 
 func TestConnectionsAreKeptAlive(t *testing.T) {
@@ -245,7 +236,7 @@ func TestModernHeaders(t *testing.T) {
 		Revision:    wire.RevisionModern,
 		InputSchema: []byte(`{"properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`),
 	}))
-	header := next(t, seen)
+	header := harness.Next(t, seen)
 	for name, want := range map[string]string{
 		"Mcp-Protocol-Version": wire.RevisionModern, "Mcp-Method": "tools/call", "Mcp-Name": "=?base64?w6k=?=", "Mcp-Param-Region": "=?base64?YQ0KYg==?=",
 	} {
