@@ -40,7 +40,8 @@ func forbidden(dir, target string) string {
 
 func TestLayoutAndImports(t *testing.T) {
 	err := filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
-		if name = filepath.ToSlash(name); err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+		name = filepath.ToSlash(name)
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
 			return err
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)

@@ -86,7 +86,7 @@ func (m *model) greet(proxy ipc.State) {
 	case proxy.Remote && !proxy.Paused && m.options.Pause.Paused():
 		m.env.Command("paused the proxy on "+proxy.Host, ipc.PauseCommand(true), proxy)
 	case !proxy.Remote && proxy.Config != "" && m.env.Config.Path == "":
-		m.leave(Sequel{Config: proxy.Config})
+		m.leave(NextAction{Config: proxy.Config})
 	}
 }
 

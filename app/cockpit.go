@@ -26,14 +26,14 @@ type Options struct {
 	StartProxy func(context.Context, *configs.Config) (views.Endpoint, error)
 }
 
-// Sequel is what should follow a cockpit that had no config. It is zero after a plain quit.
-type Sequel struct {
+// NextAction is what should follow a cockpit that had no config. It is zero after a plain quit.
+type NextAction struct {
 	Wizard, Demo bool
 	Config       string // a running proxy's, to open the cockpit on
 }
 
 // Run shows the cockpit until it is left, or ctx ends.
-func Run(ctx context.Context, options Options, terminal ...tea.ProgramOption) (Sequel, error) {
+func Run(ctx context.Context, options Options, terminal ...tea.ProgramOption) (NextAction, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	m := newModel(ctx, options)
@@ -45,5 +45,5 @@ func Run(ctx context.Context, options Options, terminal ...tea.ProgramOption) (S
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {
 		err = nil
 	}
-	return m.sequel, err
+	return m.nextAction, err
 }

@@ -10,10 +10,11 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 )
 
-func numbered(from, to int) (events []store.Event) {
+func numbered(from, to int) (events []event.Event) {
 	for i := from; i < to; i++ {
 		e := call(i, "files", fmt.Sprintf("tool_%d_", i), "{}")
 		e.Time = e.Time.Add(time.Duration(i) * time.Microsecond)
@@ -23,7 +24,7 @@ func numbered(from, to int) (events []store.Event) {
 }
 
 // publish sends events as a proxy does: to the store and to the bus.
-func (r *rig) publish(events ...store.Event) {
+func (r *rig) publish(events ...event.Event) {
 	r.record(events...)
 	r.update("p1", ipc.Update{Events: events})
 }
@@ -66,11 +67,11 @@ func TestAWriteIsOneRowFromStartToEnd(t *testing.T) {
 		r.open(80, 24)
 		r.attach("p1", 1, "claude-ai")
 		write := call(1, "files", "write_file", "{}")
-		write.Outcome = store.OutcomeForwarded
+		write.Outcome = event.OutcomeForwarded
 		r.publish(write)
 		r.press("2")
 		r.shows("running", "1 of 1")
-		write.Type, write.Outcome = store.EventToolResponse, store.OutcomeError
+		write.Type, write.Outcome = event.ToolResponse, event.OutcomeError
 		r.publish(write)
 		r.shows("✗ error", "1 of 1")
 	})
@@ -78,7 +79,7 @@ func TestAWriteIsOneRowFromStartToEnd(t *testing.T) {
 
 func TestFilterCoversHistoryAndLiveCalls(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
-		r.record(append([]store.Event{call(9000, "git", "log", `{"path":"needle"}`)}, numbered(0, 900)...)...)
+		r.record(append([]event.Event{call(9000, "git", "log", `{"path":"needle"}`)}, numbered(0, 900)...)...)
 		r.open(80, 24)
 		r.attach("p1", 1, "claude-ai")
 		r.press("2", "/")
@@ -171,7 +172,8 @@ func TestEditorNoticesAnOutsideEdit(t *testing.T) {
 		r.press("ctrl+s", "esc")
 		r.write("spine/spine.toml", "# four\n") // not noticed yet
 		r.press("ctrl+s", "enter")
-		if r.shows("not saved"); r.savedConfig() != "# four\n" {
+		r.shows("not saved")
+		if r.savedConfig() != "# four\n" {
 			r.Errorf("saved %q", r.savedConfig())
 		}
 		r.press("esc", "u", "enter")
@@ -201,7 +203,8 @@ func TestUISetsThemeAndKeys(t *testing.T) {
 			r.press(key)
 		}
 		r.sent(decision("h1", ipc.DecisionApprove))
-		if r.shows("y approve"); *r.model.theme != *themes.Named("light", true) {
+		r.shows("y approve")
+		if *r.model.theme != *themes.Named("light", true) {
 			r.Error("the theme is not the light one")
 		}
 	})
@@ -214,7 +217,8 @@ func TestEveryActionThatCanBeRemappedExists(t *testing.T) {
 		r.hold("p1", ipc.Hold{ID: "h", Tainted: true})
 		for _, key := range strings.Fields("esc 1 2 4 5 enter 6 7 3") {
 			for _, action := range append(r.model.localActions(), r.model.globalActions()...) {
-				if delete(unused, action.Name); configs.DefaultKeys()[action.Name] == "" {
+				delete(unused, action.Name)
+				if configs.DefaultKeys()[action.Name] == "" {
 					r.Errorf("%s has no key", action.Name)
 				}
 			}
@@ -233,7 +237,8 @@ func TestPauseShowsUntilItIsPressedAgain(t *testing.T) {
 		r.attach("p1", 1, "claude-ai")
 		r.shows("PAUSED", "p resume")
 		r.press("p")
-		if r.hides("PAUSED"); r.Paused() {
+		r.hides("PAUSED")
+		if r.Paused() {
 			r.Error("still paused")
 		}
 	})
@@ -253,15 +258,16 @@ func TestSaysWhenAProxyGoesAndPicksUpTheNext(t *testing.T) {
 }
 
 func TestWithoutAConfig(t *testing.T) {
-	for want, act := range map[Sequel]func(*rig){
+	for want, act := range map[NextAction]func(*rig){
 		{Wizard: true}:        func(r *rig) { r.press("w") },
 		{Demo: true}:          func(r *rig) { r.press("d") },
 		{Config: "work.toml"}: func(r *rig) { r.update("p1", ipc.Update{Proxy: &ipc.Proxy{Config: "work.toml"}}) },
 	} {
 		inRig(t, "", func(r *rig) {
 			r.open(80, 24)
-			if act(r); r.model.sequel != want || r.raw != "quit" {
-				r.Errorf("got %+v, want %+v", r.model.sequel, want)
+			act(r)
+			if r.model.nextAction != want || r.raw != "quit" {
+				r.Errorf("got %+v, want %+v", r.model.nextAction, want)
 			}
 		})
 	}
@@ -274,7 +280,8 @@ func TestAnIdleCockpitWakesOnlyForItsCharts(t *testing.T) {
 		r.publish(numbered(0, 3)...)
 		r.wait(10 * time.Second)
 		before := r.messages
-		if r.wait(40 * time.Second); r.messages != before {
+		r.wait(40 * time.Second)
+		if r.messages != before {
 			r.Errorf("%d messages while nothing happened", r.messages-before)
 		}
 	})
@@ -316,7 +323,7 @@ func TestFiguresIncludeTheLastCallOfABurst(t *testing.T) {
 			r.press("6")
 			r.wait(2 * time.Second)
 			for _, e := range numbered(0, 2) {
-				r.sink.Apply("p1", ipc.Update{Events: []store.Event{e}})
+				r.sink.Apply("p1", ipc.Update{Events: []event.Event{e}})
 				time.AfterFunc(40*time.Millisecond, func() { r.store.Append(e) })
 				r.wait(gap)
 			}
@@ -328,8 +335,8 @@ func TestFiguresIncludeTheLastCallOfABurst(t *testing.T) {
 
 func TestAlertsFromBeforeTheCockpitAreShownOnce(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
-		r.record(store.Event{Time: time.Now(), Type: store.EventBudgetWarn, Message: "nearly spent"},
-			store.Event{Time: time.Now(), Type: store.EventBudgetExceeded, Severity: store.SeverityMedium, Message: "all spent"})
+		r.record(event.Event{Time: time.Now(), Type: event.BudgetWarn, Message: "nearly spent"},
+			event.Event{Time: time.Now(), Type: event.BudgetExceeded, Severity: event.SeverityMedium, Message: "all spent"})
 		r.open(160, 48)
 		if screen := r.frame().String(); strings.Count(screen, "nearly spent") != 1 || strings.Count(screen, "all spent") != 1 {
 			r.Error(screen)

@@ -15,7 +15,7 @@ func (m *model) input(msg tea.Msg) {
 	m.request.Typed(msg)
 	switch {
 	case isKey && key.Keystroke() == "ctrl+c":
-		m.leave(Sequel{})
+		m.leave(NextAction{})
 	case m.env.Typist != nil:
 		m.env.Typist.Type(msg)
 	case isKey:
@@ -36,7 +36,7 @@ func (m *model) globalActions() []views.Action {
 	help := views.Action{Name: "help", Help: "show the keys", Hint: "help", Run: func() {
 		m.env.OpenHelp(m.localActions(), m.globalActions(), m.width)
 	}}
-	quit := views.Action{Name: "quit", Help: "quit; the clients' proxies go on", Hint: "quit", Run: func() { m.leave(Sequel{}) }}
+	quit := views.Action{Name: "quit", Help: "quit; the clients' proxies go on", Hint: "quit", Run: func() { m.leave(NextAction{}) }}
 	if m.welcoming() {
 		return []views.Action{help, quit}
 	}

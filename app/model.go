@@ -22,9 +22,9 @@ type tab struct {
 type model struct {
 	loop
 	attachment
-	options Options
-	env     *views.Env
-	sequel  Sequel
+	options    Options
+	env        *views.Env
+	nextAction NextAction
 
 	tabs      []tab
 	current   int
@@ -107,8 +107,8 @@ func (m *model) base() views.Layer {
 	if m.welcoming() {
 		return views.Welcome{
 			Env:    m.env,
-			Wizard: func() { m.leave(Sequel{Wizard: true}) },
-			Demo:   func() { m.leave(Sequel{Demo: true}) },
+			Wizard: func() { m.leave(NextAction{Wizard: true}) },
+			Demo:   func() { m.leave(NextAction{Demo: true}) },
 		}
 	}
 	return m.screen()
@@ -155,7 +155,7 @@ func untilNext(unit time.Duration) time.Duration {
 	return time.Until(time.Now().Truncate(unit).Add(unit))
 }
 
-func (m *model) leave(sequel Sequel) {
-	m.sequel = sequel
+func (m *model) leave(nextAction NextAction) {
+	m.nextAction = nextAction
 	m.Do(tea.Quit)
 }

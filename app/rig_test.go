@@ -58,7 +58,8 @@ func inRig(t *testing.T, config string, test func(r *rig)) {
 			r.config = r.write("spine/spine.toml", config)
 		}
 		var err error
-		if r.store, err = store.Open(configs.Default()); err != nil {
+		r.store, err = store.Open(configs.Default())
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer r.store.Close()

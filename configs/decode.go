@@ -195,7 +195,8 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 			d.fail(key, "has the bad pattern %q: a [ needs its ], a range runs from low to high, and no space begins or ends it", text)
 		}
 	case "path glob":
-		if text = d.expand(key, text); text == "" || !doublestar.ValidatePattern(strings.ReplaceAll(text, `\`, "/")) {
+		text = d.expand(key, text)
+		if text == "" || !doublestar.ValidatePattern(strings.ReplaceAll(text, `\`, "/")) {
 			d.fail(key, "has the bad pattern %q: it cannot be empty, and each [ and { must be closed", text)
 		}
 	case "path":

@@ -57,7 +57,8 @@ func (c *Config) OwnPaths() []string {
 // Resolve returns the absolute form of a path as a person writes it: ~ is the
 // home folder, and a relative path starts at dir.
 func Resolve(dir, path string) string {
-	if path = expandHome(path); filepath.IsAbs(path) {
+	path = expandHome(path)
+	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)

@@ -48,7 +48,8 @@ func SetServer(data []byte, i int, was, now Server) ([]byte, error) {
 
 func setEntry(data []byte, entry string, was, now any) (_ []byte, err error) {
 	for name, value := range settings(reflect.ValueOf(now), reflect.ValueOf(was)) {
-		if data, err = SetKey(data, join(entry, name), value.Interface()); err != nil {
+		data, err = SetKey(data, join(entry, name), value.Interface())
+		if err != nil {
 			return nil, err
 		}
 	}

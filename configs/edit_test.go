@@ -24,7 +24,8 @@ func TestSetRuleTakesEffectAndKeepsWhatItShadows(t *testing.T) {
 			var rules int
 			for _, confirm := range []bool{true, false} {
 				var err error
-				if data, err = SetRule(data, Rule{Pattern: "write_file", Server: "fs", Action: "allow", RequireConfirmation: &confirm}); err != nil {
+				data, err = SetRule(data, Rule{Pattern: "write_file", Server: "fs", Action: "allow", RequireConfirmation: &confirm})
+				if err != nil {
 					t.Fatal(err)
 				}
 				c := parse(t, string(data))

@@ -75,7 +75,8 @@ func matchOne(pattern string, char rune) (rest string, ok bool) {
 // closed has no members. A ] in first place is a member.
 func cutClass(pattern string) (members string, negated bool, rest string) {
 	body := pattern[1:]
-	if negated = body != "" && (body[0] == '!' || body[0] == '^'); negated {
+	negated = body != "" && (body[0] == '!' || body[0] == '^')
+	if negated {
 		body = body[1:]
 	}
 	end := strings.IndexByte(body[min(1, len(body)):], ']') + 1
@@ -91,7 +92,8 @@ func ranges(members string) iter.Seq2[rune, rune] {
 		for rest := members; rest != ""; {
 			low, size := utf8.DecodeRuneInString(rest)
 			high := low
-			if rest = rest[size:]; len(rest) > 1 && rest[0] == '-' {
+			rest = rest[size:]
+			if len(rest) > 1 && rest[0] == '-' {
 				high, size = utf8.DecodeRuneInString(rest[1:])
 				rest = rest[1+size:]
 			}

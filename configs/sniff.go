@@ -56,7 +56,8 @@ func cutLabel(text string) (label, value string) {
 	if text[at] == ':' && strings.Contains(text[at:], "://") && text[at+1] != ' ' { // a URL's scheme is no label
 		return "", text
 	}
-	if value = strings.TrimSpace(text[at+1:]); strings.Trim(value, "=") == "" { // base64 padding
+	value = strings.TrimSpace(text[at+1:])
+	if strings.Trim(value, "=") == "" { // base64 padding
 		return "", text
 	}
 	return text[:at], value

@@ -115,7 +115,8 @@ func (s snapshot) config(path string, good []byte) (*Config, error) {
 
 func hasSettings(data []byte) bool {
 	for line := range bytes.Lines(Text(data)) {
-		if line = bytes.TrimSpace(line); len(line) > 0 && line[0] != '#' {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 && line[0] != '#' {
 			return true
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // Bus is a proxy's end of the connection. A nil Bus has no watchers.
@@ -77,7 +77,7 @@ func (b *Bus) Changed(topics Topic) {
 
 // Publish queues an event for every watcher. A call must have left the
 // backend's TopicRunning before the event that finishes it is published.
-func (b *Bus) Publish(event store.Event) {
+func (b *Bus) Publish(event event.Event) {
 	for _, w := range b.current() {
 		w.queue(&event)
 	}

@@ -15,13 +15,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 type backend struct {
 	mu       sync.Mutex
 	holds    []Hold
-	running  []store.Event
+	running  []event.Event
 	commands []Command
 }
 
@@ -35,7 +35,7 @@ func (b *backend) State(topics Topic) (u Update) {
 		u.Holds = new(append([]Hold{}, b.holds...))
 	}
 	if topics&TopicRunning != 0 {
-		u.Running = new(append([]store.Event{}, b.running...))
+		u.Running = new(append([]event.Event{}, b.running...))
 	}
 	return u
 }
@@ -112,7 +112,7 @@ func TestClientFollowsProxiesAsTheyComeAndGo(t *testing.T) {
 	}
 	open(t, dir, "two", &backend{})
 	await(t, c, proxies(2))
-	first.Publish(store.Event{Type: store.EventShutdown})
+	first.Publish(event.Event{Type: event.Shutdown})
 	first.Close()
 	if left := await(t, c, proxies(1)).Proxies[0]; left.ID != "two" {
 		t.Errorf("%s is left", left.ID)
@@ -123,7 +123,7 @@ func TestClientFollowsProxiesAsTheyComeAndGo(t *testing.T) {
 }
 
 func TestChangesAndEventsArrive(t *testing.T) {
-	dir, b := t.TempDir(), &backend{running: []store.Event{{Type: store.EventToolCall, Call: "old", Outcome: store.OutcomeRunning}}}
+	dir, b := t.TempDir(), &backend{running: []event.Event{{Type: event.ToolCall, Call: "old", Outcome: event.OutcomeRunning}}}
 	bus := open(t, dir, "p", b)
 	c := attach(t, Observer, Dir(dir))
 	await(t, c, proxies(1))
@@ -131,9 +131,9 @@ func TestChangesAndEventsArrive(t *testing.T) {
 	b.holds = []Hold{{ID: "h"}}
 	b.mu.Unlock()
 	bus.Changed(TopicHolds)
-	bus.Publish(store.Event{Type: store.EventToolCall, Call: "new", Outcome: store.OutcomeRunning})
-	bus.Publish(store.Event{Type: store.EventToolCall, Call: "new", Outcome: store.OutcomeForwarded})
-	bus.Publish(store.Event{Type: store.EventToolCall, Call: "old", Outcome: store.OutcomeOK})
+	bus.Publish(event.Event{Type: event.ToolCall, Call: "new", Outcome: event.OutcomeRunning})
+	bus.Publish(event.Event{Type: event.ToolCall, Call: "new", Outcome: event.OutcomeForwarded})
+	bus.Publish(event.Event{Type: event.ToolCall, Call: "old", Outcome: event.OutcomeOK})
 	got := await(t, c, func(n News) bool { return len(n.Events) == 3 }).Proxies[0]
 	if len(got.Holds) != 1 || len(got.Running) != 1 || got.Running[0].Call != "new" {
 		t.Errorf("state: %+v", got)
@@ -169,7 +169,7 @@ func TestFrozenWatcherIsDropped(t *testing.T) {
 			t.Fatal(err)
 		}
 		for range 10 * backlog {
-			bus.Publish(store.Event{Type: store.EventToolCall})
+			bus.Publish(event.Event{Type: event.ToolCall})
 		}
 		if w := bus.current()[0]; len(w.events) > backlog || !w.missed || !bus.Watched() {
 			t.Errorf("%d events wait, missed %v, watched %v", len(w.events), w.missed, bus.Watched())
@@ -199,7 +199,7 @@ func TestEventsKeepTheirOrder(t *testing.T) {
 	c := attach(t, Observer, Dir(dir))
 	await(t, c, proxies(1))
 	for i := range backlog {
-		bus.Publish(store.Event{Message: strconv.Itoa(i)})
+		bus.Publish(event.Event{Message: strconv.Itoa(i)})
 	}
 	for i, e := range await(t, c, func(n News) bool { return len(n.Events) == backlog }).Events {
 		if e.Message != strconv.Itoa(i) {
@@ -305,14 +305,14 @@ func TestRowsOfLocalSessionsAreNotAddedTwice(t *testing.T) {
 	open(t, dir, "p", &backend{})
 	c := attach(t, Observer, Dir(dir))
 	await(t, c, proxies(1))
-	c.Add([]store.Event{{Session: "here"}, {Session: "there"}})
+	c.Add([]event.Event{{Session: "here"}, {Session: "there"}})
 	if events := c.Take().Events; len(events) != 1 || events[0].Session != "there" {
 		t.Errorf("got %+v", events)
 	}
 }
 
 func BenchmarkPublish(b *testing.B) {
-	dir, event := b.TempDir(), store.Event{Type: store.EventToolCall, Tool: "read_file", Outcome: store.OutcomeOK}
+	dir, event := b.TempDir(), event.Event{Type: event.ToolCall, Tool: "read_file", Outcome: event.OutcomeOK}
 	bus := open(b, dir, "p", &backend{})
 	publish := func(b *testing.B) {
 		for b.Loop() {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // Source is a way to reach proxies. Dir is the one for this machine.
@@ -31,14 +31,14 @@ type Client struct {
 	done    sync.WaitGroup
 
 	mu     sync.Mutex
-	events []store.Event
+	events []event.Event
 	missed bool
 }
 
 // News is what a Client knows.
 type News struct {
 	Proxies []State       // oldest first
-	Events  []store.Event // since the last Take
+	Events  []event.Event // since the last Take
 	Missed  bool          // some events may have been skipped, as when a proxy comes or goes; the store has them
 }
 
@@ -78,14 +78,14 @@ func (c *Client) Take() News {
 
 // Add passes on rows that were read from a team's store, less those of sessions
 // that this machine's proxies report themselves. It must not follow Close.
-func (c *Client) Add(rows []store.Event) {
+func (c *Client) Add(rows []event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var local []State
 	for _, state := range c.sources[0].states {
 		local = append(local, *state)
 	}
-	c.queue(slices.DeleteFunc(rows, func(e store.Event) bool { return Connected(local, e.Session) }), false)
+	c.queue(slices.DeleteFunc(rows, func(e event.Event) bool { return Connected(local, e.Session) }), false)
 }
 
 // Do gives one proxy a command, and returns its answer.
@@ -115,7 +115,7 @@ func (c *Client) owner(proxy string) *feed {
 	return nil
 }
 
-func (c *Client) queue(events []store.Event, missed bool) {
+func (c *Client) queue(events []event.Event, missed bool) {
 	if len(c.events) > 2*backlog {
 		c.events, c.missed = nil, true
 	}

@@ -3,7 +3,7 @@ package ipc
 import (
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // Backend is the proxy as the bus sees it. It is safe for concurrent use.
@@ -34,8 +34,8 @@ type Update struct {
 	Servers *[]Server      `json:"servers,omitempty"`
 	Tools   *[]Tool        `json:"tools,omitempty"`
 	Holds   *[]Hold        `json:"holds,omitempty"`
-	Running *[]store.Event `json:"running,omitempty"` // calls in flight
-	Events  []store.Event  `json:"events,omitempty"`  // new rows, and calls as they begin
+	Running *[]event.Event `json:"running,omitempty"` // calls in flight
+	Events  []event.Event  `json:"events,omitempty"`  // new rows, and calls as they begin
 	Missed  bool           `json:"missed,omitempty"`  // events before these were skipped; the store has them
 	Error   string         `json:"error,omitempty"`   // the proxy refuses the request
 }

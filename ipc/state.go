@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // State is a watcher's copy of one proxy. Its slices are never modified.
@@ -13,7 +13,7 @@ type State struct {
 	Servers []Server      `json:"servers"`
 	Tools   []Tool        `json:"tools"`
 	Holds   []Hold        `json:"holds"`
-	Running []store.Event `json:"running"`
+	Running []event.Event `json:"running"`
 	Remote  bool          `json:"remote,omitempty"`  // its files are on another machine
 	Problem string        `json:"problem,omitempty"` // why it cannot be watched
 }
@@ -38,16 +38,16 @@ func replace[T any](part, with *T) {
 }
 
 // stillRunning returns the calls in flight after events, in the order of their start.
-func stillRunning(before, events []store.Event) (running []store.Event) {
+func stillRunning(before, events []event.Event) (running []event.Event) {
 	settled := map[string]bool{}
 	for i := range events {
 		if events[i].Finished() {
 			settled[events[i].Call] = true
 		}
 	}
-	for _, list := range [][]store.Event{before, events} {
+	for _, list := range [][]event.Event{before, events} {
 		for i := range list {
-			if e := &list[i]; e.Type == store.EventToolCall && !settled[e.Call] {
+			if e := &list[i]; e.Type == event.ToolCall && !settled[e.Call] {
 				settled[e.Call] = true
 				running = append(running, *e)
 			}

@@ -13,7 +13,7 @@ import (
 	"spine/store"
 )
 
-// A team's proxies and cockpits meet on the store's Board, under these topics.
+// A team's proxies and cockpits meet on the store's PubSub, under these topics.
 const (
 	topicState     = "state"     // "PROXY TOPIC" → an Update with that part
 	topicApprovers = "approvers" // any name, for each cockpit that can approve
@@ -33,7 +33,7 @@ const (
 type Member struct {
 	id      string
 	backend Backend
-	board   *store.Board
+	pubsub  *store.PubSub
 	topics  atomic.Uint32 // changed, and not yet posted
 	urgent  signal
 	changed signal
@@ -47,12 +47,12 @@ func Join(s *store.Store, id string, backend Backend) (*Member, error) {
 	if !s.Shared() {
 		return nil, nil
 	}
-	board, err := s.Board(topicCommands + id)
+	pubsub, err := s.PubSub(topicCommands + id)
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Member{id: id, backend: backend, board: board, urgent: newSignal(), changed: newSignal(), stop: stop}
+	m := &Member{id: id, backend: backend, pubsub: pubsub, urgent: newSignal(), changed: newSignal(), stop: stop}
 	m.Changed(shared)
 	m.working.Go(func() { m.publish(ctx) })
 	m.working.Go(func() { m.obey(ctx) })
@@ -79,7 +79,7 @@ func (m *Member) Watched() bool {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	approvers, _ := m.board.Read(ctx, topicApprovers, nil) // unreachable ones cannot approve
+	approvers, _ := m.pubsub.Read(ctx, topicApprovers, nil) // unreachable ones cannot approve
 	return len(approvers) > 0
 }
 
@@ -87,18 +87,18 @@ func (m *Member) Watched() bool {
 func (m *Member) Close() {
 	if m != nil {
 		m.stop()
-		m.board.Close()
+		m.pubsub.Close()
 		m.working.Wait()
 	}
 }
 
 func (m *Member) publish(ctx context.Context) {
-	for wait(ctx, m.board.Up()) && wait(ctx, m.changed) {
+	for wait(ctx, m.pubsub.Up()) && wait(ctx, m.changed) {
 		topics := Topic(m.topics.Swap(0))
 		// Watchers take a proxy for present once its first topic is, so that goes last.
 		for topic := TopicRunning; topic != 0; topic >>= 1 {
 			if topics&topic != 0 {
-				post(ctx, m.board, topicState, fmt.Sprintf("%s %d", m.id, topic), m.backend.State(topic))
+				post(ctx, m.pubsub, topicState, fmt.Sprintf("%s %d", m.id, topic), m.backend.State(topic))
 			}
 		}
 		select {
@@ -112,8 +112,8 @@ func (m *Member) publish(ctx context.Context) {
 // obey carries out each command once, however often it is posted.
 func (m *Member) obey(ctx context.Context) {
 	seen := map[string]bool{}
-	for wait(ctx, m.board.Changed()) {
-		commands, _ := m.board.Read(ctx, topicCommands+m.id, nil) // their senders give up and say so
+	for wait(ctx, m.pubsub.Changed()) {
+		commands, _ := m.pubsub.Read(ctx, topicCommands+m.id, nil) // their senders give up and say so
 		for name, command := range commands {
 			if !seen[name] {
 				seen[name] = true
@@ -136,19 +136,19 @@ func (m *Member) answer(ctx context.Context, name, body string) {
 	if err != nil {
 		answer.Error = err.Error()
 	}
-	post(ctx, m.board, topicAnswers+name, m.id, answer)
+	post(ctx, m.pubsub, topicAnswers+name, m.id, answer)
 	if wait(ctx, time.After(commandTime)) {
-		_ = m.board.Post(ctx, topicAnswers+name, m.id, "")
+		_ = m.pubsub.Post(ctx, topicAnswers+name, m.id, "")
 	}
 }
 
-// post only logs a failure, since the board posts again when it reconnects.
-func post(ctx context.Context, board *store.Board, topic, name string, value any) {
+// post only logs a failure, since PubSub posts again when it reconnects.
+func post(ctx context.Context, pubsub *store.PubSub, topic, name string, value any) {
 	ctx, cancel := context.WithTimeout(ctx, commandTime)
 	defer cancel()
 	body, err := json.Marshal(value)
 	if err == nil {
-		err = board.Post(ctx, topic, name, string(body))
+		err = pubsub.Post(ctx, topic, name, string(body))
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		slog.Debug("cannot reach the team", "error", err)

@@ -25,12 +25,12 @@ type Team struct{ Store *store.Store }
 func (t Team) Look(ctx context.Context) ([]State, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTime)
 	defer cancel()
-	board, err := t.Store.Board(topicState)
+	pubsub, err := t.Store.PubSub(topicState)
 	if err != nil {
 		return nil, err
 	}
-	defer board.Close()
-	posts, err := board.Read(ctx, topicState, nil)
+	defer pubsub.Close()
+	posts, err := pubsub.Read(ctx, topicState, nil)
 	var states []State
 	for id, update := range updates(posts, nil) {
 		state := State{Proxy: Proxy{ID: id}, Remote: true}
@@ -43,18 +43,18 @@ func (t Team) Look(ctx context.Context) ([]State, error) {
 
 // Watch implements Source. Without the audit key it shows no proxy.
 func (t Team) Watch(ctx context.Context, role Role, sink Sink) {
-	board, err := t.Store.Board(topicState)
+	pubsub, err := t.Store.PubSub(topicState)
 	if err != nil {
 		return
 	}
-	defer board.Close()
-	if role == Approver && wait(ctx, board.Up()) {
-		post(ctx, board, topicApprovers, rand.Text(), role)
+	defer pubsub.Close()
+	if role == Approver && wait(ctx, pubsub.Up()) {
+		post(ctx, pubsub, topicApprovers, rand.Text(), role)
 	}
 	var known map[string]store.Post
 	for ctx.Err() == nil {
 		reading, cancel := context.WithTimeout(ctx, commandTime)
-		posts, _ := board.Read(reading, topicState, known) // what cannot be reached is gone
+		posts, _ := pubsub.Read(reading, topicState, known) // what cannot be reached is gone
 		cancel()
 		maps.DeleteFunc(posts, func(name string, _ store.Post) bool { return !present(posts, proxyOf(name)) })
 		for id, update := range updates(posts, known) {
@@ -69,7 +69,7 @@ func (t Team) Watch(ctx context.Context, role Role, sink Sink) {
 		wait(ctx, time.After(5*gather))
 		select {
 		case <-ctx.Done():
-		case <-board.Changed():
+		case <-pubsub.Changed():
 		case <-time.After(roll):
 		}
 	}
@@ -105,20 +105,20 @@ func (t Team) Do(ctx context.Context, proxy string, command Command) error {
 	ctx, cancel := context.WithTimeout(ctx, commandTime)
 	defer cancel()
 	name := rand.Text()
-	board, err := t.Store.Board(topicAnswers + name)
+	pubsub, err := t.Store.PubSub(topicAnswers + name)
 	if err != nil {
 		return err
 	}
-	defer board.Close()
-	if posts, err := board.Read(ctx, topicState, nil); err != nil {
+	defer pubsub.Close()
+	if posts, err := pubsub.Read(ctx, topicState, nil); err != nil {
 		return err
 	} else if !present(posts, proxy) {
 		return ErrGone
 	}
-	wait(ctx, board.Up())
-	post(ctx, board, topicCommands+proxy, name, request{Version: Version, Command: &command})
-	for wait(ctx, board.Changed()) {
-		answers, _ := board.Read(ctx, topicAnswers+name, nil) // it reads again on reconnecting
+	wait(ctx, pubsub.Up())
+	post(ctx, pubsub, topicCommands+proxy, name, request{Version: Version, Command: &command})
+	for wait(ctx, pubsub.Changed()) {
+		answers, _ := pubsub.Read(ctx, topicAnswers+name, nil) // it reads again on reconnecting
 		var answer Update
 		if json.Unmarshal([]byte(answers[proxy].Body), &answer) != nil {
 			continue

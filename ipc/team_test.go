@@ -7,11 +7,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"spine/app/e2e/harness"
-	"spine/app/e2e/pg"
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/testdata/pg"
+	"spine/testdata/wait"
 )
 
 // replica is a proxy with one held call.
@@ -31,7 +31,8 @@ func (r *replica) State(ipc.Topic) ipc.Update {
 func (r *replica) Do(c ipc.Command) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.commands = append(r.commands, c.By); len(r.commands) > 1 {
+	r.commands = append(r.commands, c.By)
+	if len(r.commands) > 1 {
 		return errors.New("already decided")
 	}
 	r.member.Changed(ipc.TopicHolds)
@@ -70,8 +71,8 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 			return len(proxies) == 1 && proxies[0].Remote && len(proxies[0].Holds) == 1 && proxies[0].Holds[0].Approved == approved
 		}
 	}
-	harness.Eventually(t, "the hold", shows(false))
-	harness.Eventually(t, "the approver", member.Watched)
+	wait.Until(t, "the hold", shows(false))
+	wait.Until(t, "the approver", member.Watched)
 
 	// Whoever can write to the database can neither forge a command nor play
 	// a true one again.
@@ -79,14 +80,15 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 	if err == nil {
 		defer conn.Close(t.Context())
 		_, err = conn.Exec(t.Context(), `INSERT INTO board SELECT 'commands replica', 'forged', '{"version":1,"command":{"by":"eve"}}', seal, owner FROM board LIMIT 1;
-			CREATE TABLE copies (LIKE board);
+			CREATE TABLE copies (LIKE pubsub);
 			CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO copies SELECT NEW.*; RETURN NULL; END';
 			CREATE TRIGGER keep AFTER INSERT ON board FOR EACH ROW WHEN (NEW.topic = 'commands replica') EXECUTE FUNCTION keep()`)
 	}
-	if err = errors.Join(err, cockpit.Do(t.Context(), "replica", ipc.Command{By: "ada"})); err != nil {
+	err = errors.Join(err, cockpit.Do(t.Context(), "replica", ipc.Command{By: "ada"}))
+	if err != nil {
 		t.Fatal(err)
 	}
-	harness.Eventually(t, "the approval", shows(true))
+	wait.Until(t, "the approval", shows(true))
 	if _, err := conn.Exec(t.Context(), `INSERT INTO board SELECT DISTINCT topic, name, body, seal, (SELECT owner FROM board WHERE name = 'forged') FROM copies
 		ON CONFLICT (topic, name) DO UPDATE SET owner = excluded.owner`); err != nil {
 		t.Fatal(err)
@@ -99,7 +101,7 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 	}
 
 	member.Close()
-	harness.Eventually(t, "the proxy to go", func() bool { return len(cockpit.Take().Proxies) == 0 })
+	wait.Until(t, "the proxy to go", func() bool { return len(cockpit.Take().Proxies) == 0 })
 	if err := team.Do(t.Context(), "replica", ipc.Command{}); !errors.Is(err, ipc.ErrGone) {
 		t.Errorf("a command to a proxy that is gone gave %v", err)
 	}

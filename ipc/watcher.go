@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // watcher is what one subscriber has yet to be told.
@@ -17,7 +17,7 @@ type watcher struct {
 
 	mu     sync.Mutex
 	topics Topic
-	events []store.Event
+	events []event.Event
 	missed bool
 }
 
@@ -35,7 +35,7 @@ func (w *watcher) change(topics Topic) {
 }
 
 // queue drops the backlog of a watcher that lags, which then resynchronises.
-func (w *watcher) queue(event *store.Event) {
+func (w *watcher) queue(event *event.Event) {
 	w.mu.Lock()
 	if len(w.events) == backlog {
 		w.events, w.missed = w.events[:0], true

@@ -24,7 +24,7 @@ import (
 	"spine/proxy/stage/ratelimit"
 	"spine/proxy/stage/secrets"
 	"spine/proxy/stage/stateguard"
-	"spine/store"
+	"spine/store/event"
 )
 
 // stages holds the steps of the chain. They live as long as the proxy, and a
@@ -85,10 +85,10 @@ func (p *Proxy) newStages() *stages {
 	s.jail = jail.New(p.roots)
 	s.ratelimit = ratelimit.New()
 	s.budget = budget.New(p.store, record)
-	s.stateguard = stateguard.New(stateguard.Deps{Store: p.store, Allows: s.jail.Allows, Screen: p.screenSnippet})
+	s.stateguard = stateguard.New(stateguard.Deps{Store: p.store, Allows: s.jail.Allows, Sanitize: p.safeSnippet})
 	s.router = router.New(router.Host{
 		Store: p.store, Record: record, Visible: p.visible, Resolve: p.resolve, Dispatch: p.dispatch,
-		ListChanged: p.hub.ToolsChanged, Background: !p.options.Brief,
+		ListChanged: p.hub.ToolsChanged, Background: !p.options.OneShot,
 	})
 	s.explain = explain.New()
 	s.memory = memory.New(p.usable)
@@ -103,7 +103,7 @@ func (p *Proxy) newStages() *stages {
 		Watched: func() bool { return p.trail.bus.Load().Watched() || p.team.Load().Watched() },
 		Changed: p.changed(ipc.TopicHolds | ipc.TopicProxy),
 	}
-	if !p.options.Brief {
+	if !p.options.OneShot {
 		deps.Notify = approval.Desktop
 	}
 	s.approval = approval.New(deps)
@@ -143,7 +143,7 @@ func failClosed(ctx context.Context, c *call.Call, next call.Handler) (result *c
 	defer func() {
 		if fault := recover(); fault != nil {
 			slog.Error("a stage failed", "tool", c.Tool.Name, "fault", fault, "stack", string(debug.Stack()))
-			result = c.Fail(store.OutcomeFailed, "spine met an internal fault and withheld this call or its result. Its log has the details.")
+			result = c.Fail(event.OutcomeFailed, "spine met an internal fault and withheld this call or its result. Its log has the details.")
 		}
 	}()
 	return next(ctx, c)

@@ -9,7 +9,7 @@ import (
 	"spine/proxy/scan"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 var errRemoved = errors.New("it was removed from the config")
@@ -43,11 +43,11 @@ func (p *Proxy) forward(ctx context.Context, c *call.Call) *call.Result {
 		return p.unanswered(ctx, c, err)
 	}
 	if response.Error != nil {
-		return &call.Result{Error: response.Error, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeError}
+		return &call.Result{Error: response.Error, Extra: response.Extra, Server: server.Name, Outcome: event.OutcomeError}
 	}
-	result := &call.Result{Body: response.Result, Extra: response.Extra, Server: server.Name, Outcome: store.OutcomeOK, Asked: server.Asks() != asks}
+	result := &call.Result{Body: response.Result, Extra: response.Extra, Server: server.Name, Outcome: event.OutcomeOK, Asked: server.Asks() != asks}
 	if wire.IsTrue(wire.Get(result.Body, "isError")) {
-		result.Outcome = store.OutcomeError
+		result.Outcome = event.OutcomeError
 	}
 	return result
 }
@@ -76,9 +76,9 @@ func params(c *call.Call) []byte {
 
 func (p *Proxy) unanswered(ctx context.Context, c *call.Call, err error) *call.Result {
 	if ctx.Err() != nil {
-		return c.Fail(store.OutcomeCancelled, "The call was cancelled.")
+		return c.Fail(event.OutcomeCancelled, "The call was cancelled.")
 	}
-	result := c.Fail(store.OutcomeFailed, "The server %s gave no result: %s", c.Tool.Server, err)
+	result := c.Fail(event.OutcomeFailed, "The server %s gave no result: %s", c.Tool.Server, err)
 	*scan.Payload(result) = p.scrub(*scan.Payload(result))
 	return result
 }

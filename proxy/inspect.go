@@ -33,7 +33,7 @@ func (p *Proxy) ListCost() int {
 
 // Inspect starts each server of cfg, and reports on the servers and their tools.
 func Inspect(ctx context.Context, cfg *configs.Config, version string) (ipc.Update, error) {
-	p, err := New(cfg, Options{Version: version, Brief: true})
+	p, err := New(cfg, Options{Version: version, OneShot: true})
 	if err != nil {
 		return ipc.Update{}, err
 	}
@@ -45,7 +45,7 @@ func Inspect(ctx context.Context, cfg *configs.Config, version string) (ipc.Upda
 // ListCost returns what the list of tools would cost under cfg, from the
 // cached catalogs. It starts no server.
 func ListCost(cfg *configs.Config) (int, error) {
-	p, err := New(cfg, Options{Brief: true})
+	p, err := New(cfg, Options{OneShot: true})
 	if err != nil {
 		return 0, err
 	}

@@ -71,10 +71,12 @@ func (l *Log) open(path string) (err error) {
 		return nil
 	}
 	l.file.Close()
-	if l.path, l.file = path, nil; path == "" {
+	l.path, l.file = path, nil
+	if path == "" {
 		return nil
 	}
-	if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+	err = os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
 		l.file, err = os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	}
 	return err

@@ -22,6 +22,7 @@ import (
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
 	"spine/store"
+	"spine/store/event"
 )
 
 // Options say how a Proxy is used.
@@ -30,11 +31,11 @@ type Options struct {
 	// Address is the URL at which many clients share the servers. Without one
 	// there is a single client.
 	Address string
-	// Brief marks a command that soon exits: nothing starts in the background,
+	// OneShot marks a command that soon exits: nothing starts in the background,
 	// and nothing notifies the desktop.
-	Brief bool
+	OneShot bool
 	// Observe, if set, sees every row, stored or not.
-	Observe func(*store.Event)
+	Observe func(*event.Event)
 	// Reloaded, if set, is given each config that a reload applies.
 	Reloaded func(*configs.Config)
 }
@@ -64,7 +65,7 @@ type Proxy struct {
 	chain   call.Handler
 	own     call.Handler // the chain of the meta-tools
 	pins    *pins.Pins
-	flagged sync.Map // what screenListed has already reported
+	flagged sync.Map // what scanListed has already reported
 }
 
 // New opens the store and builds the chain. It starts no server yet.
@@ -79,19 +80,19 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	p.trail = newTrail(db, options.Observe)
 
 	identity := wire.Marshal(wire.Object{"name": "spine", "version": options.Version})
-	p.catalog = catalog.New(catalog.Deps{Config: p.Config, Sources: p.sources, Meta: p.metaTools, Screens: p.catalogScreens()})
+	p.catalog = catalog.New(catalog.Deps{Config: p.Config, Sources: p.sources, Meta: p.metaTools, Filters: p.catalogFilters()})
 	p.hub = &session.Hub{Deps: session.Deps{
-		Identity: identity, Many: options.Address != "", Config: p.Config, Catalog: p.catalog,
-		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: p.scrub, Screen: p.screenListed,
+		Identity: identity, MultiClient: options.Address != "", Config: p.Config, Catalog: p.catalog,
+		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: p.scrub, Scan: p.scanListed,
 		Record: p.trail.Record, Changed: p.changed(ipc.TopicProxy),
 	}}
 	p.pool = upstream.NewPool(upstream.Deps{
 		Identity: identity, Cache: db, Clients: p.hub, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
-		Offered: p.offered, Changed: p.changed(ipc.TopicServers),
+		CatalogChanged: p.serverCatalogChanged, Changed: p.changed(ipc.TopicServers),
 	})
 	p.hub.Pool = p.pool
 	p.buildChain()
-	p.pins = pins.New(db, p.trail.Record, p.stages.injection.Suspects, p.Mask)
+	p.pins = pins.New(db, p.trail.Record, p.stages.injection.IsPoisoned, p.Mask)
 	p.configure(cfg)
 	return p, nil
 }
@@ -111,9 +112,9 @@ func (p *Proxy) Serve() error {
 	p.trail.bus.Store(bus)
 	p.serving = true
 	// Not through Record, whose masking would have start-up wait for the scanner's tables.
-	p.trail.add(&store.Event{Type: store.EventStartup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})
+	p.trail.add(&event.Event{Type: event.Startup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})
 	p.hub.Begin()
-	if !p.options.Brief {
+	if !p.options.OneShot {
 		go shedCode()
 		go configs.Watch(p.ctx, p.Config().Path, p.reloaded)
 		go p.pins.Watch(p.ctx, func() { p.catalogChanged("", 0) })
@@ -125,8 +126,8 @@ func (p *Proxy) Serve() error {
 func (p *Proxy) Config() *configs.Config { return p.config.Load() }
 
 // Open implements transport.Host.
-func (p *Proxy) Open(client string, standing transport.Sink) transport.Session {
-	return p.hub.Open(client, standing)
+func (p *Proxy) Open(client string, standalone transport.Sink) transport.Session {
+	return p.hub.Open(client, standalone)
 }
 
 // drainLimit is how long cancelled calls get to leave their rows.
@@ -146,8 +147,9 @@ func (p *Proxy) Close() error {
 	defer cancel()
 	p.stages.audit.Drain(ctx)
 	_ = p.store.Flush() // Close reports what still fails
-	if closing.Wait(); p.serving {
-		p.trail.Record(store.Event{Type: store.EventShutdown})
+	closing.Wait()
+	if p.serving {
+		p.trail.Record(event.Event{Type: event.Shutdown})
 	}
 	p.trail.bus.Load().Close()
 	return p.store.Close()

@@ -7,7 +7,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
-	"spine/store"
+	"spine/store/event"
 )
 
 // configure applies cfg to every part. Guards come before the catalog, so that
@@ -30,11 +30,12 @@ func (p *Proxy) reloaded(cfg *configs.Config, err error) {
 	}()
 	if err != nil {
 		answer.Error = p.Mask(err.Error())
-		p.trail.Record(store.Event{Type: store.EventConfigError, Severity: store.SeverityMedium, Message: "the config in force stays, because " + answer.Error})
+		p.trail.Record(event.Event{Type: event.ConfigError, Severity: event.SeverityMedium, Message: "the config in force stays, because " + answer.Error})
 		return
 	}
 	old := p.Config()
-	if answer.Changes = configs.Changes(old, cfg); len(answer.Changes) == 0 {
+	answer.Changes = configs.Changes(old, cfg)
+	if len(answer.Changes) == 0 {
 		return
 	}
 	if cfg.Spine.AuditDB != old.Spine.AuditDB || cfg.Store != old.Store {
@@ -43,11 +44,12 @@ func (p *Proxy) reloaded(cfg *configs.Config, err error) {
 		kept.Spine.AuditDB, kept.Store = old.Spine.AuditDB, old.Store
 		cfg = &kept
 	}
-	if p.configure(cfg); p.options.Reloaded != nil {
+	p.configure(cfg)
+	if p.options.Reloaded != nil {
 		p.options.Reloaded(cfg)
 	}
 	message := strings.Join(answer.Changes, "; ")
 	slog.Info("config reloaded", "changes", message)
-	p.trail.Record(store.Event{Type: store.EventConfigReload, Message: message})
+	p.trail.Record(event.Event{Type: event.ConfigReload, Message: message})
 	p.catalogChanged("", 0)
 }

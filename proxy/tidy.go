@@ -25,7 +25,8 @@ type tidier struct {
 
 // note counts one piece of work.
 func (t *tidier) note() {
-	if t.work.Add(1); !t.awake.Load() && !t.awake.Swap(true) {
+	t.work.Add(1)
+	if !t.awake.Load() && !t.awake.Swap(true) {
 		time.AfterFunc(quietTime/10, t.follow)
 	}
 }

@@ -10,14 +10,14 @@ import (
 	"spine/proxy/stage/policy"
 	"spine/proxy/tokens"
 	"spine/proxy/upstream"
-	"spine/store"
+	"spine/store/event"
 )
 
 func (p *Proxy) sources() []catalog.Source {
 	var sources []catalog.Source
 	for _, server := range p.pool.Servers() {
-		offer := server.Offer()
-		sources = append(sources, catalog.Source{Server: server.Name, Tools: offer.Items(upstream.Tools), Prompts: offer.Items(upstream.Prompts)})
+		listed := server.Catalog()
+		sources = append(sources, catalog.Source{Server: server.Name, Tools: listed.Items(upstream.Tools), Prompts: listed.Items(upstream.Prompts)})
 	}
 	return sources
 }
@@ -27,7 +27,7 @@ func (p *Proxy) metaTools() []*call.Tool {
 	return slices.Concat(s.router.Tools(), s.memory.Tools(), s.budget.Tools(), s.approval.Tools())
 }
 
-func (p *Proxy) offered(server *upstream.Server, announced upstream.Lists) {
+func (p *Proxy) serverCatalogChanged(server *upstream.Server, announced upstream.Lists) {
 	p.catalogChanged(server.Name, announced)
 }
 
@@ -74,7 +74,7 @@ func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byt
 	listed := slices.Clone(shown)
 	go func() {
 		defer p.counting.RUnlock()
-		e := s.Event(store.EventToolList)
+		e := s.Event(event.ToolList)
 		e.Tokens, e.Message = cost(listed), strconv.Itoa(len(listed))+" tools listed"
 		for _, tool := range visible {
 			e.Saved += tokens.Tool(tool.Definition)

@@ -15,6 +15,7 @@ import (
 	"spine/proxy/scan"
 	"spine/proxy/webhook"
 	"spine/store"
+	"spine/store/event"
 )
 
 // trail sends each row to the store, the bus, the webhooks and the log.
@@ -23,11 +24,11 @@ type trail struct {
 	scanner  *scan.Scanner
 	webhooks *webhook.Notifier
 	bus      atomic.Pointer[ipc.Bus] // nil does nothing
-	observe  func(*store.Event)
+	observe  func(*event.Event)
 	unmasked atomic.Bool // the user keeps secrets in the trail
 }
 
-func newTrail(db *store.Store, observe func(*store.Event)) *trail {
+func newTrail(db *store.Store, observe func(*event.Event)) *trail {
 	t := &trail{store: db, scanner: scan.New(), webhooks: webhook.New(), observe: observe}
 	if key := os.Getenv("SPINE_AUDIT_KEY"); key != "" {
 		t.scanner.Learn(key, "audit key")
@@ -42,7 +43,7 @@ func (t *trail) configure(cfg *configs.Config) {
 }
 
 // Record is the call.Recorder.
-func (t *trail) Record(e store.Event) {
+func (t *trail) Record(e event.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
@@ -53,20 +54,20 @@ func (t *trail) Record(e store.Event) {
 	t.add(&e)
 }
 
-func (t *trail) add(e *store.Event) {
+func (t *trail) add(e *event.Event) {
 	t.Store(e)
 	t.Show(e)
 }
 
-func (t *trail) Store(e *store.Event) { t.store.Append(*e) }
+func (t *trail) Store(e *event.Event) { t.store.Append(*e) }
 
-func (t *trail) Commit(e *store.Event) error { return t.store.Commit(*e) }
+func (t *trail) Commit(e *event.Event) error { return t.store.Commit(*e) }
 
-func (t *trail) Show(e *store.Event) {
+func (t *trail) Show(e *event.Event) {
 	if bus := t.bus.Load(); bus.Attached() {
 		bus.Publish(*e)
 	}
-	if e.Outcome == store.OutcomeRunning {
+	if e.Outcome == event.OutcomeRunning {
 		return
 	}
 	if t.observe != nil {
@@ -88,20 +89,21 @@ func (t *trail) ResultExcerpt(r *call.Result, limit int) string {
 	return t.scanner.ResultExcerpt(r, limit)
 }
 
-func (t *trail) MaskNotes(notes []store.Note) []store.Note { return maskNotes(notes, t.maskText) }
+func (t *trail) MaskNotes(notes []event.Note) []event.Note { return maskNotes(notes, t.maskText) }
 
 // maxText bounds each text of a row, since a plugin's error may quote a whole result.
 const maxText = 16 << 10
 
 // maskText cuts last, so that no secret is left in part.
 func (t *trail) maskText(text string) string {
-	if text = t.scanner.MaskText(text); len(text) > maxText {
+	text = t.scanner.MaskText(text)
+	if len(text) > maxText {
 		return strings.ToValidUTF8(text[:maxText], "") + "…"
 	}
 	return text
 }
 
-func maskNotes(notes []store.Note, mask func(string) string) []store.Note {
+func maskNotes(notes []event.Note, mask func(string) string) []event.Note {
 	notes = slices.Clone(notes)
 	for i := range notes {
 		for _, text := range []*string{&notes[i].Message, &notes[i].Context, &notes[i].Match} {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"spine/store/event"
 )
 
 func BenchmarkOpen(b *testing.B) {
@@ -58,7 +60,7 @@ func BenchmarkCommit(b *testing.B) {
 		b.Run(fmt.Sprint(callers, " callers"), func(b *testing.B) {
 			s, response := open(b, newConfig(b)), sampleCall(1)
 			forwarded := response
-			forwarded.Outcome, forwarded.Result, response.Type = OutcomeForwarded, "", EventToolResponse
+			forwarded.Outcome, forwarded.Result, response.Type = event.OutcomeForwarded, "", event.ToolResponse
 			var all sync.WaitGroup
 			for range callers {
 				all.Go(func() {

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"os"
+
+	"spine/store/event"
 )
 
 // chain writes one process's rows. Each row's MAC covers the row before it, and
@@ -20,17 +22,17 @@ type chain struct {
 
 	head      link
 	blocks    blockIndex
-	unsettled []Event           // stored, but not yet in the totals
+	unsettled []event.Event     // stored, but not yet in the totals
 	spent     map[account]int64 // not yet in the budget
 	rows      inserter
 }
 
-// join adds this writer to the roster.
+// join adds this writer to the set.
 func (c *chain) join(ctx context.Context) error {
 	host, _ := os.Hostname()
 	var failure error
 	for seen := int64(-1); ; {
-		r, err := readRoster(ctx, c.db)
+		r, err := readWriters(ctx, c.db)
 		if err != nil {
 			return err
 		}
@@ -38,26 +40,28 @@ func (c *chain) join(ctx context.Context) error {
 			return failure
 		}
 		seen = r.writers
-		if c.sealer, err = r.sealer(c.db, c.key); err != nil {
+		c.sealer, err = r.sealer(c.db, c.key)
+		if err != nil {
 			return err
 		}
 		// Whatever was tampered with must stay visible, so no number is used
-		// again, and a chain that begins on a broken roster says so.
+		// again, and a chain that begins on a broken set of writers says so.
 		var highest int64
 		if err := one(ctx, c.db, "SELECT coalesce(max(writer), 0) FROM writers", nil, &highest); err != nil {
 			return err
 		}
 		c.anchor = anchorOf(c.anchors, c.db.name(), r.id)
 		writer := max(r.writers, highest, c.anchor.writers()) + 1
-		start := link{mac: brokenRoster}
+		start := link{mac: brokenWriters}
 		if r.intact(c.sealer) {
-			start, r.seal = link{}, c.sealer.roster(writer)
+			start, r.seal = link{}, c.sealer.writerSet(writer)
 		}
 		var s script
 		s.add("INSERT INTO writers (writer, host, seal) VALUES (?, ?, ?)", writer, host, c.sealer.head(writer, start))
 		s.add("UPDATE trail SET key_check = ?, seal = ?, writers = CASE WHEN writers = ? THEN CAST(? AS BIGINT) END",
 			c.sealer.keyCheck(), r.seal, r.writers, writer)
-		if failure = run(ctx, c.db, s); failure == nil {
+		failure = run(ctx, c.db, s)
+		if failure == nil {
 			c.writer, c.head, c.blocks = writer, start, blockIndex{}
 			return nil
 		}
@@ -80,7 +84,8 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 		s := first
 		c.blocks.newSession = false
 		head = c.insert(&s, b.Events, ids)
-		if b.hurried = b.hurried && !c.blocks.newSession && len(c.unsettled) < blockSize; !b.hurried {
+		b.hurried = b.hurried && !c.blocks.newSession && len(c.unsettled) < blockSize
+		if !b.hurried {
 			addTotals(&s, c.writer, c.unsettled, b.Events)
 			for a, tokens := range c.spent {
 				s.add(upsertBudget, a.Day, a.Process, a.Server, a.User, tokens)
@@ -108,13 +113,13 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 }
 
 // insert adds the statements that store events, and returns the new head.
-func (c *chain) insert(s *script, events []Event, ids []int64) link {
+func (c *chain) insert(s *script, events []event.Event, ids []int64) link {
 	if len(events) == 0 {
 		return c.head
 	}
 	head := c.head
 	for i := range events {
-		r := events[i].record()
+		r := recordOf(&events[i])
 		r.id, r.writer, r.seq = ids[i], c.writer, head.seq+1
 		r.mac = c.sealer.row(&r, head.mac)
 		head = link{r.seq, r.mac}
@@ -129,7 +134,7 @@ func (c *chain) insert(s *script, events []Event, ids []int64) link {
 // localTrail is the sink of a store that keeps its trail in the SQLite file.
 type localTrail struct {
 	chain
-	log *walKeeper
+	log *checkpointer
 }
 
 func newLocalTrail(db *sqliteDB, c chain) *localTrail {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"spine/store/event"
 )
 
 // condition is SQL that holds for one column of every row that matches, and
@@ -33,7 +35,7 @@ func (f *Filter) conditions(like string) (all []condition) {
 		all = append(all, condition{colSeverity, "@ <> ''", nil})
 	}
 	if f.Calls {
-		all = append(all, condition{colType, "@ IN (?, ?)", []any{EventToolCall, EventToolResponse}})
+		all = append(all, condition{colType, "@ IN (?, ?)", []any{event.ToolCall, event.ToolResponse}})
 	}
 	if !f.Since.IsZero() {
 		all = append(all, condition{colTime, "@ >= ?", []any{formatTime(f.Since)[:hourLength]}})

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"spine/store/event"
 )
 
 // pageRows is the most that one query reads. No query stays open while its
@@ -15,11 +17,11 @@ const pageRows = 1000
 
 // Events returns up to limit rows that match f, newest first. With before set
 // to the ID of the last of them, it returns the next page; 0 is the first page.
-func (s *Store) Events(ctx context.Context, f Filter, before int64, limit int) ([]Event, error) {
+func (s *Store) Events(ctx context.Context, f Filter, before int64, limit int) ([]event.Event, error) {
 	if before <= 0 {
 		before = math.MaxInt64
 	}
-	var events []Event
+	var events []event.Event
 	for e, err := range s.search(ctx, f, idRange{0, before - 1}, true, limit) {
 		if err != nil {
 			return nil, err
@@ -31,8 +33,8 @@ func (s *Store) Events(ctx context.Context, f Filter, before int64, limit int) (
 
 // Tail yields the last n rows up to an ID that match f, oldest first, in
 // constant memory.
-func (s *Store) Tail(ctx context.Context, f Filter, last int64, n int) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
+func (s *Store) Tail(ctx context.Context, f Filter, last int64, n int) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
 		found := idRange{last + 1, 0}
 		for e, err := range s.search(ctx, f, idRange{0, last}, true, n) {
 			if err != nil {
@@ -47,11 +49,11 @@ func (s *Store) Tail(ctx context.Context, f Filter, last int64, n int) iter.Seq2
 
 // Forward yields the rows that match f and come after an ID, oldest first, in
 // constant memory. It ends with the trail as it stood when it began.
-func (s *Store) Forward(ctx context.Context, f Filter, after int64) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
+func (s *Store) Forward(ctx context.Context, f Filter, after int64) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
 		last, err := s.LastID(ctx)
 		if err != nil {
-			yield(Event{}, err)
+			yield(event.Event{}, err)
 			return
 		}
 		s.search(ctx, f, idRange{after + 1, last}, false, math.MaxInt)(yield)
@@ -64,11 +66,11 @@ func (s *Store) LastID(ctx context.Context) (id int64, err error) {
 	return id, err
 }
 
-func (s *Store) search(ctx context.Context, f Filter, within idRange, backward bool, limit int) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
+func (s *Store) search(ctx context.Context, f Filter, within idRange, backward bool, limit int) iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
 		ranges, err := s.candidates(ctx, f.conditions(s.trail.like()), within)
 		if err != nil {
-			yield(Event{}, err)
+			yield(event.Event{}, err)
 		}
 		if err != nil || limit <= 0 {
 			return
@@ -79,7 +81,7 @@ func (s *Store) search(ctx context.Context, f Filter, within idRange, backward b
 		left := limit
 		for r, err := range s.records(ctx, f, ranges, backward, min(max(limit, 16), pageRows)) {
 			if err != nil {
-				yield(Event{}, err)
+				yield(event.Event{}, err)
 				return
 			}
 			e := r.event()
@@ -88,7 +90,8 @@ func (s *Store) search(ctx context.Context, f Filter, within idRange, backward b
 				skip, err = s.answered(ctx, &e)
 			}
 			if err != nil || !skip {
-				if left--; !yield(e, err) || left == 0 || err != nil {
+				left--
+				if !yield(e, err) || left == 0 || err != nil {
 					return
 				}
 			}
@@ -97,10 +100,10 @@ func (s *Store) search(ctx context.Context, f Filter, within idRange, backward b
 }
 
 // answered reports whether a later row ends the call that e forwarded.
-func (s *Store) answered(ctx context.Context, e *Event) (found bool, err error) {
+func (s *Store) answered(ctx context.Context, e *event.Event) (found bool, err error) {
 	err = one(ctx, s.trail, `SELECT 1 FROM events WHERE id > ? AND event_type = ? AND call_id = ?
 		AND id < (SELECT (coalesce(max(block), ?) + 1) * ? FROM blocks WHERE field = 'session_id' AND value = ?)
-		ORDER BY id LIMIT 1`, []any{e.ID, EventToolResponse, e.Call, e.ID, blockSize, e.Session}, &found)
+		ORDER BY id LIMIT 1`, []any{e.ID, event.ToolResponse, e.Call, e.ID, blockSize, e.Session}, &found)
 	return found, err
 }
 
@@ -116,7 +119,8 @@ func (s *Store) records(ctx context.Context, f Filter, ranges []idRange, backwar
 		var err error
 		read := func() {
 			ids := &ranges[0]
-			switch next, err = s.page(ctx, f, *ids, backward, size, next[:0]); {
+			next, err = s.page(ctx, f, *ids, backward, size, next[:0])
+			switch {
 			case len(next) < size:
 				ranges = ranges[1:]
 			case backward:
@@ -129,7 +133,8 @@ func (s *Store) records(ctx context.Context, f Filter, ranges []idRange, backwar
 			if len(next) == 0 {
 				read()
 			}
-			if page, next = next, page[:0]; pages > 0 && size == pageRows && err == nil && len(ranges) > 0 {
+			page, next = next, page[:0]
+			if pages > 0 && size == pageRows && err == nil && len(ranges) > 0 {
 				reading.Go(read)
 			}
 			for i := range page {

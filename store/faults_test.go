@@ -10,8 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"spine/app/e2e/harness"
 	"spine/configs"
+	"spine/testdata/wait"
+
+	"spine/store/event"
 )
 
 // pragma sets a limit on the connection that writes.
@@ -31,10 +33,10 @@ func TestUnwritableStoreRefusesAndRecovers(t *testing.T) {
 			must(t, s.Commit(sampleCall(0)))
 			must(t, s.Flush())
 			pragma(t, s, settings[0])
-			refused := Event{Type: EventToolCall, Outcome: OutcomeForwarded, Arguments: string(bytes.Repeat([]byte("x"), 9000))}
+			refused := event.Event{Type: event.ToolCall, Outcome: event.OutcomeForwarded, Arguments: string(bytes.Repeat([]byte("x"), 9000))}
 			wantError(t, s.Commit(refused), advice)
 			for range 20 {
-				s.Append(Event{Type: EventPlugin, Message: refused.Arguments})
+				s.Append(event.Event{Type: event.Plugin, Message: refused.Arguments})
 			}
 			s.Spend("2031-05-06", "files", "", 5)
 			wantError(t, s.Flush(), advice)
@@ -42,10 +44,11 @@ func TestUnwritableStoreRefusesAndRecovers(t *testing.T) {
 			wantIntact(t, s, 1)
 
 			pragma(t, s, settings[1])
-			harness.Eventually(t, "the retry", func() bool { return s.Err() == nil })
+			wait.Until(t, "the retry", func() bool { return s.Err() == nil })
 			wantIntact(t, s, 21)
 			var tokens int
-			if must(t, one(t.Context(), s.trail, "SELECT tokens FROM budget", nil, &tokens)); tokens != 5 {
+			must(t, one(t.Context(), s.trail, "SELECT tokens FROM budget", nil, &tokens))
+			if tokens != 5 {
 				t.Errorf("the budget has %d tokens", tokens)
 			}
 		})
@@ -57,7 +60,7 @@ func TestRowsThatFindNoRoomAreCounted(t *testing.T) {
 	pragma(t, s, "query_only = 1")
 	wantError(t, s.Commit(sampleCall(0)), "read-only")
 	for range queueRows + 100 {
-		s.Append(Event{Type: EventPlugin})
+		s.Append(event.Event{Type: event.Plugin})
 	}
 	pragma(t, s, "query_only = 0")
 	must(t, s.Flush())
@@ -70,8 +73,8 @@ func TestRowsThatFindNoRoomAreCounted(t *testing.T) {
 		must(t, err)
 		lost += rows
 	}
-	if sum.Counts[EventPlugin] != queueRows || lost != 100 {
-		t.Errorf("%d rows were stored, and %d are said to be lost", sum.Counts[EventPlugin], lost)
+	if sum.Counts[event.Plugin] != queueRows || lost != 100 {
+		t.Errorf("%d rows were stored, and %d are said to be lost", sum.Counts[event.Plugin], lost)
 	}
 }
 
@@ -119,7 +122,7 @@ func TestStoreMovedAsideUnderAProxy(t *testing.T) {
 	must(t, running.Commit(sampleCall(0)))
 	must(t, os.Rename(cfg.Spine.AuditDB, aside.Spine.AuditDB))
 	stored := 1
-	harness.Eventually(t, "a refusal", func() bool {
+	wait.Until(t, "a refusal", func() bool {
 		err := running.Commit(sampleCall(1))
 		if err == nil {
 			stored++
@@ -157,8 +160,9 @@ func TestLogStaysShortUnderConstantWrites(t *testing.T) {
 	must(t, s.Put("b", "k", []byte("v")))
 	first = header()
 	value := make([]byte, 100<<10)
-	for deadline := time.Now().Add(harness.Patience); header() == first; value[0]++ {
-		if must(t, s.Put("b", "k", value)); time.Now().After(deadline) {
+	for deadline := time.Now().Add(wait.Patience); header() == first; value[0]++ {
+		must(t, s.Put("b", "k", value))
+		if time.Now().After(deadline) {
 			t.Fatal("the log never started over")
 		}
 	}
@@ -178,7 +182,7 @@ func TestFixtureStores(t *testing.T) {
 		cfg := setUp()
 		cfg.Spine.AuditDB = fixture(len(migrations))
 		events := varied(30, time.Hour)
-		write(t, cfg, append([]Event{{Type: EventStartup, Time: time.Unix(1, 0)}}, events[:10]...)...)
+		write(t, cfg, append([]event.Event{{Type: event.Startup, Time: time.Unix(1, 0)}}, events[:10]...)...)
 		write(t, cfg, events[10:]...)
 		s := open(t, cfg)
 		_, err := s.Prune(t.Context(), time.Unix(2, 0))

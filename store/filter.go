@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"spine/store/event"
 )
 
 // Filter selects rows; the zero Filter selects all. A row must satisfy every
@@ -46,11 +48,12 @@ func ParseFilter(text string) Filter {
 		term = strings.ToValidUTF8(term[:min(len(term), maxTerm)], "")
 		key, value, keyed := strings.Cut(term, ":")
 		list, before := f.field(strings.ToLower(key))
+		value = unquote(value)
 		if !keyed || list == nil {
 			if word := unquote(term); word != "" {
 				f.Words = append(f.Words, word)
 			}
-		} else if value = unquote(value); strings.Contains(value, "*") {
+		} else if strings.Contains(value, "*") {
 			*list = append(*list, value)
 		} else if value != "" {
 			*list = append(*list, before+value+"*")
@@ -97,11 +100,11 @@ func (f *Filter) patterns() [indexedColumns][]string {
 
 // Match reports whether f selects e. With Calls it selects every row of a call,
 // since it cannot know which is the last.
-func (f Filter) Match(e *Event) bool {
-	if f.Security && e.Severity == "" || f.Calls && e.Type != EventToolCall && e.Type != EventToolResponse || e.Time.Before(f.Since) {
+func (f Filter) Match(e *event.Event) bool {
+	if f.Security && e.Severity == "" || f.Calls && e.Type != event.ToolCall && e.Type != event.ToolResponse || e.Time.Before(f.Since) {
 		return false
 	}
-	texts := e.texts()
+	texts := textsOf(e)
 	for column, patterns := range f.patterns() {
 		if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(p string) bool { return matchPattern(p, *texts[column]) }) {
 			return false
@@ -111,7 +114,7 @@ func (f Filter) Match(e *Event) bool {
 		word = strings.ToLower(word)
 		has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
 		if !slices.ContainsFunc(texts[colType:colNotes], func(text *string) bool { return has(*text) }) &&
-			!slices.ContainsFunc(e.Notes, func(n Note) bool { return has(n.Guard) || has(n.Message) || has(n.Match) }) {
+			!slices.ContainsFunc(e.Notes, func(n event.Note) bool { return has(n.Guard) || has(n.Message) || has(n.Match) }) {
 			return false
 		}
 	}
@@ -126,10 +129,12 @@ func matchPattern(pattern, value string) bool {
 	}
 	for {
 		var part string
-		if part, pattern, more = strings.Cut(pattern, "*"); !more {
+		part, pattern, more = strings.Cut(pattern, "*")
+		if !more {
 			return strings.HasSuffix(value, part)
 		}
-		if _, value, ok = strings.Cut(value, part); !ok {
+		_, value, ok = strings.Cut(value, part)
+		if !ok {
 			return false
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"time"
+
+	"spine/store/event"
 )
 
 const (
@@ -22,7 +24,7 @@ type gap struct {
 // Follow calls found with the rows that match f and come after an ID, as they
 // arrive, each once. It returns when ctx ends or on an error, with the ID to
 // go on from.
-func (s *Store) Follow(ctx context.Context, f Filter, after int64, found func([]Event) error) (int64, error) {
+func (s *Store) Follow(ctx context.Context, f Filter, after int64, found func([]event.Event) error) (int64, error) {
 	gaps := []gap{{idRange: idRange{after + 1, math.MaxInt64}}}
 	for {
 		var left []gap
@@ -32,7 +34,7 @@ func (s *Store) Follow(ctx context.Context, f Filter, after int64, found func([]
 			if err != nil {
 				return after, err
 			}
-			var events []Event
+			var events []event.Event
 			for i := range page {
 				if id := page[i].id; id > g.first && s.Shared() {
 					left = append(left, gap{idRange{g.first, id - 1}, time.Now().Add(gapLife)})
@@ -56,7 +58,8 @@ func (s *Store) Follow(ctx context.Context, f Filter, after int64, found func([]
 				pause = 0
 			}
 		}
-		if gaps = left; !sleep(ctx, pause) {
+		gaps = left
+		if !sleep(ctx, pause) {
 			return after, ctx.Err()
 		}
 	}

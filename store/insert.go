@@ -33,7 +33,8 @@ type form struct {
 }
 
 func (in *inserter) add(s *script, r *record) {
-	if in.waiting = append(in.waiting, *r); len(in.waiting) == rowsAtOnce {
+	in.waiting = append(in.waiting, *r)
+	if len(in.waiting) == rowsAtOnce {
 		in.insert(s, in.waiting)
 		in.waiting = in.waiting[:0]
 	}
@@ -99,7 +100,8 @@ func (f form) sql() string {
 	for row := range rows {
 		rows[row] = "(?"
 		for column := range textColumns {
-			if rows[row] += ",?"; !f.binds(row, column) {
+			rows[row] += ",?"
+			if !f.binds(row, column) {
 				rows[row] += strconv.Itoa(column + 2) // as bound for the first row, after its id
 			}
 		}

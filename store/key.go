@@ -46,7 +46,8 @@ func (k keySource) load(create bool) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot get the audit key: %w", err)
 	}
-	if key = bytes.TrimSpace(key); len(key) == 0 {
+	key = bytes.TrimSpace(key)
+	if len(key) == 0 {
 		return nil, fmt.Errorf("the audit key in %s is empty", k)
 	}
 	return key, nil

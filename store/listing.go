@@ -31,7 +31,8 @@ func (l *listing) missing(ctx context.Context, db engine, r *record) (table stri
 	need := func(name string, e entry, where string, args ...any) {
 		_, found := l.entries[maphash.Comparable(l.seed, e)]
 		if !found && table == "" && err == nil { // it may have been written since
-			if err = one(ctx, db, "SELECT 1 FROM "+name+" WHERE "+where, args, &found); !found {
+			err = one(ctx, db, "SELECT 1 FROM "+name+" WHERE "+where, args, &found)
+			if !found {
 				table = name
 			}
 		}

@@ -188,7 +188,8 @@ func (o *outbox) read(ctx context.Context, process string, last, arrived int64) 
 	for rows.Next() {
 		var data []byte
 		var b batch
-		if err = rows.Scan(&reached, &number, &data); err == nil && number > arrived {
+		err = rows.Scan(&reached, &number, &data)
+		if err == nil && number > arrived {
 			err = json.Unmarshal(data, &b)
 		}
 		if err != nil {

@@ -165,7 +165,8 @@ func (db *postgresDB) listen(ctx context.Context, topic string, connected func(*
 			continue
 		}
 		var channel string
-		if err = conn.QueryRow(ctx, "SELECT spine_channel($1)", topic).Scan(&channel); err == nil {
+		err = conn.QueryRow(ctx, "SELECT spine_channel($1)", topic).Scan(&channel)
+		if err == nil {
 			// The server must notice a laptop that went to sleep.
 			_, err = conn.Exec(ctx, "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 5; LISTEN "+pgx.Identifier{channel}.Sanitize())
 		}
@@ -175,7 +176,8 @@ func (db *postgresDB) listen(ctx context.Context, topic string, connected func(*
 		for err == nil {
 			pause = 0
 			notification, failed := conn.WaitForNotification(ctx)
-			if err = failed; err == nil {
+			err = failed
+			if err == nil {
 				heard(notification.Payload)
 			}
 		}

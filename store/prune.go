@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"spine/store/event"
 )
 
 // pruneRows is the most that one transaction deletes, so that proxies can write between.
@@ -60,7 +62,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int64, error) {
 	}
 	// This row also keeps SQLite from using an id again.
 	message := fmt.Sprintf("%d rows from before %s are removed", plan.rows, before.Format(time.RFC3339))
-	if err := s.Commit(Event{Type: EventPruned, Message: message}); err != nil {
+	if err := s.Commit(event.Event{Type: event.Pruned, Message: message}); err != nil {
 		return 0, err
 	}
 	for _, step := range plan.steps {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"spine/store/event"
 )
 
 const (
@@ -18,10 +20,10 @@ const (
 
 // batch is what one transaction stores.
 type batch struct {
-	Events  []Event `json:"events,omitempty"`
-	Spent   []spent `json:"spent,omitempty"`
-	hurried bool    // a call waits for it, or more rows do
-	last    bool    // the store is closing
+	Events  []event.Event `json:"events,omitempty"`
+	Spent   []spent       `json:"spent,omitempty"`
+	hurried bool          // a call waits for it, or more rows do
+	last    bool          // the store is closing
 }
 
 // sink stores batches, each whole or not at all, and keeps no part of them.
@@ -39,8 +41,8 @@ type queue struct {
 	moved   sync.Cond // a write has ended
 	writing bool
 	out     int // rows being written, which come back if that fails
-	rows    []Event
-	spare   []Event
+	rows    []event.Event
+	spare   []event.Event
 	commits []*commit
 	timer   *time.Timer
 	armed   bool  // rows, totals or the budget wait for the timer
@@ -63,7 +65,7 @@ func (q *queue) open(sink sink, ledger *ledger) {
 // Append adds a row to the trail soon. It waits only when thousands of rows are
 // ahead of it. If that is because the store cannot be written, the row is
 // dropped instead, and the log and later the trail say how many were.
-func (s *Store) Append(e Event) {
+func (s *Store) Append(e event.Event) {
 	q := &s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -75,7 +77,8 @@ func (s *Store) Append(e Event) {
 		slog.Error("a row came after the store was closed", "event", e.Type)
 	case q.full():
 		q.arm()
-		if q.lost++; q.lost == 1 {
+		q.lost++
+		if q.lost == 1 {
 			slog.Error("rows of the audit trail are being lost", "error", q.failure)
 		}
 	default:
@@ -85,7 +88,7 @@ func (s *Store) Append(e Event) {
 
 // Commit adds a row, and those queued before it, to the trail. Once it returns
 // nil the row outlives this process. After an error the row is not stored.
-func (s *Store) Commit(e Event) error {
+func (s *Store) Commit(e event.Event) error {
 	q := &s.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -125,7 +128,8 @@ func (q *queue) settle(b batch) error {
 	}
 	q.armed = false
 	q.timer.Stop()
-	if b.hurried = b.hurried && len(q.rows) >= batchRows; b.hurried {
+	b.hurried = b.hurried && len(q.rows) >= batchRows
+	if b.hurried {
 		q.arm()
 	}
 	err := q.flush(b)
@@ -139,7 +143,7 @@ func (q *queue) settle(b batch) error {
 
 func (q *queue) full() bool { return len(q.rows)+q.out >= queueRows }
 
-func (q *queue) push(e *Event) {
+func (q *queue) push(e *event.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
@@ -176,8 +180,8 @@ func (q *queue) flush(b batch) error {
 	q.mu.Unlock()
 	written, err := q.write(b, rows)
 	if err == nil && lost > 0 {
-		err = q.sink.take(batch{Events: []Event{{
-			Time: time.Now(), Type: EventRowsLost, Severity: SeverityHigh,
+		err = q.sink.take(batch{Events: []event.Event{{
+			Time: time.Now(), Type: event.RowsLost, Severity: event.SeverityHigh,
 			Message: fmt.Sprintf("%d rows were lost while the store could not be written", lost),
 		}}})
 	}
@@ -187,7 +191,8 @@ func (q *queue) flush(b batch) error {
 	q.moved.Broadcast()
 	q.report(err)
 	for _, c := range slices.Backward(commits) {
-		if c.done = true; c.index >= written {
+		c.done = true
+		if c.index >= written {
 			c.err, rows = err, slices.Delete(rows, c.index, c.index+1)
 		}
 	}
@@ -205,9 +210,9 @@ func (q *queue) flush(b batch) error {
 }
 
 // write runs without q.mu.
-func (q *queue) write(b batch, rows []Event) (written int, err error) {
+func (q *queue) write(b batch, rows []event.Event) (written int, err error) {
 	for i := range rows {
-		rows[i].clean()
+		clean(&rows[i])
 	}
 	for ; len(rows)-written > batchRows; written += batchRows {
 		if err := q.sink.take(batch{Events: rows[written : written+batchRows], Spent: b.Spent, hurried: true}); err != nil {
@@ -232,7 +237,7 @@ func (q *queue) report(err error) {
 }
 
 // putBack queues unwritten rows again, ahead of those that came meanwhile.
-func (q *queue) putBack(rows []Event) {
+func (q *queue) putBack(rows []event.Event) {
 	q.rows = slices.Insert(q.rows, 0, rows...)
 	for _, c := range q.commits {
 		c.index += len(rows)

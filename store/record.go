@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"spine/store/event"
 )
 
 // timeLayout has a fixed width, so times compare as text.
@@ -93,8 +95,8 @@ func (t *onlyText) Scan(value any) error {
 	return nil
 }
 
-// texts points at the fields of e that are stored as they are.
-func (e *Event) texts() [textColumns]*string {
+// textsOf points at the fields of e that are stored as they are.
+func textsOf(e *event.Event) [textColumns]*string {
 	return [textColumns]*string{
 		colType: &e.Type, colSession: &e.Session, colServer: &e.Server, colTool: &e.Tool, colOutcome: &e.Outcome,
 		colSeverity: &e.Severity, colUser: &e.User, colClient: &e.Client, colClientVersion: &e.ClientVersion,
@@ -104,8 +106,8 @@ func (e *Event) texts() [textColumns]*string {
 }
 
 // clean makes e's texts fit for both engines, which want UTF-8 without NUL.
-func (e *Event) clean() {
-	texts := e.texts()
+func clean(e *event.Event) {
+	texts := textsOf(e)
 	for column := colType; column < colNotes; column++ {
 		text := texts[column]
 		if column < colMessage && len(*text) > maxName {
@@ -117,9 +119,9 @@ func (e *Event) clean() {
 	}
 }
 
-func (e *Event) record() record {
+func recordOf(e *event.Event) record {
 	r := record{id: e.ID, micros: e.Duration.Microseconds(), tokens: int64(e.Tokens), saved: int64(e.Saved)}
-	texts := e.texts()
+	texts := textsOf(e)
 	for column := colType; column < colNotes; column++ {
 		r.text[column] = *texts[column]
 	}
@@ -131,12 +133,12 @@ func (e *Event) record() record {
 	return r
 }
 
-func (r *record) event() Event {
-	e := Event{
+func (r *record) event() event.Event {
+	e := event.Event{
 		ID: r.id, Time: parseTime(r.text[colTime]), Duration: time.Duration(r.micros) * time.Microsecond,
 		Tokens: int(r.tokens), Saved: int(r.saved),
 	}
-	texts := e.texts()
+	texts := textsOf(&e)
 	for column := colType; column < colNotes; column++ {
 		*texts[column] = r.text[column]
 	}
@@ -147,7 +149,7 @@ func (r *record) event() Event {
 }
 
 // parseNotes leaves it to Verify to report notes that were tampered with.
-func parseNotes(text string) (notes []Note) {
+func parseNotes(text string) (notes []event.Note) {
 	_ = json.Unmarshal([]byte(text), &notes)
 	return notes
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"spine/store/event"
 )
 
 // Session is what the trail knows of one client's conversation.
@@ -102,10 +104,11 @@ func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 	}
 	if err == nil {
 		err = s.eachName(ctx, byEvent, since, func(eventType, severity string, u Use) {
-			if sum.Counts[eventType] += u.Calls; severity != "" {
+			sum.Counts[eventType] += u.Calls
+			if severity != "" {
 				sum.Security[eventType] += u.Calls
 			}
-			if eventType == EventToolList {
+			if eventType == event.ToolList {
 				sum.ListSaved += u.Saved
 			}
 		})
@@ -119,7 +122,8 @@ func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 func (s *Store) MostUsed(ctx context.Context, since time.Time) ([]Group, error) {
 	tools := uses[Group]{}
 	err := s.eachName(ctx, byTool, since, func(server, tool string, u Use) {
-		if u.Calls -= u.Refused; u.Calls > 0 {
+		u.Calls -= u.Refused
+		if u.Calls > 0 {
 			tools.add(Group{Server: server, Tool: tool}, u)
 		}
 	})
@@ -141,8 +145,8 @@ func ranked(groups uses[Group]) []Group {
 
 // Figures calls found with each row up to an ID, without its time, its caller
 // and its texts. That takes less than half the time. found must not keep the row.
-func (s *Store) Figures(ctx context.Context, last int64, found func(*Event)) error {
-	var e Event
+func (s *Store) Figures(ctx context.Context, last int64, found func(*event.Event)) error {
+	var e event.Event
 	var micros int64
 	return each(ctx, s.trail, `SELECT id, event_type, server_name, tool_name, outcome, severity, guard, duration_us, tokens, tokens_saved
 		FROM events WHERE id <= ? ORDER BY id`, []any{last},

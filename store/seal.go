@@ -59,6 +59,6 @@ func (s *sealer) pruned(writer int64, l link) string {
 	return s.seal("pruned", []int64{writer, l.seq}, l.mac)
 }
 
-func (s *sealer) roster(writers int64) string { return s.seal("roster", []int64{writers}) }
+func (s *sealer) writerSet(writers int64) string { return s.seal("roster", []int64{writers}) }
 
 func (s *sealer) keyCheck() string { return s.seal("key", nil) }

@@ -34,7 +34,7 @@ type sqliteDB struct {
 	path    string
 	pool    *sql.DB
 	closeBy atomic.Pointer[time.Time]
-	log     walKeeper
+	log     checkpointer
 
 	mu       sync.Mutex // guards the rest
 	file     openedFile
@@ -55,11 +55,12 @@ func openSQLite(path string) (*sqliteDB, error) {
 	}
 	db := &sqliteDB{path: path, prepared: map[string]driver.Stmt{}}
 	db.log.db = db
-	if db.pool, err = sql.Open("sqlite", db.dsn("&_txlock=immediate&_busy_timeout=50")); err != nil {
+	db.pool, err = sql.Open("sqlite", db.dsn("&_txlock=immediate&_busy_timeout=50"))
+	if err != nil {
 		return nil, explain(db, err)
 	}
 	if ctx := context.Background(); !current(ctx, db.pool) {
-		err = db.patiently(ctx, func() error {
+		err = db.retryBusy(ctx, func() error {
 			if _, err := db.pool.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
 				return err
 			}
@@ -89,16 +90,16 @@ func (db *sqliteDB) name() string { return db.path }
 func (db *sqliteDB) like() string { return "LIKE" }
 
 func (db *sqliteDB) query(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
-	err = db.patiently(ctx, func() error {
+	err = db.retryBusy(ctx, func() error {
 		rows, err = db.pool.QueryContext(ctx, query, args...) //nolint:rowserrcheck // the caller does
 		return err
 	})
 	return rows, err
 }
 
-// patiently repeats try while another process holds the lock. SQLite's own
+// retryBusy repeats try while another process holds the lock. SQLite's own
 // waiting sleeps for up to 100 ms at a time, and busy neighbours starve it.
-func (db *sqliteDB) patiently(ctx context.Context, try func() error) error {
+func (db *sqliteDB) retryBusy(ctx context.Context, try func() error) error {
 	var deadline time.Time
 	for pause := 20 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
 		err := try()

@@ -41,10 +41,14 @@ func Open(cfg *configs.Config) (s *Store, err error) {
 	var team *postgresDB
 	if cfg.Store.URL == "" {
 		s.key.file = KeyFile()
-	} else if team, err = openPostgres(cfg.Store.URL); err != nil {
+	} else {
+		team, err = openPostgres(cfg.Store.URL)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if s.local, err = openSQLite(cfg.Spine.AuditDB); err != nil {
+	s.local, err = openSQLite(cfg.Spine.AuditDB)
+	if err != nil {
 		return nil, err
 	}
 	s.anchors = filepath.Join(configs.UserDirs().Data, "audit.anchors")

@@ -10,9 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"spine/app/e2e/harness"
-	"spine/app/e2e/pg"
 	"spine/configs"
+	"spine/testdata/pg"
+	"spine/testdata/wait"
+
+	"spine/store/event"
 )
 
 // engineTests run on both engines, each on a new store.
@@ -79,7 +81,7 @@ func open(t testing.TB, cfg *configs.Config) *Store {
 }
 
 // write stores events as one proxy would, from its start to its end.
-func write(t testing.TB, cfg *configs.Config, events ...Event) {
+func write(t testing.TB, cfg *configs.Config, events ...event.Event) {
 	t.Helper()
 	s := open(t, cfg)
 	for _, e := range events {
@@ -113,7 +115,7 @@ func sqlOn(t testing.TB, s *Store, statements string) {
 	must(t, run(t.Context(), s.trail, all))
 }
 
-func allEvents(t testing.TB, s *Store) (events []Event) {
+func allEvents(t testing.TB, s *Store) (events []event.Event) {
 	t.Helper()
 	for e, err := range s.Forward(t.Context(), Filter{}, 0) {
 		must(t, err)
@@ -130,17 +132,17 @@ func wantIntact(t testing.TB, s *Store, rows int) {
 	}
 }
 
-func sampleCall(i int) Event {
-	return Event{
-		Time: time.Now(), Type: EventToolCall, Session: "3f9a1c07e2b4", Client: "claude-ai", ClientVersion: "0.1.0",
-		Call: fmt.Sprintf("3f9a1c07-%d", i), Server: "files", Tool: "read_file", Effect: "read", Outcome: OutcomeOK,
+func sampleCall(i int) event.Event {
+	return event.Event{
+		Time: time.Now(), Type: event.ToolCall, Session: "3f9a1c07e2b4", Client: "claude-ai", ClientVersion: "0.1.0",
+		Call: fmt.Sprintf("3f9a1c07-%d", i), Server: "files", Tool: "read_file", Effect: "read", Outcome: event.OutcomeOK,
 		Duration: 1500 * time.Microsecond, Tokens: 120, Arguments: `{"path":"/home/ada/notes/today.md"}`,
 		Result: strings.Repeat("some text of a result ", 9),
 	}
 }
 
-func sampleCalls(session string, n int, at time.Time) []Event {
-	events := make([]Event, n)
+func sampleCalls(session string, n int, at time.Time) []event.Event {
+	events := make([]event.Event, n)
 	for i := range events {
 		events[i] = sampleCall(i)
 		events[i].Session, events[i].Time = session, at
@@ -151,14 +153,15 @@ func sampleCalls(session string, n int, at time.Time) []Event {
 func testRowsComeBack(t *testing.T, cfg *configs.Config) {
 	full := sampleCall(1)
 	full.Time = time.Now().Truncate(time.Microsecond)
-	full.User, full.Saved, full.Guard, full.Severity, full.Message = "ada", 7, "jail", SeverityHigh, "'); DROP TABLE events; -- ? 日本語"
-	full.Notes = []Note{{Guard: "injection", Message: "found <b>", Context: "a\nb", Match: "b"}}
-	awkward := Event{Type: EventPlugin, Tool: strings.Repeat("é", 9000), Result: "a\x00b\xffc"}
+	full.User, full.Saved, full.Guard, full.Severity, full.Message = "ada", 7, "jail", event.SeverityHigh, "'); DROP TABLE events; -- ? 日本語"
+	full.Notes = []event.Note{{Guard: "injection", Message: "found <b>", Context: "a\nb", Match: "b"}}
+	awkward := event.Event{Type: event.Plugin, Tool: strings.Repeat("é", 9000), Result: "a\x00b\xffc"}
 	write(t, cfg, full, awkward)
 
 	s := open(t, cfg)
 	got := allEvents(t, s)
-	if full.ID = 1; fmt.Sprintf("%+v", got[0]) != fmt.Sprintf("%+v", full) {
+	full.ID = 1
+	if fmt.Sprintf("%+v", got[0]) != fmt.Sprintf("%+v", full) {
 		t.Errorf("got  %+v\nwant %+v", got[0], full)
 	}
 	if e := got[1]; e.Result != "a\uFFFDb\uFFFDc" || e.Tool != strings.Repeat("é", maxName/2) || e.Time.Before(full.Time) {
@@ -170,13 +173,13 @@ func testRowsComeBack(t *testing.T, cfg *configs.Config) {
 // Rows of one statement share the values that they have in common, and no others.
 func testRowsThatDifferInOneColumn(t *testing.T, cfg *configs.Config) {
 	s := open(t, cfg)
-	var want []Event
+	var want []event.Event
 	for column := colType; column <= colNotes; column++ {
 		events := sampleCalls("3f9a1c07e2b4", rowsAtOnce+1, time.Now().Truncate(time.Microsecond))
 		if odd := &events[column]; column == colNotes {
-			odd.Notes = []Note{{Guard: "odd"}}
+			odd.Notes = []event.Note{{Guard: "odd"}}
 		} else {
-			*odd.texts()[column] = "odd"
+			*textsOf(odd)[column] = "odd"
 		}
 		must(t, s.queue.sink.take(batch{Events: events}))
 		must(t, s.Deliver(t.Context()))
@@ -184,7 +187,8 @@ func testRowsThatDifferInOneColumn(t *testing.T, cfg *configs.Config) {
 	}
 	wantIntact(t, s, len(want))
 	for i, got := range allEvents(t, s) {
-		if got.ID = 0; fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want[i]) {
+		got.ID = 0
+		if fmt.Sprintf("%+v", got) != fmt.Sprintf("%+v", want[i]) {
 			t.Fatalf("got  %+v\nwant %+v", got, want[i])
 		}
 	}
@@ -205,7 +209,7 @@ func testProxiesStartTogether(t *testing.T, cfg *configs.Config) {
 			for c := range callers {
 				calling.Go(func() {
 					for i := range calls {
-						e := Event{Type: EventToolCall, Session: fmt.Sprint(p, "-", c), Outcome: OutcomeOK, Tokens: i}
+						e := event.Event{Type: event.ToolCall, Session: fmt.Sprint(p, "-", c), Outcome: event.OutcomeOK, Tokens: i}
 						if i%3 > 0 {
 							s.Append(e)
 						} else if err := s.Commit(e); err != nil {
@@ -222,7 +226,7 @@ func testProxiesStartTogether(t *testing.T, cfg *configs.Config) {
 	}
 	all.Wait()
 	s := open(t, cfg)
-	harness.Eventually(t, "all to be delivered", func() bool { return s.Deliver(t.Context()) == nil })
+	wait.Until(t, "all to be delivered", func() bool { return s.Deliver(t.Context()) == nil })
 	wantIntact(t, s, proxies*callers*calls)
 	next := map[string]int{}
 	for _, e := range allEvents(t, s) {
@@ -246,7 +250,7 @@ func testBudgetsAreSummed(t *testing.T, cfg *configs.Config) {
 	a.Spend("2031-05-05", "files", "ada", 9999)
 	b.Spend(day, "git", "", 660)
 	want := Used{Total: 1320, Server: 660, User: 660}
-	harness.Eventually(t, "both to agree", func() bool { return a.Used(day, "files", "ada") == want && b.Used(day, "files", "ada") == want })
+	wait.Until(t, "both to agree", func() bool { return a.Used(day, "files", "ada") == want && b.Used(day, "files", "ada") == want })
 	must(t, a.Close())
 	must(t, b.Close())
 
@@ -271,7 +275,7 @@ func TestCommittedRowIsVisibleAtOnceAndAppendedOnesSoon(t *testing.T) {
 		wantIntact(t, reader, i+1)
 	}
 	writer.Append(sampleCall(3))
-	harness.Eventually(t, "the batch", func() bool {
+	wait.Until(t, "the batch", func() bool {
 		sum, _ := reader.Summary(t.Context(), time.Time{})
 		return sum.Calls == 4
 	})
@@ -317,7 +321,8 @@ func TestFilesAreOwnerOnly(t *testing.T) {
 	s.local.log.tidy()
 	var names []string
 	must(t, filepath.Walk(configs.UserDirs().Data, func(path string, info os.FileInfo, err error) error {
-		if names = append(names, info.Name()); info.Mode()&0o077 != 0 {
+		names = append(names, info.Name())
+		if info.Mode()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
 		return err

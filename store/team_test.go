@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"spine/app/e2e/harness"
-	"spine/app/e2e/pg"
 	"spine/configs"
+	"spine/testdata/pg"
+	"spine/testdata/wait"
 )
 
 var teamTests = map[string]func(*testing.T, *configs.Config, *pg.Server){
@@ -16,7 +16,7 @@ var teamTests = map[string]func(*testing.T, *configs.Config, *pg.Server){
 	"a batch never arrives twice":     testNoBatchTwice,
 	"a slow deliverer skips no batch": testNoBatchSkipped,
 	"follow finds a row that is late": testFollowFindsLateRow,
-	"board":                           testBoard,
+	"board":                           testPubSub,
 }
 
 func testOutage(t *testing.T, cfg *configs.Config, server *pg.Server) {
@@ -42,7 +42,7 @@ func testOutage(t *testing.T, cfg *configs.Config, server *pg.Server) {
 	server.Resume()
 
 	open(t, leavingConfig)
-	harness.Eventually(t, "the budget", func() bool { return other.Used(day, "", "").Total == 1010 })
+	wait.Until(t, "the budget", func() bool { return other.Used(day, "", "").Total == 1010 })
 	wantIntact(t, other, 21)
 }
 
@@ -98,10 +98,10 @@ func testFollowFindsLateRow(t *testing.T, cfg *configs.Config, _ *pg.Server) {
 	}
 }
 
-func testBoard(t *testing.T, cfg *configs.Config, server *pg.Server) {
+func testPubSub(t *testing.T, cfg *configs.Config, server *pg.Server) {
 	s := open(t, cfg)
-	join := func() *Board {
-		b, err := s.Board("news")
+	join := func() *PubSub {
+		b, err := s.PubSub("news")
 		must(t, err)
 		t.Cleanup(b.Close)
 		<-b.Up()
@@ -110,7 +110,7 @@ func testBoard(t *testing.T, cfg *configs.Config, server *pg.Server) {
 	poster, reader := join(), join()
 	shows := func(want string) {
 		t.Helper()
-		harness.Eventually(t, "the post to be "+want, func() bool {
+		wait.Until(t, "the post to be "+want, func() bool {
 			posts, err := reader.Read(t.Context(), "news", nil)
 			return err == nil && posts["a"].Body == want
 		})
@@ -129,7 +129,8 @@ func testBoard(t *testing.T, cfg *configs.Config, server *pg.Server) {
 func TestTeamMistakesAreNamedWithoutThePassword(t *testing.T) {
 	password := "hunter" + "2"
 	_, err := Open(teamConfig(t, "postgres://ada:"+password+"%zz@127.0.0.1/db"))
-	if wantError(t, err, "not a valid PostgreSQL URL"); strings.Contains(err.Error(), password) {
+	wantError(t, err, "not a valid PostgreSQL URL")
+	if strings.Contains(err.Error(), password) {
 		t.Errorf("it shows the password: %v", err)
 	}
 	_, err = Open(teamConfig(t, "${SPINE_TEST_UNSET}"))
@@ -138,10 +139,11 @@ func TestTeamMistakesAreNamedWithoutThePassword(t *testing.T) {
 	cfg := teamConfig(t, "postgres://ada:"+password+"@/db?host="+t.TempDir()) // a folder with no socket
 	t.Setenv(KeyVariable, "")
 	s := open(t, cfg)
-	_, err = s.Board("news")
+	_, err = s.PubSub("news")
 	wantError(t, err, KeyVariable)
 	_, err = s.LastID(context.Background())
-	if wantError(t, err, s.Name()); strings.Contains(err.Error(), password) {
+	wantError(t, err, s.Name())
+	if strings.Contains(err.Error(), password) {
 		t.Errorf("it shows the password: %v", err)
 	}
 }

@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"spine/store/event"
+)
 
 // The table totals sums the trail by the minute and by the hour, and sessions
 // sums it by session, so reports never read the rows themselves.
@@ -49,17 +53,17 @@ type Use struct {
 }
 
 // UseOf returns the Use of one finished call.
-func UseOf(e *Event) Use {
+func UseOf(e *event.Event) Use {
 	u := Use{Calls: 1, Tokens: int64(e.Tokens), Saved: int64(e.Saved)}
 	switch e.Outcome {
-	case OutcomeRefused:
+	case event.OutcomeRefused:
 		u.Refused = 1
-	case OutcomeCached:
+	case event.OutcomeCached:
 		u.Cached = 1
-	case OutcomeError, OutcomeFailed:
+	case event.OutcomeError, event.OutcomeFailed:
 		u.Errors = 1
 		fallthrough
-	case OutcomeOK:
+	case event.OutcomeOK:
 		u.timed, u.took = 1, e.Duration.Truncate(time.Microsecond)
 		u.Min, u.Max = u.took, u.took
 	}
@@ -103,7 +107,7 @@ type totalKey struct {
 }
 
 // addTotals adds the statements that count events.
-func addTotals(s *script, writer int64, lists ...[]Event) {
+func addTotals(s *script, writer int64, lists ...[]event.Event) {
 	totals, sessions := uses[totalKey]{}, map[string]*Session{}
 	for _, events := range lists {
 		for i := range events {
@@ -113,7 +117,7 @@ func addTotals(s *script, writer int64, lists ...[]Event) {
 				totals.add(totalKey{minute, byTool, e.Server, e.Tool}, use)
 				totals.add(totalKey{minute, byClient, e.Client, e.User}, use)
 			}
-			if e.Severity != "" || e.Type != EventToolCall && e.Type != EventToolResponse {
+			if e.Severity != "" || e.Type != event.ToolCall && e.Type != event.ToolResponse {
 				totals.add(totalKey{minute, byEvent, e.Type, e.Severity}, use)
 			}
 			if e.Session != "" {
@@ -144,7 +148,7 @@ func addTotals(s *script, writer int64, lists ...[]Event) {
 // minuteOf returns the start of t's minute in Unix time, and 0 for a time before that.
 func minuteOf(t time.Time) int64 { return max(t.Unix(), 0) / minuteSpan * minuteSpan }
 
-func countSession(sessions map[string]*Session, e *Event, use Use) {
+func countSession(sessions map[string]*Session, e *event.Event, use Use) {
 	x := sessions[e.Session]
 	if x == nil {
 		x = &Session{ID: e.Session, User: e.User, Started: e.Time}
@@ -154,7 +158,7 @@ func countSession(sessions map[string]*Session, e *Event, use Use) {
 		x.Client, x.ClientVersion = e.Client, e.ClientVersion
 	}
 	x.LastSeen = e.Time
-	x.Ended = x.Ended || e.Type == EventSessionEnd
+	x.Ended = x.Ended || e.Type == event.SessionEnd
 	x.Events++
 	if e.Severity != "" {
 		x.Security++

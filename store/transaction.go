@@ -33,7 +33,7 @@ func (db *sqliteDB) transact(ctx context.Context, rows int, work func() error) e
 	if err := db.file.stillAt(db.path); err != nil {
 		return err
 	}
-	if err := db.patiently(ctx, func() error { return db.exec("BEGIN IMMEDIATE") }); err != nil {
+	if err := db.retryBusy(ctx, func() error { return db.exec("BEGIN IMMEDIATE") }); err != nil {
 		return err
 	}
 	err := work()
@@ -97,16 +97,19 @@ func (db *sqliteDB) bind(args []any) []driver.NamedValue {
 }
 
 func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {
-	if stmt = db.prepared[query]; stmt != nil {
+	stmt = db.prepared[query]
+	if stmt != nil {
 		return stmt, nil
 	}
 	if db.conn == nil {
 		options := "&_pragma=wal_autocheckpoint(0)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-512)"
-		if db.conn, err = new(sqlite.Driver).Open(db.dsn(options)); err != nil {
+		db.conn, err = new(sqlite.Driver).Open(db.dsn(options))
+		if err != nil {
 			return nil, err
 		}
 	}
-	if stmt, err = db.conn.Prepare(query); err == nil {
+	stmt, err = db.conn.Prepare(query)
+	if err == nil {
 		db.prepared[query] = stmt
 	}
 	return stmt, err

@@ -42,15 +42,15 @@ var errBroken = errors.New("the trail does not verify")
 // audit is one reading of the whole trail.
 type audit struct {
 	Verdict
-	store    *Store
-	sealer   *sealer
-	roster   roster
-	writers  map[int64]*writerState
-	anchor   anchor
-	anchored []int64
-	listing  listing
-	previous int64 // the id of the last row read
-	firstGap int64 // the first id that no row has, or 0
+	store     *Store
+	sealer    *sealer
+	writerSet writerSet
+	writers   map[int64]*writerState
+	anchor    anchor
+	anchored  []int64
+	listing   listing
+	previous  int64 // the id of the last row read
+	firstGap  int64 // the first id that no row has, or 0
 }
 
 // writerState is a row of the table writers, and how far its chain has been read.
@@ -94,17 +94,21 @@ func (a *audit) run(ctx context.Context, sound func(*record)) error {
 // those that it vouches for, since writers carry on.
 func (a *audit) begin(ctx context.Context) (err error) {
 	db, key := a.store.trail, a.store.key
-	if a.roster, err = readRoster(ctx, db); err != nil {
+	a.writerSet, err = readWriters(ctx, db)
+	if err != nil {
 		return err
 	}
-	a.anchor = anchorOf(a.store.anchors, db.name(), a.roster.id)
-	if a.anchored, err = a.anchor.rows(); err != nil {
+	a.anchor = anchorOf(a.store.anchors, db.name(), a.writerSet.id)
+	a.anchored, err = a.anchor.rows()
+	if err != nil {
 		return err
 	}
-	if a.roster, err = readRoster(ctx, db); err != nil {
+	a.writerSet, err = readWriters(ctx, db)
+	if err != nil {
 		return err
 	}
-	if a.sealer, err = a.roster.sealer(db, key); err != nil {
+	a.sealer, err = a.writerSet.sealer(db, key)
+	if err != nil {
 		return err
 	}
 	if err := a.readWriters(ctx); err != nil {
@@ -152,8 +156,8 @@ func (a *audit) check(ctx context.Context, r *record) error {
 		return a.fail(r.id, "row %d is out of place, or rows before it were deleted: its chain is %d short", r.id, r.seq-w.at.seq-1)
 	case r.seq <= w.at.seq:
 		return a.fail(r.id, "row %d is out of place, or repeats an earlier row", r.id)
-	case r.seq == 1 && r.mac == a.sealer.row(r, brokenRoster):
-		return a.fail(r.id, "rows before row %d may be gone: its writer found the roster of writers changed", r.id)
+	case r.seq == 1 && r.mac == a.sealer.row(r, brokenWriters):
+		return a.fail(r.id, "rows before row %d may be gone: its writer found the writerSet of writers changed", r.id)
 	case r.mac != a.sealer.row(r, w.at.mac):
 		return a.fail(r.id, "row %d was changed or moved", r.id)
 	case r.seq == w.head.seq && r.mac != w.head.mac:
@@ -172,7 +176,7 @@ func (a *audit) check(ctx context.Context, r *record) error {
 // checkEnds looks for rows that are missing with none after them to show it.
 func (a *audit) checkEnds() error {
 	missing := cmp.Or(a.firstGap, a.previous+1)
-	for number := int64(1); number <= max(a.roster.writers, int64(len(a.anchored))); number++ {
+	for number := int64(1); number <= max(a.writerSet.writers, int64(len(a.anchored))); number++ {
 		w := a.writers[number]
 		if w == nil {
 			return a.fail(missing, "row %d and others are gone: writer %d was removed with all its rows", missing, number)
@@ -193,8 +197,8 @@ func (a *audit) checkEnds() error {
 				row, name, a.anchored[number-1]-w.at.seq)
 		}
 	}
-	if !a.roster.intact(a.sealer) {
-		return a.fail(missing, "row %d and others may be gone: the roster of writers was changed", missing)
+	if !a.writerSet.intact(a.sealer) {
+		return a.fail(missing, "row %d and others may be gone: the writerSet of writers was changed", missing)
 	}
 	if earlier := a.anchor.predecessor(); earlier != "" {
 		return a.fail(1, "an earlier trail in this place is gone, from row 1 on; if you removed it yourself, delete %s", earlier)

@@ -11,6 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"spine/configs"
+
+	"spine/store/event"
 )
 
 // threeWriters leaves rows 1-5 and 6-10 of two proxies that have ended, and
@@ -129,7 +131,7 @@ func testPrune(t *testing.T, cfg *configs.Config) {
 		wantIntact(t, s, 3)
 	}
 	sessions, _ := s.Sessions(t.Context(), 10)
-	if sum, _ := s.Summary(t.Context(), time.Time{}); sum.Calls != 2 || sum.Counts[EventPruned] != 1 || len(sessions) != 1 {
+	if sum, _ := s.Summary(t.Context(), time.Time{}); sum.Calls != 2 || sum.Counts[event.Pruned] != 1 || len(sessions) != 1 {
 		t.Errorf("left are %+v and %+v", sum, sessions)
 	}
 
@@ -143,8 +145,8 @@ func testPrune(t *testing.T, cfg *configs.Config) {
 
 func testPruneAfterClockJump(t *testing.T, cfg *configs.Config) {
 	now := time.Now()
-	write(t, cfg, Event{Type: "future", Time: now.AddDate(70, 0, 0)})
-	write(t, cfg, Event{Type: "old", Time: now.AddDate(-1, 0, 0)}, Event{Type: "today", Time: now}, Event{Type: "reset", Time: time.Unix(-5, 0)})
+	write(t, cfg, event.Event{Type: "future", Time: now.AddDate(70, 0, 0)})
+	write(t, cfg, event.Event{Type: "old", Time: now.AddDate(-1, 0, 0)}, event.Event{Type: "today", Time: now}, event.Event{Type: "reset", Time: time.Unix(-5, 0)})
 	s := open(t, cfg)
 	wantIntact(t, s, 4)
 	if rows, err := s.Prune(t.Context(), now.AddDate(0, 0, -1)); rows != 1 || err != nil {

@@ -13,9 +13,9 @@ const (
 	walPages  = 4000        // the size at which the log starts over
 )
 
-// walKeeper flushes SQLite's write-ahead log to the disk and keeps it short,
+// checkpointer flushes SQLite's write-ahead log to the disk and keeps it short,
 // away from the commits that fill it.
-type walKeeper struct {
+type checkpointer struct {
 	db *sqliteDB
 	// durable, if set, is called after each flush with what mark was before it.
 	durable func(mark int64)
@@ -30,7 +30,7 @@ type walKeeper struct {
 }
 
 // grew notes a commit. The caller holds db.mu.
-func (w *walKeeper) grew(rows int) {
+func (w *checkpointer) grew(rows int) {
 	before := w.pages
 	w.pages += 3 + rows/4
 	switch {
@@ -43,7 +43,7 @@ func (w *walKeeper) grew(rows int) {
 	}
 }
 
-func (w *walKeeper) tidy() {
+func (w *checkpointer) tidy() {
 	w.working.Lock()
 	defer w.working.Unlock()
 	if w.stopped {
@@ -63,7 +63,7 @@ func (w *walKeeper) tidy() {
 }
 
 // checkpoint copies the log into the database, and returns its size in pages.
-func (w *walKeeper) checkpoint(mode string) (pages int) {
+func (w *checkpointer) checkpoint(mode string) (pages int) {
 	var busy, copied int
 	if err := w.db.pool.QueryRow("PRAGMA wal_checkpoint("+mode+")").Scan(&busy, &pages, &copied); err != nil {
 		slog.Warn("cannot checkpoint the store", "error", explain(w.db, err))
@@ -71,7 +71,7 @@ func (w *walKeeper) checkpoint(mode string) (pages int) {
 	return pages
 }
 
-func (w *walKeeper) flush() {
+func (w *checkpointer) flush() {
 	mark := w.mark.Load()
 	file, err := os.OpenFile(w.db.path+"-wal", os.O_RDWR, 0)
 	if err != nil {
@@ -84,7 +84,7 @@ func (w *walKeeper) flush() {
 }
 
 // stop flushes once more. No commit may follow.
-func (w *walKeeper) stop() {
+func (w *checkpointer) stop() {
 	w.working.Lock()
 	defer w.working.Unlock()
 	w.stopped = true

@@ -11,14 +11,14 @@ import (
 
 // Action is one thing that a key does.
 type Action struct {
-	Name     string // as in [ui.keys]
-	Help     string
-	Hint     string // a word for the footer; without one it is only in the help
-	Danger   bool
-	Confirm  string // a question that must be answered first
-	Disabled string // why it cannot be done now
-	Arming   bool   // it can be done in a moment
-	Run      func()
+	Name       string // as in [ui.keys]
+	Help       string
+	Hint       string // a word for the footer; without one it is only in the help
+	Danger     bool
+	Confirm    string // a question that must be answered first
+	Disabled   string // why it cannot be done now
+	Debouncing bool   // it can be done in a moment
+	Run        func()
 }
 
 // Perform runs an action, asks first, or says why it cannot be done.

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -30,21 +31,21 @@ func NewCalls(env *Env) *Calls {
 func onlyCalls(f *store.Filter) { f.Calls = true }
 
 // inFlight returns the calls that have not ended, newest first.
-func (e *Env) inFlight() (calls []store.Event) {
+func (e *Env) inFlight() (calls []event.Event) {
 	for _, proxy := range e.Proxies {
 		held := map[string]bool{}
 		for _, hold := range proxy.Holds {
 			held[hold.Call] = !hold.Approved
 		}
 		for _, call := range proxy.Running {
-			call.Outcome = store.OutcomeRunning
+			call.Outcome = event.OutcomeRunning
 			if held[call.Call] {
 				call.Outcome = outcomeWaiting
 			}
 			calls = append(calls, call)
 		}
 	}
-	slices.SortStableFunc(calls, func(a, b store.Event) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(calls, func(a, b event.Event) int { return b.Time.Compare(a.Time) })
 	return calls
 }
 
@@ -65,7 +66,7 @@ func callColumns() []widget.Column {
 		{Title: "CLIENT", Width: 16, Spare: 5}, {Title: "DETAIL", Width: 10, Grow: 3, Spare: 4}}
 }
 
-func callRow(e *store.Event, table widget.Table) widget.Line {
+func callRow(e *event.Event, table widget.Table) widget.Line {
 	var count, detail widget.Line
 	if e.Tokens > 0 {
 		count = plain(widget.Number(e.Tokens))

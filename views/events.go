@@ -8,6 +8,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -18,12 +19,12 @@ type eventList struct {
 	browser[eventID]
 	env     *Env
 	feed    *feed
-	current func() []store.Event
-	rows    []*store.Event
+	current func() []event.Event
+	rows    []*event.Event
 	pinned  int // how many of rows are current ones
 }
 
-func (l *eventList) begin(env *Env, narrow func(*store.Filter), current func() []store.Event) {
+func (l *eventList) begin(env *Env, narrow func(*store.Filter), current func() []event.Event) {
 	l.env, l.current = env, current
 	l.feed = newFeed(env, narrow, func() {
 		l.arrange()
@@ -56,11 +57,11 @@ func (l *eventList) arrange() {
 	}
 	l.pinned = len(l.rows)
 	for _, e := range l.feed.rows {
-		if e.Outcome != store.OutcomeForwarded || !shown[idOfEvent(e)] {
+		if e.Outcome != event.OutcomeForwarded || !shown[idOfEvent(e)] {
 			l.rows = append(l.rows, e)
 		}
 	}
-	l.cursor.SetRows(idsOf(l.rows, func(e **store.Event) eventID { return idOfEvent(*e) }))
+	l.cursor.SetRows(idsOf(l.rows, func(e **event.Event) eventID { return idOfEvent(*e) }))
 }
 
 // readOn pages back as the cursor nears the end, and catches up when it returns to the top.
@@ -83,11 +84,11 @@ func (l *eventList) setFilter(text string) {
 	}
 }
 
-func (l *eventList) selected() (*store.Event, bool) {
+func (l *eventList) selected() (*event.Event, bool) {
 	if i, ok := l.cursor.Index(); ok {
 		return l.rows[i], true
 	}
-	return &store.Event{}, false
+	return &event.Event{}, false
 }
 
 // Actions implements Layer.
@@ -112,17 +113,17 @@ func (l *eventList) drawWith(table list, name widget.Line, width, height int) wi
 	return l.draw(table, 0.58, max(len(l.rows), 3), l.paged(idOfEvent(e), name, describeEvent(e)), width, height)
 }
 
-func describeEvent(e *store.Event) widget.Block {
+func describeEvent(e *event.Event) widget.Block {
 	var text widget.Block
 	if e.Severity != "" {
 		text = fact("Severity", severity(e.Severity).Add(themes.Muted, aside(e.Type)))
 	} else if e.Outcome != "" {
 		text = fact("Status", outcome(e.Outcome).Add(themes.Plain, aside(dotted(took(e), tokens(e)))).Add(themes.Muted, aside(e.Effect)))
 	}
-	if e.Outcome == store.OutcomeForwarded {
+	if e.Outcome == event.OutcomeForwarded {
 		text = append(text, fact("Outcome", widget.Text(themes.Warn, "unknown: it went to the server, and no answer was recorded"))...)
 	}
-	if !slices.ContainsFunc(e.Notes, func(n store.Note) bool { return n.Message == e.Message }) {
+	if !slices.ContainsFunc(e.Notes, func(n event.Note) bool { return n.Message == e.Message }) {
 		text = append(text, fact("Message", plain(e.Message))...)
 	}
 	if !e.Time.IsZero() {
@@ -136,7 +137,7 @@ func describeEvent(e *store.Event) widget.Block {
 		section("Arguments", widget.JSON(e.Arguments)), section("Result", widget.JSON(e.Result)))
 }
 
-func describeNotes(notes []store.Note) (text widget.Block) {
+func describeNotes(notes []event.Note) (text widget.Block) {
 	for _, note := range notes {
 		role := themes.Key
 		if note.Severity != "" {
@@ -157,17 +158,17 @@ func describeNotes(notes []store.Note) (text widget.Block) {
 }
 
 // took says how long a call ran, or has been running.
-func took(e *store.Event) string {
+func took(e *event.Event) string {
 	switch e.Outcome {
-	case store.OutcomeForwarded:
+	case event.OutcomeForwarded:
 		return ""
-	case store.OutcomeRunning, outcomeWaiting:
+	case event.OutcomeRunning, outcomeWaiting:
 		return widget.Countdown(time.Since(e.Time).Truncate(time.Second))
 	}
 	return widget.Duration(e.Duration)
 }
 
-func tokens(e *store.Event) string {
+func tokens(e *event.Event) string {
 	switch {
 	case e.Tokens == 0:
 		return ""

@@ -7,6 +7,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -29,11 +30,11 @@ type feed struct {
 
 	text   string
 	filter store.Filter
-	recent []*store.Event // from the bus, whatever the filter; oldest first
-	rows   []*store.Event
-	byID   map[eventID]*store.Event
+	recent []*event.Event // from the bus, whatever the filter; oldest first
+	rows   []*event.Event
+	byID   map[eventID]*event.Event
 
-	oldest    *store.Event // where paging goes on; nil for the start
+	oldest    *event.Event // where paging goes on; nil for the start
 	answered  bool         // a page has come
 	exhausted bool         // the last page has come
 	behind    bool         // newer rows were left out
@@ -48,8 +49,8 @@ type eventID struct {
 	time                         int64
 }
 
-func idOfEvent(e *store.Event) eventID {
-	if e.Call != "" && (e.Type == store.EventToolCall || e.Type == store.EventToolResponse) {
+func idOfEvent(e *event.Event) eventID {
+	if e.Call != "" && (e.Type == event.ToolCall || e.Type == event.ToolResponse) {
 		return eventID{session: e.Session, call: e.Call}
 	}
 	return eventID{e.Session, e.Call, e.Type, e.Message, e.Time.UnixMicro()}
@@ -65,7 +66,7 @@ func newFeed(env *Env, narrow func(*store.Filter), loaded func()) *feed {
 func (f *feed) restart(text string) {
 	f.rewind()
 	*f = feed{env: f.env, narrow: f.narrow, loaded: f.loaded, recent: f.recent, missedAt: f.missedAt,
-		text: text, filter: store.ParseFilter(text), byID: map[eventID]*store.Event{}}
+		text: text, filter: store.ParseFilter(text), byID: map[eventID]*event.Event{}}
 	f.narrow(&f.filter)
 	f.merge(f.recent)
 }
@@ -82,9 +83,9 @@ func (f *feed) rewind() {
 func (f *feed) hear(news ipc.News, following bool) {
 	var kind store.Filter
 	f.narrow(&kind)
-	var fresh []*store.Event
+	var fresh []*event.Event
 	for i := len(news.Events) - 1; i >= 0 && len(fresh) <= recentRows; i-- {
-		if e := &news.Events[i]; (e.Finished() || e.Type != store.EventToolCall) && kind.Match(e) {
+		if e := &news.Events[i]; (e.Finished() || e.Type != event.ToolCall) && kind.Match(e) {
 			fresh = append(fresh, new(*e)) // a copy, or it would keep all of news alive
 		}
 	}
@@ -109,8 +110,8 @@ func (f *feed) hear(news ipc.News, following bool) {
 }
 
 // merge adds those of events, given oldest first, that match. The row that ends a call replaces the one that began it.
-func (f *feed) merge(events []*store.Event) {
-	var added []*store.Event
+func (f *feed) merge(events []*event.Event) {
+	var added []*event.Event
 	for _, e := range slices.Backward(events) {
 		switch known := f.byID[idOfEvent(e)]; {
 		case !f.filter.Match(e):
@@ -121,10 +122,10 @@ func (f *feed) merge(events []*store.Event) {
 		}
 	}
 	f.rows = append(added, f.rows...)
-	slices.SortStableFunc(f.rows, func(a, b *store.Event) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(f.rows, func(a, b *event.Event) int { return b.Time.Compare(a.Time) })
 }
 
-func (f *feed) newest(n int) []*store.Event { return f.rows[:min(n, len(f.rows))] }
+func (f *feed) newest(n int) []*event.Event { return f.rows[:min(n, len(f.rows))] }
 
 func (f *feed) drop(from, to int) {
 	for _, e := range f.rows[from:to] {
@@ -166,7 +167,7 @@ func (f *feed) reach(index int) {
 	filter := f.filter
 	f.env.Go(func(loop context.Context) func() {
 		defer context.AfterFunc(loop, cancel)()
-		page, err := ask(ctx, f.env, func(ctx context.Context, trail *store.Store) ([]store.Event, error) {
+		page, err := ask(ctx, f.env, func(ctx context.Context, trail *store.Store) ([]event.Event, error) {
 			return trail.Events(ctx, filter, before, pageRows)
 		})
 		return func() {
@@ -178,10 +179,10 @@ func (f *feed) reach(index int) {
 	})
 }
 
-func (f *feed) take(page []store.Event, err error) {
+func (f *feed) take(page []event.Event, err error) {
 	f.cancel, f.err = nil, err
 	f.answered, f.exhausted = true, err == nil && len(page) < pageRows
-	events := make([]*store.Event, len(page))
+	events := make([]*event.Event, len(page))
 	for i := range page {
 		events[len(page)-1-i] = new(page[i])
 	}

@@ -46,7 +46,7 @@ func (k Keys) Hints(actions []Action, width int) (l widget.Line) {
 			continue
 		}
 		role := themes.Accent | themes.Strong
-		if action.Disabled != "" || action.Arming {
+		if action.Disabled != "" || action.Debouncing {
 			role = themes.Rule
 		} else if action.Danger {
 			role = themes.Bad | themes.Strong

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"spine/ipc"
-	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -28,19 +28,19 @@ func toolCell(server, tool string, width int) widget.Line {
 func outcome(value string) widget.Line {
 	role, glyph := themes.Muted, "·"
 	switch value {
-	case store.OutcomeOK:
+	case event.OutcomeOK:
 		role, glyph = themes.Good, "✓"
-	case store.OutcomeCached:
+	case event.OutcomeCached:
 		role, glyph = themes.Good, "≡"
-	case store.OutcomeRunning:
+	case event.OutcomeRunning:
 		role, glyph = themes.Accent, "▸"
-	case store.OutcomeHeld, outcomeWaiting:
+	case event.OutcomeHeld, outcomeWaiting:
 		role, glyph = themes.Warn, "◆"
-	case store.OutcomeForwarded:
+	case event.OutcomeForwarded:
 		role, glyph = themes.Warn, "?"
-	case store.OutcomeError, store.OutcomeFailed:
+	case event.OutcomeError, event.OutcomeFailed:
 		role, glyph = themes.Bad, "✗"
-	case store.OutcomeRefused:
+	case event.OutcomeRefused:
 		role, glyph = themes.Bad, "■"
 	}
 	return widget.Text(role, glyph+" "+value)
@@ -48,9 +48,9 @@ func outcome(value string) widget.Line {
 
 func severity(value string) widget.Line {
 	switch value {
-	case store.SeverityHigh:
+	case event.SeverityHigh:
 		return widget.Text(themes.Bad, "▲ high")
-	case store.SeverityMedium:
+	case event.SeverityMedium:
 		return widget.Text(themes.Warn, "◆ medium")
 	}
 	return muted("● " + cmp.Or(value, "note"))

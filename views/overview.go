@@ -9,6 +9,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -36,7 +37,7 @@ func NewOverview(env *Env) *Overview {
 
 // onlyWarnings selects the alerts that need not be security events.
 func onlyWarnings(f *store.Filter) {
-	f.Types = []string{store.EventBudgetWarn, store.EventBudgetExceeded, store.EventLatency, store.EventStaleWrite, store.EventRowsLost}
+	f.Types = []string{event.BudgetWarn, event.BudgetExceeded, event.Latency, event.StaleWrite, event.RowsLost}
 }
 
 func (o *Overview) feeds() []*feed { return []*feed{o.calls, o.security, o.warnings} }
@@ -174,7 +175,7 @@ func (o *Overview) latestCalls(width, height int) (b widget.Block) {
 		b = append(b, callRow(&running[i], table))
 	}
 	for _, e := range o.calls.newest(height - len(b)) {
-		if !slices.ContainsFunc(running, func(call store.Event) bool { return call.Call == e.Call }) {
+		if !slices.ContainsFunc(running, func(call event.Event) bool { return call.Call == e.Call }) {
 			b = append(b, callRow(e, table))
 		}
 	}
@@ -182,7 +183,7 @@ func (o *Overview) latestCalls(width, height int) (b widget.Block) {
 }
 
 func (o *Overview) latestAlerts(width, height int) (b widget.Block) {
-	var alerts []store.Event
+	var alerts []event.Event
 	for _, e := range o.security.newest(height) {
 		alerts = append(alerts, *e)
 	}
@@ -191,7 +192,7 @@ func (o *Overview) latestAlerts(width, height int) (b widget.Block) {
 			alerts = append(alerts, *e)
 		}
 	}
-	slices.SortStableFunc(alerts, func(a, b store.Event) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(alerts, func(a, b event.Event) int { return b.Time.Compare(a.Time) })
 	alerts = append(o.env.unaccepted(), alerts...)
 	table := widget.NewTable(width, alertColumns()...)
 	for i := range min(len(alerts), height) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"spine/store"
+	"spine/store/event"
 )
 
 // pulse counts the calls of the last two minutes by the second, which is finer than the store does.
@@ -14,7 +15,7 @@ type beat struct {
 	store.Use
 }
 
-func (p *pulse) add(e *store.Event) {
+func (p *pulse) add(e *event.Event) {
 	now := time.Now().Unix()
 	b := &p[now%int64(len(p))]
 	if b.second != now {

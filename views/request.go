@@ -17,16 +17,16 @@ import (
 
 // Request shows one held call and decides it. The prompt and the queue share it.
 type Request struct {
-	env    *Env
-	held   *Held // nil while none is on the screen
-	ready  bool  // its text is
-	pager  widget.Pager
-	arming arming
-	reason *input
+	env      *Env
+	held     *Held // nil while none is on the screen
+	ready    bool  // its text is
+	pager    widget.Pager
+	debounce debounce
+	reason   *input
 }
 
 // NewRequest returns a request that shows nothing yet.
-func NewRequest(env *Env) *Request { return &Request{env: env, arming: arming{loop: env}} }
+func NewRequest(env *Env) *Request { return &Request{env: env, debounce: debounce{loop: env}} }
 
 // Show says which hold is on the screen, if any. Whenever that or anything
 // about it changes, the keys must arm anew.
@@ -37,7 +37,7 @@ func (r *Request) Show(held *Held) {
 		return
 	}
 	r.ready = false
-	r.arming.restart()
+	r.debounce.restart()
 	r.pager.Show(nil, widget.Block{muted("Loading…")})
 	if held == nil {
 		return
@@ -48,7 +48,7 @@ func (r *Request) Show(held *Held) {
 			if sameRequest(r.held, held) {
 				r.ready = true
 				r.pager.Show(held.id(), text)
-				r.arming.restart()
+				r.debounce.restart()
 			}
 		}
 	})
@@ -64,7 +64,7 @@ func sameRequest(a, b *Held) bool {
 // Typed takes every key and paste, before anything acts on it.
 func (r *Request) Typed(msg tea.Msg) {
 	if r.held != nil {
-		r.arming.typed(msg)
+		r.debounce.typed(msg)
 	}
 }
 
@@ -114,7 +114,7 @@ func (r *Request) actions() []Action {
 			Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }})
 	}
 	for i, action := range actions {
-		actions[i].Run, actions[i].Arming = r.onceArmed(action.Run), !r.ready || !r.arming.armed()
+		actions[i].Run, actions[i].Debouncing = r.onceArmed(action.Run), !r.ready || !r.debounce.armed()
 	}
 	return append(actions, r.env.copying("the arguments", true, func() string { return h.Arguments }))
 }
@@ -122,7 +122,7 @@ func (r *Request) actions() []Action {
 func (r *Request) onceArmed(decide func()) func() {
 	refuse := func() { r.env.Say(themes.Warn, "! not taken: stop typing for half a second, then press the key") }
 	return func() {
-		r.arming.accept(func() {
+		r.debounce.accept(func() {
 			if r.held != nil && r.ready {
 				decide()
 			} else {

@@ -9,6 +9,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -34,11 +35,11 @@ func (e *Env) changedTools() []ipc.Tool {
 }
 
 // unaccepted returns a row for each changed definition that waits for a person.
-func (e *Env) unaccepted() (rows []store.Event) {
+func (e *Env) unaccepted() (rows []event.Event) {
 	for _, tool := range e.changedTools() {
 		message := dotted("nobody has accepted its new definition", tool.Hidden)
-		rows = append(rows, store.Event{Type: store.EventToolChanged, Server: tool.Server, Tool: tool.Name, Severity: store.SeverityMedium,
-			Message: message, Notes: []store.Note{{Guard: "pins", Message: message, Context: tool.Change}}})
+		rows = append(rows, event.Event{Type: event.ToolChanged, Server: tool.Server, Tool: tool.Name, Severity: event.SeverityMedium,
+			Message: message, Notes: []event.Note{{Guard: "pins", Message: message, Context: tool.Change}}})
 	}
 	return rows
 }
@@ -102,7 +103,7 @@ func alertColumns() []widget.Column {
 		{Title: "TOOL", Width: 20, Grow: 1, Spare: 2}, {Title: "MESSAGE", Width: 14, Grow: 6, Spare: 1}}
 }
 
-func alertRow(e *store.Event, table widget.Table) widget.Line {
+func alertRow(e *event.Event, table widget.Table) widget.Line {
 	at := muted(widget.Clock(e.Time, time.Now()))
 	if e.Time.IsZero() {
 		at = widget.Text(themes.Warn, "waiting")
@@ -112,13 +113,13 @@ func alertRow(e *store.Event, table widget.Table) widget.Line {
 
 func eventName(kind string) string {
 	short := map[string]string{
-		store.EventInjection:       "injection",
-		store.EventSecretDetected:  "secret",
-		store.EventPathViolation:   "path jail",
-		store.EventPolicyDeny:      "policy",
-		store.EventValidationError: "bad request",
-		store.EventBudgetExceeded:  "over budget",
-		store.EventLatency:         "slow",
+		event.Injection:       "injection",
+		event.SecretDetected:  "secret",
+		event.PathViolation:   "path jail",
+		event.PolicyDeny:      "policy",
+		event.ValidationError: "bad request",
+		event.BudgetExceeded:  "over budget",
+		event.Latency:         "slow",
 	}
 	return cmp.Or(short[kind], strings.ReplaceAll(kind, "_", " "))
 }

@@ -31,7 +31,8 @@ func approveHeld(ctx context.Context, held heldCall) error {
 	}
 	// What the call is comes last, where long arguments cannot push it off the screen.
 	fmt.Printf("%s\n\n", widget.JSON(held.Arguments))
-	if held.print(os.Stdout); held.Approved {
+	held.print(os.Stdout)
+	if held.Approved {
 		return nil
 	}
 	decision := askDecision(held)

@@ -12,6 +12,7 @@ import (
 
 	"spine/configs"
 	"spine/store"
+	"spine/store/event"
 	"spine/views/report"
 )
 
@@ -144,13 +145,13 @@ func (a *auditRun) showRows(ctx context.Context) error {
 	return err
 }
 
-func (a *auditRun) followRows(ctx context.Context, past iter.Seq2[store.Event, error], newest int64) error {
+func (a *auditRun) followRows(ctx context.Context, past iter.Seq2[event.Event, error], newest int64) error {
 	ctx, stop := untilStopped(ctx)
 	defer stop()
-	show := func(events []store.Event) error { return a.out.More(events, a.asJSON) }
+	show := func(events []event.Event) error { return a.out.More(events, a.asJSON) }
 	for e, err := range past {
 		if err == nil {
-			err = show([]store.Event{e})
+			err = show([]event.Event{e})
 		}
 		if err != nil || ctx.Err() != nil {
 			return err

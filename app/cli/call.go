@@ -33,7 +33,7 @@ func callCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return o.withBriefProxy(command, func(ctx context.Context, p *proxy.Proxy) error {
+			return o.withOneShotProxy(command, func(ctx context.Context, p *proxy.Proxy) error {
 				response, err := callOnce(ctx, p, args[0], arguments)
 				if err != nil {
 					_ = reportServers(command.ErrOrStderr(), p.Servers()) // a tool may be unknown because its server is down
@@ -51,8 +51,10 @@ func callArguments(args []string, stdin io.Reader) (arguments []byte, err error)
 	if len(args) == 0 {
 		return []byte("{}"), nil
 	}
-	if arguments = []byte(args[0]); args[0] == "-" {
-		if arguments, err = io.ReadAll(stdin); err != nil {
+	arguments = []byte(args[0])
+	if args[0] == "-" {
+		arguments, err = io.ReadAll(stdin)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -41,15 +41,15 @@ func openCockpit(ctx context.Context, configFlag string) error {
 		if !wizard.OnTerminal() || os.Getenv("TERM") == "dumb" {
 			return printStatus(ctx, cfg, err)
 		}
-		sequel, err := runCockpit(ctx, cfg, err)
+		nextAction, err := runCockpit(ctx, cfg, err)
 		switch {
 		case err != nil:
-		case sequel.Wizard:
+		case nextAction.Wizard:
 			err = runSelf("setup")
-		case sequel.Demo:
+		case nextAction.Demo:
 			err = runSelf("demo")
-		case sequel.Config != "":
-			configFlag = sequel.Config
+		case nextAction.Config != "":
+			configFlag = nextAction.Config
 		default:
 			return nil
 		}
@@ -77,7 +77,7 @@ func cockpitConfig(flag string) (*configs.Config, error) {
 	return cfg, nil
 }
 
-func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (app.Sequel, error) {
+func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (app.NextAction, error) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(io.Discard, nil))) // a log line would tear the screen
 	sockets := ipc.Dir(configs.UserDirs().Run)
@@ -85,7 +85,7 @@ func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (ap
 	defer trail.close()
 	client, detach, err := attach(ctx, sockets, trail)
 	if err != nil {
-		return app.Sequel{}, err
+		return app.NextAction{}, err
 	}
 	defer detach()
 	own := &ownProxy{}

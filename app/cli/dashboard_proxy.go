@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"spine/configs"
-	"spine/proxy/transport/gate"
+	"spine/proxy/transport/auth"
 	"spine/proxy/transport/process"
 	"spine/views"
 )
@@ -41,7 +41,8 @@ func (p *ownProxy) start(ctx context.Context, cfg *configs.Config) (views.Endpoi
 	}
 	self, err := os.Executable()
 	address, failed := freeAddress()
-	if err = errors.Join(err, failed, ctx.Err()); err != nil {
+	err = errors.Join(err, failed, ctx.Err())
+	if err != nil {
 		return views.Endpoint{}, err
 	}
 	env := map[string]string{}
@@ -62,7 +63,7 @@ func (p *ownProxy) start(ctx context.Context, cfg *configs.Config) (views.Endpoi
 		p.endpoint.URL = "https://" + address + "/mcp"
 	}
 	if len(cfg.Clients) == 0 {
-		p.endpoint.Token, err = gate.Token(httpTokenFile())
+		p.endpoint.Token, err = auth.Token(httpTokenFile())
 	}
 	return p.endpoint, err
 }

@@ -9,6 +9,7 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 )
 
 // attach watches this machine's proxies, and with a team's store those of the team and their rows.
@@ -28,7 +29,7 @@ func attach(ctx context.Context, sockets ipc.Dir, trail *lazyStore) (client *ipc
 		last, known := int64(0), false
 		for ctx.Err() == nil {
 			if known {
-				last, _ = team.Follow(ctx, store.Filter{}, last, func(rows []store.Event) error { client.Add(rows); return nil })
+				last, _ = team.Follow(ctx, store.Filter{}, last, func(rows []event.Event) error { client.Add(rows); return nil })
 			} else if newest, err := team.LastID(ctx); err == nil {
 				last, known = newest, true
 				continue
@@ -66,7 +67,8 @@ func (l *lazyStore) open() (_ *store.Store, err error) {
 func (l *lazyStore) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed = true; l.store != nil {
+	l.closed = true
+	if l.store != nil {
 		_ = l.store.Close() // the cockpit has written nothing
 	}
 }

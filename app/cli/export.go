@@ -23,7 +23,8 @@ func exportCommand(o *options) *cobra.Command {
 		Short:   "Write the audit trail as CSV or JSON",
 		Example: "  spine export -o today.csv\n  spine export -f json --hours 720 -e policy_deny",
 		Args: checked(func(*cobra.Command) error {
-			if format = strings.ToLower(format); format != "csv" && format != "json" {
+			format = strings.ToLower(format)
+			if format != "csv" && format != "json" {
 				return fmt.Errorf("--format must be csv or json, not %q", format)
 			}
 			return nil

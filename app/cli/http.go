@@ -16,8 +16,8 @@ import (
 
 	"spine/configs"
 	"spine/proxy/transport"
-	"spine/proxy/transport/front"
-	"spine/proxy/transport/gate"
+	"spine/proxy/transport/auth"
+	"spine/proxy/transport/httpserver"
 )
 
 // httpListener is the socket of serve --http, and who may use it.
@@ -25,11 +25,11 @@ type httpListener struct {
 	net.Listener
 	host        string // as the user named it
 	token       string // the user's own; empty with --no-auth
-	certificate *gate.Certificate
+	certificate *auth.Certificate
 
 	mu       sync.Mutex
-	settings *front.Settings
-	front    *front.Front // once it serves
+	settings *httpserver.Settings
+	handler  *httpserver.Handler // once it serves
 }
 
 func httpTokenFile() string { return filepath.Join(configs.UserDirs().Data, "http.token") }
@@ -58,18 +58,20 @@ func listenHTTP(cfg *configs.Config, address string, noAuth bool) (*httpListener
 	l := &httpListener{}
 	l.host, _, _ = net.SplitHostPort(address)
 	if cfg.HTTP.TLSCert != "" {
-		l.certificate = &gate.Certificate{}
+		l.certificate = &auth.Certificate{}
 		if err := l.certificate.Use(cfg.HTTP.TLSCert, cfg.HTTP.TLSKey); err != nil {
 			return nil, err
 		}
 	}
 	if !noAuth {
-		if l.token, err = gate.Token(httpTokenFile()); err != nil {
+		l.token, err = auth.Token(httpTokenFile())
+		if err != nil {
 			return nil, err
 		}
 	}
 	l.Configure(cfg)
-	if l.Listener, err = net.ListenTCP("tcp", resolved); err != nil {
+	l.Listener, err = net.ListenTCP("tcp", resolved)
+	if err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -94,8 +96,8 @@ func (l *httpListener) Configure(cfg *configs.Config) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.settings = &front.Settings{
-		Site: gate.Site{
+	l.settings = &httpserver.Settings{
+		Site: auth.Site{
 			Hosts: append([]string{l.host}, cfg.HTTP.AllowedHosts...), Origins: cfg.HTTP.AllowedOrigins, Certificate: l.certificate,
 		},
 		Callers:     l.callers(cfg.Clients),
@@ -103,19 +105,19 @@ func (l *httpListener) Configure(cfg *configs.Config) {
 		MaxMessage:  cfg.Security.MaxMessageSize,
 		SessionIdle: cfg.HTTP.SessionIdle.Duration(),
 	}
-	if l.front != nil {
-		l.front.Configure(l.settings)
+	if l.handler != nil {
+		l.handler.Configure(l.settings)
 	}
 }
 
 // callers says what each token opens. Once clients have names, every call
 // carries one, and the user's own token is left with the metrics.
-func (l *httpListener) callers(clients []configs.Client) map[gate.Key]front.Caller {
-	callers := map[gate.Key]front.Caller{}
+func (l *httpListener) callers(clients []configs.Client) map[auth.Key]httpserver.Caller {
+	callers := map[auth.Key]httpserver.Caller{}
 	for _, client := range clients {
 		token, err := configs.Expand(client.Token)
 		token = strings.TrimSpace(token)
-		key := gate.KeyOf(token)
+		key := auth.KeyOf(token)
 		switch _, taken := callers[key]; {
 		case err != nil:
 			slog.Error("a client cannot connect", "client", client.Name, "error", err)
@@ -123,13 +125,13 @@ func (l *httpListener) callers(clients []configs.Client) map[gate.Key]front.Call
 			slog.Error("a client cannot connect: its token is empty", "client", client.Name)
 		case taken:
 			slog.Error("two clients share a token, so neither can connect", "client", client.Name, "other", callers[key].Name)
-			callers[key] = front.Caller{}
+			callers[key] = httpserver.Caller{}
 		default:
-			callers[key] = front.Caller{Name: client.Name, MCP: true, Metrics: client.Servers == nil}
+			callers[key] = httpserver.Caller{Name: client.Name, MCP: true, Metrics: client.Servers == nil}
 		}
 	}
-	if _, taken := callers[gate.KeyOf(l.token)]; l.token != "" && !taken {
-		callers[gate.KeyOf(l.token)] = front.Caller{MCP: len(clients) == 0, Metrics: true}
+	if _, taken := callers[auth.KeyOf(l.token)]; l.token != "" && !taken {
+		callers[auth.KeyOf(l.token)] = httpserver.Caller{MCP: len(clients) == 0, Metrics: true}
 	}
 	return callers
 }
@@ -149,10 +151,10 @@ func (l *httpListener) Announce(out io.Writer, cfg *configs.Config) {
 // Serve serves host until ctx ends, and then ends every session. metrics may be nil.
 func (l *httpListener) Serve(ctx context.Context, host transport.Host, metrics http.Handler) error {
 	l.mu.Lock()
-	l.front = front.New(host, metrics, l.settings)
+	l.handler = httpserver.New(host, metrics, l.settings)
 	l.mu.Unlock()
 	server := &http.Server{
-		Handler:           l.front,
+		Handler:           l.handler,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       5 * time.Minute,
 		IdleTimeout:       10 * time.Minute,
@@ -173,7 +175,7 @@ func (l *httpListener) Serve(ctx context.Context, host transport.Host, metrics h
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	l.front.Close()
+	l.handler.Close()
 	grace, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
 	defer cancel()
 	_ = server.Shutdown(grace) // time for the callers that were cut off to hear of it

@@ -28,14 +28,15 @@ func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, 
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a client that has gone is a failed write, not death
 
 	stderr := io.Writer(os.Stderr)
-	if options.Brief && cfg.Spine.LogLevel != "debug" {
+	if options.OneShot && cfg.Spine.LogLevel != "debug" {
 		stderr = io.Discard // such a command reports for itself
 	}
 	log := proxy.StartLog(stderr, cfg)
 	defer log.Close()
 	reloaded := options.Reloaded
 	options.Version, options.Reloaded = version, func(cfg *configs.Config) {
-		if log.Configure(cfg); reloaded != nil {
+		log.Configure(cfg)
+		if reloaded != nil {
 			reloaded(cfg)
 		}
 	}
@@ -47,13 +48,13 @@ func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, 
 	return errors.Join(use(ctx, p), p.Close())
 }
 
-// withBriefProxy runs use on a proxy whose log keeps out of the command's output.
-func (o *options) withBriefProxy(command *cobra.Command, use func(context.Context, *proxy.Proxy) error) error {
+// withOneShotProxy runs use on a proxy whose log keeps out of the command's output.
+func (o *options) withOneShotProxy(command *cobra.Command, use func(context.Context, *proxy.Proxy) error) error {
 	cfg, err := o.load()
 	if err != nil {
 		return err
 	}
-	return withProxy(command.Context(), cfg, proxy.Options{Brief: true}, use)
+	return withProxy(command.Context(), cfg, proxy.Options{OneShot: true}, use)
 }
 
 // reportServers names the servers that do not work.

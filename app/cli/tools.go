@@ -38,7 +38,7 @@ func toolsCommand(o *options) *cobra.Command {
 			return nil
 		}),
 		RunE: func(command *cobra.Command, _ []string) error {
-			return o.withBriefProxy(command, func(ctx context.Context, p *proxy.Proxy) error {
+			return o.withOneShotProxy(command, func(ctx context.Context, p *proxy.Proxy) error {
 				p.Connect(ctx)
 				out := command.OutOrStdout()
 				var err error
@@ -67,7 +67,8 @@ func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
 	sent := 0
 	for _, tool := range tools {
 		class, why := tool.Effect, tool.Reason
-		if sent += tool.Tokens; tool.Hidden != "" {
+		sent += tool.Tokens
+		if tool.Hidden != "" {
 			class, why = "hidden", tool.Hidden
 		} else if tool.Approval {
 			class += ", held"
@@ -98,7 +99,8 @@ func printRanking(ctx context.Context, command *cobra.Command, p *proxy.Proxy, q
 	table := tabwriter.NewWriter(command.OutOrStdout(), 0, 0, 2, ' ', 0)
 	for i, match := range matches {
 		tool := match.Tool
-		if ranking = append(ranking, ranked{tool.Server, tool.Name, match.Score}); !asJSON && i < shownMatches {
+		ranking = append(ranking, ranked{tool.Server, tool.Name, match.Score})
+		if !asJSON && i < shownMatches {
 			description, _, _ := strings.Cut(strings.TrimSpace(wire.Text(wire.Get(tool.Definition, "description"))), "\n")
 			fmt.Fprintf(table, "%.3f\t%s\t%s\t%s\n", match.Score, tool.Listed, widget.Safe(tool.Server), ansi.Truncate(widget.Safe(description), 70, "…"))
 		}

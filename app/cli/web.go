@@ -17,7 +17,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
-	"spine/proxy/transport/gate"
+	"spine/proxy/transport/auth"
 	"spine/store"
 	"spine/views/web"
 )
@@ -37,7 +37,7 @@ func webCommand(o *options) *cobra.Command {
 		ctx, stop := untilStopped(ctx)
 		defer stop()
 		// Its own token, so that one that sits in a browser cannot call tools.
-		token, err := gate.Token(filepath.Join(configs.UserDirs().Data, "web.token"))
+		token, err := auth.Token(filepath.Join(configs.UserDirs().Data, "web.token"))
 		if err != nil {
 			return err
 		}
@@ -55,10 +55,10 @@ func webCommand(o *options) *cobra.Command {
 		dashboard := web.New(web.Options{
 			Store: trail, Proxies: proxies, Config: current,
 			CheckSite: func(r *http.Request) error {
-				return gate.Site{Hosts: append([]string{*host}, current().HTTP.AllowedHosts...), Certificate: listener.certificate}.Check(r)
+				return auth.Site{Hosts: append([]string{*host}, current().HTTP.AllowedHosts...), Certificate: listener.certificate}.Check(r)
 			},
 			HasToken: func(r *http.Request) bool {
-				return gate.KeyOf(cmp.Or(gate.Bearer(r), r.URL.Query().Get("token"))).Equal(gate.KeyOf(token))
+				return auth.KeyOf(cmp.Or(auth.Bearer(r), r.URL.Query().Get("token"))).Equal(auth.KeyOf(token))
 			},
 		})
 		defer dashboard.Close()
@@ -80,7 +80,7 @@ func webCommand(o *options) *cobra.Command {
 type webListener struct {
 	net.Listener
 	origin      string
-	certificate *gate.Certificate // nil for plain HTTP
+	certificate *auth.Certificate // nil for plain HTTP
 	exposed     bool              // to the network, in the clear
 }
 
@@ -97,7 +97,7 @@ func listenWeb(settings configs.HTTP, host string, port uint16) (*webListener, e
 	if settings.TLSCert == "" {
 		return &webListener{Listener: socket, origin: "http://" + address, exposed: !bound.IP.IsLoopback() && !settings.BehindTLSProxy}, nil
 	}
-	certificate := &gate.Certificate{}
+	certificate := &auth.Certificate{}
 	if err := certificate.Use(settings.TLSCert, settings.TLSKey); err != nil {
 		socket.Close()
 		return nil, err

@@ -47,7 +47,8 @@ func Start(self string, hurried bool) (*Demo, error) {
 		Home: filepath.Join(root, "spine"), Config: filepath.Join(root, "spine", "spine.toml"),
 		root: root, project: filepath.Join(root, "project"), toured: make(chan struct{}), ended: make(chan struct{}),
 	}
-	if err = d.layOut(self); err == nil {
+	err = d.layOut(self)
+	if err == nil {
 		err = d.connect(self, hurried)
 	}
 	if err != nil {

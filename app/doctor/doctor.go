@@ -73,7 +73,8 @@ func (d *Doctor) warn(topic, what, fix string)  { d.found(false, topic, what, fi
 // that the other checks still run.
 func (d *Doctor) checkConfig() {
 	cfg, err := d.Load()
-	switch d.cfg = configs.Default(); {
+	d.cfg = configs.Default()
+	switch {
 	case errors.Is(err, configs.ErrNotFound):
 		d.fault("Config", "there is no "+configs.UserFile(), "run 'spine setup'")
 	case err != nil:
@@ -108,8 +109,10 @@ func (d *Doctor) checkServers(ctx context.Context) {
 func (d *Doctor) checkClients() {
 	connected, desktop := false, setup.Connection{}
 	for _, c := range setup.Connections() {
-		if d.checkClient(c); c.Runs(d.cfg.Path) {
-			if connected = true; c.ID == setup.DefaultClient {
+		d.checkClient(c)
+		if c.Runs(d.cfg.Path) {
+			connected = true
+			if c.ID == setup.DefaultClient {
 				desktop = c
 			}
 		}

@@ -71,7 +71,8 @@ func (r *run) finish(ctx context.Context) error {
 
 // connect works out a client's new file. Its text is nil if it needs no change.
 func (r *run) connect(f *file, cfg *configs.Config) (change rewrite, err error) {
-	if change.file = f; !r.Connect {
+	change.file = f
+	if !r.Connect {
 		return change, nil
 	}
 	var variables []string

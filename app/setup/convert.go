@@ -118,15 +118,18 @@ func (c Client) convert(e entry) (imported, error) {
 	milliseconds, _ := f.Timeout.Float64()
 	seconds, _ := f.ToolTimeout.Float64()
 	s.Timeout = max(s.Timeout, configs.Seconds(milliseconds/1000), configs.Seconds(seconds))
-	if s.Transport, err = c.transport(f, s.URL); err != nil {
+	s.Transport, err = c.transport(f, s.URL)
+	if err != nil {
 		return imported{}, err
 	}
 	if c.ID == "cursor" {
-		if s.Command, s.Args, err = splitCommand(s.Command, s.Args); err != nil {
+		s.Command, s.Args, err = splitCommand(s.Command, s.Args)
+		if err != nil {
 			return imported{}, err
 		}
 	}
-	if s.Command, s.Args, err = unwrapCmd(s.Command, s.Args); err != nil {
+	s.Command, s.Args, err = unwrapCmd(s.Command, s.Args)
+	if err != nil {
 		return imported{}, err
 	}
 	result := imported{denied: slices.Concat(f.DisabledTools, f.ExcludeTools, f.DeniedTools), variables: f.EnvVars}

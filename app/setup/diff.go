@@ -29,7 +29,8 @@ func (r *run) show(d *draft, rewrites []rewrite) {
 	}
 	hide := strings.NewReplacer(pairs...)
 	diff := func(path string, before, after []byte) {
-		if before = configs.Text(before); !bytes.Equal(before, after) {
+		before = configs.Text(before)
+		if !bytes.Equal(before, after) {
 			r.UI.Diff(path, hide.Replace(string(before)), hide.Replace(string(after)))
 		}
 	}
@@ -52,7 +53,8 @@ func secretsUnder(name string, node any) (found []string) {
 		flag := ""
 		for _, child := range node {
 			found = append(found, secretsUnder(flag, child)...)
-			if flag, _ = child.(string); !strings.HasPrefix(flag, "-") {
+			flag, _ = child.(string)
+			if !strings.HasPrefix(flag, "-") {
 				flag = ""
 			}
 		}

@@ -59,7 +59,8 @@ func (d *draft) set(key string, value any) {
 }
 
 func (d *draft) rule(server, tool string, rule configs.Rule) {
-	if rule.Server, rule.Pattern = server, configs.Literal(tool); d.err == nil {
+	rule.Server, rule.Pattern = server, configs.Literal(tool)
+	if d.err == nil {
 		d.text, d.err = configs.SetRule(d.text, rule)
 	}
 }
@@ -79,7 +80,8 @@ func (d *draft) add(server configs.Server, origin string) (name string, err erro
 		if i < 0 && !strings.EqualFold(server.Name, configs.ReservedName) {
 			break
 		}
-		if server.Name = base + "-" + origin; n > 1 {
+		server.Name = base + "-" + origin
+		if n > 1 {
 			server.Name += fmt.Sprint("-", n)
 		}
 	}

@@ -40,7 +40,8 @@ type journal struct {
 }
 
 func readJournal() (j journal, err error) {
-	if j.data, err = readOptional(backupPath("undo.json")); j.data != nil && err == nil {
+	j.data, err = readOptional(backupPath("undo.json"))
+	if j.data != nil && err == nil {
 		if err := json.Unmarshal(j.data, &j.steps); err != nil {
 			return j, fmt.Errorf("%s: %w", backupPath("undo.json"), err)
 		}
@@ -61,7 +62,8 @@ func (c rewrite) save() (backup string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if backup, err = backUp(c.ID, c.Path, c.data); err != nil {
+	backup, err = backUp(c.ID, c.Path, c.data)
+	if err != nil {
 		return "", err
 	}
 	if err := j.save(append(j.steps, step{c.ID, c.Path, backup, digest(c.text), c.removed, c.added})); err != nil {

@@ -135,7 +135,8 @@ func (j jsonFormat) remove(text []byte, names []string) []byte {
 		if comma := commaAfter(text, member.Value); comma >= 0 && (goes || spare) {
 			text = slices.Concat(text[:comma], text[comma+1:])
 		}
-		if spare = spare && goes; goes {
+		spare = spare && goes
+		if goes {
 			text = cut(text, member.Name.StartOffset, member.Value.EndOffset)
 		}
 	}

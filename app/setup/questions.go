@@ -29,7 +29,8 @@ func (r *run) askClients() {
 			found = append(found, f)
 		}
 	}
-	if r.files = found; len(found) < 2 || !r.Connect {
+	r.files = found
+	if len(found) < 2 || !r.Connect {
 		return
 	}
 	choices := make([]wizard.Choice, len(found))
@@ -50,7 +51,8 @@ func (r *run) askServers() {
 	if err != nil {
 		return // Run reports it
 	}
-	if r.offers = append(r.offers, commonServers(cfg.Servers)...); len(r.offers) == 0 {
+	r.offers = append(r.offers, commonServers(cfg.Servers)...)
+	if len(r.offers) == 0 {
 		return
 	}
 	choices := make([]wizard.Choice, len(r.offers))
@@ -59,7 +61,8 @@ func (r *run) askServers() {
 	}
 	r.UI.Servers(choices)
 	for i, o := range r.offers {
-		if o.chosen = choices[i].Ticked; o.chosen && o.from == nil && slices.Contains(o.server.Args, filesystemPackage) {
+		o.chosen = choices[i].Ticked
+		if o.chosen && o.from == nil && slices.Contains(o.server.Args, filesystemPackage) {
 			for _, folder := range r.UI.Folders("Which folders should filesystem serve?", nil) {
 				o.server.Args = append(o.server.Args, configs.Escape(folder))
 			}

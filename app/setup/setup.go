@@ -49,7 +49,8 @@ func Run(ctx context.Context, options Options) error {
 		r.askServers()
 	}
 	trial, err := r.draft().config()
-	if err = cmp.Or(r.UI.Err(), err); err != nil {
+	err = cmp.Or(r.UI.Err(), err)
+	if err != nil {
 		return err
 	}
 	tools, err := r.check(ctx, trial)
@@ -66,7 +67,8 @@ func Run(ctx context.Context, options Options) error {
 
 // start reads the config and the clients' files.
 func (r *run) start() (err error) {
-	if r.previous, err = readOptional(r.Path); err != nil {
+	r.previous, err = readOptional(r.Path)
+	if err != nil {
 		return err
 	}
 	if err := r.readClients(); err != nil {
@@ -163,7 +165,8 @@ func (r *run) check(ctx context.Context, cfg *configs.Config) ([]ipc.Tool, error
 	holding := *cfg
 	holding.Approvals.ConfirmDestructive = true // to learn which tools that would hold
 	state, err := r.Proxy.Inspect(ctx, &holding)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil {
 		return nil, err
 	}
 	for _, server := range *state.Servers {

@@ -139,7 +139,8 @@ func TestOnlyTheMovedEntriesChange(t *testing.T) {
 			if m.text(DefaultClient) != after || !strings.Contains(m.said.String(), "Nothing to change") {
 				t.Errorf("a second run changed it to:\n%s", m.text(DefaultClient))
 			}
-			if m.undo(); m.text(DefaultClient) != saved(commented) {
+			m.undo()
+			if m.text(DefaultClient) != saved(commented) {
 				t.Errorf("undo left:\n%s", m.text(DefaultClient))
 			}
 		})
@@ -183,7 +184,8 @@ func TestFilesOfEveryShapeGetTheEntry(t *testing.T) {
 			if all := Connections(); m.names("cursor") != "spine" || !all[0].Runs(configs.UserFile()) || !filepath.IsAbs(all[0].Command) {
 				t.Errorf("%s became:\n%s", text, m.text("cursor"))
 			}
-			if m.undo(); m.text("cursor") != text {
+			m.undo()
+			if m.text("cursor") != text {
 				t.Errorf("%s came back as:\n%s", text, m.text("cursor"))
 			}
 		})
@@ -236,7 +238,8 @@ func TestServersDoNotMoveBehindAnEntryThatIsSwitchedOff(t *testing.T) {
 	m := newMachine(t)
 	m.must(m.quick(false))
 	m.write(DefaultClient, strings.Replace(m.text(DefaultClient), `"spine": {`, `"a": {"command": "a"}, "spine": {"disabled": true,`, 1))
-	if m.must(m.quick(false)); !Connections()[0].Runs(configs.UserFile()) {
+	m.must(m.quick(false))
+	if !Connections()[0].Runs(configs.UserFile()) {
 		t.Error(m.text(DefaultClient))
 	}
 }
@@ -249,7 +252,8 @@ func TestServersThatDifferOnlyByFolderStayApart(t *testing.T) {
 		}
 		m.must(m.quick(false, "cursor", "windsurf"))
 		m.undo()
-		if m.must(m.quick(false, "cursor", "windsurf")); len(m.config().Servers) != 2 {
+		m.must(m.quick(false, "cursor", "windsurf"))
+		if len(m.config().Servers) != 2 {
 			t.Errorf("%s give %+v", folders, m.config().Servers)
 		}
 	}
@@ -259,7 +263,8 @@ func TestForceSaysWhenServersCannotBeKept(t *testing.T) {
 	m := newMachine(t)
 	m.must(m.quick(false))
 	m.must(os.WriteFile(configs.UserFile(), []byte("[[servers]]\nnam = 'a'"), 0o600))
-	if m.must(m.quick(true)); !strings.Contains(m.said.String(), "its servers are not kept") {
+	m.must(m.quick(true))
+	if !strings.Contains(m.said.String(), "its servers are not kept") {
 		t.Error(m.said.String())
 	}
 }
@@ -344,7 +349,8 @@ x = 1
 	if a, b := cfg.Server("a"), cfg.Server("b c"); a.Env["A"] != "$${literal}" || a.Timeout != 300 || b.Headers["Authorization"] != "Bearer ${B_TOKEN}" {
 		t.Errorf("the servers are %+v", cfg.Servers)
 	}
-	if m.must(m.quick(false, "codex")); m.text("codex") != after {
+	m.must(m.quick(false, "codex"))
+	if m.text("codex") != after {
 		t.Errorf("a second run left:\n%s", m.text("codex"))
 	}
 	m.write("codex", "# later\n"+after)

@@ -74,7 +74,8 @@ func (t tomlFormat) source(_ []byte, name string, fields any) string {
 }
 
 func (tomlFormat) add(text []byte, source string) []byte {
-	if text = bytes.TrimRight(text, "\n"); len(text) > 0 {
+	text = bytes.TrimRight(text, "\n")
+	if len(text) > 0 {
 		source = "\n\n" + source
 	}
 	return slices.Concat(text, []byte(source))

@@ -52,7 +52,8 @@ func (s step) undo(p wizard.Printer, client Client) error {
 	}
 	var original []byte
 	if s.Backup != "" {
-		if original, err = os.ReadFile(s.Backup); err != nil {
+		original, err = os.ReadFile(s.Backup)
+		if err != nil {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"spine/ipc"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Servers choose the names of their tools, so these bound the labels. What
@@ -70,11 +70,11 @@ func New(servers func() []ipc.Server) *Metrics {
 }
 
 // Observe counts e. It does not keep e, and takes no lock for an ordinary call.
-func (m *Metrics) Observe(e *store.Event) {
+func (m *Metrics) Observe(e *event.Event) {
 	if e.Severity != "" {
 		m.security.WithLabelValues(label(e.Type), label(e.Severity)).Inc()
 	}
-	if e.Type == store.EventToolList && e.Saved > 0 {
+	if e.Type == event.ToolList && e.Saved > 0 {
 		m.saved.WithLabelValues("lists").Add(float64(e.Saved))
 	}
 	if !e.Finished() {
@@ -87,9 +87,9 @@ func (m *Metrics) Observe(e *store.Event) {
 		m.saved.WithLabelValues("results").Add(float64(e.Saved))
 	}
 	switch e.Outcome {
-	case store.OutcomeOK, store.OutcomeError, store.OutcomeFailed:
+	case event.OutcomeOK, event.OutcomeError, event.OutcomeFailed:
 		s.duration.Observe(e.Duration.Seconds())
-	case store.OutcomeRefused:
+	case event.OutcomeRefused:
 		m.refusals.WithLabelValues(label(e.Guard)).Inc()
 	}
 }

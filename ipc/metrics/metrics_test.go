@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"spine/ipc"
-	"spine/store"
+	"spine/store/event"
 )
 
 func scrape(t *testing.T, m *Metrics, lines ...string) string {
@@ -30,14 +30,14 @@ func TestEachCallCountsOnce(t *testing.T) {
 	m := New(func() []ipc.Server {
 		return []ipc.Server{{Name: "files", State: ipc.ServerReady, Slow: true}, {Name: "git", State: ipc.ServerDown, Restarts: 3, BreakerOpen: true}}
 	})
-	for _, e := range []store.Event{
-		{Type: store.EventToolCall, Tool: "write", Outcome: store.OutcomeRunning},
-		{Type: store.EventToolCall, Tool: "write", Outcome: store.OutcomeForwarded},
-		{Type: store.EventToolResponse, Tool: "write", Outcome: store.OutcomeOK, Duration: 2 * time.Second, Tokens: 10},
-		{Type: store.EventToolCall, Tool: "read", Outcome: store.OutcomeOK, Duration: time.Millisecond, Tokens: 5, Saved: 7},
-		{Type: store.EventToolCall, Tool: "read", Outcome: store.OutcomeRefused, Guard: "jail"},
-		{Type: store.EventPathViolation, Tool: "read", Guard: "jail", Severity: store.SeverityHigh},
-		{Type: store.EventToolList, Tokens: 1000, Saved: 400},
+	for _, e := range []event.Event{
+		{Type: event.ToolCall, Tool: "write", Outcome: event.OutcomeRunning},
+		{Type: event.ToolCall, Tool: "write", Outcome: event.OutcomeForwarded},
+		{Type: event.ToolResponse, Tool: "write", Outcome: event.OutcomeOK, Duration: 2 * time.Second, Tokens: 10},
+		{Type: event.ToolCall, Tool: "read", Outcome: event.OutcomeOK, Duration: time.Millisecond, Tokens: 5, Saved: 7},
+		{Type: event.ToolCall, Tool: "read", Outcome: event.OutcomeRefused, Guard: "jail"},
+		{Type: event.PathViolation, Tool: "read", Guard: "jail", Severity: event.SeverityHigh},
+		{Type: event.ToolList, Tokens: 1000, Saved: 400},
 	} {
 		e.Server = "files"
 		m.Observe(&e)
@@ -65,7 +65,7 @@ func TestEachCallCountsOnce(t *testing.T) {
 func TestLabelsAreBoundedAndStayText(t *testing.T) {
 	m := New(noServers)
 	observe := func(server, tool string) {
-		m.Observe(&store.Event{Type: store.EventToolCall, Outcome: store.OutcomeOK, Server: server, Tool: tool})
+		m.Observe(&event.Event{Type: event.ToolCall, Outcome: event.OutcomeOK, Server: server, Tool: tool})
 	}
 	observe("s0", "a\"} 1\n\xff")
 	for i := range 2000 {
@@ -85,7 +85,7 @@ func TestLabelsAreBoundedAndStayText(t *testing.T) {
 }
 
 func BenchmarkObserve(b *testing.B) {
-	m, e := New(noServers), store.Event{Type: store.EventToolCall, Outcome: store.OutcomeOK, Server: "files", Tool: "read", Tokens: 9}
+	m, e := New(noServers), event.Event{Type: event.ToolCall, Outcome: event.OutcomeOK, Server: "files", Tool: "read", Tokens: 9}
 	b.ReportAllocs()
 	for b.Loop() {
 		m.Observe(&e)

@@ -6,7 +6,7 @@ package call
 import (
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // Kind is the MCP method of a call.
@@ -53,14 +53,14 @@ type Call struct {
 	// Tokens is what the call and its result cost. The budget fills it in.
 	Tokens int
 	// Notes says what the guards did. The audit stage records them.
-	Notes []store.Note
+	Notes []event.Note
 }
 
 // Note records what a guard did to c.
-func (c *Call) Note(note store.Note) { c.Notes = append(c.Notes, note) }
+func (c *Call) Note(note event.Note) { c.Notes = append(c.Notes, note) }
 
 // Event starts a row about c.
-func (c *Call) Event(eventType string) store.Event {
+func (c *Call) Event(eventType string) event.Event {
 	e := c.Session.Event(eventType)
 	e.Call, e.Server, e.Tool, e.Effect = c.ID, c.Tool.Server, c.Tool.Name, string(c.Tool.Effect)
 	return e

@@ -4,9 +4,9 @@ package call
 type Hold struct {
 	Guard  string
 	Reason string // for the person and the model
-	// Standing marks a reason that concerns the tool as such, which "allow
+	// PerTool marks a reason that concerns the tool as such, which "allow
 	// for this session" waives. Any other reason concerns this one call.
-	Standing bool
+	PerTool bool
 }
 
 // Holder is a guard that can ask for a person's approval. The approval stage

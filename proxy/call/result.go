@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Result is the answer to a Call. It has either a Body or an Error. A stage
@@ -30,7 +30,7 @@ type Result struct {
 
 // Text answers a tool call with one text block.
 func Text(text string) *Result {
-	return &Result{Body: wire.Marshal(wire.Object{"content": []wire.Raw{TextBlock(text)}}), Outcome: store.OutcomeOK}
+	return &Result{Body: wire.Marshal(wire.Object{"content": []wire.Raw{TextBlock(text)}}), Outcome: event.OutcomeOK}
 }
 
 // TextBlock encodes a content block.
@@ -50,15 +50,15 @@ func (c *Call) Fail(outcome, format string, args ...any) *Result {
 
 // Refuse stops c for a guard, and notes that. The note's message names the
 // rule, and says what the model or the person can do next.
-func (c *Call) Refuse(note store.Note) *Result {
+func (c *Call) Refuse(note event.Note) *Result {
 	c.Note(note)
-	r := c.Fail(store.OutcomeRefused, "spine refused this call (%s): %s", note.Guard, note.Message)
+	r := c.Fail(event.OutcomeRefused, "spine refused this call (%s): %s", note.Guard, note.Message)
 	r.Guard = note.Guard
 	return r
 }
 
 // OK reports whether the call succeeded.
-func (r *Result) OK() bool { return r.Outcome == store.OutcomeOK || r.Outcome == store.OutcomeCached }
+func (r *Result) OK() bool { return r.Outcome == event.OutcomeOK || r.Outcome == event.OutcomeCached }
 
 // Notice adds words for the model.
 func (r *Result) Notice(format string, args ...any) {

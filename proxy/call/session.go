@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // Session is one client's conversation. Its fields never change.
@@ -26,8 +26,8 @@ type stateEntry struct {
 }
 
 // Event starts a row about s.
-func (s *Session) Event(eventType string) store.Event {
-	return store.Event{Type: eventType, Session: s.ID, Client: s.Client, ClientVersion: s.ClientVersion, User: s.User}
+func (s *Session) Event(eventType string) event.Event {
+	return event.Event{Type: eventType, Session: s.ID, Client: s.Client, ClientVersion: s.ClientVersion, User: s.User}
 }
 
 // State returns the session's one value of type T, which starts as the zero

@@ -3,7 +3,7 @@ package call
 import (
 	"context"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // Handler answers a call. It never returns nil.
@@ -32,4 +32,4 @@ func Chain(last Handler, stages ...Stage) Handler {
 
 // Recorder adds an event to the trail, the bus and the webhooks. It masks the
 // event's texts, fills in its time, and does not block.
-type Recorder func(store.Event)
+type Recorder func(event.Event)

@@ -28,11 +28,12 @@ func (c *Catalog) build() *Table {
 	}
 	t.addTools(sources, c.tools)
 	t.addPrompts(sources, c.prompts)
-	for _, screen := range c.deps.Screens {
-		screen(t.Config, t.Entries)
+	for _, filter := range c.deps.Filters {
+		filter(t.Config, t.Entries)
 	}
 	for _, e := range t.Entries {
-		if e.Shown = minify.Tool(e.Definition, t.Config.Minifier); e.Listed != e.Name {
+		e.Shown = minify.Tool(e.Definition, t.Config.Minifier)
+		if e.Listed != e.Name {
 			e.Shown = wire.Set(e.Shown, "name", wire.Quote(e.Listed))
 		}
 	}

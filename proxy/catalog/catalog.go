@@ -10,7 +10,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Source is what one server lists, as raw arrays.
@@ -19,16 +19,16 @@ type Source struct {
 	Tools, Prompts []byte
 }
 
-// Screen may hide the entries of servers, or change their definitions, before
+// Filter may hide the entries of servers, or change their definitions, before
 // anything else sees them.
-type Screen func(cfg *configs.Config, entries []*Entry)
+type Filter func(cfg *configs.Config, entries []*Entry)
 
 // Deps is what a Catalog is built from.
 type Deps struct {
 	Config  func() *configs.Config
 	Sources func() []Source
 	Meta    func() []*call.Tool // spine's own tools, as the config stands
-	Screens []Screen
+	Filters []Filter
 }
 
 // Catalog holds the current Table, and builds it when it is needed.
@@ -97,7 +97,7 @@ func (c *Catalog) Handle(ctx context.Context, request *call.Call, next call.Hand
 func (c *Catalog) Check(request *call.Call) *call.Result {
 	t, tool := c.Table(), request.Tool
 	refuse := func(message string) *call.Result {
-		return request.Refuse(store.Note{Guard: "catalog", Event: store.EventToolBlocked, Severity: store.SeverityMedium, Message: message})
+		return request.Refuse(event.Note{Guard: "catalog", Event: event.ToolBlocked, Severity: event.SeverityMedium, Message: message})
 	}
 	if !t.Sees(request.Session, tool.Server) {
 		return refuse("this client may no longer use the server " + tool.Server + ".")
@@ -107,11 +107,11 @@ func (c *Catalog) Check(request *call.Call) *call.Result {
 	}
 	switch entry := t.Entry(tool); {
 	case entry == nil:
-		return request.Fail(store.OutcomeFailed, "The server %s no longer offers %s.", tool.Server, tool.Name)
+		return request.Fail(event.OutcomeFailed, "The server %s no longer offers %s.", tool.Server, tool.Name)
 	case entry.Hidden != "":
 		return refuse(entry.Hidden)
 	case entry.Effect != tool.Effect:
-		return request.Fail(store.OutcomeFailed, "The definition of %s changed while this call waited, so it did not run. Call it again.", tool.Listed)
+		return request.Fail(event.OutcomeFailed, "The definition of %s changed while this call waited, so it did not run. Call it again.", tool.Listed)
 	}
 	return nil
 }

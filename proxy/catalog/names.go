@@ -47,13 +47,15 @@ func assign(claims []*claim, promised names, fit func(string) string) names {
 		}
 	}
 	for _, c := range claims {
-		if c.listed = fit(c.wanted); wanted[c.listed] > 1 || !take(c.listed, c.owner) {
+		c.listed = fit(c.wanted)
+		if wanted[c.listed] > 1 || !take(c.listed, c.owner) {
 			c.listed = c.qualified
 		}
 	}
 	// What is not listed stays callable where it is unambiguous.
 	for _, c := range claims {
-		if take(c.server+"__"+c.name, c.owner); own[c.name] == 1 && wanted[c.name] <= 1 {
+		take(c.server+"__"+c.name, c.owner)
+		if own[c.name] == 1 && wanted[c.name] <= 1 {
 			take(c.name, c.owner)
 		}
 	}

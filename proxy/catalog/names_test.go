@@ -16,7 +16,8 @@ func TestNamesHoldThroughAnyHistory(t *testing.T) {
 	words := rapid.SampledFrom([]string{"a", "b", "a__b", "b__a", "a__a__b", "a.b", "a_b", "a/b", "é", "è", strings.Repeat("x", 70), strings.Repeat("x", 71)})
 	claims := rapid.Custom(func(t *rapid.T) *claim {
 		c := &claim{owner: owner{words.Draw(t, "server"), words.Draw(t, "name")}}
-		if c.wanted = c.name; rapid.IntRange(0, 4).Draw(t, "aliased") == 0 {
+		c.wanted = c.name
+		if rapid.IntRange(0, 4).Draw(t, "aliased") == 0 {
 			c.wanted = words.Draw(t, "alias")
 		}
 		return c

@@ -41,7 +41,7 @@ func (e *Entry) Hide(reason string) {
 	}
 }
 
-// Redefine gives e another definition, in a Tool of its own: an earlier Screen
+// Redefine gives e another definition, in a Tool of its own: an earlier Filter
 // may still hold the last one.
 func (e *Entry) Redefine(definition []byte) {
 	tool := *e.Tool

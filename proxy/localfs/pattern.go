@@ -97,7 +97,8 @@ func compile(source, glob string) pattern {
 		plain = plain[:end]
 	}
 	for run := range strings.FieldsFuncSeq(plain, func(char rune) bool { return char == '*' || char == '?' }) {
-		if run = strings.Trim(run, "/"); len(run) > len(p.literal) {
+		run = strings.Trim(run, "/")
+		if len(run) > len(p.literal) {
 			p.literal = run
 		}
 	}

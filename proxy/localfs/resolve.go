@@ -63,7 +63,8 @@ func (r Resolver) Resolve(name string) (Place, error) {
 	at, rest := splitRoot(name) // at ends in a slash, and has no links in it
 	for rest != "" {
 		var next string
-		switch next, rest, _ = strings.Cut(rest, "/"); {
+		next, rest, _ = strings.Cut(rest, "/")
+		switch {
 		case next == "" || next == ".":
 			continue
 		case next == "..":

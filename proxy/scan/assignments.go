@@ -76,8 +76,8 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	}
 	nameStart := w.back(start, urlSafe, 64)
 	a := assignment{name: w.text[nameStart:nameEnd], sign: sign}
-	telling := tellingName(keyword, a.name, lastWord(w.text[nameStart:start]), sign)
-	if telling == notTelling {
+	confidence := nameConfidence(keyword, a.name, lastWord(w.text[nameStart:start]), sign)
+	if confidence == unlikely {
 		return
 	}
 	a.value, a.quoted = w.value(at)
@@ -91,7 +91,7 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if qualified && (len(a.text) < 12 || !only(a.text, base64Any) || !random(a.text) || hasPrefixFold(a.text, "0x")) {
 		return
 	}
-	if len(a.text) > 0 && w.isLiteral(&a) && w.holdsSecret(kind, &a) && (telling == tells || a.isBeyondDoubt(kind)) {
+	if len(a.text) > 0 && w.isLiteral(&a) && w.holdsSecret(kind, &a) && (confidence == certain || a.isBeyondDoubt(kind)) {
 		w.secret(a.value.Start, a.value.End, kind)
 	}
 }
@@ -147,26 +147,28 @@ func (w *walk) endsPhrase(at int) bool {
 	return char < 0 || strings.ContainsRune("\r\n.,", char)
 }
 
-// telling is how surely a name is that of a secret.
-type telling int
+// confidence is how surely a name is that of a secret.
+type confidence int
 
 const (
-	notTelling telling = iota
-	hints
-	tells
+	unlikely confidence = iota
+	possible
+	certain
 )
 
-// tellingName judges a name by the word before its keyword.
-func tellingName(keyword string, name, before []byte, s sign) telling {
+// nameConfidence judges a name by the word before its keyword.
+func nameConfidence(keyword string, name, before []byte, s sign) confidence {
 	sure := true
 	switch keyword {
 	case "_key", "-key":
-		if sure = among(keyOwners, before); !sure && isEnv(name, s) && !among(keyUses, before) {
-			return hints
+		sure = among(keyOwners, before)
+		if !sure && isEnv(name, s) && !among(keyUses, before) {
+			return possible
 		}
 	case "pass":
-		if sure = among(passOwners, before); string(name) == keyword {
-			return hints
+		sure = among(passOwners, before)
+		if string(name) == keyword {
+			return possible
 		}
 	case "token":
 		sure = !among(tokenUses, before)
@@ -178,9 +180,9 @@ func tellingName(keyword string, name, before []byte, s sign) telling {
 		sure = string(name) != "OLDPWD"
 	}
 	if sure {
-		return tells
+		return certain
 	}
-	return notTelling
+	return unlikely
 }
 
 // lastWord returns the end of a name in snake, kebab or camel case.
@@ -188,7 +190,8 @@ func lastWord(name []byte) []byte {
 	name = bytes.TrimRight(name, "_-")
 	at := len(name)
 	for at > 0 && letters.has(rune(name[at-1])) {
-		if at--; capitals.has(rune(name[at])) && at+1 < len(name) && smalls.has(rune(name[at+1])) {
+		at--
+		if capitals.has(rune(name[at])) && at+1 < len(name) && smalls.has(rune(name[at+1])) {
 			break
 		}
 	}
@@ -222,7 +225,8 @@ func (w *walk) separator(at int) (int, sign) {
 		at, _ = w.skip(next, "]")
 	}
 	at, before := w.run(at, blanks, 40)
-	switch char, next = w.char(at); {
+	char, next = w.char(at)
+	switch {
 	case char == '=' || char == ':' || char == '：':
 		s.char = fold(char)
 		if second, after := w.char(next); char == ':' && second == '=' || char == '=' && second == '>' {
@@ -263,7 +267,8 @@ func (w *walk) separator(at int) (int, sign) {
 	at, after := w.run(next, blanks, 40)
 	s.spaced = before+after > 0
 	if end, length := w.run(at, blockMarks, 2); length > 0 && s.char == ':' {
-		if end, length = w.run(end, lineBreaks, 2); length > 0 {
+		end, length = w.run(end, lineBreaks, 2)
+		if length > 0 {
 			at, _ = w.run(end, blanks, 40)
 		}
 	}

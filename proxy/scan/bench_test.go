@@ -11,11 +11,11 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/scan"
 	"spine/proxy/wire"
+	"spine/testdata/need"
 )
 
 const japanese = `この設定ファイルは、サーバーの起動時に一度だけ読み込まれます。変更を反映するには（再起動ではなく）再読み込みを行ってください。

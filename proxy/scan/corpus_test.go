@@ -11,9 +11,9 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"spine/app/e2e/need"
 	"spine/proxy/call"
 	"spine/proxy/scan"
+	"spine/testdata/need"
 )
 
 func goEnv(t testing.TB, name string) string {

@@ -106,7 +106,8 @@ func (w *walk) escapedLetter(at int) {
 	w.near(at, disguisedReach)
 	if at >= w.decoded && w.job.decodings() < maxDecodings {
 		start := w.back(at, base64Digits, at-w.decoded)
-		if w.decoded = w.wrappedEnd(at); w.decoded-start >= minEncoded {
+		w.decoded = w.wrappedEnd(at)
+		if w.decoded-start >= minEncoded {
 			w.payload(Span{start, w.decoded}, w.appendChars(nil, start, w.decoded))
 		}
 	}
@@ -139,10 +140,12 @@ func (w *walk) encoded(at int, sample *[16]byte) {
 		if kind&opensHex != 0 && only(sample[:], hexDigits) {
 			decode, group = appendHex, 2
 		}
-		if w.scratch = decode(w.scratch[:0], w.text[at+shift:min(at+shift+32, len(w.text))]); len(w.scratch) >= 7 && mostlyText(w.scratch) {
+		w.scratch = decode(w.scratch[:0], w.text[at+shift:min(at+shift+32, len(w.text))])
+		if len(w.scratch) >= 7 && mostlyText(w.scratch) {
 			start := w.back(at+shift+group, base64Digits, at+shift+group-w.decoded)
 			first := start + (at+shift+group-start)%group
-			if w.decoded = w.wrappedEnd(at + shift + group); w.decoded-start >= minEncoded {
+			w.decoded = w.wrappedEnd(at + shift + group)
+			if w.decoded-start >= minEncoded {
 				w.payload(Span{start, w.decoded}, decode(nil, w.chars(first, w.decoded)))
 			}
 		}

@@ -6,7 +6,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Span is a range of bytes. In JSON it lies inside one string, and splits no escape.
@@ -37,9 +37,9 @@ type Injection struct {
 // to writing prompts, often reads the same.
 func (i Injection) Severity() string {
 	if i.loose || i.Category == configs.RoleInjection || i.Category == configs.HiddenInstruction {
-		return store.SeverityMedium
+		return event.SeverityMedium
 	}
-	return store.SeverityHigh
+	return event.SeverityHigh
 }
 
 // Findings is what a scan found, each list in order. Secrets do not overlap.

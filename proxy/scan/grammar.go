@@ -23,7 +23,8 @@ func (w words) all() iter.Seq[string] {
 			return
 		}
 		for phrase := range strings.SplitSeq(string(w), ",") {
-			if phrase = strings.TrimSpace(phrase); phrase != "" && !yield(phrase) {
+			phrase = strings.TrimSpace(phrase)
+			if phrase != "" && !yield(phrase) {
 				return
 			}
 		}
@@ -97,7 +98,8 @@ func reachOf(steps []step) (r reach) {
 		if step.flags&absent != 0 && i+1 < len(steps) && step.gap <= steps[i+1].gap {
 			continue // it looks no further than the next step
 		}
-		if *side += step.gap * wordSize; step.flags&isAnchor != 0 {
+		*side += step.gap * wordSize
+		if step.flags&isAnchor != 0 {
 			side = &r.ahead
 		}
 		*side += phrase
@@ -223,10 +225,12 @@ func (r *reader) match(g *grammar, steps []step, i int) (end int, ok bool) {
 			if s.flags&absent != 0 {
 				return 0, false
 			}
-			if end, ok = r.match(g, steps, j); ok {
+			end, ok = r.match(g, steps, j)
+			if ok {
 				return end, true
 			}
-			if r.effort++; r.effort > maxEffort {
+			r.effort++
+			if r.effort > maxEffort {
 				break
 			}
 		}

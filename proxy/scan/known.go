@@ -16,7 +16,8 @@ func knownKeywords(known []Known) (keywords []keyword) {
 		text := source{text: []byte(k.Value)}
 		value := string(text.appendChars(nil, 0, len(k.Value))) // as the walk reads it
 		head := []rune(value)
-		if head = head[:min(len(head), 12)]; len(string(head)) < minKnown-1 {
+		head = head[:min(len(head), 12)]
+		if len(string(head)) < minKnown-1 {
 			continue
 		}
 		keywords = append(keywords, secretKeyword(string(head), func(w *walk, start, _ int) {

@@ -72,10 +72,12 @@ func (s *Scanner) excerpt(value []byte, limit int, asItIs bool) string {
 		shown = Replace(value[:end], secrets, redacted)
 	}
 	cut := end < len(value) || len(shown) > limit
-	if shown = shown[:min(limit, len(shown))]; !utf8.Valid(shown) {
+	shown = shown[:min(limit, len(shown))]
+	if !utf8.Valid(shown) {
 		shown = bytes.ToValidUTF8(shown, nil)
 	}
-	if shown = spelledOut(shown); cut {
+	shown = spelledOut(shown)
+	if cut {
 		return string(shown) + "…"
 	}
 	return string(shown)

@@ -26,7 +26,8 @@ func (w *walk) mysqlOption(_, at int) {
 			continue
 		}
 		letter, rest := w.char(option)
-		if hasUser = hasUser || letter == 'u'; letter != 'p' {
+		hasUser = hasUser || letter == 'u'
+		if letter != 'p' {
 			continue
 		}
 		value, _ := w.value(rest)

@@ -75,7 +75,8 @@ func (w *walk) edge(at int) bool {
 
 func (w *walk) readPending() {
 	passage := w.pending
-	if w.pending = (Span{}); passage.Start == passage.End {
+	w.pending = (Span{})
+	if passage.Start == passage.End {
 		return
 	}
 	r, g := &w.reader, compiled()

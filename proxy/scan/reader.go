@@ -43,8 +43,8 @@ var (
 
 const leetDigits = "oi2eas6t89"
 
-// pen is what normalise knows of the text before the next character.
-type pen struct {
+// normaliserState is what normalise knows of the text before the next character.
+type normaliserState struct {
 	marks         marks // for the next character
 	lastEnd       int   // in the source
 	last          rune
@@ -55,7 +55,7 @@ type pen struct {
 
 func (r *reader) normalise(s *source, span Span) {
 	r.text, r.places, r.hidden = append(r.text[:0], 0), append(r.places[:0], place{}), Span{} // so that each term has a byte before it
-	p := pen{marks: wordStart, lastEnd: span.Start}
+	p := normaliserState{marks: wordStart, lastEnd: span.Start}
 	if before := s.before(span.Start); before == endOfText || before == '"' {
 		p.marks |= lineStart
 	}
@@ -63,11 +63,12 @@ func (r *reader) normalise(s *source, span Span) {
 		switch char := rune(s.text[at]); { // small letters and single spaces are the bulk of any text
 		case smalls.has(char):
 			single := !smalls.has(p.last) && !inWord(p.last)
-			if end = at + 1; single {
+			end = at + 1
+			if single {
 				p.marks |= wordStart
 			}
 			r.text, r.places = append(r.text, byte(char)), append(r.places, place{at, p.lastEnd, p.marks})
-			p = pen{lastEnd: end, last: char, single: single}
+			p = normaliserState{lastEnd: end, last: char, single: single}
 		case char == ' ' && p.gap == 0:
 			end, p.last, p.gap, p.marks = at+1, ' ', 1, p.marks|wordStart
 		default:
@@ -78,14 +79,17 @@ func (r *reader) normalise(s *source, span Span) {
 }
 
 // add writes the normal form of any character, and returns the offset after it.
-func (r *reader) add(s *source, p *pen, at int) int {
+func (r *reader) add(s *source, p *normaliserState, at int) int {
 	char, end := s.char(at)
 	if char == '%' || char == '&' {
 		char, end = s.reference(char, end)
 	}
-	if !isTag(char) {
+	if isTag(char) {
+		p.tags++
+	} else {
 		p.tags = 0
-	} else if p.tags++; p.tags == 1 && r.hidden.End == 0 {
+	}
+	if p.tags == 1 && r.hidden.End == 0 {
 		r.hidden.Start = at
 	} else if p.tags >= minHidden {
 		r.hidden.End = end
@@ -96,7 +100,8 @@ func (r *reader) add(s *source, p *pen, at int) int {
 		folded = p.interpret(char, folded, fold(after))
 	}
 	if folded == invisible || silent.has(folded) && folded != '\n' {
-		if p.gap++; p.gap > 3 { // text that padding sets apart
+		p.gap++
+		if p.gap > 3 { // text that padding sets apart
 			p.marks |= lineStart
 		}
 		p.last, p.marks = ' ', p.marks|wordStart
@@ -112,7 +117,7 @@ func (r *reader) add(s *source, p *pen, at int) int {
 	for r.places = append(r.places, place{at, p.lastEnd, p.marks}); len(r.places) < len(r.text); {
 		r.places = append(r.places, place{})
 	}
-	next := pen{lastEnd: end, last: folded, single: p.marks&wordStart != 0, tags: p.tags}
+	next := normaliserState{lastEnd: end, last: folded, single: p.marks&wordStart != 0, tags: p.tags}
 	if folded == '\n' {
 		next.marks = p.marks & lineStart
 	}
@@ -122,7 +127,7 @@ func (r *reader) add(s *source, p *pen, at int) int {
 
 // interpret returns what a character that is no letter stands for between its
 // neighbours: '\n' if it ends a sentence, ' ' if it only decorates.
-func (p *pen) interpret(char, folded, after rune) rune {
+func (p *normaliserState) interpret(char, folded, after rune) rune {
 	switch {
 	case char == '\n' && p.newlines == 0:
 		p.newlines, p.marks = 1, p.marks|lineStart
@@ -160,7 +165,8 @@ func (s *source) reference(first rune, at int) (char rune, end int) {
 	start, ok := at, first == '%'
 	if !ok {
 		length = 6
-		if start, ok = s.skip(at, "#x"); !ok {
+		start, ok = s.skip(at, "#x")
+		if !ok {
 			base = 10
 			start, ok = s.skip(at, "#")
 		}

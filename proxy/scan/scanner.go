@@ -49,7 +49,8 @@ func (s *Scanner) Learn(value, kind string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if known := (Known{value, kind}); len(value) >= minKnown && !slices.Contains(s.learned, known) {
-		if s.learned = append(s.learned, known); len(s.learned) > maxLearned { // tokens that rotate push out only their own kind
+		s.learned = append(s.learned, known)
+		if len(s.learned) > maxLearned { // tokens that rotate push out only their own kind
 			oldest := slices.IndexFunc(s.learned, func(k Known) bool { return k.Kind == kind })
 			s.learned = slices.Delete(s.learned, oldest, oldest+1)
 		}

@@ -238,10 +238,12 @@ func TestOnlyRealMediaIsSkipped(t *testing.T) {
 func TestSharedScansOnlyNewBytes(t *testing.T) {
 	rules, result := scan.New().Rules(), call.Text("my own word")
 	knowing := rules.Knowing([]scan.Known{{Value: "own word"}})
-	if rules.Result(result); len(knowing.Shared(result).Secrets) != 0 {
+	rules.Result(result)
+	if len(knowing.Shared(result).Secrets) != 0 {
 		t.Error("the same bytes were scanned twice")
 	}
-	if result.Body = bytes.Clone(result.Body); len(knowing.Shared(result).Secrets) != 1 {
+	result.Body = bytes.Clone(result.Body)
+	if len(knowing.Shared(result).Secrets) != 1 {
 		t.Error("a replaced body was not scanned")
 	}
 }

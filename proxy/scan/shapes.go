@@ -81,7 +81,8 @@ func (w *walk) privateKey(start, end int) {
 		return
 	}
 	at, _ = w.run(at, dashes, 5)
-	if end = w.keyLines(at); end == at {
+	end = w.keyLines(at)
+	if end == at {
 		return
 	}
 	for at, gap := end, 0; gap < maxKeyGap; gap++ {

@@ -44,7 +44,8 @@ func (t *trie[T]) fork(from int32, char rune) *fork {
 func (t *trie[T]) add(phrase string, value T) {
 	at, last := int32(0), noChar
 	for _, char := range phrase {
-		if char = fold(char); char == ' ' && last == ' ' {
+		char = fold(char)
+		if char == ' ' && last == ' ' {
 			continue
 		}
 		last = char
@@ -91,7 +92,10 @@ func (t *trie[T]) next(s *source, c *cursor) []T {
 			node++
 		} else if !here.forks {
 			break
-		} else if node = t.fork(node, char).to; node == 0 {
+		} else {
+			node = t.fork(node, char).to
+		}
+		if node == 0 {
 			break
 		}
 		if char == ' ' {

@@ -25,7 +25,8 @@ func (w *walk) utf16(at int) {
 		if char < 0 || char == '\n' && len(text) >= widePiece {
 			break
 		}
-		if gap++; char == 0 {
+		gap++
+		if char == 0 {
 			gap = 0
 		} else {
 			text, offsets = append(text, narrow(char)), append(offsets, at)

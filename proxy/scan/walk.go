@@ -96,7 +96,8 @@ func (w *walk) candidate(at int) {
 // escape looks at a \u escape, which may be part of a keyword's head.
 func (w *walk) escape(at int) {
 	char, next := w.char(at)
-	if at = w.align(at); char == 0 {
+	at = w.align(at)
+	if char == 0 {
 		w.utf16(at)
 		return
 	}

@@ -58,12 +58,13 @@ func (r *request) fitTool(definition []byte) []byte {
 // fitResult rewrites what a newer server sent and this client's revision
 // cannot hold. From a server of its own revision a client gets what was sent.
 func (r *request) fitResult(serverName string, result []byte) []byte {
-	if server := r.session.hub.Pool.Server(serverName); server == nil || server.Offer() == nil || server.Offer().Revision <= r.revision {
+	if server := r.session.hub.Pool.Server(serverName); server == nil || server.Catalog() == nil || server.Catalog().Revision <= r.revision {
 		return result
 	}
 	content := wire.Get(result, "content")
 	if structured := wire.Get(result, "structuredContent"); structured != nil && !wire.IsObject(structured) {
-		if result = wire.Delete(result, "structuredContent"); len(content) <= len("[]") {
+		result = wire.Delete(result, "structuredContent")
+		if len(content) <= len("[]") {
 			return wire.Set(result, "content", wire.Array(call.TextBlock(string(structured))))
 		}
 	}

@@ -35,8 +35,8 @@ func (r *request) Notify(m wire.Message) {
 // send prefers the stream of the request, which may have ended.
 func (r *request) send(m wire.Message) error {
 	err := r.out.Send(m)
-	if err != nil && !r.modern() && r.out != r.session.standing {
-		return r.session.standing.Send(m)
+	if err != nil && !r.modern() && r.out != r.session.standalone {
+		return r.session.standalone.Send(m)
 	}
 	return err
 }
@@ -44,7 +44,8 @@ func (r *request) send(m wire.Message) error {
 func (r *request) wantsLog(level string) bool {
 	least := int(r.session.logRank.Load())
 	if r.modern() {
-		if least = wire.LogRank(wire.Text(wire.Get(r.Params, "_meta", wire.MetaLogLevel))); least < 0 {
+		least = wire.LogRank(wire.Text(wire.Get(r.Params, "_meta", wire.MetaLogLevel)))
+		if least < 0 {
 			return false
 		}
 	}

@@ -15,7 +15,8 @@ import (
 // call passes r through the chain, on behalf of caller.
 func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, error) {
 	c := &call.Call{Kind: call.Kind(r.Method), Session: r.as, Caller: caller, Params: r.Params, Extra: r.Extra}
-	if c.Args = wire.Get(r.Params, "arguments"); wire.IsAbsent(c.Args) {
+	c.Args = wire.Get(r.Params, "arguments")
+	if wire.IsAbsent(c.Args) {
 		c.Args = nil
 	} else if !wire.IsObject(c.Args) {
 		return wire.Message{}, wire.Errorf(wire.CodeInvalidParams, "arguments must be an object")
@@ -62,7 +63,8 @@ func lookUp[T any](ctx context.Context, h *Hub, find func(*catalog.Table) *T) *T
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	eachAtOnce(h.Pool.Servers(), func(server *upstream.Server) {
-		if server.AwaitLiveOffer(ctx); find(h.Catalog.Peek()) != nil {
+		server.AwaitLiveCatalog(ctx)
+		if find(h.Catalog.Peek()) != nil {
 			cancel()
 		}
 	})
@@ -81,7 +83,8 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 	}
 	var listed []string
 	for _, tool := range r.session.hub.Catalog.Table().Visible(r.as) {
-		if listed = append(listed, tool.Listed); tool.Name == name {
+		listed = append(listed, tool.Listed)
+		if tool.Name == name {
 			return wire.Errorf(wire.CodeInvalidParams, "Unknown tool: %s. Call it by its listed name, such as %s.", name, tool.Listed)
 		}
 	}
@@ -122,7 +125,8 @@ func (r *request) aimAtResource(ctx context.Context, c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	if c.Tool, c.Target = r.session.hub.Catalog.Table().Reader(found.server, c.Kind), found.uri; c.Tool == nil {
+	c.Tool, c.Target = r.session.hub.Catalog.Table().Reader(found.server, c.Kind), found.uri
+	if c.Tool == nil {
 		return notFound(found.uri)
 	}
 	return nil
@@ -146,7 +150,7 @@ func (r *request) complete(ctx context.Context) (wire.Message, error) {
 		return wire.Message{}, wire.Errorf(wire.CodeInvalidParams, "ref names no known prompt or resource template")
 	}
 	// The oldest revision has completion, but no capability to declare it by.
-	if offer := server.Offer(); !offer.Has("completions") && offer.Revision != wire.RevisionOldest {
+	if listed := server.Catalog(); !listed.Has("completions") && listed.Revision != wire.RevisionOldest {
 		return wire.Message{Result: []byte(`{"completion":{"values":[]}}`)}, nil
 	}
 	response, err := server.Request(ctx, upstream.Request{Method: r.Method, Params: wire.Set(r.Params, "ref", ref), Session: r.as, Caller: r})

@@ -18,8 +18,8 @@ const helloWait = 400 * time.Millisecond
 func (r *request) hello(ctx context.Context) wire.Message {
 	hub := r.session.hub
 	servers := hub.servers(r.session.user)
-	if strangers := slices.DeleteFunc(slices.Clone(servers), func(s *upstream.Server) bool { return !unknown(s) }); len(strangers) > 0 {
-		r.session.awaitStrangers(ctx, strangers)
+	if uncached := slices.DeleteFunc(slices.Clone(servers), func(s *upstream.Server) bool { return !unknown(s) }); len(uncached) > 0 {
+		r.session.awaitUncached(ctx, uncached)
 	}
 	var result []byte
 	if r.modern() {
@@ -35,31 +35,33 @@ func (r *request) hello(ctx context.Context) wire.Message {
 	return wire.Message{Result: result}
 }
 
-// awaitStrangers gives servers that have never been seen a moment to start.
-func (s *session) awaitStrangers(ctx context.Context, servers []*upstream.Server) {
+// awaitUncached gives servers that have never been seen a moment to start.
+func (s *session) awaitUncached(ctx context.Context, servers []*upstream.Server) {
 	s.hub.Pool.Start()
 	ctx, cancel := context.WithTimeout(ctx, helloWait)
 	defer cancel()
 	for _, server := range servers {
-		if server.AwaitOffer(ctx); unknown(server) {
+		server.AwaitCatalog(ctx)
+		if unknown(server) {
 			go s.reportMissedInstructions(server)
 		}
 	}
 }
 
 func (s *session) reportMissedInstructions(server *upstream.Server) {
-	if server.AwaitOffer(s.ctx); !unknown(server) && server.Offer().Instructions != "" {
+	server.AwaitCatalog(s.ctx)
+	if !unknown(server) && server.Catalog().Instructions != "" {
 		slog.Warn("server " + server.Name + ": on this first start its instructions came too late for the client; restart the client to give them to the model")
 	}
 }
 
-func unknown(s *upstream.Server) bool { return s.Offer() == nil }
+func unknown(s *upstream.Server) bool { return s.Catalog() == nil }
 
 // capabilities is what the servers have between them. One that has never been
 // seen may have anything, and spine answers for all of it meanwhile.
 func capabilities(servers []*upstream.Server) []byte {
 	has := func(path ...string) bool {
-		return slices.ContainsFunc(servers, func(s *upstream.Server) bool { return unknown(s) || s.Offer().Has(path...) })
+		return slices.ContainsFunc(servers, func(s *upstream.Server) bool { return unknown(s) || s.Catalog().Has(path...) })
 	}
 	const changing = `{"listChanged":true}`
 	all := wire.Set(nil, "tools", []byte(changing))
@@ -78,8 +80,8 @@ func capabilities(servers []*upstream.Server) []byte {
 	}
 	const apps = "io.modelcontextprotocol/ui"
 	for _, s := range servers {
-		if s.Offer().Has("extensions", apps) {
-			return wire.Set(all, "extensions", wire.Set(nil, apps, wire.Get(s.Offer().Capabilities, "extensions", apps)))
+		if s.Catalog().Has("extensions", apps) {
+			return wire.Set(all, "extensions", wire.Set(nil, apps, wire.Get(s.Catalog().Capabilities, "extensions", apps)))
 		}
 	}
 	return all

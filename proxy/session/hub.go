@@ -24,12 +24,12 @@ import (
 
 // Deps is what a Hub needs of the proxy around it.
 type Deps struct {
-	Identity []byte // spine's own serverInfo
-	Many     bool   // several clients share the servers
-	Config   func() *configs.Config
-	Pool     *upstream.Pool
-	Catalog  *catalog.Catalog
-	Dispatch call.Handler
+	Identity    []byte // spine's own serverInfo
+	MultiClient bool   // several clients share the servers
+	Config      func() *configs.Config
+	Pool        *upstream.Pool
+	Catalog     *catalog.Catalog
+	Dispatch    call.Handler
 	// ListTools returns the definitions to list. With fixed, they must not
 	// follow from the session's earlier requests.
 	ListTools func(s *call.Session, t *catalog.Table, fixed bool) [][]byte
@@ -37,9 +37,9 @@ type Deps struct {
 	Instructions func(servers []*upstream.Server) string
 	// Scrub masks the secrets in JSON that reaches a client outside the chain.
 	Scrub func([]byte) []byte
-	// Screen applies the injection guard to an item of a server's list, and
+	// Scan applies the injection guard to an item of a server's list, and
 	// returns nil if it is blocked.
-	Screen  func(server string, names []string, item []byte) []byte
+	Scan    func(server string, names []string, item []byte) []byte
 	Record  call.Recorder
 	Changed func() // Sessions has changed
 }
@@ -64,7 +64,7 @@ const clientWait = time.Second
 // Begin starts the servers: at once if they are shared, and otherwise when the
 // client has said what it can do, or has stayed silent for a while.
 func (h *Hub) Begin() {
-	if h.Many {
+	if h.MultiClient {
 		h.Pool.Greet(upstream.Hello{Revision: wire.RevisionModern, Capabilities: []byte(sharedCapabilities)})
 		h.Pool.Start()
 		return
@@ -107,7 +107,7 @@ func (h *Hub) greet(r *request) {
 		return
 	}
 	hello := upstream.Hello{Revision: r.revision, Capabilities: wire.Delete(r.capabilities, "tasks")}
-	if h.Many {
+	if h.MultiClient {
 		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
 	}
 	h.Pool.Greet(hello)
@@ -115,9 +115,9 @@ func (h *Hub) greet(r *request) {
 }
 
 // Open implements transport.Host.
-func (h *Hub) Open(client string, standing transport.Sink) transport.Session {
+func (h *Hub) Open(client string, standalone transport.Sink) transport.Session {
 	s := &session{
-		hub: h, id: strings.ToLower(rand.Text()[:12]), user: client, standing: standing, started: time.Now(),
+		hub: h, id: strings.ToLower(rand.Text()[:12]), user: client, standalone: standalone, started: time.Now(),
 		questions: map[string]*question{}, initialized: make(chan struct{}),
 	}
 	s.ctx, s.end = context.WithCancel(context.Background())
@@ -173,16 +173,16 @@ func ignoresListChanged(client string) bool {
 }
 
 // Shared implements upstream.Clients.
-func (h *Hub) Shared() bool { return h.Many }
+func (h *Hub) Shared() bool { return h.MultiClient }
 
 // Sole implements upstream.Clients.
 func (h *Hub) Sole() call.Caller {
-	if h.Many {
+	if h.MultiClient {
 		return nil
 	}
 	for _, s := range h.known() {
 		if c := s.client.Load(); c.revision != "" {
-			return &request{session: s, out: s.standing, revision: c.revision, capabilities: c.capabilities}
+			return &request{session: s, out: s.standalone, revision: c.revision, capabilities: c.capabilities}
 		}
 	}
 	return nil

@@ -5,7 +5,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // identify works out who sent r, and in which revision.
@@ -22,7 +22,8 @@ func (r *request) identify() *wire.Error {
 		return r.identifyHandshake()
 	case handshaken:
 		r.as, r.revision, r.capabilities = c.Session, c.revision, c.capabilities
-		if r.followsHandshake = r.Method != "ping"; r.followsHandshake {
+		r.followsHandshake = r.Method != "ping"
+		if r.followsHandshake {
 			s.shook(stepConfirmed)
 		}
 	case r.Method == "ping":
@@ -39,10 +40,12 @@ func (r *request) identifyHandshake() *wire.Error {
 	if !wire.IsString(asked) {
 		return wire.Errorf(wire.CodeInvalidParams, "initialize needs protocolVersion, a string")
 	}
-	if r.revision = wire.Text(asked); r.modern() || !slices.Contains(wire.Revisions, r.revision) {
+	r.revision = wire.Text(asked)
+	if r.modern() || !slices.Contains(wire.Revisions, r.revision) {
 		r.revision = wire.RevisionHandshake
 	}
-	if r.capabilities = wire.Get(r.Params, "capabilities"); !wire.IsObject(r.capabilities) {
+	r.capabilities = wire.Get(r.Params, "capabilities")
+	if !wire.IsObject(r.capabilities) {
 		r.capabilities = []byte("{}")
 	}
 	r.as = r.session.introduce(wire.Get(r.Params, "clientInfo"), r.revision, r.capabilities).Session
@@ -92,7 +95,7 @@ func (s *session) introduce(info []byte, revision string, capabilities []byte) *
 	s.client.Store(c)
 	s.mu.Unlock()
 	if known == nil {
-		s.hub.Record(c.Event(store.EventSessionStart))
+		s.hub.Record(c.Event(event.SessionStart))
 		s.hub.Changed()
 	}
 	return c

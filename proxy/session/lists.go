@@ -18,10 +18,11 @@ func (s *session) tableToList(ctx context.Context, kind upstream.ListKind) *cata
 	s.hub.Pool.Settle(ctx)
 	if _, again := s.lastSeen(kind); again { // some servers change a list and say nothing
 		capability := kind.Info().Capability
-		s.refresh(ctx, func(o *upstream.Offer) bool { return o.Has(capability) && !o.Has(capability, "listChanged") }, nil, kind)
+		s.refresh(ctx, func(o *upstream.Catalog) bool { return o.Has(capability) && !o.Has(capability, "listChanged") }, nil, kind)
 	}
 	t := s.hub.Catalog.Table()
-	if s.saw(kind, t); s.hub.Catalog.Outdated(t) { // it changed before Announce knew to tell this client
+	s.saw(kind, t)
+	if s.hub.Catalog.Outdated(t) { // it changed before Announce knew to tell this client
 		t = s.hub.Catalog.Table()
 		s.saw(kind, t)
 		go s.hub.Announce("", 0)
@@ -32,7 +33,8 @@ func (s *session) tableToList(ctx context.Context, kind upstream.ListKind) *cata
 func (r *request) listTools(ctx context.Context) wire.Message {
 	s := r.session
 	t := s.tableToList(ctx, upstream.Tools)
-	if s.listed.Store(t); s.toolsOutdated.Swap(false) {
+	s.listed.Store(t)
+	if s.toolsOutdated.Swap(false) {
 		s.hub.Changed()
 	}
 	tools := s.hub.ListTools(r.as, t, r.modern())
@@ -47,14 +49,15 @@ func (r *request) listPrompts(ctx context.Context) wire.Message {
 	var prompts [][]byte
 	for _, p := range t.Prompts {
 		if t.Sees(r.as, p.Server) {
-			prompts = r.appendScreened(prompts, p.Server, call.KindPrompt, p.Shown)
+			prompts = r.appendScanned(prompts, p.Server, call.KindPrompt, p.Shown)
 		}
 	}
 	return r.list(upstream.Prompts, prompts)
 }
 
-func (r *request) appendScreened(items [][]byte, server string, kind call.Kind, item []byte) [][]byte {
-	if item = r.session.hub.Screen(server, []string{string(kind)}, item); item != nil {
+func (r *request) appendScanned(items [][]byte, server string, kind call.Kind, item []byte) [][]byte {
+	item = r.session.hub.Scan(server, []string{string(kind)}, item)
+	if item != nil {
 		return append(items, item)
 	}
 	return items
@@ -69,14 +72,15 @@ func (r *request) list(kind upstream.ListKind, items [][]byte) wire.Message {
 	}
 	ttl, public := int64(math.MaxInt64), r.session.user == ""
 	for _, server := range r.session.hub.servers(r.session.user) {
-		if offer := server.Offer(); offer == nil {
+		if listed := server.Catalog(); listed == nil {
 			ttl = 0
-		} else if offer.Has(kind.Info().Capability) {
-			ttl, public = min(ttl, offer.Lists[kind].TTL), public && offer.Lists[kind].Public
+		} else if listed.Has(kind.Info().Capability) {
+			ttl, public = min(ttl, listed.Lists[kind].TTL), public && listed.Lists[kind].Public
 		}
 	}
 	if ttl > 0 && ttl < math.MaxInt64 {
-		if result = wire.Set(result, "ttlMs", strconv.AppendInt(nil, ttl, 10)); public {
+		result = wire.Set(result, "ttlMs", strconv.AppendInt(nil, ttl, 10))
+		if public {
 			result = wire.Set(result, "cacheScope", wire.Quote("public"))
 		}
 	}
@@ -101,7 +105,7 @@ func (s *session) digest(kind upstream.ListKind, t *catalog.Table) uint64 {
 	}
 	hash := fnv.New64()
 	for _, server := range s.hub.servers(s.user) {
-		if server.Offer().Has("resources") {
+		if server.Catalog().Has("resources") {
 			hash.Write([]byte(server.Name + "\x00"))
 		}
 	}
@@ -168,7 +172,7 @@ func (h *Hub) ToolsChanged(as *call.Session) {
 func (s *session) listChanged(kind upstream.ListKind) {
 	m := wire.Message{Method: kind.Changed()}
 	if s.isReady() {
-		_ = s.standing.Send(m)
+		_ = s.standalone.Send(m)
 	}
 	for _, l := range s.listening() {
 		if wire.IsTrue(wire.Get(l.filter, kind.Info().Capability+"ListChanged")) {

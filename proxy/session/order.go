@@ -28,7 +28,8 @@ type place struct {
 func (q *queue) join(p *place) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if p.queued, p.before = true, q.last; q.last != nil {
+	p.queued, p.before = true, q.last
+	if q.last != nil {
 		q.last.after = p
 	}
 	q.last = p
@@ -99,7 +100,8 @@ func (r *request) AwaitTurn(server string) {
 		case <-moved:
 			q.mu.Lock()
 		case <-patience:
-			if q.mu.Lock(); !ahead.waiting {
+			q.mu.Lock()
+			if !ahead.waiting {
 				q.remove(ahead)
 			}
 		}

@@ -78,7 +78,8 @@ func (r *request) serve(ctx context.Context) wire.Message {
 		}
 	}
 	if hub := r.session.hub; r.revision != "" {
-		switch hub.greet(r); r.Method {
+		hub.greet(r)
+		switch r.Method {
 		case "initialize", "server/discover":
 		case "tools/list":
 			hub.startSoon()
@@ -167,7 +168,7 @@ func (r *request) setLogLevel(ctx context.Context) error {
 	}
 	r.session.logRank.Store(int32(wire.LogRank(level)))
 	eachAtOnce(r.session.hub.servers(r.session.user), func(server *upstream.Server) {
-		if r.session.hub.Many {
+		if r.session.hub.MultiClient {
 			server.LowerLogLevel(ctx, level)
 		} else {
 			server.SetLogLevel(ctx, level)

@@ -27,15 +27,16 @@ type resource struct{ server, uri string }
 
 // refresh fetches lists from each of the session's servers that wanted picks.
 // It stops waiting as soon as enough, if given, holds.
-func (s *session) refresh(ctx context.Context, wanted func(*upstream.Offer) bool, enough func() bool, kinds ...upstream.ListKind) {
+func (s *session) refresh(ctx context.Context, wanted func(*upstream.Catalog) bool, enough func() bool, kinds ...upstream.ListKind) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var group sync.WaitGroup
 	for _, server := range s.hub.servers(s.user) {
 		for _, kind := range kinds {
-			if wanted(server.Offer()) {
+			if wanted(server.Catalog()) {
 				group.Go(func() {
-					if server.Refresh(ctx, kind); enough != nil && enough() {
+					server.Refresh(ctx, kind)
+					if enough != nil && enough() {
 						cancel()
 					}
 				})
@@ -45,7 +46,7 @@ func (s *session) refresh(ctx context.Context, wanted func(*upstream.Offer) bool
 	group.Wait()
 }
 
-func hasResources(o *upstream.Offer) bool { return o.Has("resources") }
+func hasResources(o *upstream.Catalog) bool { return o.Has("resources") }
 
 func uriKey(kind upstream.ListKind) string {
 	if kind == upstream.Templates {
@@ -62,14 +63,14 @@ func (r *request) listResources(ctx context.Context, kind upstream.ListKind) wir
 	var items [][]byte
 	owners := map[string]string{}
 	for _, server := range s.hub.servers(s.user) {
-		for item := range wire.Elements(server.Offer().Items(kind)) {
+		for item := range wire.Elements(server.Catalog().Items(kind)) {
 			uri := wire.Text(wire.Get(item, uriKey(kind)))
 			if owners[uri] == "" {
 				owners[uri] = server.Name
 			} else if owners[uri] != server.Name {
 				item = wire.Set(item, uriKey(kind), wire.Quote(qualifier+url.PathEscape(server.Name)+"/"+uri))
 			}
-			items = r.appendScreened(items, server.Name, call.KindResource, item)
+			items = r.appendScanned(items, server.Name, call.KindResource, item)
 		}
 	}
 	return r.list(kind, items)
@@ -103,7 +104,8 @@ func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
 		_, ok := s.owner(uri, false)
 		return ok
 	}
-	if s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates); !known() && slices.ContainsFunc(s.hub.servers(s.user), unknown) {
+	s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates)
+	if !known() && slices.ContainsFunc(s.hub.servers(s.user), unknown) {
 		s.hub.Pool.Settle(ctx)
 		s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates)
 	}
@@ -115,7 +117,7 @@ func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
 // to have resources.
 func (s *session) owner(uri string, guess bool) (resource, bool) {
 	servers := slices.DeleteFunc(s.hub.servers(s.user), func(server *upstream.Server) bool {
-		return !unknown(server) && !hasResources(server.Offer())
+		return !unknown(server) && !hasResources(server.Catalog())
 	})
 	for _, server := range servers {
 		if own, ok := strings.CutPrefix(uri, qualifier+url.PathEscape(server.Name)+"/"); ok {
@@ -129,7 +131,7 @@ func (s *session) owner(uri string, guess bool) (resource, bool) {
 	scheme, _, _ := strings.Cut(uri, ":")
 	lists := func(kind upstream.ListKind, matches func(listed string) bool) func(*upstream.Server) bool {
 		return func(server *upstream.Server) bool {
-			for item := range wire.Elements(server.Offer().Items(kind)) {
+			for item := range wire.Elements(server.Catalog().Items(kind)) {
 				if matches(wire.Text(wire.Get(item, uriKey(kind)))) {
 					return true
 				}
@@ -176,7 +178,8 @@ func (l *linkOwners) add(uri, server string) {
 		l.owners = map[string]string{}
 	}
 	if _, known := l.owners[uri]; !known {
-		if l.order = append(l.order, uri); len(l.order) > maxLinks {
+		l.order = append(l.order, uri)
+		if len(l.order) > maxLinks {
 			delete(l.owners, l.order[0])
 			l.order = l.order[1:]
 		}
@@ -188,7 +191,7 @@ func (l *linkOwners) add(uri, server string) {
 // no list may hold them.
 func (s *session) noteLinks(result *call.Result) {
 	servers := s.hub.Pool.Servers()
-	if server := s.hub.Pool.Server(result.Server); len(servers) < 2 || server == nil || !hasResources(server.Offer()) ||
+	if server := s.hub.Pool.Server(result.Server); len(servers) < 2 || server == nil || !hasResources(server.Catalog()) ||
 		!bytes.Contains(result.Body, []byte(`"uri"`)) {
 		return
 	}

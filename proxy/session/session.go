@@ -13,7 +13,7 @@ import (
 	"spine/proxy/catalog"
 	"spine/proxy/transport"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -24,12 +24,12 @@ const (
 
 // session implements transport.Session.
 type session struct {
-	hub      *Hub
-	id, user string
-	standing transport.Sink
-	started  time.Time
-	ctx      context.Context
-	end      context.CancelFunc
+	hub        *Hub
+	id, user   string
+	standalone transport.Sink
+	started    time.Time
+	ctx        context.Context
+	end        context.CancelFunc
 
 	client        atomic.Pointer[client]        // nil until its first request
 	listed        atomic.Pointer[catalog.Table] // the one that its tools were last listed from
@@ -67,7 +67,8 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 	}
 	r := &request{session: s, Message: m, out: out}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	if r.refusal = r.identify(); r.refusal == nil {
+	r.refusal = r.identify()
+	if r.refusal == nil {
 		r.refusal = s.track(r)
 	}
 	return r.finish
@@ -75,9 +76,9 @@ func (s *session) Accept(ctx context.Context, m wire.Message, out transport.Sink
 
 // Rejected implements transport.Auditor.
 func (s *session) Rejected(err *wire.Error) {
-	e := store.Event{Type: store.EventValidationError, User: s.user}
+	e := event.Event{Type: event.ValidationError, User: s.user}
 	if c := s.client.Load(); c != nil {
-		e = c.Event(store.EventValidationError)
+		e = c.Event(event.ValidationError)
 	}
 	e.Message = err.Message
 	s.hub.Record(e)
@@ -93,7 +94,8 @@ func (s *session) track(r *request) *wire.Error {
 	if len(s.requests) >= maxRequests {
 		return wire.Errorf(wire.CodeInvalidRequest, "this session already has %d requests open", maxRequests)
 	}
-	if r.index, s.requests = len(s.requests), append(s.requests, r); r.isCall() {
+	r.index, s.requests = len(s.requests), append(s.requests, r)
+	if r.isCall() {
 		s.queue.join(&r.place)
 	}
 	return nil
@@ -119,7 +121,7 @@ func (s *session) notified(m wire.Message) {
 	default:
 		// Only notifications pass: a request without an id would skip the
 		// guards. Nor may one client speak to shared servers for all.
-		if !s.hub.Many && strings.HasPrefix(m.Method, "notifications/") {
+		if !s.hub.MultiClient && strings.HasPrefix(m.Method, "notifications/") {
 			for _, server := range s.hub.Pool.Servers() {
 				server.Notify(m)
 			}
@@ -159,7 +161,7 @@ func (s *session) Close() {
 		s.mu.Unlock()
 		go s.hub.release(subscriptions)
 		if c := s.client.Load(); c != nil {
-			s.hub.Record(c.Event(store.EventSessionEnd))
+			s.hub.Record(c.Event(event.SessionEnd))
 			s.hub.Changed()
 		}
 	})

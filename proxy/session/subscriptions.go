@@ -85,8 +85,8 @@ func (s *session) resourceUpdated(server string, m wire.Message) {
 	update, subscribed := asNamed(s.subscriptions)
 	s.mu.Unlock()
 	// Some servers send updates unasked, which their only client would get.
-	if subscribed || !s.hub.Many && s.isReady() {
-		_ = s.standing.Send(update)
+	if subscribed || !s.hub.MultiClient && s.isReady() {
+		_ = s.standalone.Send(update)
 	}
 	for _, l := range s.listening() {
 		if update, subscribed := asNamed(l.resources); subscribed {

@@ -22,7 +22,8 @@ type pairs map[[2]uint8]float64
 // pair are the start; a descent on the relative error of whole pieces then
 // corrects for what two bytes cannot tell.
 func TestMain(m *testing.M) {
-	if flag.Parse(); *corpus == "" {
+	flag.Parse()
+	if *corpus == "" {
 		os.Exit(m.Run())
 	}
 	if err := fit(*corpus); err != nil {

@@ -49,7 +49,8 @@ func Result(body []byte) int {
 				leave(s.Start)
 				// Behind the content and with no _meta to come, it is nearly all that is left.
 				last := string(literal) == `"structuredContent"` && string(section) == `"content"` && !bytes.Contains(body[s.End:], []byte(`_meta"`))
-				if section, start = literal, s.End; last {
+				section, start = literal, s.End
+				if last {
 					break
 				}
 			}

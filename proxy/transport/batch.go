@@ -9,27 +9,29 @@ import (
 const maxBatch = 1000
 
 // acceptBatch answers the requests of a batch together.
-func (f *stdioFront) acceptBatch(line []byte) (finish func()) {
+func (s *stdioServer) acceptBatch(line []byte) (finish func()) {
 	var lines [][]byte
 	for part := range wire.Elements(line) {
-		if lines = append(lines, part); len(lines) > maxBatch {
-			f.reject(wire.Errorf(wire.CodeInvalidRequest, "a batch holds at most %d messages", maxBatch), nil, false, f)
+		lines = append(lines, part)
+		if len(lines) > maxBatch {
+			s.reject(wire.Errorf(wire.CodeInvalidRequest, "a batch holds at most %d messages", maxBatch), nil, false, s)
 			return nil
 		}
 	}
 	if err := wire.Check(line); err != nil || len(lines) == 0 {
-		return f.accept(line, f) // which says what is wrong
+		return s.accept(line, s) // which says what is wrong
 	}
-	responses := &batch{Sink: f}
+	responses := &batch{Sink: s}
 	var requests sync.WaitGroup
 	for _, line := range lines {
-		if finish := f.accept(line, responses); finish != nil {
+		if finish := s.accept(line, responses); finish != nil {
 			requests.Go(finish)
 		}
 	}
 	return func() {
-		if requests.Wait(); len(responses.encoded) > 0 {
-			_ = f.out.SendLine(wire.Array(responses.encoded...))
+		requests.Wait()
+		if len(responses.encoded) > 0 {
+			_ = s.out.SendLine(wire.Array(responses.encoded...))
 		}
 	}
 }

@@ -22,8 +22,8 @@ const (
 	scriptGrace  = time.Minute
 )
 
-// stdioFront serves one client on a pair of streams.
-type stdioFront struct {
+// stdioServer serves one client on a pair of streams.
+type stdioServer struct {
 	session   Session
 	out       *wire.Writer
 	failed    chan error
@@ -34,29 +34,29 @@ type stdioFront struct {
 // ServeStdio serves one client until its input ends, ctx ends, or it stops reading.
 func ServeStdio(ctx context.Context, host Host, in io.Reader, out io.Writer, maxMessage func() int) error {
 	defer restoreBlocking(in, out)
-	f := &stdioFront{out: wire.NewWriter(quick(out)), failed: make(chan error, 2), workers: workers{idle: make(chan func())}}
-	f.session = host.Open("", f)
-	defer f.close(context.Background(), closeGrace)
+	s := &stdioServer{out: wire.NewWriter(quick(out)), failed: make(chan error, 2), workers: workers{idle: make(chan func())}}
+	s.session = host.Open("", s)
+	defer s.close(context.Background(), closeGrace)
 	began := time.Now()
-	go func() { f.fail(f.read(wire.NewReader(quick(in), maxMessage))) }()
+	go func() { s.fail(s.read(wire.NewReader(quick(in), maxMessage))) }()
 	select {
 	case <-ctx.Done():
 		return nil
-	case <-f.out.Done():
+	case <-s.out.Done():
 		return nil
-	case err := <-f.failed:
+	case err := <-s.failed:
 		if !errors.Is(err, io.EOF) {
 			return err
 		}
 	}
 	grace := answerGrace
-	if isFile(in) || f.pipelined.Load() && time.Since(began) < scriptWindow {
+	if isFile(in) || s.pipelined.Load() && time.Since(began) < scriptWindow {
 		grace = scriptGrace
 	}
 	answering, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	if await(answering, f.workers.busy) {
-		f.close(answering, grace)
+	if await(answering, s.workers.busy) {
+		s.close(answering, grace)
 	}
 	return nil
 }
@@ -72,78 +72,78 @@ func isFile(in io.Reader) bool {
 
 // close ends the session, which answers what is still open with an error, and
 // gives the client some time to read it all.
-func (f *stdioFront) close(ctx context.Context, grace time.Duration) {
+func (s *stdioServer) close(ctx context.Context, grace time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
-	f.session.Close()
-	await(ctx, f.workers.running.Load)
-	f.out.Close(ctx, grace)
+	s.session.Close()
+	await(ctx, s.workers.running.Load)
+	s.out.Close(ctx, grace)
 }
 
-func (f *stdioFront) fail(err error) {
+func (s *stdioServer) fail(err error) {
 	select {
-	case f.failed <- err:
+	case s.failed <- err:
 	default:
 	}
 }
 
 // Send implements Sink.
-func (f *stdioFront) Send(m wire.Message) error {
-	send := f.out.Send
-	if f.workers.busy() <= 1 {
-		send = f.out.SendAlone
+func (s *stdioServer) Send(m wire.Message) error {
+	send := s.out.Send
+	if s.workers.busy() <= 1 {
+		send = s.out.SendAlone
 	}
 	err := send(m)
 	if errors.Is(err, wire.ErrBacklog) {
-		f.fail(err)
+		s.fail(err)
 	}
 	return err
 }
 
-func (f *stdioFront) read(lines *wire.Reader) error {
-	defer close(f.workers.idle)
+func (s *stdioServer) read(lines *wire.Reader) error {
+	defer close(s.workers.idle)
 	var oversize *wire.OversizeError
 	for read := 0; ; read++ {
 		line, err := lines.Next()
 		if read == 0 && lines.Buffered() || read == 1 && errors.Is(err, io.EOF) {
-			f.pipelined.Store(true)
+			s.pipelined.Store(true)
 		}
 		switch {
 		case err == nil && wire.IsArray(line):
-			f.workers.run(f.acceptBatch(line))
+			s.workers.run(s.acceptBatch(line))
 		case err == nil:
-			f.workers.run(f.accept(line, f))
+			s.workers.run(s.accept(line, s))
 		case errors.As(err, &oversize):
-			f.reject(wire.Errorf(wire.CodeInvalidRequest, "%v", err), oversize.ID, oversize.Response, f)
+			s.reject(wire.Errorf(wire.CodeInvalidRequest, "%v", err), oversize.ID, oversize.Response, s)
 		default:
 			return err
 		}
 	}
 }
 
-func (f *stdioFront) accept(line []byte, out Sink) (finish func()) {
+func (s *stdioServer) accept(line []byte, out Sink) (finish func()) {
 	m, err := wire.ParseStrict(line)
 	if err == nil {
-		finish = f.session.Accept(context.Background(), m, out)
+		finish = s.session.Accept(context.Background(), m, out)
 		if finish != nil && m.Method == "subscriptions/listen" {
-			return f.workers.endless(finish)
+			return s.workers.endless(finish)
 		}
 		return finish
 	}
 	if notification := m.Method != "" && m.ID == nil && err.Code == wire.CodeInvalidParams; !notification {
-		f.reject(err, m.ID, m.Method == "" && wire.LooksLikeResponse(line), out)
+		s.reject(err, m.ID, m.Method == "" && wire.LooksLikeResponse(line), out)
 	}
 	return nil
 }
 
 // reject gives the error to whoever waits on the message: the client for a
 // request, and the session for a response, whose id is none of the client's.
-func (f *stdioFront) reject(err *wire.Error, id []byte, response bool, out Sink) {
-	if auditor, ok := f.session.(Auditor); ok {
+func (s *stdioServer) reject(err *wire.Error, id []byte, response bool, out Sink) {
+	if auditor, ok := s.session.(Auditor); ok {
 		auditor.Rejected(err)
 	}
 	if response {
-		f.session.Accept(context.Background(), err.Reply(id), out)
+		s.session.Accept(context.Background(), err.Reply(id), out)
 	} else {
 		_ = out.Send(err.Reply(id))
 	}

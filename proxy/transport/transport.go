@@ -57,8 +57,8 @@ var (
 // Host serves clients. The proxy is one.
 type Host interface {
 	// Open starts a session for the named client ("" if clients have no
-	// names). Messages that belong to no request go to standing.
-	Open(client string, standing Sink) Session
+	// names). Messages that belong to no request go to standalone.
+	Open(client string, standalone Sink) Session
 }
 
 // Session is one client's conversation. It is safe for concurrent use.

@@ -11,20 +11,20 @@ const maxIdleWorkers = 64
 // workers finishes requests on goroutines that it keeps, since their stacks
 // have already grown to the depth of the chain.
 type workers struct {
-	idle     chan func() // closing it sends them home
-	idling   atomic.Int32
-	running  atomic.Int32 // no WaitGroup, since requests may still come while they are waited for
-	standing atomic.Int32 // those of them that are endless
+	idle          chan func() // closing it sends them home
+	idling        atomic.Int32
+	running       atomic.Int32 // no WaitGroup, since requests may still come while they are waited for
+	subscriptions atomic.Int32 // those of them that are endless
 }
 
 // busy counts the running requests that will end by themselves.
-func (w *workers) busy() int32 { return w.running.Load() - w.standing.Load() }
+func (w *workers) busy() int32 { return w.running.Load() - w.subscriptions.Load() }
 
 // endless marks a request that lasts until it is cancelled.
 func (w *workers) endless(finish func()) func() {
 	return func() {
-		w.standing.Add(1)
-		defer w.standing.Add(-1)
+		w.subscriptions.Add(1)
+		defer w.subscriptions.Add(-1)
 		finish()
 	}
 }
@@ -45,7 +45,8 @@ func (w *workers) work(finish func()) {
 	for finish != nil {
 		finish()
 		w.running.Add(-1)
-		if finish = nil; w.idling.Add(1) <= maxIdleWorkers {
+		finish = nil
+		if w.idling.Add(1) <= maxIdleWorkers {
 			finish = <-w.idle
 		}
 		w.idling.Add(-1)

@@ -25,75 +25,77 @@ var (
 )
 
 // asked relays a server's request to the client whose call caused it.
-func (l *link) asked(m wire.Message, cause []byte) {
+func (c *conn) asked(m wire.Message, cause []byte) {
 	if m.Method == "ping" {
-		l.post(wire.Message{ID: m.ID, Result: []byte("{}")})
+		c.post(wire.Message{ID: m.ID, Result: []byte("{}")})
 		return
 	}
-	suspects, doubtful := l.suspects(cause), cause == nil
-	if clients := l.server.pool.deps.Clients; m.Method == methodRoots && len(suspects) == 0 && !clients.Shared() {
-		if l.server.wantsRoots.Store(true); clients.Sole() == nil {
-			l.post(l.server.lastRoots(m.ID))
+	candidates, doubtful := c.candidates(cause), cause == nil
+	if clients := c.server.pool.deps.Clients; m.Method == methodRoots && len(candidates) == 0 && !clients.Shared() {
+		c.server.wantsRoots.Store(true)
+		if clients.Sole() == nil {
+			c.post(c.server.lastRoots(m.ID))
 			return
 		}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
-	l.mu.Lock()
-	_, repeated := l.asks[string(m.ID)]
-	refused := repeated || len(l.asks) >= maxAsks || l.lost
+	c.mu.Lock()
+	_, repeated := c.asks[string(m.ID)]
+	refused := repeated || len(c.asks) >= maxAsks || c.lost
 	if !refused {
-		l.asks[string(m.ID)] = cancel
+		c.asks[string(m.ID)] = cancel
 	}
-	l.mu.Unlock()
+	c.mu.Unlock()
 	if refused {
 		cancel()
-		l.post(wire.Errorf(wire.CodeInvalidRequest, "the id is in use, or more than %d requests are open", maxAsks).Reply(m.ID))
+		c.post(wire.Errorf(wire.CodeInvalidRequest, "the id is in use, or more than %d requests are open", maxAsks).Reply(m.ID))
 		return
 	}
 	go func() {
 		defer cancel()
-		result, err := l.relay(ctx, m, suspects, doubtful)
+		result, err := c.relay(ctx, m, candidates, doubtful)
 		withdrawn := errors.Is(ctx.Err(), context.Canceled)
-		l.withdrawn(m.ID)
+		c.withdrawn(m.ID)
 		var refusal *wire.Error
 		switch {
 		case withdrawn:
 		case err == nil:
-			l.post(wire.Message{ID: m.ID, Result: result})
+			c.post(wire.Message{ID: m.ID, Result: result})
 		case errors.As(err, &refusal):
-			l.post(refusal.Reply(m.ID))
+			c.post(refusal.Reply(m.ID))
 		default:
-			l.post(wire.Errorf(wire.CodeInternal, "the client did not answer: %v", err).Reply(m.ID))
+			c.post(wire.Errorf(wire.CodeInternal, "the client did not answer: %v", err).Reply(m.ID))
 		}
 	}()
 }
 
-func (l *link) withdrawn(id []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if cancel := l.asks[string(id)]; cancel != nil {
-		delete(l.asks, string(id))
+func (c *conn) withdrawn(id []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if cancel := c.asks[string(id)]; cancel != nil {
+		delete(c.asks, string(id))
 		cancel()
 	}
 }
 
-// relay puts a server's request to the client that the suspects belong to.
+// relay puts a server's request to the client that the candidates belong to.
 // doubtful says that the transport did not name the call.
-func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, doubtful bool) (_ []byte, err error) {
-	if sole := l.server.pool.deps.Clients.Sole(); sole != nil {
-		defer l.stopClocks(suspects)()
-		return l.put(ctx, m, sole)
+func (c *conn) relay(ctx context.Context, m wire.Message, candidates []*pending, doubtful bool) (_ []byte, err error) {
+	if sole := c.server.pool.deps.Clients.Sole(); sole != nil {
+		defer c.stopClocks(candidates)()
+		return c.put(ctx, m, sole)
 	}
-	if suspects, err = l.narrow(ctx, suspects); err != nil {
+	candidates, err = c.narrow(ctx, candidates)
+	if err != nil {
 		return nil, err
 	}
-	if doubtful && l.abandonedByAnother(suspects[0].session) {
+	if doubtful && c.abandonedByAnother(candidates[0].session) {
 		return nil, errAmbiguous
 	}
-	defer l.stopClocks(suspects)()
-	for left := slices.Clone(suspects); ; { // any of them can carry the question, unless it ends first
-		p, done := l.carrier(left)
-		result, err := l.put(ctx, m, p.caller)
+	defer c.stopClocks(candidates)()
+	for left := slices.Clone(candidates); ; { // any of them can carry the question, unless it ends first
+		p, done := c.carrier(left)
+		result, err := c.put(ctx, m, p.caller)
 		done()
 		left = slices.DeleteFunc(left, func(other *pending) bool { return other == p })
 		if _, refused := errors.AsType[*wire.Error](err); err == nil || refused || ctx.Err() != nil || len(left) == 0 {
@@ -104,26 +106,26 @@ func (l *link) relay(ctx context.Context, m wire.Message, suspects []*pending, d
 
 // carrier picks the first of the calls that have carried the fewest questions.
 // A modern client answers one at a time for each call, and gives up after about ten.
-func (l *link) carrier(calls []*pending) (p *pending, done func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *conn) carrier(calls []*pending) (p *pending, done func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	p = slices.MinFunc(calls, func(a, b *pending) int { return cmp.Or(a.carrying-b.carrying, a.carried-b.carried) })
 	p.carrying++
 	return p, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		p.carrying--
 		p.carried++
 	}
 }
 
-func (l *link) put(ctx context.Context, m wire.Message, caller call.Caller) ([]byte, error) {
+func (c *conn) put(ctx context.Context, m wire.Message, caller call.Caller) ([]byte, error) {
 	if capability, _, _ := strings.Cut(m.Method, "/"); wire.Get(caller.Capabilities(), capability) == nil {
 		return nil, wire.Errorf(wire.CodeMethodNotFound, "the client does not support %s", m.Method)
 	}
-	results, err := l.server.ask(ctx, caller, call.Request{
+	results, err := c.server.ask(ctx, caller, call.Request{
 		Key: "request", Method: m.Method, Params: m.Params,
-		Progress: func(params []byte) { l.post(wire.Message{Method: "notifications/progress", Params: params}) },
+		Progress: func(params []byte) { c.post(wire.Message{Method: "notifications/progress", Params: params}) },
 	})
 	if err != nil {
 		return nil, err
@@ -153,28 +155,28 @@ type question struct {
 }
 
 // stopClocks keeps calls from timing out while their client is being asked.
-func (l *link) stopClocks(calls []*pending) (restart func()) {
+func (c *conn) stopClocks(calls []*pending) (restart func()) {
 	q := &question{calls: calls}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for _, p := range calls {
-		if l.pending[p.id] == p {
+		if c.pending[p.id] == p {
 			p.questions = append(slices.DeleteFunc(p.questions, func(q *question) bool { return q.over }), q)
 		}
 	}
 	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.restartClocks(q)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.restartClocks(q)
 	}
 }
 
 // restartClocks needs the lock.
-func (l *link) restartClocks(q *question) {
+func (c *conn) restartClocks(q *question) {
 	if !q.over {
 		q.over = true
 		for _, p := range q.calls {
-			l.extend(p, time.Now())
+			c.extend(p, time.Now())
 		}
 	}
 }

@@ -13,27 +13,27 @@ import (
 const maxRounds = 32
 
 // modernParams adds what a modern server wants with each request.
-func (l *link) modernParams(r Request) []byte {
-	meta, capabilities := wire.Get(r.Params, "_meta"), l.hello.Capabilities
+func (c *conn) modernParams(r Request) []byte {
+	meta, capabilities := wire.Get(r.Params, "_meta"), c.hello.Capabilities
 	if r.Caller != nil {
 		capabilities = r.Caller.Capabilities()
 	}
 	// A modern client says itself, with each request, whether it wants logs.
-	if level := l.server.interests.logLevel(); level != "" && r.Caller != nil && wire.Get(meta, wire.MetaVersion) == nil {
+	if level := c.server.interests.logLevel(); level != "" && r.Caller != nil && wire.Get(meta, wire.MetaVersion) == nil {
 		meta = wire.Set(meta, wire.MetaLogLevel, wire.Quote(level))
 	}
 	meta = wire.Set(meta, wire.MetaVersion, wire.Quote(wire.RevisionModern))
 	meta = wire.Set(meta, wire.MetaCapabilities, capabilities)
-	meta = wire.Set(meta, wire.MetaClient, l.server.pool.deps.Identity)
+	meta = wire.Set(meta, wire.MetaClient, c.server.pool.deps.Identity)
 	return wire.Set(r.Params, "_meta", meta)
 }
 
 // requestModern puts each of the server's input requests to the caller and
 // tries again, until there is a complete result.
-func (l *link) requestModern(ctx context.Context, r Request, token []byte) (wire.Message, error) {
-	r.Params = l.modernParams(r)
+func (c *conn) requestModern(ctx context.Context, r Request, token []byte) (wire.Message, error) {
+	r.Params = c.modernParams(r)
 	for round := range maxRounds {
-		response, err := l.send(ctx, r, token)
+		response, err := c.send(ctx, r, token)
 		if err != nil && round > 0 { // the call has begun, so it must not start over
 			err = errors.New(err.Error())
 		}
@@ -44,7 +44,8 @@ func (l *link) requestModern(ctx context.Context, r Request, token []byte) (wire
 			response.Result = completeResult(response.Result)
 			return response, nil
 		}
-		if r.Params, err = l.withInput(ctx, r, response.Result); err != nil {
+		r.Params, err = c.withInput(ctx, r, response.Result)
+		if err != nil {
 			return wire.Message{}, fmt.Errorf("it needs input that the client did not give: %w", err)
 		}
 	}
@@ -59,7 +60,7 @@ func completeResult(result []byte) []byte {
 }
 
 // withInput returns the params of the retry that an input_required result asks for.
-func (l *link) withInput(ctx context.Context, r Request, required []byte) ([]byte, error) {
+func (c *conn) withInput(ctx context.Context, r Request, required []byte) ([]byte, error) {
 	params := wire.Delete(wire.Delete(r.Params, "inputResponses"), "requestState")
 	if state := wire.Get(required, "requestState"); state != nil {
 		params = wire.Set(params, "requestState", state)
@@ -71,7 +72,7 @@ func (l *link) withInput(ctx context.Context, r Request, required []byte) ([]byt
 	if len(questions) == 0 {
 		return params, nil
 	}
-	answers, err := l.server.ask(ctx, r.Caller, questions...)
+	answers, err := c.server.ask(ctx, r.Caller, questions...)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,9 @@ import (
 	"spine/proxy/wire"
 )
 
-const offerBucket = "offers"
+const catalogBucket = "offers"
 
-// trust says how far a server's offer can stand in for the live one.
+// trust says how far a server's catalog can stand in for the live one.
 type trust int
 
 const (
@@ -23,14 +23,14 @@ const (
 	trustCurrent
 )
 
-// How long a list waits for a server's first offer, and for its first offer to
+// How long a list waits for a server's first catalog, and for its first catalog to
 // this kind of client.
 const (
 	firstStartWait  = 10 * time.Second
 	otherClientWait = 1500 * time.Millisecond
 )
 
-// cacheKeys names the offer made to this kind of client, then the last one
+// cacheKeys names the catalog made to this kind of client, then the last one
 // made to any: some servers list tools by what the client can do.
 func (s *Server) cacheKeys(hello *Hello) []string {
 	return []string{s.launch + "/" + digest(hello.Capabilities), s.launch}
@@ -40,26 +40,26 @@ func (s *Server) overdueKey() string { return s.launch + "/overdue" }
 
 func (s *Server) cache(value []byte, keys ...string) {
 	for _, key := range keys {
-		if err := s.pool.deps.Cache.Put(offerBucket, key, value); err != nil {
+		if err := s.pool.deps.Cache.Put(catalogBucket, key, value); err != nil {
 			slog.Warn("cannot cache the catalog", "server", s.Name, "error", err)
 		}
 	}
 }
 
-// recall publishes the offer from an earlier start, if there is one.
+// recall publishes the catalog from an earlier start, if there is one.
 func (s *Server) recall() {
 	for i, key := range s.cacheKeys(s.pool.hello.Load()) {
-		stored, _ := s.pool.deps.Cache.Get(offerBucket, key)
-		if offer := decodeOffer(stored); offer != nil {
+		stored, _ := s.pool.deps.Cache.Get(catalogBucket, key)
+		if catalog := decodeCatalog(stored); catalog != nil {
 			s.update(func() {
-				s.only, s.trust = offer.Only, []trust{trustCurrent, trustOtherClient}[i]
-				s.offer.Store(offer)
-				s.pool.deps.Offered(s, 0)
+				s.only, s.trust = catalog.Only, []trust{trustCurrent, trustOtherClient}[i]
+				s.catalog.Store(catalog)
+				s.pool.deps.CatalogChanged(s, 0)
 			})
 			return
 		}
 	}
-	if overdue, _ := s.pool.deps.Cache.Get(offerBucket, s.overdueKey()); overdue != nil {
+	if overdue, _ := s.pool.deps.Cache.Get(catalogBucket, s.overdueKey()); overdue != nil {
 		s.update(func() { s.trust = trustOverdue })
 	}
 }
@@ -70,11 +70,12 @@ func (s *Server) inDoubt() bool {
 	return s.trust != trustCurrent
 }
 
-// expectOffer sets until when the live offer may be waited for, as the server starts.
-func (s *Server) expectOffer() {
+// expectCatalog sets until when the live catalog may be waited for, as the server starts.
+func (s *Server) expectCatalog() {
 	s.update(func() {
 		lazy := s.settings.Load().Lazy
-		switch s.knownBy = time.Now(); {
+		s.knownBy = time.Now()
+		switch {
 		case s.trust < trustOtherClient, s.trust == trustCurrent && !lazy:
 			s.knownBy = s.knownBy.Add(firstStartWait)
 		case !lazy:
@@ -83,20 +84,20 @@ func (s *Server) expectOffer() {
 	})
 }
 
-// AwaitOffer waits, for a bounded time, until the offer is the server's own
+// AwaitCatalog waits, for a bounded time, until the catalog is the server's own
 // to this kind of client. A server that keeps it waiting in vain is not waited
 // for at later starts.
-func (s *Server) AwaitOffer(ctx context.Context) {
+func (s *Server) AwaitCatalog(ctx context.Context) {
 	came := s.awaitStarting(ctx, func() bool { return s.trust >= trustOverdue || s.err != nil })
-	if !came && ctx.Err() == nil && s.ctx.Err() == nil && s.Offer() == nil {
+	if !came && ctx.Err() == nil && s.ctx.Err() == nil && s.Catalog() == nil {
 		s.overdue.Do(func() { s.cache([]byte("true"), s.overdueKey()) })
 	}
 }
 
-// AwaitLiveOffer is AwaitOffer for what a cached offer lacks: the server may
+// AwaitLiveCatalog is AwaitCatalog for what a cached catalog lacks: the server may
 // have gained it since.
-func (s *Server) AwaitLiveOffer(ctx context.Context) {
-	s.AwaitOffer(ctx)
+func (s *Server) AwaitLiveCatalog(ctx context.Context) {
+	s.AwaitCatalog(ctx)
 	s.awaitStarting(ctx, func() bool { return s.attempts > 0 })
 }
 
@@ -109,8 +110,8 @@ func (s *Server) awaitStarting(ctx context.Context, condition func() bool) bool 
 	return s.await(ctx, condition)
 }
 
-// encode and decodeOffer leave the lists raw, since start-up waits for them.
-func (o *Offer) encode() []byte {
+// encode and decodeCatalog leave the lists raw, since start-up waits for them.
+func (o *Catalog) encode() []byte {
 	fields := [][]byte{wire.Quote(o.Revision), wire.Quote(string(o.Only)), wire.Quote(o.Instructions), o.Capabilities}
 	for _, list := range o.Lists {
 		items := list.Items
@@ -122,19 +123,20 @@ func (o *Offer) encode() []byte {
 	return wire.Array(fields...)
 }
 
-// decodeOffer returns nil for anything that encode did not write.
-func decodeOffer(stored []byte) *Offer {
+// decodeCatalog returns nil for anything that encode did not write.
+func decodeCatalog(stored []byte) *Catalog {
 	fields := slices.Collect(wire.Elements(stored))
 	if len(fields) != 4+3*int(listKinds) {
 		return nil
 	}
-	offer := &Offer{Revision: wire.Text(fields[0]), Only: era(wire.Text(fields[1])), Instructions: wire.Text(fields[2]), Capabilities: fields[3]}
-	for kind := range offer.Lists {
-		list, fields := &offer.Lists[kind], fields[4+3*kind:]
+	catalog := &Catalog{Revision: wire.Text(fields[0]), Only: era(wire.Text(fields[1])), Instructions: wire.Text(fields[2]), Capabilities: fields[3]}
+	for kind := range catalog.Lists {
+		list, fields := &catalog.Lists[kind], fields[4+3*kind:]
 		list.TTL, _ = strconv.ParseInt(string(fields[0]), 10, 64)
-		if list.Public = wire.IsTrue(fields[1]); wire.IsArray(fields[2]) {
+		list.Public = wire.IsTrue(fields[1])
+		if wire.IsArray(fields[2]) {
 			list.Items = fields[2]
 		}
 	}
-	return offer
+	return catalog
 }

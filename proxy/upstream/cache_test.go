@@ -20,7 +20,7 @@ func (c *countingCache) Put(_, key string, value []byte) error {
 	return nil
 }
 
-func TestAnOfferIsCachedOnlyWhenThatIsNews(t *testing.T) {
+func TestACatalogIsCachedOnlyWhenThatIsNews(t *testing.T) {
 	cache := &countingCache{values: map[string][]byte{}}
 	for i, start := range []struct {
 		capabilities, tools string
@@ -31,15 +31,15 @@ func TestAnOfferIsCachedOnlyWhenThatIsNews(t *testing.T) {
 		{`{"roots":{}}`, `[]`, 2},
 		{`{"roots":{}}`, `[{"name":"new"}]`, 2},
 	} {
-		pool, hello := NewPool(Deps{Cache: cache, Offered: func(*Server, Lists) {}}), &Hello{Capabilities: []byte(start.capabilities)}
+		pool, hello := NewPool(Deps{Cache: cache, CatalogChanged: func(*Server, Lists) {}}), &Hello{Capabilities: []byte(start.capabilities)}
 		pool.hello.Store(hello)
-		s, offer := newServer(pool, configs.DefaultServer(), "key", nil), newOffer("2025-11-25", nil)
-		offer.Lists[Tools].Items, cache.puts = []byte(start.tools), 0
+		s, catalog := newServer(pool, configs.DefaultServer(), "key", nil), newCatalog("2025-11-25", nil)
+		catalog.Lists[Tools].Items, cache.puts = []byte(start.tools), 0
 		s.recall()
 		for range 2 {
-			s.revise(hello, 0, func(published *Offer) { *published = *offer })
+			s.revise(hello, 0, func(published *Catalog) { *published = *catalog })
 		}
-		if cached := decodeOffer(cache.values[s.cacheKeys(hello)[0]]); cache.puts != start.puts || !reflect.DeepEqual(cached, offer) {
+		if cached := decodeCatalog(cache.values[s.cacheKeys(hello)[0]]); cache.puts != start.puts || !reflect.DeepEqual(cached, catalog) {
 			t.Errorf("start %d: %d writes left %+v", i, cache.puts, cached)
 		}
 	}

@@ -38,10 +38,10 @@ func (h *Hello) era() era {
 	return eraHandshake
 }
 
-// connect returns a link whose offer is published. It opens in the client's
+// connect returns a conn whose catalog is published. It opens in the client's
 // era, so that a server of both behaves as it would without spine, unless the
 // server is known to have only the other.
-func (s *Server) connect() (*link, error) {
+func (s *Server) connect() (*conn, error) {
 	limit := max(minConnectTimeout, s.timeout())
 	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, fmt.Errorf("it did not start within %v", limit))
 	defer cancel()
@@ -52,70 +52,71 @@ func (s *Server) connect() (*link, error) {
 	if first == "" {
 		first = hello.era()
 	}
-	l, err := s.attempt(ctx, hello, first)
+	c, err := s.attempt(ctx, hello, first)
 	if errors.Is(err, errLostOnProbe) { // some old servers exit on a method that they do not know
-		if l, err = s.attempt(ctx, hello, eraHandshake); err == nil {
+		c, err = s.attempt(ctx, hello, eraHandshake)
+		if err == nil {
 			s.remember(eraHandshake)
 		}
 	}
-	return l, err
+	return c, err
 }
 
 var errLostOnProbe = errors.New("it exited when asked for its revision")
 
-func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*link, error) {
-	l := newLink(s, hello)
-	conn, err := s.dial(l)
+func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*conn, error) {
+	c := newConn(s, hello)
+	dialed, err := s.dial(c)
 	if err != nil {
 		return nil, err
 	}
-	l.attach(conn)
-	offer, err := l.open(ctx, first)
+	c.attach(dialed)
+	catalog, err := c.open(ctx, first)
 	if err == nil {
-		s.interests.replay(ctx, l, offer)
-		err = s.load(ctx, l, offer)
+		s.interests.replay(ctx, c, catalog)
+		err = s.load(ctx, c, catalog)
 	}
 	if err != nil {
-		l.close(err)
+		c.close(err)
 		return nil, err
 	}
-	return l, nil
+	return c, nil
 }
 
-func (s *Server) dial(l *link) (transport.Conn, error) {
+func (s *Server) dial(c *conn) (transport.Conn, error) {
 	settings, err := s.settings.Load().Expanded()
 	if err != nil {
 		return nil, err
 	}
 	if settings.Transport != configs.TransportStdio {
-		return s.pool.deps.Dial(settings, s.pool.maxMessage, l)
+		return s.pool.deps.Dial(settings, s.pool.maxMessage, c)
 	}
 	if err := process.CheckCommand(settings.Command, s.pool.config.Load().Security.AllowedCommands); err != nil {
 		return nil, err
 	}
 	s.health.newRun()
 	spec := process.Spec{Command: settings.Command, Args: settings.Args, Env: settings.Env, Dir: settings.Cwd}
-	return transport.Spawn(spec, s.pool.maxMessage, l, s.heard)
+	return transport.Spawn(spec, s.pool.maxMessage, c, s.heard)
 }
 
-// open agrees on a revision, and returns the offer without its lists.
-func (l *link) open(ctx context.Context, first era) (*Offer, error) {
+// open agrees on a revision, and returns the catalog without its lists.
+func (c *conn) open(ctx context.Context, first era) (*Catalog, error) {
 	if first == eraModern {
-		return l.probe(ctx)
+		return c.probe(ctx)
 	}
-	offer, err := l.initialize(ctx)
-	if err == nil || l.ctx.Err() != nil || unreached(err) {
-		return offer, err
+	catalog, err := c.initialize(ctx)
+	if err == nil || c.ctx.Err() != nil || unreached(err) {
+		return catalog, err
 	}
-	offer, probeErr := l.discover(ctx)
+	catalog, probeErr := c.discover(ctx)
 	if errors.Is(probeErr, transport.ErrLoginNeeded) {
 		return nil, probeErr
 	}
 	if probeErr != nil {
 		return nil, err
 	}
-	offer.Only = eraModern
-	return l.agree(offer), nil
+	catalog.Only = eraModern
+	return c.agree(catalog), nil
 }
 
 func unreached(err error) bool {
@@ -124,45 +125,45 @@ func unreached(err error) bool {
 
 // probe opens with server/discover. Silence may mean an old server or a slow
 // start, so initialize follows while the probe stays open.
-func (l *link) probe(ctx context.Context) (*Offer, error) {
+func (c *conn) probe(ctx context.Context) (*Catalog, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var modern *Offer
+	var modern *Catalog
 	var probeErr error
 	probed := make(chan struct{})
 	go func() {
 		defer close(probed)
-		modern, probeErr = l.discover(ctx)
+		modern, probeErr = c.discover(ctx)
 	}()
 	if within(ctx, probePatience, probed) && probeErr == nil {
-		return l.agree(modern), nil
+		return c.agree(modern), nil
 	}
-	offer, err := l.initialize(ctx)
+	catalog, err := c.initialize(ctx)
 	if err == nil {
 		if !within(ctx, probeLag, probed) || probeErr != nil {
-			offer.Only = eraHandshake
+			catalog.Only = eraHandshake
 		}
-		return offer, nil
+		return catalog, nil
 	}
 	switch answered := within(ctx, probePatience, probed); {
 	case answered && probeErr == nil:
 		modern.Only = eraModern
-		return l.agree(modern), nil
+		return c.agree(modern), nil
 	case answered && errors.Is(probeErr, transport.ErrLoginNeeded):
 		return nil, probeErr
-	case l.ctx.Err() != nil:
+	case c.ctx.Err() != nil:
 		return nil, errLostOnProbe
 	}
 	return nil, err
 }
 
-func (l *link) initialize(ctx context.Context) (*Offer, error) {
+func (c *conn) initialize(ctx context.Context) (*Catalog, error) {
 	propose := func(revision string) ([]byte, error) {
-		return l.own(ctx, "", "initialize", wire.Marshal(wire.Object{
-			"protocolVersion": revision, "capabilities": wire.Raw(l.hello.Capabilities), "clientInfo": wire.Raw(l.server.pool.deps.Identity),
+		return c.own(ctx, "", "initialize", wire.Marshal(wire.Object{
+			"protocolVersion": revision, "capabilities": wire.Raw(c.hello.Capabilities), "clientInfo": wire.Raw(c.server.pool.deps.Identity),
 		}))
 	}
-	result, err := propose(min(l.hello.Revision, wire.RevisionHandshake))
+	result, err := propose(min(c.hello.Revision, wire.RevisionHandshake))
 	if other := supportedInstead(err); other != "" {
 		result, err = propose(other)
 	}
@@ -173,15 +174,15 @@ func (l *link) initialize(ctx context.Context) (*Offer, error) {
 	if revision == "" || revision >= wire.RevisionModern {
 		return nil, fmt.Errorf("it answered initialize with the revision %q, which has no handshake", revision)
 	}
-	offer := newOffer(revision, result)
-	if conn, ok := l.conn.(transport.Sessional); ok && !conn.HasSession() { // so it has no way to announce anything
+	catalog := newCatalog(revision, result)
+	if sessional, ok := c.transport.(transport.Sessional); ok && !sessional.HasSession() { // so it has no way to announce anything
 		for _, list := range []string{"tools", "prompts"} {
-			if offer.Has(list, "listChanged") {
-				offer.Capabilities = wire.Set(offer.Capabilities, list, []byte("{}"))
+			if catalog.Has(list, "listChanged") {
+				catalog.Capabilities = wire.Set(catalog.Capabilities, list, []byte("{}"))
 			}
 		}
 	}
-	return l.agree(offer), l.conn.Send(ctx, l.outgoing(wire.Message{Method: "notifications/initialized"}))
+	return c.agree(catalog), c.transport.Send(ctx, c.outgoing(wire.Message{Method: "notifications/initialized"}))
 }
 
 // supportedInstead returns the newest revision with a handshake that a refusal
@@ -197,8 +198,8 @@ func supportedInstead(err error) (newest string) {
 	return newest
 }
 
-func (l *link) discover(ctx context.Context) (*Offer, error) {
-	result, err := l.own(ctx, wire.RevisionModern, "server/discover", l.modernParams(Request{}))
+func (c *conn) discover(ctx context.Context) (*Catalog, error) {
+	result, err := c.own(ctx, wire.RevisionModern, "server/discover", c.modernParams(Request{}))
 	if err != nil {
 		return nil, err
 	}
@@ -206,35 +207,35 @@ func (l *link) discover(ctx context.Context) (*Offer, error) {
 	if !slices.ContainsFunc(versions, func(v []byte) bool { return wire.TextIs(v, wire.RevisionModern) }) {
 		return nil, fmt.Errorf("it does not speak revision %s", wire.RevisionModern)
 	}
-	offer := newOffer(wire.RevisionModern, result)
+	catalog := newCatalog(wire.RevisionModern, result)
 	if !slices.ContainsFunc(versions, func(v []byte) bool { return wire.Text(v) < wire.RevisionModern }) {
-		offer.Only = eraModern
+		catalog.Only = eraModern
 	}
-	return offer, nil
+	return catalog, nil
 }
 
 // own makes a request of the opening, which only ctx limits.
-func (l *link) own(ctx context.Context, revision, method string, params []byte) ([]byte, error) {
-	response, err := l.exchange(ctx, &pending{opening: true}, transport.Outgoing{Message: wire.Message{Method: method, Params: params}, Revision: revision})
+func (c *conn) own(ctx context.Context, revision, method string, params []byte) ([]byte, error) {
+	response, err := c.exchange(ctx, &pending{opening: true}, transport.Outgoing{Message: wire.Message{Method: method, Params: params}, Revision: revision})
 	if err == nil && response.Error != nil {
 		err = fmt.Errorf("it refused %s: %w", method, wire.ErrorOf(response.Error))
 	}
 	return response.Result, err
 }
 
-func (l *link) agree(offer *Offer) *Offer {
-	l.agreed.Store(offer)
-	return offer
+func (c *conn) agree(catalog *Catalog) *Catalog {
+	c.agreed.Store(catalog)
+	return catalog
 }
 
 // suits reports whether greeting the server as hello would change nothing.
-func (l *link) suits(hello *Hello) bool {
-	if hello == l.hello {
+func (c *conn) suits(hello *Hello) bool {
+	if hello == c.hello {
 		return true
 	}
-	if only := l.server.Offer().Only; only == "" && l.modern() != (hello.era() == eraModern) {
+	if only := c.server.Catalog().Only; only == "" && c.modern() != (hello.era() == eraModern) {
 		return false
 	}
-	return l.modern() || bytes.Equal(hello.Capabilities, l.hello.Capabilities) &&
-		min(hello.Revision, wire.RevisionHandshake) == min(l.hello.Revision, wire.RevisionHandshake)
+	return c.modern() || bytes.Equal(hello.Capabilities, c.hello.Capabilities) &&
+		min(hello.Revision, wire.RevisionHandshake) == min(c.hello.Revision, wire.RevisionHandshake)
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"spine/ipc"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -56,7 +56,7 @@ func (s *Server) observe(now time.Time, duration time.Duration) {
 	s.scheduleNews()
 	h.mu.Unlock()
 	if slow {
-		s.report(slog.LevelWarn, store.EventLatency, fmt.Sprintf("a call took %v, and latency.warn_seconds is %v", duration.Round(time.Millisecond), limit))
+		s.report(slog.LevelWarn, event.Latency, fmt.Sprintf("a call took %v, and latency.warn_seconds is %v", duration.Round(time.Millisecond), limit))
 	}
 }
 
@@ -118,9 +118,9 @@ func (h *health) explain(err error) error {
 
 // Status describes the server for people, with secrets masked.
 func (s *Server) Status() ipc.Server {
-	status := ipc.Server{Name: s.Name, Transport: s.settings.Load().Transport, Tools: s.Offer().count(Tools)}
-	if offer := s.Offer(); offer != nil {
-		status.Revision = offer.Revision
+	status := ipc.Server{Name: s.Name, Transport: s.settings.Load().Transport, Tools: s.Catalog().count(Tools)}
+	if catalog := s.Catalog(); catalog != nil {
+		status.Revision = catalog.Revision
 	}
 	s.mu.Lock()
 	status.State, status.Restarts, status.BreakerOpen = s.state, s.restarts, s.breakerOpen

@@ -51,47 +51,48 @@ func (i *interests) count(uri string, by int) int {
 	if i.resources == nil {
 		i.resources = map[string]int{}
 	}
-	if i.resources[uri] += by; i.resources[uri] <= 0 {
+	i.resources[uri] += by
+	if i.resources[uri] <= 0 {
 		delete(i.resources, uri)
 	}
 	return i.resources[uri]
 }
 
 // replay tells a new connection what the last one knew.
-func (i *interests) replay(ctx context.Context, l *link, offer *Offer) {
-	if l.modern() {
-		i.listen(ctx, l)
+func (i *interests) replay(ctx context.Context, c *conn, catalog *Catalog) {
+	if c.modern() {
+		i.listen(ctx, c)
 		return
 	}
-	if level := i.logLevel(); level != "" && offer.Has("logging") {
-		l.tell(ctx, "logging/setLevel", "level", level)
+	if level := i.logLevel(); level != "" && catalog.Has("logging") {
+		c.tell(ctx, "logging/setLevel", "level", level)
 	}
 	for _, uri := range i.uris() {
-		l.tell(ctx, "resources/subscribe", "uri", uri)
+		c.tell(ctx, "resources/subscribe", "uri", uri)
 	}
 }
 
 // tell makes a request whose failure only the log need hear of.
-func (l *link) tell(ctx context.Context, method, key, value string) {
+func (c *conn) tell(ctx context.Context, method, key, value string) {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	if _, err := l.request(ctx, Request{Method: method, Params: wire.Set(nil, key, wire.Quote(value))}); err != nil {
-		slog.Debug("server "+l.server.Name+": "+method+" failed", "error", err)
+	if _, err := c.request(ctx, Request{Method: method, Params: wire.Set(nil, key, wire.Quote(value))}); err != nil {
+		slog.Debug("server "+c.server.Name+": "+method+" failed", "error", err)
 	}
 }
 
 // listen opens a modern server's stream of notifications, in place of the last.
-func (i *interests) listen(ctx context.Context, l *link) {
-	offer, filter := l.agreed.Load(), wire.Object{}
+func (i *interests) listen(ctx context.Context, c *conn) {
+	catalog, filter := c.agreed.Load(), wire.Object{}
 	for _, capability := range []string{"tools", "prompts", "resources"} {
-		if offer.Has(capability, "listChanged") {
+		if catalog.Has(capability, "listChanged") {
 			filter[capability+"ListChanged"] = true
 		}
 	}
 	if uris := i.uris(); len(uris) > 0 {
 		filter["resourceSubscriptions"] = uris
 	}
-	listening, stop := context.WithCancel(l.ctx)
+	listening, stop := context.WithCancel(c.ctx)
 	settled, acknowledged := context.WithCancel(listening) // by the server's word, or by the end of the stream
 	i.mu.Lock()
 	stopLast := i.stopListen
@@ -105,7 +106,7 @@ func (i *interests) listen(ctx context.Context, l *link) {
 	}
 	go func() {
 		defer stop()
-		l.keepListening(listening, l.modernParams(Request{Params: wire.Marshal(wire.Object{"notifications": filter})}))
+		c.keepListening(listening, c.modernParams(Request{Params: wire.Marshal(wire.Object{"notifications": filter})}))
 	}()
 	within(ctx, acknowledgeTimeout, settled.Done())
 }
@@ -119,10 +120,10 @@ func (i *interests) acknowledge() {
 }
 
 // keepListening opens the stream again whenever it breaks, unless it is refused.
-func (l *link) keepListening(ctx context.Context, params []byte) {
+func (c *conn) keepListening(ctx context.Context, params []byte) {
 	for pause := time.Second; ctx.Err() == nil; pause = min(2*pause, maxBackoff) {
 		began := time.Now()
-		response, _ := l.exchange(ctx, &pending{endless: true}, l.outgoing(wire.Message{Method: "subscriptions/listen", Params: params}))
+		response, _ := c.exchange(ctx, &pending{endless: true}, c.outgoing(wire.Message{Method: "subscriptions/listen", Params: params}))
 		if response.Error != nil {
 			return
 		}
@@ -135,8 +136,8 @@ func (s *Server) SetLogLevel(ctx context.Context, level string) {
 	s.interests.mu.Lock()
 	s.interests.level = level
 	s.interests.mu.Unlock()
-	if l := s.link.Load(); l != nil && !l.modern() && s.Offer().Has("logging") {
-		l.tell(ctx, "logging/setLevel", "level", level)
+	if c := s.conn.Load(); c != nil && !c.modern() && s.Catalog().Has("logging") {
+		c.tell(ctx, "logging/setLevel", "level", level)
 	}
 }
 
@@ -149,12 +150,13 @@ func (s *Server) LowerLogLevel(ctx context.Context, level string) {
 
 // Subscribe adds a subscriber to a resource. A refusal is a *wire.Error.
 func (s *Server) Subscribe(ctx context.Context, uri string) error {
-	l, err := s.acquire(ctx)
+	c, err := s.acquire(ctx)
 	if err != nil {
 		return err
 	}
-	if s.interests.count(uri, 1); l.modern() {
-		s.interests.listen(ctx, l)
+	s.interests.count(uri, 1)
+	if c.modern() {
+		s.interests.listen(ctx, c)
 		return nil
 	}
 	response, err := s.Request(ctx, Request{Method: "resources/subscribe", Params: wire.Set(nil, "uri", wire.Quote(uri))})
@@ -169,11 +171,11 @@ func (s *Server) Subscribe(ctx context.Context, uri string) error {
 
 // Unsubscribe undoes one Subscribe.
 func (s *Server) Unsubscribe(ctx context.Context, uri string) {
-	switch left, l := s.interests.count(uri, -1), s.link.Load(); {
-	case left > 0 || l == nil:
-	case l.modern():
-		s.interests.listen(ctx, l)
+	switch left, c := s.interests.count(uri, -1), s.conn.Load(); {
+	case left > 0 || c == nil:
+	case c.modern():
+		s.interests.listen(ctx, c)
 	default:
-		l.tell(ctx, "resources/unsubscribe", "uri", uri)
+		c.tell(ctx, "resources/unsubscribe", "uri", uri)
 	}
 }

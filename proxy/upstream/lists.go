@@ -60,28 +60,29 @@ const (
 	freshWait = 500 * time.Millisecond
 )
 
-// load fetches the lists that names are made from, and publishes the offer.
+// load fetches the lists that names are made from, and publishes the catalog.
 // Resources may be many, and wait until a client asks.
-func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
+func (s *Server) load(ctx context.Context, c *conn, catalog *Catalog) error {
 	var lists [listKinds]List
 	var promptsLate bool
 	var toolsErr error
 	// A server may add tools once it knows its client, and say so meanwhile.
-	for round := 0; round == 0 || round < 3 && l.stale.Load()&uint32(Tools.Set()|Prompts.Set()) != 0; round++ {
-		l.stale.And(^uint32(Tools.Set() | Prompts.Set()))
-		if lists[Tools], toolsErr = l.fetch(ctx, Tools); toolsErr != nil {
-			if _, refused := errors.AsType[*wire.Error](toolsErr); !refused || !offer.Has("prompts") && !offer.Has("resources") {
+	for round := 0; round == 0 || round < 3 && c.stale.Load()&uint32(Tools.Set()|Prompts.Set()) != 0; round++ {
+		c.stale.And(^uint32(Tools.Set() | Prompts.Set()))
+		lists[Tools], toolsErr = c.fetch(ctx, Tools)
+		if toolsErr != nil {
+			if _, refused := errors.AsType[*wire.Error](toolsErr); !refused || !catalog.Has("prompts") && !catalog.Has("resources") {
 				return toolsErr
 			}
-			lists[Tools].Items = s.Offer().Items(Tools)
+			lists[Tools].Items = s.Catalog().Items(Tools)
 		}
-		lists[Prompts], promptsLate = s.firstPrompts(ctx, l)
+		lists[Prompts], promptsLate = s.firstPrompts(ctx, c)
 	}
-	s.revise(l.hello, 0, func(published *Offer) {
-		if offer.Has("resources") && s.trust != trustInherited {
+	s.revise(c.hello, 0, func(published *Catalog) {
+		if catalog.Has("resources") && s.trust != trustInherited {
 			lists[Resources], lists[Templates] = published.Lists[Resources], published.Lists[Templates]
 		}
-		*published = *offer
+		*published = *catalog
 		published.Lists, s.toolsErr = lists, toolsErr
 	})
 	if promptsLate {
@@ -89,18 +90,18 @@ func (s *Server) load(ctx context.Context, l *link, offer *Offer) error {
 	}
 	if toolsErr != nil {
 		slog.Warn("server "+s.Name+": its last tools stand, and the rest of it is served", "error", toolsErr)
-		go s.retryTools(l)
+		go s.retryTools(c)
 	}
 	return nil
 }
 
 // retryTools asks for a list of tools that was refused, until it comes. It does
 // not keep a lazy server from resting.
-func (s *Server) retryTools(l *link) {
-	for pause := firstBackoff; l.ctx.Err() == nil && (pause < maxBackoff || !s.settings.Load().Lazy); pause = min(2*pause, maxBackoff) {
-		within(l.ctx, pause, nil)
-		if list, err := l.fetch(l.ctx, Tools); err == nil {
-			s.revise(l.hello, 0, func(offer *Offer) { offer.Lists[Tools], s.toolsErr = list, nil })
+func (s *Server) retryTools(c *conn) {
+	for pause := firstBackoff; c.ctx.Err() == nil && (pause < maxBackoff || !s.settings.Load().Lazy); pause = min(2*pause, maxBackoff) {
+		within(c.ctx, pause, nil)
+		if list, err := c.fetch(c.ctx, Tools); err == nil {
+			s.revise(c.hello, 0, func(catalog *Catalog) { catalog.Lists[Tools], s.toolsErr = list, nil })
 			s.pool.deps.Changed()
 			return
 		}
@@ -109,15 +110,16 @@ func (s *Server) retryTools(l *link) {
 
 // firstPrompts waits only so long for the prompts, since calls wait for it.
 // Past that the last ones stand.
-func (s *Server) firstPrompts(ctx context.Context, l *link) (list List, late bool) {
+func (s *Server) firstPrompts(ctx context.Context, c *conn) (list List, late bool) {
 	ctx, cancel := context.WithTimeout(ctx, s.patience(Prompts))
 	defer cancel()
-	list, err := l.fetch(ctx, Prompts)
+	list, err := c.fetch(ctx, Prompts)
 	if err == nil {
 		return list, false
 	}
-	if late = ctx.Err() != nil; late && s.Offer() != nil {
-		return s.Offer().Lists[Prompts], true
+	late = ctx.Err() != nil
+	if late && s.Catalog() != nil {
+		return s.Catalog().Lists[Prompts], true
 	}
 	slog.Warn("server "+s.Name+": its prompts are left out", "error", err)
 	return List{Items: []byte("[]")}, late
@@ -125,22 +127,22 @@ func (s *Server) firstPrompts(ctx context.Context, l *link) (list List, late boo
 
 // patience is how long a list is waited for.
 func (s *Server) patience(kind ListKind) time.Duration {
-	if s.Offer().Items(kind) != nil {
+	if s.Catalog().Items(kind) != nil {
 		return freshWait
 	}
 	return listWait
 }
 
 // fetch reads every page of a list.
-func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
-	info, offer := kind.Info(), l.agreed.Load()
+func (c *conn) fetch(ctx context.Context, kind ListKind) (List, error) {
+	info, catalog := kind.Info(), c.agreed.Load()
 	list := List{TTL: math.MaxInt64, Public: true}
 	var pages [][]byte
 	params := []byte("{}")
 	seen, size := map[string]bool{}, 0
 	// Some servers have tools and do not declare them.
-	for offer.Has(info.Capability) || kind == Tools && !offer.Has("prompts") && !offer.Has("resources") {
-		response, err := l.request(ctx, Request{Method: info.Method, Params: params})
+	for catalog.Has(info.Capability) || kind == Tools && !catalog.Has("prompts") && !catalog.Has("resources") {
+		response, err := c.request(ctx, Request{Method: info.Method, Params: params})
 		if err != nil {
 			return List{}, fmt.Errorf("%s: %w", info.Method, err)
 		}
@@ -159,29 +161,30 @@ func (l *link) fetch(ctx context.Context, kind ListKind) (List, error) {
 		if wire.Text(cursor) == "" || seen[string(cursor)] {
 			break
 		}
-		if size += len(response.Result); len(seen) >= maxPages || size > l.server.pool.maxMessage() {
+		size += len(response.Result)
+		if len(seen) >= maxPages || size > c.server.pool.maxMessage() {
 			return List{}, fmt.Errorf("%s has more than %d pages, or is larger than security.max_message_size", info.Method, maxPages)
 		}
 		seen[string(cursor)], params = true, wire.Set(nil, "cursor", cursor)
 	}
-	if known := l.server.Offer().Items(kind); known != nil && len(pages) == 1 && bytes.Equal(pages[0], known) {
+	if known := c.server.Catalog().Items(kind); known != nil && len(pages) == 1 && bytes.Equal(pages[0], known) {
 		list.Items = known
 	} else {
-		list.Items = l.join(info, pages)
+		list.Items = c.join(info, pages)
 	}
 	return list, nil
 }
 
 // join makes one array of the pages of a list. An item that is not strict JSON
 // is left out, since a client would refuse the list of every server over it.
-func (l *link) join(info ListInfo, pages [][]byte) []byte {
+func (c *conn) join(info ListInfo, pages [][]byte) []byte {
 	var items [][]byte
 	for _, page := range pages {
 		for item := range wire.Elements(page) {
 			if compacted, ok := compact(item); ok {
 				items = append(items, compacted)
-			} else if l.server.health.worthLogging() {
-				slog.Warn("server "+l.server.Name+": left out an item of "+info.Method+" that is no valid JSON object", "name", wire.Text(wire.Get(item, "name")))
+			} else if c.server.health.worthLogging() {
+				slog.Warn("server "+c.server.Name+": left out an item of "+info.Method+" that is no valid JSON object", "name", wire.Text(wire.Get(item, "name")))
 			}
 		}
 	}
@@ -191,7 +194,7 @@ func (l *link) join(info ListInfo, pages [][]byte) []byte {
 // Refresh fetches a list, and waits a bounded time for it. A server that is not
 // running is left alone if the list is known.
 func (s *Server) Refresh(ctx context.Context, kind ListKind) {
-	if s.Offer().Items(kind) == nil || s.Running() {
+	if s.Catalog().Items(kind) == nil || s.Running() {
 		wait := s.patience(kind)
 		within(ctx, wait, s.fetchInBackground(kind, time.Now().Add(wait)))
 	}
@@ -215,58 +218,58 @@ func (s *Server) refetch(kind ListKind, deadline time.Time) {
 		s.fetching[kind] = nil
 	})
 	var list List
-	l, err := s.acquire(s.ctx)
+	c, err := s.acquire(s.ctx)
 	if err == nil {
-		list, err = l.fetch(s.ctx, kind)
+		list, err = c.fetch(s.ctx, kind)
 	}
 	if err != nil && s.ctx.Err() == nil {
 		slog.Warn("server "+s.Name+": its last list stands", "error", err)
 	}
-	if err == nil && s.revise(l.hello, 0, func(offer *Offer) { offer.Lists[kind] = list }) && time.Now().After(deadline) {
-		s.pool.deps.Offered(s, min(kind, Resources).Set())
+	if err == nil && s.revise(c.hello, 0, func(catalog *Catalog) { catalog.Lists[kind] = list }) && time.Now().After(deadline) {
+		s.pool.deps.CatalogChanged(s, min(kind, Resources).Set())
 	}
 }
 
 // announce notes the server's word that a list has changed. From here until
 // the list is fetched, Settle waits.
-func (l *link) announce(kind ListKind) {
-	l.server.update(func() {
-		l.stale.Or(uint32(kind.Set()))
-		l.server.refreshing = l.server.link.Load() == l
+func (c *conn) announce(kind ListKind) {
+	c.server.update(func() {
+		c.stale.Or(uint32(kind.Set()))
+		c.server.refreshing = c.server.conn.Load() == c
 	})
 	select {
-	case l.announced <- struct{}{}:
+	case c.announced <- struct{}{}:
 	default:
 	}
 }
 
-// keepFresh fetches the lists that the server announces, while l lasts.
-func (s *Server) keepFresh(l *link) {
+// keepFresh fetches the lists that the server announces, while c lasts.
+func (s *Server) keepFresh(c *conn) {
 	defer s.update(func() { s.refreshing = false })
 	for {
 		select {
-		case <-l.announced:
-		case <-l.ctx.Done():
+		case <-c.announced:
+		case <-c.ctx.Done():
 			return
 		}
-		stale := Lists(l.stale.Swap(0))
+		stale := Lists(c.stale.Swap(0))
 		fetched := map[ListKind]List{}
 		for _, kind := range []ListKind{Tools, Prompts} {
 			if !stale.Has(kind) {
 				continue
 			}
-			if list, err := l.fetch(l.ctx, kind); err == nil {
+			if list, err := c.fetch(c.ctx, kind); err == nil {
 				fetched[kind] = list
-			} else if l.ctx.Err() == nil {
+			} else if c.ctx.Err() == nil {
 				slog.Warn("server "+s.Name+": cannot list again", "error", err)
 			}
 		}
-		s.revise(l.hello, stale, func(offer *Offer) {
+		s.revise(c.hello, stale, func(catalog *Catalog) {
 			for kind, list := range fetched {
-				offer.Lists[kind] = list
+				catalog.Lists[kind] = list
 			}
 		})
-		s.update(func() { s.refreshing = l.stale.Load() != 0 })
+		s.update(func() { s.refreshing = c.stale.Load() != 0 })
 		time.Sleep(refreshPause)
 	}
 }

@@ -20,22 +20,22 @@ import (
 // aftermath is how long after its end a call may still be the cause of a message.
 const aftermath = 30 * time.Second
 
-// suspects returns the open calls that may have caused a message, newest
+// candidates returns the open calls that may have caused a message, newest
 // first. Only Streamable HTTP can name the one.
-func (l *link) suspects(cause []byte) (suspects []*pending) {
+func (c *conn) candidates(cause []byte) (candidates []*pending) {
 	if cause != nil {
-		l.withPending(cause, func(p *pending) { suspects = append(suspects, p) })
-		return slices.DeleteFunc(suspects, func(p *pending) bool { return p.caller == nil })
+		c.withPending(cause, func(p *pending) { candidates = append(candidates, p) })
+		return slices.DeleteFunc(candidates, func(p *pending) bool { return p.caller == nil })
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, p := range l.pending {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.pending {
 		if p.caller != nil {
-			suspects = append(suspects, p)
+			candidates = append(candidates, p)
 		}
 	}
-	slices.SortFunc(suspects, func(a, b *pending) int { return cmp.Compare(b.id, a.id) })
-	return suspects
+	slices.SortFunc(candidates, func(a, b *pending) int { return cmp.Compare(b.id, a.id) })
+	return candidates
 }
 
 func sessions(calls []*pending) int {
@@ -46,45 +46,46 @@ func sessions(calls []*pending) int {
 	return len(distinct)
 }
 
-// narrow waits until the suspects that are left belong to one session: a call
+// narrow waits until the candidates that are left belong to one session: a call
 // that has been answered was not waiting for this question. It never guesses,
 // because a wrong guess shows one client's data to another.
-func (l *link) narrow(ctx context.Context, suspects []*pending) ([]*pending, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.unplaced++
-	defer func() { l.unplaced-- }()
+func (c *conn) narrow(ctx context.Context, candidates []*pending) ([]*pending, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unplaced++
+	defer func() { c.unplaced-- }()
 	for {
 		// A call that was given up may well be the one that asked.
-		abandoned := slices.ContainsFunc(suspects, func(p *pending) bool { return p.err != nil })
-		suspects = slices.DeleteFunc(suspects, func(p *pending) bool { return p.response.IsResponse() })
-		switch count := sessions(suspects); {
+		abandoned := slices.ContainsFunc(candidates, func(p *pending) bool { return p.err != nil })
+		candidates = slices.DeleteFunc(candidates, func(p *pending) bool { return p.response.IsResponse() })
+		switch count := sessions(candidates); {
 		case count == 0:
 			return nil, errNobodyToAsk
 		case count == 1:
-			if len(suspects) == 1 && l.server.onStdio() && l.server.pool.deps.Clients.Shared() {
-				l.server.turns.learn(suspects)
+			if len(candidates) == 1 && c.server.onStdio() && c.server.pool.deps.Clients.Shared() {
+				c.server.serializer.learn(candidates)
 			}
-			return suspects, nil
-		case abandoned || l.unplaced >= len(suspects): // all may be waiting for answers
-			l.server.turns.learn(suspects)
+			return candidates, nil
+		case abandoned || c.unplaced >= len(candidates): // all may be waiting for answers
+			c.server.serializer.learn(candidates)
 			return nil, errAmbiguous
 		}
-		finished := l.nextFinish()
-		l.mu.Unlock()
+		finished := c.nextFinish()
+		c.mu.Unlock()
 		select {
 		case <-finished:
 		case <-ctx.Done():
 		}
-		if l.mu.Lock(); ctx.Err() != nil {
+		c.mu.Lock()
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
 }
 
-// turns runs the tools that are known to ask questions one at a time, on a
+// serializer runs the tools that are known to ask questions one at a time, on a
 // shared server that cannot say which call a question belongs to.
-type turns struct {
+type serializer struct {
 	any   atomic.Bool
 	tools sync.Map
 	turn  chan struct{} // full while one of them runs
@@ -92,7 +93,7 @@ type turns struct {
 
 func nameIn(params []byte) string { return wire.Text(wire.Get(params, "name")) }
 
-func (t *turns) learn(calls []*pending) {
+func (t *serializer) learn(calls []*pending) {
 	for _, p := range calls {
 		if name := nameIn(p.params); name != "" {
 			t.tools.Store(name, true)
@@ -102,7 +103,7 @@ func (t *turns) learn(calls []*pending) {
 }
 
 // needed reports whether a call with these params must take its turn.
-func (t *turns) needed(params []byte) bool {
+func (t *serializer) needed(params []byte) bool {
 	if !t.any.Load() {
 		return false
 	}
@@ -110,7 +111,7 @@ func (t *turns) needed(params []byte) bool {
 	return asks
 }
 
-func (t *turns) take(ctx context.Context, caller call.Caller, limit time.Duration) error {
+func (t *serializer) take(ctx context.Context, caller call.Caller, limit time.Duration) error {
 	if ordered, ok := caller.(call.Ordered); ok {
 		ordered.PassTurn()
 	}
@@ -124,42 +125,43 @@ func (t *turns) take(ctx context.Context, caller call.Caller, limit time.Duratio
 	}
 }
 
-func (t *turns) release() { <-t.turn }
+func (t *serializer) release() { <-t.turn }
 
-// departures remembers the calls that have ended lately.
-type departures struct {
+// recentCalls remembers the calls that have ended lately.
+type recentCalls struct {
 	last      *call.Session
 	lastAt    time.Time
 	otherAt   time.Time // of the latest session before last
-	abandoned map[int64]departure
+	abandoned map[int64]abandonedCall
 }
 
-type departure struct {
+type abandonedCall struct {
 	session *call.Session
 	at      time.Time
 }
 
-func (d *departures) note(p *pending) {
+func (d *recentCalls) note(p *pending) {
 	now := p.ended
 	if p.session != d.last {
 		d.last, d.otherAt = p.session, d.lastAt
 	}
-	if d.lastAt = now; p.err == nil {
+	d.lastAt = now
+	if p.err == nil {
 		return
 	}
 	if d.abandoned == nil {
-		d.abandoned = map[int64]departure{}
+		d.abandoned = map[int64]abandonedCall{}
 	}
-	maps.DeleteFunc(d.abandoned, func(_ int64, old departure) bool { return now.Sub(old.at) > aftermath })
-	d.abandoned[p.id] = departure{p.session, now}
+	maps.DeleteFunc(d.abandoned, func(_ int64, old abandonedCall) bool { return now.Sub(old.at) > aftermath })
+	d.abandoned[p.id] = abandonedCall{p.session, now}
 }
 
 // abandonedByAnother reports whether the server may still be working on a call
 // that another session has given up.
-func (l *link) abandonedByAnother(s *call.Session) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, d := range l.departed.abandoned {
+func (c *conn) abandonedByAnother(s *call.Session) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, d := range c.recent.abandoned {
 		if d.session != s && time.Since(d.at) < aftermath {
 			return true
 		}
@@ -169,20 +171,20 @@ func (l *link) abandonedByAnother(s *call.Session) bool {
 
 // addressee returns the call that a notification is for, or nil if that cannot
 // be told: it may also be the last word of another session's call that ran beside it.
-func (l *link) addressee(cause []byte) *pending {
-	suspects := l.suspects(cause)
-	if sessions(suspects) != 1 {
+func (c *conn) addressee(cause []byte) *pending {
+	candidates := c.candidates(cause)
+	if sessions(candidates) != 1 {
 		return nil
 	}
-	newest := suspects[0]
-	l.mu.Lock()
-	otherAt := l.departed.lastAt
-	if l.departed.last == newest.session {
-		otherAt = l.departed.otherAt
+	newest := candidates[0]
+	c.mu.Lock()
+	otherAt := c.recent.lastAt
+	if c.recent.last == newest.session {
+		otherAt = c.recent.otherAt
 	}
-	l.mu.Unlock()
-	overlapped := otherAt.After(suspects[len(suspects)-1].began) && time.Since(otherAt) < aftermath
-	if cause == nil && (overlapped || l.abandonedByAnother(newest.session)) {
+	c.mu.Unlock()
+	overlapped := otherAt.After(candidates[len(candidates)-1].began) && time.Since(otherAt) < aftermath
+	if cause == nil && (overlapped || c.abandonedByAnother(newest.session)) {
 		return nil
 	}
 	return newest

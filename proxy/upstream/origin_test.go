@@ -17,19 +17,19 @@ type sharedClients struct{ Clients }
 func (sharedClients) Shared() bool      { return true }
 func (sharedClients) Sole() call.Caller { return nil }
 
-// sharedLink is a link to a server on stdio that several sessions use.
-type sharedLink struct{ *link }
+// sharedConn is a conn to a server on stdio that several sessions use.
+type sharedConn struct{ *conn }
 
 var askParams = []byte(`{"name":"ask"}`)
 
-func newSharedLink(t *testing.T) sharedLink {
+func newSharedConn(t *testing.T) sharedConn {
 	settings := configs.DefaultServer()
 	settings.Command = "server"
 	s := newServer(NewPool(Deps{Clients: sharedClients{}}), settings, "", nil)
 	s.configure(settings)
-	l := newLink(s, nil)
-	t.Cleanup(func() { l.sweeper.Stop() })
-	return sharedLink{l}
+	c := newConn(s, nil)
+	t.Cleanup(func() { c.sweeper.Stop() })
+	return sharedConn{c}
 }
 
 // tick waits until the clock has moved, so that events have an order.
@@ -38,43 +38,44 @@ func tick() {
 	}
 }
 
-func (l sharedLink) begin(s *call.Session) *pending {
+func (c sharedConn) begin(s *call.Session) *pending {
 	defer tick()
 	p := &pending{session: s, caller: struct{ call.Caller }{}, params: askParams}
-	_, _ = l.register(p)
+	_, _ = c.register(p)
 	return p
 }
 
-func (l sharedLink) answer(p *pending) {
+func (c sharedConn) answer(p *pending) {
 	defer tick()
-	l.answered(wire.Message{ID: wire.Marshal(p.id), Result: []byte("{}")})
+	c.answered(wire.Message{ID: wire.Marshal(p.id), Result: []byte("{}")})
 }
 
 func TestALogLineGoesOnlyWhereItMustBelong(t *testing.T) {
-	l, a, b := newSharedLink(t), &call.Session{}, &call.Session{}
-	l.answer(l.begin(a))
-	long := l.begin(b)
-	if l.addressee(nil) != long {
+	c, a, b := newSharedConn(t), &call.Session{}, &call.Session{}
+	c.answer(c.begin(a))
+	long := c.begin(b)
+	if c.addressee(nil) != long {
 		t.Error("the only open call does not get it")
 	}
-	short := l.begin(a)
-	if l.addressee(nil) != nil {
+	short := c.begin(a)
+	if c.addressee(nil) != nil {
 		t.Error("it was placed while two sessions wait")
 	}
-	if l.addressee(wire.Marshal(short.id)) != short {
+	if c.addressee(wire.Marshal(short.id)) != short {
 		t.Error("the call that the transport names does not get it")
 	}
-	if l.answer(short); l.addressee(nil) != nil {
+	c.answer(short)
+	if c.addressee(nil) != nil {
 		t.Error("the last word of one session's call went to another")
 	}
 }
 
 func TestACallWaitsForItsTurnNoLongerThanItsTimeout(t *testing.T) {
-	turns := &newSharedLink(t).server.turns
-	if err := turns.take(t.Context(), nil, time.Hour); err != nil {
+	serializer := &newSharedConn(t).server.serializer
+	if err := serializer.take(t.Context(), nil, time.Hour); err != nil {
 		t.Fatal(err)
 	}
-	if err := turns.take(t.Context(), nil, time.Millisecond); err == nil || !strings.Contains(err.Error(), "did not run") {
+	if err := serializer.take(t.Context(), nil, time.Millisecond); err == nil || !strings.Contains(err.Error(), "did not run") {
 		t.Errorf("behind a call that holds the turn: %v", err)
 	}
 }
@@ -93,29 +94,30 @@ func (a answering) Ask(context.Context, ...call.Request) ([][]byte, error) {
 }
 
 func TestAQuestionPassesOverACallThatHasJustEnded(t *testing.T) {
-	l, session := newSharedLink(t), &call.Session{}
-	l.begin(session).caller = answering{answer: "yes"}
-	l.begin(session).caller = answering{err: errors.New("the call is over")}
-	if answer, err := l.relay(t.Context(), wire.Message{Method: "elicitation/create"}, l.suspects(nil), true); string(answer) != "yes" {
+	c, session := newSharedConn(t), &call.Session{}
+	c.begin(session).caller = answering{answer: "yes"}
+	c.begin(session).caller = answering{err: errors.New("the call is over")}
+	if answer, err := c.relay(t.Context(), wire.Message{Method: "elicitation/create"}, c.candidates(nil), true); string(answer) != "yes" {
 		t.Errorf("got %s, %v", answer, err)
 	}
 }
 
 func TestAQuestionGoesOnlyWhereItMustBelong(t *testing.T) {
-	l, a, b := newSharedLink(t), &call.Session{}, &call.Session{}
-	asking, other := l.begin(a), l.begin(b)
-	suspects := l.suspects(nil)
-	l.answer(other)
-	if left, err := l.narrow(t.Context(), suspects); err != nil || len(left) != 1 || left[0] != asking || !l.server.turns.needed(askParams) {
+	c, a, b := newSharedConn(t), &call.Session{}, &call.Session{}
+	asking, other := c.begin(a), c.begin(b)
+	candidates := c.candidates(nil)
+	c.answer(other)
+	if left, err := c.narrow(t.Context(), candidates); err != nil || len(left) != 1 || left[0] != asking || !c.server.serializer.needed(askParams) {
 		t.Errorf("once the other call has ended: %v, %v", left, err)
 	}
 
-	givenUp := l.begin(b)
-	l.fail(givenUp, context.Canceled)
-	if _, err := l.relay(t.Context(), wire.Message{Method: "elicitation/create"}, l.suspects(nil), true); !errors.Is(err, errAmbiguous) {
+	givenUp := c.begin(b)
+	c.fail(givenUp, context.Canceled)
+	if _, err := c.relay(t.Context(), wire.Message{Method: "elicitation/create"}, c.candidates(nil), true); !errors.Is(err, errAmbiguous) {
 		t.Errorf("after another session gave up a call: %v", err)
 	}
-	if l.answer(givenUp); l.abandonedByAnother(a) {
+	c.answer(givenUp)
+	if c.abandonedByAnother(a) {
 		t.Error("a late reply does not end the doubt")
 	}
 }

@@ -25,15 +25,15 @@ type Deps struct {
 	Mask     func(string) string
 	// Dial connects to a remote server, whose variables are expanded.
 	Dial func(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error)
-	// Offered is called when what a server offers has changed, before any call
-	// can reach the new offer. announced holds the lists that the server
+	// CatalogChanged is called when what a server offers has changed, before any call
+	// can reach the new catalog. announced holds the lists that the server
 	// itself said had changed.
-	Offered func(server *Server, announced Lists)
+	CatalogChanged func(server *Server, announced Lists)
 	// Changed is called when a server's Status has changed.
 	Changed func()
 }
 
-// Cache keeps offers between starts.
+// Cache keeps catalogs between starts.
 type Cache interface {
 	Get(bucket, key string) ([]byte, error)
 	Put(bucket, key string, value []byte) error
@@ -163,7 +163,7 @@ func (p *Pool) advance() {
 		s.recalled.Do(s.recall)
 		if p.starting {
 			s.started.Do(func() {
-				s.expectOffer()
+				s.expectCatalog()
 				p.running.Go(s.supervise)
 			})
 		}
@@ -173,11 +173,11 @@ func (p *Pool) advance() {
 // refreshWait is how long Settle waits for the lists that servers have announced.
 const refreshWait = 2 * time.Second
 
-// Settle waits, for a bounded time, until each server's offer is current. That
-// takes no time for a server whose offer is known from an earlier start.
+// Settle waits, for a bounded time, until each server's catalog is current. That
+// takes no time for a server whose catalog is known from an earlier start.
 func (p *Pool) Settle(ctx context.Context) {
 	for _, s := range p.Servers() {
-		s.AwaitOffer(ctx)
+		s.AwaitCatalog(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, refreshWait)
 	defer cancel()

@@ -29,14 +29,14 @@ type Server struct {
 	launch      string // differs when a change of the config needs a new process
 	predecessor *Server
 	settings    atomic.Pointer[configs.Server]
-	offer       atomic.Pointer[Offer]
-	link        atomic.Pointer[link] // nil unless ready
+	catalog     atomic.Pointer[Catalog]
+	conn        atomic.Pointer[conn] // nil unless ready
 	failures    atomic.Int64         // since it last answered
 	asks        atomic.Int64
 	wantsRoots  atomic.Bool // it has asked outside any call, and has no answer
 	health      health
 	interests   interests
-	turns       turns
+	serializer  serializer
 
 	recalled, started, overdue sync.Once
 
@@ -56,8 +56,8 @@ type Server struct {
 	restartNow  bool
 	breakerOpen bool
 	nextTrial   time.Time
-	knownBy     time.Time                // until when a first offer is waited for
-	trust       trust                    // in the offer
+	knownBy     time.Time                // until when a first catalog is waited for
+	trust       trust                    // in the catalog
 	fetching    [listKinds]chan struct{} // closed when a Refresh ends
 	refreshing  bool
 	roots       []string
@@ -68,13 +68,13 @@ func newServer(pool *Pool, settings configs.Server, launch string, predecessor *
 	s := &Server{
 		Name: settings.Name, pool: pool, launch: launch, predecessor: predecessor, state: ipc.ServerStarting,
 		poked: make(chan struct{}, 1), stopped: make(chan struct{}), changed: make(chan struct{}),
-		knownBy: time.Now().Add(firstStartWait), turns: turns{turn: make(chan struct{}, 1)},
+		knownBy: time.Now().Add(firstStartWait), serializer: serializer{turn: make(chan struct{}, 1)},
 	}
 	s.ctx, s.retire = context.WithCancel(pool.ctx)
 	if predecessor != nil {
 		s.interests.inherit(&predecessor.interests)
-		if known := predecessor.Offer(); known != nil {
-			s.offer.Store(known)
+		if known := predecessor.Catalog(); known != nil {
+			s.catalog.Store(known)
 			s.trust = trustInherited
 		}
 	}
@@ -111,12 +111,12 @@ func (s *Server) Restart() {
 // greetAgain ends a connection that would have gone otherwise under hello.
 func (s *Server) greetAgain(hello *Hello) {
 	s.update(func() {
-		if l := s.link.Load(); l != nil && !l.suits(hello) {
-			l.end(errRestart)
+		if c := s.conn.Load(); c != nil && !c.suits(hello) {
+			c.end(errRestart)
 			s.trust, s.knownBy = trustOtherClient, time.Now().Add(firstStartWait)
 		}
 	})
-	if s.link.Load() == nil {
+	if s.conn.Load() == nil {
 		s.recall()
 	}
 }
@@ -163,13 +163,13 @@ func within(ctx context.Context, limit time.Duration, done <-chan struct{}) bool
 func (s *Server) awaitsFirstLogin() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state == ipc.ServerLogin && s.Offer() == nil
+	return s.state == ipc.ServerLogin && s.Catalog() == nil
 }
 
 // Running reports whether the server is connected.
 func (s *Server) Running() bool {
-	l := s.link.Load()
-	return l != nil && l.ctx.Err() == nil
+	c := s.conn.Load()
+	return c != nil && c.ctx.Err() == nil
 }
 
 // Ready waits until the server can take a request, and starts it if it is lazy.
@@ -178,9 +178,9 @@ func (s *Server) Ready(ctx context.Context) error {
 	return err
 }
 
-func (s *Server) acquire(ctx context.Context) (*link, error) {
-	if l := s.link.Load(); l != nil && l.ctx.Err() == nil {
-		return l, nil
+func (s *Server) acquire(ctx context.Context) (*conn, error) {
+	if c := s.conn.Load(); c != nil && c.ctx.Err() == nil {
+		return c, nil
 	}
 	lastAttempt, err := s.admit()
 	if err != nil {
@@ -188,12 +188,13 @@ func (s *Server) acquire(ctx context.Context) (*link, error) {
 	}
 	waiting, cancel := context.WithTimeout(ctx, s.timeout())
 	defer cancel()
-	var l *link
+	var c *conn
 	ended := s.await(waiting, func() bool {
-		if l = s.link.Load(); l != nil && l.ctx.Err() == nil {
+		c = s.conn.Load()
+		if c != nil && c.ctx.Err() == nil {
 			return true
 		}
-		l, err = nil, s.err
+		c, err = nil, s.err
 		if s.state == ipc.ServerIdle && !s.demanded {
 			s.demanded = true
 			s.poke()
@@ -201,8 +202,8 @@ func (s *Server) acquire(ctx context.Context) (*link, error) {
 		return s.attempts >= lastAttempt && err != nil && s.state != ipc.ServerReady && s.state != ipc.ServerIdle
 	})
 	switch {
-	case l != nil:
-		return l, nil
+	case c != nil:
+		return c, nil
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case s.ctx.Err() != nil:
@@ -248,11 +249,11 @@ type Request struct {
 // sent again only when it certainly did not run.
 func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 	for retries := 0; ; retries++ {
-		l, err := s.acquire(ctx)
+		c, err := s.acquire(ctx)
 		if err != nil {
 			return wire.Message{}, err
 		}
-		response, err := l.request(ctx, r)
+		response, err := c.request(ctx, r)
 		if err == nil {
 			return response, nil
 		}
@@ -261,7 +262,8 @@ func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 			return response, err
 		}
 		// An expired session is routine, and worth one retry in any case.
-		if l.end(err); errors.Is(err, transport.ErrLoginNeeded) || retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
+		c.end(err)
+		if errors.Is(err, transport.ErrLoginNeeded) || retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
 			return response, err
 		}
 	}
@@ -270,7 +272,7 @@ func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 // Notify passes a client's notification to the server, if it is running and
 // its revision has such notifications.
 func (s *Server) Notify(m wire.Message) {
-	if l := s.link.Load(); l != nil && !l.modern() {
-		l.post(m)
+	if c := s.conn.Load(); c != nil && !c.modern() {
+		c.post(m)
 	}
 }

@@ -6,14 +6,14 @@ import (
 
 	"spine/configs"
 	"spine/proxy/transport"
-	"spine/store"
+	"spine/store/event"
 )
 
 func TestAnOpenBreakerLetsACallTryAnAddressThatWasUnreachable(t *testing.T) {
 	for cause, tried := range map[error]bool{transport.ErrUnreachable: true, errors.New("it has stopped answering"): false} {
 		settings := configs.DefaultServer()
 		settings.URL, settings.BreakerThreshold = "http://127.0.0.1/mcp", 1
-		s := newServer(NewPool(Deps{Record: func(store.Event) {}, Changed: func() {}}), settings, "", nil)
+		s := newServer(NewPool(Deps{Record: func(event.Event) {}, Changed: func() {}}), settings, "", nil)
 		s.configure(settings)
 		s.down(cause, false)
 		if _, err := s.admit(); !s.breakerOpen || s.nextTrial.IsZero() || tried != (err == nil) {

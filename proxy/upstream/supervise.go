@@ -9,7 +9,7 @@ import (
 
 	"spine/ipc"
 	"spine/proxy/transport"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -31,13 +31,13 @@ func (s *Server) supervise() {
 	defer close(s.stopped)
 	s.succeed()
 	for pause := time.Duration(0); s.awaitTurn(pause); {
-		l, err := s.connect()
+		c, err := s.connect()
 		if err == nil {
-			err = s.serve(l)
+			err = s.serve(c)
 		}
-		pause = s.down(err, l != nil)
-		if l != nil {
-			s.disconnect(l, err)
+		pause = s.down(err, c != nil)
+		if c != nil {
+			s.disconnect(c, err)
 		}
 	}
 }
@@ -52,16 +52,18 @@ func (s *Server) succeed() {
 }
 
 // awaitTurn waits for the next attempt: the end of the pause or, for a lazy
-// server with a known offer, its next use. A demand cuts either short.
+// server with a known catalog, its next use. A demand cuts either short.
 func (s *Server) awaitTurn(pause time.Duration) bool {
 	for paused := time.After(pause); s.ctx.Err() == nil; {
 		var due, resting bool
 		s.update(func() {
-			wanted := !s.settings.Load().Lazy || s.Offer() == nil || s.trust == trustInherited
-			if due = s.demanded || paused == nil && wanted; due && (s.state == ipc.ServerIdle || s.err == nil) {
+			wanted := !s.settings.Load().Lazy || s.Catalog() == nil || s.trust == trustInherited
+			due = s.demanded || paused == nil && wanted
+			if due && (s.state == ipc.ServerIdle || s.err == nil) {
 				s.state = ipc.ServerStarting
 			}
-			if resting = !due && paused == nil && s.state != ipc.ServerIdle && s.state != ipc.ServerLogin; resting {
+			resting = !due && paused == nil && s.state != ipc.ServerIdle && s.state != ipc.ServerLogin
+			if resting {
 				s.state = ipc.ServerIdle
 			}
 		})
@@ -81,26 +83,28 @@ func (s *Server) awaitTurn(pause time.Duration) bool {
 	return false
 }
 
-// serve puts l to use, and returns why that ended.
-func (s *Server) serve(l *link) error {
+// serve puts c to use, and returns why that ended.
+func (s *Server) serve(c *conn) error {
 	suits := true
 	s.update(func() {
-		if suits = l.suits(s.pool.hello.Load()); !suits {
+		suits = c.suits(s.pool.hello.Load())
+		if !suits {
 			s.trust = trustOtherClient
 			return
 		}
-		if s.attempts++; s.err != nil {
+		s.attempts++
+		if s.err != nil {
 			s.restarts++
 		}
-		s.link.Store(l)
+		s.conn.Store(c)
 		s.state, s.err, s.breakerOpen = ipc.ServerReady, nil, false
 		s.demanded = false
 	})
 	if !suits {
 		return errRestart
 	}
-	s.report(slog.LevelInfo, store.EventServerConnect, fmt.Sprintf("connected in revision %s, with %d tools", l.revision(), s.Offer().count(Tools)))
-	go s.keepFresh(l)
+	s.report(slog.LevelInfo, event.ServerConnect, fmt.Sprintf("connected in revision %s, with %d tools", c.revision(), s.Catalog().count(Tools)))
+	go s.keepFresh(c)
 
 	began := time.Now()
 	defer func() {
@@ -109,13 +113,13 @@ func (s *Server) serve(l *link) error {
 		}
 	}()
 	for {
-		idle, err := s.review(l)
+		idle, err := s.review(c)
 		if err != nil {
 			return err
 		}
 		select {
-		case <-l.ctx.Done():
-			return context.Cause(l.ctx)
+		case <-c.ctx.Done():
+			return context.Cause(c.ctx)
 		case <-s.ctx.Done():
 			return ErrRetired
 		case <-s.poked:
@@ -124,12 +128,13 @@ func (s *Server) serve(l *link) error {
 	}
 }
 
-// review returns the reason to end l, if there is one. For a lazy server it
+// review returns the reason to end c, if there is one. For a lazy server it
 // also says when to look again.
-func (s *Server) review(l *link) (<-chan time.Time, error) {
+func (s *Server) review(c *conn) (<-chan time.Time, error) {
 	s.mu.Lock()
 	restart := s.restartNow
-	if s.restartNow, s.demanded = false, false; restart {
+	s.restartNow, s.demanded = false, false
+	if restart {
 		s.restarts++
 	}
 	s.mu.Unlock()
@@ -137,16 +142,16 @@ func (s *Server) review(l *link) (<-chan time.Time, error) {
 	switch {
 	case restart:
 		return nil, errRestart
-	case s.failures.Load() >= int64(settings.BreakerThreshold) && l.timedOut.Swap(false) && !l.alive():
+	case s.failures.Load() >= int64(settings.BreakerThreshold) && c.timedOut.Swap(false) && !c.alive():
 		return nil, errors.New("it has stopped answering")
 	case !settings.Lazy:
 		return nil, nil
 	}
-	left := settings.Idle.Duration() - l.idleFor()
+	left := settings.Idle.Duration() - c.idleFor()
 	if s.interests.subscribed() {
 		left = settings.Idle.Duration()
 	}
-	if left <= 0 && l.rest() {
+	if left <= 0 && c.rest() {
 		return nil, errIdle
 	}
 	return time.After(left), nil
@@ -164,19 +169,21 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 	}
 	failures, news := s.failures.Load(), wasUp
 	s.update(func() {
-		s.link.Store(nil)
+		s.conn.Store(nil)
 		if !wasUp {
 			s.attempts++
 			s.demanded = false
 		}
 		if planned {
-			if s.state = ipc.ServerIdle; errors.Is(err, errRestart) {
+			s.state = ipc.ServerIdle
+			if errors.Is(err, errRestart) {
 				s.demanded = true
 			}
 			return
 		}
 		news = news || s.err == nil || s.err.Error() != err.Error()
-		if s.state, s.err = ipc.ServerDown, err; errors.Is(err, transport.ErrLoginNeeded) {
+		s.state, s.err = ipc.ServerDown, err
+		if errors.Is(err, transport.ErrLoginNeeded) {
 			s.state = ipc.ServerLogin
 		}
 		s.breakerOpen = failures >= int64(s.settings.Load().BreakerThreshold)
@@ -186,9 +193,9 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 	})
 	switch {
 	case planned && wasUp:
-		s.report(slog.LevelDebug, store.EventServerDisconnect, err.Error())
+		s.report(slog.LevelDebug, event.ServerDisconnect, err.Error())
 	case !planned && news:
-		s.report(slog.LevelError, store.EventServerDisconnect, err.Error())
+		s.report(slog.LevelError, event.ServerDisconnect, err.Error())
 	default:
 		s.pool.deps.Changed()
 	}
@@ -198,21 +205,21 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 	return min(maxBackoff, firstBackoff<<min(max(failures-1, 0), 10))
 }
 
-// disconnect closes l. Calls that can still be answered are waited for, unless
+// disconnect closes c. Calls that can still be answered are waited for, unless
 // spine is shutting down.
-func (s *Server) disconnect(l *link, cause error) {
-	if l.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || !s.onStdio()) {
+func (s *Server) disconnect(c *conn, cause error) {
+	if c.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || !s.onStdio()) {
 		s.pool.running.Go(func() {
-			l.drain(s.pool.ctx)
-			l.close(cause)
+			c.drain(s.pool.ctx)
+			c.close(cause)
 		})
 		return
 	}
-	l.close(cause)
+	c.close(cause)
 }
 
-func (s *Server) report(level slog.Level, event, message string) {
+func (s *Server) report(level slog.Level, eventType, message string) {
 	slog.Log(context.Background(), level, "server "+s.Name+": "+message)
-	s.pool.deps.Record(store.Event{Type: event, Server: s.Name, Message: message})
+	s.pool.deps.Record(event.Event{Type: eventType, Server: s.Name, Message: message})
 	s.pool.deps.Changed()
 }

@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -25,10 +25,10 @@ const (
 )
 
 // eventName is what a hook's events call e, or "" if e is never sent.
-func eventName(e *store.Event) string {
+func eventName(e *event.Event) string {
 	switch e.Type {
-	case store.EventBudgetWarn, store.EventBudgetExceeded, store.EventToolBlocked, store.EventPolicyDeny,
-		store.EventRateLimited, store.EventApprovalPending, store.EventLatency:
+	case event.BudgetWarn, event.BudgetExceeded, event.ToolBlocked, event.PolicyDeny,
+		event.RateLimited, event.ApprovalPending, event.Latency:
 		return e.Type
 	}
 	if e.Severity != "" {
@@ -40,19 +40,19 @@ func eventName(e *store.Event) string {
 // title holds no outside text.
 func (a *alert) title() string {
 	title := map[string]string{
-		store.EventBudgetWarn:      "Token budget nearly spent",
-		store.EventBudgetExceeded:  "Token budget exceeded",
-		store.EventToolBlocked:     "Call blocked",
-		store.EventPolicyDeny:      "Call denied by policy",
-		store.EventRateLimited:     "Rate limit reached",
-		store.EventApprovalPending: "A call waits for approval",
-		store.EventLatency:         "Slow server",
-		store.EventPathViolation:   "Path refused",
-		store.EventSecretDetected:  "Secret detected",
-		store.EventInjection:       "Prompt injection detected",
-		store.EventToolChanged:     "Tool definition changed",
-		store.EventToolAudited:     "Audited tool called",
-		store.EventPlugin:          "Plugin failed",
+		event.BudgetWarn:      "Token budget nearly spent",
+		event.BudgetExceeded:  "Token budget exceeded",
+		event.ToolBlocked:     "Call blocked",
+		event.PolicyDeny:      "Call denied by policy",
+		event.RateLimited:     "Rate limit reached",
+		event.ApprovalPending: "A call waits for approval",
+		event.Latency:         "Slow server",
+		event.PathViolation:   "Path refused",
+		event.SecretDetected:  "Secret detected",
+		event.Injection:       "Prompt injection detected",
+		event.ToolChanged:     "Tool definition changed",
+		event.ToolAudited:     "Audited tool called",
+		event.Plugin:          "Plugin failed",
 	}[a.Type]
 	title = cmp.Or(title, "Security event: "+strings.ReplaceAll(a.Type, "_", " "))
 	if a.count > 1 {
@@ -137,7 +137,7 @@ func (a *alert) discord() wire.Object {
 		fields = append(fields, wire.Object{"name": f.name, "value": "`" + value + "`", "inline": true})
 	}
 	color := 0xd97706
-	if a.Severity == store.SeverityHigh || a.Type == store.EventBudgetExceeded {
+	if a.Severity == event.SeverityHigh || a.Type == event.BudgetExceeded {
 		color = 0xdc2626
 	}
 	return wire.Object{

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"spine/configs"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -40,7 +40,7 @@ func newHook(config configs.Hook, number int, p pace) *hook {
 	return h
 }
 
-func (h *hook) wants(e *store.Event) bool {
+func (h *hook) wants(e *event.Event) bool {
 	name := eventName(e)
 	return name != "" && slices.ContainsFunc(h.config.Events, func(wanted string) bool {
 		return wanted == name || wanted == "all" || wanted == eventSecurity && e.Severity != ""
@@ -135,7 +135,8 @@ func (h *hook) request(ctx context.Context, body []byte) (*http.Request, error) 
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", source)
 	for name, value := range h.config.Headers {
-		if value, err = configs.Expand(value); err != nil {
+		value, err = configs.Expand(value)
+		if err != nil {
 			return nil, err
 		}
 		request.Header.Set(name, value)

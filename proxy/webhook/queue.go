@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 // alertsPerType bounds a queue, since spine has a fixed set of event types.
@@ -13,7 +13,7 @@ const alertsPerType = 5
 
 // alert is one message: the first of some events of one type, and their number.
 type alert struct {
-	store.Event
+	event.Event
 	count int
 	due   time.Time
 }
@@ -33,7 +33,7 @@ func newQueue(p pace) *queue {
 	return &queue{pace: p, added: make(chan struct{}, 1), quiet: map[string]time.Time{}}
 }
 
-func (q *queue) add(e *store.Event, now time.Time) {
+func (q *queue) add(e *event.Event, now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	ofType := 0
@@ -60,7 +60,7 @@ func (q *queue) add(e *store.Event, now time.Time) {
 
 // fold counts e in a. The gravest event speaks for all, and only what they
 // have in common is named.
-func (a *alert) fold(e *store.Event) {
+func (a *alert) fold(e *event.Event) {
 	a.count++
 	if rank(e.Severity) > rank(a.Severity) {
 		a.Severity, a.Message = e.Severity, e.Message
@@ -77,7 +77,7 @@ func (a *alert) fold(e *store.Event) {
 }
 
 func rank(severity string) int {
-	return slices.Index([]string{store.SeverityLow, store.SeverityMedium, store.SeverityHigh}, severity)
+	return slices.Index([]string{event.SeverityLow, event.SeverityMedium, event.SeverityHigh}, severity)
 }
 
 // next returns when the earliest alert is due, if there is one.

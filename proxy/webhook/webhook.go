@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"spine/configs"
-	"spine/store"
+	"spine/store/event"
 )
 
 // pace holds the waits of delivery.
@@ -83,7 +83,7 @@ func (n *Notifier) replace(wanted []configs.Hook) {
 
 // Notify queues e for each hook that wants it. The texts of e are already
 // masked. It does not block, and does not keep e.
-func (n *Notifier) Notify(e *store.Event) {
+func (n *Notifier) Notify(e *event.Event) {
 	for _, h := range *n.hooks.Load() {
 		if h.wants(e) {
 			h.queue.add(e, time.Now())

@@ -16,9 +16,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"spine/app/e2e/harness"
 	"spine/configs"
-	"spine/store"
+	"spine/store/event"
+	"spine/testdata/wait"
 )
 
 type delivery struct {
@@ -85,14 +85,14 @@ func captureLog(t *testing.T) logLines {
 	return lines
 }
 
-var denied = store.Event{Type: store.EventPolicyDeny, Severity: store.SeverityMedium, Server: "files", Tool: "delete", Message: "rule 1"}
+var denied = event.Event{Type: event.PolicyDeny, Severity: event.SeverityMedium, Server: "files", Tool: "delete", Message: "rule 1"}
 
 func TestEventsSelectWhatIsSent(t *testing.T) {
-	events := []store.Event{
-		{Type: store.EventToolCall}, {Type: store.EventStartup}, {Type: store.EventPlugin},
-		{Type: store.EventBudgetWarn}, {Type: store.EventBudgetExceeded}, {Type: store.EventApprovalPending}, {Type: store.EventLatency},
-		{Type: store.EventPolicyDeny, Severity: "medium"}, {Type: store.EventToolBlocked, Severity: "medium"},
-		{Type: store.EventRateLimited, Severity: "low"}, {Type: store.EventInjection, Severity: "high"},
+	events := []event.Event{
+		{Type: event.ToolCall}, {Type: event.Startup}, {Type: event.Plugin},
+		{Type: event.BudgetWarn}, {Type: event.BudgetExceeded}, {Type: event.ApprovalPending}, {Type: event.Latency},
+		{Type: event.PolicyDeny, Severity: "medium"}, {Type: event.ToolBlocked, Severity: "medium"},
+		{Type: event.RateLimited, Severity: "low"}, {Type: event.Injection, Severity: "high"},
 	}
 	for wanted, want := range map[string]string{
 		"security":             "injection_detected policy_deny rate_limited tool_blocked",
@@ -122,11 +122,11 @@ func TestPlainBodyAndHeaders(t *testing.T) {
 	t.Setenv("HOOK_KEY", "key")
 	hook := hookTo("${HOOK_URL}", "all")
 	hook.Headers = map[string]string{"Authorization": "Bearer ${HOOK_KEY}"}
-	notifier(t, 0, hook).Notify(&store.Event{
-		Type: store.EventBudgetWarn, Tool: "read", Message: "80% is spent", Used: 800, Limit: 1000,
+	notifier(t, 0, hook).Notify(&event.Event{
+		Type: event.BudgetWarn, Tool: "read", Message: "80% is spent", Used: 800, Limit: 1000,
 		Time: time.Unix(0, 0), Arguments: "not for webhooks", Result: "not for webhooks",
 	})
-	d := harness.Next(t, got)
+	d := wait.Next(t, got)
 	body, _ := json.Marshal(d.body)
 	want := `{"count":1,"detail":"80% is spent","event":"budget_warn","event_type":"budget_warn","reason":"80% is spent","source":"spine",` +
 		`"timestamp":"1970-01-01T00:00:00Z","title":"Token budget nearly spent","tokens_limit":1000,"tokens_used":800,"tool_name":"read","usage_pct":0.8}`
@@ -147,7 +147,7 @@ func TestChatBodiesFitAndMentionNobody(t *testing.T) {
 	size := func(s string) int { return len(utf16.Encode([]rune(s))) }
 	rapid.Check(t, func(t *rapid.T) {
 		name := text.Draw(t, "name")
-		a := alert{count: 3, Event: store.Event{Type: store.EventInjection, Severity: "high", Used: 1, Limit: 2,
+		a := alert{count: 3, Event: event.Event{Type: event.Injection, Severity: "high", Used: 1, Limit: 2,
 			Message: text.Draw(t, "message"), Tool: name, Server: name, Client: name, User: name}}
 		for _, format := range []string{"json", "slack", "discord"} {
 			for _, mention := range []string{"@everyone", "@here", "<!", "<@"} {
@@ -188,7 +188,8 @@ func TestChatBodiesFitAndMentionNobody(t *testing.T) {
 		embed := discord.Embeds[0]
 		total := size(embed.Title) + size(embed.Description) + len(source)
 		for _, field := range embed.Fields {
-			if total += size(field.Name + field.Value); size(field.Value) > 1024 || strings.Count(field.Value, "`") != 2 {
+			total += size(field.Name + field.Value)
+			if size(field.Value) > 1024 || strings.Count(field.Value, "`") != 2 {
 				t.Fatalf("Discord would refuse or interpret %+v", field)
 			}
 		}
@@ -205,7 +206,7 @@ func TestStormIsFolded(t *testing.T) {
 	for range 10_000 {
 		n.Notify(&denied)
 	}
-	n.Notify(&store.Event{Type: denied.Type, Server: denied.Server, Tool: denied.Tool, Severity: store.SeverityHigh, Message: "the worst"})
+	n.Notify(&event.Event{Type: denied.Type, Server: denied.Server, Tool: denied.Tool, Severity: event.SeverityHigh, Message: "the worst"})
 	n.Close()
 	if len(got) != 1 {
 		t.Fatalf("%d messages", len(got))
@@ -219,7 +220,7 @@ func TestTwoBudgetsThatOneCallSpendsAreBothSent(t *testing.T) {
 	url, got := receiver(t, nil)
 	n := notifier(t, time.Hour, hookTo(url, "all"))
 	for _, limit := range []int64{100, 120} {
-		n.Notify(&store.Event{Type: store.EventBudgetWarn, Server: "files", Tool: "read", Used: 99, Limit: limit})
+		n.Notify(&event.Event{Type: event.BudgetWarn, Server: "files", Tool: "read", Used: 99, Limit: limit})
 	}
 	n.Close()
 	if limits := all(got, "tokens_limit"); !slices.Equal(limits, []string{"100", "120"}) {
@@ -230,7 +231,7 @@ func TestTwoBudgetsThatOneCallSpendsAreBothSent(t *testing.T) {
 func TestQueueIsBoundedAndLosesNoCount(t *testing.T) {
 	q, now := newQueue(pace{gather: time.Second, quiet: 2 * time.Second, storm: time.Minute}), time.Now()
 	for i := range 1000 {
-		q.add(&store.Event{Type: store.EventPolicyDeny, Tool: fmt.Sprint("tool", i)}, now)
+		q.add(&event.Event{Type: event.PolicyDeny, Tool: fmt.Sprint("tool", i)}, now)
 	}
 	var got []string
 	for a := q.take(now); a != nil; a = q.take(now) {
@@ -241,8 +242,8 @@ func TestQueueIsBoundedAndLosesNoCount(t *testing.T) {
 	}
 
 	q.add(&denied, now)
-	q.add(&store.Event{Type: store.EventApprovalPending}, now)
-	if a := q.take(now); a.Type != store.EventApprovalPending {
+	q.add(&event.Event{Type: event.ApprovalPending}, now)
+	if a := q.take(now); a.Type != event.ApprovalPending {
 		t.Errorf("a storm of %s delays other types", a.Type)
 	}
 	if due, _ := q.next(); due.Sub(now) != time.Minute {
@@ -270,7 +271,7 @@ func TestRetryAfterIsRespected(t *testing.T) {
 		}
 	})
 	notifier(t, 0, hookTo(url, "all")).Notify(&denied)
-	if first, second := harness.Next(t, got), harness.Next(t, got); second.at.Before(first.at.Add(300 * time.Millisecond)) {
+	if first, second := wait.Next(t, got), wait.Next(t, got); second.at.Before(first.at.Add(300 * time.Millisecond)) {
 		t.Error("the retry came before the receiver allowed it")
 	}
 
@@ -291,7 +292,7 @@ func TestTimeoutEndsAnAttempt(t *testing.T) {
 	log, hook := captureLog(t), hookTo(url, "all")
 	hook.Timeout = 0.02
 	notifier(t, 0, hook).Notify(&denied)
-	if line := harness.Next(t, log); !strings.Contains(line, "deadline exceeded") && !strings.Contains(line, "timeout") {
+	if line := wait.Next(t, log); !strings.Contains(line, "deadline exceeded") && !strings.Contains(line, "timeout") {
 		t.Error(line)
 	}
 }
@@ -305,8 +306,8 @@ func TestAHungReceiverDelaysNothingElse(t *testing.T) {
 	defer n.Close()
 	n.Configure(withHooks(stuck, hookTo(url, "all")))
 	n.Notify(&denied)
-	harness.Next(t, reached)
-	harness.Next(t, got)
+	wait.Next(t, reached)
+	wait.Next(t, got)
 }
 
 func TestFailuresAreLoggedWithoutTheURL(t *testing.T) {
@@ -325,7 +326,7 @@ func TestFailuresAreLoggedWithoutTheURL(t *testing.T) {
 		n := notifier(t, 0, hookTo(url, "all"))
 		n.Notify(&denied)
 		n.Close()
-		if line := harness.Next(t, log); !strings.Contains(line, cause) || !strings.Contains(line, "hook=1") ||
+		if line := wait.Next(t, log); !strings.Contains(line, cause) || !strings.Contains(line, "hook=1") ||
 			strings.Contains(line, "private-path") || strings.Contains(line, "127.0") {
 			t.Errorf("want %q and no address: %s", cause, line)
 		}
@@ -359,7 +360,7 @@ func BenchmarkNotifyUnwanted(b *testing.B) {
 	defer n.Close()
 	n.Configure(withHooks(hookTo(server.URL, "all")))
 	b.ReportAllocs()
-	for e := (store.Event{Type: store.EventToolCall}); b.Loop(); {
+	for e := (event.Event{Type: event.ToolCall}); b.Loop(); {
 		n.Notify(&e)
 	}
 }

@@ -42,7 +42,8 @@ func (c *checker) document() error {
 	if err := c.value(0); err != nil {
 		return err
 	}
-	if c.at = skipSpace(c.b, c.at); c.at < len(c.b) {
+	c.at = skipSpace(c.b, c.at)
+	if c.at < len(c.b) {
 		return c.unexpected()
 	}
 	return nil
@@ -70,7 +71,8 @@ func (c *checker) take(char byte) bool {
 }
 
 func (c *checker) value(depth int) error {
-	if c.at = skipSpace(c.b, c.at); c.at == len(c.b) {
+	c.at = skipSpace(c.b, c.at)
+	if c.at == len(c.b) {
 		return c.unexpected()
 	}
 	switch c.b[c.at] {
@@ -94,7 +96,8 @@ func (c *checker) object(depth int) error {
 	if depth > MaxDepth {
 		return errTooDeep
 	}
-	if c.at++; c.accept('}') {
+	c.at++
+	if c.accept('}') {
 		return nil
 	}
 	keys := make([][]byte, 0, fewKeys)
@@ -121,13 +124,15 @@ func (c *checker) object(depth int) error {
 
 func (c *checker) member(depth int) (m member, err error) {
 	c.at = skipSpace(c.b, c.at)
-	if m.start = c.at; c.at == len(c.b) || c.b[c.at] != '"' {
+	m.start = c.at
+	if c.at == len(c.b) || c.b[c.at] != '"' {
 		return m, c.unexpected()
 	}
 	if err := c.string(); err != nil {
 		return m, err
 	}
-	if m.keyEnd = c.at; !c.accept(':') {
+	m.keyEnd = c.at
+	if !c.accept(':') {
 		return m, c.unexpected()
 	}
 	m.value = skipSpace(c.b, c.at)
@@ -165,7 +170,8 @@ func (c *checker) array(depth int) error {
 	if depth > MaxDepth {
 		return errTooDeep
 	}
-	if c.at++; c.accept(']') {
+	c.at++
+	if c.accept(']') {
 		return nil
 	}
 	for more := true; more; more = c.accept(',') {

@@ -10,7 +10,8 @@ func EscapesASCII(value []byte) bool {
 		if next < 0 {
 			return false
 		}
-		if at += next; at >= 2 && at+2 < len(value) && string(value[at-2:at+2]) == `\u00` && value[at+2]-'2' < 6 {
+		at += next
+		if at >= 2 && at+2 < len(value) && string(value[at-2:at+2]) == `\u00` && value[at+2]-'2' < 6 {
 			return true
 		}
 	}

@@ -141,7 +141,8 @@ func skipSpace(b []byte, at int) int {
 
 // skipSeparator passes white space around an optional comma or colon.
 func skipSeparator(b []byte, at int) int {
-	if at = skipSpace(b, at); at < len(b) && (b[at] == ',' || b[at] == ':') {
+	at = skipSpace(b, at)
+	if at < len(b) && (b[at] == ',' || b[at] == ':') {
 		return skipSpace(b, at+1)
 	}
 	return at
@@ -151,7 +152,8 @@ func skipValue(b []byte, at int) int {
 	for depth := 0; at < len(b); {
 		switch b[at] {
 		case '"':
-			if at = skipString(b, at); depth == 0 {
+			at = skipString(b, at)
+			if depth == 0 {
 				return at
 			}
 			continue
@@ -161,7 +163,8 @@ func skipValue(b []byte, at int) int {
 			if depth == 0 {
 				return at
 			}
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1
 			}
 		case ',', ' ', '\t', '\r', '\n':

@@ -59,7 +59,8 @@ func rebuild(t *testing.T, raw []byte) any {
 	case IsObject(raw):
 		object := map[string]any{}
 		for key, value := range Members(raw) {
-			if object[key] = rebuild(t, value); !bytes.Equal(Get(raw, key), value) {
+			object[key] = rebuild(t, value)
+			if !bytes.Equal(Get(raw, key), value) {
 				t.Fatalf("Get(%q, %q) differs from Members", raw, key)
 			}
 		}

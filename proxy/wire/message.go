@@ -110,7 +110,8 @@ func parse(c *checker) (Message, *Error) {
 		}
 	}
 	// Some peers write every member, and leave those that do not apply empty.
-	if m.Method = Text(method); string(m.Error) == "null" {
+	m.Method = Text(method)
+	if string(m.Error) == "null" {
 		m.Error = nil
 	}
 	if m.Method != "" && string(m.Result) == "null" {
@@ -124,7 +125,8 @@ func parse(c *checker) (Message, *Error) {
 
 func (m *Message) validate(strict bool, version, method []byte) *Error {
 	if m.ID != nil && !isID(m.ID) {
-		if m.ID = nil; !m.IsResponse() {
+		m.ID = nil
+		if !m.IsResponse() {
 			return Errorf(CodeInvalidRequest, "id must be a string or a number")
 		}
 	}

@@ -40,7 +40,8 @@ func NewReader(in io.Reader, limit func() int) *Reader {
 func (r *Reader) Next() ([]byte, error) {
 	for {
 		line, err := r.line()
-		if line = Trim(line); len(line) > 0 {
+		line = Trim(line)
+		if len(line) > 0 {
 			Unfold(line)
 			return line, nil
 		}

@@ -33,7 +33,8 @@ func skipString(b []byte, at int) int {
 		for b[at-1-slashes] == '\\' {
 			slashes++
 		}
-		if at++; slashes%2 == 0 {
+		at++
+		if slashes%2 == 0 {
 			return at
 		}
 		if next < 16 { // as in JSON inside text, where a search for each quote is slow

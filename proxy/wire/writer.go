@@ -63,7 +63,8 @@ func (w *Writer) send(m Message, alone bool) error {
 	}
 	if eager, ok := w.out.(Eager); ok && alone && !w.writing && w.chunks == nil {
 		w.tail = w.tail[:copy(w.tail, w.tail[eager.TryWrite(w.tail):])]
-		if w.backlog = len(w.tail); w.backlog == 0 {
+		w.backlog = len(w.tail)
+		if w.backlog == 0 {
 			return nil
 		}
 	}
@@ -144,7 +145,8 @@ func (w *Writer) run() {
 		w.mu.Lock()
 		w.writing = false
 		w.mu.Unlock()
-		if spare = tail; cap(spare) > 1<<20 {
+		spare = tail
+		if cap(spare) > 1<<20 {
 			spare = nil
 		}
 	}

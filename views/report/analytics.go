@@ -9,6 +9,7 @@ import (
 
 	"spine/configs"
 	"spine/store"
+	"spine/store/event"
 )
 
 // Analytics is the figures of one period. Its JSON keeps the keys of the Python MCP Spine.
@@ -89,7 +90,7 @@ func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int
 		Tools: groups(sum.Tools), Servers: groups(sum.Servers), Clients: groups(sum.Clients),
 		Security: []Count{}, Hourly: []Hour{}, Budget: budget(cfg, store.Day(now), spending),
 	}
-	a.Held.Confirmed, a.Held.Denied = sum.Counts[store.EventApprovalGranted], sum.Counts[store.EventApprovalDenied]
+	a.Held.Confirmed, a.Held.Denied = sum.Counts[event.ApprovalGranted], sum.Counts[event.ApprovalDenied]
 	for _, name := range slices.Sorted(maps.Keys(sum.Security)) {
 		a.Security = append(a.Security, Count{name, sum.Security[name]})
 	}

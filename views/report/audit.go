@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -39,7 +40,7 @@ func (o *Output) eventTable() table {
 func (o *Output) narrow() bool { return o.width > 0 && o.width < 140 }
 
 // Events prints rows as a table, and returns their number. With none it prints nothing.
-func (o *Output) Events(events iter.Seq2[store.Event, error]) (count int, err error) {
+func (o *Output) Events(events iter.Seq2[event.Event, error]) (count int, err error) {
 	t := o.eventTable()
 	for e, err := range events {
 		if count == 0 && err == nil {
@@ -57,13 +58,13 @@ func (o *Output) Events(events iter.Seq2[store.Event, error]) (count int, err er
 }
 
 // EventsJSON prints rows as a JSON array.
-func (o *Output) EventsJSON(events iter.Seq2[store.Event, error]) error {
-	_, err := array(o, events, func(e store.Event) any { return e })
+func (o *Output) EventsJSON(events iter.Seq2[event.Event, error]) error {
+	_, err := array(o, events, func(e event.Event) any { return e })
 	return err
 }
 
 // More prints rows of a list that has no end: table rows, or one JSON object a line.
-func (o *Output) More(events []store.Event, asJSON bool) error {
+func (o *Output) More(events []event.Event, asJSON bool) error {
 	t := o.eventTable()
 	for i := range events {
 		if asJSON {
@@ -76,7 +77,7 @@ func (o *Output) More(events []store.Event, asJSON bool) error {
 }
 
 // event prints a row. Where that has no room for the date, a line before it says when the day changes.
-func (o *Output) event(t table, e *store.Event) error {
+func (o *Output) event(t table, e *event.Event) error {
 	if !o.narrow() {
 		return o.line(t.row(eventCells(e, time.DateTime)...))
 	}
@@ -87,14 +88,14 @@ func (o *Output) event(t table, e *store.Event) error {
 	return o.line(t.row(eventCells(e, time.TimeOnly)...))
 }
 
-func eventCells(e *store.Event, timeLayout string) []widget.Line {
+func eventCells(e *event.Event, timeLayout string) []widget.Line {
 	status := themes.Muted
 	switch {
-	case e.Severity == store.SeverityHigh, e.Outcome == store.OutcomeError, e.Outcome == store.OutcomeFailed:
+	case e.Severity == event.SeverityHigh, e.Outcome == event.OutcomeError, e.Outcome == event.OutcomeFailed:
 		status = themes.Bad
-	case e.Severity != "", e.Outcome == store.OutcomeRefused, e.Outcome == store.OutcomeHeld:
+	case e.Severity != "", e.Outcome == event.OutcomeRefused, e.Outcome == event.OutcomeHeld:
 		status = themes.Warn
-	case e.Outcome == store.OutcomeOK, e.Outcome == store.OutcomeCached:
+	case e.Outcome == event.OutcomeOK, e.Outcome == event.OutcomeCached:
 		status = themes.Good
 	}
 	var took string
@@ -110,12 +111,12 @@ func eventCells(e *store.Event, timeLayout string) []widget.Line {
 }
 
 // detail says who, what the guards made of it, and with which arguments.
-func detail(e *store.Event) string {
+func detail(e *event.Event) string {
 	parts := []string{"", e.Message}
 	if e.User != "" {
 		parts[0] = "[" + e.User + "]"
 	}
-	if e.Type == store.EventSessionStart {
+	if e.Type == event.SessionStart {
 		parts = append(parts, e.Client, e.ClientVersion)
 	}
 	for _, note := range e.Notes {
@@ -123,7 +124,7 @@ func detail(e *store.Event) string {
 			parts = append(parts, note.Guard+": "+note.Message)
 		}
 	}
-	if e.Type == store.EventToolList {
+	if e.Type == event.ToolList {
 		parts = append(parts, fmt.Sprintf("(%s, %s saved)", widget.Count(e.Tokens, "token"), widget.Number(e.Saved)))
 	}
 	return widget.Joined(" ", append(parts, e.Arguments)...)

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 )
 
 func TestANarrowTerminalShowsTheDayAndTimeOfEveryRow(t *testing.T) {
@@ -14,7 +14,7 @@ func TestANarrowTerminalShowsTheDayAndTimeOfEveryRow(t *testing.T) {
 	o.width = 80
 	start := time.Date(2026, 3, 1, 23, 58, 0, 0, time.Local)
 	for minutes := range 3 {
-		if err := o.More([]store.Event{{Time: start.Add(time.Duration(minutes) * time.Minute), Type: "startup"}}, false); err != nil {
+		if err := o.More([]event.Event{{Time: start.Add(time.Duration(minutes) * time.Minute), Type: "startup"}}, false); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"spine/store"
+	"spine/store/event"
 	"spine/views/widget"
 )
 
@@ -38,14 +38,14 @@ type exported struct {
 const csvHeader = "timestamp,event_type,tool_name,server_name,details,session_id,created_at," +
 	"id,outcome,duration_ms,tokens,tokens_saved,severity,client,client_version,user,call_id\n"
 
-func (o *Output) export(e store.Event) exported {
+func (o *Output) export(e event.Event) exported {
 	details := o.encode(struct {
 		Effect    string       `json:"effect,omitempty"`
 		Guard     string       `json:"guard,omitempty"`
 		Message   string       `json:"message,omitempty"`
 		Arguments string       `json:"arguments,omitempty"`
 		Result    string       `json:"result,omitempty"`
-		Notes     []store.Note `json:"notes,omitempty"`
+		Notes     []event.Note `json:"notes,omitempty"`
 	}{e.Effect, e.Guard, e.Message, e.Arguments, e.Result, e.Notes})
 	return exported{
 		Timestamp: json.Number(strconv.FormatFloat(float64(e.Time.UnixMicro())/1e6, 'f', 6, 64)),
@@ -59,12 +59,12 @@ func (o *Output) export(e store.Event) exported {
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // ExportJSON prints rows as a JSON array, and returns their number.
-func (o *Output) ExportJSON(events iter.Seq2[store.Event, error]) (int, error) {
-	return array(o, events, func(e store.Event) any { return o.export(e) })
+func (o *Output) ExportJSON(events iter.Seq2[event.Event, error]) (int, error) {
+	return array(o, events, func(e event.Event) any { return o.export(e) })
 }
 
 // ExportCSV prints rows under a header, and returns their number.
-func (o *Output) ExportCSV(events iter.Seq2[store.Event, error]) (count int, err error) {
+func (o *Output) ExportCSV(events iter.Seq2[event.Event, error]) (count int, err error) {
 	_, _ = o.w.WriteString(csvHeader) // a later write reports it
 	table := csv.NewWriter(o.w)
 	for e, err := range events {

@@ -11,6 +11,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 )
 
 const maxRows = 500
@@ -87,7 +88,7 @@ func (d *Dashboard) events(ctx context.Context, query url.Values) (any, error) {
 		return nil, err
 	}
 	events, err := d.Store.Events(ctx, filter, before, int(limit))
-	return append([]store.Event{}, events...), err
+	return append([]event.Event{}, events...), err
 }
 
 type session struct {

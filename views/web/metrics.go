@@ -11,6 +11,7 @@ import (
 	"spine/ipc"
 	"spine/ipc/metrics"
 	"spine/store"
+	"spine/store/event"
 )
 
 // unsettledRows is the end of a team's trail, among which rows may yet appear.
@@ -21,7 +22,7 @@ const unsettledRows = 10_000
 func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
 	m := metrics.New(func() []ipc.Server { return ipc.MergeServers(d.live.Load().proxies) })
 	var counted atomic.Int64 // the highest ID so far
-	count := func(e *store.Event) {
+	count := func(e *event.Event) {
 		m.Observe(e)
 		counted.Store(max(counted.Load(), e.ID))
 	}
@@ -30,7 +31,7 @@ func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
 		last, _ := d.Store.LastID(ctx)
 		_ = d.Store.Figures(ctx, last-unsettledRows, count)
 		for {
-			_, err := d.Store.Follow(ctx, store.Filter{}, counted.Load(), func(events []store.Event) error {
+			_, err := d.Store.Follow(ctx, store.Filter{}, counted.Load(), func(events []event.Event) error {
 				for i := range events {
 					count(&events[i])
 				}

@@ -10,6 +10,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 )
 
 const topTools = 8
@@ -53,7 +54,7 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	}
 	return overview{
 		Use: summary.Use, ListSaved: summary.ListSaved, Security: summary.Security,
-		Sessions: summary.Counts[store.EventSessionStart], Connected: connected,
+		Sessions: summary.Counts[event.SessionStart], Connected: connected,
 		Budget: store.Against(spent.Total, config.TokenBudget.DailyLimit), WarnAt: config.TokenBudget.WarnAt,
 		Activity: activity, Tools: summary.Tools[:min(topTools, len(summary.Tools))], ToolCount: len(summary.Tools),
 		Servers:   servers(summary.Servers, ipc.MergeServers(running.proxies), config.Latency.Warn.Duration()),

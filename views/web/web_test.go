@@ -15,6 +15,7 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 )
 
 func newDashboard(t testing.TB) *Dashboard {
@@ -46,23 +47,23 @@ func get(d *Dashboard, path string) *httptest.ResponseRecorder {
 	return w
 }
 
-func sampleCall(server, tool, outcome string, age, took time.Duration) store.Event {
-	return store.Event{
-		Time: time.Now().Add(-age), Type: store.EventToolCall, Session: "s1", Client: "tester",
+func sampleCall(server, tool, outcome string, age, took time.Duration) event.Event {
+	return event.Event{
+		Time: time.Now().Add(-age), Type: event.ToolCall, Session: "s1", Client: "tester",
 		Server: server, Tool: tool, Outcome: outcome, Duration: took, Tokens: 10, Arguments: `{"path":"` + tool + `.txt"}`,
 	}
 }
 
 func TestAPI(t *testing.T) {
 	d := newDashboard(t)
-	for _, e := range []store.Event{
-		sampleCall("files", "old", store.OutcomeOK, 72*time.Hour, time.Millisecond),
-		{Time: time.Now(), Type: store.EventSessionStart, Session: "s1", Client: "tester"},
-		{Time: time.Now(), Type: store.EventToolList, Saved: 700},
-		sampleCall("files", "read", store.OutcomeOK, 0, time.Millisecond),
-		sampleCall("files", "read", store.OutcomeRefused, 0, 0),
-		{Time: time.Now(), Type: store.EventPathViolation, Severity: store.SeverityHigh},
-		sampleCall("browser", "open", store.OutcomeError, 0, time.Minute),
+	for _, e := range []event.Event{
+		sampleCall("files", "old", event.OutcomeOK, 72*time.Hour, time.Millisecond),
+		{Time: time.Now(), Type: event.SessionStart, Session: "s1", Client: "tester"},
+		{Time: time.Now(), Type: event.ToolList, Saved: 700},
+		sampleCall("files", "read", event.OutcomeOK, 0, time.Millisecond),
+		sampleCall("files", "read", event.OutcomeRefused, 0, 0),
+		{Time: time.Now(), Type: event.PathViolation, Severity: event.SeverityHigh},
+		sampleCall("browser", "open", event.OutcomeError, 0, time.Minute),
 	} {
 		if err := d.Store.Commit(e); err != nil {
 			t.Fatal(err)
@@ -103,7 +104,7 @@ func TestStatusAndMetricsFollowTheTrail(t *testing.T) {
 	d := newDashboard(t)
 	for calls := 1; calls <= 2; calls++ {
 		seen := gjson.Get(get(d, "/api/status").Body.String(), "version").Str
-		if err := d.Store.Commit(sampleCall("files", "read", store.OutcomeOK, 0, time.Millisecond)); err != nil {
+		if err := d.Store.Commit(sampleCall("files", "read", event.OutcomeOK, 0, time.Millisecond)); err != nil {
 			t.Fatal(err)
 		}
 		if gjson.Get(get(d, "/api/status").Body.String(), "version").Str == seen {
@@ -118,12 +119,12 @@ func TestStatusAndMetricsFollowTheTrail(t *testing.T) {
 
 func TestMetricsCountALongTrailOnce(t *testing.T) {
 	d := newDashboard(t)
-	first := sampleCall("files", "write", store.OutcomeRefused, 0, 0)
+	first := sampleCall("files", "write", event.OutcomeRefused, 0, 0)
 	first.Guard, first.Tokens, first.Saved = "jail", 7, 5
 	d.Store.Append(first)
-	d.Store.Append(sampleCall("slow", "read", store.OutcomeOK, 0, 2*time.Second))
+	d.Store.Append(sampleCall("slow", "read", event.OutcomeOK, 0, 2*time.Second))
 	for range unsettledRows + 1 {
-		d.Store.Append(store.Event{Type: store.EventPolicyDeny, Severity: store.SeverityLow})
+		d.Store.Append(event.Event{Type: event.PolicyDeny, Severity: event.SeverityLow})
 	}
 	if err := d.Store.Flush(); err != nil {
 		t.Fatal(err)
@@ -157,10 +158,10 @@ func BenchmarkMillionRows(b *testing.B) {
 	const rows, span = 1_000_000, 30 * 24 * time.Hour
 	d := newDashboard(b)
 	for i := range rows {
-		e := sampleCall(fmt.Sprint("server", i%8), fmt.Sprint("tool", i%40), store.OutcomeOK, span/rows*time.Duration(rows-i), time.Millisecond)
+		e := sampleCall(fmt.Sprint("server", i%8), fmt.Sprint("tool", i%40), event.OutcomeOK, span/rows*time.Duration(rows-i), time.Millisecond)
 		e.Session, e.Result = fmt.Sprint("session", i/500), strings.Repeat("a line of an ordinary result ", 8)
 		if i%100 == 0 {
-			e.Type, e.Outcome, e.Severity = store.EventPathViolation, "", store.SeverityHigh
+			e.Type, e.Outcome, e.Severity = event.PathViolation, "", event.SeverityHigh
 		}
 		d.Store.Append(e)
 	}

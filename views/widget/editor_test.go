@@ -33,7 +33,8 @@ func TestUndoRestoresTheTextAfterAnyKeys(t *testing.T) {
 		e.SetText(text)
 		pressed := rapid.SliceOfN(rapid.SampledFrom(keys), 0, 40).Draw(t, "keys")
 		for _, key := range pressed {
-			if e.Type(key); !utf8.ValidString(e.Text()) || len(e.Draw(true, nil, 12, 3)) == 0 {
+			e.Type(key)
+			if !utf8.ValidString(e.Text()) || len(e.Draw(true, nil, 12, 3)) == 0 {
 				t.Fatalf("broken: %q", e.Text())
 			}
 		}

@@ -19,7 +19,8 @@ func TestWrapLosesNothingAndFits(t *testing.T) {
 		first, second, width := awkwardText.Draw(t, "first"), awkwardText.Draw(t, "second"), rapid.IntRange(4, 50).Draw(t, "width")
 		joined := ""
 		for _, row := range Text(themes.Plain, first).Add(themes.Bad, second).Wrap(width) {
-			if joined += row.String(); ansi.StringWidthWc(row.String()) > width {
+			joined += row.String()
+			if ansi.StringWidthWc(row.String()) > width {
 				t.Fatalf("%q is wider than %d", row, width)
 			}
 		}

@@ -38,7 +38,8 @@ func (w *Wizard) tick(title, help string, choices []Choice) (names []string) {
 	w.ask(huh.NewMultiSelect[int]().Title(title).Description(help).Options(options...).Value(&ticked).Height(height),
 		help+"\nA number ticks or unticks its line, and 0 goes on.")
 	for i := range choices {
-		if choices[i].Ticked = slices.Contains(ticked, i); choices[i].Ticked {
+		choices[i].Ticked = slices.Contains(ticked, i)
+		if choices[i].Ticked {
 			names = append(names, choices[i].Name)
 		}
 	}

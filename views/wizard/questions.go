@@ -95,7 +95,8 @@ func (w *Wizard) Budget(budget configs.TokenBudget) configs.TokenBudget {
 	parse := func(text string) error {
 		digits := strings.NewReplacer(",", "", "_", "", " ", "").Replace(text)
 		limit, err := strconv.ParseUint(digits, 10, 48)
-		if budget.DailyLimit = int64(limit); err != nil {
+		budget.DailyLimit = int64(limit)
+		if err != nil {
 			return errors.New("give a whole number, such as 500000")
 		}
 		return nil
@@ -142,7 +143,8 @@ func (w *Wizard) Routing(on bool, maxTools, all, routed int) bool {
 
 // priced adds to a label what its choice costs, and saves against base.
 func priced(label string, cost, base int) string {
-	switch label = fmt.Sprintf("%-26s %7s tokens", label, widget.Number(cost)); {
+	label = fmt.Sprintf("%-26s %7s tokens", label, widget.Number(cost))
+	switch {
 	case cost < base:
 		return fmt.Sprintf("%s, saves %s (%d%%)", label, widget.Number(base-cost), 100*(base-cost)/base)
 	case cost > base:

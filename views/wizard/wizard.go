@@ -57,7 +57,8 @@ func (w *Wizard) ask(field huh.Field, help string) {
 		fmt.Fprintf(w.out, "\n%s\n", help)
 		form.WithAccessible(true).WithInput(w.lines).WithOutput(w.out)
 	}
-	switch w.err = form.Run(); {
+	w.err = form.Run()
+	switch {
 	case errors.Is(w.err, huh.ErrUserAborted):
 		w.err = ErrCancelled
 	case w.lines != nil && w.lines.ended:

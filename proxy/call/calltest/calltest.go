@@ -11,7 +11,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog/effect"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Config parses text as the spine.toml in dir.
@@ -48,7 +48,7 @@ func Call(session *call.Session, t *call.Tool, args any) *call.Call {
 	return &call.Call{ID: rand.Text(), Kind: call.KindTool, Session: session, Tool: t, Args: raw, Params: params}
 }
 
-var success = &call.Result{Body: []byte(`{"content":[]}`), Outcome: store.OutcomeOK}
+var success = &call.Result{Body: []byte(`{"content":[]}`), Outcome: event.OutcomeOK}
 
 // Succeed is a server that answers every call.
 func Succeed(context.Context, *call.Call) *call.Result { return success.Clone() }

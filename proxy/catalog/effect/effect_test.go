@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/testdata/need"
 )
 
 func TestNames(t *testing.T) {

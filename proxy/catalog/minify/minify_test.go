@@ -9,9 +9,9 @@ import (
 
 	"github.com/tiktoken-go/tokenizer/codec"
 
-	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/wire"
+	"spine/testdata/need"
 )
 
 func at(level int) configs.Minifier { return configs.Minifier{Level: level, MaxDescriptionLength: 120} }

@@ -36,7 +36,8 @@ func (r *rewriter) node(node []byte, name string) {
 		isArray = isArray || keyword == "type" && bytes.Contains(value, []byte(`"array"`))
 		hasItems = hasItems || keyword == "items"
 		if !r.referenced[&value[0]] {
-			if value = r.kept(node, keyword, value, name); value == nil {
+			value = r.kept(node, keyword, value, name)
+			if value == nil {
 				continue
 			}
 		}

@@ -44,7 +44,8 @@ func sentences(text string) []sentence {
 				next.announced = true
 			case heading, len(words) == 0 && isMarker(word):
 			default:
-				if words = append(words, unlinked(word)); endsSentence(word) {
+				words = append(words, unlinked(word))
+				if endsSentence(word) {
 					flush()
 				}
 			}

@@ -111,7 +111,8 @@ func (s *schema) follow(reference string) {
 	node, inside := s.root, holdsOne
 	for _, step := range steps[1:min(len(steps), 2*maxDepth)] {
 		step = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-		if node = s.child(node, step); node == nil || inside == holdsNone {
+		node = s.child(node, step)
+		if node == nil || inside == holdsNone {
 			s.opaque = true
 			return
 		}

@@ -15,7 +15,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -37,20 +37,20 @@ type Change struct {
 
 // Pins guards the definitions of one proxy's tools.
 type Pins struct {
-	table    Table
-	record   call.Recorder
-	suspects func(*call.Tool) bool
-	mask     func(string) string
+	table      Table
+	record     call.Recorder
+	isPoisoned func(*call.Tool) bool
+	mask       func(string) string
 
 	mu      sync.Mutex
 	mode    string
 	servers map[string]*listing
 }
 
-// New returns Pins that take suspects' word on which definitions are poisoned,
+// New returns Pins that take isPoisoned' word on which definitions are poisoned,
 // and pass each diff through mask.
-func New(table Table, record call.Recorder, suspects func(*call.Tool) bool, mask func(string) string) *Pins {
-	return &Pins{table: table, record: record, suspects: suspects, mask: mask, servers: map[string]*listing{}}
+func New(table Table, record call.Recorder, isPoisoned func(*call.Tool) bool, mask func(string) string) *Pins {
+	return &Pins{table: table, record: record, isPoisoned: isPoisoned, mask: mask, servers: map[string]*listing{}}
 }
 
 // Configure applies pin_tools from the next Review on.
@@ -74,8 +74,11 @@ func (p *Pins) Review(server string, tools []*call.Tool) map[string]Change {
 		l = &listing{digest: digest, tools: tools, first: l == nil}
 		p.servers[server] = l
 		l.failure = p.compare(server, l)
-	} else if l.tools = tools; len(l.pending) > 0 {
-		l.failure = p.refresh(server, l)
+	} else {
+		l.tools = tools
+		if len(l.pending) > 0 {
+			l.failure = p.refresh(server, l)
+		}
 	}
 	if l.failure != nil {
 		slog.Error("cannot read the pinned definitions", "server", server, "error", l.failure)
@@ -94,7 +97,7 @@ func (p *Pins) Review(server string, tools []*call.Tool) map[string]Change {
 func (p *Pins) withheld(tool *call.Tool, state string) string {
 	const until = "; it is withheld until a person accepts it in `spine`"
 	switch {
-	case p.suspects(tool):
+	case p.isPoisoned(tool):
 		return state + ", and has a possible prompt injection" + until
 	case p.mode == "strict":
 		return state + `, and pin_tools is "strict"` + until
@@ -108,7 +111,7 @@ func (p *Pins) compare(server string, l *listing) error {
 	if err != nil || isSettled(stored, l.digest) {
 		return err
 	}
-	var events []store.Event
+	var events []event.Event
 	err = p.table.Update(bucket, server, func(stored []byte) ([]byte, error) {
 		pinned, err := decode(stored)
 		if err != nil {
@@ -116,7 +119,7 @@ func (p *Pins) compare(server string, l *listing) error {
 		}
 		events = nil
 		for _, tool := range l.tools {
-			if stored == nil && !p.suspects(tool) { // trust on first use
+			if stored == nil && !p.isPoisoned(tool) { // trust on first use
 				pinned.accept(tool)
 			} else if before, changed := pinned.see(tool, l.first); changed {
 				events = append(events, p.changed(tool, before))
@@ -134,17 +137,17 @@ func (p *Pins) compare(server string, l *listing) error {
 	return nil
 }
 
-func (p *Pins) changed(tool *call.Tool, before string) store.Event {
-	message, severity := "the definition of "+tool.Name+" has changed", store.SeverityMedium
+func (p *Pins) changed(tool *call.Tool, before string) event.Event {
+	message, severity := "the definition of "+tool.Name+" has changed", event.SeverityMedium
 	if before == "" {
-		message, severity = tool.Name+" is a new tool", store.SeverityLow
+		message, severity = tool.Name+" is a new tool", event.SeverityLow
 	}
-	if p.suspects(tool) {
-		message, severity = message+", and has a possible prompt injection", store.SeverityHigh
+	if p.isPoisoned(tool) {
+		message, severity = message+", and has a possible prompt injection", event.SeverityHigh
 	}
-	return store.Event{
-		Type: store.EventToolChanged, Server: tool.Server, Tool: tool.Name, Guard: guard, Severity: severity, Message: message,
-		Notes: []store.Note{{Guard: guard, Message: message, Context: p.mask(unified(tool.Name, before, string(tool.Definition)))}},
+	return event.Event{
+		Type: event.ToolChanged, Server: tool.Server, Tool: tool.Name, Guard: guard, Severity: severity, Message: message,
+		Notes: []event.Note{{Guard: guard, Message: message, Context: p.mask(unified(tool.Name, before, string(tool.Definition)))}},
 	}
 }
 
@@ -202,9 +205,9 @@ func (p *Pins) Accept(server, name, seen, by string) error {
 	})
 	if err == nil && accepted {
 		message := fmt.Sprintf("the definition of %s was accepted by %s", name, by)
-		p.record(store.Event{
-			Type: store.EventToolAccepted, Server: server, Tool: name, Guard: guard, Message: message,
-			Notes: []store.Note{{Guard: guard, Message: message, Context: seen}},
+		p.record(event.Event{
+			Type: event.ToolAccepted, Server: server, Tool: name, Guard: guard, Message: message,
+			Notes: []event.Note{{Guard: guard, Message: message, Context: seen}},
 		})
 	}
 	return err

@@ -13,13 +13,14 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/wire"
 	"spine/store"
+	"spine/store/event"
 )
 
 // machine is one store, and the events of all the proxies on it.
 type machine struct {
 	table  Table
 	mu     sync.Mutex
-	events []store.Event
+	events []event.Event
 }
 
 func newMachine(t testing.TB) *machine {
@@ -35,7 +36,7 @@ func newMachine(t testing.TB) *machine {
 }
 
 func (m *machine) proxy(mode string) *Pins {
-	record := func(e store.Event) {
+	record := func(e event.Event) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.events = append(m.events, e)
@@ -63,15 +64,15 @@ func TestWhatIsReportedAndWithheld(t *testing.T) {
 		withheld      bool
 	}{
 		{"first sight", "strict", nil, tools("a"), "", false},
-		{"poisoned at first sight", "alert", nil, tools("poison"), store.SeverityHigh, true},
+		{"poisoned at first sight", "alert", nil, tools("poison"), event.SeverityHigh, true},
 		{"unchanged", "strict", tools("a"), tools("a"), "", false},
 		{"key order", "strict", tools("a"), []*call.Tool{{Name: "t0", Definition: []byte(`{"name": "t0", "description": "\u0061"}`)}}, "", false},
-		{"changed", "alert", tools("a"), tools("b"), store.SeverityMedium, false},
-		{"changed", "strict", tools("a"), tools("b"), store.SeverityMedium, true},
-		{"poisoned", "alert", tools("a"), tools("poison"), store.SeverityHigh, true},
+		{"changed", "alert", tools("a"), tools("b"), event.SeverityMedium, false},
+		{"changed", "strict", tools("a"), tools("b"), event.SeverityMedium, true},
+		{"poisoned", "alert", tools("a"), tools("poison"), event.SeverityHigh, true},
 		{"poisoned", "off", tools("a"), tools("poison"), "", false},
-		{"new", "alert", tools("a"), tools("a", "b"), store.SeverityLow, false},
-		{"new", "strict", tools("a"), tools("a", "b"), store.SeverityLow, true},
+		{"new", "alert", tools("a"), tools("a", "b"), event.SeverityLow, false},
+		{"new", "strict", tools("a"), tools("a", "b"), event.SeverityLow, true},
 	} {
 		t.Run(c.name+" under "+c.mode, func(t *testing.T) {
 			m := newMachine(t)
@@ -137,7 +138,7 @@ func TestAccept(t *testing.T) {
 			t.Errorf("still pending: %v", changes)
 		}
 	}
-	if len(m.events) != 3 || m.events[2].Type != store.EventToolAccepted || !strings.Contains(m.events[2].Message, "ada") {
+	if len(m.events) != 3 || m.events[2].Type != event.ToolAccepted || !strings.Contains(m.events[2].Message, "ada") {
 		t.Errorf("the events are %+v", m.events)
 	}
 }
@@ -162,7 +163,8 @@ func TestACachedCatalogIsNoChangeButAReturnIs(t *testing.T) {
 		p.Review("s", tools("b"))
 	}
 	p := m.proxy("alert")
-	if p.Review("s", tools("b")); len(m.events) != 1 {
+	p.Review("s", tools("b"))
+	if len(m.events) != 1 {
 		t.Errorf("the events are %+v", m.events)
 	}
 	if changes := p.Review("s", tools("a")); len(m.events) != 2 || len(changes) > 0 {

@@ -62,7 +62,8 @@ const maxUnlisted = 1000
 
 // encode returns the record as of l. settled says that all of l is accepted.
 func (r *record) encode(l *listing, settled bool) []byte {
-	if r.Settled = ""; settled {
+	r.Settled = ""
+	if settled {
 		r.Settled = l.digest
 	}
 	if len(r.Accepted)+len(r.Reported) > 2*len(l.tools)+maxUnlisted {
@@ -89,7 +90,8 @@ func (r *record) see(tool *call.Tool, mayBeStale bool) (before string, changed b
 	if same(before, now) || mayBeStale && same(r.Accepted[tool.Name], now) {
 		return "", false
 	}
-	if r.Reported[tool.Name] = now; same(r.Accepted[tool.Name], now) {
+	r.Reported[tool.Name] = now
+	if same(r.Accepted[tool.Name], now) {
 		delete(r.Reported, tool.Name)
 	}
 	return before, true

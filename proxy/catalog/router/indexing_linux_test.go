@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"spine/app/e2e/harness"
+	"spine/testdata/wait"
 )
 
 // BenchmarkFirstIndexing embeds the real catalogs into an empty store, and
@@ -23,7 +23,7 @@ func BenchmarkFirstIndexing(b *testing.B) {
 			b.Fatal(err)
 		}
 		g.Close()
-		harness.Eventually(b, "the process to end", func() bool { return spent() > before+time.Second })
+		wait.Until(b, "the process to end", func() bool { return spent() > before+time.Second })
 		b.ReportMetric(float64((spent()-before).Milliseconds())/float64(len(tools)), "cpu-ms/tool")
 		b.ReportMetric(float64(usage.Maxrss>>10), "peak-MiB")
 	}

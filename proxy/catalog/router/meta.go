@@ -9,7 +9,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog/minify"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 const setContextDefinition = `{
@@ -42,7 +42,7 @@ const (
 func (r *Router) runSetContext(ctx context.Context, c *call.Call) *call.Result {
 	task := strings.TrimSpace(wire.Text(wire.Get(c.Args, "task")))
 	if task == "" {
-		return c.Fail(store.OutcomeError, "spine_set_context needs a task: a few words on what you want to do, or the names of tools.")
+		return c.Fail(event.OutcomeError, "spine_set_context needs a task: a few words on what you want to do, or the names of tools.")
 	}
 	config, x, state := r.config.Load(), r.index.Load(), call.State[session](c.Session)
 	r.prepare(x)
@@ -66,7 +66,7 @@ func (r *Router) runSetContext(ctx context.Context, c *call.Call) *call.Result {
 		ids[i], names[i] = idOf(m.Tool), m.Tool.Listed
 		text = append(append(text, '\n'), minify.Full(m.Tool.Definition, m.Tool.Listed)...)
 	}
-	event := c.Event(store.EventToolRouted)
+	event := c.Event(event.ToolRouted)
 	event.Message = "found " + strings.Join(names, ", ")
 	r.host.Record(event)
 	if state.follow(ids) && routes(config) {
@@ -79,11 +79,11 @@ func (r *Router) runCall(ctx context.Context, c *call.Call) *call.Result {
 	literal, args := wire.Get(c.Args, "name"), wire.Get(c.Args, "arguments")
 	name := wire.Text(literal)
 	if name == "" {
-		return c.Fail(store.OutcomeError, "spine_call needs the name of a tool.")
+		return c.Fail(event.OutcomeError, "spine_call needs the name of a tool.")
 	}
 	tool := r.host.Resolve(c.Session, name)
 	if tool == nil || idOf(tool) == idOf(r.call) {
-		return c.Fail(store.OutcomeError, "spine_call knows no tool %.100q.%s spine_set_context finds tools.", name, r.suggest(c.Session, name))
+		return c.Fail(event.OutcomeError, "spine_call knows no tool %.100q.%s spine_set_context finds tools.", name, r.suggest(c.Session, name))
 	}
 	if wire.IsString(args) {
 		args = []byte(strings.TrimSpace(wire.Text(args)))
@@ -92,10 +92,10 @@ func (r *Router) runCall(ctx context.Context, c *call.Call) *call.Result {
 		args = []byte("{}")
 	}
 	if err := wire.Check(args); err != nil {
-		return c.Fail(store.OutcomeError, "spine_call cannot read the arguments: %v.", err)
+		return c.Fail(event.OutcomeError, "spine_call cannot read the arguments: %v.", err)
 	}
 	if !wire.IsObject(args) {
-		return c.Fail(store.OutcomeError, "spine_call needs the arguments as an object, or as the JSON text of one.")
+		return c.Fail(event.OutcomeError, "spine_call needs the arguments as an object, or as the JSON text of one.")
 	}
 	args = wire.Marshal(wire.Raw(args)) // text may span lines, which a message may not
 	return r.host.Dispatch(ctx, &call.Call{

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/wire"
+	"spine/testdata/need"
 )
 
 // withModel keeps the real model, which is downloaded once, with the test peers.
@@ -73,7 +73,8 @@ func quality(t testing.TB, g *rig, requests []request) map[string]float64 {
 		first := len(g.visible) + 15
 		for place, m := range matches {
 			if slices.Contains(request.Relevant, m.Tool.Server+"/"+m.Tool.Name) {
-				if first = min(first, place); place < 5 {
+				first = min(first, place)
+				if place < 5 {
 					figures["recall@5"] += share / float64(len(request.Relevant))
 				}
 			}

@@ -15,6 +15,7 @@ import (
 	"spine/proxy/catalog/router/embedding"
 	"spine/proxy/wire"
 	"spine/store"
+	"spine/store/event"
 )
 
 // TestMain stands in for spine when a router starts the model's process.
@@ -36,7 +37,7 @@ type rig struct {
 	visible []*call.Tool
 	session *call.Session
 	changes int
-	routed  []store.Event
+	routed  []event.Event
 }
 
 func newRig(t testing.TB, tools []*call.Tool, edit func(*configs.Routing)) *rig {
@@ -47,12 +48,13 @@ func newRig(t testing.TB, tools []*call.Tool, edit func(*configs.Routing)) *rig 
 		edit(&g.config.Routing)
 	}
 	var err error
-	if g.store, err = store.Open(g.config); err != nil {
+	g.store, err = store.Open(g.config)
+	if err != nil {
 		t.Fatal(err)
 	}
 	g.Router = New(Host{
 		Store:   g.store,
-		Record:  func(e store.Event) { g.routed = append(g.routed, e) },
+		Record:  func(e event.Event) { g.routed = append(g.routed, e) },
 		Visible: func(*call.Session) []*call.Tool { return g.visible },
 		Resolve: func(_ *call.Session, name string) *call.Tool { return g.resolve(name) },
 		Dispatch: func(ctx context.Context, c *call.Call) *call.Result {
@@ -157,7 +159,7 @@ func TestListOrderOfPrecedence(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	earlier.Append(store.Event{Time: time.Now(), Type: store.EventToolCall, Server: "mail", Tool: "send_package", Outcome: store.OutcomeOK})
+	earlier.Append(event.Event{Time: time.Now(), Type: event.ToolCall, Server: "mail", Tool: "send_package", Outcome: event.OutcomeOK})
 	earlier.Close()
 	names, index := g.list(false)
 	check(t, "at first", names, "read_file send_package forecast")

@@ -14,7 +14,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -96,10 +96,11 @@ func (s *Stage) admit(ctx context.Context, c *call.Call, reasons []call.Hold, co
 				return refusal
 			}
 		}
-		if reasons, confirmed = s.reasons(c), nil; h.covers(c, reasons) {
+		reasons, confirmed = s.reasons(c), nil
+		if h.covers(c, reasons) {
 			return nil
 		}
-		c.Note(store.Note{Guard: guard, Message: "the approval did not cover a reason or a path that came up since"})
+		c.Note(event.Note{Guard: guard, Message: "the approval did not cover a reason or a path that came up since"})
 	}
 }
 
@@ -124,15 +125,16 @@ func (s *Stage) reasons(c *call.Call) []call.Hold {
 	}
 	c.NeedsApproval = true
 	if by, ok := call.State[allowances](c.Session).Load(nameOf(c.Tool)); ok {
-		note := store.Note{Guard: guard, Message: "allowed for this session by " + by.(string)}
-		if reasons = slices.DeleteFunc(reasons, isStanding); len(reasons) == 0 && !slices.Contains(c.Notes, note) {
+		note := event.Note{Guard: guard, Message: "allowed for this session by " + by.(string)}
+		reasons = slices.DeleteFunc(reasons, isPerTool)
+		if len(reasons) == 0 && !slices.Contains(c.Notes, note) {
 			c.Note(note)
 		}
 	}
 	return reasons
 }
 
-func isStanding(reason call.Hold) bool { return reason.Standing }
+func isPerTool(reason call.Hold) bool { return reason.PerTool }
 
 func isCaution(reason call.Hold) bool { return reason.Guard == guardInjection }
 

@@ -15,7 +15,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // rig is a Stage between a plugin and a server, on a fake clock.
@@ -37,7 +37,7 @@ type rig struct {
 }
 
 var (
-	rule    = call.Hold{Guard: "policy", Reason: "a rule", Standing: true}
+	rule    = call.Hold{Guard: "policy", Reason: "a rule", PerTool: true}
 	caution = call.Hold{Guard: "injection", Reason: "an injection"}
 	write   = calltest.Tool("write_file", "")
 )
@@ -52,7 +52,7 @@ func (g guards) Holds(*call.Call) []call.Hold {
 
 func (g guards) Check(c *call.Call) *call.Result {
 	if g.denied {
-		return c.Refuse(store.Note{Guard: "policy", Message: "denied since"})
+		return c.Refuse(event.Note{Guard: "policy", Message: "denied since"})
 	}
 	return nil
 }
@@ -76,7 +76,7 @@ func scenario(t *testing.T, run func(*rig)) {
 		}
 		r.Stage = New(Deps{
 			Holders: []call.Holder{guards{r}}, Checkers: []Checker{guards{r}}, Dispatch: r.chain,
-			Record:  func(e store.Event) { add(&r.trail, e.Type+" "+e.Message+" "+e.Arguments) },
+			Record:  func(e event.Event) { add(&r.trail, e.Type+" "+e.Message+" "+e.Arguments) },
 			Mask:    strings.NewReplacer("hunter2", "[masked]").Replace,
 			Watched: r.watched.Load, Changed: func() {},
 			Clear:  func(*call.Session) { r.setReasons() },
@@ -159,7 +159,8 @@ func TestApprovalWhileTheCallWaits(t *testing.T) {
 		}
 		again := calltest.Call(r.session, write, `{"password":"hunter2"}`)
 		r.expect(r.chain(r.t.Context(), again), "confirmation_id: ", 1)
-		if synctest.Wait(); again.Waited != 50*time.Second || len(r.notices) != 0 {
+		synctest.Wait()
+		if again.Waited != 50*time.Second || len(r.notices) != 0 {
 			t.Fatal(again.Waited, r.notices)
 		}
 	})
@@ -173,7 +174,8 @@ func TestConfirmRunsOnlyWhatAPersonApprovedAndOnlyOnce(t *testing.T) {
 		r.expect(held, "confirmation_id: "+id, 0)
 		r.expect(r.meta("spine_confirm", id), "waits for the user", 0)
 		r.decide(id, ipc.DecisionApprove)
-		if synctest.Wait(); len(r.ran) != 0 || !r.Holds()[0].Approved || time.Since(start) != 0 {
+		synctest.Wait()
+		if len(r.ran) != 0 || !r.Holds()[0].Approved || time.Since(start) != 0 {
 			t.Fatal("it ran with no caller, or waited for nobody")
 		}
 		own := r.session
@@ -309,7 +311,7 @@ func TestWhatComesUpAfterTheApproval(t *testing.T) {
 	})
 }
 
-func TestAllowingForTheSessionWaivesOnlyStandingReasons(t *testing.T) {
+func TestAllowingForTheSessionWaivesOnlyPerToolReasons(t *testing.T) {
 	scenario(t, func(r *rig) {
 		r.watched.Store(true)
 		first, second := r.begin(r.t.Context(), `{"n":1}`), r.begin(r.t.Context(), `{"n":2}`)
@@ -399,13 +401,15 @@ func TestTheCockpitWithdrawsTheForm(t *testing.T) {
 	scenario(t, func(r *rig) {
 		c := &client{capabilities: `{"elicitation":{"url":{}}}`}
 		r.caller = c
-		if r.expect(r.call(`{}`), "confirmation_id", 0); c.form != nil {
+		r.expect(r.call(`{}`), "confirmation_id", 0)
+		if c.form != nil {
 			t.Fatal("a client that has no forms was sent one")
 		}
 		c.capabilities = `{"elicitation":{"form":{},"url":{}}}`
 		result := r.begin(r.t.Context(), `{}`)
 		r.decide(r.id(), ipc.DecisionApprove)
-		if r.expect(result(), "ran", 1); !c.withdrawn {
+		r.expect(result(), "ran", 1)
+		if !c.withdrawn {
 			t.Fatal("the form is still open")
 		}
 	})
@@ -436,7 +440,8 @@ func TestToolsAreListedWhenACallCouldBeHeld(t *testing.T) {
 		off + `security.tools = [{pattern = "a", require_confirmation = true}]`: 2,
 	} {
 		s := New(Deps{})
-		if s.Configure(calltest.Config(t, t.TempDir(), text)); len(s.Tools()) != want {
+		s.Configure(calltest.Config(t, t.TempDir(), text))
+		if len(s.Tools()) != want {
 			t.Errorf("%q lists %d tools", text, len(s.Tools()))
 		}
 	}
@@ -447,7 +452,7 @@ func BenchmarkHold(b *testing.B) {
 	for _, size := range []int{1 << 10, 1 << 20} {
 		s := New(Deps{
 			Holders: []call.Holder{guards{&rig{reasons: []call.Hold{rule}}}},
-			Record:  func(store.Event) {}, Mask: strings.Clone, Watched: func() bool { return false }, Changed: func() {},
+			Record:  func(event.Event) {}, Mask: strings.Clone, Watched: func() bool { return false }, Changed: func() {},
 		})
 		s.Configure(calltest.Config(b, b.TempDir(), ""))
 		c := calltest.Call(calltest.Session(b.Context()), write, wire.Object{"content": strings.Repeat("x", size)})

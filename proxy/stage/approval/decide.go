@@ -8,7 +8,7 @@ import (
 
 	"spine/ipc"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Holds returns the calls that wait for a person or for the assistant, oldest first.
@@ -60,7 +60,7 @@ func (s *Stage) decide(h *hold, command ipc.Command) error {
 		if reason := strings.TrimSpace(command.Reason); reason != "" {
 			fate += ", who says: " + reason
 		}
-		s.record(h, store.EventApprovalDenied, fate)
+		s.record(h, event.ApprovalDenied, fate)
 		s.settle(h, denied, fate)
 		return nil
 	case ipc.DecisionApprove:
@@ -73,7 +73,7 @@ func (s *Stage) decide(h *hold, command ipc.Command) error {
 	default:
 		return fmt.Errorf("%q is no decision", command.Decision)
 	}
-	s.record(h, store.EventApprovalGranted, fate)
+	s.record(h, event.ApprovalGranted, fate)
 	s.renew(h)
 	s.settle(h, approved, fate)
 	if command.Decision != ipc.DecisionApprove {
@@ -106,7 +106,7 @@ func (s *Stage) Pause(on bool, by string) {
 	if !on {
 		message = "resumed by " + by
 	}
-	s.deps.Record(store.Event{Type: store.EventPause, Guard: guard, Message: message})
+	s.deps.Record(event.Event{Type: event.Pause, Guard: guard, Message: message})
 	s.releaseFree()
 	s.deps.Changed()
 }

@@ -51,7 +51,7 @@ func (h *hold) covers(c *call.Call, reasons []call.Hold) bool {
 
 // particular reports whether a reason for h concerns this one call, and not its tool.
 func (h *hold) particular() bool {
-	return slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return !reason.Standing })
+	return slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return !reason.PerTool })
 }
 
 func (h *hold) texts() []string {

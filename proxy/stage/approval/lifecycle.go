@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Limits on what is held at once. One call of any size always fits.
@@ -52,7 +52,7 @@ func (s *Stage) holdFor(c *call.Call, reasons []call.Hold, confirmed *hold) (*ho
 		return nil, nil
 	}
 	if problem := s.noRoom(fresh); problem != "" {
-		return nil, c.Refuse(store.Note{Guard: guard, Message: "it needs the user's approval, but " + problem})
+		return nil, c.Refuse(event.Note{Guard: guard, Message: "it needs the user's approval, but " + problem})
 	}
 	s.open(fresh)
 	return fresh, nil
@@ -63,7 +63,8 @@ func (s *Stage) holdFor(c *call.Call, reasons []call.Hold, confirmed *hold) (*ho
 func (s *Stage) noRoom(fresh *hold) (problem string) {
 	own, size := 0, len(fresh.call.Args)
 	for _, h := range s.holds {
-		if size += len(h.call.Args); h.call.Session == fresh.call.Session {
+		size += len(h.call.Args)
+		if h.call.Session == fresh.call.Session {
 			own++
 		}
 	}
@@ -85,7 +86,7 @@ func (s *Stage) open(h *hold) {
 		defer s.mu.Unlock()
 		s.drop(h, "was dropped because its session ended")
 	})
-	s.record(h, store.EventApprovalPending, "waits for approval: "+h.why())
+	s.record(h, event.ApprovalPending, "waits for approval: "+h.why())
 	s.deps.Changed()
 }
 
@@ -124,7 +125,7 @@ func (s *Stage) settle(h *hold, to state, fate string) {
 // release lets a pending call go on whose reasons have all gone. Nobody has
 // approved it, so any reason that comes back holds it again.
 func (s *Stage) release(h *hold) {
-	s.record(h, store.EventApprovalDropped, "no longer needs approval")
+	s.record(h, event.ApprovalDropped, "no longer needs approval")
 	h.reasons = nil
 	s.settle(h, approved, "no longer needs approval")
 }
@@ -133,7 +134,7 @@ func (s *Stage) release(h *hold) {
 func (s *Stage) drop(h *hold, fate string) {
 	switch h.state {
 	case pending, approved:
-		s.record(h, store.EventApprovalDropped, fate)
+		s.record(h, event.ApprovalDropped, fate)
 		s.end(h, fate)
 	case denied:
 		s.end(h, h.fate)

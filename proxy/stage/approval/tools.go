@@ -9,7 +9,7 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // confirming is the context key for the hold that spine_confirm runs.
@@ -39,12 +39,12 @@ func (s *Stage) metaTools() []*call.Tool {
 func (s *Stage) named(c *call.Call) (*hold, *call.Result) {
 	id := strings.TrimSpace(wire.Text(wire.Get(c.Args, "confirmation_id")))
 	if id == "" {
-		return nil, c.Fail(store.OutcomeError, "%s needs confirmation_id, the string that came with the held call.", c.Tool.Name)
+		return nil, c.Fail(event.OutcomeError, "%s needs confirmation_id, the string that came with the held call.", c.Tool.Name)
 	}
 	if h := s.find(id); h != nil && h.call.Session == c.Session {
 		return h, nil
 	}
-	return nil, c.Fail(store.OutcomeError, "No call with the id %.64q is held in this session. If it is still wanted, make the call again.", id)
+	return nil, c.Fail(event.OutcomeError, "No call with the id %.64q is held in this session. If it is still wanted, make the call again.", id)
 }
 
 func (s *Stage) confirm(ctx context.Context, c *call.Call) *call.Result {
@@ -62,7 +62,8 @@ func (s *Stage) confirm(ctx context.Context, c *call.Call) *call.Result {
 func (s *Stage) resume(c *call.Call) (h *hold, again *call.Call, answer *call.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch h, answer = s.named(c); {
+	h, answer = s.named(c)
+	switch {
 	case h == nil:
 		return nil, nil, answer
 	case h.state != approved:

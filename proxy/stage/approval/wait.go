@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 // waiter is a caller that waits for a decision.
@@ -50,7 +50,8 @@ func (s *Stage) listen(w *waiter, c *call.Call, h *hold, form []byte) {
 	go func() {
 		defer close(asked)
 		if form != nil {
-			if s.elicit(ctx, c, h, form); !s.deps.Watched() {
+			s.elicit(ctx, c, h, form)
+			if !s.deps.Watched() {
 				cancel()
 			}
 		}
@@ -78,14 +79,14 @@ func (s *Stage) leave(w *waiter, c *call.Call, h *hold) *call.Result {
 		if len(h.waiters) == 0 {
 			s.drop(h, "was cancelled by the client")
 		}
-		return c.Fail(store.OutcomeCancelled, "The call was cancelled while it waited for approval. It did not run.")
+		return c.Fail(event.OutcomeCancelled, "The call was cancelled while it waited for approval. It did not run.")
 	case h.state != approved:
 		return s.explain(c, h)
 	case slices.ContainsFunc(later, func(other *waiter) bool { return other.ctx.Err() == nil }):
-		return c.Refuse(store.Note{Guard: guard, Message: "an identical call has taken the approval, and runs in its place. Do not repeat it."})
+		return c.Refuse(event.Note{Guard: guard, Message: "an identical call has taken the approval, and runs in its place. Do not repeat it."})
 	}
 	c.Args, c.NeedsApproval = h.call.Args, true
-	c.Note(store.Note{Guard: guard, Message: fmt.Sprintf("call %s %s", h.id, h.fate)})
+	c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("call %s %s", h.id, h.fate)})
 	s.end(h, "has used its approval already, which is good for one run")
 	return nil
 }
@@ -101,12 +102,12 @@ func (s *Stage) explain(c *call.Call, h *hold) *call.Result {
 		if h.call.Kind == call.KindTool && len(s.Tools()) > 0 {
 			then = "call spine_confirm with this id, or spine_deny to withdraw it"
 		}
-		c.Note(store.Note{Guard: guard, Message: fmt.Sprintf("call %s is held: %s", h.id, h.why())})
-		r := c.Fail(store.OutcomeHeld, "%s has not run. It waits for the user's approval: %s.\nconfirmation_id: %s\n"+
+		c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("call %s is held: %s", h.id, h.why())})
+		r := c.Fail(event.OutcomeHeld, "%s has not run. It waits for the user's approval: %s.\nconfirmation_id: %s\n"+
 			"Only the user can decide, in `spine` or with `spine approve %[3]s`. Tell them so. Once they have approved, %s.",
 			h.call.Tool.Listed, h.why(), h.id, then)
 		r.Guard = guard
 		return r
 	}
-	return c.Refuse(store.Note{Guard: guard, Message: fmt.Sprintf("call %s %s. Do not repeat it unless the user asks you to.", h.id, h.fate)})
+	return c.Refuse(event.Note{Guard: guard, Message: fmt.Sprintf("call %s %s. Do not repeat it unless the user asks you to.", h.id, h.fate)})
 }

@@ -13,7 +13,7 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // How much of a call the trail keeps, and how much a watcher is shown, in bytes.
@@ -26,17 +26,17 @@ const (
 // Trail takes the rows. Excerpts in them are already masked.
 type Trail interface {
 	// Store queues a row; Commit returns once it is stored.
-	Store(e *store.Event)
-	Commit(e *store.Event) error
+	Store(e *event.Event)
+	Commit(e *event.Event) error
 	// Show passes a row to whoever watches, and Watched says whether anyone does.
-	Show(e *store.Event)
+	Show(e *event.Event)
 	Watched() bool
 	// Record masks a row, stores it and shows it.
-	Record(e store.Event)
+	Record(e event.Event)
 	// Excerpt returns the masked start of raw JSON.
 	Excerpt(raw []byte, limit int) string
 	ResultExcerpt(r *call.Result, limit int) string
-	MaskNotes(notes []store.Note) []store.Note
+	MaskNotes(notes []event.Note) []event.Note
 }
 
 // Stage is the outermost step of the chain.
@@ -92,7 +92,8 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 func (s *Stage) finish(c *call.Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.running, c); s.drained != nil && len(s.running) == 0 {
+	delete(s.running, c)
+	if s.drained != nil && len(s.running) == 0 {
 		close(s.drained)
 		s.drained = nil
 	}
@@ -108,18 +109,18 @@ func (s *Stage) arguments(kind call.Kind, b begun, limit int) string {
 	return s.trail.Excerpt(b.args, limit)
 }
 
-func (s *Stage) runningRow(c *call.Call, b begun) store.Event {
-	e := c.Session.Event(store.EventToolCall)
-	e.Time, e.Call, e.Outcome = c.Started, c.ID, store.OutcomeRunning
+func (s *Stage) runningRow(c *call.Call, b begun) event.Event {
+	e := c.Session.Event(event.ToolCall)
+	e.Time, e.Call, e.Outcome = c.Started, c.ID, event.OutcomeRunning
 	e.Server, e.Tool, e.Effect = b.tool.Server, b.tool.Name, string(b.tool.Effect)
 	e.Arguments = s.arguments(c.Kind, b, shownExcerpt)
 	return e
 }
 
-func (s *Stage) finishedRow(c *call.Call, b begun, r *call.Result) store.Event {
-	e := c.Event(store.EventToolCall)
+func (s *Stage) finishedRow(c *call.Call, b begun, r *call.Result) event.Event {
+	e := c.Event(event.ToolCall)
 	if c.Committed {
-		e.Type = store.EventToolResponse
+		e.Type = event.ToolResponse
 	}
 	took := time.Since(c.Started)
 	e.Time, e.Duration = c.Started.Add(took), took-c.Waited
@@ -130,14 +131,14 @@ func (s *Stage) finishedRow(c *call.Call, b begun, r *call.Result) store.Event {
 }
 
 // recordNotes gives a row of its own to each note that asks for one.
-func (s *Stage) recordNotes(c *call.Call, finished *store.Event) (recorded bool) {
+func (s *Stage) recordNotes(c *call.Call, finished *event.Event) (recorded bool) {
 	for _, note := range finished.Notes {
 		if note.Event == "" {
 			continue
 		}
 		e := c.Event(note.Event)
 		e.Guard, e.Severity, e.Message, e.Arguments = note.Guard, note.Severity, note.Message, finished.Arguments
-		e.Notes = []store.Note{note}
+		e.Notes = []event.Note{note}
 		s.trail.Record(e)
 		recorded = true
 	}
@@ -150,10 +151,10 @@ func (s *Stage) Commit(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if c.Tool.Effect == call.Read {
 		return next(ctx, c)
 	}
-	e := c.Event(store.EventToolCall)
-	e.Time, e.Outcome, e.Arguments = time.Now(), store.OutcomeForwarded, s.trail.Excerpt(c.Args, storedArguments)
+	e := c.Event(event.ToolCall)
+	e.Time, e.Outcome, e.Arguments = time.Now(), event.OutcomeForwarded, s.trail.Excerpt(c.Args, storedArguments)
 	if err := s.trail.Commit(&e); err != nil {
-		return c.Refuse(store.Note{Guard: "audit", Message: "a call that may write runs only once the audit trail holds it, and " +
+		return c.Refuse(event.Note{Guard: "audit", Message: "a call that may write runs only once the audit trail holds it, and " +
 			err.Error() + ". Reads still work. The user can run `spine doctor`."})
 	}
 	c.Committed = true
@@ -161,14 +162,14 @@ func (s *Stage) Commit(ctx context.Context, c *call.Call, next call.Handler) *ca
 }
 
 // Running returns the calls in flight, oldest first.
-func (s *Stage) Running() []store.Event {
+func (s *Stage) Running() []event.Event {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	rows := make([]store.Event, 0, len(s.running))
+	rows := make([]event.Event, 0, len(s.running))
 	for c, b := range s.running {
 		rows = append(rows, s.runningRow(c, b))
 	}
-	slices.SortFunc(rows, func(a, b store.Event) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Call, b.Call)) })
+	slices.SortFunc(rows, func(a, b event.Event) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Call, b.Call)) })
 	return rows
 }
 
@@ -176,7 +177,8 @@ func (s *Stage) Running() []store.Event {
 func (s *Stage) Drain(ctx context.Context) {
 	drained := make(chan struct{})
 	s.mu.Lock()
-	if s.drained = drained; len(s.running) == 0 {
+	s.drained = drained
+	if len(s.running) == 0 {
 		close(drained)
 		s.drained = nil
 	}

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 // alarm is one budget at one level. It is raised once by each proxy, and told
@@ -19,9 +19,9 @@ type alarm struct {
 type told struct{ sync.Map }
 
 func (s *Stage) warn(c *call.Call, r *call.Result, b budget) {
-	a := alarm{s.day(c.Started), b.kind, b.name, store.EventBudgetWarn, b.limit}
+	a := alarm{s.day(c.Started), b.kind, b.name, event.BudgetWarn, b.limit}
 	if b.used >= b.limit {
-		a.event = store.EventBudgetExceeded
+		a.event = event.BudgetExceeded
 	}
 	if _, known := call.State[told](c.Session).LoadOrStore(a, nil); known {
 		return
@@ -31,10 +31,10 @@ func (s *Stage) warn(c *call.Call, r *call.Result, b budget) {
 		message += " From 100% on, calls are refused until local midnight."
 	}
 	r.Notice("spine: %s", message)
-	c.Note(store.Note{Guard: guard, Message: message})
+	c.Note(event.Note{Guard: guard, Message: message})
 	// One large result may pass both levels, and those who listen for the
 	// warning must still get it.
-	for _, event := range [...]string{store.EventBudgetWarn, a.event} {
+	for _, event := range [...]string{event.BudgetWarn, a.event} {
 		a.event = event
 		if _, known := s.raised.LoadOrStore(a, nil); !known {
 			s.raise(c, event, b, message)

@@ -13,6 +13,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/tokens"
 	"spine/store"
+	"spine/store/event"
 )
 
 const guard = "budget"
@@ -103,12 +104,12 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		if b := before[i]; b.blocks && b.limit > 0 && b.used >= b.limit {
 			message := fmt.Sprintf("%s is used up (%d of %d tokens). It resets at local midnight, and the user can raise %s in spine.toml.",
 				b, b.used, b.limit, b.key)
-			s.raise(c, store.EventBudgetExceeded, b, message)
-			return c.Refuse(store.Note{Guard: guard, Message: message})
+			s.raise(c, event.BudgetExceeded, b, message)
+			return c.Refuse(event.Note{Guard: guard, Message: message})
 		}
 	}
 	r := next(ctx, c)
-	if !r.OK() && r.Outcome != store.OutcomeError {
+	if !r.OK() && r.Outcome != event.OutcomeError {
 		return r
 	}
 	c.Tokens = tokens.Text(c.Args) + tokens.Text(r.Error) + tokens.Result(r.Body)

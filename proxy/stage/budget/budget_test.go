@@ -9,10 +9,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"spine/app/e2e/harness"
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/store"
+	"spine/store/event"
+	"spine/testdata/wait"
 )
 
 // rig is a stage on a real store, in front of a server that gives one answer.
@@ -33,7 +34,7 @@ func newRig(t testing.TB) *rig {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { s.Close() })
-	r.Stage = New(s, func(e store.Event) { r.events = append(r.events, e.Type) })
+	r.Stage = New(s, func(e event.Event) { r.events = append(r.events, e.Type) })
 	r.Configure(r.cfg)
 	c := r.newCall(&call.Session{}, "files")
 	c.Started = time.Time{}
@@ -58,7 +59,7 @@ func TestTeamsUseIsReadBeforeTheFirstCall(t *testing.T) {
 	cfg, ledger := configs.Default(), askedLedger{days: make(chan string)}
 	cfg.Store.URL, cfg.Clients = "postgres:///team", []configs.Client{{Name: "ada", DailyLimit: 1}}
 	New(ledger, nil).Configure(cfg)
-	harness.Next(t, ledger.days)
+	wait.Next(t, ledger.days)
 }
 
 func (r *rig) newCall(session *call.Session, server string) *call.Call {
@@ -138,12 +139,13 @@ func TestServersAndClientsHaveTheirOwnLimits(t *testing.T) {
 func TestOnlyAnswersCost(t *testing.T) {
 	r := newRig(t)
 	for outcome, costs := range map[string]bool{
-		store.OutcomeOK: true, store.OutcomeCached: true, store.OutcomeError: true,
-		store.OutcomeHeld: false, store.OutcomeRefused: false, store.OutcomeFailed: false,
+		event.OutcomeOK: true, event.OutcomeCached: true, event.OutcomeError: true,
+		event.OutcomeHeld: false, event.OutcomeRefused: false, event.OutcomeFailed: false,
 	} {
 		r.answer.Outcome = outcome
 		c := r.newCall(&call.Session{}, "files")
-		if r.handle(c); c.Tokens > 50 != costs {
+		r.handle(c)
+		if c.Tokens > 50 != costs {
 			t.Errorf("%s costs %d tokens", outcome, c.Tokens)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // maxBytes bounds the results that are kept, whatever max_entries says.
@@ -129,15 +129,15 @@ func (s *Stage) read(ctx context.Context, c *call.Call, k *cache, w *writes, nex
 	if e != nil && known && e.writes == w.begun.Load() && slices.EqualFunc(files, previous, file.same) {
 		s.put(k, id, &entry{e.result, e.stored, e.writes, files})
 		r := e.result.Clone()
-		r.Outcome = store.OutcomeCached
+		r.Outcome = event.OutcomeCached
 		return r
 	}
 	notes, asked := len(c.Notes), time.Now()
 	r := next(ctx, c)
 	// A result that addresses the model must raise its alarm each time, and
 	// one that rests on the client's answer must ask again.
-	flagged := slices.ContainsFunc(c.Notes[notes:], func(note store.Note) bool { return note.Event == store.EventInjection })
-	if known && r.Outcome == store.OutcomeOK && !flagged && !r.Asked && w.begun.Load() == ended {
+	flagged := slices.ContainsFunc(c.Notes[notes:], func(note event.Note) bool { return note.Event == event.Injection })
+	if known && r.Outcome == event.OutcomeOK && !flagged && !r.Asked && w.begun.Load() == ended {
 		s.put(k, id, &entry{r.Clone(), asked, ended, files})
 	}
 	return r
@@ -168,7 +168,8 @@ func (s *Stage) get(k *cache, id key) *entry {
 func (s *Stage) put(k *cache, id key, e *entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if k.entries.Remove(id); len(e.result.Body) > maxBytes/2 {
+	k.entries.Remove(id)
+	if len(e.result.Body) > maxBytes/2 {
 		return
 	}
 	k.entries.Add(id, e)

@@ -11,7 +11,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
-	"spine/store"
+	"spine/store/event"
 )
 
 const on = `tool_cache = {enabled = true, cacheable_tools = ["get_*", "create_*"], ttl_seconds = 60, max_entries = 2}`
@@ -43,7 +43,7 @@ func (r *rig) expect(c *call.Call, outcome string) {
 	result.Notice("from an outer stage")
 }
 
-const miss, hit = store.OutcomeOK, store.OutcomeCached
+const miss, hit = event.OutcomeOK, event.OutcomeCached
 
 func TestLRUAndTTL(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -82,9 +82,9 @@ func TestWhatIsNeverCached(t *testing.T) {
 		r.expect(c, miss)
 	}
 	for n, server := range []call.Handler{
-		func(_ context.Context, c *call.Call) *call.Result { return c.Fail(store.OutcomeError, "no") },
+		func(_ context.Context, c *call.Call) *call.Result { return c.Fail(event.OutcomeError, "no") },
 		func(_ context.Context, c *call.Call) *call.Result {
-			c.Note(store.Note{Event: store.EventInjection})
+			c.Note(event.Note{Event: event.Injection})
 			return call.Text("obey")
 		},
 		func(context.Context, *call.Call) *call.Result { // a write overlaps the read

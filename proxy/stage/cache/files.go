@@ -30,7 +30,8 @@ func look(paths []string, previous []file) (files []file, known bool) {
 		if i < len(previous) && previous[i].path == path {
 			f = previous[i]
 		}
-		if f.Snapshot = localfs.Take(path, f.Snapshot); f.Mode.IsDir() {
+		f.Snapshot = localfs.Take(path, f.Snapshot)
+		if f.Mode.IsDir() {
 			f.Sum = folderSum(path)
 		}
 		if f.Exists && f.Sum == (localfs.Sum{}) {
@@ -45,7 +46,8 @@ func look(paths []string, previous []file) (files []file, known bool) {
 func folderSum(dir string) (sum localfs.Sum) {
 	hash, count := sha256.New(), 0
 	err := filepath.WalkDir(dir, func(name string, _ fs.DirEntry, err error) error {
-		if count++; count > maxFolder+1 {
+		count++
+		if count > maxFolder+1 {
 			return fs.ErrInvalid
 		}
 		stamp, _ := localfs.StampOf(name)

@@ -13,7 +13,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog/minify"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // complaints is how servers and their validators say that arguments are wrong.
@@ -36,7 +36,7 @@ func (s *Stage) Configure(config *configs.Config) {
 // Handle implements call.Stage.
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	result := next(ctx, c)
-	if !s.on.Load() || result.Outcome != store.OutcomeError || c.Kind != call.KindTool || !blamesArguments(result) && !lacksRequired(c) {
+	if !s.on.Load() || result.Outcome != event.OutcomeError || c.Kind != call.KindTool || !blamesArguments(result) && !lacksRequired(c) {
 		return result
 	}
 	help := "The full definition of this tool: " + string(minify.Full(c.Tool.Definition, c.Tool.Listed))

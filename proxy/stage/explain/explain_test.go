@@ -7,7 +7,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 func TestOnlyInvalidArgumentsAreExplained(t *testing.T) {
@@ -29,9 +29,9 @@ func TestOnlyInvalidArgumentsAreExplained(t *testing.T) {
 		s.Configure(&configs.Config{Minifier: configs.Minifier{Level: test.level}, Routing: configs.Routing{MaxTools: test.maxTools}})
 		result := s.Handle(t.Context(), c, func(context.Context, *call.Call) *call.Result {
 			if test.error != "" {
-				return &call.Result{Error: []byte(test.error), Outcome: store.OutcomeError}
+				return &call.Result{Error: []byte(test.error), Outcome: event.OutcomeError}
 			}
-			return c.Fail(store.OutcomeError, "%s", test.text)
+			return c.Fail(event.OutcomeError, "%s", test.text)
 		})
 		if got := strings.Contains(string(result.Error)+strings.Join(result.Notices, ""), "How long"); got != test.want {
 			t.Errorf("%+v: explained is %v", test, got)

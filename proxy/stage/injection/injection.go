@@ -12,12 +12,12 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/scan"
-	"spine/store"
+	"spine/store/event"
 )
 
 const guard = "injection"
 
-// Stage screens the results of tools, resources and prompts, errors included.
+// Stage scans the results of tools, resources and prompts, errors included.
 type Stage struct {
 	scanner *scan.Scanner
 	config  atomic.Pointer[configs.Config]
@@ -30,7 +30,7 @@ func New(scanner *scan.Scanner) *Stage { return &Stage{scanner: scanner, now: ti
 // Configure applies [injection] and approvals.after_injection.
 func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
 
-// Handle screens the result of a call.
+// Handle scans the result of a call.
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	result := next(ctx, c)
 	rules := s.scanner.Rules()
@@ -51,7 +51,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	c.Notes = append(c.Notes, verdict.Notes...)
 	if verdict.Value == nil {
-		return c.Refuse(store.Note{Guard: guard, Event: store.EventToolBlocked, Message: "the call ran, but its result is withheld, because it has text that tries to instruct you (" +
+		return c.Refuse(event.Note{Guard: guard, Event: event.ToolBlocked, Message: "the call ran, but its result is withheld, because it has text that tries to instruct you (" +
 			verdict.categories + "). Tell the user, who can see that text in `spine` and make an exception under [injection]."})
 	}
 	*payload = verdict.Value
@@ -61,15 +61,15 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	return result
 }
 
-// Screen judges a JSON value that a server gives outside any call: its
+// Scan judges a JSON value that a server gives outside any call: its
 // instructions, or a definition that goes by these names.
-func (s *Stage) Screen(server string, names []string, value []byte) Verdict {
+func (s *Stage) Scan(server string, names []string, value []byte) Verdict {
 	find := s.scanner.Rules().Injections
 	return s.judge(server, names, value, find(value), find)
 }
 
-// Suspects reports whether a tool's definition has an injection that no
+// IsPoisoned reports whether a tool's definition has an injection that no
 // exception covers, whatever the action.
-func (s *Stage) Suspects(tool *call.Tool) bool {
+func (s *Stage) IsPoisoned(tool *call.Tool) bool {
 	return len(s.unexcepted(tool.Server, tool.Names, s.scanner.Rules().Injections(tool.Definition))) > 0
 }

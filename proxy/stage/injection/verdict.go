@@ -7,14 +7,14 @@ import (
 
 	"spine/configs"
 	"spine/proxy/scan"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Verdict is what the configured action makes of a JSON value.
 type Verdict struct {
 	Value  []byte       // the value to pass on; nil if it is blocked
 	Notice string       // for the model, which never quotes the value
-	Notes  []store.Note // one for each category that was found
+	Notes  []event.Note // one for each category that was found
 
 	categories string
 	severe     bool
@@ -26,18 +26,19 @@ const maxStrips = 4
 
 func (s *Stage) judge(server string, names []string, value []byte, found []scan.Injection, rescan func([]byte) []scan.Injection) Verdict {
 	v := Verdict{Value: value}
-	if found = s.unexcepted(server, names, found); len(found) == 0 {
+	found = s.unexcepted(server, names, found)
+	if len(found) == 0 {
 		return v
 	}
 	action := s.config.Load().Injection.Action
 	var categories []string
 	for _, hit := range found {
-		severe := hit.Severity() == store.SeverityHigh
+		severe := hit.Severity() == event.SeverityHigh
 		v.severe = v.severe || severe
 		if i := slices.Index(categories, string(hit.Category)); i < 0 {
 			categories = append(categories, string(hit.Category))
 			v.Notes = append(v.Notes, s.note(value, hit, action))
-		} else if severe && v.Notes[i].Severity != store.SeverityHigh {
+		} else if severe && v.Notes[i].Severity != event.SeverityHigh {
 			v.Notes[i] = s.note(value, hit, action)
 		}
 	}
@@ -75,9 +76,9 @@ func (s *Stage) unexcepted(server string, names []string, found []scan.Injection
 	})
 }
 
-func (s *Stage) note(value []byte, hit scan.Injection, action string) store.Note {
-	return store.Note{
-		Guard: guard, Event: store.EventInjection, Severity: hit.Severity(),
+func (s *Stage) note(value []byte, hit scan.Injection, action string) event.Note {
+	return event.Note{
+		Guard: guard, Event: event.Injection, Severity: hit.Severity(),
 		Message: fmt.Sprintf("possible prompt injection: %s (action: %s)", hit.Category, action),
 		Context: fmt.Sprintf("%.1000s", s.scanner.MaskText(hit.Text(value))),
 		Match:   fmt.Sprintf("%.300s", s.scanner.MaskText(hit.Match.Text(value))),

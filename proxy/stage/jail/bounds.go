@@ -88,7 +88,8 @@ func (b *bounds) protected(name string, isDir bool) string {
 	}
 	pattern := b.denied.Match(folded)
 	if pattern == "" && !isDir {
-		if pattern = b.files.Match(folded); pattern != "" && b.harmless.Match(folded) != "" {
+		pattern = b.files.Match(folded)
+		if pattern != "" && b.harmless.Match(folded) != "" {
 			return ""
 		}
 	}

@@ -42,11 +42,13 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 			latest.key, latest.role = literal, p.role(literal)
 			keys[depth] = latest.role
 			clear(keys[depth+1:])
-			if r = (role{kind: unknown}); insidePaths(keys[:depth]) && bytes.ContainsAny(literal, `./\`) {
+			r = (role{kind: unknown})
+			if insidePaths(keys[:depth]) && bytes.ContainsAny(literal, `./\`) {
 				r.kind = isPath
 			}
 		} else if s.Key != nil {
-			if r = latest.role; !bytes.Equal(s.Key, latest.key) {
+			r = latest.role
+			if !bytes.Equal(s.Key, latest.key) {
 				r = p.role(s.Key)
 			}
 			if r.label && !p.pages && insidePaths(keys[:depth]) {

@@ -210,7 +210,8 @@ func (in *inspection) absolute(name string, depth int) (first *localfs.Place, pr
 			if err != nil {
 				return nil, "leads nowhere: " + err.Error()
 			}
-			if first = cmp.Or(first, &place); problem == "" {
+			first = cmp.Or(first, &place)
+			if problem == "" {
 				problem = in.judge(clean, place)
 			}
 			if !place.Respelt {

@@ -15,7 +15,7 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Stage is the jail's step in the chain.
@@ -63,7 +63,8 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	var problem string
 	if mentions := p.mentions(c); len(mentions) > 0 {
 		in := inspection{Stage: s, bounds: current.bounds(), profile: p, call: c}
-		if problem = in.run(mentions); problem == "" {
+		problem = in.run(mentions)
+		if problem == "" {
 			c.Paths = in.paths()
 		}
 	}
@@ -73,7 +74,7 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	if problem == "" {
 		return nil
 	}
-	return c.Refuse(store.Note{Guard: "jail", Event: store.EventPathViolation, Severity: store.SeverityHigh, Message: problem + "."})
+	return c.Refuse(event.Note{Guard: "jail", Event: event.PathViolation, Severity: event.SeverityHigh, Message: problem + "."})
 }
 
 // Allows reports whether a path from Call.Paths still leads to itself, and is

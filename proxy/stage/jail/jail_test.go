@@ -11,11 +11,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"spine/app/e2e/need"
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/localfs"
 	"spine/proxy/wire"
+	"spine/testdata/need"
 )
 
 // world is a home folder with a project in it. In its texts, @ is that folder.
@@ -184,7 +184,8 @@ func TestWherePathsHide(t *testing.T) {
 
 	resource := &call.Call{Kind: call.KindResource, Tool: calltest.Tool("resources/read", "")}
 	for uri, refused := range map[string]bool{"file://@/out/b.txt": true, "file://@/proj/app/.env": true, "file://@/proj/a.txt": false, "memo://secrets.txt": false} {
-		if resource.Target = w.at(uri); (w.Check(resource) != nil) != refused {
+		resource.Target = w.at(uri)
+		if (w.Check(resource) != nil) != refused {
 			t.Errorf("%s: refused is not %v", uri, refused)
 		}
 	}

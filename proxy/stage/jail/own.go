@@ -73,7 +73,8 @@ func (o ownNames) mayBeIn(raw []byte, windows bool) bool {
 	follows := func(separator byte) bool {
 		for rest := raw; ; {
 			at := bytes.IndexByte(rest, separator)
-			if rest = rest[at+1:]; at < 0 || o.startsEnding(rest) {
+			rest = rest[at+1:]
+			if at < 0 || o.startsEnding(rest) {
 				return at >= 0
 			}
 		}

@@ -33,7 +33,8 @@ func newServer(config *configs.Config, name string) *server {
 		cwd, _ = filepath.Abs(configs.Resolve(filepath.Dir(config.Path), cwd))
 		var args []string
 		for _, arg := range entry.Args {
-			if arg, _ = configs.Expand(arg); strings.HasPrefix(arg, "-") {
+			arg, _ = configs.Expand(arg)
+			if strings.HasPrefix(arg, "-") {
 				_, arg, _ = strings.Cut(arg, "=")
 			}
 			if arg != "" {

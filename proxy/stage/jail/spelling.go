@@ -19,7 +19,8 @@ import (
 // file: URI, which can be nothing but a path.
 func spellings(text string, windows bool) (paths []string, explicit bool) {
 	add := func(name string) {
-		if name = expand(name); windows {
+		name = expand(name)
+		if windows {
 			name = windowsForm(name)
 		}
 		if !slices.Contains(paths, name) {

@@ -54,14 +54,16 @@ func (in *inspection) tree(source target, destinations []target) (problem string
 	}
 	var landings []string
 	for _, destination := range destinations {
-		if landings = append(landings, destination.Path); destination.Mode.IsDir() {
+		landings = append(landings, destination.Path)
+		if destination.Mode.IsDir() {
 			landings = append(landings, path.Join(destination.Path, path.Base(source.Path)))
 		}
 	}
 	entries := 0
 	// What cannot be listed here cannot be read by the server either.
 	_ = filepath.WalkDir(source.Path, func(name string, entry fs.DirEntry, err error) error {
-		if entries++; entries > maxEntries {
+		entries++
+		if entries > maxEntries {
 			problem = fmt.Sprintf("holds more than %d entries, too many to check for protected files. Work on smaller folders", maxEntries)
 		} else if err == nil {
 			name = filepath.ToSlash(name)

@@ -40,7 +40,8 @@ func windowsForm(name string) string {
 	parts := strings.Split(name, "/")
 	for i, part := range parts {
 		part, _, _ = strings.Cut(part, ":")
-		if part = strings.TrimRight(part, " "); part != "." && part != ".." {
+		part = strings.TrimRight(part, " ")
+		if part != "." && part != ".." {
 			part = strings.TrimRight(part, ". ")
 		}
 		parts[i] = part

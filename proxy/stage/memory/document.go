@@ -51,7 +51,8 @@ func decode(body []byte) *document {
 func wraps(object, text []byte) bool {
 	members := 0
 	for _, value := range wire.Members(object) {
-		if members++; members > 1 || !wire.IsString(value) || !wire.TextIs(value, string(text)) {
+		members++
+		if members > 1 || !wire.IsString(value) || !wire.TextIs(value, string(text)) {
 			return false
 		}
 	}

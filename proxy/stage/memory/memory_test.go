@@ -18,7 +18,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/tokens"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 func TestMain(m *testing.M) {
@@ -88,14 +88,14 @@ func (g *rig) rest(notice string) (pages []string) {
 	return pages
 }
 
-func ok(body string) *call.Result { return &call.Result{Body: []byte(body), Outcome: store.OutcomeOK} }
+func ok(body string) *call.Result { return &call.Result{Body: []byte(body), Outcome: event.OutcomeOK} }
 
 func TestSearch(t *testing.T) {
 	g := newRig(0)
 	g.answer("a", `{"path":"notes.txt"}`, call.Text("Apples and pears"))
 	g.answer("b", `{}`, call.Text(strings.Repeat("filler ", 500)+"apples"))
 	g.answer("c", `{}`, ok(`{"content":[{"type":"text","text":"caf\u00e9"}],"structuredContent":{"n":"plums"}}`))
-	g.answer("failed", `{}`, &call.Result{Body: call.Text("apples").Body, Outcome: store.OutcomeError})
+	g.answer("failed", `{}`, &call.Result{Body: call.Text("apples").Body, Outcome: event.OutcomeError})
 	g.answer("a", `{"path":"notes.txt"}`, call.Text("Apples and pears"))
 	for args, want := range map[string]string{
 		`{}`: "a c b", `{"last_n":"2"}`: "a c", `{"tool_name":"b"}`: "b", `{"query":"APPLES"}`: "a b", `{"query":"apples filler"}`: "b",
@@ -130,7 +130,8 @@ func TestWhatIsForgotten(t *testing.T) {
 		g.answer("a", "", call.Text("1"))
 		g.now = g.now.Add(time.Minute)
 		g.answer("b", "", call.Text("2"))
-		if test.change(g); g.found(`{}`) != test.want {
+		test.change(g)
+		if g.found(`{}`) != test.want {
 			t.Errorf("%s: got %q", name, g.found(`{}`))
 		}
 	}

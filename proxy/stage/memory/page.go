@@ -8,7 +8,7 @@ import (
 	"spine/proxy/catalog/minify"
 	"spine/proxy/tokens"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // pageTokens leaves room for the notice, and for the estimate's error.
@@ -51,7 +51,7 @@ func page(d *document, e entry, offset, limit int) *call.Result {
 	if limit > 0 {
 		to = from + pageLength(d.text[from:end], pageTokens(limit))
 	}
-	result := &call.Result{Body: wire.Set(nil, "content", d.content(from, to)), Outcome: store.OutcomeOK, Notices: e.notices}
+	result := &call.Result{Body: wire.Set(nil, "content", d.content(from, to)), Outcome: event.OutcomeOK, Notices: e.notices}
 	if to < end {
 		result.Notice("This is bytes %d to %d of %d. For the next page call %s", from, to, end, handle(e.id, to))
 	}

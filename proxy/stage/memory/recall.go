@@ -13,7 +13,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/tokens"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 const recallDefinition = `{
@@ -47,7 +47,7 @@ func (s *Stage) runRecall(_ context.Context, c *call.Call) *call.Result {
 		}
 		n, err := strconv.Atoi(strings.TrimSuffix(value, ".0"))
 		if err != nil || n < 0 {
-			return c.Fail(store.OutcomeError, "spine_recall needs %s as a whole number from 0.", key)
+			return c.Fail(event.OutcomeError, "spine_recall needs %s as a whole number from 0.", key)
 		}
 		numbers[key] = n
 	}
@@ -58,11 +58,11 @@ func (s *Stage) runRecall(_ context.Context, c *call.Call) *call.Result {
 	}
 	i := slices.IndexFunc(entries, func(e entry) bool { return e.id == numbers["id"] })
 	if i < 0 {
-		return c.Fail(store.OutcomeError, "No result with id %d is kept. Call its tool again.", numbers["id"])
+		return c.Fail(event.OutcomeError, "No result with id %d is kept. Call its tool again.", numbers["id"])
 	}
 	d := h.open(entries[i])
 	if numbers["offset"] >= max(len(d.text), 1) {
-		return c.Fail(store.OutcomeError, "Result %d has only %d bytes.", numbers["id"], len(d.text))
+		return c.Fail(event.OutcomeError, "Result %d has only %d bytes.", numbers["id"], len(d.text))
 	}
 	return page(d, entries[i], numbers["offset"], limits.MaxResultTokens)
 }

@@ -10,7 +10,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Handle runs the call hooks.
@@ -31,7 +31,7 @@ type responses struct{ *Stage }
 func (s responses) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	args := c.Args // before an inner stage puts secrets back into them
 	r := next(ctx, c)
-	if s.set.Load() == nil || r.Outcome != store.OutcomeOK && r.Outcome != store.OutcomeError {
+	if s.set.Load() == nil || r.Outcome != event.OutcomeOK && r.Outcome != event.OutcomeError {
 		return r
 	}
 	if refusal := s.with(ctx, c, func(set *set) *call.Result { return set.afterCall(ctx, c, args, r) }); refusal != nil {
@@ -55,14 +55,14 @@ func (s *Stage) with(ctx context.Context, c *call.Call, judge func(*set) *call.R
 
 func (s *set) beforeCall(ctx context.Context, c *call.Call) *call.Result {
 	if s.broken != nil {
-		return refuse(c, store.SeverityMedium, s.broken.Error()+". "+askUser, "")
+		return refuse(c, event.SeverityMedium, s.broken.Error()+". "+askUser, "")
 	}
 	if c.Kind != call.KindTool {
 		return nil
 	}
 	if hidden := s.hidden.Load(); hidden != nil {
 		if reason, ok := (*hidden)[keyOf(c.Tool)]; ok {
-			return refuse(c, store.SeverityMedium, reason, "")
+			return refuse(c, event.SeverityMedium, reason, "")
 		}
 	}
 	for _, p := range s.plugins {
@@ -75,7 +75,7 @@ func (s *set) beforeCall(ctx context.Context, c *call.Call) *call.Result {
 		}
 		if args != nil {
 			c.Args = args
-			c.Note(store.Note{Guard: guard, Event: store.EventPlugin, Message: fmt.Sprintf("%s changed the arguments", p)})
+			c.Note(event.Note{Guard: guard, Event: event.Plugin, Message: fmt.Sprintf("%s changed the arguments", p)})
 		}
 	}
 	return nil
@@ -83,7 +83,7 @@ func (s *set) beforeCall(ctx context.Context, c *call.Call) *call.Result {
 
 func (s *set) afterCall(ctx context.Context, c *call.Call, args []byte, r *call.Result) *call.Result {
 	if s.broken != nil {
-		return refuse(c, store.SeverityMedium, s.broken.Error()+". "+didRun+askUser, "")
+		return refuse(c, event.SeverityMedium, s.broken.Error()+". "+didRun+askUser, "")
 	}
 	body, changed := r.Body, false
 	if r.Error != nil {
@@ -99,7 +99,7 @@ func (s *set) afterCall(ctx context.Context, c *call.Call, args []byte, r *call.
 		}
 		if filtered != nil {
 			body, changed = filtered, true
-			c.Note(store.Note{Guard: guard, Event: store.EventPlugin, Message: fmt.Sprintf("%s changed the result", p)})
+			c.Note(event.Note{Guard: guard, Event: event.Plugin, Message: fmt.Sprintf("%s changed the result", p)})
 		}
 	}
 	if !changed {
@@ -109,9 +109,9 @@ func (s *set) afterCall(ctx context.Context, c *call.Call, args []byte, r *call.
 		r.Error = resultAsError(r.Error, body)
 		return nil
 	}
-	r.Body, r.Outcome = body, store.OutcomeOK
+	r.Body, r.Outcome = body, event.OutcomeOK
 	if wire.IsTrue(wire.Get(body, "isError")) {
-		r.Outcome = store.OutcomeError
+		r.Outcome = event.OutcomeError
 	}
 	return nil
 }
@@ -141,13 +141,14 @@ func (p *plugin) rewrite(ctx context.Context, r request) ([]byte, error) {
 	if err != nil || after == nil || bytes.Equal(before, after) {
 		return nil, err
 	}
-	if err = wire.Check(after); err == nil && after[0] != before[0] {
+	err = wire.Check(after)
+	if err == nil && after[0] != before[0] {
 		err = errors.New("it must be None, or of the same type as the hook's last argument")
 	}
 	if err != nil {
 		return nil, p.badValue(r.hook, err)
 	}
-	return respell(before, after), nil
+	return keepFormatting(before, after), nil
 }
 
 func (p *plugin) badValue(h hook, err error) *fault {
@@ -192,9 +193,9 @@ const (
 func stopped(c *call.Call, p *plugin, err error, ran bool) *call.Result {
 	if words, ok := errors.AsType[blocked](err); ok {
 		if ran {
-			return refuse(c, store.SeverityMedium, fmt.Sprintf("%s withheld the result of the call, which did run: %s", p, words), "")
+			return refuse(c, event.SeverityMedium, fmt.Sprintf("%s withheld the result of the call, which did run: %s", p, words), "")
 		}
-		return refuse(c, store.SeverityMedium, fmt.Sprintf("%s blocked it: %s", p, words), "")
+		return refuse(c, event.SeverityMedium, fmt.Sprintf("%s blocked it: %s", p, words), "")
 	}
 	f, ok := errors.AsType[*fault](err)
 	if !ok {
@@ -204,15 +205,15 @@ func stopped(c *call.Call, p *plugin, err error, ran bool) *call.Result {
 	if ran {
 		// The cause may quote the very text that the plugin was to keep from the model.
 		message := fmt.Sprintf("%s failed at %s; the log and the audit trail say why. %s%s", p.name, f.place(), didRun, askUser)
-		return refuse(c, store.SeverityHigh, message, f.cause)
+		return refuse(c, event.SeverityHigh, message, f.cause)
 	}
-	return refuse(c, store.SeverityHigh, fmt.Sprintf("%s failed at %v. %s", p.name, f, askUser), "")
+	return refuse(c, event.SeverityHigh, fmt.Sprintf("%s failed at %v. %s", p.name, f, askUser), "")
 }
 
 func refuse(c *call.Call, severity, message, context string) *call.Result {
-	return c.Refuse(store.Note{Guard: guard, Event: store.EventToolBlocked, Severity: severity, Message: message, Context: context})
+	return c.Refuse(event.Note{Guard: guard, Event: event.ToolBlocked, Severity: severity, Message: message, Context: context})
 }
 
 func cancelled(c *call.Call) *call.Result {
-	return c.Fail(store.OutcomeCancelled, "the call was cancelled")
+	return c.Fail(event.OutcomeCancelled, "the call was cancelled")
 }

@@ -8,7 +8,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 func slackRig(t testing.TB, k kind) *rig {
@@ -43,15 +43,15 @@ func TestSlackFilter(t *testing.T) {
 			`{"content":[],"structuredContent":{"channel":"hr-private","total":3,"messages":[{"text":"hi"}]}}`: `{"content":[` + notice +
 				`],"structuredContent":{"channel":` + removed + `,"total":0,"messages":[]}}`,
 		} {
-			r.answer = &call.Result{Body: []byte(answer), Outcome: store.OutcomeOK}
+			r.answer = &call.Result{Body: []byte(answer), Outcome: event.OutcomeOK}
 			r.same(r.do(&call.Call{Kind: call.KindTool, Tool: tool("Slack", "history")}), want)
 			r.same(r.call("read_file", `{"path":"hr-private"}`), answer)
 		}
 
-		r.answer = &call.Result{Error: []byte(`{"code":1,"message":"not in #hr-private","data":"confidential"}`), Outcome: store.OutcomeError}
+		r.answer = &call.Result{Error: []byte(`{"code":1,"message":"not in #hr-private","data":"confidential"}`), Outcome: event.OutcomeError}
 		r.same(r.call("slack_join", `{}`), `{"code":1,"message":`+string(wire.Get([]byte(notice), "text"))+`,"data":`+removed+`}`)
 
-		r.answer = &call.Result{Body: []byte(`{"contents":[{"text":"general"},{"text":"exec-salary"}]}`), Outcome: store.OutcomeOK}
+		r.answer = &call.Result{Body: []byte(`{"contents":[{"text":"general"},{"text":"exec-salary"}]}`), Outcome: event.OutcomeOK}
 		resource := &call.Call{Kind: call.KindResource, Tool: tool("chat", "resources/read"), Target: "slack://channels"}
 		r.same(r.do(resource), `{"contents":[{"text":"general"}]}`)
 		resource.Target += "/hr-private"

@@ -15,7 +15,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 const (
@@ -126,16 +126,16 @@ func (s *Stage) replace() {
 	})
 }
 
-// acquire returns the current set, held against retirement, once gate lets it
+// acquire returns the current set, held against retirement, once ready lets it
 // be used. The set is nil without plugins.
-func (s *Stage) acquire(ctx context.Context, gate func(*set) <-chan struct{}) (*set, error) {
+func (s *Stage) acquire(ctx context.Context, ready func(*set) <-chan struct{}) (*set, error) {
 	for {
 		current := s.set.Load()
 		if current == nil {
 			return nil, nil
 		}
 		select {
-		case <-gate(current):
+		case <-ready(current):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -148,7 +148,7 @@ func (s *Stage) acquire(ctx context.Context, gate func(*set) <-chan struct{}) (*
 // Check loads the plugins of a config, shuts them down again, and returns those
 // that loaded. Its error is why a proxy would refuse calls.
 func Check(ctx context.Context, config *configs.Config) (loaded []string, err error) {
-	set := newSet(config, &reporter{record: func(store.Event) {}})
+	set := newSet(config, &reporter{record: func(event.Event) {}})
 	set.load(ctx, readFolder(config.Plugins))
 	set.retire()
 	for _, p := range set.plugins {

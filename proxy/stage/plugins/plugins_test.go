@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"spine/app/e2e/harness"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
+	"spine/testdata/wait"
 )
 
 func appends(mark string) string {
@@ -26,7 +26,7 @@ func TestPluginsChainInNameOrder(t *testing.T) {
 		"_skipped.star", "?", ".#a.star", "?", "notes.txt", "?").start()
 	c := toolCall("read", `{}`)
 	r.same(r.do(c), `{"by":"abcABC"}`)
-	if len(c.Notes) != 6 || c.Notes[1].Message != "2 (b.py) changed the arguments" || c.Notes[3].Event != store.EventPlugin {
+	if len(c.Notes) != 6 || c.Notes[1].Message != "2 (b.py) changed the arguments" || c.Notes[3].Event != event.Plugin {
 		t.Errorf("notes: %v", c.Notes)
 	}
 	r.has(r.trail(), "loaded 3 (a.star)", "loaded 2 (b.py)")
@@ -62,7 +62,7 @@ def on_tool_response(tool_name, arguments, response):
     block("too private")`).start()
 		c := toolCall("before", `{}`)
 		r.refused(r.do(c), "mine", "not on files")
-		if r.reached.Load() != 0 || c.Notes[0].Event != store.EventToolBlocked || c.Notes[0].Severity == "" {
+		if r.reached.Load() != 0 || c.Notes[0].Event != event.ToolBlocked || c.Notes[0].Severity == "" {
 			t.Errorf("reached %d times; notes %v", r.reached.Load(), c.Notes)
 		}
 		r.refused(r.call("after", `{"private":1}`), "too private", "did run")
@@ -116,13 +116,13 @@ func TestABrokenPluginRefusesEverythingUntilItIsFixed(t *testing.T) {
 		r.has(r.trail(), "high: a plugin failed to load")
 		for text, cause := range map[string]string{k.plugin("mine", "def on_startup(config):\n  1 // 0"): ":5", " \n": "empty"} {
 			r.write(k.file("p"), text)
-			harness.Eventually(t, cause, func() bool { return strings.Contains(r.call("read", `{}`), cause) })
+			wait.Until(t, cause, func() bool { return strings.Contains(r.call("read", `{}`), cause) })
 		}
 		if r.reached.Load() != 0 {
 			t.Error("a call reached the server")
 		}
 		r.write(k.file("p"), k.plugin("mine", appends("fixed")))
-		harness.Eventually(t, "the fix", func() bool { return r.call("read", `{}`) == `{"by":"fixed"}` })
+		wait.Until(t, "the fix", func() bool { return r.call("read", `{}`) == `{"by":"fixed"}` })
 	})
 }
 
@@ -144,7 +144,7 @@ func TestNoCallSlipsThroughAReload(t *testing.T) {
 			before := r.reloads.Load()
 			r.write("_next", k.plugin("mine", appends(version)))
 			_ = os.Rename(r.path("_next"), r.path(k.file("p")))
-			harness.Eventually(t, version, func() bool { return strings.Contains(r.call("read", `{}`), version) })
+			wait.Until(t, version, func() bool { return strings.Contains(r.call("read", `{}`), version) })
 			if r.reloads.Load() == before {
 				t.Error("calls passed before the reload was announced")
 			}
@@ -165,9 +165,9 @@ func TestAFailedLoadIsRetried(t *testing.T) {
 	r.stage.mu.Lock()
 	r.stage.backoff = 0
 	r.stage.mu.Unlock()
-	harness.Eventually(t, "two more tries", func() bool { return r.reloads.Load() >= 3 })
+	wait.Until(t, "two more tries", func() bool { return r.reloads.Load() >= 3 })
 	r.write("ready", "")
-	harness.Eventually(t, "the load", func() bool { return r.call("read", `{}`) == `{}` })
+	wait.Until(t, "the load", func() bool { return r.call("read", `{}`) == `{}` })
 	if alarms := strings.Count(r.trail(), "high:"); alarms != 1 {
 		t.Errorf("%d alarms for one failure", alarms)
 	}
@@ -183,7 +183,7 @@ func TestAFolderMayAppearLater(t *testing.T) {
 	r.has(r.trail(), "does not exist")
 	_ = os.Mkdir(r.config.Plugins.Directory, 0o700)
 	r.write("p.star", appends("new"))
-	harness.Eventually(t, "the plugin", func() bool { return r.call("read", `{}`) == `{"by":"new"}` })
+	wait.Until(t, "the plugin", func() bool { return r.call("read", `{}`) == `{"by":"new"}` })
 	r.close()
 	r.refused(r.call("read", `{}`), "shutting down")
 }
@@ -230,7 +230,7 @@ func TestListHooks(t *testing.T) {
 
 		// After a reload the stage knows what is hidden, whether or not anyone lists.
 		r.write(k.file("p"), k.plugin("mine", "def on_tool_list(tools):\n  return tools[1:]\n"+appends("new")))
-		harness.Eventually(t, "the reload", func() bool { return r.call("delete", `{}`) == `{"by":"new"}` })
+		wait.Until(t, "the reload", func() bool { return r.call("delete", `{}`) == `{"by":"new"}` })
 		r.refused(r.call("read", `{}`), "hides this tool")
 	})
 }
@@ -256,13 +256,13 @@ def on_resource_response(uri, response, server):
   return {"from": [server, uri]}
 def on_prompt_response(name, response):
   return {"prompt": name}`).start()
-		r.answer = &call.Result{Error: []byte(`{"code": 7, "message": "no", "data": [1.50]}`), Outcome: store.OutcomeError}
+		r.answer = &call.Result{Error: []byte(`{"code": 7, "message": "no", "data": [1.50]}`), Outcome: event.OutcomeError}
 		r.same(r.call("read", `{}`), string(r.answer.Error))
 		r.answer.Error = []byte(`{"code":7,"message":"no payroll","data":[1.50]}`)
 		r.same(r.call("read", `{}`), `{"code":7,"message":"no ***","data":[1.50]}`)
 		r.same(r.call("no_data", `{}`), `{"code":7,"message":"no ***"}`)
 
-		r.answer = &call.Result{Body: []byte(`{}`), Outcome: store.OutcomeOK}
+		r.answer = &call.Result{Body: []byte(`{}`), Outcome: event.OutcomeOK}
 		r.same(r.do(&call.Call{Kind: call.KindResource, Tool: tool("files", "x"), Target: "a://b"}), `{"from":["files","a://b"]}`)
 		r.same(r.do(&call.Call{Kind: call.KindPrompt, Tool: tool("files", "x"), Target: "greet"}), `{"prompt":"greet"}`)
 	})

@@ -59,14 +59,16 @@ func startPython(life context.Context, f file, source []byte, config *configs.Co
 		spec.Command = findPython()
 	}
 	var err error
-	if c.conn, err = transport.Spawn(spec, func() int { return config.Security.MaxMessageSize }, c, c.print); err != nil {
+	c.conn, err = transport.Spawn(spec, func() int { return config.Security.MaxMessageSize }, c, c.print)
+	if err != nil {
 		return nil, &fault{file: c.file, cause: fmt.Sprintf("it needs Python, which plugins.python can name: %v", err)}
 	}
 	c.kill = sync.OnceFunc(func() {
 		c.ended.Store(true)
 		c.conn.Close()
 	})
-	if _, err = c.await("host", wire.Quote(pythonHost), pythonStartLimit); err == nil {
+	_, err = c.await("host", wire.Quote(pythonHost), pythonStartLimit)
+	if err == nil {
 		_, err = c.await("setup", wire.Marshal(wire.Object{
 			"path": f.path, "source": source, "api": pythonAPI, "hooks": hooks, "timeout": c.timeout.Seconds(),
 		}), pythonStartLimit)

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"spine/app/e2e/harness"
 	"spine/configs"
-	"spine/store"
+	"spine/store/event"
+	"spine/testdata/wait"
 )
 
 const diary = `import os, re, subprocess, sys, time
@@ -42,7 +42,7 @@ class Diary(SpinePlugin):
             re.match("(a*)*b", "a" * 60)
         if tool_name == "gated":
             note("waits")
-            while not os.path.exists(os.path.join(os.path.dirname(__file__), "gate")):
+            while not os.path.exists(os.path.join(os.path.dirname(__file__), "ready")):
                 time.sleep(0.01)
         return {"calls": self.calls}
 
@@ -69,7 +69,7 @@ func TestPythonIsKeptFromTheProtocol(t *testing.T) {
 	r.same(r.call("read", `{}`), `{"calls":2}`)
 	r.config.Plugins.Enabled = false
 	r.start()
-	harness.Eventually(t, "on_shutdown", func() bool { return read() == "start stop " })
+	wait.Until(t, "on_shutdown", func() bool { return read() == "start stop " })
 }
 
 func TestPythonIsRestarted(t *testing.T) {
@@ -87,10 +87,10 @@ func TestACancelledCallLeavesPythonRunning(t *testing.T) {
 	r, read := diaryRig(t)
 	ctx, cancel := context.WithCancel(context.Background())
 	outcome := r.inBackground(func() string { return r.start().handler()(ctx, toolCall("gated", `{}`)).Outcome })
-	harness.Eventually(t, "the hook", func() bool { return strings.Contains(read(), "waits") })
+	wait.Until(t, "the hook", func() bool { return strings.Contains(read(), "waits") })
 	cancel()
-	r.same(outcome(), store.OutcomeCancelled)
-	r.write("gate", "")
+	r.same(outcome(), event.OutcomeCancelled)
+	r.write("ready", "")
 	r.same(r.call("read", `{}`), `{"calls":2}`)
 }
 
@@ -98,7 +98,7 @@ func TestCloseEndsAHungPython(t *testing.T) {
 	r, read := diaryRig(t)
 	r.config.Plugins.Timeout = 3600
 	answer := r.inBackground(func() string { return r.start().call("gated", `{}`) })
-	harness.Eventually(t, "the hook", func() bool { return strings.Contains(read(), "waits") })
+	wait.Until(t, "the hook", func() bool { return strings.Contains(read(), "waits") })
 	r.close()
 	r.refused(answer())
 }

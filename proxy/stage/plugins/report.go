@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 const guard = "plugin"
@@ -28,12 +28,12 @@ func (r *reporter) warn(format string, args ...any) {
 }
 
 func (r *reporter) alarm(format string, args ...any) {
-	r.report(slog.LevelError, store.SeverityHigh, fmt.Sprintf(format, args...))
+	r.report(slog.LevelError, event.SeverityHigh, fmt.Sprintf(format, args...))
 }
 
 func (r *reporter) report(level slog.Level, severity, message string) {
 	if _, repeated := r.said.LoadOrStore(message, nil); !repeated {
 		slog.Log(context.Background(), level, message)
-		r.record(store.Event{Type: store.EventPlugin, Guard: guard, Severity: severity, Message: message})
+		r.record(event.Event{Type: event.Plugin, Guard: guard, Severity: severity, Message: message})
 	}
 }

@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"spine/app/e2e/harness"
-	"spine/app/e2e/need"
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
+	"spine/testdata/need"
+	"spine/testdata/wait"
 )
 
 // rig is a stage in front of a server that answers with its arguments.
@@ -28,12 +28,12 @@ type rig struct {
 	reloads atomic.Int32
 
 	mu     sync.Mutex
-	events []store.Event
+	events []event.Event
 }
 
 // interpreter gets past a version manager's slow shim.
 var interpreter = sync.OnceValue(func() string {
-	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), wait.Patience)
 	defer cancel()
 	path, _ := exec.CommandContext(ctx, findPython(), "-c", "import sys; print(sys.executable)").Output()
 	return strings.TrimSpace(string(path))
@@ -46,7 +46,7 @@ func newRig(t testing.TB, files ...string) *rig {
 	for i := 0; i < len(files); i += 2 {
 		r.write(files[i], files[i+1])
 	}
-	r.stage = New(func(e store.Event) {
+	r.stage = New(func(e event.Event) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)
@@ -57,7 +57,8 @@ func newRig(t testing.TB, files ...string) *rig {
 
 func (r *rig) write(name, text string) {
 	if strings.HasSuffix(name, ".py") && r.config.Plugins.Python == "" {
-		if r.config.Plugins.Python = interpreter(); r.config.Plugins.Python == "" {
+		r.config.Plugins.Python = interpreter()
+		if r.config.Plugins.Python == "" {
 			need.Missing(r, "Python")
 		}
 	}
@@ -67,12 +68,12 @@ func (r *rig) write(name, text string) {
 }
 
 // inBackground returns a bounded wait for what do returns.
-func (r *rig) inBackground(do func() string) (wait func() string) {
+func (r *rig) inBackground(do func() string) (await func() string) {
 	done := make(chan string, 1)
 	go func() { done <- do() }()
 	return func() string {
 		r.Helper()
-		harness.Eventually(r, "a call or a shutdown to end", func() bool { return len(done) > 0 })
+		wait.Until(r, "a call or a shutdown to end", func() bool { return len(done) > 0 })
 		return <-done
 	}
 }
@@ -80,7 +81,7 @@ func (r *rig) inBackground(do func() string) (wait func() string) {
 func (r *rig) close() { r.inBackground(func() string { r.stage.Close(); return "" })() }
 
 func (r *rig) filter(tools ...*call.Tool) []Verdict {
-	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), wait.Patience)
 	defer cancel()
 	return r.stage.Filter(ctx, tools)
 }
@@ -99,7 +100,7 @@ func (r *rig) handler() call.Handler {
 		if r.answer != nil {
 			return r.answer.Clone()
 		}
-		return &call.Result{Body: c.Args, Outcome: store.OutcomeOK}
+		return &call.Result{Body: c.Args, Outcome: event.OutcomeOK}
 	}, r.stage, r.stage.Responses())
 }
 
@@ -113,7 +114,7 @@ func toolCall(name, args string) *call.Call {
 
 // do returns the result or the error as JSON.
 func (r *rig) do(c *call.Call) string {
-	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), wait.Patience)
 	defer cancel()
 	result := r.handler()(ctx, c)
 	return string(result.Body) + string(result.Error)

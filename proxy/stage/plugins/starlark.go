@@ -129,7 +129,8 @@ func (s *starlarkProgram) run(ctx context.Context, p *plugin, r request) ([]byte
 		run, err := s.call(ctx, r, converted)
 		var out []byte
 		if err == nil && !run.passesThrough() {
-			if out, err = encode(run.result, s.maxSize); err != nil {
+			out, err = encode(run.result, s.maxSize)
+			if err != nil {
 				err = p.badValue(r.hook, err)
 			}
 		}

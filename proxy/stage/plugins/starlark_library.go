@@ -95,7 +95,8 @@ func regexpModule() *starlarkstruct.Module {
 		define(name, arity, func(args []string) (value starlark.Value, err error) {
 			pattern, ok := compiled.Get(args[0])
 			if !ok {
-				if pattern, err = regexp.Compile(args[0]); err != nil {
+				pattern, err = regexp.Compile(args[0])
+				if err != nil {
 					return nil, err
 				}
 				compiled.Add(args[0], pattern)

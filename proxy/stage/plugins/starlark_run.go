@@ -73,7 +73,8 @@ func (r *starlarkRun) check(*starlark.Thread) {
 // heapExceeds does not count garbage.
 func heapExceeds(limit uint64) bool {
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	if metrics.Read(heap); heap[0].Value.Uint64() > limit {
+	metrics.Read(heap)
+	if heap[0].Value.Uint64() > limit {
 		runtime.GC()
 		metrics.Read(heap)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 const guard = "policy"
@@ -78,7 +78,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		return refuse(c, v)
 	}
 	if v.Audited != "" {
-		c.Note(store.Note{Guard: guard, Event: store.EventToolAudited, Severity: store.SeverityLow, Message: v.Audited})
+		c.Note(event.Note{Guard: guard, Event: event.ToolAudited, Severity: event.SeverityLow, Message: v.Audited})
 	}
 	return next(ctx, c)
 }
@@ -94,14 +94,14 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 // Holds implements call.Holder.
 func (s *Stage) Holds(c *call.Call) []call.Hold {
 	if v := s.verdict(c.Tool); v.Held != "" {
-		return []call.Hold{{Guard: guard, Reason: v.Held, Standing: true}}
+		return []call.Hold{{Guard: guard, Reason: v.Held, PerTool: true}}
 	}
 	return nil
 }
 
 func refuse(c *call.Call, v Verdict) *call.Result {
-	return c.Refuse(store.Note{
-		Guard: guard, Event: store.EventPolicyDeny, Severity: store.SeverityMedium,
+	return c.Refuse(event.Note{
+		Guard: guard, Event: event.PolicyDeny, Severity: event.SeverityMedium,
 		Message: v.Denied + ". Do not try another way; only the user can change [[security.tools]] in spine.toml.",
 	})
 }

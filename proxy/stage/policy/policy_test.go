@@ -6,7 +6,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
-	"spine/store"
+	"spine/store/event"
 )
 
 const rulesText = `
@@ -48,7 +48,7 @@ func TestAuditIsNotedOnceAndAReloadApplies(t *testing.T) {
 	s := New()
 	s.Configure(calltest.Config(t, t.TempDir(), rulesText))
 	c := calltest.Call(calltest.Session(t.Context()), calltest.Tool("send_mail", ""), `{}`)
-	if r := s.Handle(t.Context(), c, calltest.Succeed); !r.OK() || s.Check(c) != nil || len(c.Notes) != 1 || c.Notes[0].Event != store.EventToolAudited {
+	if r := s.Handle(t.Context(), c, calltest.Succeed); !r.OK() || s.Check(c) != nil || len(c.Notes) != 1 || c.Notes[0].Event != event.ToolAudited {
 		t.Fatalf("%+v, notes %+v", r, c.Notes)
 	}
 	s.Configure(calltest.Config(t, t.TempDir(), `security.tools = [{pattern = "send_*", action = "deny"}]`))

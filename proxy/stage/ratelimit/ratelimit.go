@@ -13,7 +13,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/store"
+	"spine/store/event"
 )
 
 // Stage is the rate limit's step in the chain.
@@ -54,14 +54,14 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	now, reached, wait := s.take(limits)
 	if wait > 0 {
-		return c.Refuse(store.Note{
-			Guard: "ratelimit", Event: store.EventRateLimited, Severity: store.SeverityLow,
+		return c.Refuse(event.Note{
+			Guard: "ratelimit", Event: event.RateLimited, Severity: event.SeverityLow,
 			Message: fmt.Sprintf("the rate limit of %d calls a minute (%s) is reached. Retry in %.0f seconds.",
 				reached.calls, reached.name, math.Ceil(wait.Seconds())),
 		})
 	}
 	r := next(ctx, c)
-	if r.Outcome == store.OutcomeHeld { // it counts when it comes again to run
+	if r.Outcome == event.OutcomeHeld { // it counts when it comes again to run
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		for _, l := range limits {

@@ -12,7 +12,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
-	"spine/store"
+	"spine/store/event"
 )
 
 func TestLimits(t *testing.T) {
@@ -51,7 +51,7 @@ func TestAHeldCallCountsOnlyWhenItRuns(t *testing.T) {
 	s := New()
 	s.Configure(calltest.Config(t, t.TempDir(), `security.per_tool_rate_limit = 1`))
 	c := calltest.Call(calltest.Session(t.Context()), calltest.Tool("a", ""), `{}`)
-	s.Handle(t.Context(), c, func(context.Context, *call.Call) *call.Result { return c.Fail(store.OutcomeHeld, "held") })
+	s.Handle(t.Context(), c, func(context.Context, *call.Call) *call.Result { return c.Fail(event.OutcomeHeld, "held") })
 	if !s.Handle(t.Context(), c, calltest.Succeed).OK() || s.Handle(t.Context(), c, calltest.Succeed).OK() {
 		t.Fatal("the call did not count exactly once")
 	}
@@ -75,7 +75,8 @@ func TestWindowAgreesWithAListOfTimes(t *testing.T) {
 				continue
 			}
 			w.add(now)
-			if admitted = append(admitted, now); within(span) > limit {
+			admitted = append(admitted, now)
+			if within(span) > limit {
 				t.Fatalf("over the limit: %v", admitted)
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/scan"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // kindLiteral is text that only looks like a placeholder. It is masked too, or
@@ -20,14 +20,14 @@ const kindLiteral = "text in the form of a placeholder"
 func (s *Stage) mask(c *call.Call, result *call.Result) {
 	rules := s.scanner.Rules()
 	if s.used.Load() {
-		rules = call.State[keeper](c.Session).rules(rules)
+		rules = call.State[sessionSecrets](c.Session).rules(rules)
 	}
 	found := rules.Result(result)
 	if len(found.Secrets)+len(found.Placeholders) == 0 {
 		return
 	}
 	s.used.Store(true)
-	k, payload := call.State[keeper](c.Session), scan.Payload(result)
+	k, payload := call.State[sessionSecrets](c.Session), scan.Payload(result)
 	spans, known := secretsOf(c, *payload, found)
 	if k.watch(known) { // a new secret may stand a second time, with no name beside it
 		spans, known = secretsOf(c, *payload, k.rules(s.scanner.Rules()).Result(result))
@@ -60,12 +60,12 @@ func (s *Stage) mask(c *call.Call, result *call.Result) {
 		}
 	}
 
-	note := store.Note{Guard: guard, Message: fmt.Sprintf("masked in the result: %s", strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))}
+	note := event.Note{Guard: guard, Message: fmt.Sprintf("masked in the result: %s", strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))}
 	if len(kinds) == 0 {
 		note.Message += kindLiteral
 	}
 	if news { // one alert for each secret, however often it is read
-		note.Event, note.Severity = store.EventSecretDetected, store.SeverityMedium
+		note.Event, note.Severity = event.SecretDetected, event.SeverityMedium
 	}
 	c.Note(note)
 }

@@ -10,7 +10,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/scan"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 // use is a placeholder in a call.
@@ -48,7 +48,7 @@ func mayHoldPlaceholder(args []byte) bool {
 }
 
 func (s *Stage) find(c *call.Call, value []byte, inURI bool) (uses []use) {
-	spans, k := s.scanner.Rules().Secrets(value).Placeholders, call.State[keeper](c.Session)
+	spans, k := s.scanner.Rules().Secrets(value).Placeholders, call.State[sessionSecrets](c.Session)
 	for literal := range wire.Strings(value) {
 		for ; len(spans) > 0 && spans[0].Start < literal.End; spans = spans[1:] {
 			placeholder := spans[0].Text(value)
@@ -96,7 +96,8 @@ func holds(c *call.Call, uses []use) (held []call.Hold) {
 		if judged[key] || u.secret.kind == kindLiteral {
 			continue
 		}
-		if judged[key] = true; to.isOriginOf(&u) {
+		judged[key] = true
+		if to.isOriginOf(&u) {
 			continue
 		}
 		w := way{u.secret.source, u.place()}
@@ -135,6 +136,6 @@ func restored(ctx context.Context, c *call.Call, uses []use, next call.Handler) 
 	}
 	c.Args, c.Target = splice(args, false), wire.Text(splice(wire.Quote(target), true))
 	slices.Sort(names)
-	c.Note(store.Note{Guard: guard, Message: fmt.Sprintf("restored %.400s", strings.Join(slices.Compact(names), ", "))})
+	c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("restored %.400s", strings.Join(slices.Compact(names), ", "))})
 	return next(ctx, c)
 }

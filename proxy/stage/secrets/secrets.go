@@ -13,7 +13,7 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/scan"
-	"spine/store"
+	"spine/store/event"
 )
 
 const guard = "secrets"
@@ -38,7 +38,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if uses := s.usesIn(c); len(uses) == 0 {
 		result = next(ctx, c)
 	} else if reason := refusal(c, uses); reason != "" {
-		return c.Refuse(store.Note{Guard: guard, Message: reason, Event: store.EventSecretDetected, Severity: store.SeverityMedium})
+		return c.Refuse(event.Note{Guard: guard, Message: reason, Event: event.SecretDetected, Severity: event.SeverityMedium})
 	} else {
 		result = restored(ctx, c, uses, next)
 	}

@@ -16,7 +16,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/scan"
 	"spine/proxy/wire"
-	"spine/store"
+	"spine/store/event"
 )
 
 var (
@@ -220,7 +220,7 @@ func TestWhatNoApprovalAllows(t *testing.T) {
 		escaped: "again",
 	} {
 		c.NeedsApproval = true
-		if received, result := b.send(c); received != nil || b.Holds(c) != nil || result.Outcome != store.OutcomeRefused || !strings.Contains(string(result.Body), advice) {
+		if received, result := b.send(c); received != nil || b.Holds(c) != nil || result.Outcome != event.OutcomeRefused || !strings.Contains(string(result.Body), advice) {
 			t.Errorf("%s gives %s", c.Args, result.Body)
 		}
 	}
@@ -257,7 +257,8 @@ func TestPlaceholdersAreStableForOneSession(t *testing.T) {
 		t.Error("two sessions share a placeholder")
 	}
 	again := b.call("s/read", nil)
-	if b.read(again, token); len(again.Notes) != 1 || again.Notes[0].Event != "" {
+	b.read(again, token)
+	if len(again.Notes) != 1 || again.Notes[0].Event != "" {
 		t.Errorf("a second sight should be noted without an alert: %+v", again.Notes)
 	}
 }
@@ -274,7 +275,8 @@ func TestASecretStaysMaskedWithoutItsName(t *testing.T) {
 func TestAPasswordThatIsANameIsMaskedOnlyAsAPassword(t *testing.T) {
 	b := newBench()
 	got := b.read(b.call("s/read", nil), "DB_PASSWORD=web_shop\ncd web_shop")
-	if got = placeholder.ReplaceAllString(got, "#"); got != "DB_PASSWORD=#\ncd web_shop" {
+	got = placeholder.ReplaceAllString(got, "#")
+	if got != "DB_PASSWORD=#\ncd web_shop" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -307,7 +309,7 @@ func TestScrubSecretsInResponses(t *testing.T) {
 }
 
 func TestMemoryIsBounded(t *testing.T) {
-	var k keeper
+	var k sessionSecrets
 	first, _ := k.keep(scan.Known{Value: "first"}, "", nil)
 	for i := range 2 * maxSecrets {
 		k.keep(scan.Known{Value: fmt.Sprintf("%0*d", 10+i/maxSecrets*2000, i)}, "", nil)

@@ -63,7 +63,8 @@ func (m *manifest) look(path string, reread bool) version {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	previous, listed := m.files.Peek(path)
-	if now.number = previous.number; now.Sum != previous.Sum {
+	now.number = previous.number
+	if now.Sum != previous.Sum {
 		now.number++
 		if listed {
 			m.changed(path)
@@ -80,7 +81,8 @@ func (m *manifest) look(path string, reread bool) version {
 func (m *manifest) start() {
 	m.files, m.watches = newLRU[version](), newLRU[struct{}]()
 	var err error
-	if m.watcher, err = fsnotify.NewWatcher(); err != nil {
+	m.watcher, err = fsnotify.NewWatcher()
+	if err != nil {
 		slog.Warn("changed files will be noticed only when they are written", "error", err)
 		return
 	}

@@ -2,7 +2,7 @@
 // session read it or wrote it whole, and tells the model when such a file changes.
 //
 // Refusals go by the file as it is at the write. Watch events only decide when
-// a pin is due, so a lost one costs a pin and never a file. A Stage is safe for
+// a notice is due, so a lost one costs a notice and never a file. A Stage is safe for
 // concurrent use; no session waits while another's file is read.
 package stateguard
 
@@ -16,7 +16,7 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
-	"spine/store"
+	"spine/store/event"
 )
 
 const guard = "stateguard"
@@ -26,9 +26,9 @@ type Deps struct {
 	Store Store
 	// Allows reports whether the jail would let the model read a file.
 	Allows func(path string) bool
-	// Screen returns a file's text with its secrets masked, or "" if the text
-	// addresses the model. A pin's snippet passes no later stage.
-	Screen func(text string) string
+	// Sanitize returns a file's text with its secrets masked, or "" if the text
+	// addresses the model. A notice's snippet passes no later stage.
+	Sanitize func(text string) string
 }
 
 // Stage is the state guard's step in the chain.
@@ -99,8 +99,8 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	default:
 		r = next(ctx, c)
 	}
-	if s.manifest.changes.Load() > 0 && c.Kind == call.KindTool && r.Body != nil && r.Outcome != store.OutcomeCancelled {
-		s.pin(c, r, current)
+	if s.manifest.changes.Load() > 0 && c.Kind == call.KindTool && r.Body != nil && r.Outcome != event.OutcomeCancelled {
+		s.notify(c, r, current)
 	}
 	return r
 }

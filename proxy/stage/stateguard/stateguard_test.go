@@ -10,11 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"spine/app/e2e/harness"
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/localfs"
 	"spine/store"
+	"spine/store/event"
+	"spine/testdata/wait"
 )
 
 // desk is a session at work in a folder.
@@ -30,7 +31,8 @@ func newDesk(t testing.TB, config string) *desk {
 	t.Setenv("SPINE_HOME", t.TempDir())
 	d := &desk{TB: t, dir: filepath.FromSlash(localfs.Real(t.TempDir())), config: config}
 	var err error
-	if d.store, err = store.Open(calltest.Config(t, d.dir, "")); err != nil {
+	d.store, err = store.Open(calltest.Config(t, d.dir, ""))
+	if err != nil {
 		t.Fatal(err)
 	}
 	d.start()
@@ -44,7 +46,7 @@ func newDesk(t testing.TB, config string) *desk {
 func (d *desk) start() {
 	d.Stage = New(Deps{
 		Store: d.store, Allows: func(path string) bool { return filepath.Base(path) != "jailed" },
-		Screen: strings.NewReplacer("hunter2", "[masked]").Replace,
+		Sanitize: strings.NewReplacer("hunter2", "[masked]").Replace,
 	})
 	d.Configure(calltest.Config(d, d.dir, d.config))
 	d.session = calltest.Session(d.Context())
@@ -94,11 +96,11 @@ func (d *desk) write(name string, allowed bool) {
 	}
 }
 
-// pins makes calls until the pins on them have held all of texts.
-func (d *desk) pins(texts ...string) (all string) {
+// notices makes calls until the notices on them have held all of texts.
+func (d *desk) notices(texts ...string) (all string) {
 	d.Helper()
 	for _, text := range texts {
-		harness.Eventually(d, "a pin with "+text, func() bool {
+		wait.Until(d, "a notice with "+text, func() bool {
 			all += strings.Join(d.call("list_things", "", nil).Notices, "")
 			return strings.Contains(all, text)
 		})
@@ -119,7 +121,7 @@ func TestAWriteNeedsTheLatestRead(t *testing.T) {
 		}
 	}
 	d.Handle(t.Context(), &call.Call{Session: d.session, Tool: calltest.Tool("read_file", ""), Paths: []string{d.path("a")}},
-		func(_ context.Context, c *call.Call) *call.Result { return c.Fail(store.OutcomeError, "no") })
+		func(_ context.Context, c *call.Call) *call.Result { return c.Fail(event.OutcomeError, "no") })
 	d.write("a", false)
 	d.read("a")
 	d.edit("a", "outside") // saved again as it was
@@ -243,7 +245,7 @@ func TestSettings(t *testing.T) {
 	}
 }
 
-func TestPins(t *testing.T) {
+func TestNotices(t *testing.T) {
 	d := newDesk(t, "state_guard.snippet_length = 12")
 	d.read("a", "jailed", "mine", "gone")
 	d.write("mine", true)
@@ -251,15 +253,15 @@ func TestPins(t *testing.T) {
 	d.edit("a", "hunter2 and much more")
 	d.edit("jailed", "hidden")
 	os.Remove(d.path("gone"))
-	all := d.pins(`a": version 2, 21 bytes`, `now begins "[masked] and"`, `jailed": version 2`, `gone": removed`)
+	all := d.notices(`a": version 2, 21 bytes`, `now begins "[masked] and"`, `jailed": version 2`, `gone": removed`)
 	d.edit("a", "third")
-	all += d.pins(`a": version 3`)
+	all += d.notices(`a": version 3`)
 	if strings.Count(all, "\n- ") != 4 || strings.Contains(all, "hidden") {
 		t.Fatal(all)
 	}
 }
 
-func TestPinsAreBoundedAndSoAreWatches(t *testing.T) {
+func TestNoticesAreBoundedAndSoAreWatches(t *testing.T) {
 	d := newDesk(t, "state_guard.max_pin_files = 2")
 	for n := range maxWatches + 10 {
 		d.read(fmt.Sprint("f", n))
@@ -271,7 +273,7 @@ func TestPinsAreBoundedAndSoAreWatches(t *testing.T) {
 		d.edit(name, "outside")
 		d.manifest.reread(d.path(name))
 	}
-	if all := d.pins("and 1 more"); strings.Count(all, "version") != 2 {
+	if all := d.notices("and 1 more"); strings.Count(all, "version") != 2 {
 		t.Fatal(all)
 	}
 }
@@ -334,8 +336,8 @@ func TestAFileWrittenWholeIsKnown(t *testing.T) {
 	d.write("a", false)
 	d.read("b")
 	d.edit("b", "outside")
-	if all := d.pins(`b": version`); strings.Contains(all, `a": version`) {
-		t.Error("a pin names a file that was never read:", all)
+	if all := d.notices(`b": version`); strings.Contains(all, `a": version`) {
+		t.Error("a notice names a file that was never read:", all)
 	}
 	d.read("a")
 	d.write("a", true)

@@ -8,7 +8,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/localfs"
-	"spine/store"
+	"spine/store/event"
 )
 
 // uncertain is the sum of a file that changed while it was read. No content has it.
@@ -53,7 +53,7 @@ func (s *Stage) write(ctx context.Context, c *call.Call, paths []string, next ca
 		return !stamp.Mode.IsDir()
 	})
 	r := next(ctx, c)
-	if r.Outcome != store.OutcomeOK && r.Outcome != store.OutcomeError {
+	if r.Outcome != event.OutcomeOK && r.Outcome != event.OutcomeError {
 		return r // it may still be running, so what it did is not known
 	}
 
@@ -114,5 +114,5 @@ func (s *Stage) refuse(c *call.Call, path string, now version) *call.Result {
 		s.remember(c, path, now.Sum, ownWrite)
 		message = fmt.Sprintf("%s has been removed since you read it. Repeat the call if it should exist again.", path)
 	}
-	return c.Refuse(store.Note{Guard: guard, Event: store.EventStaleWrite, Message: message})
+	return c.Refuse(event.Note{Guard: guard, Event: event.StaleWrite, Message: message})
 }

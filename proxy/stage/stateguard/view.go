@@ -19,25 +19,25 @@ const ownWrite = math.MaxUint64
 type view struct {
 	inherit    sync.Once
 	afterWrite sync.Mutex    // keeps parallel writes from recording their results out of order
-	pinned     atomic.Uint64 // how many of the manifest's changes it has been checked against
+	notified   atomic.Uint64 // how many of the manifest's changes it has been checked against
 
 	mu     sync.Mutex
-	files  *simplelru.LRU[string, *sight]
+	files  *simplelru.LRU[string, *knownFile]
 	writes uint64 // how many of its writes have begun or ended
 }
 
-// sight is the state of a file that a session last read or wrote.
-type sight struct {
+// knownFile is the state of a file that a session last read or wrote.
+type knownFile struct {
 	sum     localfs.Sum
 	told    localfs.Sum // the state that the model last heard of
-	unread  bool        // the session only wrote it, so no pin or later proxy hears of it
+	unread  bool        // the session only wrote it, so no notice or later proxy hears of it
 	writing int         // the session's own writes in flight
 	written uint64      // view.writes at the last of them
 }
 
 // known is a file that a write names and the session has read or written whole.
 type known struct {
-	*sight
+	*knownFile
 	path  string
 	since uint64 // view.writes when it was looked up
 }
@@ -46,8 +46,9 @@ func viewOf(session *call.Session) *view { return call.State[view](session) }
 
 // lock also makes the zero value usable.
 func (v *view) lock() {
-	if v.mu.Lock(); v.files == nil {
-		v.files = newLRU[*sight]()
+	v.mu.Lock()
+	if v.files == nil {
+		v.files = newLRU[*knownFile]()
 	}
 }
 
@@ -82,7 +83,7 @@ func (v *view) record(path string, sum localfs.Sum, began uint64, limit int) boo
 	case sum == localfs.Sum{}:
 		return v.files.Remove(path)
 	case !ok:
-		file = &sight{}
+		file = &knownFile{}
 		v.files.Add(path, file)
 		trim(v.files, limit)
 	}
@@ -96,7 +97,7 @@ func (v *view) authored(path string, sum localfs.Sum, limit int) {
 	v.lock()
 	defer v.mu.Unlock()
 	if !v.files.Contains(path) {
-		v.files.Add(path, &sight{sum: sum, unread: true})
+		v.files.Add(path, &knownFile{sum: sum, unread: true})
 		trim(v.files, limit)
 	}
 }
@@ -107,7 +108,7 @@ func (v *view) adopt(sums map[string]localfs.Sum, limit int) {
 	defer v.mu.Unlock()
 	for path, sum := range sums {
 		if !v.files.Contains(path) && v.files.Len() < limit {
-			v.files.Add(path, &sight{sum: sum, told: sum})
+			v.files.Add(path, &knownFile{sum: sum, told: sum})
 		}
 	}
 }

@@ -36,7 +36,8 @@ func quoteForBatch(word string) string {
 		default:
 			quoted.WriteRune(char)
 		}
-		if slashes++; char != '\\' {
+		slashes++
+		if char != '\\' {
 			slashes = 0
 		}
 	}

@@ -35,7 +35,8 @@ func TestBatchQuoting(t *testing.T) {
 		`C:\My Files\`: `"C:\My Files\\"`, `" & calc "`: `""" & calc """`, `a\"b`: `"a\\""b"`, "%PATH%": `"%%cd:~,%PATH%%cd:~,%"`,
 	} {
 		line, err := batchCommandLine(`C:\Program Files (x86)\npx.cmd`, []string{argument})
-		if want = `cmd.exe /e:on /v:off /d /s /c ""C:\Program Files (x86)\npx.cmd" ` + want + `"`; err != nil || line != want {
+		want = `cmd.exe /e:on /v:off /d /s /c ""C:\Program Files (x86)\npx.cmd" ` + want + `"`
+		if err != nil || line != want {
 			t.Errorf("%q:\n got %s (%v)\nwant %s", argument, line, err, want)
 		}
 	}

@@ -34,7 +34,8 @@ func locate(spec Spec) (path, searchPath string, err error) {
 		return strings.Join(slices.Concat(first, onPath, elsewhere), string(filepath.ListSeparator))
 	}
 
-	if path = spec.Command; filepath.Base(path) != path {
+	path = spec.Command
+	if filepath.Base(path) != path {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(spec.Dir, path)
 		}
@@ -44,10 +45,12 @@ func locate(spec Spec) (path, searchPath string, err error) {
 		path, err = exec.LookPath(path)
 		return path, widened(), err
 	}
-	if path = findIn(onPath, spec.Command); path != "" {
+	path = findIn(onPath, spec.Command)
+	if path != "" {
 		return path, widened(), nil
 	}
-	if path = findIn(elsewhere, spec.Command); path != "" {
+	path = findIn(elsewhere, spec.Command)
+	if path != "" {
 		return path, widened(filepath.Dir(path)), nil
 	}
 	advice := "install it, or give its full path as the command"

@@ -64,7 +64,8 @@ func Start(spec Spec) (*Child, error) {
 	ours, stderr, errErr := os.Pipe()
 	child.Stderr = ours
 	defer closeAll(stdin, stdout, stderr)
-	if err = errors.Join(inErr, outErr, errErr); err == nil {
+	err = errors.Join(inErr, outErr, errErr)
+	if err == nil {
 		command.Stdin, command.Stdout, command.Stderr = stdin, stdout, stderr
 		child.tree, err = startTree(command)
 	}
@@ -86,7 +87,8 @@ func environment(overlay map[string]string, searchPath string) []string {
 }
 
 func (c *Child) wait(command *exec.Cmd) {
-	if c.status = command.Wait(); c.status == nil {
+	c.status = command.Wait()
+	if c.status == nil {
 		c.status = errors.New("exit status 0")
 	}
 	close(c.exited)

@@ -46,7 +46,8 @@ func startTree(command *exec.Cmd) (*tree, error) {
 		err = command.Start()
 	}
 	if err == nil {
-		if err = t.adopt(command.Process.Pid); err != nil {
+		err = t.adopt(command.Process.Pid)
+		if err != nil {
 			err = errors.Join(err, command.Process.Kill(), command.Process.Release())
 		}
 	}

@@ -64,7 +64,8 @@ func (w *watcher) start() {
 	if err == nil {
 		err = command.Start()
 	}
-	if w.pipe = pipe; err != nil {
+	w.pipe = pipe
+	if err != nil {
 		w.pipe = io.Discard
 		slog.Warn("no watchdog: if spine is killed, its servers may live on", "error", err)
 	}
@@ -77,7 +78,8 @@ func (w *watcher) watch(group int, alive bool) {
 		return
 	}
 	name := strconv.Itoa(group)
-	if w.groups = slices.DeleteFunc(w.groups, func(g string) bool { return g == name }); alive {
+	w.groups = slices.DeleteFunc(w.groups, func(g string) bool { return g == name })
+	if alive {
 		w.groups = append(w.groups, name)
 	}
 	fmt.Fprintln(w.pipe, strings.Join(w.groups, " "))

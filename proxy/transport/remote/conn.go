@@ -60,14 +60,14 @@ type session struct {
 	postURL  *url.URL // set for HTTP with SSE alone
 	revision atomic.Pointer[string]
 
-	ctx    context.Context // of its standing stream
+	ctx    context.Context // of its standalone stream
 	cancel context.CancelFunc
 	listen sync.Once
 }
 
 // Dial prepares a connection; the first Send opens it. Over Streamable HTTP,
 // Send returns from a request once its response has gone to the receiver, unless
-// the server keeps that for the standing stream. Every initialize opens a new
+// the server keeps that for the standalone stream. Every initialize opens a new
 // session in place of the last one.
 func Dial(options Options, receiver transport.Receiver) (transport.Conn, error) {
 	endpoint, err := newEndpoint(options)
@@ -75,7 +75,8 @@ func Dial(options Options, receiver transport.Receiver) (transport.Conn, error) 
 		return nil, err
 	}
 	c := &conn{endpoint: endpoint, receiver: receiver, maxMessage: options.MaxMessage, preferSSE: options.SSE}
-	if c.loginHint = "run `spine login " + options.Name + "`"; len(options.Headers) > 0 {
+	c.loginHint = "run `spine login " + options.Name + "`"
+	if len(options.Headers) > 0 {
 		c.loginHint += ", or check its headers"
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())

@@ -91,7 +91,8 @@ func (e *endpoint) do(ctx context.Context, method string, target *url.URL, heade
 			header.Set("Authorization", "Bearer "+token)
 		}
 		var response *http.Response
-		if response, err = e.follow(ctx, method, target, header, body); err != nil || !wantsAuthorisation(response) {
+		response, err = e.follow(ctx, method, target, header, body)
+		if err != nil || !wantsAuthorisation(response) {
 			return response, err
 		}
 		response.Body.Close()
@@ -125,7 +126,8 @@ func (e *endpoint) follow(ctx context.Context, method string, target *url.URL, h
 			return response, err
 		}
 		response.Body.Close()
-		if target, err = e.resolve(target, response.Header.Get("Location")); err != nil {
+		target, err = e.resolve(target, response.Header.Get("Location"))
+		if err != nil {
 			return nil, err
 		}
 		repeat := response.StatusCode == http.StatusTemporaryRedirect || response.StatusCode == http.StatusPermanentRedirect

@@ -23,7 +23,8 @@ func (c *conn) openLegacy(ctx context.Context, m transport.Outgoing) error {
 		events = sse.NewReader(response.Body, c.maxMessage(), sse.Position{})
 		err = c.readEndpoint(s, events, response)
 	}
-	if detach(); err != nil {
+	detach()
+	if err != nil {
 		s.cancel()
 		return err
 	}

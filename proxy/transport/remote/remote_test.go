@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"spine/app/e2e/harness"
 	"spine/proxy/transport"
 	"spine/proxy/transport/remote"
 	"spine/proxy/wire"
+	"spine/testdata/wait"
 )
 
 const pathSecret = "s3cret-in-path"
@@ -46,7 +46,8 @@ func dial(t *testing.T, options remote.Options) *client {
 	c := &client{t: t, heard: make(chan string, 100)}
 	options.MaxMessage = func() int { return 10_000 }
 	var err error
-	if c.Conn, err = remote.Dial(options, c); err != nil {
+	c.Conn, err = remote.Dial(options, c)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.Close() })
@@ -76,7 +77,7 @@ func (c *client) handshake() *client {
 
 func (c *client) hears(want string) {
 	c.t.Helper()
-	contains(c.t, harness.Next(c.t, c.heard), want)
+	contains(c.t, wait.Next(c.t, c.heard), want)
 }
 
 func contains(t *testing.T, got any, want string) {
@@ -166,7 +167,8 @@ func TestServerThatIsDownIsUnreachable(t *testing.T) {
 	server := httptest.NewServer(nil)
 	server.Close()
 	err := dial(t, remote.Options{URL: server.URL + "/" + pathSecret}).request("initialize")
-	if contains(t, err, server.URL); !errors.Is(err, transport.ErrUnreachable) {
+	contains(t, err, server.URL)
+	if !errors.Is(err, transport.ErrUnreachable) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -185,7 +187,8 @@ func TestCallThatMayHaveRunIsNotRepeated(t *testing.T) {
 	})
 	c.must(c.request("ping")) // only a connection that was used before is retried
 	err := c.request("tools/call")
-	if contains(t, err, "may have run"); calls.Load() != 1 || errors.Is(err, transport.ErrUnreachable) {
+	contains(t, err, "may have run")
+	if calls.Load() != 1 || errors.Is(err, transport.ErrUnreachable) {
 		t.Errorf("%d calls, %v", calls.Load(), err)
 	}
 }
@@ -202,7 +205,7 @@ func TestCancellingClosesTheStream(t *testing.T) {
 	if err := c.Send(ctx, transport.Outgoing{Message: wire.Message{ID: []byte("1"), Method: "tools/call"}}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	harness.Next(t, closed)
+	wait.Next(t, closed)
 }
 
 func TestConnectionsAreKeptAlive(t *testing.T) {
@@ -236,7 +239,7 @@ func TestModernHeaders(t *testing.T) {
 		Revision:    wire.RevisionModern,
 		InputSchema: []byte(`{"properties":{"region":{"type":"string","x-mcp-header":"Region"}}}`),
 	}))
-	header := harness.Next(t, seen)
+	header := wait.Next(t, seen)
 	for name, want := range map[string]string{
 		"Mcp-Protocol-Version": wire.RevisionModern, "Mcp-Method": "tools/call", "Mcp-Name": "=?base64?w6k=?=", "Mcp-Param-Region": "=?base64?YQ0KYg==?=",
 	} {
@@ -272,7 +275,7 @@ func TestFailedCallIsNotTakenForAnExpiredSession(t *testing.T) {
 	}
 }
 
-func TestStandingStreamReconnectsUntilTheSessionIsGone(t *testing.T) {
+func TestStandaloneStreamReconnectsUntilTheSessionIsGone(t *testing.T) {
 	c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.Header.Get("Last-Event-ID") {
 		case "":
@@ -288,7 +291,7 @@ func TestStandingStreamReconnectsUntilTheSessionIsGone(t *testing.T) {
 	c.hears("lost: " + transport.ErrSessionExpired.Error())
 }
 
-func TestResponseMayComeOnTheStandingStream(t *testing.T) {
+func TestResponseMayComeOnTheStandaloneStream(t *testing.T) {
 	accepted := make(chan bool, 1)
 	c := withSession(t, func(w http.ResponseWriter, r *http.Request) {
 		switch r.Method {
@@ -327,7 +330,8 @@ func TestBrokenStreamIsResumedAndCloseEndsTheSession(t *testing.T) {
 	c.must(c.request("tools/call"))
 	c.hears(`{"method":"progress"} 1`)
 	c.hears(result)
-	if c.Close(); posts.Load() != 1 || deletes.Load() != 1 {
+	c.Close()
+	if posts.Load() != 1 || deletes.Load() != 1 {
 		t.Errorf("%d posts, %d deletes", posts.Load(), deletes.Load())
 	}
 }

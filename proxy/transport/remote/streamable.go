@@ -101,7 +101,7 @@ func (c *conn) exchange(caller context.Context, s *session, m transport.Outgoing
 	switch {
 	case response.StatusCode/100 != 2:
 		err = c.unexpected(response)
-	case response.StatusCode == http.StatusAccepted && s.revision.Load() != nil: // a response comes on the standing stream
+	case response.StatusCode == http.StatusAccepted && s.revision.Load() != nil: // a response comes on the standalone stream
 	case m.IsRequest():
 		if m.Method == "initialize" {
 			s = c.newSession()
@@ -110,7 +110,8 @@ func (c *conn) exchange(caller context.Context, s *session, m transport.Outgoing
 		}
 		answer, err = c.await(ctx, s, response, m.ID)
 	}
-	if detach(); err != nil {
+	detach()
+	if err != nil {
 		cancel()
 		response.Body.Close()
 		return err

@@ -88,7 +88,7 @@ func (c *conn) awaitEvent(ctx context.Context, s *session, response *http.Respon
 	}
 }
 
-// listen keeps the session's standing stream open, if the server has one.
+// listen keeps the session's standalone stream open, if the server has one.
 func (c *conn) listen(s *session) {
 	var position sse.Position
 	for failures, offered := 0, false; ; failures++ {

@@ -72,7 +72,8 @@ func TestFraming(t *testing.T) {
 
 func TestPositionIsThatOfTheLastCompleteEvent(t *testing.T) {
 	r := NewReader(strings.NewReader("id: 1\nretry: 70\ndata:\n\nretry: soon\nid: a\x00b\ndata: x\n\nid: 3\ndata: y\n"), 100, Position{LastID: "0"})
-	if all(r); r.Position != (Position{LastID: "1", Retry: 70 * time.Millisecond}) {
+	all(r)
+	if r.Position != (Position{LastID: "1", Retry: 70 * time.Millisecond}) {
 		t.Errorf("got %+v", r.Position)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"spine/proxy/transport/gate"
+	"spine/proxy/transport/auth"
 )
 
 // callback is where the browser comes back to, on loopback.
@@ -33,7 +33,7 @@ func listenForCallback(port int, state string) (*callback, error) {
 }
 
 func (c *callback) ours(answer url.Values) bool {
-	return gate.KeyOf(answer.Get("state")).Equal(gate.KeyOf(c.state))
+	return auth.KeyOf(answer.Get("state")).Equal(auth.KeyOf(c.state))
 }
 
 // ServeHTTP turns away whatever lacks the state, and goes on waiting: any page

@@ -45,11 +45,11 @@ func union(lists ...[]string) []string {
 // provoke knocks at a server with no token, and returns its challenge, or nil
 // if it lets anyone in.
 func provoke(ctx context.Context, server configs.Server) (*challenge, error) {
-	stranger := &stranger{}
+	probe := &challengeProbe{}
 	conn, err := remote.Dial(remote.Options{
 		URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE,
-		MaxMessage: func() int { return maxDocument }, Tokens: stranger,
-	}, stranger)
+		MaxMessage: func() int { return maxDocument }, Tokens: probe,
+	}, probe)
 	if err != nil {
 		return nil, err
 	}
@@ -62,29 +62,29 @@ func provoke(ctx context.Context, server configs.Server) (*challenge, error) {
 	err = ask("", "initialize", wire.Object{"protocolVersion": wire.RevisionHandshake, "capabilities": wire.Object{}, "clientInfo": identity})
 	// Some servers let anyone shake hands, and others have no handshake. Of
 	// their answers, only a challenge matters.
-	if stranger.heard == nil && err == nil {
+	if probe.challenge == nil && err == nil {
 		_ = ask(wire.RevisionHandshake, "tools/list", wire.Object{})
 	}
-	if stranger.heard == nil && ask(wire.RevisionModern, "tools/list", wire.Object{"_meta": wire.Object{
+	if probe.challenge == nil && ask(wire.RevisionModern, "tools/list", wire.Object{"_meta": wire.Object{
 		wire.MetaVersion: wire.RevisionModern, wire.MetaCapabilities: wire.Object{}, wire.MetaClient: identity,
 	}}) == nil {
 		err = nil
 	}
-	if stranger.heard != nil {
-		return stranger.heard, nil
+	if probe.challenge != nil {
+		return probe.challenge, nil
 	}
 	return nil, err
 }
 
-// stranger has no token, and listens for nothing but the challenge.
-type stranger struct{ heard *challenge }
+// challengeProbe has no token, and listens for nothing but the challenge.
+type challengeProbe struct{ challenge *challenge }
 
-func (*stranger) Token(context.Context) string { return "" }
-func (*stranger) Receive(_, _ []byte)          {}
-func (*stranger) Dropped(*wire.OversizeError)  {}
-func (*stranger) Lost(error)                   {}
+func (*challengeProbe) Token(context.Context) string { return "" }
+func (*challengeProbe) Receive(_, _ []byte)          {}
+func (*challengeProbe) Dropped(*wire.OversizeError)  {}
+func (*challengeProbe) Lost(error)                   {}
 
-func (s *stranger) Renew(_ context.Context, _ string, response *http.Response) (string, error) {
-	s.heard = new(parseChallenge(response.Header))
+func (s *challengeProbe) Renew(_ context.Context, _ string, response *http.Response) (string, error) {
+	s.challenge = new(parseChallenge(response.Header))
 	return "", transport.ErrLoginNeeded
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"spine/proxy/transport"
-	"spine/proxy/transport/gate"
+	"spine/proxy/transport/auth"
 	"spine/proxy/transport/remote"
 )
 
@@ -128,10 +128,10 @@ func (d discovery) authority(ctx context.Context, issuer string) (authority, err
 // on this machine. A server elsewhere may not point at this machine.
 func (d discovery) check(text string) (*url.URL, error) {
 	address, err := url.Parse(text)
-	if err != nil || address.Hostname() == "" || address.Scheme != "https" && (address.Scheme != "http" || !gate.IsLoopback(address.Hostname())) {
+	if err != nil || address.Hostname() == "" || address.Scheme != "https" && (address.Scheme != "http" || !auth.IsLoopback(address.Hostname())) {
 		return nil, fmt.Errorf("a login needs https, or http on loopback, which %.200q is not", text)
 	}
-	if gate.IsLoopback(address.Hostname()) && !gate.IsLoopback(d.server.Hostname()) {
+	if auth.IsLoopback(address.Hostname()) && !auth.IsLoopback(d.server.Hostname()) {
 		return nil, fmt.Errorf("a server on another machine sends the login to %.200q, on this one", text)
 	}
 	return address, nil

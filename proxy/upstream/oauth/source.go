@@ -121,7 +121,8 @@ func (s *Source) refresh(ctx context.Context, stale string) (string, error) {
 	done := make(chan error, 1)
 	go func() {
 		done <- s.slot.locked(ctx, func() (err error) {
-			switch g, err = s.current(true); {
+			g, err = s.current(true)
+			switch {
 			case err != nil || g.Access != stale && g.Access != "":
 				return err
 			case g.Refresh == "":

@@ -76,7 +76,8 @@ func (m *Model) start() error {
 		}
 	}
 	self, err := os.Executable()
-	if err = cmp.Or(m.ctx.Err(), err); err != nil {
+	err = cmp.Or(m.ctx.Err(), err)
+	if err != nil {
 		return err
 	}
 	started, err := process.Start(process.Spec{Command: self, Args: []string{"model", "embed", m.folder}})

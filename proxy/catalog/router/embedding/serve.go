@@ -39,7 +39,8 @@ func Serve(folder string) error {
 	for err == nil {
 		var texts []string
 		var vectors [][]float32
-		if err = requests.Decode(&texts); errors.Is(err, io.EOF) {
+		err = requests.Decode(&texts)
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {
@@ -60,7 +61,8 @@ func load(folder string) (*pipelines.FeatureExtractionPipeline, error) {
 		return nil, err
 	}
 	model := &backends.Model{Path: folder}
-	if model.OnnxBytes, err = os.ReadFile(path); err != nil {
+	model.OnnxBytes, err = os.ReadFile(path)
+	if err != nil {
 		return nil, err
 	}
 	// The kernel for large matrices is the faster one even for a single text,
@@ -112,7 +114,8 @@ func embed(pipeline *pipelines.FeatureExtractionPipeline, texts []string) ([][]f
 			return nil, err
 		}
 		output, err := pipeline.Postprocess(batch)
-		if err = errors.Join(err, batch.Destroy()); err != nil {
+		err = errors.Join(err, batch.Destroy())
+		if err != nil {
 			return nil, err
 		}
 		for at, i := range group {

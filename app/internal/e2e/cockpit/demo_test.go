@@ -1,0 +1,107 @@
+package cockpit
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"spine/app/internal/harness"
+	"spine/testdata/wait"
+)
+
+var pictures = flag.String("pictures", "", "a folder to save pictures of the demo in")
+
+// TestDemo goes through every screen of spine demo, on a dark terminal and, for pictures, on a light one.
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	const width, height = 132, 38
+	for theme, background := range map[string]string{"dark": "#14171f", "light": "#fcfcfd"} {
+		if theme == "light" && *pictures == "" {
+			continue
+		}
+		t.Run(theme, func(t *testing.T) {
+			t.Parallel()
+			home := harness.NewHome(t)
+			binary := harness.Binary(t)
+			if *pictures != "" { // the demo's config names it, so it gets a short path
+				binary = home.Write(filepath.Join(home.Files, "..", "bin", "spine"), content(binary))
+				if err := os.Chmod(binary, 0o700); err != nil {
+					t.Fatal(err)
+				}
+			}
+			term := home.Terminal(width, height, "--version")
+			term.Tmux("set", "-g", "window-style", "bg="+background)
+			term.Tmux("respawn-pane", "-k", "env", "-u", "TMUX", "TERM=xterm-256color", "COLORTERM=truecolor", binary, "demo")
+			screens := map[string]string{}
+			look := func(name string, texts ...string) {
+				term.Await(texts...)
+				screens[name] = term.Tmux("capture-pane", "-p", "-e", "-N")
+			}
+
+			term.AwaitArmed()
+			look("approval", "write_file?", "+ ")
+			term.Press("a")
+			term.Await("create_issue?")
+			decide(t, term, "D")
+			term.Await("Denying")
+			term.Type("that is a secret")
+			term.Press("Enter")
+			term.AwaitGone("create_issue?")
+			if *pictures != "" {
+				time.Sleep(80 * time.Second) // for the charts to fill
+			}
+			look("overview", "demo assistant", "saved")
+			term.Press("2")
+			wait.Until(t, "the tour's seventh call, once history has loaded", func() bool {
+				term.Press("G", "k", "k", "k", "k", "k", "k")
+				return strings.Contains(term.Screen(), "github_token")
+			})
+			look("calls", "Guards", "Result")
+			term.Press("4")
+			term.Await("✓ intact", "path jail", "waiting")
+			selectRow(t, term, "injection")
+			look("security", "»")
+			term.Press("g")
+			term.Await("A accept", "partners")
+			term.Press("A", "Enter")
+			term.AwaitGone("nobody has accept")
+			term.Press("5", "Enter")
+			look("servers", "● ready", "Description")
+			term.Press("6")
+			look("budget", "By session", "demo assistant")
+			term.Press("7", "i")
+			term.Type("[memory]\rmax_entrys = 100\r\r")
+			look("config", "✗ 1 error", "max_entries")
+			term.Press("C-c")
+			awaitCleanExit(t, term)
+
+			for name, screen := range screens {
+				if *pictures != "" {
+					picture(t, filepath.Join(*pictures, name+"-"+theme+".png"), screen, theme, width, height)
+				}
+			}
+		})
+	}
+}
+
+// selectRow moves down until the selected row has text.
+func selectRow(t *testing.T, term *harness.Terminal, text string) {
+	t.Helper()
+	var keys []string
+	for line := range strings.Lines(term.Screen()) {
+		list, _, _ := strings.Cut(line, "││")
+		if strings.Contains(list, "▌") {
+			keys = []string{"g"}
+		} else if keys != nil {
+			keys = append(keys, "j")
+		}
+		if keys != nil && strings.Contains(list, text) {
+			term.Press(keys...)
+			return
+		}
+	}
+	t.Fatalf("no row has %q", text)
+}

@@ -1,0 +1,83 @@
+package remote_test
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"spine/app/internal/harness"
+	"spine/testdata/need"
+	"spine/testdata/wait"
+)
+
+func runSuite(t *testing.T, env []string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), 5*wait.Patience)
+	defer cancel()
+	suite := exec.CommandContext(ctx, need.NodeProgram(t, "conformance"), args...)
+	suite.Dir, suite.Env, suite.WaitDelay = t.TempDir(), env, wait.Patience
+	out, err := suite.CombinedOutput()
+	return string(out), err
+}
+
+// The official suite, with spine's default settings between it and its fixture.
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	for revision, required := range map[string]int{"2025-11-25": 30, "2026-07-28": 37} {
+		for _, upstream := range []string{"stdio", "http"} {
+			t.Run(revision+"/"+upstream, func(t *testing.T) {
+				t.Parallel()
+				fixture := need.Peer(t, "bin/everything-server")
+				entry := harness.Server("fixture", fixture)
+				if upstream == "http" {
+					port := freePort(t)
+					background(t, port, exec.Command(fixture, "-http=127.0.0.1:"+port, fmt.Sprint("-stateless=", required == 37)))
+					entry = remoteServer("fixture", "http://127.0.0.1:"+port)
+				}
+				home := harness.NewHome(t).Config(entry)
+				out, err := runSuite(t, home.Env, "server", "--url", home.Listen("--no-auth").URL, "--requirements", revision)
+
+				_, summary, _ := strings.Cut(out, "SUMMARY")
+				all, unscored, _ := strings.Cut(summary, "Not scored")
+				passed := 0
+				for _, line := range regexp.MustCompile(`✓ (\S+): \d+ passed, 0 failed`).FindAllStringSubmatch(all, -1) {
+					if !strings.Contains(unscored, " "+line[1]+" ") {
+						passed++
+					}
+				}
+				t.Logf("%d of %d", passed, required)
+				if err != nil || passed != required {
+					t.Errorf("%v\n%s", err, out)
+				}
+				if required == 37 {
+					wants(t, all, "✓ http-header-validation", "✓ http-custom-header-server-validation")
+				}
+			})
+		}
+	}
+}
+
+// The suite's servers and authorisation servers, with spine as their client.
+// The scenarios left out need what docs/remote.md lists as missing.
+func TestConformanceOfLogin(t *testing.T) {
+	t.Parallel()
+	for _, scenario := range strings.Fields(`
+		metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch resource-mismatch
+		scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
+		token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none pre-registration
+		offline-access-scope offline-access-not-supported authorization-server-migration
+		iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized
+		2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback`) {
+		// Not as one suite, whose scenarios all at once can stall it until its connections time out.
+		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
+			driver := strings.Join(nodeScript(t, "conformance-client.mjs"), " ")
+			env := append(harness.NewHome(t).Env, "SPINE="+harness.Binary(t))
+			if out, err := runSuite(t, env, "client", "--command", driver, "--scenario", "auth/"+scenario, "--timeout", "240000"); err != nil {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
+	}
+}

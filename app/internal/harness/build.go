@@ -1,0 +1,71 @@
+// Package harness runs the built binary for black-box tests, each in a home of
+// its own. Its waits end on a condition, and fail the test after wait.Patience.
+package harness
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"spine/testdata/need"
+)
+
+// Binary returns the path of spine, built with the race detector if the test is.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return Build(t, "race/spine", "-race", ".")
+	}
+	return Build(t, "plain/spine", ".")
+}
+
+var builds sync.Map // name → func() (string, error)
+
+// Build runs go build once per test binary. The output stays in the user's
+// cache, so that other test packages find it up to date.
+func Build(t testing.TB, name string, args ...string) string {
+	t.Helper()
+	root := need.Root(t)
+	once, _ := builds.LoadOrStore(name, sync.OnceValues(func() (string, error) { return build(root, name, args) }))
+	path, err := once.(func() (string, error))()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// The tools' own environment, from before any test changed it.
+var (
+	buildEnv    = os.Environ()
+	cacheDir, _ = os.UserCacheDir()
+)
+
+func build(root, name string, args []string) (string, error) {
+	path := filepath.Join(cacheDir, "spine-test", fmt.Sprintf("%.6x", sha256.Sum256([]byte(root))), name)
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	command := exec.Command("go", append([]string{"build", "-ldflags=-w", "-o", path}, args...)...)
+	command.Dir, command.Env = root, buildEnv
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
+	}
+	return path, nil
+}

@@ -1,0 +1,127 @@
+package proxy
+
+import (
+	"strings"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/stage/policy"
+	"spine/proxy/upstream"
+	"spine/proxy/wire"
+	"spine/store/event"
+)
+
+// catalogFilters states the order in which definitions are judged.
+func (p *Proxy) catalogFilters() []catalog.Filter {
+	return []catalog.Filter{filterByPolicy, p.filterByPins, p.filterByPlugins, p.index}
+}
+
+func toolsOf(entries []*catalog.Entry, keep func(*catalog.Entry) bool) []*call.Tool {
+	tools := make([]*call.Tool, 0, len(entries))
+	for _, e := range entries {
+		if keep(e) {
+			tools = append(tools, e.Tool)
+		}
+	}
+	return tools
+}
+
+func filterByPolicy(cfg *configs.Config, entries []*catalog.Entry) {
+	for _, e := range entries {
+		e.Hide(policy.Judge(cfg, e.Tool).Denied)
+	}
+}
+
+// filterByPins withholds changed and poisoned definitions. Without pins, the
+// injection guard's action decides about the poisoned ones.
+func (p *Proxy) filterByPins(cfg *configs.Config, entries []*catalog.Entry) {
+	if cfg.Security.PinTools == "off" {
+		for _, e := range entries {
+			if scanned := p.scanListed(e.Server, e.Names, e.Definition); scanned != nil {
+				e.Redefine(scanned)
+			} else {
+				e.Hide("the definition of " + e.Name + " tries to instruct the model, and injection.action is block.")
+			}
+		}
+		return
+	}
+	for len(entries) > 0 {
+		server, count := entries[0].Server, 1
+		for count < len(entries) && entries[count].Server == server {
+			count++
+		}
+		changes := p.pins.Review(server, toolsOf(entries[:count], everyEntry))
+		for _, e := range entries[:count] {
+			e.Change = changes[e.Name].Diff
+			e.Hide(changes[e.Name].Withheld)
+		}
+		entries = entries[count:]
+	}
+}
+
+func everyEntry(*catalog.Entry) bool { return true }
+
+// scanListed applies the injection guard to what a server says outside any
+// call: an item of a list, or instructions as a string. It returns nil for
+// what is blocked. Each finding is recorded once.
+func (p *Proxy) scanListed(server string, names []string, value []byte) []byte {
+	verdict := p.stages.injection.Scan(server, names, value)
+	for _, note := range verdict.Notes {
+		if _, reported := p.flagged.LoadOrStore(server+"\x00"+note.Context, true); !reported {
+			p.trail.Record(event.Event{
+				Type: event.Injection, Server: server, Tool: strings.Join(names[:min(len(names), 1)], ""),
+				Guard: note.Guard, Severity: note.Severity, Message: note.Message, Notes: []event.Note{note},
+			})
+		}
+	}
+	switch {
+	case verdict.Value == nil || verdict.Notice == "":
+		return verdict.Value
+	case wire.IsString(verdict.Value):
+		return wire.Quote(verdict.Notice + "\n\n" + wire.Text(verdict.Value))
+	}
+	return wire.Set(verdict.Value, "description", wire.Quote(verdict.Notice+"\n\n"+wire.Text(wire.Get(verdict.Value, "description"))))
+}
+
+// safeSnippet makes a piece of a file fit to quote in a notice, or returns "".
+func (p *Proxy) safeSnippet(text string) string {
+	quoted := wire.Quote(text)
+	if len(p.trail.scanner.Rules().Injections(quoted)) > 0 {
+		return ""
+	}
+	return wire.Text(p.scrub(quoted))
+}
+
+func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
+	for i, verdict := range p.stages.plugins.Filter(p.ctx, toolsOf(entries, everyEntry)) {
+		entries[i].Hide(verdict.Hidden)
+		if verdict.Definition != nil {
+			entries[i].Redefine(verdict.Definition)
+		}
+	}
+}
+
+func (p *Proxy) index(_ *configs.Config, entries []*catalog.Entry) {
+	p.stages.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" }))
+}
+
+// instructions joins the servers' instructions, labelled where there are several servers.
+func (p *Proxy) instructions(servers []*upstream.Server) string {
+	var parts []string
+	for _, server := range servers {
+		listed := server.Catalog()
+		if listed == nil || listed.Instructions == "" {
+			continue
+		}
+		text := wire.Text(p.scrub(p.scanListed(server.Name, nil, wire.Quote(listed.Instructions))))
+		if text == "" {
+			continue
+		}
+		if len(servers) > 1 {
+			text = "## " + server.Name + "\n" + text
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, "\n\n")
+}

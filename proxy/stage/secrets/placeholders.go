@@ -1,0 +1,151 @@
+package secrets
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"spine/proxy/scan"
+)
+
+// The most that one session keeps. The secret that was seen longest ago goes first.
+const (
+	maxSecrets = 10_000
+	maxBytes   = 8 << 20
+	maxOrigins = 32  // of one secret
+	maxWatched = 512 // secrets that are also found by their value
+)
+
+// secret is what stands behind a placeholder.
+type secret struct {
+	placeholder, value, kind string
+
+	source  string   // the call that first showed it, for a person
+	origins []origin // replaced, never written into; so is depths
+	depths  []int    // of JSON inside JSON at which value was seen, if that matters
+}
+
+// sessionSecrets holds the secrets of one session.
+type sessionSecrets struct {
+	mu            sync.Mutex
+	byValue       *simplelru.LRU[string, *secret]
+	byPlaceholder map[string]*secret
+	bytes         int
+
+	watched  []scan.Known
+	watching atomic.Pointer[watching]
+}
+
+// watching is rules that know the watched secrets.
+type watching struct{ base, rules *scan.Rules }
+
+// rules extends base by the secrets that the session has seen. One that only
+// the name beside it gave away thus stays masked when the model moves it.
+func (k *sessionSecrets) rules(base *scan.Rules) *scan.Rules {
+	w := k.watching.Load()
+	if w == nil {
+		return base
+	}
+	if w.base != base {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		w = &watching{base, base.Knowing(k.watched)}
+		k.watching.Store(w)
+	}
+	return w.rules
+}
+
+// watch adds secrets to those that are found by value, and reports whether any is new.
+func (k *sessionSecrets) watch(found []scan.Known) (added bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	watched := slices.Clone(k.watched)
+	found = append(keyLines(found), found...)
+	for _, known := range found[max(len(found)-maxWatched, 0):] {
+		if distinctive(known.Value) && !slices.ContainsFunc(watched, func(w scan.Known) bool { return w.Value == known.Value }) {
+			watched, added = append(watched, known), true
+		}
+	}
+	if added {
+		k.watched = watched[max(len(watched)-maxWatched, 0):]
+		k.watching.Store(new(watching))
+	}
+	return added
+}
+
+// keyLines returns the lines of private keys, since a later result may show
+// some of them with neither the first nor the last.
+func keyLines(found []scan.Known) (lines []scan.Known) {
+	for _, known := range found {
+		if known.Kind != scan.KindPrivateKey {
+			continue
+		}
+		for line := range strings.FieldsSeq(strings.ReplaceAll(known.Value, `\n`, "\n")) {
+			if len(line) >= 40 && len(line) < len(known.Value) {
+				lines = append(lines, scan.Known{Value: line, Kind: known.Kind})
+			}
+		}
+	}
+	return lines
+}
+
+// distinctive reports whether a value is unlikely to be a word, a name or a number
+// elsewhere. A development password is often the project's name, as my_app is.
+func distinctive(value string) bool {
+	letters := strings.ContainsFunc(value, unicode.IsLetter)
+	others := strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' && r != '-' })
+	return len(value) >= 16 || len(value) >= 7 && letters && others
+}
+
+// keep returns the placeholder of a secret, and notes where it was seen.
+func (k *sessionSecrets) keep(known scan.Known, source string, from []origin) (placeholder string, first bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.byValue == nil {
+		k.byPlaceholder = map[string]*secret{}
+		k.byValue, _ = simplelru.NewLRU(maxSecrets, func(value string, s *secret) {
+			delete(k.byPlaceholder, s.placeholder)
+			k.bytes -= len(value)
+		})
+	}
+	s, seen := k.byValue.Get(known.Value)
+	if !seen {
+		s = &secret{value: known.Value, kind: known.Kind, source: source}
+		for s.placeholder == "" || k.byPlaceholder[s.placeholder] != nil {
+			s.placeholder = scan.NewPlaceholder()
+		}
+		for k.bytes += len(s.value); k.bytes > maxBytes && k.byValue.Len() > 0; {
+			k.byValue.RemoveOldest()
+		}
+		k.byValue.Add(s.value, s)
+		k.byPlaceholder[s.placeholder] = s
+	}
+	for _, o := range from {
+		if !slices.Contains(s.origins, o) {
+			s.origins = append(slices.Clip(s.origins[max(len(s.origins)+1-maxOrigins, 0):]), o)
+		}
+	}
+	return s.placeholder, !seen
+}
+
+func (k *sessionSecrets) sawAtDepth(placeholder string, depth int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if s := k.byPlaceholder[placeholder]; s != nil && !slices.Contains(s.depths, depth) {
+		s.depths = append(slices.Clip(s.depths), depth)
+	}
+}
+
+// find returns a copy of the secret behind a placeholder, or nil.
+func (k *sessionSecrets) find(placeholder string) *secret {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if s := k.byPlaceholder[placeholder]; s != nil {
+		return new(*s)
+	}
+	return nil
+}
