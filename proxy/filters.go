@@ -66,7 +66,7 @@ func everyEntry(*catalog.Entry) bool { return true }
 // call: an item of a list, or instructions as a string. It returns nil for
 // what is blocked. Each finding is recorded once.
 func (p *Proxy) scanListed(server string, names []string, value []byte) []byte {
-	verdict := p.stages.injection.Scan(server, names, value)
+	verdict := p.injection.Scan(server, names, value)
 	for _, note := range verdict.Notes {
 		if _, reported := p.flagged.LoadOrStore(server+"\x00"+note.Context, true); !reported {
 			p.trail.Record(event.Event{
@@ -87,14 +87,14 @@ func (p *Proxy) scanListed(server string, names []string, value []byte) []byte {
 // safeSnippet makes a piece of a file fit to quote in a notice, or returns "".
 func (p *Proxy) safeSnippet(text string) string {
 	quoted := wire.Quote(text)
-	if len(p.trail.scanner.Rules().Injections(quoted)) > 0 {
+	if len(p.scanner.Rules().Injections(quoted)) > 0 {
 		return ""
 	}
 	return wire.Text(p.scrub(quoted))
 }
 
 func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
-	for i, verdict := range p.stages.plugins.Filter(p.ctx, toolsOf(entries, everyEntry)) {
+	for i, verdict := range p.plugins.Filter(p.ctx, toolsOf(entries, everyEntry)) {
 		entries[i].Hide(verdict.Hidden)
 		if verdict.Definition != nil {
 			entries[i].Redefine(verdict.Definition)
@@ -103,7 +103,7 @@ func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
 }
 
 func (p *Proxy) index(_ *configs.Config, entries []*catalog.Entry) {
-	p.stages.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" }))
+	p.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" }))
 }
 
 // instructions joins the servers' instructions, labelled where there are several servers.

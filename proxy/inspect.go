@@ -22,7 +22,7 @@ func (p *Proxy) Connect(ctx context.Context) {
 // With an error it may still return the ranking by keywords.
 func (p *Proxy) Search(ctx context.Context, query string) ([]router.Match, error) {
 	p.catalog.Table()
-	return p.stages.router.Search(ctx, query)
+	return p.router.Search(ctx, query)
 }
 
 // ListCost returns the tokens of the list of tools that a new client gets.

@@ -1,5 +1,5 @@
 // Package proxy assembles spine: sessions in front, servers behind, and the
-// chain of stages between them. chain.go states the order of the stages.
+// chain of stages between them. chain.go is the table of stages.
 // A Proxy is safe for concurrent use.
 package proxy
 
@@ -17,7 +17,15 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/catalog/pins"
+	"spine/proxy/catalog/router"
+	"spine/proxy/scan"
 	"spine/proxy/session"
+	"spine/proxy/stage/approval"
+	"spine/proxy/stage/audit"
+	"spine/proxy/stage/cache"
+	"spine/proxy/stage/injection"
+	"spine/proxy/stage/plugins"
+	"spine/proxy/trail"
 	"spine/proxy/transport"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
@@ -42,30 +50,37 @@ type Options struct {
 
 // Proxy is one running spine. It implements transport.Host.
 type Proxy struct {
-	options Options
-	id      string
-	started time.Time
-	ctx     context.Context
-	stop    context.CancelFunc
-	config  atomic.Pointer[configs.Config]
-	reload  atomic.Pointer[ipc.Reload]
-	calls   atomic.Int64
-	serving bool
-	tidier  tidier
-	// counting is read-held until a list of tools has its row. Close takes it for good.
-	counting sync.RWMutex
+	options  Options
+	id       string
+	started  time.Time
+	ctx      context.Context
+	stop     context.CancelFunc
+	config   atomic.Pointer[configs.Config]
+	reload   atomic.Pointer[ipc.Reload]
+	calls    atomic.Int64
+	serving  bool
+	listRows taskGroup // each list of tools is counted for the trail after it is sent
 
 	store   *store.Store
-	trail   *trail
+	scanner *scan.Scanner
+	trail   *trail.Trail
 	team    atomic.Pointer[ipc.Member] // nil does nothing
 	pool    *upstream.Pool
 	catalog *catalog.Catalog
 	hub     *session.Hub
-	stages  stages
-	chain   call.Handler
-	own     call.Handler // the chain of the meta-tools
 	pins    *pins.Pins
 	flagged sync.Map // what scanListed has already reported
+
+	stages    []call.Stage
+	chain     call.Handler
+	metaChain call.Handler
+	// The stages that the proxy also uses outside the chain.
+	audit     *audit.Stage
+	plugins   *plugins.Stage
+	approval  *approval.Stage
+	router    *router.Router
+	cache     *cache.Stage
+	injection *injection.Stage
 }
 
 // New opens the store and builds the chain. It starts no server yet.
@@ -77,22 +92,23 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	p := &Proxy{options: options, id: strings.ToLower(rand.Text()[:8]), started: time.Now(), store: db}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	p.reload.Store(&ipc.Reload{})
-	p.trail = newTrail(db, options.Observe)
+	p.scanner = scan.New()
+	p.trail = trail.New(db, p.scanner, options.Observe)
 
 	identity := wire.Marshal(wire.Object{"name": "spine", "version": options.Version})
 	p.catalog = catalog.New(catalog.Deps{Config: p.Config, Sources: p.sources, Meta: p.metaTools, Filters: p.catalogFilters()})
+	registry := session.NewRegistry(options.Address != "", p.Config)
+	p.pool = upstream.NewPool(upstream.Deps{
+		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
+		CatalogChanged: p.serverCatalogChanged, Changed: p.changed(ipc.TopicServers),
+	})
 	p.hub = &session.Hub{Deps: session.Deps{
-		Identity: identity, MultiClient: options.Address != "", Config: p.Config, Catalog: p.catalog,
+		Identity: identity, Registry: registry, Pool: p.pool, Config: p.Config, Catalog: p.catalog,
 		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: p.scrub, Scan: p.scanListed,
 		Record: p.trail.Record, Changed: p.changed(ipc.TopicProxy),
 	}}
-	p.pool = upstream.NewPool(upstream.Deps{
-		Identity: identity, Cache: db, Clients: p.hub, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
-		CatalogChanged: p.serverCatalogChanged, Changed: p.changed(ipc.TopicServers),
-	})
-	p.hub.Pool = p.pool
 	p.buildChain()
-	p.pins = pins.New(db, p.trail.Record, p.stages.injection.IsPoisoned, p.Mask)
+	p.pins = pins.New(db, p.trail.Record, p.injection.IsPoisoned, p.Mask)
 	p.configure(cfg)
 	return p, nil
 }
@@ -109,13 +125,12 @@ func (p *Proxy) Serve() error {
 	if err != nil {
 		slog.Warn("no cockpit can attach to this proxy", "error", err)
 	}
-	p.trail.bus.Store(bus)
+	p.trail.Publish(bus)
 	p.serving = true
 	// Not through Record, whose masking would have start-up wait for the scanner's tables.
-	p.trail.add(&event.Event{Type: event.Startup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})
+	p.trail.Add(&event.Event{Type: event.Startup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})
 	p.hub.Begin()
 	if !p.options.OneShot {
-		go shedCode()
 		go configs.Watch(p.ctx, p.Config().Path, p.reloaded)
 		go p.pins.Watch(p.ctx, func() { p.catalogChanged("", 0) })
 	}
@@ -137,27 +152,30 @@ const drainLimit = 100 * time.Millisecond
 // the servers, since some clients kill spine half a second after asking.
 func (p *Proxy) Close() error {
 	p.stop()
-	p.stages.approval.Close()
+	p.approval.Close() // first, so that its rows blame the shutdown and not the sessions' end
 	p.hub.Close()
 	var closing sync.WaitGroup
-	for _, closer := range append(p.stages.closers(), p.pool.Close, p.trail.webhooks.Close, p.team.Load().Close, p.counting.Lock) {
+	for _, stage := range call.Implementing[call.Closer](p.stages) {
+		closing.Go(stage.Close)
+	}
+	for _, closer := range []func(){p.pool.Close, p.trail.CloseWebhooks, p.team.Load().Close, p.listRows.Close} {
 		closing.Go(closer)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)
 	defer cancel()
-	p.stages.audit.Drain(ctx)
+	p.audit.Drain(ctx)
 	_ = p.store.Flush() // Close reports what still fails
 	closing.Wait()
 	if p.serving {
 		p.trail.Record(event.Event{Type: event.Shutdown})
 	}
-	p.trail.bus.Load().Close()
+	p.trail.Bus().Close()
 	return p.store.Close()
 }
 
 func (p *Proxy) changed(topics ipc.Topic) func() {
 	return func() {
-		p.trail.bus.Load().Changed(topics)
+		p.trail.Bus().Changed(topics)
 		p.team.Load().Changed(topics)
 	}
 }

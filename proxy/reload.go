@@ -2,11 +2,13 @@ package proxy
 
 import (
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/proxy/call"
 	"spine/store/event"
 )
 
@@ -14,9 +16,13 @@ import (
 // nothing new is listed under the old rules.
 func (p *Proxy) configure(cfg *configs.Config) {
 	p.config.Store(cfg)
-	p.trail.configure(cfg)
+	p.scanner.Configure(cfg)
+	p.trail.Configure(cfg)
 	p.pins.Configure(cfg)
-	p.stages.configure(cfg)
+	// Innermost first, so that whatever a stage sets off finds those behind it ready.
+	for _, stage := range slices.Backward(call.Implementing[call.Configurer](p.stages)) {
+		stage.Configure(cfg)
+	}
 	p.pool.Configure(cfg)
 	p.catalog.Invalidate()
 }

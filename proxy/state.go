@@ -17,7 +17,7 @@ func (p *Proxy) State(topics ipc.Topic) ipc.Update {
 		host, _ := os.Hostname()
 		update.Proxy = &ipc.Proxy{
 			ID: p.id, PID: os.Getpid(), Host: host, Version: p.options.Version, Config: p.Config().Path, Address: p.options.Address,
-			Started: p.started, Paused: p.stages.approval.Paused(), Sessions: p.hub.Sessions(), Reload: *p.reload.Load(),
+			Started: p.started, Paused: p.approval.Paused(), Sessions: p.hub.Sessions(), Reload: *p.reload.Load(),
 		}
 	}
 	if topics&ipc.TopicServers != 0 {
@@ -27,10 +27,10 @@ func (p *Proxy) State(topics ipc.Topic) ipc.Update {
 		update.Tools = new(p.tools())
 	}
 	if topics&ipc.TopicHolds != 0 {
-		update.Holds = new(append([]ipc.Hold{}, p.stages.approval.Holds()...))
+		update.Holds = new(append([]ipc.Hold{}, p.approval.Holds()...))
 	}
 	if topics&ipc.TopicRunning != 0 {
-		update.Running = new(p.stages.audit.Running())
+		update.Running = new(p.audit.Running())
 	}
 	return update
 }
@@ -61,9 +61,9 @@ func (p *Proxy) tools() []ipc.Tool {
 func (p *Proxy) Do(command ipc.Command) error {
 	switch command.Action {
 	case ipc.ActionDecide:
-		return p.stages.approval.Decide(command)
+		return p.approval.Decide(command)
 	case ipc.ActionPause, ipc.ActionResume:
-		p.stages.approval.Pause(command.Action == ipc.ActionPause, command.By)
+		p.approval.Pause(command.Action == ipc.ActionPause, command.By)
 		return nil
 	case ipc.ActionAccept:
 		defer p.catalogChanged("", 0)
@@ -73,7 +73,7 @@ func (p *Proxy) Do(command ipc.Command) error {
 		if server == nil {
 			return fmt.Errorf("this proxy has no server %q", command.Server)
 		}
-		p.stages.cache.Purge()
+		p.cache.Purge()
 		server.Restart()
 		return nil
 	}

@@ -22,9 +22,11 @@ func (p *Proxy) sources() []catalog.Source {
 	return sources
 }
 
-func (p *Proxy) metaTools() []*call.Tool {
-	s := &p.stages
-	return slices.Concat(s.router.Tools(), s.memory.Tools(), s.budget.Tools(), s.approval.Tools())
+func (p *Proxy) metaTools() (tools []*call.Tool) {
+	for _, provider := range call.Implementing[call.ToolProvider](p.stages) {
+		tools = append(tools, provider.Tools()...)
+	}
+	return tools
 }
 
 func (p *Proxy) serverCatalogChanged(server *upstream.Server, announced upstream.Lists) {
@@ -32,7 +34,7 @@ func (p *Proxy) serverCatalogChanged(server *upstream.Server, announced upstream
 }
 
 func (p *Proxy) pluginsChanged() {
-	p.stages.cache.Purge()
+	p.cache.Purge()
 	p.catalogChanged("", 0)
 }
 
@@ -65,15 +67,10 @@ func (p *Proxy) usable(s *call.Session, tool *call.Tool) bool {
 
 // listTools returns what a session is shown, and records what that saves.
 func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byte {
-	p.tidier.note()
 	visible := t.Visible(s)
 	shown := p.shownTools(s, t, visible, fixed)
-	if !p.counting.TryRLock() { // the proxy is closing
-		return shown
-	}
 	listed := slices.Clone(shown)
-	go func() {
-		defer p.counting.RUnlock()
+	p.listRows.Go(func() {
 		e := s.Event(event.ToolList)
 		e.Tokens, e.Message = cost(listed), strconv.Itoa(len(listed))+" tools listed"
 		for _, tool := range visible {
@@ -81,12 +78,12 @@ func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byt
 		}
 		e.Saved = max(0, e.Saved-e.Tokens)
 		p.trail.Record(e)
-	}()
+	})
 	return shown
 }
 
 func (p *Proxy) shownTools(s *call.Session, t *catalog.Table, visible []*call.Tool, fixed bool) [][]byte {
-	listed, meta := p.stages.router.List(s, visible, fixed)
+	listed, meta := p.router.List(s, visible, fixed)
 	shown := make([][]byte, 0, len(listed)+len(t.Meta))
 	for _, tool := range listed {
 		shown = append(shown, t.Entry(tool).Shown)

@@ -16,6 +16,7 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/proxy"
+	"spine/proxy/logging"
 	"spine/proxy/transport/process"
 	"spine/views/widget"
 )
@@ -31,7 +32,7 @@ func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, 
 	if options.OneShot && cfg.Spine.LogLevel != "debug" {
 		stderr = io.Discard // such a command reports for itself
 	}
-	log := proxy.StartLog(stderr, cfg)
+	log := logging.Start(stderr, cfg)
 	defer log.Close()
 	reloaded := options.Reloaded
 	options.Version, options.Reloaded = version, func(cfg *configs.Config) {

@@ -17,11 +17,7 @@ type Caller interface {
 	Ask(ctx context.Context, requests ...Request) ([][]byte, error)
 	// Notify sends a notification about the call, such as progress.
 	Notify(m wire.Message)
-}
-
-// Ordered is a Caller whose calls reach each server in the order they came.
-type Ordered interface {
-	// AwaitTurn waits until the earlier calls to this server have been sent.
+	// AwaitTurn waits until the client's earlier calls to this server have been sent.
 	AwaitTurn(server string)
 	// PassTurn lets later calls go: this one has been sent, or will be long.
 	PassTurn()
@@ -29,8 +25,8 @@ type Ordered interface {
 
 // StepAside keeps later calls from waiting behind c.
 func (c *Call) StepAside() {
-	if ordered, ok := c.Caller.(Ordered); ok {
-		ordered.PassTurn()
+	if c.Caller != nil {
+		c.Caller.PassTurn()
 	}
 }
 

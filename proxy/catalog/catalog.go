@@ -84,6 +84,9 @@ func (c *Catalog) current() *Table {
 	return t
 }
 
+// Name implements call.Stage.
+func (*Catalog) Name() string { return "catalog" }
+
 // Handle implements call.Stage: it refuses what Check does.
 func (c *Catalog) Handle(ctx context.Context, request *call.Call, next call.Handler) *call.Result {
 	if refusal := c.Check(request); refusal != nil {

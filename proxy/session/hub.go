@@ -6,7 +6,6 @@ package session
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -24,12 +23,12 @@ import (
 
 // Deps is what a Hub needs of the proxy around it.
 type Deps struct {
-	Identity    []byte // spine's own serverInfo
-	MultiClient bool   // several clients share the servers
-	Config      func() *configs.Config
-	Pool        *upstream.Pool
-	Catalog     *catalog.Catalog
-	Dispatch    call.Handler
+	Identity []byte // spine's own serverInfo
+	Registry *Registry
+	Config   func() *configs.Config
+	Pool     *upstream.Pool
+	Catalog  *catalog.Catalog
+	Dispatch call.Handler
 	// ListTools returns the definitions to list. With fixed, they must not
 	// follow from the session's earlier requests.
 	ListTools func(s *call.Session, t *catalog.Table, fixed bool) [][]byte
@@ -44,14 +43,13 @@ type Deps struct {
 	Changed func() // Sessions has changed
 }
 
-// Hub holds the sessions. It implements transport.Host and upstream.Clients.
+// Hub opens sessions, and gives them what they share. It implements transport.Host.
 type Hub struct {
 	Deps
 	met      atomic.Bool // a client has shown how the servers should be greeted
 	starting sync.Once
 
-	mu       sync.Mutex
-	sessions map[*session]struct{}
+	greeting sync.Mutex
 }
 
 // sharedCapabilities is what servers are told when any client may come.
@@ -64,14 +62,14 @@ const clientWait = time.Second
 // Begin starts the servers: at once if they are shared, and otherwise when the
 // client has said what it can do, or has stayed silent for a while.
 func (h *Hub) Begin() {
-	if h.MultiClient {
+	if h.Registry.Shared() {
 		h.Pool.Greet(upstream.Hello{Revision: wire.RevisionModern, Capabilities: []byte(sharedCapabilities)})
 		h.Pool.Start()
 		return
 	}
 	time.AfterFunc(clientWait, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
+		h.greeting.Lock()
+		defer h.greeting.Unlock()
 		if !h.Pool.Greeted() {
 			h.Pool.Greet(upstream.PlainHello())
 		}
@@ -101,13 +99,13 @@ func (h *Hub) greet(r *request) {
 	if h.met.Load() {
 		return
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.greeting.Lock()
+	defer h.greeting.Unlock()
 	if h.met.Load() {
 		return
 	}
 	hello := upstream.Hello{Revision: r.revision, Capabilities: wire.Delete(r.capabilities, "tasks")}
-	if h.MultiClient {
+	if h.Registry.Shared() {
 		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
 	}
 	h.Pool.Greet(hello)
@@ -121,34 +119,13 @@ func (h *Hub) Open(client string, standalone transport.Sink) transport.Session {
 		questions: map[string]*question{}, initialized: make(chan struct{}),
 	}
 	s.ctx, s.end = context.WithCancel(context.Background())
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.sessions == nil {
-		h.sessions = map[*session]struct{}{}
-	}
-	h.sessions[s] = struct{}{}
+	h.Registry.add(s)
 	return s
-}
-
-func (h *Hub) forget(s *session) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.sessions, s)
-}
-
-// known returns the sessions whose clients have introduced themselves, oldest first.
-func (h *Hub) known() []*session {
-	h.mu.Lock()
-	sessions := slices.Collect(maps.Keys(h.sessions))
-	h.mu.Unlock()
-	sessions = slices.DeleteFunc(sessions, func(s *session) bool { return s.client.Load() == nil })
-	slices.SortFunc(sessions, func(a, b *session) int { return a.started.Compare(b.started) })
-	return sessions
 }
 
 // Close ends every session.
 func (h *Hub) Close() {
-	for _, s := range h.known() {
+	for _, s := range h.Registry.known() {
 		s.Close()
 	}
 }
@@ -156,7 +133,7 @@ func (h *Hub) Close() {
 // Sessions describes the connected clients.
 func (h *Hub) Sessions() []ipc.Session {
 	described := []ipc.Session{}
-	for _, s := range h.known() {
+	for _, s := range h.Registry.known() {
 		c := s.client.Load()
 		described = append(described, ipc.Session{
 			ID: s.id, Client: c.Client, ClientVersion: c.ClientVersion, User: s.user, Started: s.started,
@@ -170,36 +147,6 @@ func (h *Hub) Sessions() []ipc.Session {
 func ignoresListChanged(client string) bool {
 	client = strings.ToLower(client)
 	return client == "claude-ai" || strings.Contains(client, "claude desktop") || strings.HasPrefix(client, "codex")
-}
-
-// Shared implements upstream.Clients.
-func (h *Hub) Shared() bool { return h.MultiClient }
-
-// Sole implements upstream.Clients.
-func (h *Hub) Sole() call.Caller {
-	if h.MultiClient {
-		return nil
-	}
-	for _, s := range h.known() {
-		if c := s.client.Load(); c.revision != "" {
-			return &request{session: s, out: s.standalone, revision: c.revision, capabilities: c.capabilities}
-		}
-	}
-	return nil
-}
-
-// Notify implements upstream.Clients. What cannot be placed reaches no client
-// of a shared server, since it may concern another's call.
-func (h *Hub) Notify(server string, m wire.Message) {
-	if m.Method == "notifications/resources/updated" {
-		for _, s := range h.known() {
-			if catalog.Sees(h.Config(), s.user, server) {
-				s.resourceUpdated(server, m)
-			}
-		}
-	} else if sole := h.Sole(); sole != nil {
-		sole.Notify(m)
-	}
 }
 
 // servers returns those that the named client may use.

@@ -147,7 +147,7 @@ func (s *session) outdated(kind upstream.ListKind) bool {
 // Announce tells each client which of its lists have changed: those that
 // differ from what it saw, and those that the named server announced.
 func (h *Hub) Announce(server string, announced upstream.Lists) {
-	for _, s := range h.known() {
+	for _, s := range h.Registry.known() {
 		for _, kind := range []upstream.ListKind{upstream.Tools, upstream.Prompts, upstream.Resources} {
 			outdated := s.outdated(kind)
 			if outdated && kind == upstream.Tools && !s.toolsOutdated.Swap(true) {
@@ -162,7 +162,7 @@ func (h *Hub) Announce(server string, announced upstream.Lists) {
 
 // ToolsChanged tells one client that its own list of tools has changed.
 func (h *Hub) ToolsChanged(as *call.Session) {
-	for _, s := range h.known() {
+	for _, s := range h.Registry.known() {
 		if c := s.client.Load(); c.Session == as && c.revision != "" {
 			s.listChanged(upstream.Tools)
 		}

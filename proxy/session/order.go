@@ -66,7 +66,7 @@ func (q *queue) remove(p *place) {
 	p.move()
 }
 
-// PassTurn implements call.Ordered.
+// PassTurn implements call.Caller.
 func (r *request) PassTurn() {
 	q := &r.session.queue
 	q.mu.Lock()
@@ -74,7 +74,7 @@ func (r *request) PassTurn() {
 	q.remove(&r.place)
 }
 
-// AwaitTurn implements call.Ordered.
+// AwaitTurn implements call.Caller.
 func (r *request) AwaitTurn(server string) {
 	q, p := &r.session.queue, &r.place
 	q.mu.Lock()
@@ -108,8 +108,8 @@ func (r *request) AwaitTurn(server string) {
 	}
 }
 
-// AwaitTurn implements call.Ordered.
+// AwaitTurn implements call.Caller.
 func (p *parkedCall) AwaitTurn(server string) { p.first.AwaitTurn(server) }
 
-// PassTurn implements call.Ordered.
+// PassTurn implements call.Caller.
 func (p *parkedCall) PassTurn() { p.first.PassTurn() }

@@ -168,7 +168,7 @@ func (r *request) setLogLevel(ctx context.Context) error {
 	}
 	r.session.logRank.Store(int32(wire.LogRank(level)))
 	eachAtOnce(r.session.hub.servers(r.session.user), func(server *upstream.Server) {
-		if r.session.hub.MultiClient {
+		if r.session.hub.Registry.Shared() {
 			server.LowerLogLevel(ctx, level)
 		} else {
 			server.SetLogLevel(ctx, level)

@@ -121,7 +121,7 @@ func (s *session) notified(m wire.Message) {
 	default:
 		// Only notifications pass: a request without an id would skip the
 		// guards. Nor may one client speak to shared servers for all.
-		if !s.hub.MultiClient && strings.HasPrefix(m.Method, "notifications/") {
+		if !s.hub.Registry.Shared() && strings.HasPrefix(m.Method, "notifications/") {
 			for _, server := range s.hub.Pool.Servers() {
 				server.Notify(m)
 			}
@@ -151,7 +151,7 @@ func (s *session) InputSchema(ctx context.Context, tool string) []byte {
 func (s *session) Close() {
 	s.closing.Do(func() {
 		s.end()
-		s.hub.forget(s)
+		s.hub.Registry.remove(s)
 		s.mu.Lock()
 		for _, r := range s.requests {
 			r.cancel(errSessionEnded)

@@ -85,7 +85,7 @@ func (s *session) resourceUpdated(server string, m wire.Message) {
 	update, subscribed := asNamed(s.subscriptions)
 	s.mu.Unlock()
 	// Some servers send updates unasked, which their only client would get.
-	if subscribed || !s.hub.MultiClient && s.isReady() {
+	if subscribed || !s.hub.Registry.Shared() && s.isReady() {
 		_ = s.standalone.Send(update)
 	}
 	for _, l := range s.listening() {

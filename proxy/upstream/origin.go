@@ -112,8 +112,8 @@ func (t *serializer) needed(params []byte) bool {
 }
 
 func (t *serializer) take(ctx context.Context, caller call.Caller, limit time.Duration) error {
-	if ordered, ok := caller.(call.Ordered); ok {
-		ordered.PassTurn()
+	if caller != nil {
+		caller.PassTurn()
 	}
 	select {
 	case t.turn <- struct{}{}:

@@ -87,6 +87,8 @@ type answering struct {
 	err    error
 }
 
+func (answering) AwaitTurn(string)     {}
+func (answering) PassTurn()            {}
 func (answering) Capabilities() []byte { return []byte(`{"elicitation":{}}`) }
 
 func (a answering) Ask(context.Context, ...call.Request) ([][]byte, error) {

@@ -55,9 +55,8 @@ func (c *conn) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 		sending, p.abort = context.WithCancel(ctx)
 		defer p.abort()
 	}
-	ordered, _ := p.caller.(call.Ordered)
-	if ordered != nil {
-		ordered.AwaitTurn(c.server.Name)
+	if p.caller != nil {
+		p.caller.AwaitTurn(c.server.Name)
 	}
 	if ctx.Err() != nil {
 		return wire.Message{}, context.Cause(ctx)
@@ -71,7 +70,7 @@ func (c *conn) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 	if p.token != nil {
 		out.Params = wire.SetMeta(out.Params, "progressToken", out.ID)
 	}
-	if err := c.sendInTurn(sending, out, ordered); err != nil && sending.Err() == nil && c.fail(p, err) {
+	if err := c.sendInTurn(sending, out, p.caller); err != nil && sending.Err() == nil && c.fail(p, err) {
 		return wire.Message{}, err
 	}
 	select {
@@ -88,11 +87,11 @@ func (c *conn) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 
 // sendInTurn lets the caller's next call go once this one is on its way. Over
 // HTTP that is at once, since Send lasts until the response.
-func (c *conn) sendInTurn(ctx context.Context, out transport.Outgoing, ordered call.Ordered) error {
-	if ordered != nil && !c.server.onStdio() {
-		ordered.PassTurn()
-	} else if ordered != nil {
-		defer ordered.PassTurn()
+func (c *conn) sendInTurn(ctx context.Context, out transport.Outgoing, caller call.Caller) error {
+	if caller != nil && !c.server.onStdio() {
+		caller.PassTurn()
+	} else if caller != nil {
+		defer caller.PassTurn()
 	}
 	return c.transport.Send(ctx, out)
 }

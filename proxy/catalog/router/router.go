@@ -69,6 +69,9 @@ func New(host Host) *Router {
 	return r
 }
 
+// Name implements call.Stage.
+func (*Router) Name() string { return "router" }
+
 // Configure applies config to the lists and searches that follow.
 func (r *Router) Configure(config *configs.Config) {
 	r.mu.Lock()

@@ -23,17 +23,9 @@ const (
 	guardInjection = "injection" // the Holder whose caution DecisionClear ends
 )
 
-// Checker is a guard that is asked again after an approval, because the config
-// or the disk may have changed meanwhile. Check returns a refusal or nil.
-type Checker interface {
-	Check(c *call.Call) *call.Result
-}
-
 // Deps is what the stage needs from the proxy. Only Dispatch may call back
 // into the Stage, and only Dispatch, Watched and Notify may block.
 type Deps struct {
-	Holders  []call.Holder
-	Checkers []Checker
 	Dispatch call.Handler // the whole chain, for spine_confirm
 	Record   call.Recorder
 	Mask     func(string) string // hides the secrets in arguments that are shown
@@ -45,11 +37,13 @@ type Deps struct {
 
 // Stage is the approval step of the chain.
 type Stage struct {
-	deps   Deps
-	config atomic.Pointer[configs.Config]
-	tools  func() []*call.Tool
-	paused atomic.Bool
-	count  atomic.Int32 // len(holds), for calls that do not take the lock
+	deps     Deps
+	holders  []call.Holder
+	checkers []call.Checker
+	config   atomic.Pointer[configs.Config]
+	tools    func() []*call.Tool
+	paused   atomic.Bool
+	count    atomic.Int32 // len(holds), for calls that do not take the lock
 
 	mu       sync.Mutex
 	holds    []*hold // open ones, oldest first
@@ -64,6 +58,15 @@ func New(deps Deps) *Stage {
 	s.tools = sync.OnceValue(s.metaTools)
 	return s
 }
+
+// Consult has s ask the Holders and Checkers among stages. It precedes the first call.
+func (s *Stage) Consult(stages []call.Stage) {
+	s.holders = call.Implementing[call.Holder](stages)
+	s.checkers = call.Implementing[call.Checker](stages)
+}
+
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
 
 // Configure applies config. Calls that are held stay held.
 func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
@@ -91,7 +94,7 @@ func (s *Stage) admit(ctx context.Context, c *call.Call, reasons []call.Hold, co
 		if refusal := s.await(ctx, c, h); refusal != nil {
 			return refusal
 		}
-		for _, checker := range s.deps.Checkers {
+		for _, checker := range s.checkers {
 			if refusal := checker.Check(c); refusal != nil {
 				return refusal
 			}
@@ -114,7 +117,7 @@ func nameOf(t *call.Tool) toolName { return toolName{t.Server, t.Name} }
 // reasons returns why c must wait, as things stand now.
 func (s *Stage) reasons(c *call.Call) []call.Hold {
 	var reasons []call.Hold
-	for _, holder := range s.deps.Holders {
+	for _, holder := range s.holders {
 		reasons = append(reasons, holder.Holds(c)...)
 	}
 	if s.paused.Load() && c.Tool.Effect != call.Read {

@@ -75,13 +75,14 @@ func scenario(t *testing.T, run func(*rig)) {
 			})
 		}
 		r.Stage = New(Deps{
-			Holders: []call.Holder{guards{r}}, Checkers: []Checker{guards{r}}, Dispatch: r.chain,
-			Record:  func(e event.Event) { add(&r.trail, e.Type+" "+e.Message+" "+e.Arguments) },
-			Mask:    strings.NewReplacer("hunter2", "[masked]").Replace,
-			Watched: r.watched.Load, Changed: func() {},
+			Dispatch: r.chain,
+			Record:   func(e event.Event) { add(&r.trail, e.Type+" "+e.Message+" "+e.Arguments) },
+			Mask:     strings.NewReplacer("hunter2", "[masked]").Replace,
+			Watched:  r.watched.Load, Changed: func() {},
 			Clear:  func(*call.Session) { r.setReasons() },
 			Notify: func(text string) { add(&r.notices, text) },
 		})
+		r.holders, r.checkers = []call.Holder{guards{r}}, []call.Checker{guards{r}}
 		r.Configure(calltest.Config(t, t.TempDir(), ""))
 		defer r.Close()
 		run(r)
@@ -360,6 +361,9 @@ type client struct {
 	withdrawn    bool
 }
 
+func (*client) AwaitTurn(string) {}
+func (*client) PassTurn()        {}
+
 func (c *client) Capabilities() []byte { return []byte(c.capabilities) }
 func (c *client) Notify(wire.Message)  {}
 
@@ -451,9 +455,9 @@ func TestToolsAreListedWhenACallCouldBeHeld(t *testing.T) {
 func BenchmarkHold(b *testing.B) {
 	for _, size := range []int{1 << 10, 1 << 20} {
 		s := New(Deps{
-			Holders: []call.Holder{guards{&rig{reasons: []call.Hold{rule}}}},
-			Record:  func(event.Event) {}, Mask: strings.Clone, Watched: func() bool { return false }, Changed: func() {},
+			Record: func(event.Event) {}, Mask: strings.Clone, Watched: func() bool { return false }, Changed: func() {},
 		})
+		s.holders = []call.Holder{guards{&rig{reasons: []call.Hold{rule}}}}
 		s.Configure(calltest.Config(b, b.TempDir(), ""))
 		c := calltest.Call(calltest.Session(b.Context()), write, wire.Object{"content": strings.Repeat("x", size)})
 		b.Run(fmt.Sprint(size), func(b *testing.B) {

@@ -59,6 +59,9 @@ type begun struct {
 // New returns a Stage that needs Configure before its first call.
 func New(trail Trail) *Stage { return &Stage{trail: trail, running: map[*call.Call]begun{}} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "audit" }
+
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) { s.allCalls.Store(config.Security.AuditAllCalls) }
 

@@ -45,6 +45,9 @@ type limits struct {
 	clients map[string]configs.Client
 }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
+
 // Configure sets the limits. What has been used stays counted.
 func (s *Stage) Configure(cfg *configs.Config) {
 	l := &limits{cfg.TokenBudget, map[string]int64{}, map[string]configs.Client{}}

@@ -76,6 +76,9 @@ type entry struct {
 // New returns a Stage that is off until Configure turns it on.
 func New() *Stage { return &Stage{servers: map[string]*writes{}} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "cache" }
+
 // Configure applies config, and starts empty: the entries so far were masked
 // and filtered by another.
 func (s *Stage) Configure(config *configs.Config) { s.current.Store(newCache(config.ToolCache)) }

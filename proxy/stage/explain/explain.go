@@ -28,6 +28,9 @@ type Stage struct{ on atomic.Bool }
 // New returns a Stage that needs Configure before its first call.
 func New() *Stage { return &Stage{} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "explain" }
+
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) {
 	s.on.Store(config.Minifier.Level >= minify.Brief || config.Routing.MaxTools > 0)

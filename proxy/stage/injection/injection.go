@@ -27,6 +27,9 @@ type Stage struct {
 // New returns the stage.
 func New(scanner *scan.Scanner) *Stage { return &Stage{scanner: scanner, now: time.Now} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
+
 // Configure applies [injection] and approvals.after_injection.
 func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
 

@@ -38,6 +38,9 @@ func New(roots func(server string) []string) *Stage {
 	return &Stage{roots: roots, windows: filepath.Separator == '\\'}
 }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "jail" }
+
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) {
 	s.current.Store(&settings{

@@ -26,6 +26,9 @@ type world struct {
 	roots []string
 }
 
+// Name is the test's, not the stage's.
+func (w *world) Name() string { return w.TB.Name() }
+
 const confined = `
 servers = [{name = "s", command = "fs", args = ["--verbose", "@/proj"]}]
 security.path = {allowed_roots = ["@/proj"], denied_patterns = ["proj/data/private", "*.sqlite"], allowed_patterns = ["testdata/*.pem"]}

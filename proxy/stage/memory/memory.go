@@ -27,6 +27,9 @@ func New(visible func(*call.Session, *call.Tool) bool) *Stage {
 	return s
 }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "memory" }
+
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
 

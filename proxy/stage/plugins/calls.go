@@ -24,11 +24,9 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 }
 
 // Responses returns the stage that runs the response hooks.
-func (s *Stage) Responses() call.Stage { return responses{s} }
+func (s *Stage) Responses() call.Stage { return call.NewStage("plugins.responses", s.handleResponse) }
 
-type responses struct{ *Stage }
-
-func (s responses) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+func (s *Stage) handleResponse(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	args := c.Args // before an inner stage puts secrets back into them
 	r := next(ctx, c)
 	if s.set.Load() == nil || r.Outcome != event.OutcomeOK && r.Outcome != event.OutcomeError {

@@ -58,6 +58,9 @@ func New(record call.Recorder, changed func()) *Stage {
 	return s
 }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "plugins" }
+
 // Configure applies a config. Plugins load in the background.
 func (s *Stage) Configure(config *configs.Config) {
 	s.mu.Lock()

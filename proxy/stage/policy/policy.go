@@ -63,6 +63,9 @@ type rules struct {
 // New returns a Stage that needs Configure before its first call.
 func New() *Stage { return &Stage{} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
+
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) { s.current.Store(&rules{config: config}) }
 

@@ -42,6 +42,9 @@ type limit struct {
 // New returns a Stage that needs Configure before its first call.
 func New() *Stage { return &Stage{start: time.Now(), windows: map[scope]*window{}} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return "ratelimit" }
+
 // Configure applies config. The calls of the last minute still count.
 func (s *Stage) Configure(config *configs.Config) { s.current.Store(&settings{config: config}) }
 

@@ -28,6 +28,9 @@ type Stage struct {
 // New returns the stage.
 func New(scanner *scan.Scanner) *Stage { return &Stage{scanner: scanner} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
+
 // Configure applies scrub_secrets_in_responses. Placeholders that were given
 // out are restored whatever it says.
 func (s *Stage) Configure(config *configs.Config) { s.off.Store(!config.Security.ScrubResponses) }

@@ -49,6 +49,9 @@ type settings struct {
 // New returns a Stage that needs Configure before its first call.
 func New(deps Deps) *Stage { return &Stage{deps: deps, journal: newJournal(deps.Store)} }
 
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
+
 // Configure applies config. What sessions have read is kept.
 func (s *Stage) Configure(config *configs.Config) {
 	s.manifest.limit.Store(int64(config.StateGuard.MaxTrackedFiles))

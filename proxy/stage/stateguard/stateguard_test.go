@@ -27,6 +27,9 @@ type desk struct {
 	session     *call.Session
 }
 
+// Name is the test's, not the stage's.
+func (d *desk) Name() string { return d.TB.Name() }
+
 func newDesk(t testing.TB, config string) *desk {
 	t.Setenv("SPINE_HOME", t.TempDir())
 	d := &desk{TB: t, dir: filepath.FromSlash(localfs.Real(t.TempDir())), config: config}

@@ -1,4 +1,6 @@
-package proxy
+// Package trail sends each row to its outlets: the store, the bus, the webhooks
+// and the log. A Trail is safe for concurrent use.
+package trail
 
 import (
 	"context"
@@ -12,14 +14,15 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/call"
+	"spine/proxy/logging"
 	"spine/proxy/scan"
 	"spine/proxy/webhook"
 	"spine/store"
 	"spine/store/event"
 )
 
-// trail sends each row to the store, the bus, the webhooks and the log.
-type trail struct {
+// Trail implements audit.Trail.
+type Trail struct {
 	store    *store.Store
 	scanner  *scan.Scanner
 	webhooks *webhook.Notifier
@@ -28,42 +31,53 @@ type trail struct {
 	unmasked atomic.Bool // the user keeps secrets in the trail
 }
 
-func newTrail(db *store.Store, observe func(*event.Event)) *trail {
-	t := &trail{store: db, scanner: scan.New(), webhooks: webhook.New(), observe: observe}
+// New returns a Trail that masks with scanner. observe, if set, sees every row, stored or not.
+func New(db *store.Store, scanner *scan.Scanner, observe func(*event.Event)) *Trail {
+	t := &Trail{store: db, scanner: scanner, webhooks: webhook.New(), observe: observe}
 	if key := os.Getenv("SPINE_AUDIT_KEY"); key != "" {
 		t.scanner.Learn(key, "audit key")
 	}
 	return t
 }
 
-func (t *trail) configure(cfg *configs.Config) {
-	t.scanner.Configure(cfg)
+// Publish has rows go to bus too.
+func (t *Trail) Publish(bus *ipc.Bus) { t.bus.Store(bus) }
+
+// Bus returns what Publish was given, or nil.
+func (t *Trail) Bus() *ipc.Bus { return t.bus.Load() }
+
+// CloseWebhooks delivers what it can of the queued events.
+func (t *Trail) CloseWebhooks() { t.webhooks.Close() }
+
+// Configure applies cfg to the rows that follow.
+func (t *Trail) Configure(cfg *configs.Config) {
 	t.webhooks.Configure(cfg)
 	t.unmasked.Store(!cfg.Security.ScrubLogs)
 }
 
 // Record is the call.Recorder.
-func (t *trail) Record(e event.Event) {
+func (t *Trail) Record(e event.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
 	}
 	e.Message, e.Notes = t.maskText(e.Message), t.MaskNotes(e.Notes)
 	if e.Severity != "" {
-		slog.Log(context.Background(), levelSecurity, e.Message, "event", e.Type, "server", e.Server, "tool", e.Tool)
+		slog.Log(context.Background(), logging.LevelSecurity, e.Message, "event", e.Type, "server", e.Server, "tool", e.Tool)
 	}
-	t.add(&e)
+	t.Add(&e)
 }
 
-func (t *trail) add(e *event.Event) {
+// Add stores and shows a row that needs no masking.
+func (t *Trail) Add(e *event.Event) {
 	t.Store(e)
 	t.Show(e)
 }
 
-func (t *trail) Store(e *event.Event) { t.store.Append(*e) }
+func (t *Trail) Store(e *event.Event) { t.store.Append(*e) }
 
-func (t *trail) Commit(e *event.Event) error { return t.store.Commit(*e) }
+func (t *Trail) Commit(e *event.Event) error { return t.store.Commit(*e) }
 
-func (t *trail) Show(e *event.Event) {
+func (t *Trail) Show(e *event.Event) {
 	if bus := t.bus.Load(); bus.Attached() {
 		bus.Publish(*e)
 	}
@@ -81,21 +95,21 @@ func (t *trail) Show(e *event.Event) {
 	t.webhooks.Notify(e)
 }
 
-func (t *trail) Watched() bool { return t.bus.Load().Attached() }
+func (t *Trail) Watched() bool { return t.bus.Load().Attached() }
 
-func (t *trail) Excerpt(raw []byte, limit int) string { return t.scanner.Excerpt(raw, limit) }
+func (t *Trail) Excerpt(raw []byte, limit int) string { return t.scanner.Excerpt(raw, limit) }
 
-func (t *trail) ResultExcerpt(r *call.Result, limit int) string {
+func (t *Trail) ResultExcerpt(r *call.Result, limit int) string {
 	return t.scanner.ResultExcerpt(r, limit)
 }
 
-func (t *trail) MaskNotes(notes []event.Note) []event.Note { return maskNotes(notes, t.maskText) }
+func (t *Trail) MaskNotes(notes []event.Note) []event.Note { return maskNotes(notes, t.maskText) }
 
 // maxText bounds each text of a row, since a plugin's error may quote a whole result.
 const maxText = 16 << 10
 
 // maskText cuts last, so that no secret is left in part.
-func (t *trail) maskText(text string) string {
+func (t *Trail) maskText(text string) string {
 	text = t.scanner.MaskText(text)
 	if len(text) > maxText {
 		return strings.ToValidUTF8(text[:maxText], "") + "…"
@@ -111,18 +125,4 @@ func maskNotes(notes []event.Note, mask func(string) string) []event.Note {
 		}
 	}
 	return notes
-}
-
-// Mask hides the secrets in text, the credentials of the config among them.
-func (p *Proxy) Mask(text string) string { return p.trail.scanner.MaskText(text) }
-
-// Learn has a credential masked wherever it appears from now on.
-func (p *Proxy) Learn(secret, kind string) { p.trail.scanner.Learn(secret, kind) }
-
-// scrub masks the secrets in JSON on its way to a client, outside the chain.
-func (p *Proxy) scrub(value []byte) []byte {
-	if !p.Config().Security.ScrubResponses {
-		return value
-	}
-	return p.trail.scanner.Rules().MaskJSON(value)
 }

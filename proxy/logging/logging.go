@@ -1,4 +1,5 @@
-package proxy
+// Package logging writes the process's diagnostics.
+package logging
 
 import (
 	"bytes"
@@ -16,11 +17,11 @@ import (
 	"spine/proxy/wire"
 )
 
-// levelSecurity is above every other, so security events are always logged.
-const levelSecurity = slog.LevelError + 4
+// LevelSecurity is above every other, so security events are always logged.
+const LevelSecurity = slog.LevelError + 4
 
 var logLevels = map[string]slog.Level{
-	"debug": slog.LevelDebug, "warn": slog.LevelWarn, "error": slog.LevelError, "security": levelSecurity,
+	"debug": slog.LevelDebug, "warn": slog.LevelWarn, "error": slog.LevelError, "security": LevelSecurity,
 }
 
 // Log is the process's diagnostics, on stderr and in log_file. A client that
@@ -35,8 +36,8 @@ type Log struct {
 	file *os.File
 }
 
-// StartLog makes a Log the default of log/slog.
-func StartLog(stderr io.Writer, cfg *configs.Config) *Log {
+// Start makes a Log the default of log/slog.
+func Start(stderr io.Writer, cfg *configs.Config) *Log {
 	l := &Log{stderr: wire.NewWriter(stderr)}
 	slog.SetDefault(slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: &l.level, ReplaceAttr: l.replace})))
 	l.Configure(cfg)
@@ -48,7 +49,7 @@ func (l *Log) MaskWith(mask func(string) string) { l.mask.Store(&mask) }
 
 func (l *Log) replace(_ []string, attr slog.Attr) slog.Attr {
 	switch kind, mask := attr.Value.Kind(), l.mask.Load(); {
-	case attr.Key == slog.LevelKey && attr.Value.Any() == levelSecurity:
+	case attr.Key == slog.LevelKey && attr.Value.Any() == LevelSecurity:
 		return slog.String(attr.Key, "SECURITY")
 	case mask != nil && (kind == slog.KindString || kind == slog.KindAny):
 		return slog.String(attr.Key, (*mask)(fmt.Sprint(attr.Value.Any())))
