@@ -18,6 +18,14 @@ func changes(key string, was, now reflect.Value, tag reflect.StructTag) (lines [
 		return nil
 	}
 	switch kind := was.Kind(); {
+	case kind == reflect.Pointer && !was.IsNil() && !now.IsNil():
+		return changes(key, was.Elem(), now.Elem(), tag)
+	case kind == reflect.Pointer && now.IsNil():
+		return []string{key + " removed"}
+	case kind == reflect.Pointer && now.Elem().Kind() == reflect.Bool:
+		return []string{key + ": unset → " + literal(now)}
+	case kind == reflect.Pointer:
+		return []string{key + " added"}
 	case kind == reflect.Struct:
 		for name, field := range keys(was.Type()) {
 			lines = append(lines, changes(join(key, name), was.FieldByIndex(field.Index), now.FieldByIndex(field.Index), field.Tag)...)

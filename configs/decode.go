@@ -13,8 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// decoder lays a parsed document over a Config. The TOML libraries' own
-// decoders fold the case of keys, and stop at the first mistake.
+// decoder lays a parsed document over a Config. Decoding straight into the
+// struct would fold the case of keys, and stop at the first mistake.
 type decoder struct {
 	dir      string // of the config
 	problems []problem
@@ -63,7 +63,8 @@ func (d *decoder) table(key string, table map[string]any, into reflect.Value) {
 func keys(table reflect.Type) iter.Seq2[string, reflect.StructField] {
 	return func(yield func(string, reflect.StructField) bool) {
 		for field := range table.Fields() {
-			if name := field.Tag.Get("toml"); name != "-" && !yield(name, field) {
+			name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+			if name != "-" && !yield(name, field) {
 				return
 			}
 		}
@@ -81,6 +82,7 @@ func (d *decoder) value(key string, value any, into reflect.Value, tag reflect.S
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
+		into.Set(blank(into.Type()))
 	}
 	if want, got := wanted(key, into.Type()), described(value); !strings.HasPrefix(want, got) {
 		d.fail(key, "must be %s, not %s", want, got)

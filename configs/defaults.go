@@ -46,8 +46,12 @@ func DefaultServer() Server {
 	return Server{Transport: TransportStdio, Enabled: true, Timeout: 120, MaxRetries: 2, BreakerThreshold: 3, Idle: 600, Jail: true}
 }
 
-// blank returns the entry that the keys of a table in an array are laid over.
+// blank returns what the keys of an optional table, or of one in an array, are
+// laid over. A type gives its own with a method Defaults.
 func blank(entry reflect.Type) reflect.Value {
+	if table, ok := reflect.Zero(entry).Interface().(interface{ Defaults() any }); ok && entry.Kind() == reflect.Struct {
+		return reflect.ValueOf(table.Defaults())
+	}
 	switch entry {
 	case reflect.TypeFor[Server]():
 		return reflect.ValueOf(DefaultServer())

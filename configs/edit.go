@@ -95,7 +95,7 @@ func SetKey(data []byte, key string, value any) ([]byte, error) {
 // insert adds entry to an array of tables, at position i.
 func insert(data []byte, array string, i int, entry any) ([]byte, error) {
 	t, inline := newText(data), Format(entry)
-	block := "[[" + array + "]]\n" + strings.Join(pairs(reflect.ValueOf(entry)), "\n")
+	block := "[[" + array + "]]\n" + FormatTable(entry)
 	var ways []splice
 	if next, ok := t.places[index(array, i)]; ok {
 		ways = append(ways, at(t.startOfBlock(next.start), block+"\n\n"), at(next.start, inline+", "))

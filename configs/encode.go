@@ -3,21 +3,28 @@ package configs
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/BurntSushi/toml"
 )
 
-// Format writes a string, number, boolean, list or map of strings as TOML.
+// Format writes a string, number, boolean, list or table as TOML, on one line.
 func Format(value any) string { return literal(reflect.ValueOf(value)) }
 
 func literal(value reflect.Value) string {
 	var items []string
 	switch value.Kind() {
 	case reflect.Pointer:
+		return literal(value.Elem())
+	case reflect.Interface: // from DecodeTOML: a float stays a float, and a date a date
+		if kind := value.Elem().Kind(); kind == reflect.Float64 || kind == reflect.Struct {
+			text, _ := toml.Marshal(value.Interface())
+			return string(text)
+		}
 		return literal(value.Elem())
 	case reflect.String:
 		return quote(value.String())
@@ -29,22 +36,42 @@ func literal(value reflect.Value) string {
 		}
 		return "[" + strings.Join(items, ", ") + "]"
 	case reflect.Map:
-		table := value.Interface().(map[string]string)
-		for _, name := range slices.Sorted(maps.Keys(table)) {
-			items = append(items, FormatKey(name)+" = "+quote(table[name]))
-		}
+		items = mapPairs(value)
 	case reflect.Struct:
 		items = pairs(value)
 	default:
 		return fmt.Sprint(value.Interface())
 	}
+	if len(items) == 0 {
+		return "{}"
+	}
 	return "{ " + strings.Join(items, ", ") + " }"
+}
+
+// FormatTable writes the keys of a map or an entry, one a line.
+func FormatTable(table any) string {
+	value, lines := reflect.Indirect(reflect.ValueOf(table)), pairs
+	if value.Kind() == reflect.Map {
+		lines = mapPairs
+	}
+	return strings.Join(lines(value), "\n")
+}
+
+func mapPairs(table reflect.Value) (lines []string) {
+	names := table.MapKeys()
+	slices.SortFunc(names, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+	for _, name := range names {
+		lines = append(lines, FormatKey(name.String())+" = "+literal(table.MapIndex(name)))
+	}
+	return lines
 }
 
 // pairs writes the keys of an entry that differ from their defaults.
 func pairs(entry reflect.Value) (lines []string) {
 	for name, value := range settings(entry, blank(entry.Type())) {
-		lines = append(lines, name+" = "+literal(value))
+		if value.Kind() != reflect.Map || value.Len() > 0 {
+			lines = append(lines, name+" = "+literal(value))
+		}
 	}
 	return lines
 }

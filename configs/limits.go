@@ -1,41 +1,68 @@
 package configs
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// Decoding is quadratic in the keys of a table, and outlining in their depth.
+// The decoder recurses without a bound, and spells out each key's whole path.
 const (
-	maxFileSize = 4 << 20
-	maxKeyNames = 10_000
-	maxNesting  = 64
+	maxFileSize  = 4 << 20
+	maxKeyNames  = 10_000
+	maxNesting   = 64
+	maxPathBytes = 4 * maxFileSize // of all keys together, each with its tables
 )
 
-// checkLimits refuses a text that would take long to read. It leaves mistakes
-// of syntax to the decoder.
-func checkLimits(path string, data []byte) error {
+// checkLimits finds the line from which a text would take long to decode, or
+// cannot be measured because of its syntax.
+func checkLimits(data []byte) (line int, problem string) {
 	var parser unstable.Parser
-	names := map[string]bool{}
-	var fits func(node *unstable.Node, depth int) bool
-	fits = func(node *unstable.Node, depth int) bool {
+	names, pathBytes, header := map[string]bool{}, 0, 0
+	var fits func(node *unstable.Node, depth, path int) bool
+	fits = func(node *unstable.Node, depth, path int) bool {
 		for children := node.Children(); depth <= maxNesting && children.Next(); {
 			if child := children.Node(); child.Kind == unstable.Key {
-				names[string(child.Data)], depth = true, depth+1
-			} else if !fits(child, depth+1) {
+				names[string(child.Data)] = true
+				depth++
+			}
+		}
+		path += keyLength(node)
+		pathBytes += path
+		for children := node.Children(); depth <= maxNesting && children.Next(); {
+			if child := children.Node(); child.Kind != unstable.Key && !fits(child, depth+1, path) {
 				return false
 			}
 		}
-		return depth <= maxNesting && len(names) <= maxKeyNames
+		return depth <= maxNesting && len(names) <= maxKeyNames && pathBytes <= maxPathBytes
 	}
-	for parser.Reset(data); parser.NextExpression(); {
-		if node := parser.Expression(); !fits(node, 0) {
+	parser.Reset(data)
+	for parser.NextExpression() {
+		node := parser.Expression()
+		if node.Kind != unstable.KeyValue {
+			header = keyLength(node)
+		}
+		if !fits(node, 0, header) {
 			key := node.Key()
 			key.Next()
-			return &Error{path, parser.Shape(key.Node().Raw).Start.Line,
-				fmt.Sprintf("a config may name at most %d different keys, and nest them %d deep", maxKeyNames, maxNesting)}
+			return lineAt(data, int(key.Node().Raw.Offset)), fmt.Sprintf(
+				"a config may name at most %d different keys, and nest them %d deep; in full, its keys may take %d MiB",
+				maxKeyNames, maxNesting, maxPathBytes>>20)
 		}
 	}
-	return nil
+	if syntax, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
+		return lineAt(data, int(parser.Range(syntax.Highlight).Offset)), syntax.Message
+	}
+	return 0, ""
+}
+
+// keyLength is the length of the dotted key that node has, if any.
+func keyLength(node *unstable.Node) (length int) {
+	for children := node.Children(); children.Next(); {
+		if child := children.Node(); child.Kind == unstable.Key {
+			length += len(child.Data) + 1
+		}
+	}
+	return length
 }

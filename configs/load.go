@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,18 +9,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-const (
-	maxErrors = 20
-
-	backslashHint = `write a Windows path in single quotes, as in 'C:\Users\me'`
-)
+const maxErrors = 20
 
 // Error is one mistake in a config. Load and Parse join all that they find,
 // in the file's order, so errors.As yields the first.
@@ -88,40 +81,14 @@ func Text(data []byte) []byte {
 	return text
 }
 
-// DecodeTOML reads any TOML text. Its *Error hints at the usual causes.
-func DecodeTOML(path string, data []byte) (map[string]any, error) {
-	if err := checkLimits(path, data); err != nil {
-		return nil, err
-	}
-	document := map[string]any{}
-	err := toml.Unmarshal(data, &document)
-	if err == nil {
-		return document, nil
-	}
-	e := &Error{path, 1, strings.TrimPrefix(err.Error(), "toml: ")}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		e.Line, _ = syntax.Position()
-	}
-	lines := bytes.Split(data, []byte("\n"))
-	switch line := lines[min(e.Line, len(lines))-1]; {
-	case bytes.Contains(line, []byte(`:\`)):
-		e.Message += "; " + backslashHint
-	case bytes.ContainsAny(line, "\u00a0\u3000\u200b"):
-		e.Message += "; the line holds a no-break, wide or invisible space, which TOML takes for text"
-	case bytes.ContainsAny(line, "“”‘’"):
-		e.Message += "; TOML needs straight quotes, not curly ones"
-	}
-	return nil, e
-}
-
 func (d *decoder) errors(path string, data []byte) error {
-	places := outline(data)
+	places := outline(data).places
 	slices.SortFunc(d.problems, func(a, b problem) int {
 		return cmp.Or(places.find(a.key).start-places.find(b.key).start, cmp.Compare(a.message, b.message))
 	})
 	var all []error
 	for _, p := range d.problems[:min(len(d.problems), maxErrors)] {
-		all = append(all, &Error{path, 1 + bytes.Count(data[:places.find(p.key).start], []byte("\n")), p.message})
+		all = append(all, &Error{path, lineAt(data, places.find(p.key).start), p.message})
 	}
 	return errors.Join(all...)
 }

@@ -85,6 +85,11 @@ func TestMistakesComeWithLineAndFix(t *testing.T) {
 		{"[spine]\nlog_file = \"C:\\Users\"", 2, "single quotes"},
 		{"[ui]\ntheme = “dark”", 2, "curly"},
 		{"[ui]\ntheme = 'dark'\ntheme = 'light'", 3, "already defined"},
+		{"[ui]\nkeys = {quit = 'x'}\nkeys = {help = 'y'}", 3, "already defined"},
+		{"[security]\ntools = [{pattern = 'a'}]\ntools = []", 3, "already defined"},
+		{"[ui]\n[spine]\n[ui]", 3, "already been defined"},
+		{"[minifier]\nlevel = 99999999999999999999", 2, "out of range"},
+		{"[" + strings.Repeat("a", 3<<20) + "]\n" + manyKeys(50), 3, "may take 16 MiB"},
 		{"[ui.keys]\naprove = 'y'", 2, `did you mean "approve"?`},
 		{"[ui.keys]\napprove = 'ctrl+c'", 2, "always quits"},
 		{"[[injection.exceptions]]\ncategory = 'jail_break'", 2, `did you mean "jailbreak"?`},
@@ -173,7 +178,7 @@ func TestThePythonProgramsConfigLoadsHoweverItWasSaved(t *testing.T) {
 
 // everyKey lists the keys below a table, tables included, as plain writes them.
 func everyKey(key string, table reflect.Type) (all []string) {
-	if table.Kind() == reflect.Slice {
+	if table.Kind() == reflect.Slice || table.Kind() == reflect.Pointer {
 		table = table.Elem()
 	}
 	if table.Kind() == reflect.Struct {
@@ -193,7 +198,7 @@ func TestTheExampleShowsEveryKeyAndTheDefaults(t *testing.T) {
 	text = regexp.MustCompile(`(?m)^# (\[|\w+ = )`).ReplaceAllString(text, "$1")
 	parse(t, text)
 	shown := map[string]bool{}
-	for key := range outline([]byte(text)) {
+	for key := range outline([]byte(text)).places {
 		shown[plain(key)] = true
 	}
 	for _, key := range everyKey("", reflect.TypeFor[Config]()) {

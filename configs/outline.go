@@ -24,11 +24,23 @@ func (p places) find(key string) span {
 	}
 }
 
-// outline indexes a text that is valid TOML.
-func outline(data []byte) places {
+// layout is where the keys of a text stand.
+type layout struct {
+	places
+	repeats []repeat
+}
+
+// repeat is a key that is given a value when it has one.
+type repeat struct {
+	key    string
+	offset int
+}
+
+// outline indexes a text that has TOML's syntax.
+func outline(data []byte) *layout {
 	var parser unstable.Parser
 	parser.Reset(data)
-	p, lengths, table := places{}, map[string]int{}, ""
+	p, lengths, table := &layout{places: places{}}, map[string]int{}, ""
 	for parser.NextExpression() {
 		node := parser.Expression()
 		if node.Kind == unstable.KeyValue {
@@ -52,16 +64,19 @@ func outline(data []byte) places {
 	return p
 }
 
-func (p places) pair(key string, node *unstable.Node) {
+func (p *layout) pair(key string, node *unstable.Node) {
 	p.cover(key, node.Raw)
 	for parts := node.Key(); parts.Next(); {
 		key = join(key, string(parts.Node().Data))
+		if _, defined := p.places[key]; defined && parts.IsLast() {
+			p.repeats = append(p.repeats, repeat{key, int(node.Raw.Offset)})
+		}
 		p.cover(key, node.Raw)
 	}
 	p.value(key, node.Value())
 }
 
-func (p places) value(key string, node *unstable.Node) {
+func (p *layout) value(key string, node *unstable.Node) {
 	children := node.Children()
 	for i := 0; children.Next(); i++ {
 		if child := children.Node(); node.Kind == unstable.InlineTable {

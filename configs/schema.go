@@ -5,7 +5,8 @@ package configs
 // Config is spine.toml with defaults filled in and paths made absolute.
 //
 // Tags state what a key accepts: "in" lists its words, "min" and "max" bound a
-// number (none is negative), and "is" marks a path, a glob or a path glob.
+// number (none is negative), and "is" marks a path, a glob or a path glob. A
+// pointer is nil while its key or table is absent.
 type Config struct {
 	Path string `toml:"-"` // of the file; empty for Default
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 )
 
 // text is a config that is being edited.
@@ -27,7 +25,7 @@ func at(offset int, text string) splice { return splice{span{offset, offset}, te
 
 func newText(data []byte) text {
 	data = Text(data)
-	return text{data, outline(data)}
+	return text{data, outline(data).places}
 }
 
 // edit tries each way in turn, because TOML can spell a table in several. It
@@ -43,8 +41,8 @@ func (t text) edit(key string, change func(node any) any, ways ...splice) ([]byt
 			way.text = strings.ReplaceAll(way.text, "\n", "\r\n")
 		}
 		edited := slices.Concat(t.data[:way.start], []byte(way.text), t.data[way.end:])
-		var got map[string]any
-		if toml.Unmarshal(edited, &got) == nil && reflect.DeepEqual(got, want) {
+		got, err := DecodeTOML(FileName, edited)
+		if err == nil && reflect.DeepEqual(got, want) {
 			return edited, nil
 		}
 	}
@@ -71,8 +69,7 @@ func update(node any, path []string, change func(node any) any) any {
 }
 
 func parsed(written string) any {
-	var document map[string]any
-	_ = toml.Unmarshal([]byte("value = "+written), &document) // if it fails, no edit matches
+	document, _ := DecodeTOML(FileName, []byte("value = "+written)) // if it fails, no edit matches
 	return document["value"]
 }
 

@@ -40,6 +40,9 @@ func suggestKey(name string, valid []string) string {
 // tablesWith lists the tables, from key down, that have a key of this name.
 func tablesWith(name, key string, table reflect.Type) (homes []string) {
 	home := key
+	if table.Kind() == reflect.Pointer {
+		table = table.Elem()
+	}
 	if table.Kind() == reflect.Slice {
 		table, home = table.Elem(), "["+key+"]"
 	}

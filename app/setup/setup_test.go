@@ -341,7 +341,7 @@ x = 1
 	original, _ := m.client("codex").read()
 	m.must(m.quick(false, "codex"))
 	after, cfg := m.text("codex"), m.config()
-	for _, part := range []string{"# mine", "# about a", "# remote", "[tui]\nx = 1\n", "env_vars = ['B_TOKEN']", "tool_timeout_sec = 300"} {
+	for _, part := range []string{"# mine", "# about a", "# remote", "[tui]\nx = 1\n", `env_vars = ["B_TOKEN"]`, "tool_timeout_sec = 300"} {
 		if !strings.Contains(after, part) || m.names("codex") != "few spine" {
 			t.Errorf("no %q in:\n%s", part, after)
 		}

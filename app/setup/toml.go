@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"spine/configs"
@@ -68,9 +66,7 @@ func (t tomlFormat) entries(text []byte) (entries []entry) {
 }
 
 func (t tomlFormat) source(_ []byte, name string, fields any) string {
-	var out strings.Builder
-	_ = toml.NewEncoder(&out).SetTablesInline(true).Encode(fields) // file.edited checks the result
-	return fmt.Sprintf("[%s.%s]\n%s", t, configs.FormatKey(name), out.String())
+	return fmt.Sprintf("[%s.%s]\n%s\n", t, configs.FormatKey(name), configs.FormatTable(fields))
 }
 
 func (tomlFormat) add(text []byte, source string) []byte {
