@@ -30,6 +30,8 @@ func forbidden(dir, target string) string {
 	case !ours:
 	case under(dir, "proxy/stage") && (own == "proxy" || under(own, "proxy/stage") && !under(own, stage)):
 		return "a stage imports neither another nor the assembly"
+	case under(dir, "proxy/stage", "proxy/call", "proxy/access", "store/event") && own == "store" || dir == "ipc" && own == "store":
+		return "a stage knows events and the bus's messages, not the database"
 	case under(dir, "app", "views") && dir != "app/cli" && under(own, "proxy"):
 		return "only app/cli wires the proxy to the screens"
 	case !under(dir, "app", ".") && under(own, "app"):

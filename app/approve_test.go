@@ -14,7 +14,7 @@ import (
 const armed = 600 * time.Millisecond
 
 func decision(hold, what string) ipc.Command {
-	return ipc.Command{Action: ipc.ActionDecide, Hold: hold, Decision: what, By: "ada@p1"}
+	return ipc.Command{Action: ipc.ActionDecide, Hold: hold, Decision: what, Via: "p1"}
 }
 
 // withHold runs test as a first request has just appeared.
@@ -184,7 +184,7 @@ func TestDecisionGoesToTheProxyThatHolds(t *testing.T) {
 		r.hold("p1", first)
 		r.wait(armed)
 		r.press("a")
-		r.sent(ipc.Command{Action: ipc.ActionDecide, Hold: "h1", Decision: ipc.DecisionApprove, By: "ada@p2"})
+		r.sent(ipc.Command{Action: ipc.ActionDecide, Hold: "h1", Decision: ipc.DecisionApprove, Via: "p2"})
 		r.hold("p2", []ipc.Hold{}...)
 		r.press("3")
 		r.shows("approved: tell the assistant to go on")

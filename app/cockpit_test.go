@@ -112,7 +112,7 @@ func TestServerKeysReachEveryProxyAndTheConfig(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
 		r.busyDay(80, 24)
 		r.press("5", "r", "r", "r", "enter")
-		r.sent(ipc.Command{Action: ipc.ActionRestart, Server: "files", By: "ada@p1"}, ipc.Command{Action: ipc.ActionRestart, Server: "files", By: "ada@p2"})
+		r.sent(ipc.Command{Action: ipc.ActionRestart, Server: "files", Via: "p1"}, ipc.Command{Action: ipc.ActionRestart, Server: "files", Via: "p2"})
 		r.press("enter", "h", "enter", "j", "j", "x", "enter", "j", "x", "enter")
 		cfg, _ := configs.Load(r.config)
 		if !*cfg.RuleFor("files", "read_file").RequireConfirmation || cfg.RuleFor("files", "create_directory").Action != "deny" ||
@@ -131,7 +131,7 @@ func TestAcceptSendsTheDiffThatWasShown(t *testing.T) {
 		r.press("A")
 		r.update("p1", ipc.Update{Tools: &[]ipc.Tool{{Server: "github", Name: "get_issue", Change: "@@\n+worse\n"}}})
 		r.press("enter")
-		r.sent(ipc.Command{Action: ipc.ActionAccept, Server: "github", Tool: "get_issue", Change: change, By: "ada@p1"})
+		r.sent(ipc.Command{Action: ipc.ActionAccept, Server: "github", Tool: "get_issue", Change: change, Via: "p1"})
 	})
 }
 

@@ -41,7 +41,7 @@ type model struct {
 
 func newModel(ctx context.Context, options Options) *model {
 	m := &model{loop: loop{ctx: ctx}, options: options, dark: true}
-	env := &views.Env{Loop: &m.loop, Bus: options.Client, Store: options.Store, By: options.By}
+	env := &views.Env{Loop: &m.loop, Bus: options.Client, Store: options.Store}
 	m.env, m.request = env, views.NewRequest(env)
 	m.prompt, m.approvals, m.editor = views.NewPrompt(env, m.request), views.NewApprovals(env, m.request), views.NewConfig(env)
 	m.tabs = []tab{

@@ -13,7 +13,7 @@ import (
 // Pauser holds the pause of this machine's proxies, present and future.
 type Pauser interface {
 	Paused() bool
-	SetPaused(ctx context.Context, paused bool, by string) error
+	SetPaused(ctx context.Context, paused bool, via string) error
 }
 
 func (m *model) pauseAction() views.Action {
@@ -40,7 +40,7 @@ func (m *model) togglePause() {
 	m.pausing = true
 	m.Say(themes.Accent, "◐ telling the proxies…")
 	m.Go(func(ctx context.Context) func() {
-		err := errors.Join(m.options.Pause.SetPaused(ctx, paused, m.env.By), m.env.Send(ctx, ipc.PauseCommand(paused), remote...))
+		err := errors.Join(m.options.Pause.SetPaused(ctx, paused, views.Via), m.env.Send(ctx, ipc.PauseCommand(paused), remote...))
 		return func() {
 			m.pausing = false
 			m.readPause()

@@ -37,7 +37,7 @@ type rig struct {
 
 	sink     ipc.Sink
 	mu       sync.Mutex
-	commands []ipc.Command // with the proxy's id in By
+	commands []ipc.Command // with the proxy's id in Via
 	raw      string
 	messages int
 	paused   bool
@@ -84,7 +84,7 @@ func (r *rig) savedConfig() string {
 }
 
 func (r *rig) open(width, height int) {
-	options := Options{Config: configs.Default(), Client: ipc.Attach(ipc.Approver, r), Pause: r, By: "ada",
+	options := Options{Config: configs.Default(), Client: ipc.Attach(ipc.Approver, r), Pause: r,
 		Store: func() (*store.Store, error) { return r.store, nil },
 		StartProxy: func(context.Context, *configs.Config) (views.Endpoint, error) {
 			return views.Endpoint{URL: "http://127.0.0.1:8778/mcp", Token: "a-token"}, nil
@@ -125,7 +125,7 @@ func (r *rig) Watch(ctx context.Context, _ ipc.Role, sink ipc.Sink) {
 func (r *rig) Do(_ context.Context, proxy string, command ipc.Command) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	command.By += "@" + proxy
+	command.Via = proxy
 	r.commands = append(r.commands, command)
 	return nil
 }

@@ -149,11 +149,11 @@ func (b *Bus) serve(conn net.Conn) {
 	}
 	_ = conn.SetReadDeadline(time.Time{})
 	var answer Update
-	err := r.check()
+	err := CheckVersion(r.Version)
 	switch {
 	case err != nil:
 	case r.Command != nil:
-		err = b.backend.Do(*r.Command)
+		err = b.do(conn, *r.Command)
 	case r.Watch != "":
 		b.watch(conn, r.Watch)
 		return
@@ -163,8 +163,16 @@ func (b *Bus) serve(conn net.Conn) {
 	if err != nil {
 		answer.Error = err.Error()
 	}
-	_ = conn.SetWriteDeadline(time.Now().Add(commandTime))
+	_ = conn.SetWriteDeadline(time.Now().Add(CommandTime))
 	_ = json.NewEncoder(conn).Encode(answer)
+}
+
+func (b *Bus) do(conn net.Conn, command Command) error {
+	account, err := peerAccount(conn)
+	if err != nil {
+		return fmt.Errorf("cannot tell who sent the command: %w", err)
+	}
+	return b.backend.Do(command.From(account))
 }
 
 // watch subscribes before the snapshot is taken, so nothing falls between them.

@@ -3,6 +3,8 @@ package ipc
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -327,4 +329,23 @@ func BenchmarkPublish(b *testing.B) {
 	defer conn.Close()
 	eventually(b, "it is attached", bus.Attached)
 	b.Run("frozen", publish)
+}
+
+func TestTheActorIsTheSocketsPeer(t *testing.T) {
+	dir, proxy := t.TempDir(), &backend{}
+	open(t, dir, "p", proxy)
+	conn, err := dial(Dir(dir).socket("p"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	fmt.Fprintf(conn, `{"version":%d,"command":{"action":"pause","by":"eve","By":"eve","via":"in a test"}}`, Version)
+	if _, err := io.ReadAll(conn); err != nil {
+		t.Fatal(err)
+	}
+	proxy.mu.Lock()
+	defer proxy.mu.Unlock()
+	if want := OwnAccount() + " in a test"; len(proxy.commands) != 1 || proxy.commands[0].By != want {
+		t.Errorf("got %+v, want one by %q", proxy.commands, want)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"spine/ipc/internal/wake"
 	"spine/store/event"
 )
 
@@ -26,7 +27,7 @@ type Sink interface {
 // Client keeps a copy of the state of every proxy, for one reader.
 type Client struct {
 	sources []*feed
-	changed signal
+	changed wake.Signal
 	stop    context.CancelFunc
 	done    sync.WaitGroup
 
@@ -46,7 +47,7 @@ type News struct {
 // further sources. A proxy that several sources reach belongs to the first.
 func Attach(role Role, local Source, remote ...Source) *Client {
 	ctx, stop := context.WithCancel(context.Background())
-	c := &Client{changed: newSignal(), stop: stop}
+	c := &Client{changed: wake.NewSignal(), stop: stop}
 	for _, source := range append([]Source{local}, remote...) {
 		c.sources = append(c.sources, &feed{Source: source, client: c, states: map[string]*State{}})
 	}
@@ -72,7 +73,7 @@ func (c *Client) Take() News {
 			}
 		}
 	}
-	slices.SortFunc(news.Proxies, byAge)
+	slices.SortFunc(news.Proxies, ByAge)
 	return news
 }
 
@@ -120,7 +121,7 @@ func (c *Client) queue(events []event.Event, missed bool) {
 		c.events, c.missed = nil, true
 	}
 	c.events, c.missed = append(c.events, events...), c.missed || missed
-	c.changed.raise()
+	c.changed.Raise()
 }
 
 // feed is the Sink of one source.
@@ -138,7 +139,7 @@ func (f *feed) Apply(proxy string, u Update) {
 		f.states[proxy] = &State{Proxy: Proxy{ID: proxy}, Remote: f != c.sources[0]}
 		c.missed = true
 	}
-	f.states[proxy].apply(u)
+	f.states[proxy].Apply(u)
 	if c.owner(proxy) == f {
 		c.queue(u.Events, u.Missed)
 	}

@@ -44,18 +44,18 @@ func (d Dir) Look(ctx context.Context) []State {
 				update.Error = err.Error()
 			}
 			states[i].ID = id
-			states[i].apply(update)
+			states[i].Apply(update)
 		})
 	}
 	all.Wait()
 	states = slices.DeleteFunc(states, func(s State) bool { return s.ID == "" })
-	slices.SortFunc(states, byAge)
+	slices.SortFunc(states, ByAge)
 	return states
 }
 
 // Do gives one proxy a command, and returns its answer.
 func (d Dir) Do(ctx context.Context, proxy string, command Command) error {
-	ctx, cancel := context.WithTimeout(ctx, commandTime)
+	ctx, cancel := context.WithTimeout(ctx, CommandTime)
 	defer cancel()
 	_, err := d.ask(ctx, proxy, request{Command: &command})
 	return err
@@ -68,7 +68,7 @@ func (d Dir) Paused() bool {
 }
 
 // SetPaused pauses or resumes every proxy, and those that start later.
-func (d Dir) SetPaused(ctx context.Context, paused bool, by string) error {
+func (d Dir) SetPaused(ctx context.Context, paused bool, via string) error {
 	err := d.create()
 	if paused {
 		err = errors.Join(err, os.WriteFile(d.pauseMark(), nil, 0o600))
@@ -76,7 +76,7 @@ func (d Dir) SetPaused(ctx context.Context, paused bool, by string) error {
 		err = errors.Join(err, failed)
 	}
 	command := PauseCommand(paused)
-	command.By = by
+	command.Via = via
 	ids := d.proxies()
 	errs := make([]error, len(ids))
 	var all sync.WaitGroup

@@ -142,7 +142,9 @@ type Command struct {
 	Server   string `json:"server,omitempty"`
 	Tool     string `json:"tool,omitempty"`
 	Change   string `json:"change,omitempty"` // the diff that the person saw
-	By       string `json:"by"`               // who, and through what: "ada in the cockpit"
+	Via      string `json:"via,omitempty"`    // through what it was given: "in the cockpit"
+	// By is set by the receiver, never by the sender: "ada in the cockpit".
+	By string `json:"-"`
 }
 
 // The values of Command.Action, with the fields that each reads.

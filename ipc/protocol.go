@@ -21,8 +21,8 @@ const Version = 1
 const (
 	// patience is how long a peer may take to answer before it counts as frozen.
 	patience = 3 * time.Second
-	// commandTime bounds a command, which may have to stop a server.
-	commandTime = 15 * time.Second
+	// CommandTime bounds a command, which may have to stop a server.
+	CommandTime = 15 * time.Second
 	// gather is the least time between two updates to one watcher.
 	gather = 8 * time.Millisecond
 	// backlog is the most events that wait for one reader.
@@ -47,9 +47,10 @@ type request struct {
 	Command *Command `json:"command,omitempty"`
 }
 
-func (r request) check() error {
-	if r.Version != Version {
-		return fmt.Errorf("it speaks bus version %d, not %d: restart its client so that both run the same spine", Version, r.Version)
+// CheckVersion refuses a peer that speaks another Version.
+func CheckVersion(version int) error {
+	if version != Version {
+		return fmt.Errorf("it speaks bus version %d, not %d: restart its client so that both run the same spine", Version, version)
 	}
 	return nil
 }

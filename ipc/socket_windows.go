@@ -47,3 +47,6 @@ func stale(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 // restrict has nothing to do: each pipe has an access list of its own.
 func restrict(string, os.FileMode) error { return nil }
+
+// peerAccount need not ask: a pipe's access list admits only its owner.
+func peerAccount(net.Conn) (string, error) { return OwnAccount(), nil }

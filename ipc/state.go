@@ -18,7 +18,8 @@ type State struct {
 	Problem string        `json:"problem,omitempty"` // why it cannot be watched
 }
 
-func (s *State) apply(u Update) {
+// Apply takes in the parts that u has.
+func (s *State) Apply(u Update) {
 	id := s.ID
 	replace(&s.Proxy, u.Proxy)
 	replace(&s.Servers, u.Servers)
@@ -56,4 +57,5 @@ func stillRunning(before, events []event.Event) (running []event.Event) {
 	return slices.Clip(running)
 }
 
-func byAge(a, b State) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
+// ByAge orders proxies from the oldest.
+func ByAge(a, b State) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"spine/ipc/internal/wake"
 	"spine/store/event"
 )
 
@@ -13,7 +14,7 @@ import (
 type watcher struct {
 	conn net.Conn
 	role Role
-	wake signal
+	wake wake.Signal
 
 	mu     sync.Mutex
 	topics Topic
@@ -22,7 +23,7 @@ type watcher struct {
 }
 
 func newWatcher(conn net.Conn, role Role) *watcher {
-	w := &watcher{conn: conn, role: role, wake: newSignal()}
+	w := &watcher{conn: conn, role: role, wake: wake.NewSignal()}
 	w.change(TopicAll)
 	return w
 }
@@ -31,7 +32,7 @@ func (w *watcher) change(topics Topic) {
 	w.mu.Lock()
 	w.topics |= topics
 	w.mu.Unlock()
-	w.wake.raise()
+	w.wake.Raise()
 }
 
 // queue drops the backlog of a watcher that lags, which then resynchronises.
@@ -43,7 +44,7 @@ func (w *watcher) queue(event *event.Event) {
 	}
 	w.events = append(w.events, *event)
 	w.mu.Unlock()
-	w.wake.raise()
+	w.wake.Raise()
 }
 
 func (w *watcher) next(backend Backend) (u Update) {
@@ -60,7 +61,7 @@ func (w *watcher) next(backend Backend) (u Update) {
 
 // run sends updates until the watcher leaves or freezes, or the bus closes.
 func (w *watcher) run(backend Backend, closing <-chan struct{}) {
-	acked, gone := newSignal(), make(chan struct{})
+	acked, gone := wake.NewSignal(), make(chan struct{})
 	go func() {
 		defer close(gone)
 		for one := make([]byte, 1); ; {
@@ -68,7 +69,7 @@ func (w *watcher) run(backend Backend, closing <-chan struct{}) {
 				return
 			}
 			if one[0] == ack {
-				acked.raise()
+				acked.Raise()
 			}
 		}
 	}()
@@ -112,16 +113,4 @@ func (p patientWriter) Write(data []byte) (written int, err error) {
 		written += n
 	}
 	return written, err
-}
-
-// signal wakes one receiver, once for any number of raises.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/ipc/team"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/catalog/pins"
@@ -64,7 +65,7 @@ type Proxy struct {
 	store   *store.Store
 	scanner *scan.Scanner
 	trail   *trail.Trail
-	team    atomic.Pointer[ipc.Member] // nil does nothing
+	team    atomic.Pointer[team.Member] // nil does nothing
 	pool    *upstream.Pool
 	catalog *catalog.Catalog
 	hub     *session.Hub
@@ -116,11 +117,11 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 // Serve makes the proxy known to cockpits, follows its config, and gets the
 // servers going. It does not block.
 func (p *Proxy) Serve() error {
-	team, err := ipc.Join(p.store, p.id, p)
+	member, err := team.Join(p.store, p.id, p)
 	if err != nil {
 		return err
 	}
-	p.team.Store(team)
+	p.team.Store(member)
 	bus, err := ipc.Listen(configs.UserDirs().Run, p.id, p)
 	if err != nil {
 		slog.Warn("no cockpit can attach to this proxy", "error", err)

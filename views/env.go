@@ -31,12 +31,14 @@ type Commander interface {
 	Do(ctx context.Context, proxy string, command ipc.Command) error
 }
 
+// Via tells the trail through what a command was given.
+const Via = "in the cockpit"
+
 // Env is what all screens share.
 type Env struct {
 	Loop
 	Bus   Commander
 	Store func() (*store.Store, error) // blocks, since it may open the store
-	By    string                       // names the person in the trail
 
 	Config      *configs.Config // the last valid one
 	ConfigError error
@@ -109,7 +111,7 @@ func (e *Env) Command(done string, command ipc.Command, proxies ...ipc.State) {
 
 // Send gives each of these proxies a command. It blocks, so it belongs in Try.
 func (e *Env) Send(ctx context.Context, command ipc.Command, proxies ...ipc.State) (err error) {
-	command.By = e.By
+	command.Via = Via
 	for _, proxy := range proxies {
 		err = errors.Join(err, e.Bus.Do(ctx, proxy.ID, command))
 	}

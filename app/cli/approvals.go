@@ -13,6 +13,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/ipc/team"
 	"spine/store"
 	"spine/views/report"
 	"spine/views/widget"
@@ -83,8 +84,8 @@ func (o *options) heldCalls(command *cobra.Command) (calls []heldCall, done func
 		if err == nil {
 			done = func() { s.Close() }
 			var proxies []ipc.State
-			proxies, err = ipc.Team{Store: s}.Look(command.Context())
-			add(ipc.Team{Store: s}, proxies)
+			proxies, err = team.Source{Store: s}.Look(command.Context())
+			add(team.Source{Store: s}, proxies)
 		}
 		if err != nil {
 			warn("the team's proxies are left out: " + err.Error())
@@ -135,6 +136,6 @@ func (h heldCall) print(out io.Writer) {
 // decide gives the proxy a decision, made with the named command.
 func (h heldCall) decide(ctx context.Context, through, decision, reason string) error {
 	return h.source.Do(ctx, h.Proxy, ipc.Command{
-		Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason, By: ipc.Person() + " with " + through,
+		Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason, Via: "with " + through,
 	})
 }

@@ -91,7 +91,7 @@ func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (ap
 	own := &ownProxy{}
 	defer own.stop()
 	return app.Run(ctx, app.Options{Config: cfg, ConfigError: configError, Client: client, Pause: sockets, Store: trail.open,
-		By: ipc.Person() + " in the cockpit", StartProxy: own.start})
+		StartProxy: own.start})
 }
 
 func printStatus(ctx context.Context, cfg *configs.Config, configError error) error {

@@ -8,6 +8,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/ipc/team"
 	"spine/store"
 	"spine/store/event"
 )
@@ -18,19 +19,19 @@ func attach(ctx context.Context, sockets ipc.Dir, trail *lazyStore) (client *ipc
 		client = ipc.Attach(ipc.Approver, sockets)
 		return client, client.Close, nil
 	}
-	team, err := trail.open()
+	shared, err := trail.open()
 	if err != nil {
 		return nil, nil, err
 	}
-	client = ipc.Attach(ipc.Approver, sockets, ipc.Team{Store: team})
+	client = ipc.Attach(ipc.Approver, sockets, team.Source{Store: shared})
 	ctx, stop := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
 		last, known := int64(0), false
 		for ctx.Err() == nil {
 			if known {
-				last, _ = team.Follow(ctx, store.Filter{}, last, func(rows []event.Event) error { client.Add(rows); return nil })
-			} else if newest, err := team.LastID(ctx); err == nil {
+				last, _ = shared.Follow(ctx, store.Filter{}, last, func(rows []event.Event) error { client.Add(rows); return nil })
+			} else if newest, err := shared.LastID(ctx); err == nil {
 				last, known = newest, true
 				continue
 			}

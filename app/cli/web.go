@@ -17,6 +17,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/ipc/team"
 	"spine/proxy/transport/auth"
 	"spine/store"
 	"spine/views/web"
@@ -45,11 +46,11 @@ func webCommand(o *options) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		var team []ipc.Source
+		var remote []ipc.Source
 		if trail.Shared() {
-			team = append(team, ipc.Team{Store: trail})
+			remote = append(remote, team.Source{Store: trail})
 		}
-		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run), team...)
+		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run), remote...)
 		defer proxies.Close()
 		current := following(ctx, cfg)
 		dashboard := web.New(web.Options{

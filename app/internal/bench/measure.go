@@ -189,25 +189,6 @@ func startUp(subjects []subject, requests ...workload) []float64 {
 	return medians
 }
 
-// idleMemory measures each subject's resident MiB, a second after a few calls.
-func idleMemory(subjects []subject, w workload) (sizes []float64) {
-	for _, s := range subjects {
-		c, err := s.connect()
-		for i := 0; i < 20 && err == nil; i++ {
-			_, err = c.roundTrip(requestOf(w)())
-		}
-		time.Sleep(time.Second)
-		output, _ := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(c.(*pipeClient).process.Process.Pid)).Output()
-		kib, parseErr := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
-		c.close()
-		if err != nil || parseErr != nil {
-			kib = math.NaN()
-		}
-		sizes = append(sizes, kib/1024)
-	}
-	return sizes
-}
-
 // shutDown measures the seconds from closing a subject's input until it has
 // exited, once it has made a call and all its servers have had time to start.
 func shutDown(subjects []subject, w workload) (medians []float64) {

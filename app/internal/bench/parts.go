@@ -27,7 +27,6 @@ func (b *bench) targets() {
 		{large.title, timed(large), duration, atMost, 7},
 		{write.title, timed(write), duration, atMost, 2},
 		{"Calls a second, 16 callers, 1 KiB", func() []float64 { return throughput(subjects, crowd) }, number, atLeast, 0.4},
-		{"Calls a second, decoded by the client", func() []float64 { return decodedThroughput(subjects, crowd) }, number, atLeast, 0.4},
 		{"Start to `initialize` answered", func() []float64 { return startUp(subjects, hello) }, duration, atMost, 2.5},
 	} {
 		if wanted(row.title) {
@@ -36,8 +35,9 @@ func (b *bench) targets() {
 		}
 	}
 	if wanted("Idle memory") {
-		values := idleMemory(subjects, small)
-		t.row("Idle memory", values, mebibytes, "", atMost(values[t.spine], 30))
+		private, pss := idleMemory(subjects, small)
+		t.row("Idle memory, private", private, mebibytes, "", atMost(private[t.spine], 8))
+		t.row("Idle memory, PSS", pss, mebibytes, "", "")
 	}
 	if wanted("Shutdown") {
 		values := shutDown(subjects, small)
@@ -170,7 +170,9 @@ func (b *bench) catalogs(small workload) {
 	t.row("Start to the first list", startUp(subjects, hello, toolList), duration)
 	t.row("A later list", latency(subjects, toolList), duration)
 	t.row("A 64 B call", latency(subjects, small), duration)
-	t.row("Idle memory", idleMemory(subjects, small), mebibytes)
+	private, pss := idleMemory(subjects, small)
+	t.row("Idle memory, private", private, mebibytes)
+	t.row("Idle memory, PSS", pss, mebibytes)
 	t.row("Shutdown", shutDown(subjects, small), duration)
 	t.end()
 }

@@ -98,7 +98,7 @@ func (s *starlarkProgram) load(selected func(string) bool, config []byte) ([]*pl
 		return nil, &fault{file: p.file, cause: fmt.Sprintf("it defines none of the hooks %v", hooks)}
 	}
 	if p.has(onStartup) {
-		if _, err := s.call(s.life, request{hook: onStartup, args: [][]byte{config}}, everyArgument); err != nil {
+		if _, err := s.call(s.life, request{hook: onStartup, args: [][]byte{config}}); err != nil {
 			return nil, s.fault(err, p.lines[onStartup])
 		}
 	}
@@ -120,52 +120,31 @@ func (s *starlarkProgram) execute() (starlark.StringDict, error) {
 	return compiled.Init(&s.newRun(s.life, 0).Thread, library)
 }
 
-// run converts only the arguments that the hook turns out to look at. It
-// passes stand-ins first, and starts over whenever one is touched, which a hook
-// cannot notice, since it has no state and no I/O.
 func (s *starlarkProgram) run(ctx context.Context, p *plugin, r request) ([]byte, error) {
-	var converted arguments
-	for {
-		run, err := s.call(ctx, r, converted)
-		var out []byte
-		if err == nil && !run.passesThrough() {
-			out, err = encode(run.result, s.maxSize)
-			if err != nil {
-				err = p.badValue(r.hook, err)
-			}
-		}
-		if run.touched != 0 {
-			converted |= run.touched
-			continue
-		}
-		if err == nil {
-			return out, nil
-		}
-		if words, ok := errors.AsType[blocked](err); ok {
-			return nil, words
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
+	result, err := s.call(ctx, r)
+	if words, ok := errors.AsType[blocked](err); ok {
+		return nil, words
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
 		return nil, s.fault(err, p.lines[r.hook])
 	}
+	out, err := encode(result, s.maxSize)
+	if err != nil {
+		return nil, p.badValue(r.hook, err)
+	}
+	return out, nil
 }
 
-// call runs a hook once. The result of one that returns None is its last argument.
-func (s *starlarkProgram) call(ctx context.Context, r request, converted arguments) (*starlarkRun, error) {
+// call runs a hook. The result of one that returns None is its last argument.
+func (s *starlarkProgram) call(ctx context.Context, r request) (starlark.Value, error) {
 	size := 0
-	for _, arg := range r.args {
-		size += len(arg)
-	}
-	run := s.newRun(ctx, size)
-	run.args = make(starlark.Tuple, len(r.args))
+	args := make(starlark.Tuple, len(r.args))
 	for i, arg := range r.args {
-		if bit := arguments(1) << i; converted&bit == 0 && !wire.IsString(arg) {
-			run.args[i] = &standIn{run, bit}
-			run.unconverted |= bit
-		} else {
-			run.args[i] = decode(arg)
-		}
+		size += len(arg)
+		args[i] = decode(arg)
 	}
 	function := s.functions[r.hook]
 	var keywords []starlark.Tuple
@@ -174,19 +153,18 @@ func (s *starlarkProgram) call(ctx context.Context, r request, converted argumen
 			keywords = []starlark.Tuple{{starlark.String(name), starlark.String(r.server)}}
 		}
 	}
-	var err error
-	run.result, err = starlark.Call(&run.Thread, function, run.args, keywords)
-	if run.result == starlark.None && len(run.args) > 0 {
-		run.result = run.args[len(run.args)-1]
+	result, err := starlark.Call(&s.newRun(ctx, size).Thread, function, args, keywords)
+	if result == starlark.None && len(args) > 0 {
+		result = args[len(args)-1]
 	}
-	return run, err
+	return result, err
 }
 
 func (s *starlarkProgram) close() error {
 	if s.plugin == nil || !s.plugin.has(onShutdown) {
 		return nil
 	}
-	if _, err := s.call(s.life, request{hook: onShutdown}, everyArgument); err != nil {
+	if _, err := s.call(s.life, request{hook: onShutdown}); err != nil {
 		return s.fault(err, s.plugin.lines[onShutdown])
 	}
 	return nil

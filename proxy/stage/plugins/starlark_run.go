@@ -34,10 +34,6 @@ type starlarkRun struct {
 	weighed   time.Duration // after started
 	maxSteps  uint64
 	maxHeap   uint64
-
-	args                 starlark.Tuple
-	result               starlark.Value
-	unconverted, touched arguments
 }
 
 func (s *starlarkProgram) newRun(ctx context.Context, size int) *starlarkRun {
@@ -81,12 +77,7 @@ func heapExceeds(limit uint64) bool {
 	return heap[0].Value.Uint64() > limit
 }
 
-// print waits for the run that has every argument, so that it happens once.
 func (r *starlarkRun) print(_ *starlark.Thread, text string) {
-	if r.unconverted != 0 {
-		r.touch(r.unconverted)
-		return
-	}
 	slog.Info("a plugin printed", "file", r.CallFrame(1).Pos.Filename(), "text", text)
 }
 

@@ -117,32 +117,3 @@ func TestStarlarkPrintsOnceToTheLog(t *testing.T) {
 		t.Error(log.String())
 	}
 }
-
-func TestNoBuiltInCanTellAStandIn(t *testing.T) {
-	callees := append(starlark.Universe.Keys(), "json.encode", "json.decode", "re.escape")
-	for literal, value := range map[string]starlark.HasAttrs{"'{}'": starlark.String(""), "[{}]": starlark.NewList(nil), "{}": starlark.NewDict(0)} {
-		for _, method := range value.AttrNames() {
-			callees = append(callees, literal+"."+method)
-		}
-	}
-	expressions := strings.Fields("-a ~a a+a a*2 a|{} {}|a a<a a==a a[0] a[1:] {a:1} '%s'%a [1][a] (a,)==({},) a.x a()")
-	for _, callee := range callees {
-		expressions = append(expressions, callee+"(a)", callee+"([a])", callee+"(a, 'k')", callee+"(*a)", callee+"(**a)")
-	}
-	config := configs.Default()
-	for _, expression := range expressions {
-		var outcomes []string
-		for _, first := range []string{"pass", "bool(a)"} {
-			source := fmt.Sprintf("def on_tool_call(t, a):\n  %s\n  return {'v': str(%s)}", first, expression)
-			loaded, err := newStarlark(t.Context(), file{path: "p.star"}, []byte(source), config).load(func(string) bool { return true }, nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			out, err := loaded[0].rewrite(t.Context(), request{hook: onCall, args: [][]byte{[]byte(`"t"`), []byte(`{"k":1}`)}})
-			outcomes = append(outcomes, fmt.Sprint(string(out), err))
-		}
-		if outcomes[0] != outcomes[1] {
-			t.Errorf("%s gives %s, but %s once its argument is converted", expression, outcomes[0], outcomes[1])
-		}
-	}
-}

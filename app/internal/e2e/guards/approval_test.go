@@ -47,7 +47,7 @@ func approve(t *testing.T, h *harness.Home, id string) {
 	t.Helper()
 	wait.Until(t, "a proxy to take the approval", func() bool {
 		for _, proxy := range proxies(h).Look(t.Context()) {
-			if proxies(h).Do(t.Context(), proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: id, Decision: ipc.DecisionApprove, By: "a test"}) == nil {
+			if proxies(h).Do(t.Context(), proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: id, Decision: ipc.DecisionApprove, Via: "in a test"}) == nil {
 				return true
 			}
 		}
@@ -107,7 +107,7 @@ func TestApproveInATerminal(t *testing.T) {
 	fails(t, client.Call("spine_confirm", object{"confirmation_id": id}), "used its approval")
 	ran(t, h, "write_file", 1)
 	holds(t, path, args["content"].(string))
-	recorded(t, h, "approval_granted", ipc.Person()+" with spine approve")
+	recorded(t, h, "approval_granted", ipc.OwnAccount()+" with spine approve")
 
 	answer(heldID(t, client.Call("write_file", args)), "s", "Approved.")
 	succeeds(t, client.Call("write_file", args))

@@ -139,7 +139,7 @@ func TestAHeldCallIsRewrittenOnce(t *testing.T) {
 	proxy := proxies.Look(t.Context())[0]
 	hold := proxy.Holds[0]
 	expect(t, hold.Arguments, `"hello!"`)
-	if err := proxies.Do(t.Context(), proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: hold.ID, Decision: ipc.DecisionApprove, By: "the test"}); err != nil {
+	if err := proxies.Do(t.Context(), proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: hold.ID, Decision: ipc.DecisionApprove, Via: "in the test"}); err != nil {
 		t.Fatal(err)
 	}
 	expect(t, client.Call("spine_confirm", object{"confirmation_id": hold.ID}).Text(), `{"text":"hello!"}`)

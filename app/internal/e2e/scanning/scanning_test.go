@@ -44,7 +44,7 @@ func decide(t *testing.T, h *harness.Home, decision string) {
 		if len(state.Holds) == 0 {
 			return nil
 		}
-		return &ipc.Command{Action: ipc.ActionDecide, Hold: state.Holds[0].ID, Decision: decision, By: "a test"}
+		return &ipc.Command{Action: ipc.ActionDecide, Hold: state.Holds[0].ID, Decision: decision, Via: "in a test"}
 	})
 }
 
@@ -185,7 +185,7 @@ func TestAPoisonedChangeIsWithheldUntilItIsAccepted(t *testing.T) {
 	}
 	command(t, h, func(state ipc.State) *ipc.Command {
 		if i := slices.IndexFunc(state.Tools, func(tool ipc.Tool) bool { return strings.Contains(tool.Change, attack) }); i >= 0 {
-			return &ipc.Command{Action: ipc.ActionAccept, Server: "m", Tool: "add", Change: state.Tools[i].Change, By: "a test"}
+			return &ipc.Command{Action: ipc.ActionAccept, Server: "m", Tool: "add", Change: state.Tools[i].Change, Via: "in a test"}
 		}
 		return nil
 	})

@@ -173,7 +173,7 @@ func (s *soak) approve() {
 				}
 				s.decided.Store(n, decision)
 				for range 2 {
-					_ = s.sockets().Do(s.ctx, proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: hold.ID, Decision: decision, By: "the soak"})
+					_ = s.sockets().Do(s.ctx, proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: hold.ID, Decision: decision, Via: "in the soak"})
 				}
 			}
 		}

@@ -1,4 +1,4 @@
-package ipc
+package team
 
 import (
 	"context"
@@ -11,49 +11,53 @@ import (
 	"strings"
 	"time"
 
+	"spine/ipc"
 	"spine/store"
 )
 
-// roll is how often a watcher looks for proxies that have gone without a word.
-const roll = 2 * time.Second
+// pollInterval is how often a watcher looks for proxies that have gone without a word.
+const pollInterval = 2 * time.Second
 
-// Team is the Source of the proxies that share a store on PostgreSQL. Their
+// batchDelay lets changes that come together be read together.
+const batchDelay = 40 * time.Millisecond
+
+// Source is the ipc.Source of the proxies that share a store on PostgreSQL. Their
 // events do not come through it: follow the store for those.
-type Team struct{ Store *store.Store }
+type Source struct{ Store *store.Store }
 
 // Look returns the state of every proxy of the team, oldest first.
-func (t Team) Look(ctx context.Context) ([]State, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTime)
+func (s Source) Look(ctx context.Context) ([]ipc.State, error) {
+	ctx, cancel := context.WithTimeout(ctx, ipc.CommandTime)
 	defer cancel()
-	pubsub, err := t.Store.PubSub(topicState)
+	pubsub, err := s.Store.PubSub(topicState)
 	if err != nil {
 		return nil, err
 	}
 	defer pubsub.Close()
 	posts, err := pubsub.Read(ctx, topicState, nil)
-	var states []State
+	var states []ipc.State
 	for id, update := range updates(posts, nil) {
-		state := State{Proxy: Proxy{ID: id}, Remote: true}
-		state.apply(*update)
+		state := ipc.State{Proxy: ipc.Proxy{ID: id}, Remote: true}
+		state.Apply(*update)
 		states = append(states, state)
 	}
-	slices.SortFunc(states, byAge)
+	slices.SortFunc(states, ipc.ByAge)
 	return states, err
 }
 
-// Watch implements Source. Without the audit key it shows no proxy.
-func (t Team) Watch(ctx context.Context, role Role, sink Sink) {
-	pubsub, err := t.Store.PubSub(topicState)
+// Watch implements ipc.Source. Without the audit key it shows no proxy.
+func (s Source) Watch(ctx context.Context, role ipc.Role, sink ipc.Sink) {
+	pubsub, err := s.Store.PubSub(topicState)
 	if err != nil {
 		return
 	}
 	defer pubsub.Close()
-	if role == Approver && wait(ctx, pubsub.Up()) {
+	if role == ipc.Approver && await(ctx, pubsub.Up()) {
 		post(ctx, pubsub, topicApprovers, rand.Text(), role)
 	}
 	var known map[string]store.Post
 	for ctx.Err() == nil {
-		reading, cancel := context.WithTimeout(ctx, commandTime)
+		reading, cancel := context.WithTimeout(ctx, ipc.CommandTime)
 		posts, _ := pubsub.Read(reading, topicState, known) // what cannot be reached is gone
 		cancel()
 		maps.DeleteFunc(posts, func(name string, _ store.Post) bool { return !present(posts, proxyOf(name)) })
@@ -66,11 +70,11 @@ func (t Team) Watch(ctx context.Context, role Role, sink Sink) {
 			}
 		}
 		known = posts
-		wait(ctx, time.After(5*gather))
+		await(ctx, time.After(batchDelay))
 		select {
 		case <-ctx.Done():
 		case <-pubsub.Changed():
-		case <-time.After(roll):
+		case <-time.After(pollInterval):
 		}
 	}
 }
@@ -78,20 +82,20 @@ func (t Team) Watch(ctx context.Context, role Role, sink Sink) {
 func proxyOf(name string) string { return name[:max(strings.LastIndexByte(name, ' '), 0)] }
 
 func present(posts map[string]store.Post, proxy string) bool {
-	_, ok := posts[fmt.Sprintf("%s %d", proxy, TopicProxy)]
+	_, ok := posts[fmt.Sprintf("%s %d", proxy, ipc.TopicProxy)]
 	return ok
 }
 
 // updates gathers, for each proxy, the parts that differ from those in known.
-func updates(posts, known map[string]store.Post) map[string]*Update {
-	changed := map[string]*Update{}
+func updates(posts, known map[string]store.Post) map[string]*ipc.Update {
+	changed := map[string]*ipc.Update{}
 	for name, post := range posts {
 		id := proxyOf(name)
 		if post.Seal == known[name].Seal || !present(posts, id) {
 			continue
 		}
 		if changed[id] == nil {
-			changed[id] = &Update{}
+			changed[id] = &ipc.Update{}
 		}
 		if err := json.Unmarshal([]byte(post.Body), changed[id]); err != nil {
 			changed[id].Error = "it runs a spine that this one cannot understand"
@@ -100,12 +104,12 @@ func updates(posts, known map[string]store.Post) map[string]*Update {
 	return changed
 }
 
-// Do implements Source.
-func (t Team) Do(ctx context.Context, proxy string, command Command) error {
-	ctx, cancel := context.WithTimeout(ctx, commandTime)
+// Do implements ipc.Source.
+func (s Source) Do(ctx context.Context, proxy string, command ipc.Command) error {
+	ctx, cancel := context.WithTimeout(ctx, ipc.CommandTime)
 	defer cancel()
 	name := rand.Text()
-	pubsub, err := t.Store.PubSub(topicAnswers + name)
+	pubsub, err := s.Store.PubSub(topicAnswers + name)
 	if err != nil {
 		return err
 	}
@@ -113,13 +117,13 @@ func (t Team) Do(ctx context.Context, proxy string, command Command) error {
 	if posts, err := pubsub.Read(ctx, topicState, nil); err != nil {
 		return err
 	} else if !present(posts, proxy) {
-		return ErrGone
+		return ipc.ErrGone
 	}
-	wait(ctx, pubsub.Up())
-	post(ctx, pubsub, topicCommands+proxy, name, request{Version: Version, Command: &command})
-	for wait(ctx, pubsub.Changed()) {
+	await(ctx, pubsub.Up())
+	post(ctx, pubsub, topicCommands+proxy, name, request{Version: ipc.Version, Account: ipc.OwnAccount(), Command: &command})
+	for await(ctx, pubsub.Changed()) {
 		answers, _ := pubsub.Read(ctx, topicAnswers+name, nil) // it reads again on reconnecting
-		var answer Update
+		var answer ipc.Update
 		if json.Unmarshal([]byte(answers[proxy].Body), &answer) != nil {
 			continue
 		}

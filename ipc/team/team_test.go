@@ -1,4 +1,4 @@
-package ipc_test
+package team
 
 import (
 	"errors"
@@ -17,7 +17,7 @@ import (
 // replica is a proxy with one held call.
 type replica struct {
 	mu       sync.Mutex
-	member   *ipc.Member
+	member   *Member
 	commands []string
 }
 
@@ -54,7 +54,7 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 		return s
 	}
 	r := &replica{}
-	member, err := ipc.Join(machine("the key"), "replica", r)
+	member, err := Join(machine("the key"), "replica", r)
 	if err != nil || member.Watched() {
 		t.Fatalf("watched at once, or %v", err)
 	}
@@ -62,7 +62,7 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 	r.member = member
 	r.mu.Unlock()
 
-	team := ipc.Team{Store: machine("the key")}
+	team := Source{Store: machine("the key")}
 	cockpit := ipc.Attach(ipc.Approver, ipc.Dir(t.TempDir()), team)
 	defer cockpit.Close()
 	shows := func(approved bool) func() bool {
@@ -80,11 +80,11 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 	if err == nil {
 		defer conn.Close(t.Context())
 		_, err = conn.Exec(t.Context(), `INSERT INTO board SELECT 'commands replica', 'forged', '{"version":1,"command":{"by":"eve"}}', seal, owner FROM board LIMIT 1;
-			CREATE TABLE copies (LIKE pubsub);
+			CREATE TABLE copies (LIKE board);
 			CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO copies SELECT NEW.*; RETURN NULL; END';
 			CREATE TRIGGER keep AFTER INSERT ON board FOR EACH ROW WHEN (NEW.topic = 'commands replica') EXECUTE FUNCTION keep()`)
 	}
-	err = errors.Join(err, cockpit.Do(t.Context(), "replica", ipc.Command{By: "ada"}))
+	err = errors.Join(err, cockpit.Do(t.Context(), "replica", ipc.Command{Via: "ada"}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,10 +93,10 @@ func TestTeamSeesAndDecidesAHold(t *testing.T) {
 		ON CONFLICT (topic, name) DO UPDATE SET owner = excluded.owner`); err != nil {
 		t.Fatal(err)
 	}
-	if err := team.Do(t.Context(), "replica", ipc.Command{By: "bob"}); err == nil || err.Error() != "already decided" {
+	if err := team.Do(t.Context(), "replica", ipc.Command{Via: "bob"}); err == nil || err.Error() != "already decided" {
 		t.Errorf("a second decision gave %v", err)
 	}
-	if states, _ := (ipc.Team{Store: machine("another key")}).Look(t.Context()); len(states) > 0 {
+	if states, _ := (Source{Store: machine("another key")}).Look(t.Context()); len(states) > 0 {
 		t.Errorf("with another key: %+v", states)
 	}
 

@@ -1,4 +1,6 @@
-package ipc
+// Package team carries the bus between machines, through the PostgreSQL store
+// that a team shares. Everything here is safe for concurrent use.
+package team
 
 import (
 	"context"
@@ -10,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"spine/ipc"
+	"spine/ipc/internal/wake"
 	"spine/store"
 )
 
@@ -23,27 +27,35 @@ const (
 
 const (
 	// shared is what the team sees of a proxy. Its calls are in the trail.
-	shared = TopicAll &^ TopicRunning
-	// calm is the least time between two posts of a state, holds aside.
-	calm = time.Second
+	shared = ipc.TopicAll &^ ipc.TopicRunning
+	// postInterval is the least time between two posts of a state, holds aside.
+	postInterval = time.Second
 )
+
+// request is a command with its sender. The database has no peer to ask, so the
+// seal of the audit key vouches for Account.
+type request struct {
+	Version int          `json:"version"`
+	Account string       `json:"account"`
+	Command *ipc.Command `json:"command"`
+}
 
 // Member is a proxy's end of the connection to its team: to other machines what
 // Bus is to this one. A nil Member has no team.
 type Member struct {
 	id      string
-	backend Backend
+	backend ipc.Backend
 	pubsub  *store.PubSub
 	topics  atomic.Uint32 // changed, and not yet posted
-	urgent  signal
-	changed signal
+	urgent  wake.Signal
+	changed wake.Signal
 	stop    context.CancelFunc
 	working sync.WaitGroup
 }
 
 // Join shows the proxy with this id to the team, and takes its commands. It
 // does not wait for the database, and returns nil if s is not a team's.
-func Join(s *store.Store, id string, backend Backend) (*Member, error) {
+func Join(s *store.Store, id string, backend ipc.Backend) (*Member, error) {
 	if !s.Shared() {
 		return nil, nil
 	}
@@ -52,22 +64,22 @@ func Join(s *store.Store, id string, backend Backend) (*Member, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Member{id: id, backend: backend, pubsub: pubsub, urgent: newSignal(), changed: newSignal(), stop: stop}
+	m := &Member{id: id, backend: backend, pubsub: pubsub, urgent: wake.NewSignal(), changed: wake.NewSignal(), stop: stop}
 	m.Changed(shared)
 	m.working.Go(func() { m.publish(ctx) })
-	m.working.Go(func() { m.obey(ctx) })
+	m.working.Go(func() { m.runCommands(ctx) })
 	return m, nil
 }
 
 // Changed is as for Bus.
-func (m *Member) Changed(topics Topic) {
-	if m == nil || topics&shared&^Topic(m.topics.Load()) == 0 {
+func (m *Member) Changed(topics ipc.Topic) {
+	if m == nil || topics&shared&^ipc.Topic(m.topics.Load()) == 0 {
 		return
 	}
 	m.topics.Or(uint32(topics & shared))
-	m.changed.raise()
-	if topics&TopicHolds != 0 {
-		m.urgent.raise()
+	m.changed.Raise()
+	if topics&ipc.TopicHolds != 0 {
+		m.urgent.Raise()
 	}
 }
 
@@ -93,10 +105,10 @@ func (m *Member) Close() {
 }
 
 func (m *Member) publish(ctx context.Context) {
-	for wait(ctx, m.pubsub.Up()) && wait(ctx, m.changed) {
-		topics := Topic(m.topics.Swap(0))
+	for await(ctx, m.pubsub.Up()) && await(ctx, m.changed) {
+		topics := ipc.Topic(m.topics.Swap(0))
 		// Watchers take a proxy for present once its first topic is, so that goes last.
-		for topic := TopicRunning; topic != 0; topic >>= 1 {
+		for topic := ipc.TopicRunning; topic != 0; topic >>= 1 {
 			if topics&topic != 0 {
 				post(ctx, m.pubsub, topicState, fmt.Sprintf("%s %d", m.id, topic), m.backend.State(topic))
 			}
@@ -104,15 +116,15 @@ func (m *Member) publish(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-m.urgent:
-		case <-time.After(calm):
+		case <-time.After(postInterval):
 		}
 	}
 }
 
-// obey carries out each command once, however often it is posted.
-func (m *Member) obey(ctx context.Context) {
+// runCommands carries out each command once, however often it is posted.
+func (m *Member) runCommands(ctx context.Context) {
 	seen := map[string]bool{}
-	for wait(ctx, m.pubsub.Changed()) {
+	for await(ctx, m.pubsub.Changed()) {
 		commands, _ := m.pubsub.Read(ctx, topicCommands+m.id, nil) // their senders give up and say so
 		for name, command := range commands {
 			if !seen[name] {
@@ -125,26 +137,26 @@ func (m *Member) obey(ctx context.Context) {
 
 func (m *Member) answer(ctx context.Context, name, body string) {
 	var r request
-	var answer Update
+	var answer ipc.Update
 	err := json.Unmarshal([]byte(body), &r)
 	if err == nil {
-		err = r.check()
+		err = ipc.CheckVersion(r.Version)
 	}
 	if err == nil && r.Command != nil {
-		err = m.backend.Do(*r.Command)
+		err = m.backend.Do(r.Command.From(r.Account))
 	}
 	if err != nil {
 		answer.Error = err.Error()
 	}
 	post(ctx, m.pubsub, topicAnswers+name, m.id, answer)
-	if wait(ctx, time.After(commandTime)) {
+	if await(ctx, time.After(ipc.CommandTime)) {
 		_ = m.pubsub.Post(ctx, topicAnswers+name, m.id, "")
 	}
 }
 
 // post only logs a failure, since PubSub posts again when it reconnects.
 func post(ctx context.Context, pubsub *store.PubSub, topic, name string, value any) {
-	ctx, cancel := context.WithTimeout(ctx, commandTime)
+	ctx, cancel := context.WithTimeout(ctx, ipc.CommandTime)
 	defer cancel()
 	body, err := json.Marshal(value)
 	if err == nil {
@@ -155,8 +167,8 @@ func post(ctx context.Context, pubsub *store.PubSub, topic, name string, value a
 	}
 }
 
-// wait reports whether ready came before the end of ctx.
-func wait[T any](ctx context.Context, ready <-chan T) bool {
+// await reports whether ready came before the end of ctx.
+func await[T any](ctx context.Context, ready <-chan T) bool {
 	select {
 	case <-ready:
 	case <-ctx.Done():
