@@ -8,8 +8,6 @@ import (
 	"math"
 	"os/exec"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,30 +114,9 @@ func latency(subjects []subject, w workload) []float64 {
 	})
 }
 
-// throughput measures calls a second. One loop keeps a call of each caller
-// open, and only counts the answers.
-func throughput(subjects []subject, w workload) []float64 {
-	request := requestOf(w)
-	return compare(subjects, func(c client) ([]float64, error) {
-		pipes, began, answered := c.(*pipeClient), time.Now(), 0
-		for open := 0; open > 0 || answered == 0; open, answered = open-1, answered+1 {
-			for ; open < callers && time.Since(began) < 3*roundTime; open++ {
-				if err := pipes.notify(request()); err != nil {
-					return nil, err
-				}
-			}
-			response, err := pipes.response()
-			if err := whole(w, response, err); err != nil {
-				return nil, err
-			}
-		}
-		return []float64{float64(answered) / time.Since(began).Seconds()}, nil
-	})
-}
-
-// decodedThroughput is throughput with an ordinary client, in which each caller
+// throughput measures calls a second with an ordinary client, in which each caller
 // is a goroutine, and each message is encoded and decoded.
-func decodedThroughput(subjects []subject, w workload) []float64 {
+func throughput(subjects []subject, w workload) []float64 {
 	peers := map[client]*peer.Peer{}
 	return compare(subjects, func(c client) ([]float64, error) {
 		if pipes := c.(*pipeClient); peers[c] == nil {

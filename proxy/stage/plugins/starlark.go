@@ -14,7 +14,6 @@ import (
 	"go.starlark.net/syntax"
 
 	"spine/configs"
-	"spine/proxy/wire"
 )
 
 // starlarkProgram is a .star file: one plugin, whose hooks are its functions.

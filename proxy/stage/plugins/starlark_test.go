@@ -1,12 +1,9 @@
 package plugins
 
 import (
-	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
-
-	"go.starlark.net/starlark"
 
 	"spine/configs"
 )
