@@ -14,7 +14,7 @@ import (
 	"spine/testdata/wait"
 )
 
-// Terminal is spine in a tmux of its own.
+// Terminal is a program in a tmux of its own.
 type Terminal struct {
 	t      testing.TB
 	env    []string
@@ -25,6 +25,12 @@ type Terminal struct {
 // last screen stays when it exits.
 func (h *Home) Terminal(width, height int, args ...string) *Terminal {
 	h.t.Helper()
+	return h.TerminalFor(width, height, h.Files, append([]string{"env", Binary(h.t)}, args...)...)
+}
+
+// TerminalFor is Terminal for any command, which starts in dir.
+func (h *Home) TerminalFor(width, height int, dir string, command ...string) *Terminal {
+	h.t.Helper()
 	need.Program(h.t, "tmux")
 	folder, err := os.MkdirTemp(filepath.Dir(h.Dir), "tmux")
 	if err != nil {
@@ -32,8 +38,7 @@ func (h *Home) Terminal(width, height int, args ...string) *Terminal {
 	}
 	term := &Terminal{t: h.t, env: h.Env, socket: filepath.Join(folder, "s")}
 	settings := h.Write(filepath.Join(folder, "conf"), "set -g status off\nset -g remain-on-exit on\nset -gq remain-on-exit-format ''\nset -s escape-time 0\nset -s set-clipboard on\n")
-	term.Tmux(append([]string{"-f", settings, "new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height), "-c", h.Files,
-		"env", Binary(h.t)}, args...)...)
+	term.Tmux(append([]string{"-f", settings, "new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height), "-c", dir}, command...)...)
 	h.t.Cleanup(func() { term.Tmux("kill-server") })
 	return term
 }
