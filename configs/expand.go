@@ -119,16 +119,24 @@ func (s Server) Map(change func(name, text string) string) Server {
 	s.Command, s.Cwd, s.URL = change("", s.Command), change("", s.Cwd), change("url", s.URL)
 	s.OAuth.ClientID = change("client_id", s.OAuth.ClientID)
 	s.OAuth.ClientSecret = change("client_secret", s.OAuth.ClientSecret)
+	for _, text := range []*string{&s.TLSCA, &s.TLSCert, &s.TLSKey, &s.OAuth.PrivateKey, &s.OAuth.Issuer} {
+		*text = change("", *text)
+	}
+	s.OAuth.Params = mapValues(s.OAuth.Params, change)
 	s.Env, s.Headers = mapValues(s.Env, change), mapValues(s.Headers, change)
-	args, flag := slices.Clone(s.Args), ""
-	for i, arg := range s.Args {
-		args[i], flag = change(flag, arg), ""
+	s.Args, s.HeadersCommand = mapArgs(s.Args, change), mapArgs(s.HeadersCommand, change)
+	return s
+}
+
+func mapArgs(args []string, change func(name, text string) string) []string {
+	changed, flag := slices.Clone(args), ""
+	for i, arg := range args {
+		changed[i], flag = change(flag, arg), ""
 		if strings.HasPrefix(arg, "-") && !strings.Contains(arg, "=") {
 			flag = arg
 		}
 	}
-	s.Args = args
-	return s
+	return changed
 }
 
 func mapValues(pairs map[string]string, change func(name, text string) string) map[string]string {

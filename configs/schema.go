@@ -48,6 +48,10 @@ type Server struct {
 	Transport        string            `toml:"transport" in:"stdio sse streamable-http"`
 	URL              string            `toml:"url"`
 	Headers          map[string]string `toml:"headers"`
+	HeadersCommand   []string          `toml:"headers_command"` // a program that prints more headers, and its arguments
+	TLSCA            string            `toml:"tls_ca"`
+	TLSCert          string            `toml:"tls_cert"`
+	TLSKey           string            `toml:"tls_key"`
 	OAuth            OAuth             `toml:"oauth"`
 	Enabled          bool              `toml:"enabled"`
 	Timeout          Seconds           `toml:"timeout_seconds" min:"0.001"`
@@ -65,15 +69,6 @@ const (
 	TransportSSE   = "sse"
 	TransportHTTP  = "streamable-http"
 )
-
-// OAuth names a client that is registered in advance, for authorisation
-// servers that do not register clients on request.
-type OAuth struct {
-	ClientID     string   `toml:"client_id"`
-	ClientSecret string   `toml:"client_secret"`
-	Scopes       []string `toml:"scopes"`
-	CallbackPort int      `toml:"callback_port" max:"65535"` // 0 picks a free one
-}
 
 // Routing decides which tools are listed.
 type Routing struct {

@@ -9,8 +9,12 @@ import (
 
 // dial connects to a remote server.
 func (p *Proxy) dial(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error) {
-	return remote.Dial(remote.Options{
-		Name: server.Name, URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE, MaxMessage: maxMessage,
-		Tokens: oauth.NewSource(server, func(secret string) { p.Learn(secret, "OAuth token") }),
-	}, receiver)
+	learn := func(secret string) { p.Learn(secret, "OAuth token") }
+	options, err := remote.OptionsFor(server, learn)
+	if err != nil {
+		return nil, err
+	}
+	options.MaxMessage = maxMessage
+	options.Tokens = oauth.NewSource(server, options, learn)
+	return remote.Dial(options, receiver)
 }

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pkg/browser"
@@ -21,17 +23,21 @@ func loginCommand(o *options) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "login SERVER",
 		Short: "Log in to a remote server",
-		Long: "Log in to a remote server in the browser, with OAuth. The tokens go to the system's keyring,\n" +
+		Long: "Log in to a remote server with OAuth. The tokens go to the system's keyring,\n" +
 			"or to an owner-only file where there is none. Proxies that are running pick them up.",
-		Example: "  spine login tracker\n  spine login tracker --no-browser\n  spine login tracker --logout",
+		Example: "  spine login tracker\n  spine login tracker --no-browser\n  spine login tracker --device\n  spine login tracker --logout",
 		Args:    cobra.ExactArgs(1),
 	}
 	noBrowser := command.Flags().Bool("no-browser", false, "only print the address to open")
+	device := command.Flags().Bool("device", false, "show a code to enter in a browser on any device")
 	logout := command.Flags().Bool("logout", false, "forget the server's tokens instead")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		server, err := o.remoteServer(args[0])
 		if err != nil {
 			return err
+		}
+		if *device && server.OAuth.Grant != configs.GrantClient {
+			server.OAuth.Grant = configs.GrantDevice
 		}
 		ctx, cancel := context.WithTimeoutCause(command.Context(), 10*time.Minute, errors.New("nobody finished it within 10 minutes"))
 		defer cancel()
@@ -62,7 +68,9 @@ func (o *options) remoteServer(name string) (configs.Server, error) {
 	for _, server := range cfg.Servers {
 		switch remote := server.Transport != configs.TransportStdio; {
 		case server.Name == name && remote:
-			return server.Expanded()
+			server.Enabled = true // a login runs its headers_command either way
+			expanded, err := server.Expanded()
+			return expanded, cmp.Or(err, checkCommand(cfg, server))
 		case server.Name == name:
 			return server, fmt.Errorf("%s is a local program on stdio; only a server with a url has a login", name)
 		case remote:
@@ -76,21 +84,31 @@ func (o *options) remoteServer(name string) (configs.Server, error) {
 }
 
 func personAt(in io.Reader, out io.Writer, openBrowser bool) oauth.Person {
-	pasted := make(chan string, 1)
-	return oauth.Person{Pasted: pasted, Visit: func(address string) {
-		fmt.Fprintf(out, "Open this address to log in:\n\n  %s\n\n"+
-			"If the browser is on another machine, its last page will not load: paste that page's address here.\n", widget.Safe(address))
-		if openBrowser {
-			browser.Stdout, browser.Stderr = nil, nil
-			go func() { _ = browser.OpenURL(address) }() // with no browser, the address is on the screen
-		}
+	browser.Stdout, browser.Stderr = nil, nil
+	pasted := make(chan string)
+	readPasted := sync.OnceFunc(func() {
 		go func() {
 			for lines := bufio.NewScanner(in); lines.Scan(); {
 				if strings.TrimSpace(lines.Text()) != "" {
 					pasted <- lines.Text()
-					return
 				}
 			}
 		}()
-	}}
+	})
+	return oauth.Person{
+		Pasted: pasted,
+		Tell:   func(advice string) { fmt.Fprintln(out, advice) },
+		Enter: func(address, code string) {
+			fmt.Fprintf(out, "Open this address on any device:\n\n  %s\n\nThe code is %s\n", widget.Safe(address), widget.Safe(code))
+		},
+		Visit: func(address, redirect string) {
+			fmt.Fprintf(out, "Open this address to log in:\n\n  %s\n\n"+
+				"If the browser is on another machine, its last page will not load: paste that page's address here.\n"+
+				"If the provider refuses the redirect to %s, set oauth.redirect_host and oauth.callback_port.\n", widget.Safe(address), redirect)
+			if openBrowser {
+				go func() { _ = browser.OpenURL(address) }() // with no browser, the address is on the screen
+			}
+			readPasted()
+		},
+	}
 }

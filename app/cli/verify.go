@@ -42,8 +42,8 @@ func verifyCommand(o *options) *cobra.Command {
 // checkCommand applies the command guard to a server that would be started,
 // unless its command is a variable that is not set here.
 func checkCommand(cfg *configs.Config, server configs.Server) error {
-	command, unset := configs.Expand(server.Command)
-	if server.Enabled && server.Transport == configs.TransportStdio && unset == nil {
+	command, unset := configs.Expand(server.Program())
+	if server.Enabled && command != "" && unset == nil {
 		return process.CheckCommand(command, cfg.Security.AllowedCommands)
 	}
 	return nil

@@ -73,8 +73,9 @@ func (o *Catalog) count(kind ListKind) (n int) {
 
 // launchKey changes with whatever decides which server runs, or whether it may.
 func launchKey(s configs.Server, cfg *configs.Config) string {
-	allowed := s.Command == "" || process.CheckCommand(s.Command, cfg.Security.AllowedCommands) == nil
-	return digest(fmt.Appendf(nil, "%q %q %q %q %q %q %q %q %v %v", s.Name, s.Command, s.Args, s.Env, s.Cwd, s.Transport, s.URL, s.Headers, s.OAuth, allowed))
+	allowed := s.Program() == "" || process.CheckCommand(s.Program(), cfg.Security.AllowedCommands) == nil
+	remote := []any{s.URL, s.Headers, s.HeadersCommand, s.TLSCA, s.TLSCert, s.TLSKey, s.OAuth}
+	return digest(fmt.Appendf(nil, "%q %q %q %q %q %q %q %v", s.Name, s.Command, s.Args, s.Env, s.Cwd, s.Transport, remote, allowed))
 }
 
 func digest(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }

@@ -88,11 +88,11 @@ func (s *Server) dial(c *conn) (transport.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := process.CheckCommand(settings.Program(), s.pool.config.Load().Security.AllowedCommands); err != nil && settings.Program() != "" {
+		return nil, err
+	}
 	if settings.Transport != configs.TransportStdio {
 		return s.pool.deps.Dial(settings, s.pool.maxMessage, c)
-	}
-	if err := process.CheckCommand(settings.Command, s.pool.config.Load().Security.AllowedCommands); err != nil {
-		return nil, err
 	}
 	s.health.newRun()
 	spec := process.Spec{Command: settings.Command, Args: settings.Args, Env: settings.Env, Dir: settings.Cwd}

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -87,15 +88,17 @@ func environment(overlay map[string]string, searchPath string) []string {
 }
 
 func (c *Child) wait(command *exec.Cmd) {
-	c.status = command.Wait()
-	if c.status == nil {
-		c.status = errors.New("exit status 0")
-	}
+	c.status = cmp.Or(command.Wait(), errExitedCleanly)
 	close(c.exited)
 }
 
 // Exited is closed once the program itself has exited.
 func (c *Child) Exited() <-chan struct{} { return c.exited }
+
+var errExitedCleanly = errors.New("exit status 0")
+
+// Succeeded reports whether the program ended with status 0. Call it after Exited.
+func (c *Child) Succeeded() bool { return errors.Is(c.status, errExitedCleanly) }
 
 // Status says how the program ended. Call it after Exited.
 func (c *Child) Status() error { return c.status }

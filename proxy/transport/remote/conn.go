@@ -19,25 +19,6 @@ import (
 	"spine/proxy/wire"
 )
 
-// Options say how to reach a server. Variables in them are expanded.
-type Options struct {
-	Name       string // of its entry
-	URL        string
-	Headers    map[string]string
-	SSE        bool       // try HTTP with SSE first
-	MaxMessage func() int // in bytes
-	Tokens     Tokens     // may be nil; unused if URL or Headers hold an authorisation
-}
-
-// Tokens supplies a server's OAuth access token. It is safe for concurrent use.
-type Tokens interface {
-	// Token returns the token to send, or "" if nobody has logged in.
-	Token(ctx context.Context) string
-	// Renew returns a token other than the one that the server has refused
-	// with this response, or an error that wraps transport.ErrLoginNeeded.
-	Renew(ctx context.Context, refused string, response *http.Response) (string, error)
-}
-
 var errClosed = errors.New("the connection is closed")
 
 type conn struct {
@@ -76,7 +57,7 @@ func Dial(options Options, receiver transport.Receiver) (transport.Conn, error) 
 	}
 	c := &conn{endpoint: endpoint, receiver: receiver, maxMessage: options.MaxMessage, preferSSE: options.SSE}
 	c.loginHint = "run `spine login " + options.Name + "`"
-	if len(options.Headers) > 0 {
+	if len(options.Headers) > 0 || options.Command != nil {
 		c.loginHint += ", or check its headers"
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -166,8 +147,8 @@ func (c *conn) Close() error {
 		ctx, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
 		defer cancel()
 		header := s.header()
-		if token := c.lastToken.Load(); token != nil { // there is no time to renew one
-			header.Set("Authorization", "Bearer "+*token)
+		if last := c.lastCredentials.Load(); last != nil { // there is no time to renew them
+			last.addTo(header)
 		}
 		if response, err := c.follow(ctx, http.MethodDelete, c.url, header, nil); err == nil {
 			response.Body.Close()

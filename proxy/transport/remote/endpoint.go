@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptrace"
 	"net/url"
 	"strings"
@@ -24,9 +25,12 @@ const maxRedirects = 5
 type endpoint struct {
 	url       *url.URL
 	headers   http.Header
+	command   *HeadersCommand
 	tokens    Tokens
-	lastToken atomic.Pointer[string]
+	cookies   http.CookieJar
 	transport *http.Transport
+
+	lastCredentials atomic.Pointer[credentials]
 }
 
 func newEndpoint(options Options) (*endpoint, error) {
@@ -34,7 +38,8 @@ func newEndpoint(options Options) (*endpoint, error) {
 	if err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https" {
 		return nil, errors.New("the url must be of the form http://HOST/PATH or https://HOST/PATH")
 	}
-	e := &endpoint{url: address, headers: http.Header{"User-Agent": {"spine"}}}
+	e := &endpoint{url: address, headers: http.Header{"User-Agent": {"spine"}}, command: options.Command, tokens: options.Tokens}
+	e.cookies, _ = cookiejar.New(nil) // it cannot fail, and one origin needs no list of public suffixes
 	if user := address.User; user != nil {
 		password, _ := user.Password()
 		e.headers.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
@@ -42,10 +47,7 @@ func newEndpoint(options Options) (*endpoint, error) {
 	for name, value := range options.Headers {
 		e.headers.Set(name, strings.TrimSpace(value))
 	}
-	if e.headers.Get("Authorization") == "" {
-		e.tokens = options.Tokens
-	}
-	e.transport = http.DefaultTransport.(*http.Transport).Clone()
+	e.transport = options.Transport()
 	e.transport.MaxIdleConnsPerHost = e.transport.MaxIdleConns
 	e.transport.ReadBufferSize, e.transport.WriteBufferSize = 32<<10, 32<<10
 	e.transport.MaxResponseHeaderBytes = 256 << 10
@@ -74,43 +76,6 @@ func (e *endpoint) resolve(base *url.URL, reference string) (*url.URL, error) {
 			"if you trust it, make it the server's url", Origin(e.url), Origin(target))
 	}
 	return target, nil
-}
-
-// do sends a request with the current token, and once more with a new one if
-// the server refuses that: a refused request has not run.
-func (e *endpoint) do(ctx context.Context, method string, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	var token string
-	var err error
-	if e.tokens != nil {
-		token = e.tokens.Token(ctx)
-	}
-	for renewed := false; err == nil; renewed = true {
-		if token != "" {
-			sent := token
-			e.lastToken.Store(&sent)
-			header.Set("Authorization", "Bearer "+token)
-		}
-		var response *http.Response
-		response, err = e.follow(ctx, method, target, header, body)
-		if err != nil || !wantsAuthorisation(response) {
-			return response, err
-		}
-		response.Body.Close()
-		switch {
-		case e.headers.Get("Authorization") != "":
-			err = fmt.Errorf("%s refuses the configured credentials (HTTP %d)", Origin(e.url), response.StatusCode)
-		case e.tokens == nil || renewed:
-			err = fmt.Errorf("%w (HTTP %d)", transport.ErrLoginNeeded, response.StatusCode)
-		default:
-			token, err = e.tokens.Renew(ctx, token, response)
-		}
-	}
-	return nil, err
-}
-
-func wantsAuthorisation(response *http.Response) bool {
-	return response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden &&
-		strings.Contains(response.Header.Get("Www-Authenticate"), "insufficient_scope")
 }
 
 // follow sends a request, and follows the redirects that keep its method.
@@ -147,12 +112,16 @@ func (e *endpoint) roundTrip(ctx context.Context, method string, target *url.URL
 	if body != nil {
 		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	}
+	for _, cookie := range e.cookies.Cookies(target) {
+		request.AddCookie(cookie)
+	}
 	response, err := e.transport.RoundTrip(request.WithContext(ctx))
 	switch {
 	case err == nil:
+		e.cookies.SetCookies(target, response.Cookies())
 		return response, nil
-	case !connected.Load():
-		return nil, fmt.Errorf("%w at %s: %w", transport.ErrUnreachable, Origin(e.url), err)
+	case !connected.Load() || refusesCertificate(err): // in TLS 1.3 that refusal follows the handshake
+		return nil, fmt.Errorf("%w at %s: %w", transport.ErrUnreachable, Origin(e.url), WithTLSAdvice(err))
 	}
 	return nil, e.cut(err)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"spine/configs"
 	"spine/proxy/transport"
 	"spine/proxy/transport/remote"
 	"spine/proxy/wire"
@@ -42,14 +41,13 @@ func union(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
-// provoke knocks at a server with no token, and returns its challenge, or nil
-// if it lets anyone in.
-func provoke(ctx context.Context, server configs.Server) (*challenge, error) {
+// probe calls a server with no token, and returns its challenge, or nil if it
+// lets anyone in.
+func probe(ctx context.Context, options remote.Options) (*challenge, error) {
 	probe := &challengeProbe{}
-	conn, err := remote.Dial(remote.Options{
-		URL: server.URL, Headers: server.Headers, SSE: server.Transport == configs.TransportSSE,
-		MaxMessage: func() int { return maxDocument }, Tokens: probe,
-	}, probe)
+	options.Tokens = probe
+	options.MaxMessage = func() int { return maxDocument }
+	conn, err := remote.Dial(options, probe)
 	if err != nil {
 		return nil, err
 	}

@@ -32,6 +32,9 @@ type grant struct {
 	ClientID     string           `json:"client_id,omitempty"`
 	ClientSecret string           `json:"client_secret,omitempty"`
 	AuthStyle    oauth2.AuthStyle `json:"auth_style,omitempty"`
+	// ClientSettings is set for the client-credentials grant, whose token
+	// holds only while the entry's settings have this digest.
+	ClientSettings string `json:"client_settings,omitempty"`
 
 	Scopes []string `json:"scopes,omitempty"` // asked for at the login
 	Wanted []string `json:"wanted,omitempty"` // asked for by the server since
@@ -41,15 +44,9 @@ type grant struct {
 	Stale   time.Time `json:"stale,omitzero"` // when to refresh; zero if unknown
 }
 
-func (g *grant) take(token *oauth2.Token) {
-	g.Access, g.Refresh, g.Stale = token.AccessToken, token.RefreshToken, time.Time{}
-	if !token.Expiry.IsZero() {
-		// Round drops the monotonic clock, which stands still while a laptop sleeps.
-		g.Stale = token.Expiry.Add(-min(time.Until(token.Expiry)/10, time.Minute)).Round(0)
-	}
-}
+func (g *grant) renewable() bool { return g.Refresh != "" || g.ClientSettings != "" }
 
-func (g *grant) due() bool { return g.Refresh != "" && !g.Stale.IsZero() && time.Now().After(g.Stale) }
+func (g *grant) due() bool { return g.renewable() && !g.Stale.IsZero() && time.Now().After(g.Stale) }
 
 // slot is a server's name in the vault. It covers the url, so a token is never
 // sent to another address that the entry is given later.

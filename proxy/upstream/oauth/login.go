@@ -1,169 +1,182 @@
 package oauth
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
-	"slices"
+	"strings"
 	"time"
-
-	"golang.org/x/oauth2"
 
 	"spine/configs"
 	"spine/proxy/transport/remote"
-	"spine/proxy/wire"
 )
 
 // ErrNoLogin says that a server lets anyone in, and offers no login.
 var ErrNoLogin = errors.New("the server does not ask for a login")
 
-// Person is whoever logs in.
+// Person is whoever logs in. No function blocks.
 type Person struct {
-	// Visit asks them to open an http or https address. It does not block.
-	Visit func(address string)
+	// Visit asks them to open an http or https address, which ends at redirect.
+	Visit func(address, redirect string)
+	// Enter asks them to open an address on any device, and enter a code there.
+	Enter func(address, code string)
+	// Tell gives them a sentence of advice.
+	Tell func(advice string)
 	// Pasted gives the address that their browser ended at, for when it runs
 	// on another machine. It may be nil.
 	Pasted <-chan string
 }
 
-// Login runs the browser flow for a server, whose variables are expanded, and
-// saves the tokens. It waits for the person until ctx ends.
-func Login(ctx context.Context, server configs.Server, person Person) error {
-	protected, issuer, scopes, err := survey(ctx, server)
-	if err != nil {
-		return err
-	}
-	place := slotOf(server)
-	last, err := place.read()
-	if err != nil {
-		return err
-	}
-	if id := server.OAuth.ClientID; id != "" && id == last.ClientID && last.Issuer != issuer.Issuer {
-		return fmt.Errorf("the configured client belongs to %q, but the server now names %.200q; if that is right, log out first", last.Issuer, issuer.Issuer)
-	}
-	if len(last.Wanted) > 0 {
-		scopes = union(scopes, last.Scopes, last.Wanted)
-	}
-	back, err := listenForCallback(server.OAuth.CallbackPort, rand.Text())
-	if err != nil {
-		return err
-	}
-	defer back.close()
-	g := grant{Issuer: issuer.Issuer, TokenURL: issuer.TokenURL, Resource: protected.Resource, Scopes: scopes, Wanted: last.Wanted}
-	if err := g.identify(ctx, issuer, server.OAuth, back.url); err != nil {
-		return err
-	}
-	if err := g.authorise(ctx, issuer, back, person); err != nil {
-		return err
-	}
-	return place.locked(ctx, func() error { return place.write(g) })
+// login is one attempt to get a grant.
+type login struct {
+	discovery
+	provider
+	tokens tokenClient
+	grant  grant
 }
 
-// survey finds where to log in, and the scopes to ask for.
-func survey(ctx context.Context, server configs.Server) (protected resource, issuer authority, scopes []string, err error) {
+// Login gets tokens for a server, whose variables are expanded, by the grant
+// that its entry names, and saves them. It waits for the person until ctx ends.
+func Login(ctx context.Context, server configs.Server, person Person) error {
+	options, err := remote.OptionsFor(server, func(string) {})
+	if err != nil {
+		return err
+	}
+	slot := slotOf(server)
+	last, err := slot.read()
+	if err != nil {
+		return err
+	}
+	l, err := probeAndPrepare(ctx, server, options, last)
+	if err != nil {
+		return err
+	}
+	switch grant := server.OAuth.Grant; {
+	case grant == configs.GrantClient:
+		err = l.asClient(ctx)
+	case grant == configs.GrantDevice, grant == "" && l.AuthURL == "" && l.DeviceURL != "":
+		err = l.byDevice(ctx, person)
+	default:
+		err = l.byBrowser(ctx, person)
+	}
+	if err != nil {
+		return err
+	}
+	if g := l.grant; !g.renewable() && !g.Stale.IsZero() {
+		person.Tell(fmt.Sprintf("This login ends in %v, since no refresh token came with it. Some providers give one for the scope "+
+			`offline_access, and Google for oauth.params = { access_type = "offline", prompt = "consent" }.`, time.Until(g.Stale).Round(time.Minute)))
+	}
+	return slot.locked(ctx, func() error { return slot.write(l.grant) })
+}
+
+func probeAndPrepare(ctx context.Context, server configs.Server, options remote.Options, last grant) (*login, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("the server has not answered within a minute"))
 	defer cancel()
-	demand, err := provoke(ctx, server)
+	demand, err := probe(ctx, options)
 	if err != nil {
-		return protected, issuer, nil, err
+		return nil, err
 	}
-	address, err := url.Parse(server.URL)
-	if err != nil {
-		return protected, issuer, nil, errors.Unwrap(err)
-	}
-	d := discovery{address}
-	if _, err := d.check(remote.Origin(address)); err != nil {
-		return protected, issuer, nil, err
-	}
-	protected, issuer, err = d.discover(ctx, demand)
-	switch {
-	case len(server.OAuth.Scopes) > 0:
-		return protected, issuer, server.OAuth.Scopes, err
-	case demand != nil && len(demand.scopes) > 0:
-		scopes = demand.scopes
-	default:
-		scopes = protected.Scopes
-	}
-	if len(scopes) > 0 && slices.Contains(issuer.Scopes, "offline_access") { // or some give no refresh token
-		scopes = union(scopes, []string{"offline_access"})
-	}
-	return protected, issuer, scopes, err
+	return prepare(ctx, server, newHTTPClient(options), demand, last)
 }
 
-// The ways in which a client proves itself at the token endpoint.
-const (
-	authNone  = "none"
-	authBasic = "client_secret_basic"
-	authPost  = "client_secret_post"
-)
-
-// method returns the first of these that the server supports; if it lists
-// none of them, the first.
-func (a authority) method(preferred ...string) string {
-	return preferred[max(0, slices.IndexFunc(preferred, func(m string) bool { return slices.Contains(a.AuthMethods, m) }))]
-}
-
-// identify takes the configured client, or registers one.
-func (g *grant) identify(ctx context.Context, issuer authority, configured configs.OAuth, redirect string) error {
-	client := struct {
-		ID     string `json:"client_id"`
-		Secret string `json:"client_secret"`
-		Method string `json:"token_endpoint_auth_method"`
-		Error  string `json:"error"`
-	}{ID: configured.ClientID, Secret: configured.ClientSecret}
-	const advice = "register spine with it yourself, and set oauth.client_id in the server's entry"
-	if client.ID == "" {
-		if issuer.RegisterURL == "" {
-			return errors.New("the authorisation server does not register clients on request; " + advice)
-		}
-		status, err := fetch(ctx, directClient(), http.MethodPost, issuer.RegisterURL, bytes.NewReader(wire.Marshal(wire.Object{
-			"client_name": "spine", "application_type": "native", "redirect_uris": []string{redirect},
-			"grant_types": []string{"authorization_code", "refresh_token"}, "response_types": []string{"code"},
-			"token_endpoint_auth_method": issuer.method(authNone, authBasic, authPost),
-		})), &client)
-		if status == 0 {
-			return err
-		}
-		if status/100 != 2 || client.ID == "" {
-			return fmt.Errorf("the authorisation server did not register spine (HTTP %d, %.60q); %s", status, cmp.Or(client.Error, "no reason"), advice)
-		}
-	}
-	g.ClientID, g.ClientSecret, g.AuthStyle = client.ID, client.Secret, oauth2.AuthStyleInParams
-	switch method := cmp.Or(client.Method, issuer.method(authBasic, authPost, authNone)); {
-	case method == authNone:
-		g.ClientSecret = ""
-	case method == authBasic && client.Secret != "":
-		g.AuthStyle = oauth2.AuthStyleInHeader
-	}
-	return nil
-}
-
-// authorise sends the person to the issuer, and trades their code for tokens.
-func (g *grant) authorise(ctx context.Context, issuer authority, back *callback, person Person) error {
-	flow := oauth2.Config{
-		ClientID: g.ClientID, ClientSecret: g.ClientSecret, RedirectURL: back.url, Scopes: g.Scopes,
-		Endpoint: oauth2.Endpoint{AuthURL: issuer.AuthURL, TokenURL: issuer.TokenURL, AuthStyle: g.AuthStyle},
-	}
-	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", g.Resource)
-	person.Visit(flow.AuthCodeURL(back.state, oauth2.S256ChallengeOption(verifier), resource))
-	answer, err := back.wait(ctx, person.Pasted)
-	switch {
-	case err != nil:
-		return err
-	case (answer.Has("iss") || issuer.SendsIssuer) && answer.Get("iss") != issuer.Issuer:
-		return fmt.Errorf("the answer names the issuer %.200q, not %.200q", answer.Get("iss"), issuer.Issuer)
-	case answer.Get("code") == "":
-		return fmt.Errorf("the login was refused: %.60q %.200q", answer.Get("error"), answer.Get("error_description"))
-	}
-	token, err := flow.Exchange(withClient(ctx), answer.Get("code"), oauth2.VerifierOption(verifier), resource)
+// prepare finds where to log in, and what to ask for.
+func prepare(ctx context.Context, server configs.Server, client httpClient, demand *challenge, last grant) (*login, error) {
+	address, err := url.Parse(strings.TrimSpace(server.URL))
 	if err != nil {
-		return describe(err)
+		return nil, errors.Unwrap(err)
 	}
-	g.take(token)
-	return nil
+	d := discovery{address, server.OAuth, client}
+	p, err := d.discover(ctx, demand)
+	if err != nil {
+		return nil, err
+	}
+	sameClient := last.ClientID != "" && last.ClientID == server.OAuth.ClientID && !isDocument(server.OAuth)
+	moved := last.Issuer != p.Issuer || !sameOrigin(last.TokenURL, p.TokenURL)
+	if sameClient && moved && !sameOrigin(server.OAuth.Issuer, p.TokenURL) {
+		return nil, fmt.Errorf("the configured client belongs to %q, but the server now names %.200q, at %.200q; "+
+			"if that is right, run `spine login %s --logout` first", last.Issuer, p.Issuer, p.TokenURL, server.Name)
+	}
+	if len(last.Wanted) > 0 {
+		p.scopes = union(p.scopes, last.Scopes, last.Wanted)
+	}
+	return &login{
+		discovery: d, provider: p.provider, tokens: tokenClient{client, server.OAuth.PrivateKey},
+		grant: grant{Issuer: p.Issuer, TokenURL: p.TokenURL, Resource: p.resource, Scopes: p.scopes, Wanted: last.Wanted},
+	}, nil
+}
+
+// requestParams returns what the first request of any grant asks for.
+func requestParams(g grant, settings configs.OAuth) url.Values {
+	params := url.Values{}
+	set := func(name, value string) {
+		params.Del(name)
+		if value != "" {
+			params.Set(name, value)
+		}
+	}
+	set("scope", strings.Join(g.Scopes, " "))
+	for name, value := range settings.Params {
+		set(name, value)
+	}
+	set("resource", g.Resource)
+	return params
+}
+
+// asClient runs the client-credentials grant, in which no person takes part.
+func (l *login) asClient(ctx context.Context) error {
+	l.grant.setClient(l.settings.ClientID, l.settings.ClientSecret, l.method(authBasic, authPost))
+	l.grant.ClientSettings = clientSettings(l.settings)
+	return l.withResource(func() error { return l.tokens.requestAsClient(ctx, &l.grant, l.settings) })
+}
+
+func (c tokenClient) requestAsClient(ctx context.Context, g *grant, settings configs.OAuth) error {
+	form := requestParams(*g, settings)
+	form.Set("grant_type", configs.GrantClient)
+	return c.request(ctx, g, form)
+}
+
+// clientSettings digests the settings of a client-credentials grant, and is "" for any other.
+func clientSettings(settings configs.OAuth) string {
+	if settings.Grant != configs.GrantClient {
+		return ""
+	}
+	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%#v", settings)))
+}
+
+// withResource repeats an attempt while the provider refuses its resource: with
+// the server's origin, and then with none. A token for no audience may open more
+// than this server, so that is only for a client that the user registered for it.
+func (l *login) withResource(attempt func() error) error {
+	var others []string
+	if _, configured := l.settings.Params["resource"]; !configured {
+		if origin := remote.Origin(l.server); origin != l.grant.Resource {
+			others = append(others, origin)
+		}
+		if l.grant.ClientID == l.settings.ClientID && !isDocument(l.settings) {
+			others = append(others, "")
+		}
+	}
+	err := attempt()
+	for ; refusesResource(err) && len(others) > 0; others = others[1:] {
+		l.grant.Resource = others[0]
+		err = attempt()
+	}
+	if refusesResource(err) {
+		return fmt.Errorf(`%w; oauth.params = { resource = "…" } in the server's entry names another resource, and "" leaves it out`, err)
+	}
+	if refusalCode(err) == "invalid_scope" {
+		return fmt.Errorf("%w; spine asked for %.300q, which oauth.scopes in the server's entry replaces", err, strings.Join(l.grant.Scopes, " "))
+	}
+	if refusalCode(err) == "invalid_client" {
+		return fmt.Errorf("%w; check oauth.client_id and oauth.client_secret in the server's entry", err)
+	}
+	return err
+}
+
+func refusesResource(err error) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	return ok && (refused.code == "invalid_target" || refused.code == "invalid_resource" ||
+		refused.code == "invalid_request" && strings.Contains(strings.ToLower(refused.description), "resource"))
 }

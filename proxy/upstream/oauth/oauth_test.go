@@ -32,13 +32,13 @@ func FuzzChallenge(f *testing.F) {
 }
 
 func TestWhereALoginMayLead(t *testing.T) {
-	far, near := discovery{&url.URL{Scheme: "https", Host: "s.test", Path: "/a/mcp"}}, discovery{&url.URL{Scheme: "http", Host: "localhost:1"}}
+	far, near := discovery{server: &url.URL{Scheme: "https", Host: "s.test", Path: "/a/mcp"}}, discovery{server: &url.URL{Scheme: "http", Host: "localhost:1"}}
 	for address, want := range map[string][2]bool{
 		"https://as.test/x": {true, true}, "http://as.test/x": {}, "javascript:alert(1)": {}, "https:///x": {},
 		"http://127.0.0.1:2/x": {false, true}, "https://localhost/x": {false, true},
 	} {
-		_, farErr := far.check(address)
-		_, nearErr := near.check(address)
+		farErr := far.check(address)
+		nearErr := near.check(address)
 		if got := [2]bool{farErr == nil, nearErr == nil}; got != want {
 			t.Errorf("%s: %v, %v", address, farErr, nearErr)
 		}

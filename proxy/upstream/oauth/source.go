@@ -9,21 +9,20 @@ import (
 	"net/url"
 	"os"
 	"sync"
-	"time"
-
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"spine/configs"
 	"spine/configs/vault"
 	"spine/proxy/transport"
+	"spine/proxy/transport/remote"
 )
 
 // Source supplies one server's access token to a running proxy. It follows the
 // vault, so a login, a logout or another proxy's refresh takes effect at once.
 type Source struct {
-	slot  slot
-	learn func(secret string)
+	server configs.Server
+	slot   slot
+	tokens tokenClient
+	learn  func(secret string)
 
 	mu      sync.Mutex
 	grant   grant
@@ -33,8 +32,9 @@ type Source struct {
 
 // NewSource reads nothing yet. The server's variables are expanded. learn is
 // told every secret before it is used, so that it can be masked.
-func NewSource(server configs.Server, learn func(secret string)) *Source {
-	return &Source{slot: slotOf(server), learn: learn}
+func NewSource(server configs.Server, options remote.Options, learn func(secret string)) *Source {
+	tokens := tokenClient{newHTTPClient(options), server.OAuth.PrivateKey}
+	return &Source{server: server, slot: slotOf(server), tokens: tokens, learn: learn}
 }
 
 // Token returns the access token, refreshed if it is about to expire, or "" if
@@ -45,7 +45,7 @@ func (s *Source) Token(ctx context.Context) string {
 	if !g.due() {
 		return g.Access
 	}
-	if fresh, err := s.refresh(ctx, g.Access); err == nil {
+	if fresh, err := s.replace(ctx, g.Access, s.refresh); err == nil {
 		return fresh
 	}
 	return g.Access
@@ -59,12 +59,19 @@ func (s *Source) Renew(ctx context.Context, refused string, response *http.Respo
 		return "", err
 	case g.Access != "" && g.Access != refused:
 		return g.Access, nil
+	case s.server.OAuth.Grant == configs.GrantClient:
+		return s.replace(ctx, refused, func(ctx context.Context, g *grant) error {
+			if response.StatusCode == http.StatusForbidden && len(g.Wanted) < maxScopes {
+				g.Wanted = union(g.Wanted, demand.scopes)
+			}
+			return s.loginAsClient(ctx, g, &demand)
+		})
 	case response.StatusCode == http.StatusForbidden:
 		return "", errors.Join(fmt.Errorf("%w with more permissions", transport.ErrLoginNeeded), s.want(ctx, demand.scopes))
 	case g.Refresh == "":
 		return "", transport.ErrLoginNeeded
 	}
-	return s.refresh(ctx, refused)
+	return s.replace(ctx, refused, s.refresh)
 }
 
 // current reads the vault if told to, or if its file has changed.
@@ -78,6 +85,9 @@ func (s *Source) current(reread bool) (grant, error) {
 	g, err := s.slot.read()
 	if err != nil {
 		return grant{}, err
+	}
+	if g.ClientSettings != clientSettings(s.server.OAuth) { // the tokens are another identity's
+		g.Access, g.Refresh, g.ClientSettings = "", "", ""
 	}
 	s.hold(g)
 	s.loaded, s.version = true, version
@@ -113,22 +123,19 @@ func (s *Source) want(ctx context.Context, scopes []string) error {
 	})
 }
 
-// refresh replaces the stale token, unless somebody else just has. A caller
-// may give up, but an exchange that has begun is finished and saved: the old
-// refresh token may already be void.
-func (s *Source) refresh(ctx context.Context, stale string) (string, error) {
+// replace has renew replace the stale token, unless somebody else just has. A
+// caller may give up, but an exchange that has begun is finished and saved: the
+// old refresh token may already be void.
+func (s *Source) replace(ctx context.Context, stale string, renew func(context.Context, *grant) error) (string, error) {
 	var g grant
 	done := make(chan error, 1)
 	go func() {
 		done <- s.slot.locked(ctx, func() (err error) {
 			g, err = s.current(true)
-			switch {
-			case err != nil || g.Access != stale && g.Access != "":
+			if err != nil || g.Access != stale && g.Access != "" {
 				return err
-			case g.Refresh == "":
-				return transport.ErrLoginNeeded
 			}
-			return s.exchange(context.WithoutCancel(ctx), &g)
+			return renew(context.WithoutCancel(ctx), &g)
 		})
 	}()
 	select {
@@ -139,59 +146,47 @@ func (s *Source) refresh(ctx context.Context, stale string) (string, error) {
 	}
 }
 
-func (s *Source) exchange(ctx context.Context, g *grant) error {
-	// Of x/oauth2's flows, only this one can send a resource with a refresh token.
-	flow := clientcredentials.Config{
-		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenURL: g.TokenURL, AuthStyle: g.AuthStyle,
-		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}, "resource": {g.Resource}},
-	}
-	token, err := flow.Token(withClient(ctx))
-	refusal, refused := errors.AsType[*oauth2.RetrieveError](err)
+func (s *Source) refresh(ctx context.Context, g *grant) (err error) {
 	switch {
-	case err == nil:
-		g.take(token)
-	case refused && isFinal(refusal):
-		g.Refresh = ""
-		err = fmt.Errorf("%w, since the last one has ended (%w)", transport.ErrLoginNeeded, describe(err))
+	case g.ClientSettings != "":
+		err = s.tokens.requestAsClient(ctx, g, s.server.OAuth)
+	case g.Refresh == "":
+		return transport.ErrLoginNeeded
 	default:
-		return fmt.Errorf("%w: refreshing the login: %w", transport.ErrUnreachable, describe(err))
+		if settings := s.server.OAuth; g.ClientID == settings.ClientID && settings.ClientSecret != "" {
+			g.ClientSecret = settings.ClientSecret // it may have been rotated
+		}
+		err = s.tokens.request(ctx, g, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}})
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hold(*g)
-	if err := s.slot.write(*g); err != nil {
-		slog.Error("a refreshed login could not be saved", "error", err)
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.final() && g.Refresh != "" {
+		g.Refresh = ""
+		err = fmt.Errorf("%w, since the last one has ended (%w)", transport.ErrLoginNeeded, err)
+	} else if err != nil {
+		return fmt.Errorf("%w: refreshing the login: %w", transport.ErrUnreachable, err)
 	}
+	s.save(*g)
 	return err
 }
 
-// isFinal tells a refresh token that is void from a server with a bad moment.
-func isFinal(refusal *oauth2.RetrieveError) bool {
-	status := refusal.Response.StatusCode
-	return refusal.ErrorCode != "" && refusal.ErrorCode != "temporarily_unavailable" && refusal.ErrorCode != "server_error" &&
-		status < http.StatusInternalServerError && status != http.StatusTooManyRequests
-}
-
-// describe leaves out the body of a token endpoint's error, which may quote a token.
-func describe(err error) error {
-	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	switch {
-	case !ok:
-		return err
-	case refusal.ErrorCode == "":
-		return fmt.Errorf("the token endpoint answered HTTP %d", refusal.Response.StatusCode)
+// loginAsClient replaces g with a new client-credentials grant.
+func (s *Source) loginAsClient(ctx context.Context, g *grant, demand *challenge) error {
+	l, err := prepare(ctx, s.server, s.tokens.http, demand, *g)
+	if err == nil {
+		err = l.asClient(ctx)
 	}
-	return fmt.Errorf("the token endpoint answered %.60q", refusal.ErrorCode)
-}
-
-// directClient follows no redirect: what it posts is for one address alone.
-func directClient() *http.Client {
-	return &http.Client{
-		Timeout:       30 * time.Second,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	if err != nil {
+		return fmt.Errorf("%w: logging in with client credentials: %w", transport.ErrUnreachable, err)
 	}
+	*g = l.grant
+	s.save(*g)
+	return nil
 }
 
-func withClient(ctx context.Context) context.Context {
-	return context.WithValue(ctx, oauth2.HTTPClient, directClient())
+func (s *Source) save(g grant) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hold(g)
+	if err := s.slot.write(g); err != nil {
+		slog.Error("a refreshed login could not be saved", "error", err)
+	}
 }

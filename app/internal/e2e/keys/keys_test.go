@@ -64,6 +64,8 @@ var elsewhere = map[string]string{
 		minifier.level tool_aliases.enabled tool_aliases.aliases latency.warn_seconds
 		security.audit_all_tool_calls security.max_message_size security.allowed_commands`,
 	"remote": `servers.url servers.headers servers.oauth.client_id servers.oauth.client_secret servers.oauth.scopes
+		servers.headers_command servers.tls_ca servers.tls_cert servers.tls_key servers.oauth.grant servers.oauth.private_key
+		servers.oauth.issuer servers.oauth.redirect_host servers.oauth.params
 		servers.oauth.callback_port http.tls_cert http.tls_key http.behind_tls_proxy http.allowed_hosts http.allowed_origins
 		http.session_idle_seconds clients.name clients.token clients.servers`,
 	"guards": `servers.jail security.global_rate_limit security.per_tool_rate_limit security.path.allowed_roots

@@ -67,6 +67,7 @@ func TestConformanceOfLogin(t *testing.T) {
 		metadata-default metadata-var1 metadata-var2 metadata-var3 metadata-issuer-mismatch resource-mismatch
 		scope-from-www-authenticate scope-from-scopes-supported scope-omitted-when-undefined scope-step-up scope-retry-limit
 		token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none pre-registration
+		basic-cimd client-credentials-basic client-credentials-jwt
 		offline-access-scope offline-access-not-supported authorization-server-migration
 		iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized
 		2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback`) {

@@ -20,7 +20,11 @@ import (
 	"spine/configs"
 )
 
-const repository = "Xenova/all-MiniLM-L6-v2"
+// The default model, at the commit whose files have the checksums below.
+const (
+	repository = "Xenova/all-MiniLM-L6-v2"
+	revision   = "751bff37182d3f1213fa05d7196b954e230abad9"
+)
 
 // file is a file of the default model, as it must arrive.
 type file struct {
@@ -125,7 +129,7 @@ func (f file) download(ctx context.Context, path string, progress func(int64)) e
 	defer stall.Stop()
 
 	endpoint := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint+"/"+repository+"/resolve/main/"+f.source, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, endpoint+"/"+repository+"/resolve/"+revision+"/"+f.source, nil)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,13 @@ func mirror(t *testing.T, serve http.HandlerFunc) {
 
 func TestInstallDownloadsOnceAndRepairs(t *testing.T) {
 	var requests, reported atomic.Int64
-	mirror(t, func(w http.ResponseWriter, _ *http.Request) { requests.Add(1); fmt.Fprint(w, "weights") })
+	mirror(t, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if strings.Contains(r.URL.Path, "/resolve/main/") {
+			fmt.Fprint(w, "newer ")
+		}
+		fmt.Fprint(w, "weights")
+	})
 	folder := filepath.Join(t.TempDir(), "model")
 	install := func() {
 		if err := Install(t.Context(), folder, func(done, _ int64) { reported.Store(done) }); err != nil {

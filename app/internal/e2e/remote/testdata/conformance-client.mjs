@@ -7,8 +7,16 @@ import { createInterface } from "node:readline";
 
 const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const env = { ...process.env, SPINE_HOME: mkdtempSync(join(process.env.SPINE_HOME, "scenario")) };
-const client = context.client_id ? `oauth = { client_id = "${context.client_id}", client_secret = "${context.client_secret}" }` : "";
-writeFileSync(join(env.SPINE_HOME, "spine.toml"), `[[servers]]\nname = "suite"\nurl = "${process.argv.at(-1)}"\n${client}\n`);
+const scenario = process.env.MCP_CONFORMANCE_SCENARIO;
+const oauth = { client_id: context.client_id, client_secret: context.client_secret };
+if (scenario.includes("client-credentials")) oauth.grant = "client_credentials";
+if (scenario.includes("cimd")) oauth.client_id = "https://conformance-test.local/client-metadata.json";
+if (context.private_key_pem) {
+  oauth.private_key = "client.pem";
+  writeFileSync(join(env.SPINE_HOME, oauth.private_key), context.private_key_pem);
+}
+const keys = Object.entries(oauth).map(([key, value]) => (value ? `oauth.${key} = "${value}"\n` : ""));
+writeFileSync(join(env.SPINE_HOME, "spine.toml"), `[[servers]]\nname = "suite"\nurl = "${process.argv.at(-1)}"\n${keys.join("")}`);
 
 async function login() {
   const child = spawn(env.SPINE, ["login", "suite", "--no-browser"], { env, stdio: ["ignore", "pipe", "inherit"] });
