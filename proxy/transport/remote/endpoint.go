@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -30,7 +31,8 @@ type endpoint struct {
 	cookies   http.CookieJar
 	transport *http.Transport
 
-	lastCredentials atomic.Pointer[credentials]
+	lastCredentials  atomic.Pointer[credentials]
+	lacksCertificate atomic.Bool // the server has asked for one, and the entry has none
 }
 
 func newEndpoint(options Options) (*endpoint, error) {
@@ -48,6 +50,12 @@ func newEndpoint(options Options) (*endpoint, error) {
 		e.headers.Set(name, strings.TrimSpace(value))
 	}
 	e.transport = options.Transport()
+	if config := e.transport.TLSClientConfig; config != nil && config.GetClientCertificate == nil {
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			e.lacksCertificate.Store(true)
+			return &tls.Certificate{}, nil
+		}
+	}
 	e.transport.MaxIdleConnsPerHost = e.transport.MaxIdleConns
 	e.transport.ReadBufferSize, e.transport.WriteBufferSize = 32<<10, 32<<10
 	e.transport.MaxResponseHeaderBytes = 256 << 10
@@ -122,6 +130,8 @@ func (e *endpoint) roundTrip(ctx context.Context, method string, target *url.URL
 		return response, nil
 	case !connected.Load() || refusesCertificate(err): // in TLS 1.3 that refusal follows the handshake
 		return nil, fmt.Errorf("%w at %s: %w", transport.ErrUnreachable, Origin(e.url), WithTLSAdvice(err))
+	case e.lacksCertificate.Load(): // its refusal is lost if it closes first
+		return nil, fmt.Errorf("%w; %s", e.cut(err), certificateAdvice)
 	}
 	return nil, e.cut(err)
 }

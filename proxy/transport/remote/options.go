@@ -102,13 +102,15 @@ func ReadPEM(path string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\ufeff")), err
 }
 
+const certificateAdvice = "it asks for a client certificate, which tls_cert and tls_key in the server's entry name"
+
 // WithTLSAdvice adds to a failed handshake the key that would mend it.
 func WithTLSAdvice(err error) error {
 	if _, unknown := errors.AsType[x509.UnknownAuthorityError](err); unknown {
 		return fmt.Errorf("%w; tls_ca in the server's entry names a private authority", err)
 	}
 	if refusesCertificate(err) {
-		return fmt.Errorf("%w; tls_cert and tls_key in the server's entry name a client certificate", err)
+		return fmt.Errorf("%w; %s", err, certificateAdvice)
 	}
 	return err
 }

@@ -30,8 +30,8 @@ func TestEachServerHasItsOwnCookies(t *testing.T) {
 	}))
 	defer balancer.Close()
 	client := harness.NewHome(t).Config(
-		remoteServer("a", balancer.URL+"/a"), remoteServer("b", balancer.URL+"/b"), `headers.Cookie = "theme=dark"`).Serve()
-	for tool, want := range map[string]string{"a__get_greeting": "node=a", "b__get_greeting": "theme=dark; node=b"} {
+		remoteServer("a", balancer.URL+"/a"), remoteServer("b", balancer.URL+"/b"), `headers.Cookie = "ui=1"`).Serve()
+	for tool, want := range map[string]string{"a__get_greeting": "node=a", "b__get_greeting": "ui=1; node=b"} {
 		if got := client.Call(tool, nil).Text(); got != want {
 			t.Errorf("%s was sent %q", tool, got)
 		}
