@@ -32,7 +32,7 @@ func Default() *Config {
 			ScrubLogs: true, ScrubResponses: true, AuditAllCalls: true, MaxMessageSize: 64 << 20,
 			GlobalRateLimit: 600, PerToolRateLimit: 120, PinTools: "alert",
 		},
-		Approvals: Approvals{AfterInjection: true, Wait: 50, Expire: 600},
+		Approvals: Approvals{AfterInjection: true, Ask: "auto", Wait: 50, Expire: 600},
 		Injection: Injection{Action: "flag"},
 		Memory:    Memory{MaxEntries: 50, TTL: 3600},
 		UI:        UI{Theme: "auto"},

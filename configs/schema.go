@@ -178,6 +178,7 @@ type Rule struct {
 type Approvals struct {
 	ConfirmDestructive bool    `toml:"confirm_destructive"`
 	AfterInjection     bool    `toml:"after_injection"`
+	Ask                string  `toml:"ask" in:"auto cockpit client"`
 	Wait               Seconds `toml:"wait_seconds"`
 	Expire             Seconds `toml:"expire_seconds" min:"0.001"`
 }

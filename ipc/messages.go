@@ -129,6 +129,7 @@ type Hold struct {
 	Particular bool      `json:"particular"`      // a reason concerns this one call, which DecisionSession does not waive
 	Created    time.Time `json:"created"`
 	WaitUntil  time.Time `json:"wait_until,omitzero"` // zero while no caller waits
+	FormIn     string    `json:"form_in,omitempty"`   // the client whose open form must close before the call can go on
 	Expires    time.Time `json:"expires"`
 	Approved   bool      `json:"approved"` // it runs when the assistant goes on
 }

@@ -7,7 +7,6 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/stage/policy"
-	"spine/proxy/upstream"
 	"spine/proxy/wire"
 	"spine/store/event"
 )
@@ -104,24 +103,4 @@ func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
 
 func (p *Proxy) index(_ *configs.Config, entries []*catalog.Entry) {
 	p.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" }))
-}
-
-// instructions joins the servers' instructions, labelled where there are several servers.
-func (p *Proxy) instructions(servers []*upstream.Server) string {
-	var parts []string
-	for _, server := range servers {
-		listed := server.Catalog()
-		if listed == nil || listed.Instructions == "" {
-			continue
-		}
-		text := wire.Text(p.scrub(p.scanListed(server.Name, nil, wire.Quote(listed.Instructions))))
-		if text == "" {
-			continue
-		}
-		if len(servers) > 1 {
-			text = "## " + server.Name + "\n" + text
-		}
-		parts = append(parts, text)
-	}
-	return strings.Join(parts, "\n\n")
 }

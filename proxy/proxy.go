@@ -37,6 +37,8 @@ import (
 // Options say how a Proxy is used.
 type Options struct {
 	Version string
+	// Client is what --client says, if anything.
+	Client string
 	// Address is the URL at which many clients share the servers. Without one
 	// there is a single client.
 	Address string
@@ -97,14 +99,17 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	p.trail = trail.New(db, p.scanner, options.Observe)
 
 	identity := wire.Marshal(wire.Object{"name": "spine", "version": options.Version})
-	p.catalog = catalog.New(catalog.Deps{Config: p.Config, Sources: p.sources, Meta: p.metaTools, Filters: p.catalogFilters()})
+	p.catalog = catalog.New(catalog.Deps{
+		Config: p.Config, Sources: p.sources, Meta: p.metaTools, Filters: p.catalogFilters(),
+		NameLength: func() int { return p.hub.NameLength() },
+	})
 	registry := session.NewRegistry(options.Address != "", p.Config)
 	p.pool = upstream.NewPool(upstream.Deps{
 		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
 		CatalogChanged: p.serverCatalogChanged, Changed: p.changed(ipc.TopicServers),
 	})
 	p.hub = &session.Hub{Deps: session.Deps{
-		Identity: identity, Registry: registry, Pool: p.pool, Config: p.Config, Catalog: p.catalog,
+		Identity: identity, Client: options.Client, Registry: registry, Pool: p.pool, Config: p.Config, Catalog: p.catalog,
 		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: p.scrub, Scan: p.scanListed,
 		Record: p.trail.Record, Changed: p.changed(ipc.TopicProxy),
 	}}

@@ -26,7 +26,7 @@ func (p *Proxy) metaTools() (tools []*call.Tool) {
 	for _, provider := range call.Implementing[call.ToolProvider](p.stages) {
 		tools = append(tools, provider.Tools()...)
 	}
-	return tools
+	return append(tools, p.newInstructionsTool())
 }
 
 func (p *Proxy) serverCatalogChanged(server *upstream.Server, announced upstream.Lists) {
@@ -89,6 +89,9 @@ func (p *Proxy) shownTools(s *call.Session, t *catalog.Table, visible []*call.To
 		shown = append(shown, t.Entry(tool).Shown)
 	}
 	for _, entry := range t.Meta {
+		if entry.Name == instructionsTool && !p.shortensInstructions(s) {
+			continue
+		}
 		definition := entry.Shown
 		if i := slices.IndexFunc(meta, func(tool *call.Tool) bool { return tool.Name == entry.Name }); i >= 0 {
 			definition = meta[i].Definition

@@ -66,7 +66,7 @@ func (a *Approvals) row(i int, table widget.Table) widget.Line {
 	left := muted("◇ " + widget.Countdown(time.Until(h.Expires)))
 	if h.Approved {
 		left = widget.Text(themes.Good, "✓ "+widget.Countdown(time.Until(h.Expires)))
-	} else if !h.WaitUntil.IsZero() {
+	} else if !h.WaitUntil.IsZero() && h.FormIn == "" {
 		left = widget.Text(themes.Warn, "◆ "+widget.Countdown(time.Until(h.WaitUntil)))
 	}
 	return table.Row(left, toolCell(h.Server, h.Tool, table.Width(1)), plain(h.Client), muted(dotted(h.Reasons...)))

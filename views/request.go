@@ -58,7 +58,7 @@ func sameRequest(a, b *Held) bool {
 	if a == nil || b == nil {
 		return a == b
 	}
-	return a.id() == b.id() && a.Arguments == b.Arguments && slices.Equal(a.Reasons, b.Reasons)
+	return a.id() == b.id() && a.Arguments == b.Arguments && a.FormIn == b.FormIn && slices.Equal(a.Reasons, b.Reasons)
 }
 
 // Typed takes every key and paste, before anything acts on it.
@@ -77,6 +77,9 @@ func describeHold(h Held) widget.Block {
 	text := widget.Stack(
 		fact("Tool", toolName(h.Server, h.Tool).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
 		fact("Client", plain(dotted(h.Client, h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))))
+	if h.FormIn != "" {
+		text = append(text, fact("Waiting", widget.Text(themes.Warn, "in "+h.FormIn+": answer its form. A decision here takes effect when that closes."))...)
+	}
 	for _, reason := range h.Reasons {
 		text = append(text, fact("Reason", widget.Text(themes.Warn, reason))...)
 	}
@@ -133,7 +136,9 @@ func (r *Request) onceArmed(decide func()) func() {
 }
 
 func (r *Request) decide(h Held, decision, reason, done string) {
-	if decision != ipc.DecisionDeny && h.WaitUntil.IsZero() {
+	if h.FormIn != "" {
+		done += ": now close the form in " + h.FormIn
+	} else if decision != ipc.DecisionDeny && h.WaitUntil.IsZero() {
 		done += ": tell the assistant to go on"
 	}
 	r.env.Command(done, ipc.Command{Action: ipc.ActionDecide, Hold: h.ID, Decision: decision, Reason: reason}, *h.Proxy)
@@ -182,6 +187,10 @@ func (r *Request) draw(border themes.Role, width, height int) widget.Block {
 func countdown(h *Held) widget.Line {
 	expires := widget.Countdown(time.Until(h.Expires))
 	switch {
+	case h.Approved && h.FormIn != "":
+		return widget.Text(themes.Good, "✓ approved: close the form in "+h.FormIn)
+	case h.FormIn != "":
+		return widget.Text(themes.Warn, "waiting in "+h.FormIn)
 	case h.Approved:
 		return widget.Text(themes.Good, "✓ approved: tell the assistant to go on")
 	case h.WaitUntil.IsZero():

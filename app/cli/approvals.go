@@ -124,6 +124,9 @@ func (h heldCall) print(out io.Writer) {
 	if h.Approved {
 		state = "approved: tell the assistant to go on"
 	}
+	if h.FormIn != "" {
+		state = "waiting in " + h.FormIn + ", until its form is closed"
+	}
 	fmt.Fprintln(out, widget.Safe(fmt.Sprintf("%s  %s on %s, from %s (%s)", h.ID, h.Tool, h.Server, strings.TrimSpace(h.User+" "+h.Client), state)))
 	for _, reason := range h.Reasons {
 		fmt.Fprintln(out, "  held because", widget.Safe(reason))

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"spine/app/setup"
 	"spine/configs"
 	"spine/ipc"
 	"spine/ipc/metrics"
@@ -27,7 +29,12 @@ func serveCommand(o *options) *cobra.Command {
 	}
 	address := command.Flags().String("http", "", "serve Streamable HTTP at `ADDR`, which is HOST:PORT, or a port on loopback")
 	noAuth := command.Flags().Bool("no-auth", false, "with --http, ask for no bearer token; on loopback only")
+	client := command.Flags().String("client", "", "the `NAME` of the client that starts it: "+strings.Join(setup.ClientIDs(), ", "))
+	_ = command.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(setup.ClientIDs(), cobra.ShellCompDirectiveNoFileComp))
 	command.Args = checked(func(command *cobra.Command) error {
+		if *address != "" && *client != "" {
+			return errors.New("--client names the one client on standard input, and does not go with --http")
+		}
 		if *address == "" && (*noAuth || command.Flags().Changed("http")) {
 			return errors.New("--http wants an address, such as 127.0.0.1:8765, and --no-auth goes with --http")
 		}
@@ -39,7 +46,7 @@ func serveCommand(o *options) *cobra.Command {
 			return err
 		}
 		if *address == "" {
-			return serveStdio(command.Context(), cfg)
+			return serveStdio(command.Context(), cfg, *client)
 		}
 		listener, err := listenHTTP(cfg, *address, *noAuth)
 		if err != nil {
@@ -67,10 +74,10 @@ func serveHTTP(ctx context.Context, cfg *configs.Config, listener *httpListener,
 	})
 }
 
-func serveStdio(ctx context.Context, cfg *configs.Config) error {
+func serveStdio(ctx context.Context, cfg *configs.Config, client string) error {
 	in, out := transport.Pollable(os.Stdin), transport.Pollable(os.Stdout)
 	os.Stdout = os.Stderr // nothing but protocol may reach the client
-	return withProxy(ctx, cfg, proxy.Options{}, func(ctx context.Context, p *proxy.Proxy) error {
+	return withProxy(ctx, cfg, proxy.Options{Client: client}, func(ctx context.Context, p *proxy.Proxy) error {
 		if err := p.Serve(); err != nil {
 			return err
 		}

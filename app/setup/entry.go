@@ -63,6 +63,7 @@ func sameFile(a, b string) bool {
 // the entries that it replaces, and hands on those that the servers need.
 func (f *file) launchFor(config string, replaced []entry, variables []string) launch {
 	l := newLaunch(config)
+	l.Args = append(l.Args, "--client", f.ID)
 	for _, e := range replaced {
 		was, _ := e.decode()
 		l.Type, l.Env, variables = was.Type, texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)

@@ -37,4 +37,7 @@ type Request struct {
 	Params []byte
 	// Progress, if set, takes the params of the client's progress notifications.
 	Progress func(params []byte)
+	// Away, if set, is called when the client is sent away to fetch the answer.
+	// From then on the request cannot be withdrawn.
+	Away func()
 }

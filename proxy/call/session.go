@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"spine/configs/clients"
 	"spine/store/event"
 )
 
@@ -13,6 +14,8 @@ type Session struct {
 	Client        string // the program, as it names itself
 	ClientVersion string
 	User          string // the name from [[clients]], if any
+	// Program is what is known of the client. Its ID is what --client says, if that is given.
+	Program clients.Client
 	// Context ends when the session does.
 	Context context.Context
 

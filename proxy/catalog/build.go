@@ -13,7 +13,7 @@ import (
 )
 
 // metaNames are never given to a server's tool, even while spine does not list them.
-var metaNames = []string{"spine_set_context", "spine_call", "spine_recall", "spine_budget", "spine_confirm", "spine_deny"}
+var metaNames = []string{"spine_set_context", "spine_call", "spine_recall", "spine_budget", "spine_confirm", "spine_deny", "spine_instructions"}
 
 var digestSeed = maphash.MakeSeed()
 
@@ -26,7 +26,7 @@ func (c *Catalog) build() *Table {
 	for _, name := range metaNames {
 		c.tools[name] = owner{call.MetaServer, name}
 	}
-	t.addTools(sources, c.tools)
+	t.addTools(sources, c.tools, cmp.Or(c.deps.NameLength(), maxNameLength))
 	t.addPrompts(sources, c.prompts)
 	for _, filter := range c.deps.Filters {
 		filter(t.Config, t.Entries)
@@ -57,7 +57,7 @@ func named(server string, list []byte, each func(owner, []byte)) {
 	}
 }
 
-func (t *Table) addTools(sources []Source, promised names) {
+func (t *Table) addTools(sources []Source, promised names, nameLength int) {
 	var claims []*claim
 	for _, source := range sources {
 		named(source.Server, source.Tools, func(o owner, definition []byte) {
@@ -66,10 +66,11 @@ func (t *Table) addTools(sources []Source, promised names) {
 		})
 	}
 	t.toolNames = assign(claims, promised, fitToolName)
+	shorten(claims, t.toolNames, promised, nameLength)
 	for _, c := range claims {
 		e := t.tools[c.owner]
 		e.Listed = c.listed
-		for _, name := range []string{c.name, c.listed, c.wanted, c.qualified, c.server + "__" + c.name} {
+		for _, name := range []string{c.name, c.listed, c.full, c.wanted, c.qualified, c.server + "__" + c.name} {
 			if !slices.Contains(e.Names, name) {
 				e.Names = append(e.Names, name)
 			}

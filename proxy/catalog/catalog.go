@@ -29,6 +29,8 @@ type Deps struct {
 	Sources func() []Source
 	Meta    func() []*call.Tool // spine's own tools, as the config stands
 	Filters []Filter
+	// NameLength returns the longest name of a tool that the clients take, or 0 for MCP's usual limit.
+	NameLength func() int
 }
 
 // Catalog holds the current Table, and builds it when it is needed.

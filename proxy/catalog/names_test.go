@@ -12,8 +12,8 @@ import (
 // Through any history of catalogs, names fit, are distinct, route to their
 // owner, and never pass to another.
 func TestNamesHoldThroughAnyHistory(t *testing.T) {
-	fits := regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
-	words := rapid.SampledFrom([]string{"a", "b", "a__b", "b__a", "a__a__b", "a.b", "a_b", "a/b", "é", "è", strings.Repeat("x", 70), strings.Repeat("x", 71)})
+	fits := regexp.MustCompile(`^[A-Za-z0-9_-]{1,52}$`)
+	words := rapid.SampledFrom([]string{"a", "b", "a__b", "b__a", "a__a__b", "a.b", "a_b", "a/b", "é", "è", strings.Repeat("x", 30), strings.Repeat("x", 60), strings.Repeat("x", 70), strings.Repeat("x", 71)})
 	claims := rapid.Custom(func(t *rapid.T) *claim {
 		c := &claim{owner: owner{words.Draw(t, "server"), words.Draw(t, "name")}}
 		c.wanted = c.name
@@ -27,8 +27,9 @@ func TestNamesHoldThroughAnyHistory(t *testing.T) {
 		for range 4 {
 			catalog := rapid.SliceOfDistinct(claims, func(c *claim) owner { return c.owner }).Draw(t, "catalog")
 			table := assign(catalog, promised, fitToolName)
+			shorten(catalog, table, promised, 52)
 			for _, c := range catalog {
-				if !fits.MatchString(c.listed) || table[c.listed] != c.owner || table[c.qualified] != c.owner {
+				if !fits.MatchString(c.listed) || table[c.listed] != c.owner || table[c.full] != c.owner || table[c.qualified] != c.owner {
 					t.Fatalf("%+v is routed to %v and %v", c, table[c.listed], table[c.qualified])
 				}
 			}

@@ -29,7 +29,7 @@ func (r *request) hello(ctx context.Context) wire.Message {
 		result = wire.Set(result, "serverInfo", hub.Identity)
 	}
 	result = wire.Set(result, "capabilities", capabilities(servers))
-	if instructions := hub.Instructions(servers); instructions != "" {
+	if instructions := hub.Instructions(r.session.user, r.program().Instructions); instructions != "" {
 		result = wire.Set(result, "instructions", wire.Quote(instructions))
 	}
 	return wire.Message{Result: result}

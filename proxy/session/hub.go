@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
@@ -24,6 +25,7 @@ import (
 // Deps is what a Hub needs of the proxy around it.
 type Deps struct {
 	Identity []byte // spine's own serverInfo
+	Client   string // what --client says, if anything
 	Registry *Registry
 	Config   func() *configs.Config
 	Pool     *upstream.Pool
@@ -32,8 +34,8 @@ type Deps struct {
 	// ListTools returns the definitions to list. With fixed, they must not
 	// follow from the session's earlier requests.
 	ListTools func(s *call.Session, t *catalog.Table, fixed bool) [][]byte
-	// Instructions returns what the model is told, given each server's own words.
-	Instructions func(servers []*upstream.Server) string
+	// Instructions returns what a user's model is told, in at most limit characters unless that is 0.
+	Instructions func(user string, limit int) string
 	// Scrub masks the secrets in JSON that reaches a client outside the chain.
 	Scrub func([]byte) []byte
 	// Scan applies the injection guard to an item of a server's list, and
@@ -48,6 +50,7 @@ type Hub struct {
 	Deps
 	met      atomic.Bool // a client has shown how the servers should be greeted
 	starting sync.Once
+	toolName atomic.Int64 // the sole client's limit
 
 	greeting sync.Mutex
 }
@@ -108,8 +111,25 @@ func (h *Hub) greet(r *request) {
 	if h.Registry.Shared() {
 		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
 	}
+	if !h.Registry.Shared() {
+		h.fitNames(r.program())
+	}
 	h.Pool.Greet(hello)
 	h.met.Store(r.Method != "server/discover")
+}
+
+func (h *Hub) fitNames(client clients.Client) {
+	if h.toolName.Swap(int64(client.ToolName)) != int64(client.ToolName) {
+		h.Catalog.Invalidate()
+	}
+}
+
+// NameLength returns the longest name of a tool that the clients take, or 0 for no known limit.
+func (h *Hub) NameLength() int {
+	if h.Registry.Shared() {
+		return clients.ShortestToolName()
+	}
+	return int(h.toolName.Load())
 }
 
 // Open implements transport.Host.
@@ -137,16 +157,10 @@ func (h *Hub) Sessions() []ipc.Session {
 		c := s.client.Load()
 		described = append(described, ipc.Session{
 			ID: s.id, Client: c.Client, ClientVersion: c.ClientVersion, User: s.user, Started: s.started,
-			NeedsRestart: s.toolsOutdated.Load() && ignoresListChanged(c.Client),
+			NeedsRestart: s.toolsOutdated.Load() && c.Program.IgnoresListChanged,
 		})
 	}
 	return described
-}
-
-// ignoresListChanged knows Claude Desktop and Codex by the names that they give.
-func ignoresListChanged(client string) bool {
-	client = strings.ToLower(client)
-	return client == "claude-ai" || strings.Contains(client, "claude desktop") || strings.HasPrefix(client, "codex")
 }
 
 // servers returns those that the named client may use.

@@ -3,6 +3,7 @@ package session
 import (
 	"slices"
 
+	"spine/configs/clients"
 	"spine/proxy/call"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -71,6 +72,14 @@ func (r *request) identifyModern(meta []byte) *wire.Error {
 	return nil
 }
 
+// program returns what is known of r's sender, also for a probe, which has no session yet.
+func (r *request) program() clients.Client {
+	if r.as != nil {
+		return r.as.Program
+	}
+	return clients.Identify(r.session.hub.Client, wire.Text(wire.Get(r.Params, "_meta", wire.MetaClient, "name")))
+}
+
 // client is what the other side has said of itself.
 type client struct {
 	*call.Session
@@ -87,7 +96,8 @@ func (s *session) introduce(info []byte, revision string, capabilities []byte) *
 	case known == nil:
 		c = &client{revision: revision, capabilities: capabilities, Session: &call.Session{
 			ID: s.id, User: s.user, Context: s.ctx,
-			Client: shorten(wire.Text(wire.Get(info, "name"))), ClientVersion: shorten(wire.Text(wire.Get(info, "version"))),
+			Program: clients.Identify(s.hub.Client, wire.Text(wire.Get(info, "name"))),
+			Client:  shorten(wire.Text(wire.Get(info, "name"))), ClientVersion: shorten(wire.Text(wire.Get(info, "version"))),
 		}}
 	case revision != "":
 		c = &client{Session: known.Session, revision: revision, capabilities: capabilities}

@@ -199,6 +199,11 @@ func (p *parkedCall) Ask(ctx context.Context, requests ...call.Request) ([][]byt
 	case <-p.ctx.Done():
 		return nil, errSessionEnded
 	}
+	for _, request := range requests {
+		if request.Away != nil {
+			request.Away()
+		}
+	}
 	select {
 	case <-a.answered:
 		return a.answers, nil

@@ -47,8 +47,9 @@ func newHub(t *testing.T, multiClient bool, dispatch call.Handler) *Hub {
 	config, record, identity := func() *configs.Config { return cfg }, func(event.Event) {}, []byte(`{"name":"spine"}`)
 	var pool *upstream.Pool
 	tools := catalog.New(catalog.Deps{
-		Config: config,
-		Meta:   func() []*call.Tool { return nil },
+		NameLength: func() int { return 0 },
+		Config:     config,
+		Meta:       func() []*call.Tool { return nil },
 		Sources: func() []catalog.Source {
 			return []catalog.Source{{Server: "s", Tools: pool.Server("s").Catalog().Items(upstream.Tools)}}
 		},
@@ -67,7 +68,7 @@ func newHub(t *testing.T, multiClient bool, dispatch call.Handler) *Hub {
 		Identity: identity, Registry: registry, Config: config, Pool: pool, Catalog: tools, Dispatch: dispatch,
 		Record: record, Changed: func() {},
 		Scrub:        func(value []byte) []byte { return value },
-		Instructions: func([]*upstream.Server) string { return "" },
+		Instructions: func(string, int) string { return "" },
 	}}
 	t.Cleanup(hub.Close)
 	return hub

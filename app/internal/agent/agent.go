@@ -115,12 +115,28 @@ func (a *Agent) Setup(flags ...string) string {
 // Run plays a script headless, and returns once the client has exited.
 func (a *Agent) Run(script ...Step) *Chat {
 	a.t.Helper()
+	return a.Start(script...)()
+}
+
+// Start is Run for a test that acts meanwhile. finish waits for the client to exit.
+func (a *Agent) Start(script ...Step) (finish func() *Chat) {
+	a.t.Helper()
 	chat := a.model.begin(script)
-	chat.Output = a.Command(a.headless(a.Prompt, a.Flags)...)
-	if len(chat.Requests()) == 0 {
-		a.t.Fatalf("the client asked the model nothing:\n%s", chat.Output)
+	var output strings.Builder
+	command := a.command(a.headless(a.Prompt, a.Flags))
+	command.Stdout, command.Stderr = &output, &output
+	if err := command.Start(); err != nil {
+		a.t.Fatal(err)
 	}
-	return chat
+	return func() *Chat {
+		a.t.Helper()
+		err := command.Wait()
+		chat.Output = output.String()
+		if err != nil || len(chat.Requests()) == 0 {
+			a.t.Fatalf("%s ended (%v) after %d requests:\n%s", a.program, err, len(chat.Requests()), chat.Output)
+		}
+		return chat
+	}
 }
 
 // Open starts a script in the client's interactive screen, and returns at once.

@@ -359,6 +359,7 @@ type client struct {
 	answers      chan string
 	form         []byte
 	withdrawn    bool
+	leaves       bool // to show the form, which then cannot be withdrawn
 }
 
 func (*client) AwaitTurn(string) {}
@@ -369,6 +370,10 @@ func (c *client) Notify(wire.Message)  {}
 
 func (c *client) Ask(ctx context.Context, requests ...call.Request) ([][]byte, error) {
 	c.form = requests[0].Params
+	if c.leaves {
+		requests[0].Away()
+		ctx = context.WithoutCancel(ctx)
+	}
 	select {
 	case answer := <-c.answers:
 		return [][]byte{[]byte(answer)}, nil
@@ -384,9 +389,11 @@ func TestElicitation(t *testing.T) {
 		`{"action":"accept","content":{"decision":"deny","reason":"too big"}}`: "too big",
 		`{"action":"accept","content":{"decision":"perhaps"}}`:                 "confirmation_id",
 		`{"action":"accept","content":{"decision":false}}`:                     "confirmation_id",
-		`{"action":"decline"}`: "denied by the user through elicitation in tester",
-		`{"action":"cancel"}`:  "confirmation_id",
-		`[]`:                   "confirmation_id",
+		`{"action":"decline"}`:             "denied by the user through elicitation in tester",
+		`{"action":"cancel"}`:              "confirmation_id",
+		`{"action":"accept"}`:              "confirmation_id",
+		`{"action":"accept","content":{}}`: "confirmation_id",
+		`[]`:                               "confirmation_id",
 	} {
 		scenario(t, func(r *rig) {
 			c := &client{capabilities: `{"elicitation":{}}`, answers: make(chan string)}
@@ -395,6 +402,7 @@ func TestElicitation(t *testing.T) {
 			if message := wire.Text(wire.Get(c.form, "message")); !strings.Contains(message, `to: "a\u202e\u3164b"`) || strings.Contains(message, "hunter2") {
 				t.Fatal(message)
 			}
+			time.Sleep(readingTime)
 			c.answers <- answer
 			r.expect(result(), want, strings.Count(want, "ran"))
 		})

@@ -29,15 +29,18 @@ func (s *Stage) Holds() []ipc.Hold {
 			Created:    h.created, Expires: h.expires, Approved: h.state == approved,
 		}
 		if len(h.waiters) > 0 {
-			view.WaitUntil = h.waiters[len(h.waiters)-1].until
+			latest := h.waiters[len(h.waiters)-1]
+			view.WaitUntil = latest.until
+			if latest.away {
+				view.FormIn = cmp.Or(c.Session.Program.Title, c.Session.Client, "the client")
+			}
 		}
 		holds = append(holds, view)
 	}
 	return holds
 }
 
-// Decide carries out an ipc.ActionDecide. The first answer wins, but a person
-// may still deny an approved call that no caller has come for.
+// Decide carries out an ipc.ActionDecide.
 func (s *Stage) Decide(command ipc.Command) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -45,7 +48,7 @@ func (s *Stage) Decide(command ipc.Command) error {
 	if h == nil {
 		return fmt.Errorf("no call %q is held", command.Hold)
 	}
-	if h.state != pending && (h.state != approved || len(h.waiters) > 0 || command.Decision != ipc.DecisionDeny) {
+	if !h.takes(command.Decision) {
 		return fmt.Errorf("call %s %s", h.id, h.fate)
 	}
 	return s.decide(h, command)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/wire"
 )
@@ -32,6 +33,7 @@ type hold struct {
 	call    call.Call // a copy, with no caller
 	sent    []byte    // the arguments before any plugin
 	shown   string    // call.Args, masked
+	summary string    // what it will do to what
 	reasons []call.Hold
 
 	state   state
@@ -47,6 +49,12 @@ type hold struct {
 func (h *hold) covers(c *call.Call, reasons []call.Hold) bool {
 	unseen := func(reason call.Hold) bool { return !slices.Contains(h.reasons, reason) }
 	return len(reasons) == 0 || !slices.ContainsFunc(reasons, unseen) && slices.Equal(h.call.Paths, c.Paths)
+}
+
+// takes reports whether h is still open to a decision. The first one stands, but
+// a denial wins until the call runs.
+func (h *hold) takes(decision string) bool {
+	return h.state == pending || h.state == approved && decision == ipc.DecisionDeny
 }
 
 // particular reports whether a reason for h concerns this one call, and not its tool.
@@ -95,9 +103,10 @@ func (s *Stage) newHold(c *call.Call, reasons []call.Hold) *hold {
 	} else if wire.IsAbsent(shown) {
 		shown = []byte("{}")
 	}
+	masked := s.deps.Mask(string(shown))
 	return &hold{
 		id: hex.EncodeToString(id), key: keyOf(c), created: time.Now(), reasons: reasons, decided: make(chan struct{}),
-		sent: bytes.Clone(sentArgs(c)), shown: s.deps.Mask(string(shown)),
+		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summarize(c, []byte(masked)),
 		call: call.Call{
 			ID: c.ID, Kind: c.Kind, Session: c.Session, Tool: c.Tool, Target: c.Target,
 			Args: bytes.Clone(c.Args), Paths: slices.Clone(c.Paths),

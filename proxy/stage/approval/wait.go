@@ -10,58 +10,77 @@ import (
 	"spine/store/event"
 )
 
+const (
+	// answerMargin is how long before a client's own timeout the wait ends, so
+	// that the model gets the confirmation id.
+	answerMargin = 10 * time.Second
+	// watchInterval is how often a waiting call checks that its cockpit is still there.
+	watchInterval = 250 * time.Millisecond
+)
+
 // waiter is a caller that waits for a decision.
 type waiter struct {
 	ctx   context.Context
 	until time.Time
+	away  bool // its client shows a form that cannot be withdrawn
 }
 
 // await waits for a decision on h while an approver is present. It returns nil
 // if c has taken the approval, and then c has the approved arguments.
 func (s *Stage) await(ctx context.Context, c *call.Call, h *hold) *call.Result {
-	wait := s.config.Load().Approvals.Wait.Duration()
+	settings := s.config.Load().Approvals
+	wait := settings.Wait.Duration()
+	if timeout := c.Session.Program.CallTimeout; timeout > 0 {
+		wait = min(wait, timeout-answerMargin)
+	}
 	w := &waiter{ctx: ctx, until: time.Now().Add(wait)}
-	watched, asks := s.deps.Watched(), wait > 0 && canElicit(c.Caller)
+	hasForm := wait > 0 && settings.Ask != "cockpit" && canElicit(c.Caller)
+	present := hasForm || s.deps.Watched()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if h.state == pending && (watched || asks) {
+	if h.state == pending && present {
 		h.waiters = append(h.waiters, w)
 		s.deps.Changed()
-		var form []byte
-		if asks {
-			form = h.form()
-		}
 		s.mu.Unlock()
 		c.StepAside()
 		began := time.Now()
-		s.listen(w, c, h, form)
+		s.ask(w, c, h, hasForm, settings.Ask == "client")
 		c.Waited += time.Since(began)
 		s.mu.Lock()
 	}
 	return s.leave(w, c, h)
 }
 
-// listen returns once h is decided, the wait is over, or nobody is left to ask.
-func (s *Stage) listen(w *waiter, c *call.Call, h *hold, form []byte) {
+// ask asks in one place at a time, and returns once h is decided, the wait is
+// over, or nobody is left to ask.
+func (s *Stage) ask(w *waiter, c *call.Call, h *hold, hasForm, formFirst bool) {
 	ctx, cancel := context.WithDeadline(w.ctx, w.until)
 	defer cancel()
-	asked := make(chan struct{})
 	go func() {
-		defer close(asked)
-		if form != nil {
-			s.elicit(ctx, c, h, form)
-			if !s.deps.Watched() {
-				cancel()
-			}
+		select {
+		case <-h.decided:
+			cancel()
+		case <-ctx.Done():
 		}
 	}()
-	select {
-	case <-h.decided:
-	case <-ctx.Done():
+	if !formFirst {
+		s.awaitCockpit(ctx)
 	}
-	cancel()
-	<-asked
+	if hasForm && ctx.Err() == nil {
+		s.elicit(ctx, w, c, h)
+	}
+	s.awaitCockpit(ctx)
+}
+
+// awaitCockpit returns when ctx ends, or no cockpit is attached.
+func (s *Stage) awaitCockpit(ctx context.Context) {
+	for ctx.Err() == nil && s.deps.Watched() {
+		select {
+		case <-ctx.Done():
+		case <-time.After(watchInterval):
+		}
+	}
 }
 
 // leave ends a caller's wait, with s.mu held. Of several identical callers the

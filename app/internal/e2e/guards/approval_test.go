@@ -136,9 +136,9 @@ func TestElicitation(t *testing.T) {
 	forms := object{"elicitation": object{}}
 	yes := object{"action": "accept", "content": object{"decision": "approve"}}
 	client := h.Start().Initialize("2025-11-25", forms)
-	client.Answer(func(context.Context, peer.Message) (any, error) { return object{"action": "decline"}, nil })
+	client.Answer(harness.Person(object{"action": "decline"}))
 	fails(t, client.Call("write_file", args), "denied")
-	client.Answer(func(context.Context, peer.Message) (any, error) { return yes, nil })
+	client.Answer(harness.Person(yes))
 	succeeds(t, client.Call("write_file", args))
 	recorded(t, h, "approval_granted", "elicitation in tester")
 
@@ -166,6 +166,16 @@ func TestElicitation(t *testing.T) {
 	params["inputResponses"] = object{asked.Get("result.inputRequests.@keys.0").String(): yes}
 	succeeds(t, modern.Do("tools/call", params))
 	ran(t, h, "write_file", 3)
+}
+
+func TestAskingOnlyTheCockpitSendsNoForm(t *testing.T) {
+	t.Parallel()
+	h, _, args := writer(t, "[approvals]\nask = \"cockpit\"")
+	client := h.Start().Initialize("2025-11-25", object{"elicitation": object{}})
+	heldID(t, client.Call("write_file", args))
+	if forms := client.Heard("elicitation/create"); len(forms) > 0 {
+		t.Fatal(forms)
+	}
 }
 
 func TestTheWaitEndsAndAShutdownDropsTheHold(t *testing.T) {

@@ -71,7 +71,7 @@ var elsewhere = map[string]string{
 	"guards": `servers.jail security.global_rate_limit security.per_tool_rate_limit security.path.allowed_roots
 		security.path.denied_patterns security.path.allowed_patterns security.path.max_file_size security.tools.pattern
 		security.tools.server security.tools.action security.tools.rate_limit security.tools.require_confirmation
-		security.tools.effect approvals.confirm_destructive approvals.wait_seconds approvals.expire_seconds`,
+		security.tools.effect approvals.confirm_destructive approvals.ask approvals.wait_seconds approvals.expire_seconds`,
 	"scanning": `injection.action injection.exceptions.tool`,
 	"tokens":   `routing.max_tools routing.always_include routing.embedding_model memory.max_result_tokens`,
 	"trail":    `spine.audit_db token_budget.daily_limit token_budget.warn_at token_budget.action`,

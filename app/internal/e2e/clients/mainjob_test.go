@@ -1,0 +1,148 @@
+package clients
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"spine/app/internal/agent"
+	"spine/app/internal/harness"
+	"spine/testdata/wait"
+)
+
+// connected gives a client the filesystem server through spine, and returns a file for it.
+func connected(t *testing.T, a *agent.Agent) (path string) {
+	t.Helper()
+	addFiles(t, a)
+	a.Setup()
+	return a.Home.Write("project/src/cart.js", "old\n")
+}
+
+func overwrite(path, text string) agent.Step {
+	return agent.Call("write_file", object{"path": path, "content": text})
+}
+
+// decide presses a key in the cockpit's prompt about the call that has this text.
+func decide(cockpit *harness.Terminal, text, key string) {
+	cockpit.Await(text)
+	cockpit.AwaitArmed()
+	cockpit.Press(key)
+}
+
+func openCockpit(a *agent.Agent) *harness.Terminal {
+	cockpit := a.Home.Terminal(160, 48)
+	cockpit.Await("Overview")
+	return cockpit
+}
+
+// after holds a step back until a channel is closed.
+func after(ready <-chan struct{}, step agent.Step) agent.Step {
+	return func(results []agent.Result) agent.ToolCall {
+		select {
+		case <-ready:
+		case <-time.After(wait.Patience):
+		}
+		return step(results)
+	}
+}
+
+func TestOneKeyInTheCockpitReleasesTheCall(t *testing.T) {
+	agent.Each(t, func(t *testing.T, a *agent.Agent) {
+		path := connected(t, a)
+		cockpit, attached := openCockpit(a), make(chan struct{})
+		chat := a.Open(agent.Call("read_text_file", object{"path": path}),
+			after(attached, overwrite(path, "approved text")), overwrite(path, "refused text"))
+		wantIn(t, chat.Result(0).Text, "old")
+		cockpit.Await("read_text_file")
+		close(attached)
+
+		cockpit.Await("approved text")
+		wantIn(t, content(path), "old")
+		decide(cockpit, "approved text", "a")
+		pressed := time.Now()
+		wait.Until(t, "the write", func() bool { return content(path) == "approved text" })
+		t.Logf("written %v after the key", time.Since(pressed).Round(time.Millisecond))
+		wantIn(t, chat.Result(1).Text, "Successfully wrote")
+
+		decide(cockpit, "refused text", "d")
+		wantIn(t, chat.Result(2).Text, "was denied by")
+		wantIn(t, content(path), "approved text")
+	})
+}
+
+func TestTheFormDecidesWithoutACockpit(t *testing.T) {
+	for client, keys := range map[*agent.Client]struct{ approve, deny []string }{
+		agent.ClaudeCode: {[]string{"Enter", "Enter"}, []string{"Down", "Right", "Enter"}},
+		agent.Codex:      {[]string{"Enter"}, []string{"Down", "Down", "Enter"}},
+	} {
+		t.Run(client.ID, func(t *testing.T) {
+			a := agent.New(t, harness.NewHome(t), client)
+			path := connected(t, a)
+			if client == agent.Codex { // it shows forms, and leaves spine's tools to spine
+				a.Flags = []string{"-c", `mcp_servers.spine.default_tools_approval_mode="approve"`}
+			}
+			chat := a.Open(overwrite(path, "one\ntwo\nthree\n"), overwrite(path, "refused text"))
+			answer := func(keys []string) {
+				for _, key := range keys {
+					harness.Read()
+					chat.Terminal.Press(key)
+				}
+			}
+			chat.Terminal.Await("Run write_file")
+			answer(keys.approve)
+			wantIn(t, chat.Result(0).Text, "Successfully wrote")
+
+			// A cockpit that comes late says where the call waits, and cannot overrule a denial there.
+			chat.Terminal.Await("refused text")
+			cockpit := openCockpit(a)
+			decide(cockpit, "answer its form", "a")
+			cockpit.Await("close the form in")
+			answer(keys.deny)
+			wantIn(t, chat.Result(1).Text, "was denied by the user through elicitation")
+			wantIn(t, content(path), "three")
+		})
+	}
+}
+
+var confirmationID = regexp.MustCompile(`confirmation_id: ([0-9a-f]+)`)
+
+// Codex in full-auto mode declines forms by itself, Claude Code dismisses them
+// when it is headless, and Gemini CLI has none.
+func TestAHeadlessClientUsesTheConfirmationIDAndUndoRestoresIt(t *testing.T) {
+	agent.Each(t, func(t *testing.T, a *agent.Agent) {
+		addFiles(t, a)
+		config := filepath.Join(a.Home.Files, a.Config)
+		a.Setup()
+		wantIn(t, content(config), "--client", a.ID)
+		path := a.Home.Write("project/cart.js", "old\n")
+
+		ids, approved := make(chan string, 2), make(chan struct{})
+		confirm := func(results []agent.Result) agent.ToolCall {
+			id := strings.TrimPrefix(confirmationID.FindString(results[0].Text), "confirmation_id: ")
+			ids <- id
+			return after(approved, agent.Call("spine_confirm", object{"confirmation_id": id}))(results)
+		}
+		finish := a.Start(overwrite(path, "new\n"), confirm)
+		terminal := a.Home.Terminal(120, 40, "approve", wait.Next(t, ids))
+		terminal.Await("Approve?")
+		wantIn(t, content(path), "old")
+		terminal.Press("y", "Enter")
+		terminal.Await("Approved")
+		close(approved)
+		chat := finish()
+		wantIn(t, chat.Result(1).Text, "Successfully wrote")
+		if _, offered := chat.Requests()[0].Find("write_file"); !offered {
+			t.Error("the first request lacks the tools")
+		}
+
+		if out := a.Home.Run("setup", "--undo"); out.Code != 0 || strings.Contains(content(config), "--client") {
+			t.Fatalf("%+v\n%s", out, content(config))
+		}
+		wantIn(t, content(config), "mcp-server-filesystem")
+		if tool, _ := a.Run().Requests()[0].Find("write_file"); !strings.Contains(tool.Namespace+tool.Name, "_files") {
+			t.Errorf("after undo the model is offered %+v", tool)
+		}
+	})
+}
