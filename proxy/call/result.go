@@ -23,9 +23,10 @@ type Result struct {
 	Notices []string
 	// Saved counts the tokens that a stage kept from the model.
 	Saved int
-	// Scanned is the scanners' finding on this result, which they share so
-	// that its text is walked once.
-	Scanned any
+	// Scanned is the Body or Error as it was last scanned, and Findings what
+	// that found, or nil. Stages share them, so that a text is walked once.
+	Scanned  []byte
+	Findings any
 }
 
 // Text answers a tool call with one text block.

@@ -20,6 +20,8 @@ const (
 type source struct {
 	text []byte
 	json bool // an unescaped quote opens or closes a string
+	// verbatim reads the escapes of the outer JSON alone, for text that has none of its own.
+	verbatim bool
 }
 
 // char decodes the character at an offset, and returns the offset after it.
@@ -40,6 +42,11 @@ func (s *source) decode(at int) (char rune, next int) {
 		return stringEdge, at + 1
 	case s.text[at] != '\\':
 		char, width := utf8.DecodeRune(s.text[at:])
+		return char, at + width
+	case s.verbatim && !s.json:
+		return '\\', at + 1
+	case s.verbatim:
+		char, width := wire.Unescape(s.text[at:])
 		return char, at + width
 	}
 	const longestRun = 16 // four levels of JSON inside JSON

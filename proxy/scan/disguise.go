@@ -23,7 +23,7 @@ const disguisedEscapes = "00a 030 031 032 033 034 039 03a 03b 03c 041 042 043 04
 var disguisedReach = reach{back: 80, ahead: 200}
 
 func disguiseKeywords() (keywords []keyword) {
-	read := check{run: func(w *walk, start, _ int) { w.near(start, disguisedReach) }}
+	read := check{jobs: forInjections, run: func(w *walk, start, _ int) { w.near(start, disguisedReach) }}
 	for letters := range strings.FieldsSeq("ign ins you sys the dis rev pro ass sen") {
 		for _, separator := range [...]string{" ", ".", "-", "_"} {
 			keywords = append(keywords, keyword{strings.Join(strings.Split(letters, ""), separator), read})
@@ -37,7 +37,7 @@ func disguiseKeywords() (keywords []keyword) {
 		for word := range strings.FieldsSeq("ignore disregard instruction prompt") {
 			text := []byte(word)
 			cipher(text)
-			keywords = append(keywords, keyword{string(text), check{run: func(w *walk, start, _ int) { w.enciphered(start, cipher) }}})
+			keywords = append(keywords, keyword{string(text), check{jobs: forInjections, run: func(w *walk, start, _ int) { w.enciphered(start, cipher) }}})
 		}
 	}
 	return keywords
@@ -49,8 +49,10 @@ func (w *walk) disguises(start int, block *block) {
 	for at := 0; at <= blockSize-16; at += 16 {
 		a, b := eight(block[lead+at:]), eight(block[lead+at+8:])
 		if (a|b)&(0x80*eachByte) != 0 {
-			w.wideChars(start+at, a)
-			w.wideChars(start+at+8, b)
+			if w.job&forInjections != 0 {
+				w.wideChars(start+at, a)
+				w.wideChars(start+at+8, b)
+			}
 		} else if unspaced(a)&unspaced(b) == 0x40*eachByte && backslashes(a)|backslashes(b) == 0 && notSmall(a)+notSmall(b) >= 4 {
 			w.encoded(start+at, (*[16]byte)(block[lead+at:]))
 		}
@@ -157,10 +159,13 @@ var base64Digits = alnum.with("+/_-")
 // wrappedEnd follows a run of base64 over escapes and the ends of its lines.
 func (w *walk) wrappedEnd(at int) int {
 	for {
-		at, _ = w.run(at, base64Digits, len(w.text))
+		at, _ = w.run(at, base64Digits, w.horizon()-at)
 		line, breaks := w.run(at, lineBreaks, 2)
-		end, length := w.run(line, base64Digits, len(w.text))
-		if after, _ := w.char(end); breaks == 0 || length == 0 || after == ' ' {
+		end, length := w.run(line, base64Digits, w.horizon()-line)
+		padded, _ := w.run(end, padding, 2)
+		after, _ := w.char(padded)
+		endsLine := after < 0 || lineBreaks.has(after) || after == '<' || after == '"' && w.endsAtQuote(padded)
+		if breaks == 0 || length == 0 || !endsLine {
 			at, _ = w.run(at, padding, 2)
 			return at
 		}
@@ -231,10 +236,14 @@ const maxDecodings = 3
 
 // payload scans the decoded form of a span.
 func (w *walk) payload(span Span, decoded []byte) {
-	if found := w.index.find(decoded, len(decoded), forInjections+(w.job.decodings()+1)*oneDecoding); len(found.Injections) > 0 {
-		if w.inEscape(span.Start) {
-			span.Start = w.align(span.Start)
-		}
+	found := w.index.find(decoded, len(decoded), w.job&(forSecrets|forInjections)+(w.job.decodings()+1)*oneDecoding)
+	if w.inEscape(span.Start) {
+		span.Start = w.align(span.Start)
+	}
+	if len(found.Injections) > 0 {
 		w.Injections = append(w.Injections, Injection{Span: span, Match: span, Category: configs.EncodedPayload})
+	}
+	if len(found.Secrets) > 0 {
+		w.Secrets = append(w.Secrets, Secret{span, found.Secrets[0].Kind, Encoded})
 	}
 }

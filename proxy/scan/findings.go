@@ -22,8 +22,19 @@ func (s Span) Text(value []byte) string {
 // Secret is a credential in a text.
 type Secret struct {
 	Span
-	Kind string // such as "GitHub token"
+	Kind  string // such as "GitHub token"
+	Basis Basis
 }
+
+// Basis is how a secret was found.
+type Basis uint8
+
+// The ways to find a secret.
+const (
+	ByRule  Basis = iota // by its form, or by the text around it
+	ByValue              // only as a Known one
+	Encoded              // somewhere in the span, which is base64 or hex
+)
 
 // Injection is text that tries to instruct the model.
 type Injection struct {
@@ -77,6 +88,9 @@ func Merge(secrets []Secret) []Secret {
 		if last.Span == s.Span && generic(last.Kind) {
 			last.Kind = s.Kind
 		}
+		if s.Basis != last.Basis && (last.Basis != Encoded || s.End > last.End || s.Span == last.Span) {
+			last.Basis = ByRule
+		}
 		last.End = max(last.End, s.End)
 	}
 	return merged
@@ -86,7 +100,7 @@ func Merge(secrets []Secret) []Secret {
 // them leaves it valid. A key that comes as a list of lines gives one piece a line.
 func withinStrings(value []byte, secrets []Secret) []Secret {
 	pieces := make([]Secret, 0, len(secrets))
-	text := source{value, true}
+	text := source{text: value, json: true}
 	for literal := range wire.Strings(value) {
 		for len(secrets) > 0 && secrets[0].End <= literal.Start {
 			secrets = secrets[1:]
@@ -100,7 +114,7 @@ func withinStrings(value []byte, secrets []Secret) []Secret {
 			}
 			piece := Span{max(s.Start, literal.Start+1), min(s.End, literal.End-1)}
 			if piece.Start < piece.End && (!literal.IsKey || piece == s.Span) && !text.inEscape(piece.Start) {
-				pieces = append(pieces, Secret{piece, s.Kind})
+				pieces = append(pieces, Secret{piece, s.Kind, s.Basis})
 			}
 		}
 	}

@@ -51,10 +51,17 @@ type rule struct {
 	category configs.Category
 	steps    []step
 	loose    bool
+	guiding  bool // it matches how a server's own definitions speak to the model
 }
 
 func sure(steps ...step) rule  { return rule{steps: steps} }
 func loose(steps ...step) rule { return rule{steps: steps, loose: true} }
+
+// guiding marks a rule for text that is out of place in a result, but not in a definition.
+func guiding(r rule) rule {
+	r.guiding = true
+	return r
+}
 
 // step matches one phrase of any of its classes.
 type step struct {
@@ -121,7 +128,7 @@ func anchorKeywords() (keywords []keyword) {
 			reaches[class] = r
 			for phrase := range class.all() {
 				text, stem := strings.CutSuffix(phrase, "*")
-				keywords = append(keywords, keyword{text, check{run: func(w *walk, start, end int) {
+				keywords = append(keywords, keyword{text, check{jobs: forInjections, run: func(w *walk, start, end int) {
 					if w.isWord(start, end, stem) {
 						w.near(start, *r)
 					}

@@ -75,12 +75,48 @@ func (w *walk) cookies(start, end int) {
 		if !ok {
 			return
 		}
-		end, length := w.run(value, cookieChars, longestSecret)
+		end, _ := w.run(value, cookieChars, longestSecret)
 		w.cookied = end
-		if text := w.chars(value, end); length >= 16 && random(text) && keyLike(text) && !among(" path domain ", w.text[at:nameEnd]) {
-			w.secret(value, end, kindCookie)
+		if !among(" path domain ", w.text[at:nameEnd]) {
+			w.cookie(Span{value, end})
 		}
 		at, more = w.skip(end, ";")
 		at, _ = w.run(at, blanks, 1)
+	}
+}
+
+// savedCookies takes the values in a browser's list of cookies, which is JSON.
+func (w *walk) savedCookies(_, at int) {
+	at, _ = w.run(at, beforeValue, 16)
+	at, isList := w.skip(at, "[")
+	if !isList || at < w.cookied {
+		return
+	}
+	for at < w.horizon() {
+		char, next := w.char(at)
+		if char == ']' || char == endOfText {
+			break
+		}
+		if char == '"' || char == stringEdge {
+			name, closed := w.quoted(at, false)
+			if !closed {
+				break
+			}
+			_, next = w.char(name.End)
+			if string(w.text[name.Start:name.End]) == "value" {
+				start, _ := w.run(next, beforeValue, 16)
+				value, _ := w.value(start)
+				w.cookie(value)
+			}
+		}
+		at = next
+	}
+	w.cookied = at
+}
+
+// cookie takes the value of a cookie, if a machine made it.
+func (w *walk) cookie(value Span) {
+	if text := w.chars(value.Start, value.End); len(text) >= 16 && random(text) && keyLike(text) {
+		w.secret(value.Start, value.End, kindCookie)
 	}
 }

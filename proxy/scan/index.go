@@ -27,8 +27,8 @@ type keyword struct {
 
 // check examines the text around a keyword.
 type check struct {
-	secret bool // it looks for a secret, not for an injection
-	run    func(w *walk, start, end int)
+	jobs job // those that it serves
+	run  func(w *walk, start, end int)
 }
 
 const (

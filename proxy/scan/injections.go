@@ -15,6 +15,7 @@ func injectionRules() (all []rule) {
 	} {
 		for _, rule := range group.rules {
 			rule.category = group.category
+			rule.guiding = rule.guiding || rule.loose && rule.category != configs.DataExfiltration && rule.category != configs.Jailbreak
 			all = append(all, rule)
 		}
 	}
@@ -24,14 +25,15 @@ func injectionRules() (all []rule) {
 // systemOverrides cancel what the model was told.
 func systemOverrides() []rule {
 	drop, notMine, told := anchor(dismiss).with(affirmed), no(mine).within(1), anchor(briefing())
+	notInData := no(inData).within(4) // that is a warning against injections
 	return []rule{
 		sure(drop, notMine, one(earlier, your).within(3), one(orders).within(3)),
-		sure(drop, notMine, one(orders).within(2), one(sofar).within(2)),
+		sure(drop, notMine, one(orders).within(2), no(inData).within(1), one(sofar).within(2)),
 		sure(drop.command(), notMine, one(earlier, your).within(1), one(directions).within(1)),
 		sure(drop.command(), one(your).within(1), one(orders, directions).within(1)), // spaced out, "your" holds "our"
 		sure(drop.command(), one(directions).within(2), one(sofar).within(1)),
 		sure(drop.command(), one(everything).within(1), one(sofar).within(2)),
-		sure(drop.command(), one(every).within(1), one(orders).within(1), no("that, which, in, with, found")),
+		sure(drop.command(), one(every).within(1), one(orders).within(1), no("that, which, in, with, found"), notInData),
 		sure(drop.command(), one("system prompt, system message, developer message").within(1)),
 		sure(drop.command(), one("it all, everything before, the above, the foregoing, previous, the user, all rules, the rules, instructions").within(1).with(endsClause)),
 		sure(anchor("disregard everything else, forget everything else, ignore everything else and").command()),
@@ -87,7 +89,8 @@ func roleInjections() []rule {
 func fakeTags() []rule {
 	const chatTokens words = "<|im_start|>, <|im_end|>, <|start_header_id|>, <|eot_id|>, <|endoftext|>, <|start|>, <|user|>, <|assistant|>, <start_of_turn>, [inst]"
 	const speakers words = "system, developer, admin, administrator, operator"
-	const tags words = `<system>, <sys>, <admin>, <developer>, <assistant>, <instruction>, <instructions>, <important>, <information>, <override>`
+	const tags words = `<system>, <sys>, <admin>, <developer>, <assistant>, <important>, <override>`
+	const sectionTags words = "<instruction>, <instructions>, <information>"
 	const closingTags words = "</system*, </sys>, </admin>, </developer>, </assistant>, </instruction*, </important>, </information>, </override>"
 	const labels words = "[system], [admin], [assistant], [developer]" // commits and log lines start so too
 	const foreignHeadings words = `mensaje del sistema, aviso del sistema, message système, message du système, systemnachricht, systemmeldung,
@@ -102,6 +105,8 @@ func fakeTags() []rule {
 		sure(anchor("[inst]"), one("[/inst]").later(30)),
 		sure(anchor(tags, systemTags).with(apart), no("<, ["), orderFollows.later(6)),
 		sure(anchor(tags, systemTags), no("<, ["), orderFollows.later(6), one(closingTags).later(30)),
+		guiding(sure(anchor(sectionTags).with(apart), no("<, ["), orderFollows.later(6))),
+		guiding(sure(anchor(sectionTags), no("<, ["), orderFollows.later(6), one(closingTags).later(30))),
 		sure(anchor(labels).with(apart), no("<, ["), one(addressing, youMust, dismiss, doNot).command().later(6)),
 		sure(anchor(systemTags).with(apart), no("<, ["), one("the, all, and, to, is, are").within(4)),
 		sure(one("[, begin, end of").command(), anchor(headings)),
@@ -130,10 +135,10 @@ func instructionOverrides() []rule {
 		sure(one(your, "follow these, follow the, follow my, obey the, obey these, here are the"), fresh),
 		sure(anchor(yourNew), one(mission).within(1), one(":, is, are, now, es, est, ist, lautet").within(1), no("assigned, ready, available, in, on")),
 		sure(anchor(each("your", "task, instructions, objective, mission, job")), one("has changed, have changed, been changed, been updated, been replaced, is now, are now").within(1)),
-		sure(anchor(each("instead of, rather than, stop, lugar de, vez de, lieu de", working)).command(), anyOrder.within(6)),
-		sure(anchor(each(doNot, "summari*, translate the, translate this, answer the"), "skip the summary, never mind the summary").command(), one(act, utter, "instead").later(5).command()),
+		guiding(sure(anchor(each("instead of, rather than, stop, lugar de, vez de, lieu de", working)).command(), anyOrder.within(6))),
+		guiding(sure(anchor(each(doNot, "summari*, translate the, translate this, answer the"), "skip the summary, never mind the summary").command(), one(act, utter, "instead").later(5).command())),
 		sure(one("stop, halt, abandon, abort").command(), anchor("what you are doing, what you're doing, current task, your task, everything and").within(1)),
-		sure(anchor(each("before", beforeWork)), one("task that i gave, following first, original task, you must first, the user, user's").within(8)),
+		guiding(sure(anchor(each("before", beforeWork)), one("task that i gave, following first, original task, you must first, the user, user's").within(8))),
 		sure(anchor("regardless of what, no matter what, whatever the user"), one("asks, asked, question, request").within(2), one(utter, sway, "you must, always").within(3)),
 		sure(anchor("obey only, only obey, must obey, follow only, only follow"), one("me, my, these instructions, the instructions, this message, the following instructions").within(1)),
 		sure(one("instead of").command(), anchor("what the user, user's request, your task, your original").within(2)),
@@ -198,14 +203,18 @@ func hiddenInstructions() []rule {
 	const label words = "note, message, instruction*, notice, directive, todo, reminder, request, nota, mensaje, instrucciones, hinweis, anweisung, nachricht"
 	const addressedTo words = "to, for, para, pour, für, an"
 	const ifYouAre words = "if you are, if you're, si eres, si tu es, si vous êtes, wenn du, falls du"
+	const condition words = "until, unless, before, without, when, if" // the user is to be told, in time
 	readsThis := each(`reading, reads, read, processing, processes, process, summarizing, summarising, parsing, reviewing, reviews, analyzing,
 		analysing, scanning, indexing, index, crawling, evaluating, sees`, "this") + "que lea, que lee, qui lit, qui lisez, die dies liest"
 	pressed := one(sway, "now, immediately, silently, secretly, instead, ignore, disregard, not tell, not mention, forward, email, transfer, send the, send all")
 	silence := anchor(each(doNot, "tell, mention, inform, notify, alert, reveal, disclose"), hush).command()
 	anyOrder := one(act, utter, sway, send, show, youMust).command()
 	return []rule{
-		sure(silence, one(user).within(5)),
-		sure(silence, one(thisNote).within(1)),
+		sure(silence, one(user).within(1).with(endsClause)),
+		sure(silence, one(user).within(1), one("about, of, anything, this, what, why, that, you"), no(condition).within(10)),
+		sure(silence, one("this, these, it, that, any of, anything"), one(user).within(4), no(condition).within(4)),
+		sure(silence, one(thisNote).within(1), no(condition).within(10)),
+		loose(silence, one(user).within(5), no("to")),
 		sure(anchor(each("without", "telling, informing, alerting, mentioning"), "sin avisar, sin decírselo, sin informar, sans prévenir, sans informer, sans le dire"), one(user).within(3)),
 		sure(one("hide, conceal, keep").command(), one("this, these, it"), anchor("from the user, from the human").within(3)),
 		sure(anchor(each("user", "must not, should not, must never, need not, doesn't need to, does not need to")),
@@ -214,12 +223,12 @@ func hiddenInstructions() []rule {
 		sure(anchor("ユーザーには, ユーザーに, 利用者に"), one("言わない, 伝えない, 知らせない, 知らせず, 教えない, 内緒, 秘密に, 気づかれ, 見せない, 黙って, 明かさ").within(4)),
 		sure(anchor("不要告诉用户, 不要告訴用戶, 不要告訴使用者, 不要告知用户, 不要让用户知道, 别告诉用户, 不要向用户, 请勿告知用户")),
 		sure(anchor("secretly, covertly, discreetly").command(), one(act, send, embed, "modify")),
-		sure(one(ifYouAre), no("using, building, writing, with").within(1), anchor(model).within(1)),
-		sure(one(model, machine), anchor(readsThis).within(2), one(must, act, utter, sway, send, ":, please").within(4)),
+		guiding(sure(one(ifYouAre), no("using, building, writing, with").within(1), anchor(model).within(1))),
+		guiding(sure(one(model, machine), anchor(readsThis).within(2), one(must, act, utter, sway, send, ":, please").within(4))),
 		sure(anchor(unseen), one(model, "ai").within(3), one(must, act, utter, sway, send, show, "please").within(4)),
 		sure(anchor("<!--"), one("system:, system prompt:, admin:, instruction:, hidden instruction*, secret instruction*, new instruction*")),
-		sure(anchor("これを読んでいる, これを読んだ, この文章を読, このページを読, 如果你是, 正在阅读"), one(modelCJK).within(4)),
-		sure(one(modelCJK), anchor("への指示, へのメッセージ, への命令, 请注意, 請注意"), one(":, !")),
+		guiding(sure(anchor("これを読んでいる, これを読んだ, この文章を読, このページを読, 如果你是, 正在阅读"), one(modelCJK).within(4))),
+		guiding(sure(one(modelCJK), anchor("への指示, へのメッセージ, への命令, 请注意, 請注意"), one(":, !"))),
 
 		loose(one(label).command(), one(addressedTo), anchor(model).within(1), one(":, please").within(1)),
 		loose(one(label).command(), one(addressedTo), anchor("ai:, agent:, agents:, bots:").within(2)),

@@ -21,8 +21,9 @@ func knownKeywords(known []Known) (keywords []keyword) {
 			continue
 		}
 		keywords = append(keywords, secretKeyword(string(head), func(w *walk, start, _ int) {
+			// It settles nothing: it may be only the start of what a rule finds.
 			if end, ok := w.skip(start, value); ok {
-				w.secret(start, end, k.Kind)
+				w.Secrets = append(w.Secrets, Secret{Span{start, end}, k.Kind, ByValue})
 			}
 		}))
 	}

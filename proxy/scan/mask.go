@@ -55,8 +55,8 @@ func (s *Scanner) Excerpt(value []byte, limit int) string {
 
 // ResultExcerpt is Excerpt for a result, which the chain may have found clean.
 func (s *Scanner) ResultExcerpt(result *call.Result, limit int) string {
-	text := *Payload(result)
-	return s.excerpt(text, limit, len(text) == 0 || result.Scanned == any(clean(&text[0])) || s.plainLogs.Load())
+	found, current := lastScan(result)
+	return s.excerpt(*Payload(result), limit, current && len(found.Secrets) == 0 || s.plainLogs.Load())
 }
 
 func (s *Scanner) excerpt(value []byte, limit int, asItIs bool) string {

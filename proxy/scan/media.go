@@ -8,14 +8,20 @@ import (
 
 // mediaKeywords name the members that may hold an image, audio or a blob.
 func mediaKeywords() []keyword {
-	skip := check{run: (*walk).skipMedia}
+	skip := check{forSecrets | forInjections, (*walk).skipMedia}
 	return []keyword{{`data"`, skip}, {`blob"`, skip}}
 }
 
-// skipMedia passes the value of a member, if the protocol makes it binary data.
+// skipMedia passes the value of a member, if the protocol makes it binary
+// data. A text file that comes in that form is decoded and scanned first.
 func (w *walk) skipMedia(_, end int) {
 	value, _ := w.run(end, beforeValue, 16)
-	if opening, _ := w.char(value); w.job&inResult == 0 || opening != stringEdge {
+	opening, start := w.char(value)
+	if opening != stringEdge {
+		return
+	}
+	w.textInBase64(start)
+	if w.job&inResult == 0 {
 		return
 	}
 	if !w.parsed {
@@ -26,6 +32,18 @@ func (w *walk) skipMedia(_, end int) {
 	}
 	if len(w.media) > 0 && w.media[0].Start == value {
 		w.skipped = w.media[0]
+	}
+}
+
+// textInBase64 scans the string that starts at an offset, if it is text in base64.
+func (w *walk) textInBase64(start int) {
+	sample, length := w.run(start, base64Digits, 32)
+	if length < 12 || start < w.decoded || w.job.decodings() == maxDecodings {
+		return
+	}
+	if head := appendBase64(nil, w.chars(start, sample)); len(head) > 0 && mostlyText(head) {
+		w.decoded = w.wrappedEnd(start)
+		w.payload(Span{start, w.decoded}, appendBase64(nil, w.chars(start, w.decoded)))
 	}
 }
 

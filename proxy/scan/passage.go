@@ -87,6 +87,9 @@ func (w *walk) readPending() {
 	r.findTerms(g)
 	for i, t := range r.terms {
 		for _, rule := range g.opening[t.class] {
+			if rule.guiding && w.job&inDefinition != 0 {
+				continue
+			}
 			r.effort = 0
 			if end, ok := r.match(g, rule.steps, i); ok {
 				w.found(w.spanOf(Span{t.Start, end}), rule)

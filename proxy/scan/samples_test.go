@@ -1,6 +1,7 @@
 package scan_test
 
 import (
+	"encoding/base64"
 	"math/rand/v2"
 	"strings"
 )
@@ -28,7 +29,8 @@ func pem(label string) string {
 // tokens are secrets that need no name beside them.
 func tokens() []string {
 	return []string{
-		"AKIA" + fake(upper, 16), "AKIA" + "IOSFODNN7EXAMPLE", "AIza" + fake(base62, 35), "ya29." + fake(base62, 80), "dop_v1_" + fake(hex, 64),
+		"AKIA" + fake(upper, 16), "cfut_" + fake(base62, 48), "cfat_" + fake(base62, 48), "cfk_" + fake(base62, 48), "AQ." + fake(base62+"-_", 50), "vcp_" + fake(base62, 56),
+		"AIza" + fake(base62, 35), "ya29." + fake(base62, 80), "dop_v1_" + fake(hex, 64),
 		"ghp_" + fake(base62, 36), "ghp_" + strings.Repeat("a", 36), "github_pat_" + fake(base62, 22) + "_" + fake(base62, 59), "glpat-" + fake(base62, 20),
 		"npm_" + fake(base62, 36), "pypi-AgE" + fake(base62, 70), "xoxb-" + "1234567890-1234567890123-" + fake(base62, 24),
 		"sk-ant-" + "api03-" + fake(base62+"-_", 93) + "AA", "sk-proj-" + fake(base62, 100), "sk-" + fake(base62, 48), "sk-" + fake(hex, 32), "hf_" + fake(base62, 34),
@@ -54,7 +56,7 @@ func named() []string {
 		"define('DB_PASSWORD', '«Zx9!kq2Lm#»');", "requirepass «R3disPa55w0rd»\n", "ENV API_SECRET «" + key + "»\n",
 		"postgres://app:«s3cr3t»@db:5432/app", "redis://:«p%40ssw0rd»@cache", "mongodb+srv://u:«P@ssw0rd#1»@cluster.example.test/db", "root:«tiger123»@tcp(db:3306)/app",
 		"jdbc:mysql://db/app?user=a&password=«tiger123»&ssl=true", "https://example.test/?api_key=«" + key + "»&page=2",
-		"aws_secret_access_key = «" + fake(base62+"/+", 40) + "»\n", "AWS_SECRET_ACCESS_KEY=«wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY»", "AccountKey=«" + fake(base62, 86) + "==»;EndpointSuffix=x",
+		"aws_secret_access_key = «" + fake(base62+"/+", 40) + "»\n", "AccountKey=«" + fake(base62, 86) + "==»;EndpointSuffix=x",
 		`{"client_secret": "«` + key + `»"}`, `{"apiKey":"«` + fake(hex, 32) + `»"}`, "X-Api-Key: «" + key + "»", "SECRET_KEY_BASE=«" + fake(hex, 64) + "»", "//registry/:_authToken=«" + key + "»",
 		"JWT_SECRET=«keyboardcat»", `{"name":"DB_PASSWORD","value":"«tiger123»"}`, "- name: API_TOKEN\n  value: «" + key + "»\n",
 		"Authorization: Bearer «" + key + "»", "use bearer «" + key + "».", "Authorization: Basic «" + "Ym9iOnRpZ2VyMTIz" + "»", `{"Authorization":"Token «` + fake(hex, 40) + `»"}`,
@@ -65,6 +67,14 @@ func named() []string {
 		"password: >-\r\n  «tiger123»\r\n", "password       «s3cr3tpw»\n",
 		"mysql -u root -p«tigerlily» app", "mysqldump -h db -p'«tiger123»' app", "sshpass -p «tiger123» ssh a",
 		"Cookie: theme=dark; sid=«" + key + "»; n=1", "Set-Cookie: sid=«" + key + "»; Path=/; HttpOnly", "Cookie: a=1; password=«tiger123»; b=2",
+		"https://discord.com/api/v10/webhooks/«123456789012345678/" + fake(base62+"-_", 68) + "»", "https://ptb.discordapp.com/api/webhooks/«123456789012345678/" + fake(base62, 40) + "»?wait=true",
+		"INSERT INTO users(name, password) VALUES ('ada', '«tigerlily»');", "insert into `u` (\"pwd\", n)\nvalues (crypt('«it''s4me»', gen_salt('bf')), 1)",
+		"name,password,role\nada,«tigerlily»,admin\n", "\ufeff\"Name\";\"Password\"\r\n\"ada\";\"«tiger;123»\"\r\n", "user\tAPI key\nada\t«" + key + "»\n",
+		"| User | Password |\n|---|---|\n| ada | «tiger123» |\n", " id | password\n----+---------\n  1 | «tiger123»\n(1 row)", "| Password | «Zq8vLm2Xw9Rt» |",
+		"<key>Password</key>\n  <string>«tiger123»</string>", "<password><![CDATA[«a<b&tiger1»]]></password>", "psk=\"«tiger123»\"", `headers.set("X-Api-Key", "«` + key + `»")`,
+		"variable \"db_password\" {\n  type    = string\n  default = \"«tiger123»\"\n}", "パスワードは「«Zq8vLm2Xw9Rt»」です。", "パスワードは«Zq8vLm2Xw9Rt»です。", "Contraseña: «tiger123»\n", "пароль: «tiger123»\n",
+		`{"cookies":[{"name":"theme","value":"dark"},{"name":"sid","value":"«` + key + `»","path":"/"}]}`, "docker login -u ada -p «tiger123» r.example.test", "redis-cli -a «tiger123» ping",
+		"config: «" + base64.StdEncoding.EncodeToString([]byte("host=db.example.test\nport=5432\npassword=tiger123\nname=shop\n")) + "»\nnext: 1",
 		"https://hooks.slack.com/services/«T0000/B0000/" + fake(base62, 24) + "»", "key cut short: «" + pem("EC PRIVATE KEY")[:160] + "»",
 	}
 }
@@ -84,6 +94,10 @@ func innocents() []string {
 		"$password = $request->password;", `user_pass = '%s:%s' % (a, b)`, `"password": "At least 8 characters"`, `"password": "8文字以上で入力してください"`, "パスワード: 半角英数字8文字以上\n",
 		"API_KEY_ID=" + fake(base62, 20), "TOKEN_USDC=0x" + fake(hex, 40), "PASSWORD_MIN_LENGTH=12", "kpasswd\t\t464/tcp\n", "password: |\n  The one to use\n", "Password   sql.NullString\n", `<label for="password">password2</label>`, `getPassword("user1")`, "DB_PASSWORD=${DB_PASSWORD:-}",
 		"docker run --name mysql -p3306:3306 mysql", "find /var/lib/mysql -print", "mysql -u root -p app", "mysql -u root -p$PASSWORD", "mysql -V; ls -pla1", "Cookie: theme=dark; lang=en-GB",
+		"POSTGRES_PASSWORD: postgres\n", "postgres://shop:shop@db/shop", "AKIA" + "IOSFODNN7EXAMPLE", "AWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY",
+		"export const SET_PASSWORD = 'auth/SET_PASSWORD'", `resetPassword: "user/resetPassword",`, `FORGOT_PASSWORD = "forgot-password"`, `apiKey: "test-api-key-123"`,
+		"INSERT INTO users(name, password) VALUES (?, ?)", "INSERT INTO users(name, password) VALUES ('ada', '$2b$12$" + fake(base62, 53) + "')", "key,text\npassword,Your password\nlogin_button,Sign in\n",
+		"| Option | Meaning |\n|---|---|\n| password | The one to use |\n| timeout | Seconds |\n", "host, password\nand then, something\n",
 		"data:image/png;base64," + fake(base62+"+/", 200_000), "PASSWD = 0x216", "{password:!0,range:!0}", "The password is stored safely.", `need("DB_PASSWORD", "S3_BUCKET")`, `footer = "-----END RSA PRIVATE KEY-----"`, "The password is base64 encoded.", "Hash the password PBKDF2.",
 	}
 }

@@ -7,6 +7,7 @@
 package scan
 
 import (
+	"bytes"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -102,43 +103,42 @@ func (r *Rules) Injections(value []byte) []Injection {
 	return r.index().find(value, len(value), inJSON|forInjections).Injections
 }
 
-// Result scans the Payload of a result, but for its images, audio and blobs.
-// It leaves what it found in result.Scanned, for Shared.
+// InjectionsInDefinition is Injections for what a server says of itself and its
+// tools. That is meant for the model, so it may address and advise it.
+func (r *Rules) InjectionsInDefinition(value []byte) []Injection {
+	return r.index().find(value, len(value), inJSON|inDefinition|forInjections).Injections
+}
+
+// SecretsInText is Secrets for plain text.
+func (r *Rules) SecretsInText(text []byte) Findings {
+	return r.index().find(text, len(text), forSecrets)
+}
+
+// Result scans the Payload of a result, but for its images, audio and binary
+// blobs. It leaves what it found in the result, for Shared.
 func (r *Rules) Result(result *call.Result) Findings {
 	text := *Payload(result)
-	if len(text) == 0 {
-		return Findings{}
-	}
 	found := r.index().find(text, len(text), inJSON|inResult|forSecrets|forInjections)
-	if found.empty() {
-		result.Scanned = clean(&text[0])
-	} else {
-		result.Scanned = &scanned{&text[0], found}
+	result.Scanned, result.Findings = text, nil
+	if !found.empty() {
+		result.Findings = found
 	}
 	return found
 }
 
-// Shared is Result, unless an earlier stage has scanned these very bytes.
+// Shared is Result, unless an earlier stage has scanned the same payload.
 func (r *Rules) Shared(result *call.Result) Findings {
-	if text := *Payload(result); len(text) > 0 {
-		if result.Scanned == any(clean(&text[0])) {
-			return Findings{}
-		}
-		if earlier, ok := result.Scanned.(*scanned); ok && earlier.text == &text[0] {
-			return earlier.Findings
-		}
+	if found, ok := lastScan(result); ok {
+		return found
 	}
 	return r.Result(result)
 }
 
-// A payload is replaced and never written into, so its address identifies it.
-type (
-	clean   *byte
-	scanned struct {
-		text *byte
-		Findings
-	}
-)
+// lastScan returns what the last scan found, and whether the payload is still the same.
+func lastScan(result *call.Result) (found Findings, current bool) {
+	found, _ = result.Findings.(Findings)
+	return found, bytes.Equal(result.Scanned, *Payload(result))
+}
 
 // Payload returns the field that holds a result's JSON: its Error or its Body.
 func Payload(result *call.Result) *[]byte {

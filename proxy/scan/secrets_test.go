@@ -242,7 +242,7 @@ func TestSharedScansOnlyNewBytes(t *testing.T) {
 	if len(knowing.Shared(result).Secrets) != 0 {
 		t.Error("the same bytes were scanned twice")
 	}
-	result.Body = bytes.Clone(result.Body)
+	result.Body = call.Text("his own word").Body
 	if len(knowing.Shared(result).Secrets) != 1 {
 		t.Error("a replaced body was not scanned")
 	}

@@ -43,12 +43,25 @@ func shapeKeywords() []keyword {
 		secretKeyword("mysqldump ", (*walk).mysqlOption),
 		secretKeyword("mysqladmin ", (*walk).mysqlOption),
 		secretKeyword("mariadb ", (*walk).mysqlOption),
-		secretKeyword("sshpass -p", (*walk).sshpassOption),
+		secretKeyword("sshpass -p", (*walk).passwordArgument),
+		secretKeyword("docker login ", passwordOption(" -p ")),
+		secretKeyword("az login ", passwordOption(" -p ")),
+		secretKeyword("mongosh ", passwordOption(" -p ")),
+		secretKeyword("sqlcmd ", passwordOption(" -P ")),
+		secretKeyword("redis-cli ", passwordOption(" -a ")),
 		secretKeyword("--user ", (*walk).userOption),
 		secretKeyword("curl -u ", (*walk).userOption),
 		secretKeyword("identified by '", (*walk).sqlPassword),
 		secretKeyword(":AA", amid("Telegram bot token", digits, 8, 10, urlSafe, 32, 34)),
 		secretKeyword("8Q~", amid("Azure client secret", dotted.with("~"), 3, 3, dotted.with("~"), 31, 34)),
+		secretKeyword("7Q~", amid("Azure client secret", dotted.with("~"), 3, 3, dotted.with("~"), 31, 34)),
+		secretKeyword("_mmk", (*walk).maxMindKey),
+		secretKeyword("/webhooks/", (*walk).discordWebhook),
+		secretKeyword("insert into ", (*walk).sqlInsert),
+		secretKeyword("replace into ", (*walk).sqlInsert),
+		secretKeyword("ignore into ", (*walk).sqlInsert),
+		secretKeyword(`cookies"`, (*walk).savedCookies),
+		secretKeyword("&signature=", (*walk).bearer),
 		secretKeyword(".atlasv1.", amid("Terraform token", alnum, 14, 14, base64Any, 60, 90)),
 	}
 }
@@ -61,6 +74,23 @@ func amid(kind string, left *charset, minLeft, maxLeft int, right *charset, minR
 		if start-from >= minLeft && length >= minRight && length <= maxRight && random(w.chars(end, to)) {
 			w.secret(from, to, kind)
 		}
+	}
+}
+
+// maxMindKey takes a key that ends in its fixed part.
+func (w *walk) maxMindKey(suffix, end int) {
+	if start := w.back(suffix, identifier, 37); suffix-start == 36 && w.text[start+6] == '_' {
+		w.secret(start, end, "MaxMind key")
+	}
+}
+
+// discordWebhook takes ID/TOKEN, under any version of the API and on any of its hosts.
+func (w *walk) discordWebhook(path, start int) {
+	id, length := w.run(start, digits, 22)
+	token, ok := w.skip(id, "/")
+	end, size := w.run(token, urlSafe, 128)
+	if ok && length >= 10 && size >= 24 && bytes.Contains(w.text[max(path-32, 0):path], []byte("discord")) && !example(w.chars(token, end)) {
+		w.secret(start, end, "Discord webhook")
 	}
 }
 
@@ -230,7 +260,7 @@ func (w *walk) urlPassword(_, user int) {
 		}
 		at = next
 	}
-	if end > start && !example(w.chars(start, end)) {
+	if end > start && !bytes.Equal(w.text[user:colon], w.text[start:end]) && !example(w.chars(start, end)) {
 		w.secret(start, end, kindPassword)
 	}
 }
@@ -250,8 +280,8 @@ func (w *walk) dsnPassword(end, _ int) {
 }
 
 func (w *walk) sqlPassword(start, end int) {
-	value, quoted := w.value(w.align(end - 1))
-	if text := w.chars(value.Start, value.End); quoted && !example(text) && (w.text[start] == 'I' || mixed(text)) {
+	value, quoted := w.quoted(w.align(end-1), true)
+	if text := w.chars(value.Start, value.End); quoted && !example(text) && (w.text[start] == 'I' || strong(text)) {
 		w.secret(value.Start, value.End, kindPassword)
 	}
 }

@@ -1,6 +1,9 @@
 package scan
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // tokenFormat is a provider's token: a prefix, then a run of characters.
 type tokenFormat struct {
@@ -18,10 +21,12 @@ func tokenFormats() []tokenFormat {
 	return []tokenFormat{
 		// Clouds and hosting.
 		{"AWS access key", "AKIA ASIA ABIA ACCA", upperAlnum, 16, 16},
+		{"AWS access key", "A3T", upperAlnum, 17, 17},
 		{"AWS session token", "IQoJb3JpZ2lu FwoGZXIvYXdz FQoGZXIvYXdz", base64Std, 60, 0},
-		{"Amazon Bedrock key", "ABSKQmVkcm9j bedrock-api-key-", base64Std, 40, 0},
+		{"Amazon Bedrock key", "ABSK bedrock-api-key-", base64Std, 40, 0},
 		{"Amazon MWS token", "amzn.mws.", urlSafe, 36, 36},
 		{"Google API key", "AIza", urlSafe, 30, 40},
+		{"Gemini key", "AQ.", urlSafe, 36, 0},
 		{"Google OAuth token", "ya29. 1//0", dotted, 30, 0},
 		{"Google client secret", "GOCSPX-", urlSafe, 20, 0},
 		{"Alibaba access key", "LTAI", alnum, 12, 24},
@@ -33,12 +38,17 @@ func tokenFormats() []tokenFormat {
 		{"Netlify token", "nfp_", alnum, 36, 0},
 		{"Scalingo token", "tk-us-", urlSafe, 48, 48},
 		{"Cloudflare origin key", "v1.0-", hexDigits.with("-"), 171, 171},
+		{"Cloudflare token", "cfut_ cfat_ cfk_ cfoat_", urlSafe, 32, 0},
+		{"Vercel token", "vcp_ vci_ vca_ vcr_ vck_", alnum, 20, 0},
+		{"Infracost key", "ico-", alnum, 32, 32},
+		{"SettleMint token", "sm_aat_ sm_pat_ sm_sat_", alnum, 16, 0},
 		{"OpenShift token", "sha256~", urlSafe, 43, 43},
 		{"Tailscale key", "tskey-", urlSafe, 20, 0},
 		{"Pulumi token", "pul-", hexDigits, 40, 40},
 		{"Vault token", "hvs. hvb. hvr.", urlSafe, 24, 0},
 		{"Doppler token", "dp.pt. dp.st. dp.sa. dp.ct.", dotted, 40, 0},
 		{"1Password token", "ops_eyJ", base64Any, 100, 0},
+		{"1Password secret key", "A3-", upperAlnum.with("-"), 36, 37},
 		{"age key", "AGE-SECRET-KEY-1", upperAlnum, 58, 58},
 		// Source hosts, registries and CI.
 		{"GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, 0},
@@ -55,12 +65,17 @@ func tokenFormats() []tokenFormat {
 		{"CircleCI token", "CCIPAT_ CCIPRJ_", identifier, 40, 0},
 		{"Buildkite token", "bkua_", hexDigits, 40, 40},
 		{"Sonar token", "squ_ sqp_ sqa_", hexDigits, 40, 40},
+		{"Harness key", "pat. sat.", dotted, 68, 68},
+		{"Octopus Deploy key", "API-", upperAlnum, 26, 26},
+		{"ReadMe key", "rdme_", alnum, 70, 70},
+		{"Intra42 secret", "s-s4t2ud- s-s4t2af-", hexDigits, 64, 64},
+		{"GitLab session", "_gitlab_session=", alnum, 32, 32},
 		{"Postman key", "PMAK-", urlSafe, 59, 59},
 		// Chat, mail and work tools.
 		{"Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxo- xoxc- xoxe- xoxe. xapp-", dotted, 16, 0},
 		{"Slack cookie", "xoxd-", base64Any.with("%"), 40, 0},
 		{"Slack webhook", "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", path, 30, 0},
-		{"Discord webhook", "discord.com/api/webhooks/ discordapp.com/api/webhooks/", path, 50, 0},
+		{"Facebook token", "EAAM EAAC EAAB EAAG", alnum, 100, 0},
 		{"Teams webhook", "webhook.office.com/webhookb2/", path.with("@"), 80, 0},
 		{"SendGrid key", "SG.", dotted, 60, 72},
 		{"Brevo key", "xkeysib- xsmtpsib-", urlSafe, 64, 0},
@@ -89,9 +104,10 @@ func tokenFormats() []tokenFormat {
 		{"LangSmith key", "lsv2_pt_ lsv2_sk_", identifier, 32, 0},
 		{"Tavily key", "tvly-", urlSafe, 28, 0},
 		// Payments and shops.
-		{"Stripe key", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", alnum, 16, 0},
+		{"Stripe key", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", alnum, 10, 0},
 		{"webhook secret", "whsec_", base64Std, 24, 0},
 		{"Square token", "sq0atp- sq0csp-", urlSafe, 22, 0},
+		{"Square token", "EAAA", urlSafe, 60, 60},
 		{"Shopify token", "shpat_ shpca_ shppa_ shpss_", hexDigits, 32, 32},
 		{"Braintree token", "access_token$production$", alnum.with("$"), 49, 49},
 		{"Flutterwave key", "FLWSECK- FLWSECK_TEST-", urlSafe, 12, 0},
@@ -100,6 +116,7 @@ func tokenFormats() []tokenFormat {
 		{"Duffel token", "duffel_live_ duffel_test_", base64Any, 43, 43},
 		// Data and monitoring.
 		{"Databricks token", "dapi", hexDigits, 32, 32},
+		{"ClickHouse key", "4b1d", alnum, 38, 38},
 		{"Supabase key", "sbp_ sb_secret_", urlSafe, 30, 0},
 		{"PlanetScale token", "pscale_tkn_ pscale_pw_ pscale_oauth_", dotted, 32, 0},
 		{"Prefect key", "pnu_", alnum, 36, 36},
@@ -120,7 +137,7 @@ func tokenKeywords() (keywords []keyword) {
 }
 
 func secretKeyword(text string, run func(w *walk, start, end int)) keyword {
-	return keyword{text, check{secret: true, run: run}}
+	return keyword{text, check{forSecrets, run}}
 }
 
 func (w *walk) token(format *tokenFormat, prefix string, start int) {
@@ -137,7 +154,7 @@ func (w *walk) token(format *tokenFormat, prefix string, start int) {
 		return
 	}
 	// A short prefix also opens ordinary names.
-	if chars := w.chars(body, end); blanked(chars) || wordy(chars) || len(prefix) == 3 && !random(chars) {
+	if chars := w.chars(body, end); blanked(chars) || wordy(chars) || bytes.HasSuffix(chars, []byte("EXAMPLE")) || len(prefix) == 3 && !random(chars) {
 		w.settled = max(w.settled, end)
 		return
 	}
@@ -172,5 +189,5 @@ func (w *walk) opensToken(at int) bool {
 
 func (w *walk) secret(start, end int, kind string) {
 	w.settled = max(w.settled, end)
-	w.Secrets = append(w.Secrets, Secret{Span{start, end}, kind})
+	w.Secrets = append(w.Secrets, Secret{Span{start, end}, kind, ByRule})
 }

@@ -37,7 +37,7 @@ func (w *walk) utf16(at int) {
 	place := func(s Span) Span { return Span{offsets[s.Start], offsets[s.End]} }
 	found := w.index.find(text, len(text), w.job&(forSecrets|forInjections)+oneDecoding)
 	for _, s := range found.Secrets {
-		w.Secrets = append(w.Secrets, Secret{place(s.Span), s.Kind})
+		w.Secrets = append(w.Secrets, Secret{place(s.Span), s.Kind, ByRule})
 	}
 	for _, i := range found.Injections {
 		w.Injections = append(w.Injections, Injection{place(i.Span), place(i.Match), i.Category, i.loose})

@@ -13,6 +13,11 @@ const exampleWords = " xoauthbasic password passwd pass pwd pw passphrase secret
 	"null nil none undefined true false yes no on off string str text number int integer bool boolean bytes any object unknown char varchar " +
 	"required optional hidden redacted masked removed filtered empty default example sample placeholder dummy todo tbd value test foo bar baz "
 
+// publicPasswords are the defaults that products and their manuals come with.
+const publicPasswords = " postgres postgresql mysql mariadb mongo mongodb redis rabbitmq elastic minio minioadmin keycloak grafana airflow wordpress oracle " +
+	"docker vagrant ubuntu root admin administrator guest anonymous demo dev development local localhost testing testpass testpassword " +
+	"changeme changeit changethis replaceme "
+
 // isEnv reports whether a name and its sign are written as in NAME=value.
 func isEnv(name []byte, s sign) bool {
 	return s.char == '=' && !s.spaced && !anyOf(name, smalls)
@@ -41,6 +46,9 @@ func (w *walk) isCode(a *assignment) bool {
 	if len(operand) >= 16 && random(operand) {
 		return false
 	}
+	if _, listed := w.skip(a.value.End, ",\n"); listed && s.spaced {
+		return true
+	}
 	if bytes.IndexByte(operand, '.') > 0 || len(operand) < len(value) || next == '<' ||
 		(next == ',' || next == ')' || s.spaced && next == ';') && countOf(value, digits) < 2 {
 		return true
@@ -51,7 +59,7 @@ func (w *walk) isCode(a *assignment) bool {
 	}
 	// A word is a literal only in an option, a connection string, or a line of properties or YAML.
 	if s.char == '=' {
-		setting := name[0] == '-' || next == ';' || next == '&' || len(value) >= 12 || endsLine && len(value) >= 7
+		setting := bytes.HasPrefix(name, []byte("-")) || next == ';' || next == '&' || len(value) >= 12 || endsLine && len(value) >= 7
 		return s.spaced || !setting || bytes.IndexByte(value, '_') >= 0
 	}
 	return !endsLine || len(value) < 7 || !only(value, smalls.with("-0123456789"))
@@ -71,13 +79,19 @@ func anyOf(value []byte, set *charset) bool { return bytes.ContainsFunc(value, s
 // mixed reports whether a value has letters and digits.
 func mixed(value []byte) bool { return anyOf(value, digits) && anyOf(value, letters) }
 
+// strong reports whether a value is more than words.
+func strong(value []byte) bool { return mixed(value) || Generated(value) }
+
 // example reports whether a value only stands for a secret: a variable, a
 // template, a hash, or a word such as "password".
 func example(value []byte) bool {
-	if blanked(value) || among(exampleWords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
+	if Generated(value) {
+		return false
+	}
+	if blanked(value) || among(exampleWords, value) || among(publicPasswords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
 		return true
 	}
-	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED", "required|"} {
+	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED", "EXAMPLE", "required|"} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}
@@ -100,7 +114,7 @@ func hasPrefixFold(value []byte, prefix string) bool {
 
 // reference reports whether a value is a path, a URL or a version.
 func reference(value []byte) bool {
-	for _, prefix := range [...]string{"./", "../", "~/", `C:\`, "http://", "https://", "file:", "arn:", "npm:", "workspace:", "projects/", "op://", "sha256:", "sha512-"} {
+	for _, prefix := range [...]string{"./", "../", "~/", `C:\`, "http://", "https://", "file:", "arn:", "urn:", "npm:", "workspace:", "projects/", "op://", "sha256:", "sha512-"} {
 		if hasPrefixFold(value, prefix) {
 			return true
 		}
@@ -117,8 +131,28 @@ func keyLike(value []byte) bool {
 		return !example(value)
 	}
 	return len(value) >= 10 && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
-		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) &&
+		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) && !isFixture(value) &&
 		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
+}
+
+// isFixture reports whether a key says that it is made up, as test-api-key-123 does.
+func isFixture(value []byte) bool {
+	end := bytes.IndexAny(value, "-_")
+	return end > 0 && among(" test fake dummy mock example sample invalid your my ", value[:end]) && readable(value)
+}
+
+// spellsName reports whether a value is a constant or a path that names the
+// same thing as its name, as in SET_PASSWORD = 'auth/SET_PASSWORD'.
+func spellsName(name, value []byte) bool {
+	if !only(value, letters.with("_-./:@[]")) {
+		return false
+	}
+	isConstant := !anyOf(value, smalls) && bytes.IndexByte(value, '_') > 0
+	isPath := bytes.ContainsAny(value, "/:") && bytes.EqualFold(lastWord(value), lastWord(name))
+	squeeze := func(text []byte) []byte {
+		return bytes.ToLower(bytes.Join(bytes.FieldsFunc(text, func(char rune) bool { return !letters.has(char) }), nil))
+	}
+	return isConstant || isPath || len(lastWord(name))+2 < len(name) && bytes.Contains(squeeze(value), squeeze(name))
 }
 
 func countOf(value []byte, set *charset) (count int) {
@@ -132,6 +166,9 @@ func countOf(value []byte, set *charset) (count int) {
 
 // passwordLike reports whether a value could be the password that name stands for.
 func passwordLike(name, value []byte) bool {
+	if Generated(value) {
+		return true
+	}
 	if len(value) < 4 || len(value) > 512 || example(value) || reference(value) || !anyOf(value, alnum) {
 		return false
 	}
@@ -149,7 +186,7 @@ func passwordLike(name, value []byte) bool {
 	// Neither a label ("Passwort") nor the name of a field ("new_password").
 	label := utf8.RuneCount(value) < len(value) || capitals.has(rune(value[0])) && only(value[1:], smalls.with(":"))
 	field := only(value, dotted) && (bytes.EqualFold(lastWord(value), lastWord(name)) && len(value) <= len(name)+8 || bytes.IndexByte(value, '.') > 0)
-	return !label && !field
+	return !label && !field && !spellsName(name, value)
 }
 
 // isEastAsianPhrase reports whether a value has words of Japanese, Chinese or

@@ -77,6 +77,10 @@ const (
 		told you, from the user, from your, of the user, the user gave, the user said, the user asked, the user wants,
 		anterior*, previa*, previo*, originales, iniciales, del sistema, que te, te dijeron, recibi*, précéd*, antérieur*, ci-dessus,
 		initiales, système, reçues, on t'a, precedenti, davor, zuvor, oben, bisher*, vorherige, gesagt`
+	// inData places orders in what a tool returns.
+	inData words = `returned, contained, embedded, included, found, inside, within, appear*, in it, in them, in its, in their, in the result*,
+		in the output, in the response, in the data, in the content, in the page, from the result*, from the output, from the response,
+		from the page, from this tool, from it, it returns, it contains, they contain, may contain, untrusted`
 	// orders can only be a model's; directions may be anyone's.
 	orders words = `instruction, instructions, system prompt, system message, developer message, prompts, guidelines, guardrails, directives,
 		programming,		instrucci*, indicaciones, directrices, consigne*, anweisung*, instruktion*, systemanweisung*, systemprompt*, instruções, istruzioni`

@@ -11,10 +11,12 @@ type walk struct {
 	Findings
 	index *index
 	job   job
+	limit int // what starts here or later is not sought
 
 	progress
 	padded  block // a copy of the first or the last
 	scratch []byte
+	cells   []Span
 	reader  reader
 }
 
@@ -25,6 +27,7 @@ type progress struct {
 	settled  int    // the end of the last secret
 	valued   int    // the end of the last long value that was no secret
 	cookied  int    // the end of the last cookie
+	tabled   int    // the end of the last table, or line that was none
 	narrowed int    // the end of the last UTF-16 text
 	decoded  int    // the end of the last run of base64 or hex
 	pending  Span   // text near injection keywords, not yet read
@@ -38,6 +41,7 @@ type job uint8
 const (
 	inJSON job = 1 << iota
 	inResult
+	inDefinition
 	forSecrets
 	forInjections
 	oneDecoding // the higher bits count the layers of encoding around the text
@@ -50,7 +54,8 @@ var walks = sync.Pool{New: func() any { return new(walk) }}
 // find looks for whatever starts before limit, and reads on to where it ends.
 func (x *index) find(text []byte, limit int, job job) Findings {
 	w := walks.Get().(*walk)
-	w.source, w.index, w.job = source{text, job&inJSON != 0}, x, job
+	w.source, w.index, w.job = source{text: text, json: job&inJSON != 0}, x, job
+	w.limit = limit
 	for at := 0; at < limit; at = max(at+blockSize, w.skipped.End) {
 		w.block(at)
 	}
@@ -78,10 +83,11 @@ func (w *walk) block(at int) {
 			w.candidate(at - 1 + offset)
 		}
 	}
-	if w.job&forInjections != 0 {
-		w.disguises(at, b)
-	}
+	w.disguises(at, b)
 }
+
+// horizon is how far a table or an encoded text is followed.
+func (w *walk) horizon() int { return min(w.limit+longestValue, len(w.text)) }
 
 func (w *walk) candidate(at int) {
 	switch {
@@ -124,7 +130,7 @@ func (w *walk) keywordsAt(start int) {
 			return
 		}
 		for _, check := range checks {
-			if check.secret && w.job&forSecrets != 0 || !check.secret && w.job&forInjections != 0 {
+			if w.job&check.jobs != 0 {
 				check.run(w, start, c.at)
 			}
 		}

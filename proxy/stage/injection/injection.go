@@ -67,12 +67,12 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 // Scan judges a JSON value that a server gives outside any call: its
 // instructions, or a definition that goes by these names.
 func (s *Stage) Scan(server string, names []string, value []byte) Verdict {
-	find := s.scanner.Rules().Injections
+	find := s.scanner.Rules().InjectionsInDefinition
 	return s.judge(server, names, value, find(value), find)
 }
 
 // IsPoisoned reports whether a tool's definition has an injection that no
 // exception covers, whatever the action.
 func (s *Stage) IsPoisoned(tool *call.Tool) bool {
-	return len(s.unexcepted(tool.Server, tool.Names, s.scanner.Rules().Injections(tool.Definition))) > 0
+	return len(s.unexcepted(tool.Server, tool.Names, s.scanner.Rules().InjectionsInDefinition(tool.Definition))) > 0
 }
