@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"spine/configs"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/store"
 	"spine/views"
@@ -18,9 +19,11 @@ import (
 type Options struct {
 	Config      *configs.Config // the defaults, with Path set, if the file is invalid; Path is empty if there is none
 	ConfigError error
-	Client      *ipc.Client
-	Pause       Pauser
-	Store       func() (*store.Store, error) // called off the loop, so that opening delays no frame
+	// Untrusted, if set, says why this folder's own spine.toml does not run, or nothing.
+	Untrusted func() string
+	Client    *ipc.Client
+	Pause     Pauser
+	Store     func() (*store.Store, error) // called off the loop, so that opening delays no frame
 
 	// StartProxy starts a proxy that runs until the cockpit ends, unless it runs already.
 	StartProxy func(context.Context, *configs.Config) (views.Endpoint, error)
@@ -40,6 +43,14 @@ func Run(ctx context.Context, options Options, terminal ...tea.ProgramOption) (N
 	program := tea.NewProgram(m, append(terminal, tea.WithContext(ctx))...)
 	if path := options.Config.Path; path != "" {
 		go configs.Watch(ctx, path, func(cfg *configs.Config, err error) { program.Send(func() { m.configure(cfg, err) }) })
+	}
+	if options.Untrusted != nil {
+		m.untrusted = options.Untrusted()
+		path := options.Config.ProjectFilePath(project.Current())
+		go configs.WatchProjectFile(ctx, func() string { return path }, func() {
+			problem := options.Untrusted()
+			program.Send(func() { m.untrusted = problem })
+		})
 	}
 	_, err := program.Run()
 	if errors.Is(err, tea.ErrInterrupted) || ctx.Err() != nil {

@@ -115,6 +115,9 @@ func (m *model) banners() (lines widget.Block) {
 	if i := slices.IndexFunc(m.env.Proxies, func(p ipc.State) bool { return p.Problem != "" }); i >= 0 {
 		add(themes.Bad, "✗ A proxy cannot be watched: "+m.env.Proxies[i].Problem)
 	}
+	if advice := views.TrustAdvice(m.untrusted, m.env.Proxies...); advice != "" {
+		add(themes.Warn, "! "+advice)
+	}
 	if advice := views.RestartAdvice(m.env.Proxies...); advice != "" {
 		add(themes.Warn, "! "+advice)
 	}

@@ -25,6 +25,7 @@ type model struct {
 	options    Options
 	env        *views.Env
 	nextAction NextAction
+	untrusted  string // why this folder's own spine.toml does not run
 
 	tabs      []tab
 	current   int

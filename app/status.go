@@ -16,6 +16,7 @@ import (
 type Status struct {
 	Config      string // empty if there is none
 	ConfigError error
+	Untrusted   string
 	Paused      bool
 	Proxies     []ipc.State
 	Today       store.Summary
@@ -30,6 +31,9 @@ func (s Status) Print(out io.Writer) {
 		for problem := range strings.SplitSeq(s.ConfigError.Error(), "\n") {
 			line("Error", problem)
 		}
+	}
+	if s.Untrusted != "" {
+		line("Project", s.Untrusted)
 	}
 	if len(s.Proxies) == 0 {
 		line("Proxies", "none running")

@@ -16,8 +16,9 @@ import (
 // decoder lays a parsed document over a Config. Decoding straight into the
 // struct would fold the case of keys, and stop at the first mistake.
 type decoder struct {
-	dir      string // of the config
-	problems []problem
+	dir          string // of the config
+	problems     []problem
+	projectPaths bool
 }
 
 type problem struct{ key, message string }
@@ -191,7 +192,12 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 		}
 		return word
 	}
+	if strings.HasPrefix(tag.Get("is"), "path") && d.defersProject(key, text) {
+		return text
+	}
 	switch tag.Get("is") {
+	case "project":
+		return d.project(key, text)
 	case "glob":
 		if !validGlob(text) || text != strings.TrimSpace(text) {
 			d.fail(key, "has the bad pattern %q: a [ needs its ], a range runs from low to high, and no space begins or ends it", text)
@@ -219,6 +225,10 @@ func (d *decoder) path(key, text string) string {
 
 // expand is for what all of spine depends on, where an unset variable is an error.
 func (d *decoder) expand(key, text string) string {
+	if mentionsProject(text) {
+		d.fail(key, "cannot hold ${PROJECT}, which is for servers and lists of paths")
+		return text
+	}
 	expanded, err := Expand(text)
 	if err != nil {
 		d.fail(key, "cannot be expanded: %v", err)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"spine/configs/internal/disk"
+	"spine/configs/project"
 )
 
 // FileName is the config's name, in the user's folder and in the working one.
@@ -26,14 +27,43 @@ func UserDirs() Dirs { return disk.UserDirs() }
 // UserFile is where the user's config belongs.
 func UserFile() string { return filepath.Join(UserDirs().Config, FileName) }
 
+// Open loads the config to use. One that it finds in the working folder or its
+// project must be trusted, or the error is ErrUntrusted.
+func Open(flag string) (*Config, error) {
+	path, err := Locate(flag)
+	if err != nil {
+		return nil, err
+	}
+	if IsNamed(flag) || path == UserFile() {
+		return Load(path)
+	}
+	return LoadFound(path)
+}
+
+// LoadFound is Load for a file that nobody named.
+func LoadFound(path string) (*Config, error) {
+	f := ReadProjectFile(path, true)
+	if f == nil {
+		return Load(path) // for its error
+	}
+	if err := f.Problem(); err != nil {
+		return nil, err
+	}
+	f.Config.Found = true
+	return f.Config, nil
+}
+
+// IsNamed reports whether flag or $SPINE_CONFIG names the config.
+func IsNamed(flag string) bool { return cmp.Or(flag, os.Getenv("SPINE_CONFIG")) != "" }
+
 // Locate returns the absolute path of the config to use: the first of flag,
-// $SPINE_CONFIG, the user's file and ./spine.toml. A file that is named is
-// returned whether or not it exists, so that no other stands in for it.
+// $SPINE_CONFIG, the user's file, ./spine.toml and the project's. A file that is
+// named is returned whether or not it exists, so that no other stands in for it.
 func Locate(flag string) (string, error) {
 	if named := cmp.Or(flag, os.Getenv("SPINE_CONFIG")); named != "" {
 		return filepath.Abs(expandHome(named))
 	}
-	for _, path := range []string{UserFile(), FileName} {
+	for _, path := range []string{UserFile(), FileName, filepath.Join(project.Current().Checkout, FileName)} {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 			return filepath.Abs(path)
 		}

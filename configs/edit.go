@@ -34,10 +34,29 @@ func SetRule(data []byte, rule Rule) ([]byte, error) {
 		rule.Server = Literal(rule.Server)
 	}
 	if old.Pattern != rule.Pattern || old.Server != rule.Server {
-		return insert(data, "security.tools", 0, rule)
+		return insert(data, "security.tools", c.placeFor(rule, old), rule)
 	}
-	at := slices.IndexFunc(c.Security.Tools, func(r Rule) bool { return r == *old })
+	at := slices.IndexFunc(c.Security.Tools, func(r Rule) bool { return reflect.DeepEqual(r, *old) })
 	return setEntry(data, index("security.tools", at), *old, rule)
+}
+
+// placeFor returns where a new rule goes that takes over from old. Only a denial
+// overtakes the rules for certain clients or projects.
+func (c *Config) placeFor(rule Rule, old *Rule) (place int) {
+	for i := range c.Security.Tools {
+		if rule.Action == "deny" || &c.Security.Tools[i] == old {
+			break
+		}
+		if c.Security.Tools[i].scoped() {
+			place = i + 1
+		}
+	}
+	return place
+}
+
+// PrependRule returns data with rule as its first.
+func PrependRule(data []byte, rule Rule) ([]byte, error) {
+	return insert(data, "security.tools", 0, rule)
 }
 
 // SetServer returns data with the keys in which now differs from was set in the

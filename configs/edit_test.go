@@ -29,7 +29,7 @@ func TestSetRuleTakesEffectAndKeepsWhatItShadows(t *testing.T) {
 					t.Fatal(err)
 				}
 				c := parse(t, string(data))
-				want := Rule{"write_file", "fs", "audit", 3, &confirm, "write"}
+				want := Rule{Pattern: "write_file", Server: "fs", Action: "audit", RateLimit: 3, RequireConfirmation: &confirm, Effect: "write"}
 				if got := c.RuleFor("fs", "write_file", "fs__write_file", "save"); !reflect.DeepEqual(*got, want) {
 					t.Errorf("rule in force is %+v in:\n%s", got, data)
 				}

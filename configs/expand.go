@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"spine/configs/project"
 	"spine/configs/vault"
 )
 
@@ -77,7 +78,14 @@ func lookup(reference string) (string, error) {
 	if name == "PWD" { // only shells keep the variable true
 		return os.Getwd()
 	}
-	value, set := os.LookupEnv(name)
+	value, set := os.LookupEnv(strings.TrimPrefix(name, "env:"))
+	if name == projectVariable { // where In has not been applied
+		value = project.Current().Checkout
+		if value == "" && !hasFallback {
+			return "", errors.New("${PROJECT} has no value outside a project")
+		}
+		set = true
+	}
 	switch {
 	case value == "" && hasFallback:
 		return Expand(fallback)
@@ -102,7 +110,7 @@ func (s Server) Expanded() (Server, error) {
 func (s Server) Variables() (names []string) {
 	s.Map(func(_, text string) string {
 		text, _ = substitute(text, func(reference string) (string, error) {
-			if !strings.Contains(reference, ":") && reference != "PWD" && !slices.Contains(names, reference) {
+			if !strings.Contains(reference, ":") && reference != "PWD" && reference != projectVariable && !slices.Contains(names, reference) {
 				names = append(names, reference)
 			}
 			return "", nil

@@ -72,6 +72,7 @@ func Parse(path string, data []byte) (*Config, error) {
 	if len(d.problems) > 0 {
 		return nil, d.errors(path, data)
 	}
+	c.scoped, c.projectPaths = c.hasScopes(), d.projectPaths
 	return c, nil
 }
 

@@ -1,13 +1,24 @@
 package configs
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // RuleFor returns the first rule that matches any of a tool's names on this
-// server, or nil.
+// server, or nil. The first of a project's own can only tighten the user's.
 func (c *Config) RuleFor(server string, names ...string) *Rule {
+	own, added := c.firstRule(false, server, names), c.firstRule(true, server, names)
+	if own == nil || added == nil {
+		return cmp.Or(own, added)
+	}
+	return own.tightened(added)
+}
+
+func (c *Config) firstRule(fromProject bool, server string, names []string) *Rule {
 	for i := range c.Security.Tools {
 		rule := &c.Security.Tools[i]
-		if (rule.Server == "" || Match(rule.Server, server)) && Match(rule.Pattern, names...) {
+		if rule.FromProject == fromProject && !rule.scoped() && (rule.Server == "" || Match(rule.Server, server)) && Match(rule.Pattern, names...) {
 			return rule
 		}
 	}

@@ -13,12 +13,16 @@ import (
 // ErrChanged says that a file is no longer as its editor read it.
 var ErrChanged = errors.New("the file has changed on disk")
 
-// Save is Replace for a config. It refuses one that is not valid.
+// Save is Replace for a config. It refuses one that is not valid, and a file
+// that was trusted stays so.
 func Save(path string, data, previous []byte) error {
 	if _, err := Parse(path, data); err != nil {
 		return err
 	}
-	return Replace(path, data, previous)
+	if err := Replace(path, data, previous); err != nil {
+		return err
+	}
+	return keepTrust(path, data, previous)
 }
 
 // Replace gives a file new content in one step, if it still holds previous, and

@@ -5,10 +5,11 @@ package configs
 // Config is spine.toml with defaults filled in and paths made absolute.
 //
 // Tags state what a key accepts: "in" lists its words, "min" and "max" bound a
-// number (none is negative), and "is" marks a path, a glob or a path glob. A
-// pointer is nil while its key or table is absent.
+// number (none is negative), and "is" marks a path, a glob, a path glob or a
+// project. A pointer is nil while its key or table is absent.
 type Config struct {
-	Path string `toml:"-"` // of the file; empty for Default
+	Path  string `toml:"-"` // of the file; empty for Default
+	Found bool   `toml:"-"` // nobody named the file, so it runs only while it is trusted
 
 	Spine       Spine       `toml:"spine"`
 	Servers     []Server    `toml:"servers"`
@@ -29,6 +30,9 @@ type Config struct {
 	HTTP        HTTP        `toml:"http"`
 	Clients     []Client    `toml:"clients"`
 	Store       Store       `toml:"store"`
+
+	scoped       bool `toml:"-"` // some servers or rules await For
+	projectPaths bool `toml:"-"` // some paths await In
 }
 
 // Spine holds the settings of the process.
@@ -60,7 +64,10 @@ type Server struct {
 	TokenLimit       int64             `toml:"token_limit"`
 	Lazy             bool              `toml:"lazy"`
 	Idle             Seconds           `toml:"idle_seconds" min:"0.001"`
-	Jail             bool              `toml:"jail"` // false where paths are not local files
+	Jail             bool              `toml:"jail"`              // false where paths are not local files
+	Clients          []string          `toml:"clients" is:"glob"` // nil means all, as for projects
+	Projects         []string          `toml:"projects" is:"project"`
+	ExceptProjects   []string          `toml:"except_projects" is:"project"`
 }
 
 // The values of Server.Transport.
@@ -166,12 +173,15 @@ type Path struct {
 
 // Rule is one entry of [[security.tools]]. The first that matches a tool wins.
 type Rule struct {
-	Pattern             string `toml:"pattern" is:"glob"`
-	Server              string `toml:"server" is:"glob"`
-	Action              string `toml:"action" in:"allow deny audit"`
-	RateLimit           int    `toml:"rate_limit"`
-	RequireConfirmation *bool  `toml:"require_confirmation"` // nil leaves it to confirm_destructive
-	Effect              string `toml:"effect" in:"read write destructive"`
+	Pattern             string   `toml:"pattern" is:"glob"`
+	Server              string   `toml:"server" is:"glob"`
+	Action              string   `toml:"action" in:"allow deny audit"`
+	RateLimit           int      `toml:"rate_limit"`
+	RequireConfirmation *bool    `toml:"require_confirmation"` // nil leaves it to confirm_destructive
+	Effect              string   `toml:"effect" in:"read write destructive"`
+	Clients             []string `toml:"clients" is:"glob"` // nil means all, as for projects
+	Projects            []string `toml:"projects" is:"project"`
+	FromProject         bool     `toml:"-"` // it is in a project's own file
 }
 
 // Approvals decides which calls wait for a person, and for how long.

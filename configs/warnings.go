@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"spine/configs/project"
 )
 
 // Warnings lists what is valid in the config, and yet unlikely to do what its
@@ -23,7 +25,7 @@ func (c *Config) Warnings() (warnings []string) {
 	warn(len(c.Servers) == 0, "there are no [[servers]] yet")
 	for _, s := range c.Servers {
 		_, err := s.Expanded()
-		warn(s.Enabled && err != nil, "server %s will not start from here: %v", s.Name, err)
+		warn(s.Enabled && err != nil && s.In(project.Project{}).Enabled, "server %s will not start from here: %v", s.Name, err)
 		warn(s.Transport == TransportStdio && s.URL != "", "server %s has a command, so its url is not used; set transport to use it", s.Name)
 		warn(s.Transport != TransportStdio && s.Command != "", "server %s is reached by its url, so its command is not run", s.Name)
 	}
@@ -43,10 +45,10 @@ func (c *Config) Warnings() (warnings []string) {
 		warn(covered, "the rule for %q never applies: the first matching rule wins, and %q comes before it", rule.Pattern, wider.Pattern)
 	}
 	roots := c.Security.Path.AllowedRoots
-	warn(roots != nil && len(roots) == 0, "security.path.allowed_roots is empty, so no local path is allowed; remove it to set no limit")
+	warn(roots != nil && len(roots) == 0 && !c.projectPaths, "security.path.allowed_roots is empty, so no local path is allowed; remove it to set no limit")
 	for _, root := range roots {
 		_, err := os.Stat(root)
-		warn(err != nil, "the allowed root %s does not exist", root)
+		warn(err != nil && !mentionsProject(root), "the allowed root %s does not exist", root)
 	}
 	warn(!c.Minifier.PreserveRequired, "minifier.preserve_required is false, but required parameters are always kept")
 	warn(c.ToolCache.Enabled && len(c.ToolCache.CacheableTools) == 0, "tool_cache is enabled, but cacheable_tools names no tool")
@@ -76,5 +78,5 @@ func (r Rule) covers(later Rule) bool {
 	wider := func(pattern, other string) bool {
 		return pattern == other || !strings.ContainsAny(pattern, "?[") && !strings.Contains(other, "[") && Match(pattern, other)
 	}
-	return (r.Server == "" || wider(r.Server, later.Server)) && wider(r.Pattern, later.Pattern)
+	return !r.scoped() && r.FromProject == later.FromProject && (r.Server == "" || wider(r.Server, later.Server)) && wider(r.Pattern, later.Pattern)
 }

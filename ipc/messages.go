@@ -42,16 +42,17 @@ type Update struct {
 
 // Proxy describes one running spine serve.
 type Proxy struct {
-	ID       string    `json:"id"`
-	PID      int       `json:"pid"`
-	Host     string    `json:"host"`
-	Version  string    `json:"version"`
-	Config   string    `json:"config"`            // the path of its spine.toml
-	Address  string    `json:"address,omitempty"` // where it serves HTTP
-	Started  time.Time `json:"started"`
-	Paused   bool      `json:"paused"`
-	Sessions []Session `json:"sessions"`
-	Reload   Reload    `json:"reload"`
+	ID        string    `json:"id"`
+	PID       int       `json:"pid"`
+	Host      string    `json:"host"`
+	Version   string    `json:"version"`
+	Config    string    `json:"config"`            // the path of its spine.toml
+	Address   string    `json:"address,omitempty"` // where it serves HTTP
+	Started   time.Time `json:"started"`
+	Paused    bool      `json:"paused"`
+	Sessions  []Session `json:"sessions"`
+	Reload    Reload    `json:"reload"`
+	Untrusted string    `json:"untrusted,omitempty"` // why its project's own spine.toml does not run
 }
 
 // Session is one connected client.
@@ -60,6 +61,7 @@ type Session struct {
 	Client        string    `json:"client"`
 	ClientVersion string    `json:"client_version"`
 	User          string    `json:"user,omitempty"`
+	Project       string    `json:"project,omitempty"`
 	Started       time.Time `json:"started"`
 	NeedsRestart  bool      `json:"needs_restart"` // its tools changed, and this client ignores being told
 }
@@ -120,6 +122,7 @@ type Hold struct {
 	Session    string    `json:"session_id"`
 	Client     string    `json:"client"`
 	User       string    `json:"user,omitempty"`
+	Project    string    `json:"project,omitempty"`
 	Server     string    `json:"server"`
 	Tool       string    `json:"tool"`
 	Arguments  string    `json:"arguments"`       // whole, as JSON, with secrets masked

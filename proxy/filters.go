@@ -27,6 +27,9 @@ func toolsOf(entries []*catalog.Entry, keep func(*catalog.Entry) bool) []*call.T
 }
 
 func filterByPolicy(cfg *configs.Config, entries []*catalog.Entry) {
+	if cfg.Scoped() { // each session has its own rules
+		return
+	}
 	for _, e := range entries {
 		e.Hide(policy.Judge(cfg, e.Tool).Denied)
 	}

@@ -22,13 +22,13 @@ const (
 // section is one server's instructions, scanned and masked.
 type section struct{ server, heading, text string }
 
-// sections returns the instructions of the servers that a user may use, with
+// sections returns the instructions of the servers that a session may use, with
 // headings where there are several servers.
-func (p *Proxy) sections(user string) (sections []section) {
+func (p *Proxy) sections(as *call.Session) (sections []section) {
 	servers := p.pool.Servers()
 	for _, server := range servers {
 		listed := server.Catalog()
-		if listed == nil || listed.Instructions == "" || !catalog.Sees(p.Config(), user, server.Name) {
+		if listed == nil || listed.Instructions == "" || !catalog.Sees(p.Config(), as, server.Name) {
 			continue
 		}
 		s := section{server: server.Name, text: wire.Text(p.scrub(p.scanListed(server.Name, nil, wire.Quote(listed.Instructions))))}
@@ -50,14 +50,14 @@ func joinSections(sections []section) string {
 	return strings.Join(parts, separator)
 }
 
-// instructions returns what the model is told, in at most limit characters unless that is 0.
-func (p *Proxy) instructions(user string, limit int) string {
-	return fitSections(p.sections(user), limit)
+// instructions returns what the model is told, within what its client keeps.
+func (p *Proxy) instructions(s *call.Session) string {
+	return fitSections(p.sections(s), s.Program.Instructions)
 }
 
 // shortensInstructions reports whether a session's model needs spine_instructions.
 func (p *Proxy) shortensInstructions(s *call.Session) bool {
-	return s.Program.Instructions > 0 && !fits(p.sections(s.User), s.Program.Instructions)
+	return s.Program.Instructions > 0 && !fits(p.sections(s), s.Program.Instructions)
 }
 
 func fits(sections []section, limit int) bool {
@@ -104,7 +104,7 @@ func (p *Proxy) newInstructionsTool() *call.Tool {
 }
 
 func (p *Proxy) readInstructions(_ context.Context, c *call.Call) *call.Result {
-	sections, name := p.sections(c.Session.User), wire.Text(wire.Get(c.Args, "server"))
+	sections, name := p.sections(c.Session), wire.Text(wire.Get(c.Args, "server"))
 	if name == "" {
 		return call.Text(joinSections(sections))
 	}

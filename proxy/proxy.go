@@ -39,6 +39,9 @@ type Options struct {
 	Version string
 	// Client is what --client says, if anything.
 	Client string
+	// Scope is what is known of the client and the project before a session says
+	// more. With nil, the config is taken as it stands.
+	Scope *configs.Scope
 	// Address is the URL at which many clients share the servers. Without one
 	// there is a single client.
 	Address string
@@ -59,6 +62,7 @@ type Proxy struct {
 	ctx      context.Context
 	stop     context.CancelFunc
 	config   atomic.Pointer[configs.Config]
+	source   configSource
 	reload   atomic.Pointer[ipc.Reload]
 	calls    atomic.Int64
 	serving  bool
@@ -109,13 +113,15 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 		CatalogChanged: p.serverCatalogChanged, Changed: p.changed(ipc.TopicServers),
 	})
 	p.hub = &session.Hub{Deps: session.Deps{
-		Identity: identity, Client: options.Client, Registry: registry, Pool: p.pool, Config: p.Config, Catalog: p.catalog,
+		Identity: identity, Client: options.Client, Project: p.startProject(), Rescope: p.rescope,
+		Registry: registry, Pool: p.pool, Config: p.Config, Catalog: p.catalog,
 		Dispatch: p.dispatch, ListTools: p.listTools, Instructions: p.instructions, Scrub: p.scrub, Scan: p.scanListed,
 		Record: p.trail.Record, Changed: p.changed(ipc.TopicProxy),
 	}}
 	p.buildChain()
 	p.pins = pins.New(db, p.trail.Record, p.injection.IsPoisoned, p.Mask)
-	p.configure(cfg)
+	p.source.file, p.source.scope = cfg, options.Scope
+	p.configure(p.resolveConfig())
 	return p, nil
 }
 
@@ -138,6 +144,7 @@ func (p *Proxy) Serve() error {
 	p.hub.Begin()
 	if !p.options.OneShot {
 		go configs.Watch(p.ctx, p.Config().Path, p.reloaded)
+		go configs.WatchProjectFile(p.ctx, p.projectFilePath, func() { p.reloaded(nil, nil) })
 		go p.pins.Watch(p.ctx, func() { p.catalogChanged("", 0) })
 	}
 	return nil

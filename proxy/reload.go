@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"log/slog"
 	"slices"
 	"strings"
@@ -27,8 +28,23 @@ func (p *Proxy) configure(cfg *configs.Config) {
 	p.catalog.Invalidate()
 }
 
-// reloaded takes each state of the file. One that does not load changes nothing.
-func (p *Proxy) reloaded(cfg *configs.Config, err error) {
+// apply puts a changed config in force, and tells the clients.
+func (p *Proxy) apply(cfg *configs.Config) {
+	p.configure(cfg)
+	if p.options.Reloaded != nil {
+		p.options.Reloaded(cfg)
+	}
+	p.catalogChanged("", 0)
+}
+
+// reloaded takes each state of the file, or nil if only the project's has
+// changed. One that does not load changes nothing.
+func (p *Proxy) reloaded(file *configs.Config, err error) {
+	p.source.mu.Lock()
+	defer p.source.mu.Unlock()
+	if last := p.source.file; last.Found && err == nil {
+		file, err = configs.LoadFound(last.Path)
+	}
 	answer := ipc.Reload{Time: time.Now()}
 	defer func() {
 		p.reload.Store(&answer)
@@ -39,23 +55,21 @@ func (p *Proxy) reloaded(cfg *configs.Config, err error) {
 		p.trail.Record(event.Event{Type: event.ConfigError, Severity: event.SeverityMedium, Message: "the config in force stays, because " + answer.Error})
 		return
 	}
-	old := p.Config()
+	p.source.file = cmp.Or(file, p.source.file)
+	old, cfg := p.Config(), p.resolveConfig()
 	answer.Changes = configs.Changes(old, cfg)
 	if len(answer.Changes) == 0 {
 		return
 	}
 	if cfg.Spine.AuditDB != old.Spine.AuditDB || cfg.Store != old.Store {
 		answer.Changes = append(answer.Changes, "the store moves only when spine restarts")
-		kept := *cfg // so that the jail goes on guarding the store in use
+		kept := *p.source.file // so that the jail goes on guarding the store in use
 		kept.Spine.AuditDB, kept.Store = old.Spine.AuditDB, old.Store
-		cfg = &kept
+		p.source.file = &kept
+		cfg = p.resolveConfig()
 	}
-	p.configure(cfg)
-	if p.options.Reloaded != nil {
-		p.options.Reloaded(cfg)
-	}
+	p.apply(cfg)
 	message := strings.Join(answer.Changes, "; ")
 	slog.Info("config reloaded", "changes", message)
 	p.trail.Record(event.Event{Type: event.ConfigReload, Message: message})
-	p.catalogChanged("", 0)
 }

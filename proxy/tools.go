@@ -60,9 +60,9 @@ func (p *Proxy) resolve(s *call.Session, name string) *call.Tool {
 func (p *Proxy) usable(s *call.Session, tool *call.Tool) bool {
 	t := p.catalog.Table()
 	if entry := t.Entry(tool); entry != nil {
-		return entry.Hidden == "" && t.Sees(s, tool.Server)
+		return entry.Hidden == "" && t.Sees(s, tool.Server) && !t.Denies(s, tool)
 	}
-	return t.Reader(tool.Server, call.Kind(tool.Name)) != nil && t.Sees(s, tool.Server) && policy.Judge(t.Config, tool).Denied == ""
+	return t.Reader(tool.Server, call.Kind(tool.Name)) != nil && t.Sees(s, tool.Server) && policy.Judge(s.Config(t.Config), tool).Denied == ""
 }
 
 // listTools returns what a session is shown, and records what that saves.
@@ -96,7 +96,7 @@ func (p *Proxy) shownTools(s *call.Session, t *catalog.Table, visible []*call.To
 		if i := slices.IndexFunc(meta, func(tool *call.Tool) bool { return tool.Name == entry.Name }); i >= 0 {
 			definition = meta[i].Definition
 		}
-		if policy.Judge(t.Config, entry.Tool).Denied == "" {
+		if policy.Judge(s.Config(t.Config), entry.Tool).Denied == "" {
 			shown = append(shown, definition)
 		}
 	}

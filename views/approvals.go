@@ -69,5 +69,5 @@ func (a *Approvals) row(i int, table widget.Table) widget.Line {
 	} else if !h.WaitUntil.IsZero() && h.FormIn == "" {
 		left = widget.Text(themes.Warn, "◆ "+widget.Countdown(time.Until(h.WaitUntil)))
 	}
-	return table.Row(left, toolCell(h.Server, h.Tool, table.Width(1)), plain(h.Client), muted(dotted(h.Reasons...)))
+	return table.Row(left, toolCell(h.Server, h.Tool, table.Width(1)), plain(sessionName(h.Client, h.Project)), muted(dotted(h.Reasons...)))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/store/event"
 	"spine/themes"
@@ -80,13 +81,30 @@ func speed(s ipc.Server) widget.Line {
 	return widget.Text(themes.Good, "OK")
 }
 
-// Clients names the programs that are connected to these proxies, each once.
+// sessionName reads as "claude-code · shop".
+func sessionName(client, project string) string { return dotted(client, event.ProjectName(project)) }
+
+// TrustAdvice names a project's spine.toml that does not run: the one of the
+// cockpit's own folder, or else one that a proxy has met.
+func TrustAdvice(own string, proxies ...ipc.State) string {
+	for _, proxy := range proxies {
+		own = cmp.Or(own, proxy.Untrusted)
+	}
+	last := own[strings.LastIndexByte(own, '\n')+1:] // any mistakes in the file come first
+	path, _, _ := strings.Cut(last, configs.FileName+" ")
+	if path == "" {
+		return ""
+	}
+	return "Run spine trust: nothing runs from the untrusted " + path + configs.FileName
+}
+
+// Clients names the sessions of these proxies, each name once.
 func Clients(proxies ...ipc.State) string {
 	var names []string
 	for _, proxy := range proxies {
 		for _, session := range proxy.Sessions {
-			if session.Client != "" && !slices.Contains(names, session.Client) {
-				names = append(names, session.Client)
+			if name := sessionName(session.Client, session.Project); name != "" && !slices.Contains(names, name) {
+				names = append(names, name)
 			}
 		}
 	}

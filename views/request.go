@@ -76,7 +76,7 @@ func (r *Request) Covered() bool {
 func describeHold(h Held) widget.Block {
 	text := widget.Stack(
 		fact("Tool", toolName(h.Server, h.Tool).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
-		fact("Client", plain(dotted(h.Client, h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))))
+		fact("Client", plain(dotted(sessionName(h.Client, h.Project), h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))))
 	if h.FormIn != "" {
 		text = append(text, fact("Waiting", widget.Text(themes.Warn, "in "+h.FormIn+": answer its form. A decision here takes effect when that closes."))...)
 	}

@@ -15,6 +15,7 @@ import (
 	"spine/ipc"
 	"spine/ipc/team"
 	"spine/store"
+	"spine/store/event"
 	"spine/views/report"
 	"spine/views/widget"
 )
@@ -127,7 +128,7 @@ func (h heldCall) print(out io.Writer) {
 	if h.FormIn != "" {
 		state = "waiting in " + h.FormIn + ", until its form is closed"
 	}
-	fmt.Fprintln(out, widget.Safe(fmt.Sprintf("%s  %s on %s, from %s (%s)", h.ID, h.Tool, h.Server, strings.TrimSpace(h.User+" "+h.Client), state)))
+	fmt.Fprintln(out, widget.Safe(fmt.Sprintf("%s  %s on %s, from %s (%s)", h.ID, h.Tool, h.Server, widget.Joined(" · ", strings.TrimSpace(h.User+" "+h.Client), event.ProjectName(h.Project)), state)))
 	for _, reason := range h.Reasons {
 		fmt.Fprintln(out, "  held because", widget.Safe(reason))
 	}

@@ -7,13 +7,7 @@ import (
 )
 
 // load reads the config in force. With none, the error is configs.ErrNotFound.
-func (o *options) load() (*configs.Config, error) {
-	path, err := configs.Locate(o.config)
-	if err != nil {
-		return nil, err
-	}
-	return configs.Load(path)
-}
+func (o *options) load() (*configs.Config, error) { return configs.Open(o.config) }
 
 // loadOrDefault is load for the commands that also work without a config.
 func (o *options) loadOrDefault() (*configs.Config, error) {

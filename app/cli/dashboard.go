@@ -14,6 +14,7 @@ import (
 
 	"spine/app"
 	"spine/configs"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/store"
 	"spine/views"
@@ -39,9 +40,9 @@ func openCockpit(ctx context.Context, configFlag string) error {
 	for {
 		cfg, err := cockpitConfig(configFlag)
 		if !wizard.OnTerminal() || os.Getenv("TERM") == "dumb" {
-			return printStatus(ctx, cfg, err)
+			return printStatus(ctx, cfg, err, configFlag)
 		}
-		nextAction, err := runCockpit(ctx, cfg, err)
+		nextAction, err := runCockpit(ctx, cfg, err, configFlag)
 		switch {
 		case err != nil:
 		case nextAction.Wizard:
@@ -61,23 +62,30 @@ func openCockpit(ctx context.Context, configFlag string) error {
 
 // cockpitConfig always returns a config, since the cockpit is where a broken one is mended.
 func cockpitConfig(flag string) (*configs.Config, error) {
-	fallback := configs.Default()
-	path, err := configs.Locate(flag)
-	if errors.Is(err, configs.ErrNotFound) {
+	cfg, err := configs.Open(flag)
+	switch fallback := configs.Default(); {
+	case errors.Is(err, configs.ErrNotFound), errors.Is(err, configs.ErrUntrusted):
 		return fallback, nil
-	}
-	if err != nil {
-		return fallback, err
-	}
-	cfg, err := configs.Load(path)
-	if err != nil {
-		fallback.Path = path
+	case err != nil:
+		fallback.Path, _ = configs.Locate(flag)
 		return fallback, err
 	}
 	return cfg, nil
 }
 
-func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (app.NextAction, error) {
+// untrusted says why the spine.toml of this folder's project does not run, or nothing.
+func untrusted(flag string) string {
+	cfg, err := configs.Open(flag)
+	if err == nil {
+		err = cfg.ProjectFile(project.Current()).Problem()
+	}
+	if errors.Is(err, configs.ErrUntrusted) {
+		return err.Error()
+	}
+	return ""
+}
+
+func runCockpit(ctx context.Context, cfg *configs.Config, configError error, configFlag string) (app.NextAction, error) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(io.Discard, nil))) // a log line would tear the screen
 	sockets := ipc.Dir(configs.UserDirs().Run)
@@ -88,15 +96,15 @@ func runCockpit(ctx context.Context, cfg *configs.Config, configError error) (ap
 		return app.NextAction{}, err
 	}
 	defer detach()
-	own := &ownProxy{}
+	own := &ownProxy{found: cfg.Found}
 	defer own.stop()
 	return app.Run(ctx, app.Options{Config: cfg, ConfigError: configError, Client: client, Pause: sockets, Store: trail.open,
-		StartProxy: own.start})
+		StartProxy: own.start, Untrusted: func() string { return untrusted(configFlag) }})
 }
 
-func printStatus(ctx context.Context, cfg *configs.Config, configError error) error {
+func printStatus(ctx context.Context, cfg *configs.Config, configError error, configFlag string) error {
 	sockets := ipc.Dir(configs.UserDirs().Run)
-	status := app.Status{Config: cfg.Path, ConfigError: configError, Paused: sockets.Paused(), Proxies: sockets.Look(ctx)}
+	status := app.Status{Config: cfg.Path, ConfigError: configError, Untrusted: untrusted(configFlag), Paused: sockets.Paused(), Proxies: sockets.Look(ctx)}
 	trail, err := store.Open(cfg)
 	if err == nil {
 		defer trail.Close()

@@ -22,6 +22,8 @@ const ownProxyAddress = "127.0.0.1:8765"
 
 // ownProxy is the spine serve --http that a cockpit starts. It never outlives the cockpit.
 type ownProxy struct {
+	found bool // its config was not named, and naming it would stand in for trust
+
 	mu       sync.Mutex
 	child    *process.Child
 	endpoint views.Endpoint
@@ -51,7 +53,11 @@ func (p *ownProxy) start(ctx context.Context, cfg *configs.Config) (views.Endpoi
 			env[name] = value
 		}
 	}
-	p.child, err = process.Start(process.Spec{Command: self, Args: []string{"serve", "--config", cfg.Path, "--http", address}, Env: env})
+	args := []string{"serve", "--http", address}
+	if !p.found {
+		args = append(args, "--config", cfg.Path)
+	}
+	p.child, err = process.Start(process.Spec{Command: self, Args: args, Env: env})
 	if err != nil {
 		return views.Endpoint{}, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spine/configs"
+	"spine/configs/project"
 	"spine/proxy/upstream/oauth"
 	"spine/views/widget"
 )
@@ -65,7 +66,7 @@ func (o *options) remoteServer(name string) (configs.Server, error) {
 		return configs.Server{}, err
 	}
 	var remotes []string
-	for _, server := range cfg.Servers {
+	for _, server := range cfg.Within(project.Current()).Servers {
 		switch remote := server.Transport != configs.TransportStdio; {
 		case server.Name == name && remote:
 			server.Enabled = true // a login runs its headers_command either way

@@ -14,6 +14,8 @@ import (
 
 	"spine/app/setup"
 	"spine/configs"
+	"spine/configs/clients"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/proxy"
 	"spine/proxy/logging"
@@ -41,6 +43,7 @@ func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, 
 			reloaded(cfg)
 		}
 	}
+	options.Scope = startScope(options)
 	p, err := proxy.New(cfg, options)
 	if err != nil {
 		return err
@@ -49,11 +52,26 @@ func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, 
 	return errors.Join(use(ctx, p), p.Close())
 }
 
+// startScope is what is known before a client speaks. A command reaches every
+// client's servers.
+func startScope(options proxy.Options) *configs.Scope {
+	scope := &configs.Scope{Project: project.Current()}
+	if options.Client != "" {
+		scope.Clients = []string{clients.Identify(options.Client, "").ID}
+	} else if !options.OneShot {
+		scope.Clients = []string{}
+	}
+	return scope
+}
+
 // withOneShotProxy runs use on a proxy whose log keeps out of the command's output.
 func (o *options) withOneShotProxy(command *cobra.Command, use func(context.Context, *proxy.Proxy) error) error {
 	cfg, err := o.load()
 	if err != nil {
 		return err
+	}
+	if problem := cfg.ProjectFile(project.Current()).Problem(); problem != nil {
+		command.PrintErrln("spine:", widget.SafeLines(problem.Error()))
 	}
 	return withProxy(command.Context(), cfg, proxy.Options{OneShot: true}, use)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"spine/configs"
+	"spine/configs/project"
 	"spine/proxy/transport/process"
 	"spine/views/widget"
 	"spine/views/wizard"
@@ -21,7 +22,8 @@ func verifyCommand(o *options) *cobra.Command {
 		Example: "  spine verify\n  spine verify --config ./spine.toml",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			cfg, err := o.load()
+			out := wizard.NewPrinter(command.OutOrStdout())
+			cfg, err := o.loadToVerify(out)
 			if err != nil {
 				return err
 			}
@@ -33,10 +35,30 @@ func verifyCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			printConfig(wizard.NewPrinter(command.OutOrStdout()), cfg)
+			printConfig(out, cfg)
 			return nil
 		},
 	}
+}
+
+// loadToVerify also checks a file that is not trusted, since nothing in it will run.
+func (o *options) loadToVerify(out wizard.Printer) (*configs.Config, error) {
+	path, err := configs.Locate(o.config)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := configs.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	file := cfg.ProjectFile(project.Current())
+	if file != nil && file.Err != nil {
+		return nil, file.Err
+	}
+	if problem := untrusted(o.config); problem != "" {
+		out.Line(wizard.Warn, "Project", problem)
+	}
+	return cfg.With(file), nil
 }
 
 // checkCommand applies the command guard to a server that would be started,

@@ -11,6 +11,7 @@ import (
 
 	"spine/app/setup"
 	"spine/configs"
+	"spine/configs/project"
 	"spine/views/widget"
 	"spine/views/wizard"
 )
@@ -77,13 +78,34 @@ func (d *Doctor) checkConfig() {
 	switch {
 	case errors.Is(err, configs.ErrNotFound):
 		d.fault("Config", "there is no "+configs.UserFile(), "run 'spine setup'")
+	case errors.Is(err, configs.ErrUntrusted):
+		d.fault("Config", err.Error(), "run 'spine trust', or 'spine setup' for a config of your own")
 	case err != nil:
 		d.fault("Config", err.Error(), "correct the file, and check it with 'spine verify'")
 	default:
-		d.cfg = cfg
 		d.good("Config", "%s", cfg.Path)
-		for _, warning := range cfg.Warnings() {
+		here := project.Current()
+		file := cfg.ProjectFile(here)
+		for _, warning := range cfg.With(file).Warnings() {
 			d.Out.Line(wizard.Warn, "Config", warning)
+		}
+		d.checkProjectFile(cfg, file)
+		d.cfg = cfg.With(file).Everywhere(here)
+	}
+}
+
+func (d *Doctor) checkProjectFile(cfg *configs.Config, file *configs.ProjectFile) {
+	if file == nil {
+		return
+	}
+	if err := file.Problem(); err != nil {
+		d.warn("Project", err.Error(), "run 'spine trust'")
+		return
+	}
+	d.good("Project", "%s is trusted", file.Path)
+	for _, server := range file.Config.Servers {
+		if own := cfg.Shadowing(server); own != nil {
+			d.Out.Line(wizard.Note, server.Name, "of the project gives way to your own server "+own.Name)
 		}
 	}
 }
@@ -101,7 +123,7 @@ func (d *Doctor) checkServers(ctx context.Context) {
 	}
 	for _, server := range d.cfg.Servers {
 		if !server.Enabled {
-			d.Out.Line(wizard.Note, server.Name, "is switched off")
+			d.Out.Line(wizard.Note, server.Name, "is switched off, or needs a project that is not here")
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"spine/configs"
 	"spine/configs/clients"
 	"spine/store/event"
 )
@@ -14,8 +15,11 @@ type Session struct {
 	Client        string // the program, as it names itself
 	ClientVersion string
 	User          string // the name from [[clients]], if any
+	Project       string // the path of its folder, if any
 	// Program is what is known of the client. Its ID is what --client says, if that is given.
 	Program clients.Client
+	// Scope says which servers and rules are for it.
+	Scope configs.Scope
 	// Context ends when the session does.
 	Context context.Context
 
@@ -30,7 +34,7 @@ type stateEntry struct {
 
 // Event starts a row about s.
 func (s *Session) Event(eventType string) event.Event {
-	return event.Event{Type: eventType, Session: s.ID, Client: s.Client, ClientVersion: s.ClientVersion, User: s.User}
+	return event.Event{Type: eventType, Session: s.ID, Client: s.Client, ClientVersion: s.ClientVersion, User: s.User, Project: s.Project}
 }
 
 // State returns the session's one value of type T, which starts as the zero

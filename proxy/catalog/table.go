@@ -55,15 +55,20 @@ type Prompt struct {
 }
 
 // Sees reports whether a session may use a server.
-func (t *Table) Sees(s *call.Session, server string) bool { return Sees(t.Config, s.User, server) }
+func (t *Table) Sees(s *call.Session, server string) bool { return Sees(t.Config, s, server) }
 
-// Sees reports whether the client of this name may use a server.
-func Sees(cfg *configs.Config, user, server string) bool {
-	if user == "" || server == call.MetaServer {
+// Sees reports whether a session may use a server under cfg.
+func Sees(cfg *configs.Config, s *call.Session, server string) bool {
+	if server == call.MetaServer {
 		return true
 	}
-	return slices.ContainsFunc(cfg.Clients, func(c configs.Client) bool {
-		return c.Name == user && (c.Servers == nil || slices.Contains(c.Servers, server))
+	if cfg.Scoped() {
+		if settings := s.Config(cfg).Server(server); settings == nil || !settings.Enabled {
+			return false
+		}
+	}
+	return s.User == "" || slices.ContainsFunc(cfg.Clients, func(c configs.Client) bool {
+		return c.Name == s.User && (c.Servers == nil || slices.Contains(c.Servers, server))
 	})
 }
 
@@ -82,11 +87,20 @@ func (t *Table) Entry(tool *call.Tool) *Entry { return t.tools[owner{tool.Server
 func (t *Table) Visible(s *call.Session) []*call.Tool {
 	tools := make([]*call.Tool, 0, len(t.Entries))
 	for _, e := range t.Entries {
-		if e.Hidden == "" && t.Sees(s, e.Server) {
+		if e.Hidden == "" && t.Sees(s, e.Server) && !t.Denies(s, e.Tool) {
 			tools = append(tools, e.Tool)
 		}
 	}
 	return tools
+}
+
+// Denies reports whether a rule hides a tool from this session of a shared proxy.
+func (t *Table) Denies(s *call.Session, tool *call.Tool) bool {
+	if !t.Config.Scoped() {
+		return false
+	}
+	rule := tool.Rule(s.Config(t.Config))
+	return rule != nil && rule.Action == "deny"
 }
 
 // FindPrompt returns the prompt that a session means by name, or nil.

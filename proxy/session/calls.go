@@ -92,7 +92,7 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 	if listed != nil {
 		message += " The nearest is " + configs.Nearest(shorten(name), listed) + "."
 	}
-	for _, server := range r.session.hub.servers(r.session.user) {
+	for _, server := range r.session.hub.servers(r.viewer()) {
 		if unknown(server) {
 			status := server.Status()
 			cause, _, _ := strings.Cut(status.Error, "\n")

@@ -17,7 +17,7 @@ const helloWait = 400 * time.Millisecond
 // hello answers initialize and server/discover.
 func (r *request) hello(ctx context.Context) wire.Message {
 	hub := r.session.hub
-	servers := hub.servers(r.session.user)
+	servers := hub.servers(r.viewer())
 	if uncached := slices.DeleteFunc(slices.Clone(servers), func(s *upstream.Server) bool { return !unknown(s) }); len(uncached) > 0 {
 		r.session.awaitUncached(ctx, uncached)
 	}
@@ -29,7 +29,7 @@ func (r *request) hello(ctx context.Context) wire.Message {
 		result = wire.Set(result, "serverInfo", hub.Identity)
 	}
 	result = wire.Set(result, "capabilities", capabilities(servers))
-	if instructions := hub.Instructions(r.session.user, r.program().Instructions); instructions != "" {
+	if instructions := hub.Instructions(r.viewer()); instructions != "" {
 		result = wire.Set(result, "instructions", wire.Quote(instructions))
 	}
 	return wire.Message{Result: result}

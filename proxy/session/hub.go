@@ -6,7 +6,6 @@ package session
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"spine/configs"
 	"spine/configs/clients"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
@@ -26,6 +26,10 @@ import (
 type Deps struct {
 	Identity []byte // spine's own serverInfo
 	Client   string // what --client says, if anything
+	// Project is that of a session whose client names no folder.
+	Project project.Project
+	// Rescope is told who and where a client is, before anything is listed for it.
+	Rescope  func(configs.Scope)
 	Registry *Registry
 	Config   func() *configs.Config
 	Pool     *upstream.Pool
@@ -34,8 +38,8 @@ type Deps struct {
 	// ListTools returns the definitions to list. With fixed, they must not
 	// follow from the session's earlier requests.
 	ListTools func(s *call.Session, t *catalog.Table, fixed bool) [][]byte
-	// Instructions returns what a user's model is told, in at most limit characters unless that is 0.
-	Instructions func(user string, limit int) string
+	// Instructions returns what a session's model is told.
+	Instructions func(*call.Session) string
 	// Scrub masks the secrets in JSON that reaches a client outside the chain.
 	Scrub func([]byte) []byte
 	// Scan applies the injection guard to an item of a server's list, and
@@ -112,7 +116,7 @@ func (h *Hub) greet(r *request) {
 		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
 	}
 	if !h.Registry.Shared() {
-		h.fitNames(r.program())
+		h.fitNames(r.viewer().Program)
 	}
 	h.Pool.Greet(hello)
 	h.met.Store(r.Method != "server/discover")
@@ -156,15 +160,9 @@ func (h *Hub) Sessions() []ipc.Session {
 	for _, s := range h.Registry.known() {
 		c := s.client.Load()
 		described = append(described, ipc.Session{
-			ID: s.id, Client: c.Client, ClientVersion: c.ClientVersion, User: s.user, Started: s.started,
+			ID: s.id, Client: c.Client, ClientVersion: c.ClientVersion, User: s.user, Project: c.Project, Started: s.started,
 			NeedsRestart: s.toolsOutdated.Load() && c.Program.IgnoresListChanged,
 		})
 	}
 	return described
-}
-
-// servers returns those that the named client may use.
-func (h *Hub) servers(user string) []*upstream.Server {
-	cfg := h.Config()
-	return slices.DeleteFunc(slices.Clone(h.Pool.Servers()), func(s *upstream.Server) bool { return !catalog.Sees(cfg, user, s.Name) })
 }

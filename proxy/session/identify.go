@@ -3,10 +3,8 @@ package session
 import (
 	"slices"
 
-	"spine/configs/clients"
 	"spine/proxy/call"
 	"spine/proxy/wire"
-	"spine/store/event"
 )
 
 // identify works out who sent r, and in which revision.
@@ -68,45 +66,35 @@ func (r *request) identifyModern(meta []byte) *wire.Error {
 		r.as = c.Session
 	} else if r.Method != "server/discover" { // a probe is no session yet
 		r.as = r.session.introduce(wire.Get(meta, wire.MetaClient), "", nil).Session
+	} else {
+		r.session.hub.Rescope(r.viewer().Scope)
 	}
 	return nil
-}
-
-// program returns what is known of r's sender, also for a probe, which has no session yet.
-func (r *request) program() clients.Client {
-	if r.as != nil {
-		return r.as.Program
-	}
-	return clients.Identify(r.session.hub.Client, wire.Text(wire.Get(r.Params, "_meta", wire.MetaClient, "name")))
 }
 
 // client is what the other side has said of itself.
 type client struct {
 	*call.Session
+	info         []byte
 	revision     string // empty unless it made the handshake
 	capabilities []byte
 }
 
-// introduce starts the session's part of the trail, unless it has begun.
+// introduce begins the session, unless it has begun.
 func (s *session) introduce(info []byte, revision string, capabilities []byte) *client {
 	s.mu.Lock()
 	known := s.client.Load()
 	c := known
 	switch {
 	case known == nil:
-		c = &client{revision: revision, capabilities: capabilities, Session: &call.Session{
-			ID: s.id, User: s.user, Context: s.ctx,
-			Program: clients.Identify(s.hub.Client, wire.Text(wire.Get(info, "name"))),
-			Client:  shorten(wire.Text(wire.Get(info, "name"))), ClientVersion: shorten(wire.Text(wire.Get(info, "version"))),
-		}}
+		c = &client{Session: s.describe(info, s.hub.Project), info: info, revision: revision, capabilities: capabilities}
 	case revision != "":
-		c = &client{Session: known.Session, revision: revision, capabilities: capabilities}
+		c = &client{Session: known.Session, info: known.info, revision: revision, capabilities: capabilities}
 	}
 	s.client.Store(c)
 	s.mu.Unlock()
 	if known == nil {
-		s.hub.Record(c.Event(event.SessionStart))
-		s.hub.Changed()
+		s.begin(c)
 	}
 	return c
 }

@@ -70,8 +70,8 @@ func (r *request) list(kind upstream.ListKind, items [][]byte) wire.Message {
 	if !r.modern() {
 		return wire.Message{Result: result}
 	}
-	ttl, public := int64(math.MaxInt64), r.session.user == ""
-	for _, server := range r.session.hub.servers(r.session.user) {
+	ttl, public := int64(math.MaxInt64), r.session.user == "" && !r.session.hub.Config().Scoped()
+	for _, server := range r.session.hub.servers(r.viewer()) {
 		if listed := server.Catalog(); listed == nil {
 			ttl = 0
 		} else if listed.Has(kind.Info().Capability) {
@@ -104,7 +104,7 @@ func (s *session) digest(kind upstream.ListKind, t *catalog.Table) uint64 {
 		return t.PromptsDigest
 	}
 	hash := fnv.New64()
-	for _, server := range s.hub.servers(s.user) {
+	for _, server := range s.hub.servers(s.viewer()) {
 		if server.Catalog().Has("resources") {
 			hash.Write([]byte(server.Name + "\x00"))
 		}
@@ -153,7 +153,7 @@ func (h *Hub) Announce(server string, announced upstream.Lists) {
 			if outdated && kind == upstream.Tools && !s.toolsOutdated.Swap(true) {
 				h.Changed()
 			}
-			if outdated || announced.Has(kind) && catalog.Sees(h.Config(), s.user, server) {
+			if outdated || announced.Has(kind) && catalog.Sees(h.Config(), s.viewer(), server) {
 				s.listChanged(kind)
 			}
 		}

@@ -69,7 +69,7 @@ func (r *Registry) Sole() call.Caller {
 func (r *Registry) Notify(server string, m wire.Message) {
 	if m.Method == "notifications/resources/updated" {
 		for _, s := range r.known() {
-			if catalog.Sees(r.config(), s.user, server) {
+			if catalog.Sees(r.config(), s.viewer(), server) {
 				s.resourceUpdated(server, m)
 			}
 		}

@@ -77,6 +77,10 @@ func (r *request) serve(ctx context.Context) wire.Message {
 		case <-ctx.Done():
 		}
 	}
+	if r.followsHandshake {
+		r.session.place(r)
+		r.as = r.session.client.Load().Session
+	}
 	if hub := r.session.hub; r.revision != "" {
 		hub.greet(r)
 		switch r.Method {
@@ -167,7 +171,7 @@ func (r *request) setLogLevel(ctx context.Context) error {
 		return wire.Errorf(wire.CodeInvalidParams, "%q is not a log level", shorten(level))
 	}
 	r.session.logRank.Store(int32(wire.LogRank(level)))
-	eachAtOnce(r.session.hub.servers(r.session.user), func(server *upstream.Server) {
+	eachAtOnce(r.session.hub.servers(r.viewer()), func(server *upstream.Server) {
 		if r.session.hub.Registry.Shared() {
 			server.LowerLogLevel(ctx, level)
 		} else {

@@ -31,7 +31,7 @@ func (s *session) refresh(ctx context.Context, wanted func(*upstream.Catalog) bo
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var group sync.WaitGroup
-	for _, server := range s.hub.servers(s.user) {
+	for _, server := range s.hub.servers(s.viewer()) {
 		for _, kind := range kinds {
 			if wanted(server.Catalog()) {
 				group.Go(func() {
@@ -62,7 +62,7 @@ func (r *request) listResources(ctx context.Context, kind upstream.ListKind) wir
 	s.refresh(ctx, hasResources, nil, kind)
 	var items [][]byte
 	owners := map[string]string{}
-	for _, server := range s.hub.servers(s.user) {
+	for _, server := range s.hub.servers(s.viewer()) {
 		for item := range wire.Elements(server.Catalog().Items(kind)) {
 			uri := wire.Text(wire.Get(item, uriKey(kind)))
 			if owners[uri] == "" {
@@ -105,7 +105,7 @@ func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
 		return ok
 	}
 	s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates)
-	if !known() && slices.ContainsFunc(s.hub.servers(s.user), unknown) {
+	if !known() && slices.ContainsFunc(s.hub.servers(s.viewer()), unknown) {
 		s.hub.Pool.Settle(ctx)
 		s.refresh(ctx, hasResources, known, upstream.Resources, upstream.Templates)
 	}
@@ -116,7 +116,7 @@ func (s *session) locate(ctx context.Context, uri string) (resource, bool) {
 // templates and, if it may guess, the scheme, or that only one server is known
 // to have resources.
 func (s *session) owner(uri string, guess bool) (resource, bool) {
-	servers := slices.DeleteFunc(s.hub.servers(s.user), func(server *upstream.Server) bool {
+	servers := slices.DeleteFunc(s.hub.servers(s.viewer()), func(server *upstream.Server) bool {
 		return !unknown(server) && !hasResources(server.Catalog())
 	})
 	for _, server := range servers {

@@ -68,7 +68,8 @@ func newHub(t *testing.T, multiClient bool, dispatch call.Handler) *Hub {
 		Identity: identity, Registry: registry, Config: config, Pool: pool, Catalog: tools, Dispatch: dispatch,
 		Record: record, Changed: func() {},
 		Scrub:        func(value []byte) []byte { return value },
-		Instructions: func(string, int) string { return "" },
+		Rescope:      func(configs.Scope) {},
+		Instructions: func(*call.Session) string { return "" },
 	}}
 	t.Cleanup(hub.Close)
 	return hub

@@ -9,7 +9,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/transport"
 	"spine/proxy/wire"
@@ -38,6 +37,7 @@ type session struct {
 	initialized   chan struct{} // closed once the handshake allows requests to the client
 	handshake     atomic.Uint32 // the steps of it that are done
 	queue         queue
+	placed        sync.Once // its project is settled
 	closing       sync.Once
 
 	mu            sync.Mutex
@@ -141,7 +141,7 @@ func (s *session) cancel(id []byte) {
 
 // InputSchema implements transport.Session.
 func (s *session) InputSchema(ctx context.Context, tool string) []byte {
-	if e := s.find(ctx, &call.Session{User: s.user}, tool); e != nil {
+	if e := s.find(ctx, s.viewer(), tool); e != nil {
 		return wire.Get(e.Definition, "inputSchema")
 	}
 	return nil
@@ -160,8 +160,9 @@ func (s *session) Close() {
 		s.subscriptions = nil
 		s.mu.Unlock()
 		go s.hub.release(subscriptions)
-		if c := s.client.Load(); c != nil {
-			s.hub.Record(c.Event(event.SessionEnd))
+		if s.client.Load() != nil {
+			s.place(nil)
+			s.hub.Record(s.client.Load().Event(event.SessionEnd))
 			s.hub.Changed()
 		}
 	})

@@ -2,7 +2,10 @@
 // spine, so that whatever raises an event need not know the database.
 package event
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Event is one row of the audit trail. The bus and the webhooks carry the same
 // value. Its texts are masked before it is made, but they still come from
@@ -20,7 +23,8 @@ type Event struct {
 	Session       string `json:"session_id,omitempty"`
 	Client        string `json:"client,omitempty"` // the program, as it names itself
 	ClientVersion string `json:"client_version,omitempty"`
-	User          string `json:"user,omitempty"` // the name from [[clients]]
+	User          string `json:"user,omitempty"`    // the name from [[clients]]
+	Project       string `json:"project,omitempty"` // the path of its folder; show it with ProjectName
 
 	Call      string        `json:"call_id,omitempty"` // shared by the rows of one call
 	Server    string        `json:"server_name,omitempty"`
@@ -55,6 +59,15 @@ type Note struct {
 // Finished reports whether e is the row that says how a call ended.
 func (e *Event) Finished() bool {
 	return e.Type == ToolResponse || e.Type == ToolCall && e.Outcome != OutcomeForwarded && e.Outcome != OutcomeRunning
+}
+
+// ProjectName returns the base name of a project's folder, which may be on
+// another kind of system.
+func ProjectName(path string) string {
+	if trimmed := strings.TrimRight(path, `/\`); trimmed != "" {
+		return trimmed[strings.LastIndexAny(trimmed, `/\`)+1:]
+	}
+	return path
 }
 
 // The values of Event.Type.

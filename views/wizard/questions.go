@@ -170,3 +170,11 @@ func (w *Wizard) Apply() error {
 	}
 	return w.err
 }
+
+// Trust asks whether the file just shown may run.
+func (w *Wizard) Trust() error {
+	if !w.confirm("Do you trust this file?", "Its servers run as you, and can be given your variables and secrets.", false) {
+		return errors.New("it is not trusted, so nothing in it runs")
+	}
+	return w.err
+}

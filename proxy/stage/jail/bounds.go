@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/configs/project"
 	"spine/proxy/localfs"
 )
 
@@ -102,10 +103,18 @@ func (b *bounds) protected(name string, isDir bool) string {
 
 // outside checks a resolved path against allowed_roots.
 func (b *bounds) outside(name string) string {
-	if b.roots == nil || slices.ContainsFunc(b.roots, func(root string) bool { return under(name, root) }) {
+	if b.roots == nil || b.withinRoots(name) {
 		return ""
 	}
+	// A git worktree has the bounds of its repository.
+	if main, ok := project.InMainCheckout(name); ok && b.withinRoots(filepath.ToSlash(main)) {
+		return b.protected(filepath.ToSlash(main), true)
+	}
 	return fmt.Sprintf("%s. Stay within %q, or ask the user to add the folder in spine.toml", outsideProblem, b.roots)
+}
+
+func (b *bounds) withinRoots(name string) bool {
+	return slices.ContainsFunc(b.roots, func(root string) bool { return under(name, root) })
 }
 
 // under asks the file system whether another spelling of root is the same folder.

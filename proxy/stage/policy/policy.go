@@ -69,14 +69,17 @@ func (*Stage) Name() string { return guard }
 // Configure applies config to the calls that follow.
 func (s *Stage) Configure(config *configs.Config) { s.current.Store(&rules{config: config}) }
 
-func (s *Stage) verdict(t *call.Tool) Verdict {
+func (s *Stage) verdict(c *call.Call) Verdict {
 	r := s.current.Load()
-	return r.verdicts.Get(t, func(t *call.Tool) Verdict { return Judge(r.config, t) })
+	if r.config.Scoped() {
+		return Judge(c.Session.Config(r.config), c.Tool)
+	}
+	return r.verdicts.Get(c.Tool, func(t *call.Tool) Verdict { return Judge(r.config, t) })
 }
 
 // Handle implements call.Stage.
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
-	v := s.verdict(c.Tool)
+	v := s.verdict(c)
 	if v.Denied != "" {
 		return refuse(c, v)
 	}
@@ -88,7 +91,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 
 // Check returns the refusal of a denied call, and nil for any other.
 func (s *Stage) Check(c *call.Call) *call.Result {
-	if v := s.verdict(c.Tool); v.Denied != "" {
+	if v := s.verdict(c); v.Denied != "" {
 		return refuse(c, v)
 	}
 	return nil
@@ -96,7 +99,7 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 
 // Holds implements call.Holder.
 func (s *Stage) Holds(c *call.Call) []call.Hold {
-	if v := s.verdict(c.Tool); v.Held != "" {
+	if v := s.verdict(c); v.Held != "" {
 		return []call.Hold{{Guard: guard, Reason: v.Held, PerTool: true}}
 	}
 	return nil

@@ -52,6 +52,9 @@ func (s *Stage) Configure(config *configs.Config) { s.current.Store(&settings{co
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	current := s.current.Load()
 	limits := current.limits.Get(c.Tool, func(t *call.Tool) []limit { return s.limitsOf(current.config, c.Kind, t) })
+	if current.config.Scoped() {
+		limits = s.limitsOf(c.Session.Config(current.config), c.Kind, c.Tool)
+	}
 	if len(limits) == 0 {
 		return next(ctx, c)
 	}

@@ -77,7 +77,8 @@ var elsewhere = map[string]string{
 	"trail":    `spine.audit_db token_budget.daily_limit token_budget.warn_at token_budget.action`,
 	"team":     `store.url clients.daily_limit`,
 	"webhooks": `webhooks.hooks.url webhooks.hooks.events webhooks.hooks.format`,
-	"setup":    `minifier.preserve_required`,
+	"setup": `minifier.preserve_required servers.clients servers.projects servers.except_projects
+		security.tools.clients security.tools.projects`,
 }
 
 func TestNoKeyIsLeftOut(t *testing.T) {
