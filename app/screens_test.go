@@ -15,8 +15,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"spine/ipc"
-	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens")
@@ -54,7 +54,7 @@ func call(id int, server, tool, arguments string) event.Event {
 func (r *rig) record(events ...event.Event) {
 	for _, e := range events {
 		r.store.Append(e)
-		r.store.Spend(store.Day(e.Time), e.Server, "", int64(e.Tokens))
+		r.store.Spend(quota.Day(e.Time), e.Server, "", int64(e.Tokens))
 	}
 	r.wait(time.Second)
 }

@@ -1,9 +1,10 @@
 package store
 
 import (
-	"crypto/rand"
 	"sync"
 	"time"
+
+	"spine/store/quota"
 )
 
 // account names one row of the table budget.
@@ -21,17 +22,18 @@ type spent struct {
 
 // ledger knows what this process has spent, and what it has heard of others.
 type ledger struct {
+	process string // never changes
+
 	refreshing sync.Mutex // guards refreshed; taken before mu
 	refreshed  time.Time
 
 	mu      sync.Mutex // guards the rest
-	process string
 	own     map[account]*balance
 	changed []*balance
 
 	// These are of the day that was last asked about.
 	day    string
-	sum    Spending
+	sum    quota.Spending
 	others map[account]int64
 }
 
@@ -40,21 +42,21 @@ type balance struct {
 	changed bool
 }
 
-// spend reports whether this is the first change since changes was called.
-func (l *ledger) spend(a account, tokens int64) bool {
+// spend returns the new total, and whether this is the first change since changes was called.
+func (l *ledger) spend(a account, tokens int64) (total spent, firstChange bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	b := l.own[a]
 	if b == nil {
 		if l.own == nil {
-			l.own, l.process = map[account]*balance{}, rand.Text()
+			l.own = map[account]*balance{}
 		}
 		b = &balance{spent: spent{account: a}}
 		b.Process, l.own[a] = l.process, b
 	}
 	b.Tokens += tokens
 	l.count(a, tokens)
-	return l.change(b)
+	return b.spent, l.change(b)
 }
 
 func (l *ledger) change(b *balance) (first bool) {
@@ -65,9 +67,9 @@ func (l *ledger) change(b *balance) (first bool) {
 	return len(l.changed) == 1
 }
 
-// hear takes note of a process's total. Totals only rise, so they may come in
+// merge takes note of a process's total. Totals only rise, so they may come in
 // any order, and more than once.
-func (l *ledger) hear(s spent) {
+func (l *ledger) merge(s spent) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if known := l.others[s.account]; s.Day == l.day && s.Process != l.process && s.Tokens > known {
@@ -87,16 +89,16 @@ func (l *ledger) count(a account, tokens int64) {
 	}
 }
 
-// turnTo makes day the one that is summed. It may be an earlier one, since
+// setDay makes day the one that is summed. It may be an earlier one, since
 // clocks and time zones change.
-func (l *ledger) turnTo(day string) (turned bool) {
+func (l *ledger) setDay(day string) (newDay bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if day == l.day {
 		return false
 	}
 	l.day, l.others = day, map[account]int64{}
-	l.sum = Spending{Servers: map[string]int64{}, Users: map[string]int64{}}
+	l.sum = quota.Spending{Servers: map[string]int64{}, Users: map[string]int64{}}
 	for a, b := range l.own {
 		l.count(a, b.Tokens)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 // pruneRows is the most that one transaction deletes, so that proxies can write between.
@@ -86,6 +87,6 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int64, error) {
 	}
 	changes.add("DELETE FROM blocks WHERE block < (SELECT min(id) FROM events) / ?", int64(blockSize))
 	changes.add("DELETE FROM totals WHERE start + span <= ?", before.Unix())
-	changes.add("DELETE FROM budget WHERE day < ?", Day(before))
+	changes.add("DELETE FROM budget WHERE day < ?", quota.Day(before))
 	return plan.rows, run(ctx, s.trail, changes)
 }

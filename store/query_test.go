@@ -14,6 +14,7 @@ import (
 	"spine/testdata/wait"
 
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 // varied returns n rows of the last days, with some values that are rare.
@@ -169,7 +170,7 @@ func testReportsAgreeWithRows(t *testing.T, cfg *configs.Config) {
 	days, err := s.Days(t.Context(), 3)
 	must(t, err)
 	for _, day := range days {
-		if want := count(func(e event.Event) bool { return Day(e.Time) == Day(day.Start) }); day.Use != want {
+		if want := count(func(e event.Event) bool { return quota.Day(e.Time) == quota.Day(day.Start) }); day.Use != want {
 			t.Errorf("got %+v, want %+v", day, want)
 		}
 	}

@@ -8,6 +8,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ type Store struct {
 	anchors string // the folder
 	queue   queue
 	ledger  ledger
+	journal journal
 
 	// A team's deliveries and listening run until Close.
 	life       context.Context
@@ -53,12 +55,16 @@ func Open(cfg *configs.Config) (s *Store, err error) {
 	}
 	s.anchors = filepath.Join(configs.UserDirs().Data, "audit.anchors")
 	s.close = sync.OnceValue(s.shutDown)
+	s.ledger.process = rand.Text()
+	s.trail = s.local
+	if team != nil {
+		s.trail = team
+	}
+	s.journal.prefix = journalPrefix(filepath.Join(configs.UserDirs().Data, "budget"), s.trail.name())
 	if team == nil {
-		s.trail = s.local
 		s.queue.open(newLocalTrail(s.local, s.newChain()), &s.ledger)
 		return s, nil
 	}
-	s.trail = team
 	s.outbox = newOutbox(s.local, team, s.newChain())
 	s.queue.open(s.outbox, &s.ledger)
 	s.life, s.stop = context.WithCancel(context.Background())
@@ -92,6 +98,7 @@ func (s *Store) Deliver(ctx context.Context) error {
 func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutDown() error {
+	s.journal.close()
 	s.local.hurry()
 	err := s.queue.settle(batch{last: true})
 	if s.Shared() {

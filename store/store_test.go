@@ -15,6 +15,7 @@ import (
 	"spine/testdata/wait"
 
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 // engineTests run on both engines, each on a new store.
@@ -28,6 +29,7 @@ var engineTests = map[string]func(*testing.T, *configs.Config){
 	"reports agree with the rows":      testReportsAgreeWithRows,
 	"sessions":                         testSessions,
 	"budgets are summed":               testBudgetsAreSummed,
+	"budgets are exact on one machine": testBudgetsAreExactOnOneMachine,
 	"tampering is named":               testTamperingIsNamed,
 	"another key":                      testAnotherKey,
 	"prune":                            testPrune,
@@ -243,13 +245,13 @@ func testProxiesStartTogether(t *testing.T, cfg *configs.Config) {
 func testBudgetsAreSummed(t *testing.T, cfg *configs.Config) {
 	const day = "2031-05-06"
 	a, b := open(t, cfg), open(t, cfg)
-	if used := b.Used(day, "files", "ada"); used != (Used{}) {
+	if used := b.Used(day, "files", "ada"); used != (quota.Used{}) {
 		t.Fatalf("a new store has used %+v", used)
 	}
 	a.Spend(day, "files", "ada", 660)
 	a.Spend("2031-05-05", "files", "ada", 9999)
 	b.Spend(day, "git", "", 660)
-	want := Used{Total: 1320, Server: 660, User: 660}
+	want := quota.Used{Total: 1320, Server: 660, User: 660}
 	wait.Until(t, "both to agree", func() bool { return a.Used(day, "files", "ada") == want && b.Used(day, "files", "ada") == want })
 	must(t, a.Close())
 	must(t, b.Close())
@@ -259,11 +261,27 @@ func testBudgetsAreSummed(t *testing.T, cfg *configs.Config) {
 		t.Errorf("after a restart: %+v", used)
 	}
 	c.Spend(day, "git", "", 1)
-	if used := c.Used("2031-05-07", "git", ""); used != (Used{}) {
+	if used := c.Used("2031-05-07", "git", ""); used != (quota.Used{}) {
 		t.Errorf("the next day begins with %+v", used)
 	}
 	if spending, err := c.Spending(t.Context(), day); err != nil || spending.Total != 1321 || spending.Servers["git"] != 661 {
 		t.Errorf("with the clock put back: %+v, %v", spending, err)
+	}
+}
+
+// Two proxies take turns, with no time between for the database to be written.
+func testBudgetsAreExactOnOneMachine(t *testing.T, cfg *configs.Config) {
+	const day = "2031-05-06"
+	proxies := []*Store{open(t, cfg), open(t, cfg)}
+	for turn := range int64(200) {
+		if turn == 100 {
+			proxies[0] = open(t, cfg)
+		}
+		s := proxies[turn%2]
+		if used := s.Used(day, "files", "ada"); used != (quota.Used{Total: turn, Server: turn, User: turn}) {
+			t.Fatalf("after %d tokens: %+v", turn, used)
+		}
+		s.Spend(day, "files", "ada", 1)
 	}
 }
 

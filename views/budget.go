@@ -11,6 +11,7 @@ import (
 
 	"spine/ipc"
 	"spine/store"
+	"spine/store/quota"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -45,7 +46,7 @@ type Budget struct {
 
 type usage struct {
 	store.Summary
-	spending store.Spending
+	spending quota.Spending
 	days     []store.Bucket
 	sessions []store.Session
 }
@@ -70,7 +71,7 @@ func (b *Budget) Refresh() {
 		var errs [4]error
 		since := Midnight(time.Now(), days-1)
 		u.Summary, errs[0] = trail.Summary(ctx, since)
-		u.spending, errs[1] = trail.Spending(ctx, store.Day(time.Now()))
+		u.spending, errs[1] = trail.Spending(ctx, quota.Day(time.Now()))
 		u.days, errs[2] = trail.Days(ctx, days)
 		u.sessions, errs[3] = trail.Sessions(ctx, listedSessions)
 		u.sessions = slices.DeleteFunc(u.sessions, func(s store.Session) bool { return s.LastSeen.Before(since) })

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"spine/ipc"
-	"spine/store"
+	"spine/store/quota"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -14,20 +14,20 @@ import (
 // allowance is today's tokens against one limit, or none.
 type allowance struct {
 	name widget.Line
-	store.BudgetStatus
+	quota.Status
 }
 
 // gauges shows the overall allowance, and then those of servers and named clients, the fullest first.
-func (e *Env) gauges(today store.Spending, width int) (b widget.Block) {
-	all := []allowance{{title("all"), store.Against(today.Total, e.Config.TokenBudget.DailyLimit)}}
+func (e *Env) gauges(today quota.Spending, width int) (b widget.Block) {
+	all := []allowance{{title("all"), quota.Against(today.Total, e.Config.TokenBudget.DailyLimit)}}
 	for _, server := range e.Config.Servers {
 		if server.TokenLimit > 0 {
-			all = append(all, allowance{plain(server.Name), store.Against(today.Servers[server.Name], server.TokenLimit)})
+			all = append(all, allowance{plain(server.Name), quota.Against(today.Servers[server.Name], server.TokenLimit)})
 		}
 	}
 	for _, client := range e.Config.Clients {
 		if client.DailyLimit > 0 {
-			all = append(all, allowance{plain("@" + client.Name), store.Against(today.Users[client.Name], client.DailyLimit)})
+			all = append(all, allowance{plain("@" + client.Name), quota.Against(today.Users[client.Name], client.DailyLimit)})
 		}
 	}
 	slices.SortStableFunc(all[1:], func(a, b allowance) int { return cmp.Compare(b.Share, a.Share) })

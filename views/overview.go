@@ -10,6 +10,7 @@ import (
 	"spine/ipc"
 	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -25,7 +26,7 @@ type Overview struct {
 
 type today struct {
 	store.Summary
-	spending  store.Spending
+	spending  quota.Spending
 	hour, day []store.Bucket
 }
 
@@ -63,7 +64,7 @@ func (o *Overview) Refresh() {
 		var errs [4]error
 		now := time.Now()
 		t.Summary, errs[0] = trail.Summary(ctx, Midnight(now, 0))
-		t.spending, errs[1] = trail.Spending(ctx, store.Day(now))
+		t.spending, errs[1] = trail.Spending(ctx, quota.Day(now))
 		t.hour, errs[2] = trail.Activity(ctx, now.Add(-59*time.Minute), time.Minute, 60)
 		t.day, errs[3] = trail.Activity(ctx, now.Truncate(time.Hour).Add(-23*time.Hour), time.Hour, 24)
 		return t, errors.Join(errs[:]...)

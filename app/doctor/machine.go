@@ -14,6 +14,7 @@ import (
 	"spine/configs/vault"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/quota"
 	"spine/views/widget"
 	"spine/views/wizard"
 )
@@ -38,7 +39,7 @@ func (d *Doctor) checkStore(ctx context.Context) {
 	default:
 		d.good("Store", "%s: the chain of %s is whole", trail.Name(), widget.Count(verdict.Rows, "row"))
 	}
-	spent, err := trail.Spending(ctx, store.Day(time.Now()))
+	spent, err := trail.Spending(ctx, quota.Day(time.Now()))
 	if err != nil {
 		d.fault("Budget", err.Error(), fix)
 		return

@@ -70,7 +70,10 @@ func (a *alert) usage() float64 {
 type fact struct{ name, value string }
 
 func (a *alert) facts() []fact {
-	facts := []fact{{"Tool", a.Tool}, {"Server", a.Server}, {"Severity", a.Severity}, {"Client", a.Client}, {"User", a.User}}
+	facts := []fact{
+		{"Tool", a.Tool}, {"Server", a.Server}, {"Severity", a.Severity},
+		{"Client", a.Client}, {"User", a.User}, {"Project", event.ProjectName(a.Project)},
+	}
 	if a.Limit > 0 {
 		facts = append(facts, fact{"Tokens", fmt.Sprintf("%d of %d (%.0f%%)", a.Used, a.Limit, 100*a.usage())})
 	}
@@ -97,7 +100,7 @@ func (a *alert) plain() wire.Object {
 	}
 	for key, value := range map[string]string{
 		"tool_name": a.Tool, "server_name": a.Server, "severity": a.Severity,
-		"session_id": a.Session, "client": a.Client, "user": a.User,
+		"session_id": a.Session, "client": a.Client, "user": a.User, "project": a.Project,
 	} {
 		if value != "" {
 			body[key] = fit(value, maxFact, nil)

@@ -71,6 +71,9 @@ func (a *alert) fold(e *event.Event) {
 	if a.Tool != e.Tool {
 		a.Tool = ""
 	}
+	if a.Project != e.Project {
+		a.Project = ""
+	}
 	if a.Session != e.Session {
 		a.Session, a.Client, a.User = "", "", ""
 	}

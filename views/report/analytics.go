@@ -10,6 +10,7 @@ import (
 	"spine/configs"
 	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 // Analytics is the figures of one period. Its JSON keeps the keys of the Python MCP Spine.
@@ -65,9 +66,9 @@ type Hour struct {
 // Budget is today's use of tokens. Servers and clients appear if they have a limit.
 type Budget struct {
 	Date string `json:"date"`
-	store.BudgetStatus
-	Servers map[string]store.BudgetStatus `json:"servers,omitempty"`
-	Clients map[string]store.BudgetStatus `json:"clients,omitempty"`
+	quota.Status
+	Servers map[string]quota.Status `json:"servers,omitempty"`
+	Clients map[string]quota.Status `json:"clients,omitempty"`
 }
 
 // MaxHours is the longest period, some 23 years. A longer one means the same.
@@ -83,12 +84,12 @@ func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int
 	since := now.Truncate(unit).Add(unit - time.Duration(counted)*time.Hour)
 	sum, sumErr := s.Summary(ctx, since)
 	activity, activityErr := s.Activity(ctx, since, time.Hour, counted)
-	spending, spendingErr := s.Spending(ctx, store.Day(now))
+	spending, spendingErr := s.Spending(ctx, quota.Day(now))
 	a := Analytics{
 		Hours: hours, Calls: sum.Calls, Errors: sum.Errors, Refused: sum.Refused, Cached: sum.Cached, AvgMillis: millis(sum.Avg),
 		Tokens: sum.Tokens, Saved: sum.Saved + sum.ListSaved, ListSaved: sum.ListSaved,
 		Tools: groups(sum.Tools), Servers: groups(sum.Servers), Clients: groups(sum.Clients),
-		Security: []Count{}, Hourly: []Hour{}, Budget: budget(cfg, store.Day(now), spending),
+		Security: []Count{}, Hourly: []Hour{}, Budget: budget(cfg, quota.Day(now), spending),
 	}
 	a.Held.Confirmed, a.Held.Denied = sum.Counts[event.ApprovalGranted], sum.Counts[event.ApprovalDenied]
 	for _, name := range slices.Sorted(maps.Keys(sum.Security)) {
@@ -111,16 +112,16 @@ func groups(from []store.Group) []Group {
 	return list
 }
 
-func budget(cfg *configs.Config, day string, spending store.Spending) Budget {
-	b := Budget{day, store.Against(spending.Total, cfg.TokenBudget.DailyLimit), map[string]store.BudgetStatus{}, map[string]store.BudgetStatus{}}
+func budget(cfg *configs.Config, day string, spending quota.Spending) Budget {
+	b := Budget{day, quota.Against(spending.Total, cfg.TokenBudget.DailyLimit), map[string]quota.Status{}, map[string]quota.Status{}}
 	for _, server := range cfg.Servers {
 		if server.TokenLimit > 0 {
-			b.Servers[server.Name] = store.Against(spending.Servers[server.Name], server.TokenLimit)
+			b.Servers[server.Name] = quota.Against(spending.Servers[server.Name], server.TokenLimit)
 		}
 	}
 	for _, client := range cfg.Clients {
 		if client.DailyLimit > 0 {
-			b.Clients[client.Name] = store.Against(spending.Users[client.Name], client.DailyLimit)
+			b.Clients[client.Name] = quota.Against(spending.Users[client.Name], client.DailyLimit)
 		}
 	}
 	return b

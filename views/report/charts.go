@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"spine/store"
+	"spine/store/quota"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -123,7 +123,7 @@ func activityChart(a Analytics) widget.Block {
 }
 
 func budgetChart(b Budget) widget.Block {
-	row := func(label string, s store.BudgetStatus) widget.Line {
+	row := func(label string, s quota.Status) widget.Line {
 		role := themes.Good
 		if s.Limit == 0 {
 			return gauge(role, label, 0, widget.Count(s.Used, "token")+", no limit")
@@ -132,7 +132,7 @@ func budgetChart(b Budget) widget.Block {
 		}
 		return gauge(role, label, s.Share, fmt.Sprintf("%s of %s (%d%%)", widget.Number(s.Used), widget.Number(s.Limit), s.Used*100/s.Limit))
 	}
-	chart := append(heading("Budget for "+b.Date), row("overall", b.BudgetStatus))
+	chart := append(heading("Budget for "+b.Date), row("overall", b.Status))
 	for _, name := range slices.Sorted(maps.Keys(b.Servers)) {
 		chart = append(chart, row("server "+name, b.Servers[name]))
 	}

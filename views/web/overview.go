@@ -11,23 +11,24 @@ import (
 	"spine/ipc"
 	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 const topTools = 8
 
 type overview struct {
 	store.Use
-	ListSaved int64              `json:"list_tokens_saved"`
-	Security  map[string]int64   `json:"security"`
-	Sessions  int64              `json:"sessions"` // that began in the period
-	Connected int                `json:"connected"`
-	Budget    store.BudgetStatus `json:"budget"`
-	WarnAt    float64            `json:"warn_at"`
-	Activity  []store.Bucket     `json:"activity"`
-	Tools     []store.Group      `json:"tools"` // the most used
-	ToolCount int                `json:"tool_count"`
-	Servers   []server           `json:"servers"`
-	SlowAfter time.Duration      `json:"slow_after_ns"`
+	ListSaved int64            `json:"list_tokens_saved"`
+	Security  map[string]int64 `json:"security"`
+	Sessions  int64            `json:"sessions"` // that began in the period
+	Connected int              `json:"connected"`
+	Budget    quota.Status     `json:"budget"`
+	WarnAt    float64          `json:"warn_at"`
+	Activity  []store.Bucket   `json:"activity"`
+	Tools     []store.Group    `json:"tools"` // the most used
+	ToolCount int              `json:"tool_count"`
+	Servers   []server         `json:"servers"`
+	SlowAfter time.Duration    `json:"slow_after_ns"`
 }
 
 // server is one server's calls in the period, with its health if it runs.
@@ -45,7 +46,7 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	}
 	now, period := time.Now(), time.Duration(hours)*time.Hour
 	summary, summaryErr := d.Store.Summary(ctx, now.Add(-period))
-	spent, spentErr := d.Store.Spending(ctx, store.Day(now))
+	spent, spentErr := d.Store.Spending(ctx, quota.Day(now))
 	activity, activityErr := d.activity(ctx, now, period)
 	config, running := d.Config(), d.live.Load()
 	connected := 0
@@ -55,7 +56,7 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	return overview{
 		Use: summary.Use, ListSaved: summary.ListSaved, Security: summary.Security,
 		Sessions: summary.Counts[event.SessionStart], Connected: connected,
-		Budget: store.Against(spent.Total, config.TokenBudget.DailyLimit), WarnAt: config.TokenBudget.WarnAt,
+		Budget: quota.Against(spent.Total, config.TokenBudget.DailyLimit), WarnAt: config.TokenBudget.WarnAt,
 		Activity: activity, Tools: summary.Tools[:min(topTools, len(summary.Tools))], ToolCount: len(summary.Tools),
 		Servers:   servers(summary.Servers, ipc.MergeServers(running.proxies), config.Latency.Warn.Duration()),
 		SlowAfter: config.Latency.Warn.Duration(),

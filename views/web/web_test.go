@@ -16,6 +16,7 @@ import (
 	"spine/ipc"
 	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 func newDashboard(t testing.TB) *Dashboard {
@@ -69,7 +70,7 @@ func TestAPI(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	d.Store.Spend(store.Day(time.Now()), "files", "", 250)
+	d.Store.Spend(quota.Day(time.Now()), "files", "", 250)
 	if err := d.Store.Flush(); err != nil {
 		t.Fatal(err)
 	}

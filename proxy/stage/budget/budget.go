@@ -12,8 +12,8 @@ import (
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/tokens"
-	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 )
 
 const guard = "budget"
@@ -21,9 +21,9 @@ const guard = "budget"
 // Ledger sums tokens over all proxies. *store.Store is one.
 type Ledger interface {
 	Spend(day, server, user string, tokens int64)
-	Used(day, server, user string) store.Used
+	Used(day, server, user string) quota.Used
 	AwaitOthers(ctx context.Context)
-	Spending(ctx context.Context, day string) (store.Spending, error)
+	Spending(ctx context.Context, day string) (quota.Spending, error)
 }
 
 // Stage fills in Call.Tokens, and warns or refuses as a limit is reached.
@@ -32,7 +32,7 @@ type Stage struct {
 	record call.Recorder
 	limits atomic.Pointer[limits]
 	today  atomic.Pointer[day]
-	raised sync.Map // of alarm
+	raised sync.Map // of alert
 }
 
 // New returns a stage that counts in ledger.
@@ -63,7 +63,7 @@ func (s *Stage) Configure(cfg *configs.Config) {
 	}
 	s.limits.Store(l)
 	if limited && cfg.Store.URL != "" { // or the first call would wait for the team's database
-		go s.ledger.Used(store.Day(time.Now()), "", "")
+		go s.ledger.Used(quota.Day(time.Now()), "", "")
 	}
 }
 

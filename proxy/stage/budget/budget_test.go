@@ -13,6 +13,7 @@ import (
 	"spine/proxy/call"
 	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 	"spine/testdata/wait"
 )
 
@@ -49,9 +50,9 @@ type askedLedger struct {
 	days chan string
 }
 
-func (l askedLedger) Used(day, _, _ string) store.Used {
+func (l askedLedger) Used(day, _, _ string) quota.Used {
 	l.days <- day
-	return store.Used{}
+	return quota.Used{}
 }
 
 func TestTeamsUseIsReadBeforeTheFirstCall(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"spine/configs"
 	"spine/store"
 	"spine/store/event"
+	"spine/store/quota"
 	"spine/testdata/wait"
 )
 
@@ -39,7 +40,7 @@ func seed(t testing.TB, h *harness.Home, events ...event.Event) string {
 	must(t, err)
 	for _, e := range events {
 		s.Append(e)
-		s.Spend(store.Day(e.Time), e.Server, e.User, int64(e.Tokens))
+		s.Spend(quota.Day(e.Time), e.Server, e.User, int64(e.Tokens))
 	}
 	must(t, s.Close())
 	return s.Name()

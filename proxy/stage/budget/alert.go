@@ -8,22 +8,22 @@ import (
 	"spine/store/event"
 )
 
-// alarm is one budget at one level. It is raised once by each proxy, and told
+// alert is one budget at one level. It is raised once by each proxy, and reported
 // once to each session.
-type alarm struct {
+type alert struct {
 	day, kind, name, event string
 	limit                  int64
 }
 
-// told holds the alarms that a session knows of.
-type told struct{ sync.Map }
+// notified holds the alerts that a session knows of.
+type notified struct{ sync.Map }
 
 func (s *Stage) warn(c *call.Call, r *call.Result, b budget) {
-	a := alarm{s.day(c.Started), b.kind, b.name, event.BudgetWarn, b.limit}
+	a := alert{s.day(c.Started), b.kind, b.name, event.BudgetWarn, b.limit}
 	if b.used >= b.limit {
 		a.event = event.BudgetExceeded
 	}
-	if _, known := call.State[told](c.Session).LoadOrStore(a, nil); known {
+	if _, known := call.State[notified](c.Session).LoadOrStore(a, nil); known {
 		return
 	}
 	message := fmt.Sprintf("%d%% of %s is used (%d of %d tokens).", b.used*100/b.limit, b, b.used, b.limit)
