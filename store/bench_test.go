@@ -82,6 +82,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	cfg := newConfig(b)
 	write(b, cfg, varied(1_000_000, 30*24*time.Hour)...)
 	s, ctx := open(b, cfg), b.Context()
+	must(b, s.Index(ctx))
 	page := func(f Filter) func() error {
 		return func() error { _, err := s.Events(ctx, f, 0, 100); return err }
 	}
@@ -94,10 +95,15 @@ func BenchmarkMillionRows(b *testing.B) {
 	}{
 		{"newest", page(Filter{Calls: true})},
 		{"security", page(Filter{Security: true})},
-		{"rare tool", page(ParseFilter("tool:fetch"))},
-		{"common tool", page(ParseFilter("tool:query1 status:error"))},
-		{"first session", page(ParseFilter("session:00000000"))},
-		{"absent word", page(ParseFilter("nowhere"))},
+		{"rare tool", page(filterOf("tool:fetch"))},
+		{"common tool", page(filterOf("tool:query1 status:error"))},
+		{"first session", page(filterOf("session:00000000"))},
+		{"absent word", page(filterOf("nowhere"))},
+		{"rare word", page(filterOf("3f9a1c07-77777"))},
+		{"absent project", page(filterOf("project:none"))},
+		{"absent effect", page(filterOf("effect:write"))},
+		{"negation of all", page(filterOf("-client:claude"))},
+		{"tally", func() error { _, err := s.Tally(ctx); return err }},
 		{"sessions", func() error { _, err := s.Sessions(ctx, 100); return err }},
 		{"summary of a day", summary(24 * time.Hour)},
 		{"summary of all", summary(1000 * time.Hour)},

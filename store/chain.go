@@ -14,15 +14,18 @@ type chain struct {
 	db      engine
 	key     keySource
 	anchors string
+	indexer *indexer
 
 	// join sets these.
 	writer int64
 	sealer *sealer
 	anchor anchor
 
-	head      link
+	head      position
 	blocks    blockIndex
-	unsettled []event.Event     // stored, but not yet in the totals
+	projects  projectWriter
+	forwarded forwardedCalls
+	uncounted []event.Event     // stored, but not yet in the totals
 	spent     map[account]int64 // not yet in the budget
 	rows      inserter
 }
@@ -52,9 +55,9 @@ func (c *chain) join(ctx context.Context) error {
 		}
 		c.anchor = anchorOf(c.anchors, c.db.name(), r.id)
 		writer := max(r.writers, highest, c.anchor.writers()) + 1
-		start := link{mac: brokenWriters}
+		start := position{mac: brokenWriters}
 		if r.intact(c.sealer) {
-			start, r.seal = link{}, c.sealer.writerSet(writer)
+			start, r.seal = position{}, c.sealer.writerSet(writer)
 		}
 		var s script
 		s.add("INSERT INTO writers (writer, host, seal) VALUES (?, ?, ?)", writer, host, c.sealer.head(writer, start))
@@ -62,13 +65,14 @@ func (c *chain) join(ctx context.Context) error {
 			c.sealer.keyCheck(), r.seal, r.writers, writer)
 		failure = run(ctx, c.db, s)
 		if failure == nil {
-			c.writer, c.head, c.blocks = writer, start, blockIndex{}
+			c.writer, c.head = writer, start
+			c.forget()
 			return nil
 		}
 	}
 }
 
-// write stores a batch, and runs first in the same transaction. A hurried batch
+// write stores a batch, and runs first in the same transaction. An urgent batch
 // leaves totals and budget to a later one, unless it may be the first of a session.
 func (c *chain) write(ctx context.Context, b batch, first script) error {
 	if c.writer == 0 {
@@ -84,9 +88,9 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 		s := first
 		c.blocks.newSession = false
 		head = c.insert(&s, b.Events, ids)
-		b.hurried = b.hurried && !c.blocks.newSession && len(c.unsettled) < blockSize
-		if !b.hurried {
-			addTotals(&s, c.writer, c.unsettled, b.Events)
+		b.urgent = b.urgent && !c.blocks.newSession && len(c.uncounted) < blockSize
+		if !b.urgent {
+			addTotals(&s, c.writer, c.uncounted, b.Events)
 			for a, tokens := range c.spent {
 				s.add(upsertBudget, a.Day, a.Process, a.Server, a.User, tokens)
 			}
@@ -99,21 +103,27 @@ func (c *chain) write(ctx context.Context, b batch, first script) error {
 	c.rows.reset()
 	switch {
 	case err != nil:
-		c.blocks = blockIndex{}
+		c.forget()
 		return err
-	case b.hurried:
-		c.unsettled = append(c.unsettled, b.Events...)
+	case b.urgent:
+		c.uncounted = append(c.uncounted, b.Events...)
 	default:
 		clear(c.spent)
-		clear(c.unsettled)
-		c.unsettled = c.unsettled[:0]
+		clear(c.uncounted)
+		c.uncounted = c.uncounted[:0]
 	}
+	c.indexer.wrote(c.head.seq, head.seq)
 	c.head = head
 	return nil
 }
 
+// forget drops what c believes the tables to hold.
+func (c *chain) forget() {
+	c.blocks, c.projects, c.forwarded = blockIndex{}, projectWriter{}, forwardedCalls{}
+}
+
 // insert adds the statements that store events, and returns the new head.
-func (c *chain) insert(s *script, events []event.Event, ids []int64) link {
+func (c *chain) insert(s *script, events []event.Event, ids []int64) position {
 	if len(events) == 0 {
 		return c.head
 	}
@@ -121,9 +131,11 @@ func (c *chain) insert(s *script, events []event.Event, ids []int64) link {
 	for i := range events {
 		r := recordOf(&events[i])
 		r.id, r.writer, r.seq = ids[i], c.writer, head.seq+1
+		c.forwarded.deduplicate(&r)
 		r.mac = c.sealer.row(&r, head.mac)
-		head = link{r.seq, r.mac}
+		head = position{r.seq, r.mac}
 		c.blocks.add(s, &r)
+		c.projects.add(s, &r)
 		c.rows.add(s, &r)
 	}
 	c.rows.flush(s)
@@ -143,7 +155,7 @@ func newLocalTrail(db *sqliteDB, c chain) *localTrail {
 	return t
 }
 
-func (t *localTrail) take(b batch) error {
+func (t *localTrail) writeBatch(b batch) error {
 	err := t.write(context.Background(), b, nil)
 	t.log.mark.Store(t.head.seq)
 	return err

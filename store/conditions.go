@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,15 +20,18 @@ type condition struct {
 
 func (c condition) on(name string) string { return "(" + strings.ReplaceAll(c.sql, "@", name) + ")" }
 
-// conditions returns those on indexed columns.
+// conditions returns those of f that ask for a value in one column.
 func (f *Filter) conditions(like string) (all []condition) {
-	for column, patterns := range f.patterns() {
-		if len(patterns) == 0 {
+	for column, patterns := range f.lists() {
+		if patterns == nil || len(*patterns) == 0 {
 			continue
 		}
-		c := condition{column: column, sql: strings.Repeat(" OR @ "+like+" ?", len(patterns))[len(" OR "):]}
-		for _, pattern := range patterns {
-			c.args = append(c.args, strings.ReplaceAll(likePattern(pattern), "*", "%"))
+		c := condition{column: column, sql: strings.Repeat(" OR @ "+like+" ?", len(*patterns))[len(" OR "):]}
+		for _, pattern := range *patterns {
+			if forBaseName(column, pattern) {
+				pattern = "*" + pattern + "*"
+			}
+			c.args = append(c.args, strings.ReplaceAll(likeAtLeast(pattern), "*", "%"))
 		}
 		all = append(all, c)
 	}
@@ -40,30 +44,95 @@ func (f *Filter) conditions(like string) (all []condition) {
 	if !f.Since.IsZero() {
 		all = append(all, condition{colTime, "@ >= ?", []any{formatTime(f.Since)[:hourLength]}})
 	}
+	if !f.Before.IsZero() {
+		all = append(all, condition{colTime, "@ <= ?", []any{formatTime(f.Before)}})
+	}
+	return all
+}
+
+// exclusions returns conditions that leave out rows which f.Not is sure to match.
+func (f *Filter) exclusions(like string) (all []condition) {
+	if f.Not == nil {
+		return nil
+	}
+	for column, patterns := range f.Not.lists() {
+		if patterns == nil {
+			continue
+		}
+		for _, pattern := range *patterns {
+			text := strings.ReplaceAll(likeAtMost(pattern), "*", "%")
+			if forBaseName(column, pattern) {
+				name := strings.Trim(text, "%")
+				if strings.Contains(name, "%") {
+					continue
+				}
+				text = "%/" + name
+			}
+			if strings.Trim(text, "%") == "" { // * matches no empty value
+				text = strings.Replace(text, "%", "_%", 1)
+			}
+			all = append(all, condition{column, "@ NOT " + like + " ? ESCAPE '!'", []any{text}})
+		}
+	}
+	for _, word := range f.Not.Words {
+		for _, column := range [...]int{colTool, colArguments, colResult} {
+			all = append(all, condition{column, "@ NOT " + like + " ? ESCAPE '!'", []any{"%" + likeAtMost(word) + "%"}})
+		}
+	}
 	return all
 }
 
 // where returns the SQL for all of f, each part after an AND.
-func (f *Filter) where(like string) (sql string, args []any) {
-	for _, c := range f.conditions(like) {
-		sql, args = sql+" AND "+c.on(columnNames[c.column]), append(args, c.args...)
+func (f *Filter) where(db engine) (sql string, args []any) {
+	for _, c := range append(f.conditions(db.like()), f.exclusions(db.like())...) {
+		name := columnNames[c.column]
+		if c.column == colProject {
+			name = projectOfRow
+		}
+		sql += " AND " + c.on(name)
+		args = append(args, c.args...)
 	}
 	if !f.Since.IsZero() {
-		sql, args = sql+" AND time >= ?", append(args, formatTime(f.Since))
+		sql += " AND time >= ?"
+		args = append(args, formatTime(f.Since))
 	}
 	for _, word := range f.Words {
-		sql += " AND (notes <> '' OR " + strings.Join(columnNames[colType:colNotes], " || ") + " " + like + " ?)"
-		args = append(args, "%"+likePattern(word)+"%")
+		texts := strings.Join(columnNames[colType:colNotes], " || ") + " || " + referencedArguments(db)
+		sql += " AND (notes <> '' OR " + texts + " " + db.like() + " ?)"
+		args = append(args, "%"+likeAtLeast(word)+"%")
 	}
 	return sql, args
 }
 
-// likePattern puts LIKE's "any character" for those that engines treat differently.
-func likePattern(text string) string {
+// requiredTexts returns lists of texts. A row that matches has one of each in it.
+func (f *Filter) requiredTexts() (lists [][]string) {
+	for _, word := range f.Words {
+		lists = append(lists, []string{word})
+	}
+	for column, patterns := range f.lists() {
+		if patterns == nil || len(*patterns) == 0 || isIndexed(column) {
+			continue
+		}
+		var texts []string
+		for _, pattern := range *patterns {
+			texts = append(texts, slices.MaxFunc(strings.Split(pattern, "*"), func(a, b string) int { return len(a) - len(b) }))
+		}
+		lists = append(lists, texts)
+	}
+	return lists
+}
+
+// likeAtLeast puts LIKE's "any character" for those that engines treat differently.
+func likeAtLeast(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\\' || r == '%' || r == 0 || r >= utf8.RuneSelf && (unicode.SimpleFold(r) != r || unicode.ToLower(r) != r) {
 			return '_'
 		}
 		return r
 	}, text)
+}
+
+// likeAtMost escapes LIKE's own signs with an exclamation mark.
+func likeAtMost(text string) string {
+	return strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(text)
 }

@@ -12,6 +12,8 @@ type engine interface {
 	name() string
 	// like is the operator that matches a pattern in any letter case.
 	like() string
+	// isReference is SQL for whether the arguments of a row refer to another row.
+	isReference() string
 	query(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 	// commit reserves rising ids for so many rows, and runs the script that
 	// build makes of them as one transaction.

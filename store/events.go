@@ -15,6 +15,9 @@ import (
 // caller works, so a slow reader holds up nothing.
 const pageRows = 1000
 
+// idRange is the ids from first to last.
+type idRange struct{ first, last int64 }
+
 // Events returns up to limit rows that match f, newest first. With before set
 // to the ID of the last of them, it returns the next page; 0 is the first page.
 func (s *Store) Events(ctx context.Context, f Filter, before int64, limit int) ([]event.Event, error) {
@@ -66,6 +69,11 @@ func (s *Store) LastID(ctx context.Context) (id int64, err error) {
 	return id, err
 }
 
+// idBounds sets ids to those of the oldest and the newest row.
+func (s *Store) idBounds(ctx context.Context, ids *idRange) error {
+	return one(ctx, s.trail, "SELECT coalesce((SELECT min(id) FROM events), 0), coalesce((SELECT max(id) FROM events), 0)", nil, &ids.first, &ids.last)
+}
+
 func (s *Store) search(ctx context.Context, f Filter, within idRange, backward bool, limit int) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		ranges, err := s.candidates(ctx, f.conditions(s.trail.like()), within)
@@ -79,32 +87,30 @@ func (s *Store) search(ctx context.Context, f Filter, within idRange, backward b
 			slices.Reverse(ranges)
 		}
 		left := limit
-		for r, err := range s.records(ctx, f, ranges, backward, min(max(limit, 16), pageRows)) {
+		for ranges, err := range s.withWords(ctx, f, ranges, backward) {
 			if err != nil {
 				yield(event.Event{}, err)
 				return
 			}
-			e := r.event()
-			skip := !f.Match(&e)
-			if !skip && f.Calls && !e.Finished() {
-				skip, err = s.answered(ctx, &e)
-			}
-			if err != nil || !skip {
-				left--
-				if !yield(e, err) || left == 0 || err != nil {
+			for r, err := range s.records(ctx, f, ranges, backward, min(max(limit, 16), pageRows)) {
+				if err != nil {
+					yield(event.Event{}, err)
 					return
+				}
+				e := r.event()
+				skip := !f.Match(&e)
+				if !skip && f.Calls && !e.Finished() {
+					skip, err = s.answered(ctx, &e)
+				}
+				if err != nil || !skip {
+					left--
+					if !yield(e, err) || left == 0 || err != nil {
+						return
+					}
 				}
 			}
 		}
 	}
-}
-
-// answered reports whether a later row ends the call that e forwarded.
-func (s *Store) answered(ctx context.Context, e *event.Event) (found bool, err error) {
-	err = one(ctx, s.trail, `SELECT 1 FROM events WHERE id > ? AND event_type = ? AND call_id = ?
-		AND id < (SELECT (coalesce(max(block), ?) + 1) * ? FROM blocks WHERE field = 'session_id' AND value = ?)
-		ORDER BY id LIMIT 1`, []any{e.ID, event.ToolResponse, e.Call, e.ID, blockSize, e.Session}, &found)
-	return found, err
 }
 
 // records yields the rows in ranges that may match f. Once its caller has used
@@ -157,8 +163,8 @@ func (s *Store) records(ctx context.Context, f Filter, ranges []idRange, backwar
 
 // page appends up to size rows among ids that may match f.
 func (s *Store) page(ctx context.Context, f Filter, ids idRange, backward bool, size int, page []record) ([]record, error) {
-	where, args := f.where(s.trail.like())
-	query := selectRecords + " WHERE id BETWEEN ? AND ?" + where + " ORDER BY id"
+	where, args := f.where(s.trail)
+	query := selectRecords(s.trail) + " WHERE id BETWEEN ? AND ?" + where + " ORDER BY id"
 	if backward {
 		query += " DESC"
 	}

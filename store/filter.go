@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"spine/store/event"
 )
@@ -13,112 +12,87 @@ import (
 // field. The lists before Words hold patterns, of which one must match the
 // whole value; * stands for any text. Letter case never matters.
 type Filter struct {
-	Types    []string
-	Sessions []string
-	Servers  []string
-	Tools    []string
-	Statuses []string // outcomes
-	Users    []string
-	Clients  []string
+	Types      []string
+	Sessions   []string
+	Servers    []string
+	Tools      []string
+	Statuses   []string // outcomes
+	Users      []string
+	Clients    []string
+	Effects    []string
+	Guards     []string
+	Severities []string
+	Projects   []string // for the base name, or with a slash for the whole path
 
 	Words    []string  // each must occur in some text of the row
 	Security bool      // only security events
 	Calls    bool      // one row for each call: its last, which may be a write that never ended
 	Since    time.Time // only rows of this time or later
+	Before   time.Time // only rows before this time
+
+	Not *Filter // no pattern or word of this one may match; its other fields are not used
 }
 
-// maxTerms bounds a filter's terms, and maxTerm the bytes of each.
-const (
-	maxTerms = 32
-	maxTerm  = 1024
-)
-
-// ParseFilter reads the filter language: terms such as server:git, tool:read,
-// status:error, session:4f2, event:policy, user:ada and client:claude, and free
-// text. Double quotes keep spaces, and make a term that begins with them free
-// text. Any input is a filter, so it can be applied as it is typed.
-func ParseFilter(text string) Filter {
-	var f Filter
-	quoted := false
-	terms := strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool {
-		quoted = quoted != (r == '"')
-		return r == 0 || !quoted && unicode.IsSpace(r)
-	})
-	for _, term := range terms[:min(len(terms), maxTerms)] {
-		term = strings.ToValidUTF8(term[:min(len(term), maxTerm)], "")
-		key, value, keyed := strings.Cut(term, ":")
-		list, before := f.field(strings.ToLower(key))
-		value = unquote(value)
-		if !keyed || list == nil {
-			if word := unquote(term); word != "" {
-				f.Words = append(f.Words, word)
-			}
-		} else if strings.Contains(value, "*") {
-			*list = append(*list, value)
-		} else if value != "" {
-			*list = append(*list, before+value+"*")
-		}
-	}
-	return f
-}
-
-// unquote drops the quotes around text. Others stay, so that JSON can be found.
-func unquote(text string) string {
-	if inner, ok := strings.CutPrefix(text, `"`); ok && !strings.Contains(strings.TrimSuffix(inner, `"`), `"`) {
-		return strings.TrimSuffix(inner, `"`)
-	}
-	return text
-}
-
-// field returns the list that a key fills, and what may precede its value.
-func (f *Filter) field(key string) (list *[]string, before string) {
-	switch key {
-	case "server":
-		return &f.Servers, "*"
-	case "tool":
-		return &f.Tools, "*"
-	case "status":
-		return &f.Statuses, ""
-	case "session":
-		return &f.Sessions, ""
-	case "event":
-		return &f.Types, "*"
-	case "user":
-		return &f.Users, "*"
-	case "client":
-		return &f.Clients, "*"
-	}
-	return nil, ""
-}
-
-func (f *Filter) patterns() [indexedColumns][]string {
-	return [indexedColumns][]string{
-		colType: f.Types, colSession: f.Sessions, colServer: f.Servers, colTool: f.Tools,
-		colOutcome: f.Statuses, colUser: f.Users, colClient: f.Clients,
+// lists points at the patterns for each column.
+func (f *Filter) lists() [allColumns]*[]string {
+	return [allColumns]*[]string{
+		colType: &f.Types, colSession: &f.Sessions, colServer: &f.Servers, colTool: &f.Tools, colOutcome: &f.Statuses,
+		colUser: &f.Users, colClient: &f.Clients, colEffect: &f.Effects, colGuard: &f.Guards, colSeverity: &f.Severities,
+		colProject: &f.Projects,
 	}
 }
 
 // Match reports whether f selects e. With Calls it selects every row of a call,
 // since it cannot know which is the last.
 func (f Filter) Match(e *event.Event) bool {
-	if f.Security && e.Severity == "" || f.Calls && e.Type != event.ToolCall && e.Type != event.ToolResponse || e.Time.Before(f.Since) {
+	switch {
+	case f.Security && e.Severity == "", f.Calls && e.Type != event.ToolCall && e.Type != event.ToolResponse:
+		return false
+	case e.Time.Before(f.Since), !f.Before.IsZero() && !e.Time.Before(f.Before):
+		return false
+	case f.Not != nil && f.Not.matchesAny(e):
 		return false
 	}
 	texts := textsOf(e)
-	for column, patterns := range f.patterns() {
-		if len(patterns) > 0 && !slices.ContainsFunc(patterns, func(p string) bool { return matchPattern(p, *texts[column]) }) {
+	for column, patterns := range f.lists() {
+		if patterns != nil && len(*patterns) > 0 && !matchColumn(column, *patterns, *texts[column]) {
 			return false
 		}
 	}
-	for _, word := range f.Words {
-		word = strings.ToLower(word)
-		has := func(text string) bool { return strings.Contains(strings.ToLower(text), word) }
-		if !slices.ContainsFunc(texts[colType:colNotes], func(text *string) bool { return has(*text) }) &&
-			!slices.ContainsFunc(e.Notes, func(n event.Note) bool { return has(n.Guard) || has(n.Message) || has(n.Match) }) {
-			return false
+	return !slices.ContainsFunc(f.Words, func(word string) bool { return !hasWord(e, word) })
+}
+
+func (f *Filter) matchesAny(e *event.Event) bool {
+	texts := textsOf(e)
+	for column, patterns := range f.lists() {
+		if patterns != nil && matchColumn(column, *patterns, *texts[column]) {
+			return true
 		}
 	}
-	return true
+	return slices.ContainsFunc(f.Words, func(word string) bool { return hasWord(e, word) })
+}
+
+func matchColumn(column int, patterns []string, value string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		if forBaseName(column, pattern) {
+			return matchPattern(pattern, event.ProjectName(value))
+		}
+		return matchPattern(pattern, value)
+	})
+}
+
+func forBaseName(column int, pattern string) bool {
+	return column == colProject && !strings.ContainsAny(pattern, `/\`)
+}
+
+func hasWord(e *event.Event, word string) bool {
+	word = strings.ToLower(word)
+	for text := range searchedTexts(e) {
+		if strings.Contains(strings.ToLower(text), word) {
+			return true
+		}
+	}
+	return false
 }
 
 func matchPattern(pattern, value string) bool {

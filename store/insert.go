@@ -59,7 +59,7 @@ func (in *inserter) insert(s *script, rows []record) {
 	for i := range rows {
 		r := &rows[i]
 		in.args = append(in.args, r.id)
-		for column, text := range &r.text {
+		for column, text := range r.text[:textColumns] {
 			if f.binds(i, column) {
 				in.args = append(in.args, text)
 			}
@@ -78,7 +78,7 @@ func (in *inserter) insert(s *script, rows []record) {
 func formOf(rows []record) form {
 	var differing columnSet
 	for i := 1; i < len(rows); i++ {
-		for column, text := range &rows[i].text {
+		for column, text := range rows[i].text[:textColumns] {
 			if differing&(1<<column) == 0 && text != rows[0].text[column] {
 				differing |= 1 << column
 			}

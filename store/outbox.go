@@ -26,6 +26,10 @@ const (
 const advanceDelivery = `INSERT INTO deliveries VALUES (?, ?) ON CONFLICT (process)
 	DO UPDATE SET number = CASE WHEN deliveries.number = ? THEN excluded.number END`
 
+// batchFormat follows the team's name in the outbox. It keeps a proxy of schema 1
+// that still runs from delivering these batches, which would drop their projects.
+const batchFormat = " (schema 2)"
+
 // outbox is the sink of a team's store. It keeps each batch in the local file
 // until the team's database has it. Any process on the machine may deliver any
 // batch, so those of a killed proxy arrive too.
@@ -45,7 +49,7 @@ func newOutbox(local *sqliteDB, team *postgresDB, c chain) *outbox {
 	return &outbox{local: local, team: team, process: rand.Text(), wake: make(chan struct{}, 1), chain: c}
 }
 
-func (o *outbox) take(b batch) error {
+func (o *outbox) writeBatch(b batch) error {
 	if len(b.Events)+len(b.Spent) == 0 {
 		return nil
 	}
@@ -54,17 +58,17 @@ func (o *outbox) take(b batch) error {
 		return err
 	}
 	err = o.local.transact(context.Background(), len(b.Events), func() error {
-		return o.local.exec("INSERT INTO outbox (team, process, number, batch) VALUES (?, ?, ?, ?)", o.team.name(), o.process, o.taken+1, data)
+		return o.local.exec("INSERT INTO outbox (team, process, number, batch) VALUES (?, ?, ?, ?)", o.team.name()+batchFormat, o.process, o.taken+1, data)
 	})
 	if err == nil {
 		o.taken++
-		raise(o.wake)
+		notify(o.wake)
 	}
 	return explain(o.local, err)
 }
 
-// raise wakes one receiver, once for any number of raises.
-func raise(signal chan struct{}) {
+// notify wakes one receiver, once for any number of calls.
+func notify(signal chan struct{}) {
 	select {
 	case signal <- struct{}{}:
 	default:
@@ -125,8 +129,8 @@ func (o *outbox) deliver(ctx context.Context, all bool) error {
 	}
 	var b backlog
 	var backlogs []backlog
-	err := each(ctx, o.local, "SELECT process, max(id) FROM outbox WHERE team = ? AND (? OR process = ?) GROUP BY process ORDER BY min(id)",
-		[]any{o.team.name(), all, o.process}, []any{&b.process, &b.last}, func() { backlogs = append(backlogs, b) })
+	err := each(ctx, o.local, "SELECT process, max(id) FROM outbox WHERE team IN (?, ?) AND (? OR process = ?) GROUP BY process ORDER BY min(id)",
+		[]any{o.team.name(), o.team.name() + batchFormat, all, o.process}, []any{&b.process, &b.last}, func() { backlogs = append(backlogs, b) })
 	for _, b := range backlogs {
 		var failed error
 		for reached := int64(0); reached < b.last && failed == nil; {

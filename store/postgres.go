@@ -80,6 +80,10 @@ func (db *postgresDB) name() string {
 
 func (db *postgresDB) like() string { return "ILIKE" }
 
+func (db *postgresDB) isReference() string {
+	return "events.arguments ~ '^" + referencePrefix + "[0-9]{1,18}$'"
+}
+
 func (db *postgresDB) ready(ctx context.Context) error {
 	if db.migrated.Load() {
 		return nil
@@ -87,7 +91,8 @@ func (db *postgresDB) ready(ctx context.Context) error {
 	err := db.pool.PingContext(ctx)
 	if err == nil && !current(ctx, db.pool) {
 		err = migrate(ctx, db.pool, dialect{
-			words:    strings.NewReplacer("{serial}", "BIGSERIAL PRIMARY KEY", "{clustered}", "", "{own tables}", postgresTables),
+			words: strings.NewReplacer("{serial}", "BIGSERIAL PRIMARY KEY", "{integer}", "BIGINT", "{bytes}", "BYTEA",
+				"{clustered}", "", "{own tables}", postgresTables),
 			lock:     "SELECT pg_advisory_xact_lock(hashtext('spine migration'))",
 			hasTrail: "SELECT count(*) FROM pg_tables WHERE tablename = 'trail' AND schemaname = current_schema()",
 		})

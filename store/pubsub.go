@@ -61,9 +61,9 @@ func (s *Store) PubSub(topic string) (*PubSub, error) {
 				return err
 			}
 			isUp()
-			raise(b.changed)
+			notify(b.changed)
 			return b.repost(ctx)
-		}, func(string) { raise(b.changed) })
+		}, func(string) { notify(b.changed) })
 	})
 	return b, nil
 }

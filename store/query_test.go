@@ -31,6 +31,10 @@ func varied(n int, over time.Duration) []event.Event {
 		e.Outcome = pick(event.OutcomeOK, event.OutcomeOK, event.OutcomeOK, event.OutcomeOK, event.OutcomeOK, event.OutcomeOK, event.OutcomeCached, event.OutcomeError, event.OutcomeRefused)
 		e.Duration, e.Tokens = time.Duration(1+random.IntN(9000))*time.Microsecond, random.IntN(500)
 		e.Arguments = pick(`{"path":"C:\\Übung\\a.txt"}`, `{"share":"100%"}`, `{"q":"日本語 text"}`)
+		e.Project = []string{"/home/ada/shop", `C:\code\Web App`, "", "/home/shop/api"}[i/150%4]
+		if i%50 == 3 {
+			e.Effect, e.Guard = "destructive", "approval"
+		}
 		if i%(n/3) == 7 {
 			e = event.Event{Time: e.Time, Type: event.Injection, Session: e.Session, Server: "web", Tool: "fetch", Severity: event.SeverityHigh,
 				Notes: []event.Note{{Guard: "injection", Message: `says "obey <me>"`}}}
@@ -38,6 +42,11 @@ func varied(n int, over time.Duration) []event.Event {
 		events[i] = e
 	}
 	return events
+}
+
+func filterOf(text string) Filter {
+	f, _ := ParseFilter(text)
+	return f
 }
 
 func ids(events []event.Event) (ids []int64) {
@@ -50,6 +59,7 @@ func ids(events []event.Event) (ids []int64) {
 func testQueriesAgreeWithMatch(t *testing.T, cfg *configs.Config) {
 	write(t, cfg, varied(2300, 50*time.Hour)...)
 	s := open(t, cfg)
+	must(t, s.Index(t.Context()))
 	all := allEvents(t, s)
 	filters := []Filter{
 		{Security: true}, {Tools: []string{"read_file1"}}, {Since: time.Now().Add(-90 * time.Minute)},
@@ -58,8 +68,10 @@ func testQueriesAgreeWithMatch(t *testing.T, cfg *configs.Config) {
 	for _, text := range []string{
 		"server:hub status:err tool:2", "tool:fetch", "tool:query1 tool:query2 user:éMILE", "session:" + all[2000].Session[:3] + " status:cached",
 		"übung tool:*y3", `\\a.txt status:ref server:db`, "100% client:claude tool:query0", `"語 text" tool:r*x*4`, `"obey <me>"`, "event:inj",
+		"project:shop status:err", `project:"web app" tool:query1`, "project:/home/shop/ user:ada tool:3", "-project:shop -project:a* -status:ok -server:hub",
+		"effect:dest", "guard:appr -since:1d", "severity:high", "-severity:* since:3h", "since:2h -übung -tool:read_", "-100% -user:* tool:query", "3f9a1c07-150",
 	} {
-		filters = append(filters, ParseFilter(text))
+		filters = append(filters, filterOf(text))
 	}
 	for _, f := range filters {
 		want := ids(slices.DeleteFunc(slices.Clone(all), func(e event.Event) bool { return !f.Match(&e) }))
@@ -118,7 +130,7 @@ func follow(t *testing.T, s *Store, f Filter, after int64) <-chan int64 {
 
 func testFollow(t *testing.T, cfg *configs.Config) {
 	write(t, cfg, sampleCall(0))
-	found := follow(t, open(t, cfg), ParseFilter("tool:read"), 1)
+	found := follow(t, open(t, cfg), filterOf("tool:read"), 1)
 	write(t, cfg, append([]event.Event{{Type: event.Startup}}, sampleCalls("s", pageRows+10, time.Now())...)...)
 	for want := int64(3); want < pageRows+13; want++ {
 		if got := <-found; got != want {
@@ -198,14 +210,14 @@ func TestUseTimesOnlyCallsThatReachedAServer(t *testing.T) {
 func testSessions(t *testing.T, cfg *configs.Config) {
 	start := time.Now().Add(-time.Hour).Truncate(time.Second)
 	row := func(minutes time.Duration, kind, outcome, severity string) event.Event {
-		return event.Event{Time: start.Add(minutes * time.Minute), Type: kind, Session: "old", Client: "claude", ClientVersion: "1", User: "ada",
+		return event.Event{Time: start.Add(minutes * time.Minute), Type: kind, Session: "old", Client: "claude", ClientVersion: "1", User: "ada", Project: "/code/shop",
 			Outcome: outcome, Severity: severity, Tokens: 5}
 	}
 	write(t, cfg, row(0, event.SessionStart, "", ""), row(1, event.ToolCall, event.OutcomeForwarded, ""))
 	write(t, cfg, row(2, event.ToolResponse, event.OutcomeError, ""), row(3, event.PolicyDeny, "", event.SeverityLow), row(4, event.SessionEnd, "", ""),
 		event.Event{Type: event.SessionStart, Session: "new"}, event.Event{Type: event.Startup})
 	sessions, err := open(t, cfg).Sessions(t.Context(), 10)
-	want := Session{"old", "claude", "1", "ada", start, start.Add(4 * time.Minute), true, 5, 1, 1, 1, 5}
+	want := Session{"old", "claude", "1", "ada", "/code/shop", start, start.Add(4 * time.Minute), true, 5, 1, 1, 1, 5}
 	if err != nil || len(sessions) != 2 || sessions[0].Ended || sessions[1] != want {
 		t.Errorf("got %+v, %v", sessions, err)
 	}
@@ -220,7 +232,7 @@ func TestParseFilter(t *testing.T) {
 		`"tool:x" http://host "two words`: {Words: []string{"tool:x", "http://host", "two words"}},
 		`"path":"a b"`:                    {Words: []string{`"path":"a b"`}},
 	} {
-		if got := ParseFilter(text); !reflect.DeepEqual(got, want) {
+		if got := filterOf(text); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, want %+v", text, got, want)
 		}
 	}
@@ -242,7 +254,7 @@ func TestPatterns(t *testing.T) {
 
 // Any text is a filter that the database takes, and that selects what Match does.
 func FuzzFilter(f *testing.F) {
-	for _, seed := range []string{"tool:read* x", `"a b" server:"`, "%_\\ \x00 \xff", "status:* Ü", strings.Repeat("tool:a ", 2000), strings.Repeat("%", 60000)} {
+	for _, seed := range []string{"tool:read* x", `"a b" server:"`, "%_\\ \x00 \xff", "status:* Ü", "-% -_ -project:* -tool:!", "-project:*p -project:% since:9w", strings.Repeat("tool:a ", 2000), strings.Repeat("%", 60000)} {
 		f.Add(seed)
 	}
 	cfg := newConfig(f)
@@ -251,7 +263,7 @@ func FuzzFilter(f *testing.F) {
 	all := allEvents(f, s)
 	slices.Reverse(all)
 	f.Fuzz(func(t *testing.T, text string) {
-		filter := ParseFilter(text)
+		filter := filterOf(text)
 		got, err := s.Events(t.Context(), filter, 0, 100)
 		want := slices.DeleteFunc(slices.Clone(all), func(e event.Event) bool { return !filter.Match(&e) })
 		if err != nil || !slices.Equal(ids(got), ids(want)) {

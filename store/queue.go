@@ -20,15 +20,15 @@ const (
 
 // batch is what one transaction stores.
 type batch struct {
-	Events  []event.Event `json:"events,omitempty"`
-	Spent   []spent       `json:"spent,omitempty"`
-	hurried bool          // a call waits for it, or more rows do
-	last    bool          // the store is closing
+	Events []event.Event `json:"events,omitempty"`
+	Spent  []spent       `json:"spent,omitempty"`
+	urgent bool          // a call waits for it, or more rows do
+	last   bool          // the store is closing
 }
 
 // sink stores batches, each whole or not at all, and keeps no part of them.
 type sink interface {
-	take(batch) error
+	writeBatch(batch) error
 }
 
 // queue gathers rows into batches. A timer writes them, or else the first
@@ -102,7 +102,7 @@ func (s *Store) Commit(e event.Event) error {
 		q.moved.Wait()
 	}
 	if !c.done {
-		_ = q.flush(batch{hurried: true}) // it sets c.err
+		_ = q.flush(batch{urgent: true}) // it sets c.err
 	}
 	return c.err
 }
@@ -114,9 +114,9 @@ func (s *Store) Err() error {
 	return s.queue.failure
 }
 
-// settle writes all that is queued, and what hurried batches have put off. It
-// stays hurried itself only if a whole batch was waiting.
-func (q *queue) settle(b batch) error {
+// drain writes all that is queued, and what urgent batches have put off. It
+// stays urgent itself only if a whole batch was waiting.
+func (q *queue) drain(b batch) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = q.closed || b.last
@@ -128,8 +128,8 @@ func (q *queue) settle(b batch) error {
 	}
 	q.armed = false
 	q.timer.Stop()
-	b.hurried = b.hurried && len(q.rows) >= batchRows
-	if b.hurried {
+	b.urgent = b.urgent && len(q.rows) >= batchRows
+	if b.urgent {
 		q.arm()
 	}
 	err := q.flush(b)
@@ -164,7 +164,7 @@ func (q *queue) arm() {
 		delay = retryDelay
 	}
 	if q.timer == nil {
-		q.timer = time.AfterFunc(delay, func() { _ = q.settle(batch{hurried: true}) }) // flush logs it
+		q.timer = time.AfterFunc(delay, func() { _ = q.drain(batch{urgent: true}) }) // flush logs it
 	} else {
 		q.timer.Reset(delay)
 	}
@@ -180,7 +180,7 @@ func (q *queue) flush(b batch) error {
 	q.mu.Unlock()
 	written, err := q.write(b, rows)
 	if err == nil && lost > 0 {
-		err = q.sink.take(batch{Events: []event.Event{{
+		err = q.sink.writeBatch(batch{Events: []event.Event{{
 			Time: time.Now(), Type: event.RowsLost, Severity: event.SeverityHigh,
 			Message: fmt.Sprintf("%d rows were lost while the store could not be written", lost),
 		}}})
@@ -215,12 +215,12 @@ func (q *queue) write(b batch, rows []event.Event) (written int, err error) {
 		clean(&rows[i])
 	}
 	for ; len(rows)-written > batchRows; written += batchRows {
-		if err := q.sink.take(batch{Events: rows[written : written+batchRows], Spent: b.Spent, hurried: true}); err != nil {
+		if err := q.sink.writeBatch(batch{Events: rows[written : written+batchRows], Spent: b.Spent, urgent: true}); err != nil {
 			return written, err
 		}
 	}
 	b.Events = rows[written:]
-	if err := q.sink.take(b); err != nil {
+	if err := q.sink.writeBatch(b); err != nil {
 		return written, err
 	}
 	return len(rows), nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"strconv"
@@ -49,29 +50,38 @@ const (
 	colArguments
 	colResult
 	colNotes
-	textColumns
+	colProject // which is in the table projects
+	allColumns
+
+	textColumns = colProject
 )
 
-var columnNames = [textColumns]string{
+var columnNames = [allColumns]string{
 	"time", "event_type", "session_id", "server_name", "tool_name", "outcome", "severity", "user_name",
-	"client", "client_version", "call_id", "effect", "guard", "message", "arguments", "result", "notes",
+	"client", "client_version", "call_id", "effect", "guard", "message", "arguments", "result", "notes", "project",
 }
 
-// maxName bounds the columns that keys are made of, which an engine limits.
-const maxName = 256
+// These bound the columns that keys are made of, which an engine limits.
+const (
+	maxName = 256
+	maxPath = 2048
+)
 
 // record is an Event as the table holds it.
 type record struct {
 	id                    int64
-	text                  [textColumns]string
+	text                  [allColumns]string
 	micros, tokens, saved int64
 	writer, seq           int64
 	mac                   string
+	referenced            string // the arguments, if another row holds them
 }
 
-const selectRecords = `SELECT id, time, event_type, session_id, server_name, tool_name, outcome, severity, user_name,
-	client, client_version, call_id, effect, guard, message, arguments, result, notes,
-	duration_us, tokens, tokens_saved, writer, seq, mac FROM events`
+func selectRecords(db engine) string {
+	return `SELECT id, time, event_type, session_id, server_name, tool_name, outcome, severity, user_name,
+	client, client_version, call_id, effect, guard, message, arguments, result, notes, ` + projectOfRow + `,
+	duration_us, tokens, tokens_saved, writer, seq, mac, ` + referencedArguments(db) + " FROM events"
+}
 
 // fields points at each column of selectRecords.
 func (r *record) fields() []any {
@@ -79,7 +89,7 @@ func (r *record) fields() []any {
 	for i := range r.text {
 		fields = append(fields, (*onlyText)(&r.text[i]))
 	}
-	return append(fields, &r.micros, &r.tokens, &r.saved, &r.writer, &r.seq, &r.mac)
+	return append(fields, &r.micros, &r.tokens, &r.saved, &r.writer, &r.seq, &r.mac, &r.referenced)
 }
 
 // onlyText refuses a blob. SQLite keeps one in any column, and though it reads
@@ -96,20 +106,22 @@ func (t *onlyText) Scan(value any) error {
 }
 
 // textsOf points at the fields of e that are stored as they are.
-func textsOf(e *event.Event) [textColumns]*string {
-	return [textColumns]*string{
+func textsOf(e *event.Event) [allColumns]*string {
+	return [allColumns]*string{
 		colType: &e.Type, colSession: &e.Session, colServer: &e.Server, colTool: &e.Tool, colOutcome: &e.Outcome,
 		colSeverity: &e.Severity, colUser: &e.User, colClient: &e.Client, colClientVersion: &e.ClientVersion,
 		colCall: &e.Call, colEffect: &e.Effect, colGuard: &e.Guard, colMessage: &e.Message,
-		colArguments: &e.Arguments, colResult: &e.Result,
+		colArguments: &e.Arguments, colResult: &e.Result, colProject: &e.Project,
 	}
 }
 
 // clean makes e's texts fit for both engines, which want UTF-8 without NUL.
 func clean(e *event.Event) {
-	texts := textsOf(e)
-	for column := colType; column < colNotes; column++ {
-		text := texts[column]
+	e.Project = e.Project[:min(len(e.Project), maxPath)]
+	for column, text := range textsOf(e) {
+		if text == nil {
+			continue
+		}
 		if column < colMessage && len(*text) > maxName {
 			*text = (*text)[:maxName]
 		}
@@ -125,7 +137,7 @@ func recordOf(e *event.Event) record {
 	for column := colType; column < colNotes; column++ {
 		r.text[column] = *texts[column]
 	}
-	r.text[colTime] = formatTime(e.Time)
+	r.text[colTime], r.text[colProject] = formatTime(e.Time), e.Project
 	if len(e.Notes) > 0 {
 		notes, _ := json.Marshal(e.Notes) // strings always encode
 		r.text[colNotes] = string(notes)
@@ -136,12 +148,13 @@ func recordOf(e *event.Event) record {
 func (r *record) event() event.Event {
 	e := event.Event{
 		ID: r.id, Time: parseTime(r.text[colTime]), Duration: time.Duration(r.micros) * time.Microsecond,
-		Tokens: int(r.tokens), Saved: int(r.saved),
+		Tokens: int(r.tokens), Saved: int(r.saved), Project: r.text[colProject],
 	}
 	texts := textsOf(&e)
 	for column := colType; column < colNotes; column++ {
 		*texts[column] = r.text[column]
 	}
+	e.Arguments = cmp.Or(r.referenced, e.Arguments)
 	if notes := r.text[colNotes]; notes != "" {
 		e.Notes = parseNotes(notes)
 	}

@@ -15,6 +15,7 @@ type Session struct {
 	Client        string    `json:"client"`
 	ClientVersion string    `json:"client_version"`
 	User          string    `json:"user,omitempty"`
+	Project       string    `json:"project,omitempty"`
 	Started       time.Time `json:"started"`
 	LastSeen      time.Time `json:"last_seen"`
 	Ended         bool      `json:"ended"` // false while it runs, and after a crash
@@ -30,8 +31,8 @@ func (s *Store) Sessions(ctx context.Context, limit int) (sessions []Session, er
 	var x Session
 	var started, lastSeen string
 	err = each(ctx, s.trail, `SELECT session_id, client, client_version, user_name, started, last_seen, ended,
-		n, calls, errors, security, tokens FROM sessions ORDER BY started DESC LIMIT ?`, []any{limit},
-		[]any{&x.ID, &x.Client, &x.ClientVersion, &x.User, &started, &lastSeen, &x.Ended, &x.Events, &x.Calls, &x.Errors, &x.Security, &x.Tokens},
+		n, calls, errors, security, tokens, `+projectOfSession+" FROM sessions ORDER BY started DESC LIMIT ?", []any{limit},
+		[]any{&x.ID, &x.Client, &x.ClientVersion, &x.User, &started, &lastSeen, &x.Ended, &x.Events, &x.Calls, &x.Errors, &x.Security, &x.Tokens, &x.Project},
 		func() {
 			x.Started, x.LastSeen = parseTime(started), parseTime(lastSeen)
 			sessions = append(sessions, x)
@@ -39,13 +40,14 @@ func (s *Store) Sessions(ctx context.Context, limit int) (sessions []Session, er
 	return sessions, err
 }
 
-// Group is the Use of one tool, server or client. Only the names that define
+// Group is the Use of one tool, server, client or project. Only the names that define
 // the group are set.
 type Group struct {
-	Server string `json:"server_name,omitempty"`
-	Tool   string `json:"tool_name,omitempty"`
-	Client string `json:"client,omitempty"`
-	User   string `json:"user,omitempty"`
+	Server  string `json:"server_name,omitempty"`
+	Tool    string `json:"tool_name,omitempty"`
+	Client  string `json:"client,omitempty"`
+	User    string `json:"user,omitempty"`
+	Project string `json:"project,omitempty"`
 	Use
 }
 
@@ -53,10 +55,11 @@ type Group struct {
 // calls, the most first.
 type Summary struct {
 	Use
-	Tools    []Group          `json:"tools"`   // by Server and Tool
-	Servers  []Group          `json:"servers"` // by Server
-	Clients  []Group          `json:"clients"` // by Client and User
-	Counts   map[string]int64 `json:"counts"`  // rows by event type, calls aside
+	Tools    []Group          `json:"tools"`    // by Server and Tool
+	Servers  []Group          `json:"servers"`  // by Server
+	Clients  []Group          `json:"clients"`  // by Client and User
+	Projects []Group          `json:"projects"` // by Project; calls in none are left out
+	Counts   map[string]int64 `json:"counts"`   // rows by event type, calls aside
 	Security map[string]int64 `json:"security"`
 	// ListSaved is what minifying and routing took off the lists of tools,
 	// counted once for each list that was sent.
@@ -93,7 +96,7 @@ func (s *Store) eachName(ctx context.Context, kind string, since time.Time, foun
 // Summary sums the trail from the minute of since on.
 func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 	sum := Summary{Counts: map[string]int64{}, Security: map[string]int64{}}
-	tools, servers, clients := uses[Group]{}, uses[Group]{}, uses[Group]{}
+	tools, servers, clients, projects := uses[Group]{}, uses[Group]{}, uses[Group]{}, uses[Group]{}
 	err := s.eachName(ctx, byTool, since, func(server, tool string, u Use) {
 		sum.Add(u)
 		tools.add(Group{Server: server, Tool: tool}, u)
@@ -101,6 +104,9 @@ func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 	})
 	if err == nil {
 		err = s.eachName(ctx, byClient, since, func(client, user string, u Use) { clients.add(Group{Client: client, User: user}, u) })
+	}
+	if err == nil {
+		err = s.eachName(ctx, byProject, since, func(project, _ string, u Use) { projects.add(Group{Project: project}, u) })
 	}
 	if err == nil {
 		err = s.eachName(ctx, byEvent, since, func(eventType, severity string, u Use) {
@@ -113,7 +119,7 @@ func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
 			}
 		})
 	}
-	sum.Tools, sum.Servers, sum.Clients = ranked(tools), ranked(servers), ranked(clients)
+	sum.Tools, sum.Servers, sum.Clients, sum.Projects = ranked(tools), ranked(servers), ranked(clients), ranked(projects)
 	return sum, err
 }
 
@@ -138,22 +144,9 @@ func ranked(groups uses[Group]) []Group {
 	}
 	slices.SortFunc(list, func(a, b Group) int {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Server, b.Server), cmp.Compare(a.Tool, b.Tool),
-			cmp.Compare(a.User, b.User), cmp.Compare(a.Client, b.Client))
+			cmp.Compare(a.User, b.User), cmp.Compare(a.Client, b.Client), cmp.Compare(a.Project, b.Project))
 	})
 	return list
-}
-
-// Figures calls found with each row up to an ID, without its time, its caller
-// and its texts. That takes less than half the time. found must not keep the row.
-func (s *Store) Figures(ctx context.Context, last int64, found func(*event.Event)) error {
-	var e event.Event
-	var micros int64
-	return each(ctx, s.trail, `SELECT id, event_type, server_name, tool_name, outcome, severity, guard, duration_us, tokens, tokens_saved
-		FROM events WHERE id <= ? ORDER BY id`, []any{last},
-		[]any{&e.ID, &e.Type, &e.Server, &e.Tool, &e.Outcome, &e.Severity, &e.Guard, &micros, &e.Tokens, &e.Saved}, func() {
-			e.Duration = time.Duration(micros) * time.Microsecond
-			found(&e)
-		})
 }
 
 // Bucket is the Use of one stretch of time.

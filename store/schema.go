@@ -52,6 +52,15 @@ CREATE TABLE budget (
 	PRIMARY KEY (day, process, server_name, user_name)
 ){clustered};
 {own tables}`,
+	// It only adds tables, so a proxy of schema 1 that still runs goes on writing.
+	`
+CREATE TABLE projects (
+	session_id TEXT NOT NULL, writer BIGINT NOT NULL, id BIGINT NOT NULL, project TEXT NOT NULL,
+	PRIMARY KEY (session_id, writer, id)
+){clustered};
+CREATE TABLE text_index (block {integer} PRIMARY KEY, bloom {bytes} NOT NULL);
+CREATE TABLE tally (last_id BIGINT NOT NULL, counts TEXT NOT NULL);
+INSERT INTO tally VALUES (0, '[]')`,
 }
 
 // dialect is all that a migration needs to know of an engine.
@@ -82,6 +91,9 @@ func migrate(ctx context.Context, db *sql.DB, d dialect) error {
 	}
 	if version > len(migrations) || tables > 0 && version < 1 {
 		return fmt.Errorf("it has schema version %d, and this spine knows 1 to %d; upgrade spine", version, len(migrations))
+	}
+	if version == len(migrations) { // another process was first
+		return nil
 	}
 	steps := d.words.Replace(strings.Join(migrations[version:], ";"))
 	if tables == 0 {

@@ -39,23 +39,27 @@ func (s *sealer) seal(purpose string, numbers []int64, texts ...string) string {
 	return string(s.text)
 }
 
-// link is a place in one writer's chain: so many rows, and the last one's MAC.
-type link struct {
+// position is a place in one writer's chain: so many rows, and the last one's MAC.
+type position struct {
 	seq int64
 	mac string
 }
 
+// row seals a row without a project just as schema 1 did.
 func (s *sealer) row(r *record, previous string) string {
-	var texts [textColumns + 1]string
-	texts[copy(texts[:], r.text[:])] = previous
-	return s.seal("row", []int64{r.id, r.writer, r.seq, r.micros, r.tokens, r.saved}, texts[:]...)
+	texts := append(make([]string, 0, allColumns+1), r.text[:textColumns]...)
+	texts = append(texts, previous)
+	if project := r.text[colProject]; project != "" {
+		texts = append(texts, project)
+	}
+	return s.seal("row", []int64{r.id, r.writer, r.seq, r.micros, r.tokens, r.saved}, texts...)
 }
 
-func (s *sealer) head(writer int64, l link) string {
+func (s *sealer) head(writer int64, l position) string {
 	return s.seal("head", []int64{writer, l.seq}, l.mac)
 }
 
-func (s *sealer) pruned(writer int64, l link) string {
+func (s *sealer) pruned(writer int64, l position) string {
 	return s.seal("pruned", []int64{writer, l.seq}, l.mac)
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"fmt"
 	"net/url"
 	"os"
@@ -19,6 +18,11 @@ import (
 const (
 	lockWait  = 5 * time.Second        // for another process's transaction
 	closeWait = 250 * time.Millisecond // the same, while closing
+	stallWait = 50 * time.Millisecond  // after which that process may have been stopped
+
+	// pageSize is that of a new file. A page of 4 KiB holds only one row with
+	// the longest arguments, and stays nearly half empty.
+	pageSize = 8192
 )
 
 const sqliteTables = `
@@ -27,22 +31,18 @@ CREATE TABLE outbox (
 	id INTEGER PRIMARY KEY, team TEXT NOT NULL, process TEXT NOT NULL, number INTEGER NOT NULL, batch BLOB NOT NULL
 )`
 
-// sqliteDB is the local file. Queries use a pool. Transactions use one
-// connection of their own at the driver's level, since database/sql would
-// double the cost of a small one.
+// sqliteDB is the local file. Queries use a pool, and transactions a
+// connection of their own.
 type sqliteDB struct {
 	path    string
 	pool    *sql.DB
 	closeBy atomic.Pointer[time.Time]
 	log     checkpointer
 
-	mu       sync.Mutex // guards the rest
-	file     openedFile
-	conn     driver.Conn
-	prepared map[string]driver.Stmt
-	values   []driver.NamedValue
-	ids      []int64
-	closed   bool
+	mu   sync.Mutex // guards the rest
+	file openedFile
+	writeConn
+	closed bool
 }
 
 func openSQLite(path string) (*sqliteDB, error) {
@@ -53,7 +53,7 @@ func openSQLite(path string) (*sqliteDB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot create the store: %w", err)
 	}
-	db := &sqliteDB{path: path, prepared: map[string]driver.Stmt{}}
+	db := &sqliteDB{path: path}
 	db.log.db = db
 	db.pool, err = sql.Open("sqlite", db.dsn("&_txlock=immediate&_busy_timeout=50"))
 	if err != nil {
@@ -61,11 +61,12 @@ func openSQLite(path string) (*sqliteDB, error) {
 	}
 	if ctx := context.Background(); !current(ctx, db.pool) {
 		err = db.retryBusy(ctx, func() error {
-			if _, err := db.pool.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
+			if _, err := db.pool.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)); err != nil {
 				return err
 			}
 			return migrate(ctx, db.pool, dialect{
-				words:    strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY", "{clustered}", " WITHOUT ROWID", "{own tables}", sqliteTables),
+				words: strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY", "{integer}", "INTEGER", "{bytes}", "BLOB",
+					"{clustered}", " WITHOUT ROWID", "{own tables}", sqliteTables),
 				lock:     "SELECT 1", // the transaction is immediate
 				hasTrail: "SELECT count(*) FROM sqlite_master WHERE name = 'trail'",
 			})
@@ -89,6 +90,10 @@ func (db *sqliteDB) name() string { return db.path }
 
 func (db *sqliteDB) like() string { return "LIKE" }
 
+func (db *sqliteDB) isReference() string {
+	return "events.arguments BETWEEN '" + referencePrefix + "1' AND '" + referencePrefix + ":'"
+}
+
 func (db *sqliteDB) query(ctx context.Context, query string, args ...any) (rows *sql.Rows, err error) {
 	err = db.retryBusy(ctx, func() error {
 		rows, err = db.pool.QueryContext(ctx, query, args...) //nolint:rowserrcheck // the caller does
@@ -100,7 +105,7 @@ func (db *sqliteDB) query(ctx context.Context, query string, args ...any) (rows 
 // retryBusy repeats try while another process holds the lock. SQLite's own
 // waiting sleeps for up to 100 ms at a time, and busy neighbours starve it.
 func (db *sqliteDB) retryBusy(ctx context.Context, try func() error) error {
-	var deadline time.Time
+	var deadline, stalled time.Time
 	for pause := 20 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
 		err := try()
 		if err == nil || sqliteCode(err) != sqlite3.SQLITE_BUSY {
@@ -114,12 +119,18 @@ func (db *sqliteDB) retryBusy(ctx context.Context, try func() error) error {
 		if time.Now().After(deadline) || ctx.Err() != nil {
 			return err
 		}
+		if time.Now().After(stalled) {
+			if !stalled.IsZero() {
+				resumeLockHolder(db.path)
+			}
+			stalled = time.Now().Add(stallWait)
+		}
 		time.Sleep(pause)
 	}
 }
 
-// hurry shortens every wait for a lock, now and later.
-func (db *sqliteDB) hurry() { db.closeBy.Store(new(time.Now().Add(closeWait))) }
+// shortenWaits shortens every wait for a lock, now and later.
+func (db *sqliteDB) shortenWaits() { db.closeBy.Store(new(time.Now().Add(closeWait))) }
 
 func (db *sqliteDB) close() error {
 	db.mu.Lock()
@@ -129,11 +140,6 @@ func (db *sqliteDB) close() error {
 	if db.conn != nil && db.file.stillAt(db.path) != nil { // SQLite would leave its last rows behind in the log
 		_ = db.exec("PRAGMA wal_checkpoint")
 	}
-	for _, stmt := range db.prepared {
-		stmt.Close()
-	}
-	if db.conn != nil {
-		db.conn.Close()
-	}
+	db.disconnect()
 	return explain(db, db.pool.Close())
 }

@@ -28,8 +28,9 @@ type Store struct {
 	queue   queue
 	ledger  ledger
 	journal journal
+	indexer indexer
 
-	// A team's deliveries and listening run until Close.
+	// The indexer, and a team's deliveries and listening, run until Close.
 	life       context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -55,6 +56,8 @@ func Open(cfg *configs.Config) (s *Store, err error) {
 	}
 	s.anchors = filepath.Join(configs.UserDirs().Data, "audit.anchors")
 	s.close = sync.OnceValue(s.shutDown)
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.indexer.store = s
 	s.ledger.process = rand.Text()
 	s.trail = s.local
 	if team != nil {
@@ -67,13 +70,12 @@ func Open(cfg *configs.Config) (s *Store, err error) {
 	}
 	s.outbox = newOutbox(s.local, team, s.newChain())
 	s.queue.open(s.outbox, &s.ledger)
-	s.life, s.stop = context.WithCancel(context.Background())
 	s.background.Go(func() { s.outbox.run(s.life) })
 	return s, nil
 }
 
 func (s *Store) newChain() chain {
-	return chain{db: s.trail, key: s.key, anchors: s.anchors, spent: map[account]int64{}}
+	return chain{db: s.trail, key: s.key, anchors: s.anchors, indexer: &s.indexer, spent: map[account]int64{}}
 }
 
 // Name says where the trail is, for people.
@@ -83,7 +85,7 @@ func (s *Store) Name() string { return s.trail.name() }
 func (s *Store) Shared() bool { return s.outbox != nil }
 
 // Flush writes all that is queued to the local file.
-func (s *Store) Flush() error { return s.queue.settle(batch{}) }
+func (s *Store) Flush() error { return s.queue.drain(batch{}) }
 
 // Deliver is Flush, and on a team also waits until the database has all that
 // this machine has kept for it.
@@ -99,14 +101,18 @@ func (s *Store) Close() error { return s.close() }
 
 func (s *Store) shutDown() error {
 	s.journal.close()
-	s.local.hurry()
-	err := s.queue.settle(batch{last: true})
+	s.local.shortenWaits()
+	err := s.queue.drain(batch{last: true})
 	if s.Shared() {
 		limit := time.AfterFunc(lastDelivery, s.stop)
 		s.outbox.finish(s.life)
 		limit.Stop()
-		s.stop()
-		s.background.Wait()
+	}
+	s.indexer.mu.Lock() // so that it does not start during the wait
+	s.stop()
+	s.indexer.mu.Unlock()
+	s.background.Wait()
+	if s.Shared() {
 		s.outbox.team.pool.Close()
 	}
 	return errors.Join(err, s.local.close())

@@ -30,6 +30,9 @@ var engineTests = map[string]func(*testing.T, *configs.Config){
 	"sessions":                         testSessions,
 	"budgets are summed":               testBudgetsAreSummed,
 	"budgets are exact on one machine": testBudgetsAreExactOnOneMachine,
+	"arguments are stored once":        testArgumentsAreStoredOnce,
+	"the text index":                   testTextIndex,
+	"completions":                      testCompletions,
 	"tampering is named":               testTamperingIsNamed,
 	"another key":                      testAnotherKey,
 	"prune":                            testPrune,
@@ -136,7 +139,7 @@ func wantIntact(t testing.TB, s *Store, rows int) {
 
 func sampleCall(i int) event.Event {
 	return event.Event{
-		Time: time.Now(), Type: event.ToolCall, Session: "3f9a1c07e2b4", Client: "claude-ai", ClientVersion: "0.1.0",
+		Time: time.Now(), Type: event.ToolCall, Session: "3f9a1c07e2b4", Client: "claude-ai", ClientVersion: "0.1.0", Project: "/home/ada/notes",
 		Call: fmt.Sprintf("3f9a1c07-%d", i), Server: "files", Tool: "read_file", Effect: "read", Outcome: event.OutcomeOK,
 		Duration: 1500 * time.Microsecond, Tokens: 120, Arguments: `{"path":"/home/ada/notes/today.md"}`,
 		Result: strings.Repeat("some text of a result ", 9),
@@ -176,14 +179,14 @@ func testRowsComeBack(t *testing.T, cfg *configs.Config) {
 func testRowsThatDifferInOneColumn(t *testing.T, cfg *configs.Config) {
 	s := open(t, cfg)
 	var want []event.Event
-	for column := colType; column <= colNotes; column++ {
+	for column := colType; column < allColumns; column++ {
 		events := sampleCalls("3f9a1c07e2b4", rowsAtOnce+1, time.Now().Truncate(time.Microsecond))
 		if odd := &events[column]; column == colNotes {
 			odd.Notes = []event.Note{{Guard: "odd"}}
 		} else {
 			*textsOf(odd)[column] = "odd"
 		}
-		must(t, s.queue.sink.take(batch{Events: events}))
+		must(t, s.queue.sink.writeBatch(batch{Events: events}))
 		must(t, s.Deliver(t.Context()))
 		want = append(want, events...)
 	}
@@ -336,7 +339,7 @@ func TestFilesAreOwnerOnly(t *testing.T) {
 	}
 	s := open(t, cfg)
 	must(t, s.Commit(sampleCall(1)))
-	s.local.log.tidy()
+	s.local.log.maintain()
 	var names []string
 	must(t, filepath.Walk(configs.UserDirs().Data, func(path string, info os.FileInfo, err error) error {
 		names = append(names, info.Name())

@@ -15,9 +15,10 @@ const (
 
 // The kinds of totals, with what their two names are.
 const (
-	byTool   = "tool"   // finished calls by server and tool
-	byClient = "client" // finished calls by client and user
-	byEvent  = "event"  // other rows by type and severity
+	byTool    = "tool"    // finished calls by server and tool
+	byClient  = "client"  // finished calls by client and user
+	byProject = "project" // finished calls by project
+	byEvent   = "event"   // other rows by type and severity
 )
 
 const upsertTotal = `INSERT INTO totals VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)
@@ -116,6 +117,9 @@ func addTotals(s *script, writer int64, lists ...[]event.Event) {
 			if e.Finished() {
 				totals.add(totalKey{minute, byTool, e.Server, e.Tool}, use)
 				totals.add(totalKey{minute, byClient, e.Client, e.User}, use)
+				if e.Project != "" {
+					totals.add(totalKey{minute, byProject, e.Project, ""}, use)
+				}
 			}
 			if e.Severity != "" || e.Type != event.ToolCall && e.Type != event.ToolResponse {
 				totals.add(totalKey{minute, byEvent, e.Type, e.Severity}, use)

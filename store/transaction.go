@@ -1,3 +1,5 @@
+// Worth: through database/sql and not its driver, a small write takes a seventh longer.
+
 package store
 
 import (
@@ -8,6 +10,23 @@ import (
 
 	"modernc.org/sqlite"
 )
+
+// writeConn is the connection that transactions use. It opens on first use.
+type writeConn struct {
+	conn     driver.Conn
+	prepared map[string]driver.Stmt
+	values   []driver.NamedValue
+	ids      []int64
+}
+
+func (c *writeConn) disconnect() {
+	for _, stmt := range c.prepared {
+		stmt.Close()
+	}
+	if c.conn != nil {
+		c.conn.Close()
+	}
+}
 
 func (db *sqliteDB) commit(ctx context.Context, rows int, build func(ids []int64) script) error {
 	return explain(db, db.transact(ctx, rows, func() error {
@@ -44,7 +63,7 @@ func (db *sqliteDB) transact(ctx context.Context, rows int, work func() error) e
 		_ = db.exec("ROLLBACK") // some errors have rolled back already
 		return err
 	}
-	db.log.grew(rows)
+	db.log.committed(rows)
 	return nil
 }
 
@@ -107,6 +126,7 @@ func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {
 		if err != nil {
 			return nil, err
 		}
+		db.prepared = map[string]driver.Stmt{}
 	}
 	stmt, err = db.conn.Prepare(query)
 	if err == nil {

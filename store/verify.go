@@ -23,24 +23,24 @@ type Verdict struct {
 // means that it could not check.
 func (s *Store) Verify(ctx context.Context) (Verdict, error) {
 	for again := s.Shared(); ; again = false {
-		a := audit{store: s}
+		a := verifier{store: s}
 		if err := a.run(ctx, func(*record) {}); !errors.Is(err, errBroken) {
 			return a.Verdict, err
 		}
 		// Rows look deleted if they were pruned during the reading, and so may
 		// those of a transaction that PostgreSQL committed halfway through it.
-		later := audit{store: s}
+		later := verifier{store: s}
 		if err := later.readWriters(ctx); err != nil || later.Pruned == a.Pruned && !again {
 			return a.Verdict, err
 		}
 	}
 }
 
-// errBroken ends an audit whose Verdict has a Problem.
+// errBroken stops a verifier whose Verdict has a Problem.
 var errBroken = errors.New("the trail does not verify")
 
-// audit is one reading of the whole trail.
-type audit struct {
+// verifier makes one reading of the whole trail.
+type verifier struct {
 	Verdict
 	store     *Store
 	sealer    *sealer
@@ -48,7 +48,8 @@ type audit struct {
 	writers   map[int64]*writerState
 	anchor    anchor
 	anchored  []int64
-	listing   listing
+	index     indexCheck
+	texts     textCheck
 	previous  int64 // the id of the last row read
 	firstGap  int64 // the first id that no row has, or 0
 }
@@ -56,15 +57,15 @@ type audit struct {
 // writerState is a row of the table writers, and how far its chain has been read.
 type writerState struct {
 	host             string
-	head, pruned     link
+	head, pruned     position
 	seal, prunedSeal string
 
-	at     link
+	at     position
 	lastID int64
 }
 
 // run calls sound with each row that passes.
-func (a *audit) run(ctx context.Context, sound func(*record)) error {
+func (a *verifier) run(ctx context.Context, sound func(*record)) error {
 	if err := a.begin(ctx); err != nil {
 		return err
 	}
@@ -92,7 +93,7 @@ func (a *audit) run(ctx context.Context, sound func(*record)) error {
 
 // begin reads what the rows will be held against. Each thing is read before
 // those that it vouches for, since writers carry on.
-func (a *audit) begin(ctx context.Context) (err error) {
+func (a *verifier) begin(ctx context.Context) (err error) {
 	db, key := a.store.trail, a.store.key
 	a.writerSet, err = readWriters(ctx, db)
 	if err != nil {
@@ -114,10 +115,10 @@ func (a *audit) begin(ctx context.Context) (err error) {
 	if err := a.readWriters(ctx); err != nil {
 		return err
 	}
-	return a.listing.read(ctx, db)
+	return a.index.read(ctx, db)
 }
 
-func (a *audit) readWriters(ctx context.Context) error {
+func (a *verifier) readWriters(ctx context.Context) error {
 	if a.writers == nil {
 		a.writers = map[int64]*writerState{}
 	}
@@ -134,12 +135,12 @@ func (a *audit) readWriters(ctx context.Context) error {
 		})
 }
 
-func (a *audit) fail(row int64, format string, args ...any) error {
+func (a *verifier) fail(row int64, format string, args ...any) error {
 	a.Row, a.Problem = row, fmt.Sprintf(format, args...)
 	return errBroken
 }
 
-func (a *audit) check(ctx context.Context, r *record) error {
+func (a *verifier) check(ctx context.Context, r *record) error {
 	// Pruning leaves gaps of its own, and so does PostgreSQL.
 	if r.id > a.previous+1 && a.firstGap == 0 && (a.previous > 0 || a.Pruned == 0) && !a.store.Shared() {
 		a.firstGap = a.previous + 1
@@ -147,8 +148,8 @@ func (a *audit) check(ctx context.Context, r *record) error {
 	w := a.writers[r.writer]
 	switch {
 	case w == nil:
-		return a.fail(r.id, "row %d names writer %d, which is not on the roster", r.id, r.writer)
-	case w.pruned != link{} && w.lastID == 0 && w.prunedSeal != a.sealer.pruned(r.writer, w.pruned):
+		return a.fail(r.id, "row %d names writer %d, which is not in the table writers", r.id, r.writer)
+	case w.pruned != position{} && w.lastID == 0 && w.prunedSeal != a.sealer.pruned(r.writer, w.pruned):
 		return a.fail(r.id, "rows before row %d were removed, and not by pruning", r.id)
 	case r.seq > w.at.seq+1 && a.firstGap > w.lastID:
 		return a.fail(a.firstGap, "row %d was deleted or moved: the chain goes on at row %d, %d short", a.firstGap, r.id, r.seq-w.at.seq-1)
@@ -157,24 +158,29 @@ func (a *audit) check(ctx context.Context, r *record) error {
 	case r.seq <= w.at.seq:
 		return a.fail(r.id, "row %d is out of place, or repeats an earlier row", r.id)
 	case r.seq == 1 && r.mac == a.sealer.row(r, brokenWriters):
-		return a.fail(r.id, "rows before row %d may be gone: its writer found the writerSet of writers changed", r.id)
+		return a.fail(r.id, "rows before row %d may be gone: its writer found the set of writers changed", r.id)
 	case r.mac != a.sealer.row(r, w.at.mac):
 		return a.fail(r.id, "row %d was changed or moved", r.id)
 	case r.seq == w.head.seq && r.mac != w.head.mac:
 		return a.fail(r.id, "row %d is not the row that its writer sealed", r.id)
 	}
-	if table, err := a.listing.missing(ctx, a.store.trail, r); err != nil {
+	if table, err := a.index.missing(ctx, a.store.trail, r); err != nil {
 		return err
 	} else if table != "" {
 		return a.fail(r.id, "row %d was hidden from reports: its entry in the table %s is gone", r.id, table)
 	}
-	w.at, w.lastID, a.previous = link{r.seq, r.mac}, r.id, r.id
+	if hidden, err := a.texts.hides(ctx, a.store.trail, r); err != nil {
+		return err
+	} else if hidden {
+		return a.fail(r.id, "row %d was hidden from searches: its entry in the table text_index was changed", r.id)
+	}
+	w.at, w.lastID, a.previous = position{r.seq, r.mac}, r.id, r.id
 	a.Rows++
 	return nil
 }
 
 // checkEnds looks for rows that are missing with none after them to show it.
-func (a *audit) checkEnds() error {
+func (a *verifier) checkEnds() error {
 	missing := cmp.Or(a.firstGap, a.previous+1)
 	for number := int64(1); number <= max(a.writerSet.writers, int64(len(a.anchored))); number++ {
 		w := a.writers[number]
@@ -186,7 +192,7 @@ func (a *audit) checkEnds() error {
 			row = w.lastID + 1
 		}
 		switch {
-		case w.pruned != link{} && w.prunedSeal != a.sealer.pruned(number, w.pruned):
+		case w.pruned != position{} && w.prunedSeal != a.sealer.pruned(number, w.pruned):
 			return a.fail(row, "row %d and others may be gone: rows of %s were removed, and not by pruning", row, name)
 		case w.seal != a.sealer.head(number, w.head):
 			return a.fail(row, "row %d and others may be gone: the end of the chain of %s was changed", row, name)
@@ -198,7 +204,7 @@ func (a *audit) checkEnds() error {
 		}
 	}
 	if !a.writerSet.intact(a.sealer) {
-		return a.fail(missing, "row %d and others may be gone: the writerSet of writers was changed", missing)
+		return a.fail(missing, "row %d and others may be gone: the set of writers was changed", missing)
 	}
 	if earlier := a.anchor.predecessor(); earlier != "" {
 		return a.fail(1, "an earlier trail in this place is gone, from row 1 on; if you removed it yourself, delete %s", earlier)

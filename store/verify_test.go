@@ -31,7 +31,7 @@ func threeWriters(t *testing.T, cfg *configs.Config) *Store {
 // undoable returns a function that puts the trail back as it is now.
 func undoable(t *testing.T, s *Store) (undo func()) {
 	var save, restore []string
-	for _, table := range []string{"trail", "writers", "events", "blocks", "sessions"} {
+	for _, table := range []string{"trail", "writers", "events", "blocks", "sessions", "projects", "text_index"} {
 		save = append(save, fmt.Sprintf("CREATE TABLE saved_%s AS SELECT * FROM %[1]s", table))
 		restore = append(restore, fmt.Sprintf("DELETE FROM %s; INSERT INTO %[1]s SELECT * FROM saved_%[1]s", table))
 	}
@@ -48,25 +48,30 @@ func testTamperingIsNamed(t *testing.T, cfg *configs.Config) {
 	undo := undoable(t, s)
 	const lastWriterGone = "DELETE FROM events WHERE writer = 3; DELETE FROM sessions WHERE session_id = 'third'; DELETE FROM writers WHERE writer = 3"
 	tamperings := map[string]int64{ // → the row to name, give or take one
-		"DELETE FROM events WHERE id = 3":                  3,
-		"DELETE FROM events WHERE id = 1":                  1,
-		"DELETE FROM events WHERE id = 5":                  5,
-		"DELETE FROM events WHERE id > 13":                 14,
-		"DELETE FROM events":                               1,
-		swap(2, 3):                                         2,
-		swap(5, 6):                                         5, // between writers
-		"UPDATE events SET id = 99 WHERE id = 15":          99,
-		"DELETE FROM events WHERE session_id = 'third'":    11,
-		lastWriterGone:                                     11,
-		lastWriterGone + "; UPDATE trail SET writers = 2":  11,
-		"DELETE FROM writers WHERE writer = 2":             6,
-		"DELETE FROM sessions WHERE session_id = 'second'": 6,
-		"DELETE FROM blocks WHERE value = 'read_file'":     1,
+		"DELETE FROM events WHERE id = 3":                         3,
+		"DELETE FROM events WHERE id = 1":                         1,
+		"DELETE FROM events WHERE id = 5":                         5,
+		"DELETE FROM events WHERE id > 13":                        14,
+		"DELETE FROM events":                                      1,
+		swap(2, 3):                                                2,
+		swap(5, 6):                                                5, // between writers
+		"UPDATE events SET id = 99 WHERE id = 15":                 99,
+		"DELETE FROM events WHERE session_id = 'third'":           11,
+		lastWriterGone:                                            11,
+		lastWriterGone + "; UPDATE trail SET writers = 2":         11,
+		"DELETE FROM writers WHERE writer = 2":                    6,
+		"DELETE FROM sessions WHERE session_id = 'second'":        6,
+		"DELETE FROM projects WHERE session_id = 'second'":        6,
+		"UPDATE projects SET project = '/other' WHERE writer = 2": 6,
+		"INSERT INTO projects VALUES ('second', 2, 9, '')":        9,
+		"DELETE FROM blocks WHERE field = 'project'":              1,
+		"INSERT INTO text_index VALUES (0, '@')":                  1,
+		"DELETE FROM blocks WHERE value = 'read_file'":            1,
 		"UPDATE writers SET seq = 4, mac = (SELECT mac FROM events WHERE id = 14) WHERE writer = 3; DELETE FROM events WHERE id = 15":             15,
 		"UPDATE writers SET pruned_seq = 2, pruned_mac = (SELECT mac FROM events WHERE id = 2) WHERE writer = 1; DELETE FROM events WHERE id < 3": 3,
 		"UPDATE writers SET pruned_seq = seq, pruned_mac = mac, pruned_seal = seal WHERE writer = 3; DELETE FROM events WHERE writer = 3":         11,
 	}
-	for _, column := range append(columnNames[:], "mac") {
+	for _, column := range append([]string{"mac"}, columnNames[:textColumns]...) {
 		tamperings[fmt.Sprintf("UPDATE events SET %s = %[1]s || 'x' WHERE id = 7", column)] = 7
 	}
 	for _, column := range []string{"duration_us", "tokens", "tokens_saved", "writer", "seq"} {
@@ -165,7 +170,7 @@ func TestPruningAnIdleSessionRaisesNoAlarm(t *testing.T) {
 		_, err := s.Prune(t.Context(), time.Now().Add(time.Second))
 		must(t, err)
 		must(t, running.Flush())
-		must(t, running.queue.sink.take(batch{Events: sampleCalls("idle", 1, time.Now()), hurried: true}))
+		must(t, running.queue.sink.writeBatch(batch{Events: sampleCalls("idle", 1, time.Now()), urgent: true}))
 		wantIntact(t, s, 2)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	syncDelay = time.Second // a power cut loses no commit older than this
-	walPages  = 4000        // the size at which the log starts over
+	walPages  = 2000        // the size at which the log starts over
 )
 
 // checkpointer flushes SQLite's write-ahead log to the disk and keeps it short,
@@ -29,13 +29,13 @@ type checkpointer struct {
 	stopped bool
 }
 
-// grew notes a commit. The caller holds db.mu.
-func (w *checkpointer) grew(rows int) {
+// committed notes a commit. The caller holds db.mu.
+func (w *checkpointer) committed(rows int) {
 	before := w.pages
-	w.pages += 3 + rows/4
+	w.pages += 3 + rows/8
 	switch {
 	case w.timer == nil:
-		w.timer = time.AfterFunc(syncDelay, w.tidy)
+		w.timer = time.AfterFunc(syncDelay, w.maintain)
 	case before == 0:
 		w.timer.Reset(syncDelay)
 	case before < walPages && w.pages >= walPages:
@@ -43,7 +43,7 @@ func (w *checkpointer) grew(rows int) {
 	}
 }
 
-func (w *checkpointer) tidy() {
+func (w *checkpointer) maintain() {
 	w.working.Lock()
 	defer w.working.Unlock()
 	if w.stopped {
@@ -94,7 +94,7 @@ func (w *checkpointer) stop() {
 	w.timer.Stop()
 	w.flush()
 	// Processes that end within syncDelay would otherwise let it grow for ever.
-	if info, err := os.Stat(w.db.path + "-wal"); err == nil && info.Size() > walPages*4096 {
+	if info, err := os.Stat(w.db.path + "-wal"); err == nil && info.Size() > walPages*pageSize {
 		w.checkpoint("PASSIVE")
 	}
 }

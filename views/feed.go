@@ -28,11 +28,12 @@ type feed struct {
 	narrow func(*store.Filter) // to the kind of rows that it lists
 	loaded func()              // called when a page has come
 
-	text   string
-	filter store.Filter
-	recent []*event.Event // from the bus, whatever the filter; oldest first
-	rows   []*event.Event
-	byID   map[eventID]*event.Event
+	text    string
+	filter  store.Filter
+	mistake error          // in text
+	recent  []*event.Event // from the bus, whatever the filter; oldest first
+	rows    []*event.Event
+	byID    map[eventID]*event.Event
 
 	oldest    *event.Event // where paging goes on; nil for the start
 	answered  bool         // a page has come
@@ -66,7 +67,8 @@ func newFeed(env *Env, narrow func(*store.Filter), loaded func()) *feed {
 func (f *feed) restart(text string) {
 	f.rewind()
 	*f = feed{env: f.env, narrow: f.narrow, loaded: f.loaded, recent: f.recent, missedAt: f.missedAt,
-		text: text, filter: store.ParseFilter(text), byID: map[eventID]*event.Event{}}
+		text: text, byID: map[eventID]*event.Event{}}
+	f.filter, f.mistake = store.ParseFilter(text)
 	f.narrow(&f.filter)
 	f.merge(f.recent)
 }
@@ -211,6 +213,8 @@ func (f *feed) status(following bool) widget.Line {
 	switch {
 	case f.err != nil:
 		return widget.Text(themes.Bad, "✗ no history: "+firstLine(f.err))
+	case f.mistake != nil:
+		return widget.Text(themes.Warn, "✗ mistake in the filter")
 	case !following:
 		return muted(f.env.Keys.Of("top") + " follows the newest")
 	case len(f.env.Proxies) == 0:
@@ -224,6 +228,8 @@ func (f *feed) empty(nothingYet widget.Block) widget.Block {
 	switch {
 	case f.err != nil:
 		return unreadable(f.err)
+	case f.mistake != nil:
+		return widget.Lines(themes.Warn, f.mistake.Error())
 	case !f.answered:
 		return loading()
 	case f.text != "":

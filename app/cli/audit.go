@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,12 +31,15 @@ type auditRun struct {
 func auditCommand(o *options) *cobra.Command {
 	a := &auditRun{}
 	a.command = &cobra.Command{
-		Use:   "audit",
+		Use:   "audit [FILTER...]",
 		Short: "Show, follow, verify or prune the audit trail",
-		Long:  "Show the newest rows of the audit trail, oldest first. In --event and --tool, * stands for any text.",
+		Long: "Show the newest rows of the audit trail, oldest first. In --event and --tool, * stands for any text.\n\n" +
+			"A filter is words to look for, and terms such as tool:write or since:2h. Its keys are\n" +
+			strings.Join(store.FilterKeys(), ", ") + ".\nA term that begins with - leaves rows out; put -- before the first of those.",
 		Example: "  spine audit -n 50 --tool write_file\n  spine audit --security-only --follow\n" +
+			"  spine audit project:shop effect:destructive since:today\n  spine audit -- .env -status:ok\n" +
 			"  spine audit --sessions\n  spine audit --verify\n  spine audit --prune 90",
-		Args: checked(a.checkFlags),
+		Args: a.checkArgs,
 	}
 	flags := a.command.Flags()
 	flags.IntVarP(&a.last, "last", "n", 20, "how many rows to show")
@@ -58,7 +62,21 @@ func auditCommand(o *options) *cobra.Command {
 	return o.reading(a.command, a.run)
 }
 
-func (a *auditRun) checkFlags(command *cobra.Command) error {
+func (a *auditRun) checkArgs(command *cobra.Command, terms []string) error {
+	if len(terms) > 0 && (a.verify || a.sessions || command.Flags().Changed("prune")) {
+		return errors.New("--verify, --prune and --sessions take no filter")
+	}
+	filter, err := store.ParseFilter(strings.Join(terms, " "))
+	if err != nil {
+		return err
+	}
+	filter.Types = append(filter.Types, a.filter.Types...)
+	filter.Tools = append(filter.Tools, a.filter.Tools...)
+	for _, start := range a.filter.Sessions {
+		filter.Sessions = append(filter.Sessions, start+"*")
+	}
+	filter.Security = a.filter.Security
+	a.filter = filter
 	if a.last < 0 || a.pruneDays < 0 {
 		return errors.New("--last and --prune cannot be negative")
 	}
@@ -74,9 +92,6 @@ func (a *auditRun) run(ctx context.Context, s *store.Store, _ *configs.Config) e
 		return a.prune(ctx)
 	case a.sessions:
 		return a.showSessions(ctx)
-	}
-	for i := range a.filter.Sessions {
-		a.filter.Sessions[i] += "*"
 	}
 	return a.showRows(ctx)
 }

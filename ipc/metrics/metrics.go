@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"spine/ipc"
+	"spine/store"
 	"spine/store/event"
 )
 
@@ -27,7 +28,7 @@ const (
 type Metrics struct {
 	http.Handler
 	calls, tokens, saved, refusals, security *prometheus.CounterVec
-	durations                                *prometheus.HistogramVec
+	durations                                *durations
 
 	series  sync.Map // of *series by callKey
 	mu      sync.Mutex
@@ -40,7 +41,7 @@ type callKey struct{ server, tool, outcome string }
 // series is where one kind of call is counted.
 type series struct {
 	calls, tokens prometheus.Counter
-	duration      prometheus.Observer
+	duration      *histogram
 }
 
 // New returns metrics with nothing counted. It calls servers at each scrape.
@@ -52,18 +53,15 @@ func New(servers func() []ipc.Server) *Metrics {
 		return vector
 	}
 	m := &Metrics{
-		Handler:  promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		calls:    counter("spine_calls_total", "Finished calls.", "server", "tool", "outcome"),
-		tokens:   counter("spine_tokens_total", "Estimated tokens of calls and their results.", "server"),
-		saved:    counter("spine_tokens_saved_total", "Estimated tokens kept from the model.", "source"),
-		refusals: counter("spine_refusals_total", "Calls that a guard refused.", "guard"),
-		security: counter("spine_security_events_total", "Security events.", "event_type", "severity"),
-		durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "spine_call_duration_seconds", Help: "Duration of the calls that went to a server.",
-			Buckets: []float64{0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120},
-		}, []string{"server"}),
-		servers: map[string]bool{},
-		tools:   map[callKey]bool{},
+		Handler:   promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		calls:     counter("spine_calls_total", "Finished calls.", "server", "tool", "outcome"),
+		tokens:    counter("spine_tokens_total", "Estimated tokens of calls and their results.", "server"),
+		saved:     counter("spine_tokens_saved_total", "Estimated tokens kept from the model.", "source"),
+		refusals:  counter("spine_refusals_total", "Calls that a guard refused.", "guard"),
+		security:  counter("spine_security_events_total", "Security events.", "event_type", "severity"),
+		durations: newDurations(),
+		servers:   map[string]bool{},
+		tools:     map[callKey]bool{},
 	}
 	registry.MustRegister(m.durations, newHealth(servers))
 	return m
@@ -71,26 +69,35 @@ func New(servers func() []ipc.Server) *Metrics {
 
 // Observe counts e. It does not keep e, and takes no lock for an ordinary call.
 func (m *Metrics) Observe(e *event.Event) {
-	if e.Severity != "" {
-		m.security.WithLabelValues(label(e.Type), label(e.Severity)).Inc()
+	m.Add(&store.TallyGroup{
+		TallyKey: store.TallyKey{Type: e.Type, Server: e.Server, Tool: e.Tool, Outcome: e.Outcome, Severity: e.Severity, Guard: e.Guard},
+		Rows:     1, Tokens: int64(e.Tokens), Saved: int64(e.Saved), Duration: e.Duration,
+	})
+}
+
+// Add counts a group of rows.
+func (m *Metrics) Add(g *store.TallyGroup) {
+	rows := float64(max(g.Rows, 0))
+	if g.Severity != "" {
+		m.security.WithLabelValues(label(g.Type), label(g.Severity)).Add(rows)
 	}
-	if e.Type == event.ToolList && e.Saved > 0 {
-		m.saved.WithLabelValues("lists").Add(float64(e.Saved))
+	if g.Type == event.ToolList && g.Saved > 0 {
+		m.saved.WithLabelValues("lists").Add(float64(g.Saved))
 	}
-	if !e.Finished() {
+	if row := (event.Event{Type: g.Type, Outcome: g.Outcome}); !row.Finished() {
 		return
 	}
-	s := m.seriesOf(callKey{e.Server, e.Tool, e.Outcome})
-	s.calls.Inc()
-	s.tokens.Add(float64(max(e.Tokens, 0)))
-	if e.Saved > 0 {
-		m.saved.WithLabelValues("results").Add(float64(e.Saved))
+	s := m.seriesOf(callKey{g.Server, g.Tool, g.Outcome})
+	s.calls.Add(rows)
+	s.tokens.Add(float64(max(g.Tokens, 0)))
+	if g.Saved > 0 {
+		m.saved.WithLabelValues("results").Add(float64(g.Saved))
 	}
-	switch e.Outcome {
+	switch g.Outcome {
 	case event.OutcomeOK, event.OutcomeError, event.OutcomeFailed:
-		s.duration.Observe(e.Duration.Seconds())
+		s.duration.add(g)
 	case event.OutcomeRefused:
-		m.refusals.WithLabelValues(label(e.Guard)).Inc()
+		m.refusals.WithLabelValues(label(g.Guard)).Add(rows)
 	}
 }
 
@@ -112,7 +119,7 @@ func (m *Metrics) seriesOf(key callKey) *series {
 	s := &series{
 		calls:    m.calls.WithLabelValues(server, label(key.tool), label(key.outcome)),
 		tokens:   m.tokens.WithLabelValues(server),
-		duration: m.durations.WithLabelValues(server),
+		duration: m.durations.of(server),
 	}
 	m.series.Store(key, s)
 	return s

@@ -28,6 +28,7 @@ type Analytics struct {
 	Tools    []Group `json:"tools"`
 	Servers  []Group `json:"servers"`
 	Clients  []Group `json:"clients"`
+	Projects []Group `json:"projects,omitempty"`
 	Security []Count `json:"security_events"`
 	Held     struct {
 		Confirmed int64 `json:"confirmed"`
@@ -37,18 +38,19 @@ type Analytics struct {
 	Budget Budget `json:"token_budget"`
 }
 
-// Group is the calls of one tool, server or client.
+// Group is the calls of one tool, server, client or project.
 type Group struct {
-	Tool   string  `json:"tool_name,omitempty"`
-	Server string  `json:"server_name,omitempty"`
-	Client string  `json:"client,omitempty"`
-	User   string  `json:"user,omitempty"`
-	Calls  int64   `json:"calls"`
-	Errors int64   `json:"errors"`
-	Tokens int64   `json:"tokens"`
-	Avg    float64 `json:"avg_ms"`
-	Min    float64 `json:"min_ms"`
-	Max    float64 `json:"max_ms"`
+	Tool    string  `json:"tool_name,omitempty"`
+	Server  string  `json:"server_name,omitempty"`
+	Client  string  `json:"client,omitempty"`
+	User    string  `json:"user,omitempty"`
+	Project string  `json:"project,omitempty"`
+	Calls   int64   `json:"calls"`
+	Errors  int64   `json:"errors"`
+	Tokens  int64   `json:"tokens"`
+	Avg     float64 `json:"avg_ms"`
+	Min     float64 `json:"min_ms"`
+	Max     float64 `json:"max_ms"`
 }
 
 // Count is how often a type of event occurred.
@@ -88,7 +90,7 @@ func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int
 	a := Analytics{
 		Hours: hours, Calls: sum.Calls, Errors: sum.Errors, Refused: sum.Refused, Cached: sum.Cached, AvgMillis: millis(sum.Avg),
 		Tokens: sum.Tokens, Saved: sum.Saved + sum.ListSaved, ListSaved: sum.ListSaved,
-		Tools: groups(sum.Tools), Servers: groups(sum.Servers), Clients: groups(sum.Clients),
+		Tools: groups(sum.Tools), Servers: groups(sum.Servers), Clients: groups(sum.Clients), Projects: groups(sum.Projects),
 		Security: []Count{}, Hourly: []Hour{}, Budget: budget(cfg, quota.Day(now), spending),
 	}
 	a.Held.Confirmed, a.Held.Denied = sum.Counts[event.ApprovalGranted], sum.Counts[event.ApprovalDenied]
@@ -107,7 +109,7 @@ func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int
 func groups(from []store.Group) []Group {
 	list := make([]Group, len(from))
 	for i, g := range from {
-		list[i] = Group{g.Tool, g.Server, g.Client, g.User, g.Calls, g.Errors, g.Tokens, millis(g.Avg), millis(g.Min), millis(g.Max)}
+		list[i] = Group{g.Tool, g.Server, g.Client, g.User, g.Project, g.Calls, g.Errors, g.Tokens, millis(g.Avg), millis(g.Min), millis(g.Max)}
 	}
 	return list
 }

@@ -110,11 +110,11 @@ func eventCells(e *event.Event, timeLayout string) []widget.Line {
 		cells(themes.Plain, detail(e)))
 }
 
-// detail says who, what the guards made of it, and with which arguments.
+// detail says who and where, what the guards made of it, and with which arguments.
 func detail(e *event.Event) string {
 	parts := []string{"", e.Message}
-	if e.User != "" {
-		parts[0] = "[" + e.User + "]"
+	if who := widget.Joined(" · ", e.User, event.ProjectName(e.Project)); who != "" {
+		parts[0] = "[" + who + "]"
 	}
 	if e.Type == event.SessionStart {
 		parts = append(parts, e.Client, e.ClientVersion)
@@ -155,7 +155,7 @@ func (o *Output) Sessions(sessions []store.Session) error {
 		}
 		b = append(b, t.row(cells(themes.Plain, x.ID, x.Started.Format(time.DateTime), widget.Duration(x.LastSeen.Sub(x.Started)),
 			widget.Number(x.Calls), widget.Number(x.Errors), widget.Number(x.Security), widget.Number(x.Tokens),
-			ended, widget.Joined(" ", x.User, x.Client, x.ClientVersion))...))
+			ended, widget.Joined(" · ", widget.Joined(" ", x.User, x.Client, x.ClientVersion), event.ProjectName(x.Project)))...))
 	}
 	return o.block(b)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"spine/store/event"
 	"spine/store/quota"
 	"spine/themes"
 	"spine/views/widget"
@@ -57,6 +58,7 @@ func (o *Output) Analytics(a Analytics) error {
 		ranking("Latency", themes.Accent, bars(a.Tools, latency)),
 		ranking("Tokens", themes.Accent, bars(a.Servers, tokens)),
 		ranking("Clients", themes.Accent, bars(a.Clients, calls)),
+		ranking("Projects", themes.Accent, bars(a.Projects, calls)),
 		ranking("Savings", themes.Good, []bar{
 			counted("tokens used by calls", a.Tokens),
 			counted("saved in tool lists", a.ListSaved),
@@ -75,7 +77,7 @@ func counted(label string, n int64) bar { return bar{label, float64(n), widget.N
 func bars(groups []Group, measure func(Group) (float64, string)) (list []bar) {
 	for _, g := range groups {
 		if value, text := measure(g); value > 0 {
-			list = append(list, bar{cmp.Or(widget.Joined("/", g.Server, g.Tool, g.User, g.Client), "unnamed"), value, text})
+			list = append(list, bar{cmp.Or(widget.Joined("/", g.Server, g.Tool, g.User, g.Client, event.ProjectName(g.Project)), "unnamed"), value, text})
 		}
 	}
 	slices.SortStableFunc(list, func(a, b bar) int { return cmp.Compare(b.value, a.value) })

@@ -33,10 +33,11 @@ type exported struct {
 	ClientVersion string  `json:"client_version"`
 	User          string  `json:"user"`
 	Call          string  `json:"call_id"`
+	Project       string  `json:"project"`
 }
 
 const csvHeader = "timestamp,event_type,tool_name,server_name,details,session_id,created_at," +
-	"id,outcome,duration_ms,tokens,tokens_saved,severity,client,client_version,user,call_id\n"
+	"id,outcome,duration_ms,tokens,tokens_saved,severity,client,client_version,user,call_id,project\n"
 
 func (o *Output) export(e event.Event) exported {
 	details := o.encode(struct {
@@ -52,7 +53,7 @@ func (o *Output) export(e event.Event) exported {
 		Type:      e.Type, Tool: e.Tool, Server: e.Server, Details: string(details), Session: e.Session,
 		Created: e.Time.UTC().Format(time.DateTime),
 		ID:      e.ID, Outcome: e.Outcome, Millis: millis(e.Duration), Tokens: e.Tokens, Saved: e.Saved,
-		Severity: e.Severity, Client: e.Client, ClientVersion: e.ClientVersion, User: e.User, Call: e.Call,
+		Severity: e.Severity, Client: e.Client, ClientVersion: e.ClientVersion, User: e.User, Call: e.Call, Project: e.Project,
 	}
 }
 
@@ -74,7 +75,7 @@ func (o *Output) ExportCSV(events iter.Seq2[event.Event, error]) (count int, err
 				string(x.Timestamp), cell(x.Type), cell(x.Tool), cell(x.Server), x.Details, cell(x.Session), x.Created,
 				strconv.FormatInt(x.ID, 10), cell(x.Outcome), strconv.FormatFloat(x.Millis, 'f', -1, 64),
 				strconv.Itoa(x.Tokens), strconv.Itoa(x.Saved), cell(x.Severity),
-				cell(x.Client), cell(x.ClientVersion), cell(x.User), cell(x.Call),
+				cell(x.Client), cell(x.ClientVersion), cell(x.User), cell(x.Call), cell(x.Project),
 			})
 		}
 		if err != nil {

@@ -72,7 +72,10 @@ func (d *Dashboard) status(ctx context.Context, _ url.Values) (any, error) {
 
 // events gives a page of the trail, newest first.
 func (d *Dashboard) events(ctx context.Context, query url.Values) (any, error) {
-	filter := store.ParseFilter(query.Get("q"))
+	filter, err := store.ParseFilter(query.Get("q"))
+	if err != nil {
+		return nil, badQuery(err.Error())
+	}
 	switch query.Get("only") {
 	case "calls":
 		filter.Calls = true

@@ -14,9 +14,6 @@ import (
 	"spine/store/event"
 )
 
-// unsettledRows is the end of a team's trail, among which rows may yet appear.
-const unsettledRows = 10_000
-
 // trailMetrics counts the whole trail, so that its counters outlast a restart.
 // Counting begins at the first scrape, and each scrape waits until it has caught up.
 func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
@@ -28,8 +25,11 @@ func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
 	}
 	follow := func() {
 		// Follow reads whatever this leaves, after an error too.
-		last, _ := d.Store.LastID(ctx)
-		_ = d.Store.Figures(ctx, last-unsettledRows, count)
+		tally, _ := d.Store.Tally(ctx)
+		for i := range tally.Groups {
+			m.Add(&tally.Groups[i])
+		}
+		counted.Store(tally.LastID)
 		for {
 			_, err := d.Store.Follow(ctx, store.Filter{}, counted.Load(), func(events []event.Event) error {
 				for i := range events {
@@ -53,7 +53,7 @@ func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
 			return
 		}
 		for counted.Load() < last {
-			if !sleep(r.Context(), 10*time.Millisecond) {
+			if !sleep(r.Context(), 2*time.Millisecond) {
 				http.Error(w, "the trail is still being counted", http.StatusServiceUnavailable)
 				return
 			}
