@@ -124,7 +124,8 @@ func TestMetricsCountALongTrailOnce(t *testing.T) {
 	first.Guard, first.Tokens, first.Saved = "jail", 7, 5
 	d.Store.Append(first)
 	d.Store.Append(sampleCall("slow", "read", event.OutcomeOK, 0, 2*time.Second))
-	for range unsettledRows + 1 {
+	const manyRows = 10_000 // so that a tally is saved
+	for range manyRows + 1 {
 		d.Store.Append(event.Event{Type: event.PolicyDeny, Severity: event.SeverityLow})
 	}
 	if err := d.Store.Flush(); err != nil {
@@ -134,7 +135,7 @@ func TestMetricsCountALongTrailOnce(t *testing.T) {
 	for _, want := range []string{
 		`calls_total{outcome="refused",server="files",tool="write"} 1`, `refusals_total{guard="jail"} 1`,
 		`tokens_total{server="files"} 7`, `saved_total{source="results"} 5`, `seconds_sum{server="slow"} 2`,
-		fmt.Sprint(`events_total{event_type="policy_deny",severity="low"} `, unsettledRows+1),
+		fmt.Sprint(`events_total{event_type="policy_deny",severity="low"} `, manyRows+1),
 	} {
 		if !strings.Contains(got, want+"\n") {
 			t.Errorf("%s is missing from %s", want, got)
@@ -167,6 +168,9 @@ func BenchmarkMillionRows(b *testing.B) {
 		d.Store.Append(e)
 	}
 	if err := d.Store.Flush(); err != nil {
+		b.Fatal(err)
+	}
+	if err := d.Store.Index(b.Context()); err != nil { // as the proxies do between calls
 		b.Fatal(err)
 	}
 	fetch := func(b *testing.B, d *Dashboard, path string) {
