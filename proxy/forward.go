@@ -61,7 +61,7 @@ func params(c *call.Call) []byte {
 	case call.KindResource:
 		key = "uri"
 	}
-	params := wire.Delete(c.Params, "task") // spine offers no tasks, so the call is an ordinary one
+	params := c.Params
 	if !wire.TextIs(wire.Get(params, key), value) {
 		params = wire.Set(params, key, wire.Quote(value))
 	}

@@ -76,9 +76,6 @@ func (t *Table) addTools(sources []Source, promised names, nameLength int) {
 			}
 		}
 		e.Effect, e.Reason = effect.Of(e.Rule(t.Config), e.Name, e.Definition)
-		if wire.TextIs(wire.Get(e.Definition, "execution", "taskSupport"), "required") {
-			e.Hide(e.Name + " runs only as a task, and spine does not relay tasks.")
-		}
 		meta := wire.Get(e.Definition, "_meta")
 		for _, uri := range [][]byte{wire.Get(meta, "ui", "resourceUri"), wire.Get(meta, "ui/resourceUri")} {
 			if uri != nil && t.apps[wire.Text(uri)] == "" {

@@ -44,8 +44,12 @@ func (r *request) modernResponse(response wire.Message) wire.Message {
 	return response
 }
 
-// fitTool drops an output schema that only the modern revision allows.
+// fitTool drops an output schema that only the modern revision allows. No tool
+// requires a task, since spine can wait for one on the client's behalf.
 func (r *request) fitTool(definition []byte) []byte {
+	if execution := wire.Get(definition, "execution"); wire.TextIs(wire.Get(execution, "taskSupport"), "required") {
+		definition = wire.Set(definition, "execution", wire.Set(execution, "taskSupport", []byte(`"optional"`)))
+	}
 	if r.modern() || !bytes.Contains(definition, []byte("outputSchema")) {
 		return definition
 	}

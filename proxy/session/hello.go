@@ -28,7 +28,7 @@ func (r *request) hello(ctx context.Context) wire.Message {
 		result = wire.Set(result, "protocolVersion", wire.Quote(r.revision))
 		result = wire.Set(result, "serverInfo", hub.Identity)
 	}
-	result = wire.Set(result, "capabilities", capabilities(servers))
+	result = wire.Set(result, "capabilities", r.withTasks(capabilities(servers), servers))
 	if instructions := hub.Instructions(r.viewer()); instructions != "" {
 		result = wire.Set(result, "instructions", wire.Quote(instructions))
 	}
@@ -78,7 +78,7 @@ func capabilities(servers []*upstream.Server) []byte {
 			all = wire.Set(all, name, []byte("{}"))
 		}
 	}
-	const apps = "io.modelcontextprotocol/ui"
+	const apps = wire.ExtensionApps
 	for _, s := range servers {
 		if s.Catalog().Has("extensions", apps) {
 			return wire.Set(all, "extensions", wire.Set(nil, apps, wire.Get(s.Catalog().Capabilities, "extensions", apps)))

@@ -29,6 +29,7 @@ type parkedCall struct {
 	asks    chan *ask
 	open    *ask // what the client went away to answer
 	expiry  *time.Timer
+	task    *task // what it becomes if its server makes one; nil if the client takes none
 
 	done     chan struct{}
 	response wire.Message
@@ -66,7 +67,12 @@ func (r *request) callResumably(ctx context.Context) (wire.Message, error) {
 		}
 		select {
 		case p.open = <-p.asks:
+		case <-p.taskStarted():
+			return r.handOver(p), nil
 		case <-p.done:
+			if p.task != nil && p.task.hasStarted() {
+				return r.handOver(p), nil
+			}
 			p.cancel()
 			return p.response, p.err
 		case <-ctx.Done():
@@ -81,10 +87,15 @@ func (r *request) begin() *parkedCall {
 	p := &parkedCall{first: r, asks: make(chan *ask), done: make(chan struct{})}
 	p.ctx, p.cancel = context.WithCancel(r.session.ctx)
 	p.current.Store(r)
+	ctx := p.ctx
+	if r.takesTask() {
+		p.task = r.newTask(p.cancel)
+		ctx = call.WithTask(ctx, p.task)
+	}
 	go func() {
 		defer close(p.done)
 		defer contain(&p.err)
-		p.response, p.err = r.call(p.ctx, p)
+		p.response, p.err = r.call(ctx, p)
 	}()
 	return p
 }

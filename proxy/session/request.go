@@ -112,8 +112,14 @@ func (r *request) answer(ctx context.Context) (_ wire.Message, err error) {
 	if r.isCall() && r.modern() {
 		return r.callResumably(ctx)
 	}
+	if r.asksForTask(ctx) {
+		return r.callAsTask(ctx)
+	}
 	if r.isCall() {
 		return r.call(ctx, r)
+	}
+	if r.isTaskMethod() {
+		return r.answerTask(ctx)
 	}
 	switch r.Method {
 	case upstream.Tools.Info().Method:

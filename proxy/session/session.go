@@ -38,6 +38,7 @@ type session struct {
 	handshake     atomic.Uint32 // the steps of it that are done
 	queue         queue
 	placed        sync.Once // its project is settled
+	tasks         taskTable
 	closing       sync.Once
 
 	mu            sync.Mutex

@@ -40,6 +40,10 @@ func ReadBody(body io.Reader, length int64, limit int) ([]byte, error) {
 // Subject returns what the Mcp-Name header of a modern request names, if the
 // method has one.
 func Subject(m wire.Message) (name string, ok bool) {
+	if strings.HasPrefix(m.Method, "tasks/") {
+		id := wire.Get(m.Params, "taskId")
+		return wire.Text(id), id != nil
+	}
 	if !mcp.MethodRequiresNameHeader(mcp.MCPMethod(m.Method)) {
 		return "", false
 	}

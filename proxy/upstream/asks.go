@@ -81,6 +81,9 @@ func (c *conn) withdrawn(id []byte) {
 // relay puts a server's request to the client that the candidates belong to.
 // doubtful says that the transport did not name the call.
 func (c *conn) relay(ctx context.Context, m wire.Message, candidates []*pending, doubtful bool) (_ []byte, err error) {
+	if f := c.tasks.of(m.Params); f != nil {
+		return c.relayForTask(ctx, m, f, candidates)
+	}
 	if sole := c.server.pool.deps.Clients.Sole(); sole != nil {
 		defer c.stopClocks(candidates)()
 		return c.put(ctx, m, sole)

@@ -18,6 +18,9 @@ func (c *conn) modernParams(r Request) []byte {
 	if r.Caller != nil {
 		capabilities = r.Caller.Capabilities()
 	}
+	if r.asTask {
+		capabilities = withTasks(capabilities)
+	}
 	// A modern client says itself, with each request, whether it wants logs.
 	if level := c.server.interests.logLevel(); level != "" && r.Caller != nil && wire.Get(meta, wire.MetaVersion) == nil {
 		meta = wire.Set(meta, wire.MetaLogLevel, wire.Quote(level))

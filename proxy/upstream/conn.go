@@ -27,6 +27,7 @@ type conn struct {
 	stale     atomic.Uint32           // the Lists that the server has announced
 	announced chan struct{}
 	timedOut  atomic.Bool
+	tasks     followers
 	heard     atomic.Bool // anything at all, since alive last asked
 
 	mu        sync.Mutex

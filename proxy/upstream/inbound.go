@@ -106,6 +106,9 @@ func (c *conn) withPending(id []byte, f func(*pending)) bool {
 
 func (c *conn) notified(m wire.Message, cause []byte) {
 	m.Params = wire.DeleteMeta(m.Params, wire.MetaSubscription)
+	if c.notifiedOfTask(m) {
+		return
+	}
 	clients := c.server.pool.deps.Clients
 	switch m.Method {
 	case "notifications/progress":

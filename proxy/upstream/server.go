@@ -243,6 +243,8 @@ type Request struct {
 	// Who it is for; nil for spine's own requests.
 	Session *call.Session
 	Caller  call.Caller
+
+	asTask bool // it declares the tasks extension, whatever its client has
 }
 
 // Request returns the server's response, be it a result or an error. It is
@@ -253,7 +255,11 @@ func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 		if err != nil {
 			return wire.Message{}, err
 		}
-		response, err := c.request(ctx, r)
+		request := c.request
+		if r.Method == string(call.KindTool) {
+			request = c.callTool
+		}
+		response, err := request(ctx, r)
 		if err == nil {
 			return response, nil
 		}

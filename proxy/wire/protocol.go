@@ -27,6 +27,15 @@ const (
 	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
 )
 
+// MetaRelatedTask is the key of _meta by which revision 2025-11-25 names a message's task.
+const MetaRelatedTask = "io.modelcontextprotocol/related-task"
+
+// The extensions that spine relays.
+const (
+	ExtensionApps  = "io.modelcontextprotocol/ui"
+	ExtensionTasks = "io.modelcontextprotocol/tasks"
+)
+
 // LogRank orders the levels of log messages from 0 for debug. It is -1 for any other name.
 func LogRank(level string) int {
 	return slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)

@@ -32,6 +32,9 @@ type Script struct {
 	Templates    []string                   // URI templates; each matching read returns its URI
 	Prompts      map[string]string          // name → text
 	Instructions string
+	// Tasks adds the tools of server/tasks.go, such as job {key, text, status},
+	// a task that ends once release has been called with its key.
+	Tasks bool
 
 	Revision       string // the one it speaks; by default the client's, short of the modern one
 	PageSize       int    // of lists; 0 means one page

@@ -77,7 +77,22 @@ func checkModern(r *http.Request, m wire.Message, meta []byte) *wire.Error {
 		return wire.Errorf(wire.CodeInvalidParams, "_meta lacks %s", wire.MetaCapabilities)
 	}
 	subject := func() (string, bool) { return transport.Subject(m) }
-	return mismatch(mcp.ValidateStandardHeadersFunc(r.Header.Get, revision, mcp.MCPMethod(m.Method), subject))
+	if err := mcp.ValidateStandardHeadersFunc(r.Header.Get, revision, mcp.MCPMethod(m.Method), subject); err != nil {
+		return mismatch(err)
+	}
+	return checkTaskHeader(r, m)
+}
+
+// checkTaskHeader compares Mcp-Name with a task's id, which mcp's check leaves out.
+func checkTaskHeader(r *http.Request, m wire.Message) *wire.Error {
+	if m.Method != "tasks/get" && m.Method != "tasks/update" && m.Method != "tasks/cancel" {
+		return nil
+	}
+	id, _ := transport.Subject(m)
+	if name, _ := mcp.DecodeHeaderValue(r.Header.Get(mcp.HeaderName)); name != id {
+		return wire.Errorf(wire.CodeHeaderMismatch, "the header Mcp-Name is %.100q, but taskId is %.100q", name, id)
+	}
+	return nil
 }
 
 // checkMirrored compares the Mcp-Param headers of a call with its arguments.

@@ -73,16 +73,3 @@ func TestAliases(t *testing.T) {
 	_, off := withMock(t, script, aliases+"enabled = false")
 	wantEqual(t, fmt.Sprint(serverTools(off)), "[search fetch]")
 }
-
-func TestToolsThatNeedTasksAreLeftOutWithAReason(t *testing.T) {
-	t.Parallel()
-	h, c := withMock(t, mock.Script{Tools: []raw{
-		raw(`{"name":"research","inputSchema":{"type":"object"},"execution":{"taskSupport":"required"}}`),
-		raw(`{"name":"either","inputSchema":{"type":"object"},"execution":{"taskSupport":"optional"}}`),
-	}})
-	wantEqual(t, fmt.Sprint(serverTools(c)), "[either]")
-	wantIn(t, c.Call("research", nil).Text(), "only as a task")
-	c.Do("tools/call", object{"name": "either", "task": object{"ttl": 1}})
-	wantEqual(t, len(h.Received("one", `"params":{"name":"either"}`)), 1)
-	wantIn(t, h.Run("tools").Stdout, "research runs only as a task")
-}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"spine/app/internal/harness"
+	"spine/app/internal/mock"
 	"spine/testdata/need"
 	"spine/testdata/wait"
 )
@@ -55,6 +56,22 @@ func TestConformance(t *testing.T) {
 					wants(t, all, "✓ http-header-validation", "✓ http-custom-header-server-validation")
 				}
 			})
+		}
+	}
+}
+
+// The scenarios of the tasks extension, with the mock as their fixture. Left out
+// is tasks-required-task-error: spine waits for the task of a client that takes
+// none, where that scenario wants an error.
+func TestConformanceOfTasks(t *testing.T) {
+	t.Parallel()
+	need.NodeProgram(t, "conformance")
+	home := harness.NewHome(t)
+	url := home.Config(home.Mock("fixture", mock.Script{Revision: "2026-07-28", Tasks: true})).Listen("--no-auth").URL
+	for _, scenario := range strings.Fields(`lifecycle capability-negotiation wire-fields request-state-removal mrtr-input
+		request-headers dispatch-and-envelope status-notifications mrtr-composition`) {
+		if out, err := runSuite(t, home.Env, "server", "--url", url, "--scenario", "tasks-"+scenario); err != nil {
+			t.Errorf("%s: %v\n%s", scenario, err, out)
 		}
 	}
 }

@@ -30,6 +30,7 @@ type server struct {
 	peer   *peer.Peer
 	mu     sync.Mutex
 	gates  map[string]chan struct{}
+	tasks  map[string]*task
 	listen json.RawMessage // the id of the open subscriptions/listen
 }
 
@@ -38,7 +39,7 @@ func main() {
 		signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 		linger()
 	}
-	s := &server{peer: peer.New(os.Stdout), gates: map[string]chan struct{}{}}
+	s := &server{peer: peer.New(os.Stdout), gates: map[string]chan struct{}{}, tasks: map[string]*task{}}
 	script, err := os.ReadFile(os.Args[1])
 	if err != nil {
 		log.Fatal(err)
@@ -48,6 +49,9 @@ func main() {
 	}
 	if s.Tools == nil {
 		s.Tools = mock.Tools(builtIn...)
+	}
+	if s.Tasks {
+		s.listTaskTools()
 	}
 	if s.IgnoreShutdown {
 		signal.Ignore(syscall.SIGTERM, syscall.SIGINT)
@@ -123,6 +127,8 @@ func (s *server) answer(ctx context.Context, m peer.Message, params gjson.Result
 		return page(s, "tools", slices.Clone(s.Tools), params), nil
 	case "tools/call":
 		return s.call(ctx, params)
+	case "tasks/get", "tasks/result", "tasks/update", "tasks/cancel":
+		return s.answerTask(ctx, m.Method, params)
 	case "resources/list":
 		return page(s, "resources", named("uri", slices.Sorted(maps.Keys(s.Resources))), params), nil
 	case "resources/templates/list":
@@ -169,6 +175,11 @@ func (s *server) hello() peer.Object {
 	if s.Prompts != nil {
 		capabilities["prompts"] = peer.Object{"listChanged": true}
 		capabilities["completions"] = peer.Object{}
+	}
+	if s.Tasks && s.Revision == modern {
+		capabilities["extensions"] = peer.Object{"io.modelcontextprotocol/tasks": peer.Object{}}
+	} else if s.Tasks {
+		capabilities["tasks"] = json.RawMessage(`{"cancel":{},"requests":{"tools":{"call":{}}}}`)
 	}
 	hello := peer.Object{"capabilities": capabilities, "serverInfo": peer.Object{"name": "mock", "version": "1"}}
 	if s.Instructions != "" {

@@ -26,6 +26,9 @@ func (s *server) call(ctx context.Context, params gjson.Result) (any, error) {
 	if result, ok := s.Results[name]; ok {
 		return result, nil
 	}
+	if s.Tasks && taskSupport()[name] != "" {
+		return s.callTaskTool(ctx, name, params)
+	}
 	switch name {
 	case "reply":
 		return raw(args.Get("result")), nil
