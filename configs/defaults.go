@@ -43,7 +43,7 @@ func Default() *Config {
 
 // DefaultServer is a [[servers]] entry with no keys.
 func DefaultServer() Server {
-	return Server{Transport: TransportStdio, Enabled: true, Timeout: 120, MaxRetries: 2, BreakerThreshold: 3, Idle: 600, Jail: true}
+	return Server{Transport: TransportStdio, Enabled: true, MaxRetries: 2, BreakerThreshold: 3, Idle: 600, Jail: true}
 }
 
 // blank returns what the keys of an optional table, or of one in an array, are

@@ -58,8 +58,8 @@ type Server struct {
 	TLSKey           string            `toml:"tls_key"`
 	OAuth            OAuth             `toml:"oauth"`
 	Enabled          bool              `toml:"enabled"`
-	Timeout          Seconds           `toml:"timeout_seconds" min:"0.001"`
-	MaxRetries       int               `toml:"max_retries"` // of connecting only
+	Timeout          Seconds           `toml:"timeout_seconds" min:"0.001"` // 0, when unset, leaves the limit to the client
+	MaxRetries       int               `toml:"max_retries"`                 // of connecting only
 	BreakerThreshold int               `toml:"circuit_breaker_threshold"`
 	TokenLimit       int64             `toml:"token_limit"`
 	Lazy             bool              `toml:"lazy"`

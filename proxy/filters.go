@@ -62,6 +62,18 @@ func (p *Proxy) filterByPins(cfg *configs.Config, entries []*catalog.Entry) {
 	}
 }
 
+// pinVariants pins the tools that a server lists differently only because of the client.
+func (p *Proxy) pinVariants(server string, reference, listed []byte) {
+	parse := func(list []byte) (tools []*call.Tool) {
+		for definition := range wire.Elements(list) {
+			name := wire.Text(wire.Get(definition, "name"))
+			tools = append(tools, &call.Tool{Server: server, Name: name, Listed: name, Names: []string{name, server + "__" + name}, Definition: definition})
+		}
+		return tools
+	}
+	p.pins.AcceptVariants(server, parse(reference), parse(listed))
+}
+
 func everyEntry(*catalog.Entry) bool { return true }
 
 // scanListed applies the injection guard to what a server says outside any

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog/router"
@@ -40,6 +41,20 @@ func Inspect(ctx context.Context, cfg *configs.Config, version string) (ipc.Upda
 	p.Connect(ctx)
 	update := p.State(ipc.TopicServers | ipc.TopicTools)
 	return update, errors.Join(p.Close(), context.Cause(ctx))
+}
+
+// Prepare lists the servers of cfg in a client's name, unless that is cached, so
+// that its first list is complete and immediate. It returns how many tools that has.
+func Prepare(ctx context.Context, cfg *configs.Config, version string, client clients.Client) (tools int, err error) {
+	p, err := New(cfg, Options{Version: version, Client: client.ID, OneShot: true})
+	if err != nil {
+		return 0, err
+	}
+	p.pool.Greet(upstream.HelloOf(client))
+	p.pool.ConnectUncached(ctx)
+	s, t := &call.Session{Context: p.ctx, Program: client}, p.catalog.Table()
+	tools = len(p.shownTools(s, t, t.Visible(s), true))
+	return tools, errors.Join(p.Close(), context.Cause(ctx))
 }
 
 // ListCost returns what the list of tools would cost under cfg, from the

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/ipc"
 	"spine/ipc/team"
 	"spine/proxy/call"
@@ -108,9 +109,10 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 		NameLength: func() int { return p.hub.NameLength() },
 	})
 	registry := session.NewRegistry(options.Address != "", p.Config)
+	client, _ := clients.Lookup(options.Client)
 	p.pool = upstream.NewPool(upstream.Deps{
-		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
-		CatalogChanged: p.serverCatalogChanged, Changed: p.changed(ipc.TopicServers),
+		Identity: identity, Client: client, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
+		CatalogChanged: p.serverCatalogChanged, Variants: p.pinVariants, Changed: p.changed(ipc.TopicServers),
 	})
 	p.hub = &session.Hub{Deps: session.Deps{
 		Identity: identity, Client: options.Client, Project: p.startProject(), Rescope: p.rescope,
@@ -158,8 +160,12 @@ func (p *Proxy) Open(client string, standalone transport.Sink) transport.Session
 	return p.hub.Open(client, standalone)
 }
 
-// drainLimit is how long cancelled calls get to leave their rows.
-const drainLimit = 100 * time.Millisecond
+const (
+	// drainLimit is how long cancelled calls get to leave their rows.
+	drainLimit = 100 * time.Millisecond
+	// lastRowsLimit is how long the row about the shutdown waits for those about the servers.
+	lastRowsLimit = 150 * time.Millisecond
+)
 
 // Close stops the servers and flushes the trail. The trail does not wait for
 // the servers, since some clients kill spine half a second after asking.
@@ -178,11 +184,21 @@ func (p *Proxy) Close() error {
 	defer cancel()
 	p.audit.Drain(ctx)
 	_ = p.store.Flush() // Close reports what still fails
-	closing.Wait()
+	closed := make(chan struct{})
+	go func() {
+		closing.Wait()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(lastRowsLimit):
+	}
 	if p.serving {
 		p.trail.Record(event.Event{Type: event.Shutdown})
 	}
 	p.trail.Bus().Close()
+	_ = p.store.Flush()
+	<-closed
 	return p.store.Close()
 }
 

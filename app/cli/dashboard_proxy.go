@@ -57,7 +57,8 @@ func (p *ownProxy) start(ctx context.Context, cfg *configs.Config) (views.Endpoi
 	if !p.found {
 		args = append(args, "--config", cfg.Path)
 	}
-	p.child, err = process.Start(process.Spec{Command: self, Args: args, Env: env})
+	grace := process.Grace{Terminate: process.ServerGrace.Input + process.ServerGrace.Terminate + time.Second} // it stops its servers first
+	p.child, err = process.Start(process.Spec{Command: self, Args: args, Env: env, Grace: grace})
 	if err != nil {
 		return views.Endpoint{}, err
 	}

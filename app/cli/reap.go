@@ -14,9 +14,9 @@ func reapCommand() *cobra.Command {
 		process.ReapWith(self, "reap")
 	}
 	return &cobra.Command{
-		Use:    "reap MARK [GROUP...]",
+		Use:    "reap MARK INPUT-GRACE TERMINATE-GRACE GROUP",
 		Hidden: true,
-		Args:   cobra.MinimumNArgs(1),
-		Run:    func(_ *cobra.Command, args []string) { process.Reap(args) },
+		Args:   cobra.ExactArgs(4),
+		RunE:   func(_ *cobra.Command, args []string) error { return process.Reap(args) },
 	}
 }

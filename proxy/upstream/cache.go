@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -33,7 +34,7 @@ const (
 // cacheKeys names the catalog made to this kind of client, then the last one
 // made to any: some servers list tools by what the client can do.
 func (s *Server) cacheKeys(hello *Hello) []string {
-	return []string{s.launch + "/" + digest(hello.Capabilities), s.launch}
+	return []string{s.launch + "/" + hello.kind(), s.launch}
 }
 
 func (s *Server) overdueKey() string { return s.launch + "/overdue" }
@@ -46,13 +47,23 @@ func (s *Server) cache(value []byte, keys ...string) {
 	}
 }
 
-// recall publishes the catalog from an earlier start, if there is one.
+// recall publishes the catalog from an earlier start, if there is one. Failing
+// this client's own, it takes the one that setup made in its name. The plain one
+// comes next, since it is the least likely to hold a tool that this client lacks.
 func (s *Server) recall() {
-	for i, key := range s.cacheKeys(s.pool.hello.Load()) {
+	hello, expected, plain := s.pool.hello.Load(), HelloOf(s.pool.deps.Client), PlainHello()
+	trusted := []string{s.cacheKeys(hello)[0]}
+	if s.pool.deps.Client.Title != "" {
+		trusted = append(trusted, s.cacheKeys(&expected)[0])
+	}
+	for _, key := range slices.Concat(trusted, s.cacheKeys(&plain)) {
 		stored, _ := s.pool.deps.Cache.Get(catalogBucket, key)
 		if catalog := decodeCatalog(stored); catalog != nil {
 			s.update(func() {
-				s.only, s.trust = catalog.Only, []trust{trustCurrent, trustOtherClient}[i]
+				s.only, s.trust = catalog.Only, trustOtherClient
+				if slices.Contains(trusted, key) {
+					s.trust = trustCurrent
+				}
 				s.catalog.Store(catalog)
 				s.pool.deps.CatalogChanged(s, 0)
 			})
@@ -79,7 +90,7 @@ func (s *Server) expectCatalog() {
 		case s.trust < trustOtherClient, s.trust == trustCurrent && !lazy:
 			s.knownBy = s.knownBy.Add(firstStartWait)
 		case !lazy:
-			s.knownBy = s.knownBy.Add(otherClientWait)
+			s.knownBy = s.knownBy.Add(min(otherClientWait, cmp.Or(s.pool.deps.Client.ListTimeout/2, otherClientWait)))
 		}
 	})
 }
@@ -112,7 +123,10 @@ func (s *Server) awaitStarting(ctx context.Context, condition func() bool) bool 
 
 // encode and decodeCatalog leave the lists raw, since start-up waits for them.
 func (o *Catalog) encode() []byte {
-	fields := [][]byte{wire.Quote(o.Revision), wire.Quote(string(o.Only)), wire.Quote(o.Instructions), o.Capabilities}
+	fields := [][]byte{
+		wire.Quote(o.Revision), wire.Quote(string(o.Only)), wire.Quote(o.Instructions), o.Capabilities,
+		wire.Quote(o.ListedTo.Revision), wire.Quote(string(o.ListedTo.Capabilities)),
+	}
 	for _, list := range o.Lists {
 		items := list.Items
 		if items == nil {
@@ -126,12 +140,13 @@ func (o *Catalog) encode() []byte {
 // decodeCatalog returns nil for anything that encode did not write.
 func decodeCatalog(stored []byte) *Catalog {
 	fields := slices.Collect(wire.Elements(stored))
-	if len(fields) != 4+3*int(listKinds) {
+	if len(fields) != 6+3*int(listKinds) {
 		return nil
 	}
 	catalog := &Catalog{Revision: wire.Text(fields[0]), Only: era(wire.Text(fields[1])), Instructions: wire.Text(fields[2]), Capabilities: fields[3]}
+	catalog.ListedTo = Hello{Revision: wire.Text(fields[4]), Capabilities: []byte(wire.Text(fields[5]))}
 	for kind := range catalog.Lists {
-		list, fields := &catalog.Lists[kind], fields[4+3*kind:]
+		list, fields := &catalog.Lists[kind], fields[6+3*kind:]
 		list.TTL, _ = strconv.ParseInt(string(fields[0]), 10, 64)
 		list.Public = wire.IsTrue(fields[1])
 		if wire.IsArray(fields[2]) {

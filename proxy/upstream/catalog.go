@@ -20,6 +20,7 @@ type Catalog struct {
 	Capabilities wire.Raw
 	Instructions string
 	Lists        [listKinds]List
+	ListedTo     Hello
 }
 
 // List is every page of one of a server's lists.

@@ -86,7 +86,7 @@ func (c *conn) request(ctx context.Context, r Request) (wire.Message, error) {
 		r.Params = wire.DeleteMeta(r.Params, wire.MetaVersion, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel)
 	}
 	if serializer := &c.server.serializer; r.Caller != nil && serializer.needed(r.Params) {
-		if err := serializer.take(ctx, r.Caller, c.server.timeout()); err != nil {
+		if err := serializer.take(ctx, r.Caller, c.server.callTimeout()); err != nil {
 			return wire.Message{}, err
 		}
 		defer serializer.release()

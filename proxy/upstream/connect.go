@@ -23,35 +23,15 @@ const (
 	probeLag = 10 * time.Millisecond
 )
 
-// era is a way to open a connection.
-type era string
-
-const (
-	eraHandshake era = "initialize"
-	eraModern    era = "server/discover"
-)
-
-func (h *Hello) era() era {
-	if h.Revision == wire.RevisionModern {
-		return eraModern
-	}
-	return eraHandshake
-}
-
-// connect returns a conn whose catalog is published. It opens in the client's
-// era, so that a server of both behaves as it would without spine, unless the
-// server is known to have only the other.
+// connect returns a conn whose catalog is published.
 func (s *Server) connect() (*conn, error) {
 	limit := max(minConnectTimeout, s.timeout())
 	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, fmt.Errorf("it did not start within %v", limit))
 	defer cancel()
 	hello := s.pool.hello.Load()
 	s.mu.Lock()
-	first := s.only
+	first := hello.firstEra(s.only)
 	s.mu.Unlock()
-	if first == "" {
-		first = hello.era()
-	}
 	c, err := s.attempt(ctx, hello, first)
 	if errors.Is(err, errLostOnProbe) { // some old servers exit on a method that they do not know
 		c, err = s.attempt(ctx, hello, eraHandshake)
@@ -95,7 +75,7 @@ func (s *Server) dial(c *conn) (transport.Conn, error) {
 		return s.pool.deps.Dial(settings, s.pool.maxMessage, c)
 	}
 	s.health.newRun()
-	spec := process.Spec{Command: settings.Command, Args: settings.Args, Env: settings.Env, Dir: settings.Cwd}
+	spec := process.Spec{Command: settings.Command, Args: settings.Args, Env: settings.Env, Dir: settings.Cwd, Grace: process.ServerGrace}
 	return transport.Spawn(spec, s.pool.maxMessage, c, s.heard)
 }
 

@@ -78,12 +78,13 @@ func (s *Server) load(ctx context.Context, c *conn, catalog *Catalog) error {
 		}
 		lists[Prompts], promptsLate = s.firstPrompts(ctx, c)
 	}
+	s.explainDifference(ctx, c.hello, lists[Tools].Items)
 	s.revise(c.hello, 0, func(published *Catalog) {
 		if catalog.Has("resources") && s.trust != trustInherited {
 			lists[Resources], lists[Templates] = published.Lists[Resources], published.Lists[Templates]
 		}
 		*published = *catalog
-		published.Lists, s.toolsErr = lists, toolsErr
+		published.Lists, published.ListedTo, s.toolsErr = lists, *c.hello, toolsErr
 	})
 	if promptsLate {
 		s.fetchInBackground(Prompts, time.Now())

@@ -115,12 +115,16 @@ func (t *serializer) take(ctx context.Context, caller call.Caller, limit time.Du
 	if caller != nil {
 		caller.PassTurn()
 	}
+	var timeout <-chan time.Time
+	if limit > 0 {
+		timeout = time.After(limit)
+	}
 	select {
 	case t.turn <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(limit):
+	case <-timeout:
 		return fmt.Errorf("its tools that ask questions run one at a time, and another call has taken over %v (timeout_seconds); this one did not run", limit)
 	}
 }

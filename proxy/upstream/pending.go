@@ -13,6 +13,14 @@ import (
 	"spine/proxy/wire"
 )
 
+const (
+	// longSilence is how long a cancelled call must have waited to count as a
+	// timeout in the server's health. Sooner, a person has changed their mind.
+	longSilence = 30 * time.Second
+	// suspensionLag is how late a timer must fire to show that spine was not running.
+	suspensionLag = 200 * time.Millisecond
+)
+
 // pending is a request that waits for its response. The lock of its conn
 // guards it until done is closed, and from then on the outcome never changes.
 type pending struct {
@@ -67,7 +75,7 @@ func (c *conn) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 		return wire.Message{}, fmt.Errorf("%w: %w", transport.ErrUnreachable, err)
 	}
 	out.ID = strconv.AppendInt(nil, p.id, 10)
-	if p.token != nil {
+	if p.token != nil || p.caller != nil && c.server.callTimeout() > 0 { // only progress can extend the timeout
 		out.Params = wire.SetMeta(out.Params, "progressToken", out.ID)
 	}
 	if err := c.sendInTurn(sending, out, p.caller); err != nil && sending.Err() == nil && c.fail(p, err) {
@@ -100,6 +108,8 @@ func (c *conn) sendInTurn(ctx context.Context, out transport.Outgoing, caller ca
 func (c *conn) account(p *pending) {
 	s := c.server
 	_, timedOut := errors.AsType[timeoutError](p.err)
+	givenUp := p.caller != nil && errors.Is(p.err, context.Canceled) && !p.asked() && !p.progressed && p.ended.Sub(p.began) >= longSilence
+	timedOut = timedOut || givenUp
 	if p.caller != nil && !p.asked() && (p.err == nil || timedOut) {
 		s.observe(p.ended, p.ended.Sub(p.began))
 	}
@@ -178,7 +188,8 @@ func (c *conn) nextFinish() <-chan struct{} {
 
 // extend gives p a full timeout from now. The caller holds the lock.
 func (c *conn) extend(p *pending, now time.Time) {
-	if p.opening || p.endless {
+	if p.opening || p.endless || p.caller != nil && c.server.callTimeout() == 0 {
+		p.deadline = time.Time{}
 		return
 	}
 	timeout := c.server.timeout()
@@ -196,13 +207,18 @@ func (c *conn) sweepBy(deadline time.Time) {
 	}
 }
 
+// sweep ends the requests that are past their deadline. After a suspension they
+// get their time anew: the answer may be unread, or the server may have slept too.
 func (c *conn) sweep() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	suspended := !c.sweepAt.IsZero() && time.Since(c.sweepAt) > suspensionLag
 	c.sweepAt = time.Time{}
 	for _, p := range c.pending {
 		switch {
 		case p.deadline.IsZero() || slices.ContainsFunc(p.questions, func(q *question) bool { return !q.over }):
+		case suspended:
+			c.extend(p, time.Now())
 		case time.Now().Before(p.deadline):
 			c.sweepBy(p.deadline)
 		default:

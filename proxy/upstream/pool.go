@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/proxy/call"
 	"spine/proxy/transport"
 	"spine/proxy/wire"
@@ -18,7 +19,8 @@ import (
 
 // Deps is what a Pool needs of the proxy around it.
 type Deps struct {
-	Identity []byte // spine's own clientInfo
+	Identity []byte         // spine's own clientInfo
+	Client   clients.Client // the one that --client names, if any
 	Cache    Cache
 	Clients  Clients
 	Record   call.Recorder
@@ -29,6 +31,9 @@ type Deps struct {
 	// can reach the new catalog. announced holds the lists that the server
 	// itself said had changed.
 	CatalogChanged func(server *Server, announced Lists)
+	// Variants is called when a server lists other tools to this client than it
+	// does, at the same moment, to the client before. Both are raw arrays.
+	Variants func(server string, reference, tools []byte)
 	// Changed is called when a server's Status has changed.
 	Changed func()
 }
@@ -48,15 +53,6 @@ type Clients interface {
 	// Sole returns the one client, if there is one that can be asked at any time.
 	Sole() call.Caller
 }
-
-// Hello is how spine presents itself to servers: as its client does.
-type Hello struct {
-	Revision     string
-	Capabilities []byte
-}
-
-// PlainHello is how servers are greeted when no client has spoken.
-func PlainHello() Hello { return Hello{Revision: wire.RevisionHandshake, Capabilities: []byte("{}")} }
 
 // Pool is the set of servers.
 type Pool struct {
@@ -162,12 +158,16 @@ func (p *Pool) advance() {
 	for _, s := range p.Servers() {
 		s.recalled.Do(s.recall)
 		if p.starting {
-			s.started.Do(func() {
-				s.expectCatalog()
-				p.running.Go(s.supervise)
-			})
+			p.launch(s)
 		}
 	}
+}
+
+func (p *Pool) launch(s *Server) {
+	s.started.Do(func() {
+		s.expectCatalog()
+		p.running.Go(s.supervise)
+	})
 }
 
 // refreshWait is how long Settle waits for the lists that servers have announced.
@@ -196,6 +196,19 @@ func (p *Pool) Connect(ctx context.Context) {
 		s.demand()
 	}
 	for _, s := range p.Servers() {
+		s.await(ctx, func() bool { return s.attempts > 0 })
+	}
+}
+
+// ConnectUncached is Connect for the servers that have been seen, but not by this
+// kind of client. It starts no others.
+func (p *Pool) ConnectUncached(ctx context.Context) {
+	servers := slices.DeleteFunc(slices.Clone(p.Servers()), func(s *Server) bool { return s.Catalog() == nil || !s.inDoubt() })
+	for _, s := range servers {
+		s.demand()
+		p.launch(s)
+	}
+	for _, s := range servers {
 		s.await(ctx, func() bool { return s.attempts > 0 })
 	}
 }

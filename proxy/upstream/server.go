@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,9 @@ import (
 
 // trialInterval is how often an open breaker lets a call try the server again.
 const trialInterval = 2 * time.Second
+
+// ownTimeout stands in for timeout_seconds in requests that no client can cancel.
+const ownTimeout = 2 * time.Minute
 
 // ErrRetired means that a server was stopped for good: by a reload, or by shutting down.
 var ErrRetired = errors.New("it was stopped")
@@ -88,7 +92,12 @@ func (s *Server) configure(settings configs.Server) {
 
 func (s *Server) onStdio() bool { return s.settings.Load().Command != "" }
 
-func (s *Server) timeout() time.Duration { return s.settings.Load().Timeout.Duration() }
+// callTimeout limits a client's request. It is 0 unless the config sets one: the
+// client knows how long it wants to wait.
+func (s *Server) callTimeout() time.Duration { return s.settings.Load().Timeout.Duration() }
+
+// timeout limits what spine does on its own account, such as listing.
+func (s *Server) timeout() time.Duration { return cmp.Or(s.callTimeout(), ownTimeout) }
 
 func (s *Server) poke() {
 	select {

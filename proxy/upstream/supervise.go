@@ -16,8 +16,9 @@ const (
 	firstBackoff = 100 * time.Millisecond
 	maxBackoff   = 30 * time.Second
 	// stableAfter is the uptime after which earlier failures no longer count.
-	stableAfter  = 30 * time.Second
-	handoverWait = 300 * time.Millisecond
+	stableAfter = 30 * time.Second
+	// handoverWait is a little more than a server gets to stop.
+	handoverWait = 5 * time.Second
 )
 
 // Planned ends of a connection.

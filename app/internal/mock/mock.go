@@ -27,10 +27,11 @@ import "encoding/json"
 // Any other tool in Tools answers from Results, or else like echo.
 type Script struct {
 	Tools        []json.RawMessage
-	Results      map[string]json.RawMessage // by tool name
-	Resources    map[string]string          // URI → text
-	Templates    []string                   // URI templates; each matching read returns its URI
-	Prompts      map[string]string          // name → text
+	ToolsIf      map[string][]json.RawMessage // in place of Tools, for a client that has this capability
+	Results      map[string]json.RawMessage   // by tool name
+	Resources    map[string]string            // URI → text
+	Templates    []string                     // URI templates; each matching read returns its URI
+	Prompts      map[string]string            // name → text
 	Instructions string
 	// Tasks adds the tools of server/tasks.go, such as job {key, text, status},
 	// a task that ends once release has been called with its key.
@@ -43,6 +44,7 @@ type Script struct {
 	OnProbe        string // "exit" or "ignore", for server/discover
 	FailToStart    bool   // it exits at once
 	IgnoreShutdown bool   // it stays after EOF and SIGTERM
+	SaveTo         string // after EOF it takes a second to write 40 lines there, and logs each
 	Log            string // a file that gets each line received, and "start" at each start
 }
 

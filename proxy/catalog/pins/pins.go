@@ -154,7 +154,7 @@ func (p *Pins) changed(tool *call.Tool, before string) event.Event {
 func (p *Pins) diffs(pinned *record, tools []*call.Tool) map[string]string {
 	diffs := map[string]string{}
 	for _, tool := range tools {
-		if accepted := pinned.Accepted[tool.Name]; !same(accepted, string(tool.Definition)) {
+		if accepted := pinned.Accepted[tool.Name]; !pinned.accepts(tool) {
 			diffs[tool.Name] = p.mask(unified(tool.Name, accepted, string(tool.Definition)))
 		}
 	}

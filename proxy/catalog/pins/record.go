@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"spine/proxy/call"
 	"spine/proxy/wire"
@@ -39,6 +40,8 @@ type record struct {
 	Settled  string            `json:"settled"`
 	Accepted map[string]string `json:"accepted"`
 	Reported map[string]string `json:"reported"` // the latest, where that is not accepted
+	// Variants are accepted too: the server lists them to other kinds of client.
+	Variants map[string][]string `json:"variants,omitempty"`
 }
 
 func isSettled(stored []byte, digest string) bool {
@@ -46,7 +49,7 @@ func isSettled(stored []byte, digest string) bool {
 }
 
 func decode(stored []byte) (*record, error) {
-	r := &record{Accepted: map[string]string{}, Reported: map[string]string{}}
+	r := &record{Accepted: map[string]string{}, Reported: map[string]string{}, Variants: map[string][]string{}}
 	if stored == nil {
 		return r, nil
 	}
@@ -74,20 +77,42 @@ func (r *record) encode(l *listing, settled bool) []byte {
 		unlisted := func(name, _ string) bool { return !listed[name] }
 		maps.DeleteFunc(r.Accepted, unlisted)
 		maps.DeleteFunc(r.Reported, unlisted)
+		maps.DeleteFunc(r.Variants, func(name string, _ []string) bool { return !listed[name] })
 	}
 	return wire.Marshal(r)
 }
 
+// maxVariants is how many further definitions a tool keeps. The oldest go.
+const maxVariants = 7
+
+// accept pins a tool's definition. One that has variants keeps the last among them,
+// since that may be what another kind of client still gets.
 func (r *record) accept(tool *call.Tool) {
+	if r.Variants[tool.Name] != nil {
+		r.addVariant(tool.Name, r.Accepted[tool.Name])
+	}
 	r.Accepted[tool.Name] = string(tool.Definition)
 	delete(r.Reported, tool.Name)
+}
+
+func (r *record) addVariant(name, definition string) {
+	variants := r.Variants[name]
+	r.Variants[name] = append(variants[max(0, len(variants)+1-maxVariants):], definition)
+}
+
+func (r *record) isVariant(tool *call.Tool) bool {
+	return slices.ContainsFunc(r.Variants[tool.Name], func(variant string) bool { return same(variant, string(tool.Definition)) })
+}
+
+func (r *record) accepts(tool *call.Tool) bool {
+	return same(r.Accepted[tool.Name], string(tool.Definition)) || r.isVariant(tool)
 }
 
 // see notes a tool's definition, and returns the last one if that was another.
 // In a listing that may be stale, the accepted definition is no news.
 func (r *record) see(tool *call.Tool, mayBeStale bool) (before string, changed bool) {
 	before, now := cmp.Or(r.Reported[tool.Name], r.Accepted[tool.Name]), string(tool.Definition)
-	if same(before, now) || mayBeStale && same(r.Accepted[tool.Name], now) {
+	if same(before, now) || r.isVariant(tool) || mayBeStale && same(r.Accepted[tool.Name], now) {
 		return "", false
 	}
 	r.Reported[tool.Name] = now

@@ -22,6 +22,7 @@ type Spec struct {
 	Args    []string          // passed verbatim
 	Env     map[string]string // laid over spine's own, less the SPINE_* variables
 	Dir     string
+	Grace   Grace // the zero value suits a helper that has nothing to save
 }
 
 // Child is a running program and whatever it has started. Its owner reads
@@ -31,16 +32,20 @@ type Child struct {
 	Stdout, Stderr *os.File
 
 	tree   *tree
+	grace  Grace
 	exited chan struct{}
 	status error
 	stop   sync.Once
 }
 
-// How long Stop waits after closing the input, and after asking to terminate.
-const (
-	inputGrace     = 80 * time.Millisecond
-	terminateGrace = 80 * time.Millisecond
-)
+// Grace is how long a program has to exit after its input is closed, and then after SIGTERM.
+type Grace struct{ Input, Terminate time.Duration }
+
+// ServerGrace is what the official SDKs give a server.
+var ServerGrace = Grace{Input: 2 * time.Second, Terminate: 2 * time.Second}
+
+// briefly is a helper's grace, and how long a killed program may take to go.
+const briefly = 80 * time.Millisecond
 
 // Start starts the program.
 func Start(spec Spec) (*Child, error) {
@@ -57,7 +62,7 @@ func Start(spec Spec) (*Child, error) {
 	}
 	command.Dir, command.Env = spec.Dir, environment(spec.Env, searchPath)
 
-	child := &Child{exited: make(chan struct{})}
+	child := &Child{grace: cmp.Or(spec.Grace, Grace{briefly, briefly}), exited: make(chan struct{})}
 	stdin, ours, inErr := os.Pipe()
 	child.Stdin = ours
 	ours, stdout, outErr := os.Pipe()
@@ -68,7 +73,7 @@ func Start(spec Spec) (*Child, error) {
 	err = errors.Join(inErr, outErr, errErr)
 	if err == nil {
 		command.Stdin, command.Stdout, command.Stderr = stdin, stdout, stderr
-		child.tree, err = startTree(command)
+		child.tree, err = startTree(command, child)
 	}
 	if err != nil {
 		closeAll(child.Stdin, child.Stdout, child.Stderr)
@@ -103,26 +108,22 @@ func (c *Child) Succeeded() bool { return errors.Is(c.status, errExitedCleanly) 
 // Status says how the program ended. Call it after Exited.
 func (c *Child) Status() error { return c.status }
 
-// Stop ends the whole tree within about 200 ms: it closes the input, asks the
-// program to terminate, and then kills whatever is left.
+// Stop ends the whole tree: it closes the input, asks the program to terminate
+// when its grace is over, and at last kills whatever is left.
 func (c *Child) Stop() {
 	c.stop.Do(func() {
 		c.tree.remember()
 		c.Stdin.Close()
-		if !c.exitsWithin(inputGrace) {
-			c.tree.terminate()
-			c.exitsWithin(terminateGrace)
-		}
-		c.tree.kill()
-		c.exitsWithin(terminateGrace / 2)
+		c.tree.stop(c.exited, c.grace)
+		closedWithin(c.exited, briefly)
 		// What the pipes still hold may be read meanwhile.
 		time.AfterFunc(time.Second, func() { closeAll(c.Stdout, c.Stderr) })
 	})
 }
 
-func (c *Child) exitsWithin(limit time.Duration) bool {
+func closedWithin(done <-chan struct{}, limit time.Duration) bool {
 	select {
-	case <-c.exited:
+	case <-done:
 		return true
 	case <-time.After(limit):
 		return false

@@ -6,10 +6,8 @@ import (
 	"crypto/rand"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -18,16 +16,15 @@ import (
 // that leave its group, as browsers and daemons do.
 const markVariable = "MCP_PROCESS_TREE"
 
-var (
-	ownMark   = sync.OnceValue(rand.Text) // begins the mark of each tree of this spine
-	treeCount atomic.Int64
-)
+// pollInterval is how often a tree that is stopping is looked at.
+const pollInterval = 25 * time.Millisecond
 
 // tree is a process group, what carries its mark, and the descendants of both.
 type tree struct {
-	groups []int
-	mark   string
-	known  []int // members that were seen while their parents still lived
+	group    int
+	mark     string
+	known    []int // members that were seen while their parents still lived
+	watchdog watchdog
 }
 
 func prepare(path string, args []string) (*exec.Cmd, error) {
@@ -36,43 +33,53 @@ func prepare(path string, args []string) (*exec.Cmd, error) {
 	return command, nil
 }
 
-func startTree(command *exec.Cmd) (*tree, error) {
-	t := &tree{mark: ownMark() + "." + strconv.FormatInt(treeCount.Add(1), 10) + "."}
+func startTree(command *exec.Cmd, child *Child) (*tree, error) {
+	t := &tree{mark: rand.Text()}
 	command.Env = append(command.Env, markVariable+"="+t.mark)
-	watchdog.start()
+	t.watchdog = startWatchdog(t.mark, child.grace, child.Stdout, child.Stderr)
 	if err := command.Start(); err != nil {
+		t.watchdog.dismiss()
 		return nil, err
 	}
-	t.groups = []int{command.Process.Pid}
-	watchdog.watch(command.Process.Pid, true)
+	t.group = command.Process.Pid
+	t.watchdog.watch(t.group)
 	return t, nil
 }
 
-func (t *tree) remember()  { t.known = t.members() }
-func (t *tree) terminate() { t.signal(syscall.SIGTERM, t.known) }
+func (t *tree) remember() { t.known = t.members() }
 
-func (t *tree) kill() {
+// stop ends a tree whose input is closed. The grace after SIGTERM is for all of
+// it, since a launcher may exit while the server behind it is still saving.
+func (t *tree) stop(exited <-chan struct{}, grace Grace) {
+	closedWithin(exited, grace.Input)
+	deadline := time.Now().Add(grace.Terminate)
+	t.signalGroup(syscall.SIGTERM)
+	closedWithin(exited, grace.Terminate)
+	members := t.members()
+	t.signalStrays(syscall.SIGTERM, members)
+	for len(members) > 0 && time.Now().Before(deadline) {
+		time.Sleep(pollInterval)
+		members = t.members()
+	}
 	// A member may fork between the listing and the signal, so look again.
-	for range 5 {
-		members := t.members()
-		t.signal(syscall.SIGKILL, members)
-		if !slices.ContainsFunc(members, func(pid int) bool { return !slices.Contains(t.known, pid) }) {
-			break
-		}
+	for round := 0; round == 0 || round < 5 && len(members) > 0; round++ {
 		t.known = append(t.known, members...)
+		t.signalGroup(syscall.SIGKILL)
+		t.signalStrays(syscall.SIGKILL, members)
+		if len(members) > 0 {
+			members = t.members()
+		}
 	}
-	for _, group := range t.groups {
-		watchdog.watch(group, false)
-	}
+	t.watchdog.dismiss()
 }
 
-// signal ignores errors: they mean that the process has already gone.
-func (t *tree) signal(signal syscall.Signal, members []int) {
-	for _, group := range t.groups {
-		_ = syscall.Kill(-group, signal)
-	}
+// signalGroup and signalStrays ignore errors: they mean that the process has already gone.
+func (t *tree) signalGroup(signal syscall.Signal) { _ = syscall.Kill(-t.group, signal) }
+
+// signalStrays reaches the members that have left the group.
+func (t *tree) signalStrays(signal syscall.Signal, members []int) {
 	for _, pid := range members {
-		if group, _ := syscall.Getpgid(pid); !slices.Contains(t.groups, group) {
+		if group, _ := syscall.Getpgid(pid); group != t.group {
 			_ = syscall.Kill(pid, signal)
 		}
 	}
@@ -82,7 +89,7 @@ func (t *tree) members() []int {
 	var members []int
 	children := map[int][]int{}
 	for _, p := range sharedListing.fresh() {
-		if slices.Contains(t.groups, p.group) || strings.HasPrefix(p.mark, t.mark) || slices.Contains(t.known, p.pid) {
+		if p.group == t.group || p.mark == t.mark || slices.Contains(t.known, p.pid) {
 			members = append(members, p.pid)
 		} else {
 			children[p.parent] = append(children[p.parent], p.pid)

@@ -32,7 +32,7 @@ func prepare(path string, args []string) (*exec.Cmd, error) {
 	return command, err
 }
 
-func startTree(command *exec.Cmd) (*tree, error) {
+func startTree(command *exec.Cmd, _ *Child) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating a job object: %w", err)
@@ -75,12 +75,18 @@ func (t *tree) adopt(pid int) error {
 	return nil
 }
 
-func (t *tree) remember()  {}
-func (t *tree) terminate() {} // Windows has no gentler way than closing the input
-func (t *tree) kill()      { _ = windows.CloseHandle(t.job) }
+func (t *tree) remember() {}
+
+// stop gives both graces at once, since Windows has no gentler way than closing the input.
+func (t *tree) stop(exited <-chan struct{}, grace Grace) {
+	closedWithin(exited, grace.Input+grace.Terminate)
+	t.kill()
+}
+
+func (t *tree) kill() { _ = windows.CloseHandle(t.job) }
 
 // ReapWith does nothing on Windows, which ends the jobs itself.
 func ReapWith(...string) {}
 
 // Reap does nothing on Windows.
-func Reap([]string) {}
+func Reap([]string) error { return nil }

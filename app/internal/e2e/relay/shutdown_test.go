@@ -3,11 +3,15 @@
 package relay
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
@@ -50,6 +54,48 @@ func TestNoProcessOutlivesSpine(t *testing.T) {
 			wantEqual(t, h.Run("audit", "--verify").Code, 0)
 		})
 	}
+}
+
+func TestAServerFinishesSavingHoweverSpineEnds(t *testing.T) {
+	for name, signals := range map[string][]syscall.Signal{
+		"input ends": nil, "terminated": {syscall.SIGTERM}, "killed": {syscall.SIGKILL}, "killed while it waits": {syscall.SIGINT, syscall.SIGKILL},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			path := filepath.Join(t.TempDir(), "saved")
+			saved := func() int {
+				text, _ := os.ReadFile(path)
+				return strings.Count(string(text), "\n")
+			}
+			_, c := withMock(t, mock.Script{SaveTo: path})
+			pid := processOf(c, "process").Get("pid").Raw
+			for _, signal := range signals {
+				_ = c.Process.Signal(signal) // on a busy machine it may be through already
+				wait.Until(t, "the server to begin saving", func() bool { return saved() > 0 })
+			}
+			c.Close()
+			awaitGone(t, pid)
+			wantEqual(t, saved(), 40)
+		})
+	}
+}
+
+func TestAnAnswerThatCameDuringASuspensionIsDelivered(t *testing.T) {
+	t.Parallel()
+	h, c := withMock(t, mock.Script{}, "timeout_seconds = 2")
+	c.Call("echo", nil)
+	server := int(processOf(c, "process").Get("pid").Int())
+	await, _ := c.Begin("progress", object{"steps": 1, "every_ms": 500})
+	wait.Until(t, "the call to arrive", func() bool { return len(h.Received("one", "every_ms")) > 0 })
+	signalBoth := func(signal syscall.Signal) {
+		if err := errors.Join(c.Process.Signal(signal), syscall.Kill(server, signal)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	signalBoth(syscall.SIGSTOP)
+	time.Sleep(2500 * time.Millisecond) // the suspension
+	signalBoth(syscall.SIGCONT)
+	wantEqual(t, await().Failed(), false)
 }
 
 func TestACrashedServerLeavesNoChildren(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -61,6 +62,21 @@ func main() {
 		fmt.Println(s.Banner)
 	}
 	s.peer.Serve(s.input(), s.handle)
+	if s.SaveTo != "" {
+		save(s.SaveTo)
+	}
+}
+
+func save(path string) {
+	var text []byte
+	for line := range 40 {
+		time.Sleep(25 * time.Millisecond)
+		log.Println(strings.Repeat("saving ", 500))
+		text = fmt.Appendln(text, line)
+		if err := os.WriteFile(path, text, 0o600); err != nil {
+			log.Fatal(err)
+		}
+	}
 }
 
 // linger is bounded, so that a failing test leaves nothing behind for long.
@@ -108,6 +124,13 @@ func (s *server) answer(ctx context.Context, m peer.Message, params gjson.Result
 	case "server/discover":
 		return s.discover(ctx)
 	case "initialize":
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for capability, tools := range s.ToolsIf {
+			if params.Get("capabilities." + capability).Exists() {
+				s.Tools = tools
+			}
+		}
 		hello := s.hello()
 		hello["protocolVersion"] = s.Revision
 		if s.Revision == "" {
