@@ -42,17 +42,17 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	// In the environment, any word may say which secret it is: DB_PASSWORD_REPLICA.
 	ending := bytes.TrimRight(w.chars(end, nameEnd), "0123456789_")
 	qualified := len(ending) > 0 && !among(nameEndings, ending)
-	if qualified && (ending[0] != '_' || anyOf(ending, smalls) || among(attributes, lastWord(ending))) {
+	if qualified && (keyword == "psk" || ending[0] != '_' || anyOf(ending, smalls) || among(attributes, lastWord(ending))) {
 		return
 	}
 	nameStart := w.back(start, urlSafe, 64)
 	a := assignment{name: w.text[nameStart:nameEnd], sign: sign}
 	confidence := nameConfidence(keyword, a.name, lastWord(w.text[nameStart:start]), sign)
-	if confidence == unlikely {
+	if confidence == unlikely || bytes.HasSuffix(w.text[:nameStart], []byte(".svg?")) { // a badge's token is published with it
 		return
 	}
 	a.value, a.quoted = w.valueAfter(sign, at)
-	if (confidence == certain || kind == kindPassword) && (!qualified || kind == kindPassword) && w.bareGenerated(kind, &a, Span{nameStart, nameEnd}, at) {
+	if (confidence == certain || kind == kindPassword && sign.char != ' ') && (!qualified || kind == kindPassword) && w.bareGenerated(kind, &a, Span{nameStart, nameEnd}, at) {
 		return
 	}
 	if closing := bytes.IndexByte(w.text[a.value.Start:a.value.End], '}'); sign.inBraces && closing >= 0 {
@@ -123,7 +123,9 @@ func (w *walk) isLiteral(a *assignment) bool {
 	case a.sign.char == '|': // as in env.DB_PASSWORD || '…'
 		return a.quoted && !anyOf(a.name, smalls) && strong(a.text)
 	case a.sign.char == '(':
-		return a.quoted && hasPrefixFold(a.name, "set") && strong(a.text)
+		_, closed := w.char(a.value.End)
+		next, _ := w.char(closed)
+		return a.quoted && next == ')' && hasPrefixFold(a.name, "set") && strong(a.text)
 	case a.sign.char == cellBar:
 		return a.quoted && Generated(a.text) && !only(a.text, letters)
 	}
@@ -151,7 +153,7 @@ func (a *assignment) isBeyondDoubt(kind string) bool {
 	if kind == kindKey {
 		return len(a.text) >= 24 && random(a.text)
 	}
-	return a.quoted && len(a.text) >= 8 && strong(a.text) && !bytes.Contains(a.text, []byte(" "))
+	return a.quoted && a.sign.char != ' ' && len(a.text) >= 8 && strong(a.text) && !bytes.Contains(a.text, []byte(" "))
 }
 
 // endsPhrase reports whether a line or a clause ends at an offset.

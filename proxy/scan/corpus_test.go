@@ -49,7 +49,8 @@ func BenchmarkFalseAlarms(b *testing.B) {
 	peers := os.Getenv("TEST_PEERS")
 	roots := [][2]string{{"go", filepath.Join(goEnv(b, "GOROOT"), "src")}, {"modules", goEnv(b, "GOMODCACHE")}}
 	if peers != "" {
-		roots = append(roots, [2]string{"npm", filepath.Join(peers, "node")}, [2]string{"pypi", filepath.Join(peers, "python-old")})
+		roots = append(roots, [2]string{"npm", filepath.Join(peers, "node")}, [2]string{"pypi", filepath.Join(peers, "python-old")},
+			[2]string{"servers", filepath.Join(peers, "popular", "node-new")}, [2]string{"servers-pypi", filepath.Join(peers, "popular", "python-old")})
 	}
 	for _, root := range roots {
 		b.Run(root[0], func(b *testing.B) {

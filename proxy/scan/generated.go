@@ -83,12 +83,15 @@ func Generated(value []byte) bool {
 
 // isNotation reports whether an unreadable value is a hash, a pattern, a format, a variable or a call.
 func isNotation(value []byte) bool {
-	for _, mark := range [...]string{"://", "urn:", "a-z", "A-Z", "0-9", "(?=", "(?:", "%s:%", "xxxx", "XXXX", "****", "...", "EXAMPLE", PlaceholderPrefix} {
+	for _, mark := range [...]string{"://", "urn:", "a-z", "A-Z", "0-9", "([^", "(?=", "(?:", "%s:%", "xxxx", "XXXX", "****", "...", "EXAMPLE", PlaceholderPrefix} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}
 	}
-	if opensCall(value) {
+	_, variable, _ := bytes.Cut(value, []byte("${"))
+	variable, _, closed := bytes.Cut(variable, []byte("}"))
+	isAttribute := only(value, smalls.with("._")) && bytes.IndexByte(value, '.') > 0
+	if isAttribute || opensCall(value) || closed && len(variable) >= 3 && only(variable, dotted) {
 		return true
 	}
 	switch value[0] {

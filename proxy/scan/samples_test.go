@@ -98,6 +98,7 @@ func innocents() []string {
 		"export const SET_PASSWORD = 'auth/SET_PASSWORD'", `resetPassword: "user/resetPassword",`, `FORGOT_PASSWORD = "forgot-password"`, `apiKey: "test-api-key-123"`,
 		"INSERT INTO users(name, password) VALUES (?, ?)", "INSERT INTO users(name, password) VALUES ('ada', '$2b$12$" + fake(base62, 53) + "')", "key,text\npassword,Your password\nlogin_button,Sign in\n",
 		"| Option | Meaning |\n|---|---|\n| password | The one to use |\n| timeout | Seconds |\n", "host, password\nand then, something\n",
+		"user, password = self.proxy\n", "key := make([]byte, 32)\npassword := []byte(input)\n", "https://codecov.io/gh/a/b/graph/badge.svg?token=E6F4YSY9ZQ", ":param password: OPTIONAL: yours",
 		"data:image/png;base64," + fake(base62+"+/", 200_000), "PASSWD = 0x216", "{password:!0,range:!0}", "The password is stored safely.", `need("DB_PASSWORD", "S3_BUCKET")`, `footer = "-----END RSA PRIVATE KEY-----"`, "The password is base64 encoded.", "Hash the password PBKDF2.",
 	}
 }

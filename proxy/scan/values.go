@@ -46,6 +46,9 @@ func (w *walk) isCode(a *assignment) bool {
 	if len(operand) >= 16 && random(operand) {
 		return false
 	}
+	if s.spaced && bytes.HasSuffix(name, value) {
+		return true
+	}
 	if _, listed := w.skip(a.value.End, ",\n"); listed && s.spaced {
 		return true
 	}
@@ -88,7 +91,10 @@ func example(value []byte) bool {
 	if Generated(value) {
 		return false
 	}
-	if blanked(value) || among(exampleWords, value) || among(publicPasswords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
+	if len(value) < 3 {
+		return true
+	}
+	if blanked(value) || among(exampleWords, bytes.TrimSuffix(value, []byte(":"))) || among(publicPasswords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
 		return true
 	}
 	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED", "EXAMPLE", "required|"} {
@@ -130,7 +136,7 @@ func keyLike(value []byte) bool {
 	if len(value) >= 24 && only(value, smalls) {
 		return !example(value)
 	}
-	return len(value) >= 10 && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
+	return len(value) >= 10 && value[0] != '!' && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
 		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) && !isFixture(value) &&
 		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
 }
