@@ -3,9 +3,11 @@ package proxy
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"spine/configs"
 	"spine/configs/clients"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog/router"
@@ -44,15 +46,19 @@ func Inspect(ctx context.Context, cfg *configs.Config, version string) (ipc.Upda
 }
 
 // Prepare lists the servers of cfg in a client's name, unless that is cached, so
-// that its first list is complete and immediate. It returns how many tools that has.
+// that its first list is complete and immediate. It returns how many tools that
+// has in the current project.
 func Prepare(ctx context.Context, cfg *configs.Config, version string, client clients.Client) (tools int, err error) {
-	p, err := New(cfg, Options{Version: version, Client: client.ID, OneShot: true})
+	own := *cfg
+	own.Servers = slices.DeleteFunc(slices.Clone(cfg.Servers), func(s configs.Server) bool { return !s.UsedBy(client.ID) })
+	p, err := New(&own, Options{Version: version, Client: client.ID, OneShot: true})
 	if err != nil {
 		return 0, err
 	}
 	p.pool.Greet(upstream.HelloOf(client))
 	p.pool.ConnectUncached(ctx)
-	s, t := &call.Session{Context: p.ctx, Program: client}, p.catalog.Table()
+	scope := configs.Scope{Clients: []string{client.ID}, Project: project.Current()}
+	s, t := &call.Session{Context: p.ctx, Program: client, Scope: scope}, p.catalog.Table()
 	tools = len(p.shownTools(s, t, t.Visible(s), true))
 	return tools, errors.Join(p.Close(), context.Cause(ctx))
 }

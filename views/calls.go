@@ -35,7 +35,7 @@ func (e *Env) inFlight() (calls []event.Event) {
 	for _, proxy := range e.Proxies {
 		held := map[string]bool{}
 		for _, hold := range proxy.Holds {
-			held[hold.Call] = !hold.Approved
+			held[hold.Call] = !hold.Approved || hold.FormIn != ""
 		}
 		for _, call := range proxy.Running {
 			call.Outcome = event.OutcomeRunning

@@ -18,7 +18,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"spine/app/internal/harness"
@@ -149,6 +151,12 @@ func (a *Agent) Open(script ...Step) *Chat {
 		if a.t.Failed() {
 			a.t.Logf("%s shows:\n%s", a.program, chat.Terminal.Screen())
 		}
+		// The client writes to its home until it has exited.
+		pid, _ := strconv.Atoi(chat.Terminal.Show("pane_pid"))
+		if process, err := os.FindProcess(pid); err == nil && pid > 0 && chat.Terminal.Show("pane_dead") == "0" {
+			_ = process.Signal(syscall.SIGTERM) // it may have exited just now
+		}
+		wait.Until(a.t, a.program+" to exit", func() bool { return chat.Terminal.Show("pane_dead") == "1" })
 	})
 	return chat
 }

@@ -75,6 +75,7 @@ enabled = false
 [features]
 plugins = false
 apps = false
+daemon_auto_start = false # it would outlive the test
 
 [projects.%q]
 trust_level = "trusted"
