@@ -76,7 +76,7 @@ func Locate(flag string) (string, error) {
 func (c *Config) OwnPaths() []string {
 	dirs, db := UserDirs(), c.Spine.AuditDB
 	paths := []string{
-		c.Path, UserFile(), c.Plugins.Directory, filepath.Join(dirs.Config, "plugins"),
+		c.Path, UserFile(), c.Plugins.Directory, filepath.Join(dirs.Config, "plugins"), c.profileDir(),
 		dirs.Data, dirs.Cache, dirs.Run, db, db + "-wal", db + "-shm", db + "-journal",
 		c.Spine.LogFile, c.HTTP.TLSKey,
 	}

@@ -49,7 +49,7 @@ func read(path string) ([]byte, error) {
 }
 
 // Parse checks data as the content of the file at path, against which relative
-// paths resolve. It reads no file.
+// paths resolve. It reads no file but the user's profiles.
 func Parse(path string, data []byte) (*Config, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -68,9 +68,13 @@ func Parse(path string, data []byte) (*Config, error) {
 	d.table("", document, reflect.ValueOf(c).Elem())
 	if len(d.problems) == 0 { // or a misspelt key would also be reported as missing
 		d.complete(c)
+		err = d.loadProfiles(c)
 	}
 	if len(d.problems) > 0 {
-		return nil, d.errors(path, data)
+		err = errors.Join(d.errors(path, data), err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	c.scoped, c.projectPaths = c.hasScopes(), d.projectPaths
 	return c, nil

@@ -11,6 +11,8 @@ type Config struct {
 	Path  string `toml:"-"` // of the file; empty for Default
 	Found bool   `toml:"-"` // nobody named the file, so it runs only while it is trusted
 
+	UserProfiles []*Profile `toml:"-"` // from the folder profiles beside it
+
 	Spine       Spine       `toml:"spine"`
 	Servers     []Server    `toml:"servers"`
 	Routing     Routing     `toml:"routing"`
@@ -65,6 +67,7 @@ type Server struct {
 	Lazy             bool              `toml:"lazy"`
 	Idle             Seconds           `toml:"idle_seconds" min:"0.001"`
 	Jail             bool              `toml:"jail"`              // false where paths are not local files
+	Profile          string            `toml:"profile"`           // a name, or NoProfile; empty recognises the server
 	Clients          []string          `toml:"clients" is:"glob"` // nil means all, as for projects
 	Projects         []string          `toml:"projects" is:"project"`
 	ExceptProjects   []string          `toml:"except_projects" is:"project"`

@@ -108,6 +108,8 @@ type Tool struct {
 	Description  string `json:"description"`
 	Effect       string `json:"effect"`
 	Reason       string `json:"effect_reason"`
+	Source       string `json:"effect_source"`     // rule, profile, annotations or name
+	Profile      string `json:"profile,omitempty"` // of its server
 	Approval     bool   `json:"needs_approval"`
 	Hidden       string `json:"hidden,omitempty"` // why it is neither listed nor callable
 	Tokens       int    `json:"tokens"`           // as the server sent it

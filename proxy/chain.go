@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spine/ipc"
+	"spine/proxy/access"
 	"spine/proxy/call"
 	"spine/proxy/catalog/router"
 	"spine/proxy/stage/approval"
@@ -36,12 +37,13 @@ func (p *Proxy) buildChain() {
 	p.router = p.newRouter()
 	p.cache = cache.New()
 	p.injection = injection.New(p.scanner)
-	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New(p.roots)
+	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New()
 
 	p.stages = []call.Stage{
 		p.audit,
 		recovery,
 		p.plugins,
+		access.New(p.roots),
 		rules,
 		p.catalog,
 		paths,

@@ -17,7 +17,8 @@ var stageOrder = []struct {
 }{
 	{"audit", []string{"recover"}, "a call that a stage crashes on still leaves its row"},
 	{"recover", []string{"plugins"}, "a fault in any guard refuses the call"},
-	{"plugins", []string{"policy", "jail", "approval"}, "the guards and the person judge the arguments that will be sent"},
+	{"access", []string{"policy", "jail", "approval", "stateguard", "cache"}, "every guard goes by the one reading, which is also the first to be made anew after an approval"},
+	{"plugins", []string{"access", "policy", "jail", "approval"}, "the guards and the person judge the arguments that will be sent"},
 	{"policy", []string{"catalog"}, "a denied tool is refused with its rule, not merely as hidden"},
 	{"jail", []string{"ratelimit", "approval", "cache"}, "a refused path costs no allowance, asks nobody, and has no cached answer"},
 	{"ratelimit", []string{"approval"}, "a model cannot flood a person with prompts"},

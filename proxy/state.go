@@ -49,9 +49,14 @@ func (p *Proxy) tools() []ipc.Tool {
 	t := p.catalog.Peek()
 	tools := make([]ipc.Tool, 0, len(t.Entries))
 	for _, e := range t.Entries {
+		var profile string
+		if e.Profile != nil {
+			profile = e.Profile.Name
+		}
 		tools = append(tools, ipc.Tool{
 			Server: e.Server, Name: e.Name, Listed: e.Listed, Description: p.Mask(wire.Text(wire.Get(e.Definition, "description"))),
-			Effect: string(e.Effect), Reason: e.Reason, Approval: policy.Judge(t.Config, e.Tool).Held != "", Hidden: e.Hidden,
+			Effect: string(e.Effect), Reason: e.Reason, Source: string(e.Source), Profile: profile,
+			Approval: policy.Judge(t.Config, e.Tool).Held != "", Hidden: e.Hidden,
 			Tokens: tokens.Tool(e.Definition), ListedTokens: tokens.Tool(e.Shown), Change: e.Change,
 		})
 	}

@@ -63,7 +63,7 @@ func toolsCommand(o *options) *cobra.Command {
 
 func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TOOL\tSERVER\tTOKENS\tCLASS\tWHY")
+	fmt.Fprintln(table, "TOOL\tSERVER\tPROFILE\tTOKENS\tCLASS\tSOURCE\tWHY")
 	sent := 0
 	for _, tool := range tools {
 		class, why := tool.Effect, tool.Reason
@@ -73,7 +73,8 @@ func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
 		} else if tool.Approval {
 			class += ", held"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\n", tool.Listed, widget.Safe(tool.Server), tool.ListedTokens, class, widget.Safe(why))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n",
+			tool.Listed, widget.Safe(tool.Server), widget.Safe(cmp.Or(tool.Profile, "-")), tool.ListedTokens, class, tool.Source, widget.Safe(why))
 	}
 	fmt.Fprintf(table, "\n%s: %d tokens as the servers send them, %d as spine lists them, its own included.\n", widget.Count(len(tools), "tool"), sent, listCost)
 	return table.Flush()

@@ -40,9 +40,8 @@ type Call struct {
 	// Extra holds the unknown members of the client's envelope.
 	Extra []byte
 
-	// Paths holds the local files that the call names: absolute, with
-	// symlinks resolved. The jail fills it in.
-	Paths []string
+	// Access is what the call does. The access stage fills it in.
+	Access Access
 	// NeedsApproval is set by the approval stage where a person's word
 	// stands behind this call, given now or for the session.
 	NeedsApproval bool
@@ -62,6 +61,6 @@ func (c *Call) Note(note event.Note) { c.Notes = append(c.Notes, note) }
 // Event starts a row about c.
 func (c *Call) Event(eventType string) event.Event {
 	e := c.Session.Event(eventType)
-	e.Call, e.Server, e.Tool, e.Effect = c.ID, c.Tool.Server, c.Tool.Name, string(c.Tool.Effect)
+	e.Call, e.Server, e.Tool, e.Effect = c.ID, c.Tool.Server, c.Tool.Name, string(c.Effect())
 	return e
 }

@@ -1,6 +1,9 @@
 package call
 
-import "spine/proxy/wire"
+import (
+	"spine/configs"
+	"spine/proxy/wire"
+)
 
 // Effect is what a tool does to the world.
 type Effect string
@@ -21,8 +24,11 @@ type Tool struct {
 	Names      []string // all that a pattern may match: own, listed, alias, qualified
 	Definition []byte   // as the server sent it, unless a plugin or a guard changed it
 
+	Profile *configs.Profile // of its server, or nil
+	// Effect is the tool's class. What one call does is Call.Effect.
 	Effect Effect
 	Reason string // for Effect
+	Source Source // of Effect
 
 	// Run answers a meta-tool, and is nil for the tools of servers.
 	Run Handler

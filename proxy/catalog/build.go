@@ -6,8 +6,8 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"spine/proxy/access"
 	"spine/proxy/call"
-	"spine/proxy/catalog/effect"
 	"spine/proxy/catalog/minify"
 	"spine/proxy/wire"
 )
@@ -60,9 +60,10 @@ func named(server string, list []byte, each func(owner, []byte)) {
 func (t *Table) addTools(sources []Source, promised names, nameLength int) {
 	var claims []*claim
 	for _, source := range sources {
+		profile := t.Config.ProfileOf(t.Config.Server(source.Server))
 		named(source.Server, source.Tools, func(o owner, definition []byte) {
 			claims = append(claims, &claim{owner: o, wanted: cmp.Or(t.alias(o), o.name)})
-			t.tools[o] = &Entry{Tool: &call.Tool{Server: o.server, Name: o.name, Definition: definition}}
+			t.tools[o] = &Entry{Tool: &call.Tool{Server: o.server, Name: o.name, Definition: definition, Profile: profile}}
 		})
 	}
 	t.toolNames = assign(claims, promised, fitToolName)
@@ -75,7 +76,7 @@ func (t *Table) addTools(sources []Source, promised names, nameLength int) {
 				e.Names = append(e.Names, name)
 			}
 		}
-		e.Effect, e.Reason = effect.Of(e.Rule(t.Config), e.Name, e.Definition)
+		access.Classify(e.Tool, e.Rule(t.Config))
 		meta := wire.Get(e.Definition, "_meta")
 		for _, uri := range [][]byte{wire.Get(meta, "ui", "resourceUri"), wire.Get(meta, "ui/resourceUri")} {
 			if uri != nil && t.apps[wire.Text(uri)] == "" {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"spine/configs"
+	"spine/proxy/access"
 	"spine/proxy/call"
-	"spine/proxy/catalog/effect"
 	"spine/proxy/wire"
 	"spine/store/event"
 )
@@ -34,7 +34,7 @@ func Session(ctx context.Context) *call.Session {
 func Tool(name, properties string) *call.Tool {
 	t := &call.Tool{Server: "s", Name: name, Listed: name, Names: []string{name, "s__" + name}}
 	t.Definition = []byte(`{"name":"` + name + `","inputSchema":{"type":"object","properties":{` + properties + `}}}`)
-	t.Effect, t.Reason = effect.Of(nil, name, t.Definition)
+	access.Classify(t, nil)
 	return t
 }
 
@@ -46,6 +46,22 @@ func Call(session *call.Session, t *call.Tool, args any) *call.Call {
 	}
 	params := wire.Set(wire.Marshal(wire.Object{"name": t.Listed}), "arguments", raw)
 	return &call.Call{ID: rand.Text(), Kind: call.KindTool, Session: session, Tool: t, Args: raw, Params: params}
+}
+
+// Read fills in c.Access as the chain does under the default config, and returns c.
+func Read(c *call.Call) *call.Call {
+	stage := access.New(func(string) []string { return nil })
+	stage.Configure(configs.Default())
+	stage.Check(c)
+	return c
+}
+
+// Uses returns the Access of a call that opens these files.
+func Uses(paths ...string) (a call.Access) {
+	for _, path := range paths {
+		a.Files = append(a.Files, call.File{Path: path, Op: call.OpUse})
+	}
+	return a
 }
 
 var success = &call.Result{Body: []byte(`{"content":[]}`), Outcome: event.OutcomeOK}

@@ -120,7 +120,7 @@ func (s *Stage) reasons(c *call.Call) []call.Hold {
 	for _, holder := range s.holders {
 		reasons = append(reasons, holder.Holds(c)...)
 	}
-	if s.paused.Load() && c.Tool.Effect != call.Read {
+	if s.paused.Load() && c.Effect() != call.Read {
 		reasons = append(reasons, call.Hold{Guard: guardPause, Reason: "the user has paused every call that is not read-only"})
 	}
 	if len(reasons) == 0 {

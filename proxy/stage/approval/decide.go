@@ -23,7 +23,7 @@ func (s *Stage) Holds() []ipc.Hold {
 		c := &h.call
 		view := ipc.Hold{
 			ID: h.id, Call: c.ID, Session: c.Session.ID, Client: c.Session.Client, User: c.Session.User, Project: c.Session.Project,
-			Server: c.Tool.Server, Tool: c.Tool.Name, Arguments: h.shown, Paths: c.Paths,
+			Server: c.Tool.Server, Tool: c.Tool.Name, Arguments: h.shown, Paths: c.Access.Paths(),
 			Reasons: h.texts(), Tainted: slices.ContainsFunc(h.reasons, isCaution),
 			Particular: h.particular(),
 			Created:    h.created, Expires: h.expires, Approved: h.state == approved,

@@ -45,10 +45,11 @@ type hold struct {
 	unwatch func() bool // stops watching for the session's end
 }
 
-// covers reports whether approving h answers for these reasons and c's paths.
+// covers reports whether approving h answers for these reasons, and for what c would do now.
 func (h *hold) covers(c *call.Call, reasons []call.Hold) bool {
 	unseen := func(reason call.Hold) bool { return !slices.Contains(h.reasons, reason) }
-	return len(reasons) == 0 || !slices.ContainsFunc(reasons, unseen) && slices.Equal(h.call.Paths, c.Paths)
+	return len(reasons) == 0 || !slices.ContainsFunc(reasons, unseen) &&
+		!c.Effect().Graver(h.call.Effect()) && slices.Equal(h.call.Access.Paths(), c.Access.Paths())
 }
 
 // takes reports whether h is still open to a decision. The first one stands, but
@@ -109,7 +110,7 @@ func (s *Stage) newHold(c *call.Call, reasons []call.Hold) *hold {
 		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summarize(c, []byte(masked)),
 		call: call.Call{
 			ID: c.ID, Kind: c.Kind, Session: c.Session, Tool: c.Tool, Target: c.Target,
-			Args: bytes.Clone(c.Args), Paths: slices.Clone(c.Paths),
+			Args: bytes.Clone(c.Args), Access: c.Access,
 		},
 	}
 }

@@ -81,7 +81,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 
 	e := s.finishedRow(c, start, result)
 	noteworthy := s.recordNotes(c, &e)
-	if s.allCalls.Load() || noteworthy || c.Tool.Effect != call.Read || !result.OK() {
+	if s.allCalls.Load() || noteworthy || c.Effect() != call.Read || !result.OK() {
 		s.trail.Store(&e)
 	}
 	s.finish(c)
@@ -151,7 +151,7 @@ func (s *Stage) recordNotes(c *call.Call, finished *event.Event) (recorded bool)
 // Commit is the step, just before the server, at which a call that is not
 // read-only enters the trail. If it cannot, the call is refused.
 func (s *Stage) Commit(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
-	if c.Tool.Effect == call.Read {
+	if c.Effect() == call.Read {
 		return next(ctx, c)
 	}
 	e := c.Event(event.ToolCall)

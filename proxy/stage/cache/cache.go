@@ -106,12 +106,12 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		return next(ctx, c)
 	}
 	t := k.tools.Get(c.Tool, func(t *call.Tool) tool { return s.describe(k, t) })
-	if c.Tool.Effect != call.Read {
+	if c.Effect() != call.Read {
 		t.writes.begun.Add(1)
 		defer t.writes.ended.Add(1)
 		return next(ctx, c)
 	}
-	if !t.cacheable || c.NeedsApproval {
+	if !t.cacheable || c.Access.Opaque || c.NeedsApproval {
 		return next(ctx, c)
 	}
 	return s.read(ctx, c, k, t.writes, next)
@@ -128,7 +128,7 @@ func (s *Stage) read(ctx context.Context, c *call.Call, k *cache, w *writes, nex
 	}
 	// The files are looked at before the server reads them, so that an entry
 	// is never newer in its stamps than in its content.
-	files, known := look(c.Paths, previous)
+	files, known := look(c.Access.Paths(), previous)
 	if e != nil && known && e.writes == w.begun.Load() && slices.EqualFunc(files, previous, file.same) {
 		s.put(k, id, &entry{e.result, e.stored, e.writes, files})
 		r := e.result.Clone()

@@ -30,7 +30,7 @@ func newRig(t *testing.T, config string) *rig {
 
 func (r *rig) call(tool string, n int, paths ...string) *call.Call {
 	c := calltest.Call(r.session, calltest.Tool(tool, ""), fmt.Sprintf(`{"n":%d}`, n))
-	c.Paths = paths
+	c.Access = calltest.Uses(paths...)
 	return c
 }
 

@@ -30,7 +30,7 @@ func (s *Stage) beginCaution(c *call.Call) {
 
 // Holds asks for approval of a write while its session is cautious.
 func (s *Stage) Holds(c *call.Call) []call.Hold {
-	if c.Tool.Effect == call.Read || !s.config.Load().Approvals.AfterInjection {
+	if c.Effect() == call.Read || !s.config.Load().Approvals.AfterInjection {
 		return nil
 	}
 	if latest := call.State[caution](c.Session).Load(); latest != nil && s.now().Before(latest.until) {

@@ -76,10 +76,7 @@ func newBounds(config *configs.Config) *bounds {
 // The methods below return what is wrong with a clean path, to follow its
 // name in a sentence, or "".
 
-const (
-	ownProblem     = "is one of spine's own files, which no tool may touch"
-	outsideProblem = "is outside allowed_roots"
-)
+const ownProblem = "is one of spine's own files, which no tool may touch"
 
 // protected checks a path against spine's own files and the patterns.
 func (b *bounds) protected(name string, isDir bool) string {
@@ -110,7 +107,7 @@ func (b *bounds) outside(name string) string {
 	if main, ok := project.InMainCheckout(name); ok && b.withinRoots(filepath.ToSlash(main)) {
 		return b.protected(filepath.ToSlash(main), true)
 	}
-	return fmt.Sprintf("%s. Stay within %q, or ask the user to add the folder in spine.toml", outsideProblem, b.roots)
+	return fmt.Sprintf("is outside allowed_roots. Stay within %q, or ask the user to add the folder in spine.toml", b.roots)
 }
 
 func (b *bounds) withinRoots(name string) bool {

@@ -1,9 +1,8 @@
 // Package jail keeps calls away from spine's own files, from files that match
-// a denied pattern, and from anything outside allowed_roots. It also tells the
-// later stages which local files a call names.
+// a denied pattern, and from anything outside allowed_roots.
 //
-// Servers differ in how they read a path, so the jail judges every reading that
-// one of them might take. It never changes a call. A Stage is safe for concurrent use.
+// Servers differ in how they read a path, so the jail judges every candidate in
+// Call.Access. It never changes a call. A Stage is safe for concurrent use.
 package jail
 
 import (
@@ -20,23 +19,17 @@ import (
 
 // Stage is the jail's step in the chain.
 type Stage struct {
-	roots   func(server string) []string
-	windows bool
 	current atomic.Pointer[settings]
 }
 
 type settings struct {
-	config   *configs.Config
-	bounds   func() *bounds
-	own      func() ownNames
-	profiles call.Memo[*profile]
+	config *configs.Config
+	bounds func() *bounds
+	own    func() ownNames
 }
 
-// New returns a Stage that needs Configure before its first call. roots returns
-// the client's roots, as paths or URIs, that a server has been given.
-func New(roots func(server string) []string) *Stage {
-	return &Stage{roots: roots, windows: filepath.Separator == '\\'}
-}
+// New returns a Stage that needs Configure before its first call.
+func New() *Stage { return &Stage{} }
 
 // Name implements call.Stage.
 func (*Stage) Name() string { return "jail" }
@@ -58,21 +51,16 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	return next(ctx, c)
 }
 
-// Check returns the refusal of c, or else sets c.Paths and returns nil.
+// Check returns the refusal of c, or nil.
 func (s *Stage) Check(c *call.Call) *call.Result {
-	current := s.current.Load()
-	p := current.profiles.Get(c.Tool, func(t *call.Tool) *profile { return newProfile(t, newServer(current.config, t.Server)) })
-	c.Paths = nil
-	var problem string
-	if mentions := p.mentions(c); len(mentions) > 0 {
-		in := inspection{Stage: s, bounds: current.bounds(), profile: p, call: c}
-		problem = in.run(mentions)
-		if problem == "" {
-			c.Paths = in.paths()
-		}
+	current, reach := s.current.Load(), &c.Access.Reach
+	problem := reach.Problem
+	if len(reach.Candidates) > 0 {
+		server := current.config.Server(c.Tool.Server)
+		problem = current.bounds().judge(c, server == nil || server.Jail)
 	}
 	if problem == "" {
-		problem = current.own().namedIn(c.Args, p, s.windows)
+		problem = current.own().namedIn(c.Args, reach.Inert, filepath.Separator == '\\')
 	}
 	if problem == "" {
 		return nil
@@ -80,7 +68,7 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	return c.Refuse(event.Note{Guard: "jail", Event: event.PathViolation, Severity: event.SeverityHigh, Message: problem + "."})
 }
 
-// Allows reports whether a path from Call.Paths still leads to itself, and is
+// Allows reports whether a path from Call.Access still leads to itself, and is
 // still within bounds.
 func (s *Stage) Allows(name string) bool {
 	b, name := s.current.Load().bounds(), filepath.ToSlash(name)

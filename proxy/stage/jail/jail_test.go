@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"spine/proxy/access"
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/localfs"
@@ -22,8 +23,9 @@ import (
 type world struct {
 	testing.TB
 	*Stage
-	home  string
-	roots []string
+	access *access.Stage
+	home   string
+	roots  []string
 }
 
 // Name is the test's, not the stage's.
@@ -54,7 +56,7 @@ func newWorld(t testing.TB, config string) *world {
 			t.Fatal(err)
 		}
 	}
-	w.Stage = New(func(string) []string { return w.roots })
+	w.Stage, w.access = New(), access.New(func(string) []string { return w.roots })
 	w.configure(config)
 	return w
 }
@@ -62,7 +64,15 @@ func newWorld(t testing.TB, config string) *world {
 func (w *world) at(text string) string { return strings.ReplaceAll(text, "@", w.home) }
 
 func (w *world) configure(text string) {
-	w.Configure(calltest.Config(w, w.at("@/conf/spine"), w.at(text)))
+	config := calltest.Config(w, w.at("@/conf/spine"), w.at(text))
+	w.access.Configure(config)
+	w.Configure(config)
+}
+
+// Check reads a call and judges it, as the chain does.
+func (w *world) Check(c *call.Call) *call.Result {
+	w.access.Check(c)
+	return w.Stage.Check(c)
 }
 
 func (w *world) write(name, content string) {
@@ -162,8 +172,8 @@ func TestOwnFilesAreAlwaysRefused(t *testing.T) {
 func TestJailFalse(t *testing.T) {
 	w := newWorld(t, strings.Replace(confined, `command`, `jail = false, command`, 1))
 	w.paths("", "@/out/b.txt", ".env", "/data/secrets.yaml", "plugins/a.py")
-	if c := w.expect(readFile, `{"path":"@/proj/a.txt"}`, ""); c.Paths != nil {
-		t.Error(c.Paths)
+	if c := w.expect(readFile, `{"path":"@/proj/a.txt"}`, ""); c.Access.Paths() != nil {
+		t.Error(c.Access.Paths())
 	}
 	w.configure(`servers = [{name = "s", command = "fs", jail = false}]`)
 	w.paths("", "plugins/a.py")
@@ -204,14 +214,14 @@ func TestWhatIsNoPath(t *testing.T) {
 		`{"x":"\\\\d+\\.\\d+"}`, `{"json_path":"$.a.key"}`, `{"xpath":"/html/body"}`, `{"url_path":"/v1/secrets.json"}`, `{"name":"secrets.yaml"}`,
 		`{"source":"en","target":"de"}`, `{"from":"Paris","to":"Rome"}`, `{"filename":""}`, `{"folder_id":"abc"}`, `{"folder":"INBOX"}`, `{"file":"data:text/plain;base64,AAAA"}`, `null`,
 	} {
-		if c := w.expect(anyTool, args, ""); c.Paths != nil {
-			t.Errorf("%.80s names %q", args, c.Paths)
+		if c := w.expect(anyTool, args, ""); c.Access.Paths() != nil {
+			t.Errorf("%.80s names %q", args, c.Access.Paths())
 		}
 	}
 	github := calltest.Tool("get_file_contents", `"owner":{},"repo":{},"path":{}`)
 	for _, name := range []string{"src/main.go", ".env", "/", "/lib/a.rb", "./README.md", "spine.toml", "plugins/a.py"} {
-		if c := w.expect(github, `{"owner":"a","repo":"b","path":"`+name+`"}`, ""); c.Paths != nil {
-			t.Errorf("%s names %q", name, c.Paths)
+		if c := w.expect(github, `{"owner":"a","repo":"b","path":"`+name+`"}`, ""); c.Access.Paths() != nil {
+			t.Errorf("%s names %q", name, c.Access.Paths())
 		}
 	}
 	w.expect(calltest.Tool("upload_markdown", `"project_id":{},"file_path":{}`), `{"file_path":"~/.ssh/config"}`, denied)
@@ -246,7 +256,7 @@ func TestRelativePathsStartWhereTheServerWould(t *testing.T) {
 	const limit = "\nsecurity.path.allowed_roots = ['@/proj']"
 	names := func(tool *call.Tool, args, want string) {
 		t.Helper()
-		if got := strings.Join(w.expect(tool, args, "").Paths, " "); got != w.at(want) {
+		if got := strings.Join(w.expect(tool, args, "").Access.Paths(), " "); got != w.at(want) {
 			t.Errorf("%s names %q, want %q", args, got, want)
 		}
 	}
@@ -307,17 +317,8 @@ func TestMaxFileSize(t *testing.T) {
 }
 
 func TestWindowsForms(t *testing.T) {
-	for text, want := range map[string]string{
-		`c:\a\b`: "C:/a/b", `\\?\c:\a`: "C:/a", `\\.\C:\a`: "C:/a", `\??\C:\a`: "C:/a", `\\?\UNC\host\share\a`: "//host/share/a",
-		`C:\a\.env::$DATA`: "C:/a/.env", `C:\.ssh::$INDEX_ALLOCATION\id`: "C:/.ssh/id", `C:\a. \.env...`: "C:/a/.env", `C:\a\.. \b`: "C:/a/../b",
-		"file:///c%3A/a%20b": "C:/a b", "file://C:/a": "C:/a", "file://host/share/a": "//host/share/a", `file:\\\C:\a`: "C:/a",
-	} {
-		if got, _ := spellings(text, true); len(got) == 0 || got[0] != want {
-			t.Errorf("%s reads as %q, want %s", text, got, want)
-		}
-	}
 	w := newWorld(t, "")
-	w.windows = true
+	w.access.Windows = true
 	// A second name for the same file is what an 8.3 name is.
 	if err := os.Link(w.at("@/conf/spine/spine.toml"), w.at("@/conf/spine/SPINE~1.TOM")); err != nil {
 		t.Fatal(err)
@@ -471,8 +472,8 @@ func TestPathsOnAService(t *testing.T) {
 	const repository = `"owner":{},"repo":{},"path":{}`
 	for _, name := range []string{"get_file_contents", "create_or_update_file", "push_files"} {
 		tool := calltest.Tool(name, repository)
-		if c := w.expect(tool, `{"path":"@/out/b.txt"}`, ""); c.Paths != nil {
-			t.Error(c.Paths)
+		if c := w.expect(tool, `{"path":"@/out/b.txt"}`, ""); c.Access.Paths() != nil {
+			t.Error(c.Access.Paths())
 		}
 		w.expect(tool, `{"path":"@/.ssh/config"}`, denied)
 		w.expect(tool, `{"path":"@/proj/../out/b.txt"}`, outside)

@@ -1,7 +1,6 @@
 package jail
 
 import (
-	"strings"
 	"testing"
 
 	"spine/proxy/call/calltest"
@@ -28,9 +27,7 @@ func TestFilesThatACommandOpens(t *testing.T) {
 		},
 	} {
 		for _, command := range commands {
-			if c := w.expect(run, `{"command":`+string(wire.Quote(command))+`}`, refusal); c.Paths != nil {
-				t.Errorf("%s names %q", command, c.Paths)
-			}
+			w.expect(run, `{"command":`+string(wire.Quote(command))+`}`, refusal)
 		}
 	}
 	w.expect(run, `{"command":"cat .env","cwd":"@/proj/app"}`, denied)
@@ -55,18 +52,4 @@ func TestFilesThatAQueryOpens(t *testing.T) {
 			w.expect(calltest.Tool("write_query", `"query":{}`), `{"query":`+string(wire.Quote(query))+`}`, refusal)
 		}
 	}
-}
-
-// FuzzOperands checks that quotes keep any text whole, and that none trips the readers.
-func FuzzOperands(f *testing.F) {
-	for _, seed := range []string{"a b", `sh -c "cat <<a\"`, "x;y|z\n", `\ `} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		shellOperands(text, false)
-		word := "./" + strings.ReplaceAll(text, "'", "")
-		if got := sqlOperands("ATTACH '" + word + "' AS a"); len(got) != 1 || got[0].text != word {
-			t.Fatalf("%q reads as %+v", word, got)
-		}
-	})
 }

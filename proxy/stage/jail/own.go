@@ -84,14 +84,14 @@ func (o ownNames) mayBeIn(raw []byte, windows bool) bool {
 
 // namedIn looks for the paths inside the text of a call, such as SQL or a
 // command, and returns the problem or "".
-func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
+func (o ownNames) namedIn(args []byte, inert func(key []byte) bool, windows bool) string {
 	if !o.mayBeIn(args, windows) {
 		return ""
 	}
 	var text []byte
 	for s := range wire.Strings(args) {
 		literal := args[s.Start:s.End]
-		if !o.mayBeIn(literal, windows) || p.onlyMentions(s.Key) {
+		if !o.mayBeIn(literal, windows) || inert(s.Key) {
 			continue
 		}
 		text = flatten(wire.AppendText(slices.Grow(text[:0], len(literal)), literal))
@@ -102,16 +102,6 @@ func (o ownNames) namedIn(args []byte, p *profile, windows bool) string {
 		}
 	}
 	return ""
-}
-
-// onlyMentions reports whether the text under a key, which may be nil, is a
-// file's content or a message: those may name any path.
-func (p *profile) onlyMentions(key []byte) bool {
-	if key == nil {
-		return p.writesFile
-	}
-	r := p.role(key)
-	return r.talk || p.writesFile && r.syntax == 0
 }
 
 // flatten lowers ASCII letters and makes each run of separators one slash, in place.

@@ -19,7 +19,9 @@ const guard = "policy"
 type Verdict struct {
 	Denied  string // why it is hidden and refused, or empty
 	Audited string // why its calls are security events, or empty
-	Held    string // why its calls wait for a person, or empty
+	Held    string // why a call of its class waits for a person, or empty
+
+	byEffect bool // confirm_destructive decides, call by call
 }
 
 // Judge gives the verdict on a tool. It reads the tool's server, names and effect.
@@ -39,10 +41,17 @@ func Judge(config *configs.Config, t *call.Tool) Verdict {
 		if *rule.RequireConfirmation {
 			v.Held = describe(rule) + " has require_confirmation"
 		}
-	case config.Approvals.ConfirmDestructive && t.Effect == call.Destructive:
-		v.Held = fmt.Sprintf("confirm_destructive is on, and %s is destructive (%s)", t.Name, t.Reason)
+	case config.Approvals.ConfirmDestructive:
+		v.byEffect, v.Held = true, heldFor(t.Name, t.Effect, t.Reason)
 	}
 	return v
+}
+
+func heldFor(name string, effect call.Effect, reason string) string {
+	if effect != call.Destructive {
+		return ""
+	}
+	return fmt.Sprintf("confirm_destructive is on, and %s is destructive (%s)", name, reason)
 }
 
 func describe(rule *configs.Rule) string {
@@ -99,7 +108,11 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 
 // Holds implements call.Holder.
 func (s *Stage) Holds(c *call.Call) []call.Hold {
-	if v := s.verdict(c); v.Held != "" {
+	v := s.verdict(c)
+	if v.byEffect && c.Access.Source == call.SourceArguments {
+		v.Held = heldFor(c.Tool.Name, c.Access.Effect, c.Access.Reason)
+	}
+	if v.Held != "" {
 		return []call.Hold{{Guard: guard, Reason: v.Held, PerTool: true}}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"spine/proxy/access"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
 	"spine/proxy/wire"
@@ -22,74 +23,25 @@ type origin struct {
 	among  bool              // the call named path and others, or path is a folder that it searched
 }
 
-// The words in the names of tools and arguments that tell what they are for.
-const (
-	storing    = " write edit editor update put set save patch replace modify append insert apply store push upsert overwrite file files "
-	publishing = " send post upload share publish mail email comment comments reply review message gist "
-	searching  = " list search query find grep history "
-
-	// An argument names a thing, or the place that the thing is in, or is
-	// something besides the content: a secret has no business in any of these.
-	things = " path paths file filename filepath uri url id ids key name number slug document doc note page "
-	places = " owner repo repository project org organization bucket namespace database table collection folder directory dir" +
-		" workspace channel to recipient destination target host "
-	besides = " message title subject summary pattern regex query command branch ref label labels tag tags "
-)
-
-func hasWord(name, list string) bool { return call.AnyAmong(call.Words(name), list) }
-
-func endsIn(name, list string) bool {
-	words := call.Words(name)
-	return len(words) > 0 && call.Among(words[len(words)-1], list)
-}
-
-// identity returns the arguments that say which thing a call is about, as
-// sorted "name=value", and whether they name one thing, not just a place.
-func identity(c *call.Call) (parts []string, specific bool) {
-	if c.Kind == call.KindResource {
-		return []string{"uri=" + c.Target}, true
-	}
-	var collect func(object []byte)
-	collect = func(object []byte) {
-		for name, value := range wire.Members(object) {
-			switch {
-			case wire.IsArray(value) && !endsIn(name, things+places):
-				for element := range wire.Elements(value) { // such as files: [{path, content}]
-					collect(element)
-				}
-			case wire.IsAbsent(value) || !wire.IsString(value) && endsIn(name, " page "): // a page number
-			case endsIn(name, things+places):
-				specific = specific || !hasWord(name, places)
-				if wire.IsString(value) {
-					value = []byte(wire.Text(value))
-				}
-				parts = append(parts, strings.Join(call.Words(name), "_")+"="+string(value))
-			}
-		}
-	}
-	collect(c.Args)
-	slices.Sort(parts)
-	return slices.Compact(parts), specific
-}
-
 // originsOf returns where the secrets in the result of a call come from.
 func originsOf(c *call.Call) (origins []origin) {
-	if len(c.Paths) > maxOrigins/2 {
-		return []origin{{server: c.Tool.Server, path: commonFolder(c.Paths), among: true}}
+	paths := c.Access.Paths()
+	if len(paths) > maxOrigins/2 {
+		return []origin{{server: c.Tool.Server, path: commonFolder(paths), among: true}}
 	}
-	for _, path := range c.Paths {
+	for _, path := range paths {
 		stamp, exists := localfs.StampOf(path)
-		origins = append(origins, origin{server: c.Tool.Server, path: path, among: len(c.Paths) > 1 || !exists || !stamp.Mode.IsRegular()})
+		among := len(paths) > 1 || !exists || !stamp.Mode.IsRegular() || c.Access.Files[0].Operand
+		origins = append(origins, origin{server: c.Tool.Server, path: path, among: among})
 	}
-	if thing, ok := thingOf(c); ok && len(origins) == 0 && !hasWord(c.Tool.Name, searching) {
-		origins = append(origins, thing)
+	if subject := access.SubjectOf(c); subject.Specific && !subject.Searches && len(origins) == 0 {
+		origins = append(origins, thingOf(c, subject))
 	}
 	return origins
 }
 
-func thingOf(c *call.Call) (origin, bool) {
-	parts, specific := identity(c)
-	return origin{server: c.Tool.Server, thing: sha256.Sum256(wire.Marshal(parts))}, specific && c.Kind != call.KindPrompt
+func thingOf(c *call.Call, subject access.Subject) origin {
+	return origin{server: c.Tool.Server, thing: sha256.Sum256(wire.Marshal(subject.Names))}
 }
 
 func commonFolder(paths []string) string {
@@ -111,30 +63,13 @@ type destination struct {
 }
 
 func destinationOf(c *call.Call) destination {
-	thing, specific := thingOf(c)
-	stores := c.Kind == call.KindTool && c.Tool.Effect != call.Read && (specific || len(c.Paths) > 0) &&
-		hasWord(c.Tool.Name, storing) && !hasWord(c.Tool.Name, publishing) && declaresAll(c)
-	return destination{stores, c.Paths, thing, files{}}
-}
-
-// declaresAll reports whether a tool declares each argument that could name a
-// thing. A server ignores any other, so it could only be there for show.
-func declaresAll(c *call.Call) bool {
-	declared := wire.Get(c.Tool.Definition, "inputSchema", "properties")
-	if !wire.IsObject(declared) || len(bytes.TrimSpace(declared[1:])) == len("}") { // it takes anything
-		return true
-	}
-	for name, value := range wire.Members(c.Args) {
-		if wire.Get(declared, name) == nil && (wire.IsString(value) || wire.IsArray(value) || wire.IsObject(value) || endsIn(name, things)) {
-			return false
-		}
-	}
-	return true
+	subject := access.SubjectOf(c)
+	return destination{subject.Stores, c.Access.Paths(), thingOf(c, subject), files{}}
 }
 
 // isOriginOf reports whether a placeholder only goes back where its secret came from.
 func (d destination) isOriginOf(u *use) bool {
-	if !d.stores || u.name == "" || endsIn(u.name, things+places+besides) {
+	if !d.stores || !access.IsContent(u.name) {
 		return false
 	}
 	if len(d.paths) == 0 {
@@ -177,9 +112,9 @@ func (f files) hold(path string, s *secret) bool {
 
 // describe names a call and its target for a person.
 func describe(c *call.Call) string {
-	targets := c.Paths
+	targets := c.Access.Paths()
 	if len(targets) == 0 {
-		targets, _ = identity(c)
+		targets = access.SubjectOf(c).Names
 	}
 	if len(targets) == 0 {
 		return fmt.Sprintf("%s on %s", c.Tool.Name, c.Tool.Server)

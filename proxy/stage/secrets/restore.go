@@ -76,7 +76,7 @@ func unrestorable(c *call.Call, uses []use) string {
 			return fmt.Sprintf("%s stands for a secret that this session does not know, or no longer. Read the file or resource again, and use the placeholder that it then shows.", u.placeholder)
 		}
 		// The jail has checked the path with the placeholder, not with the secret.
-		if slices.ContainsFunc(c.Paths, func(path string) bool { return strings.Contains(path, u.placeholder) }) {
+		if slices.ContainsFunc(c.Access.Paths(), func(path string) bool { return strings.Contains(path, u.placeholder) }) {
 			return fmt.Sprintf("%s stands for a secret, and cannot be part of a path. Ask the user to handle this file.", u.placeholder)
 		}
 	}
@@ -123,7 +123,7 @@ func restored(ctx context.Context, c *call.Call, uses []use, next call.Handler) 
 	defer func() { c.Args, c.Target = args, target }()
 
 	var names []string
-	s := speller{c.Paths, files{}, map[*byte]argument{}}
+	s := speller{c.Access.Paths(), files{}, map[*byte]argument{}}
 	splice := func(value []byte, inURI bool) (out []byte) {
 		at := 0
 		for _, u := range uses {

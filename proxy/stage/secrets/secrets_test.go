@@ -14,6 +14,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/call/calltest"
 	"spine/proxy/scan"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -41,10 +42,10 @@ func newBench() bench {
 func (b bench) call(name string, args wire.Object, paths ...string) *call.Call {
 	server, name, _ := strings.Cut(name, "/")
 	tool := &call.Tool{Server: server, Name: name, Effect: call.Write}
-	if hasWord(name, " read get list search ") {
+	if call.AnyAmong(call.Words(name), " read get list search ") {
 		tool.Effect = call.Read
 	}
-	return &call.Call{Kind: call.KindTool, Session: b.session, Tool: tool, Args: wire.Marshal(args), Paths: paths}
+	return &call.Call{Kind: call.KindTool, Session: b.session, Tool: tool, Args: wire.Marshal(args), Access: calltest.Uses(paths...)}
 }
 
 func (b bench) answer(c *call.Call, result *call.Result) *call.Result {

@@ -37,7 +37,6 @@ type Stage struct {
 	current  atomic.Pointer[settings]
 	manifest manifest
 	journal  *journal
-	uses     call.Memo[use]
 }
 
 type settings struct {
@@ -89,16 +88,14 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if !current.Enabled {
 		return next(ctx, c)
 	}
-	paths, u := current.tracked(c.Paths), passes
-	if len(paths) > 0 {
-		u = s.useOf(c)
-	}
+	changed := current.tracked(c.Access.PathsWhere(call.Op.Changes))
+	shown := current.tracked(c.Access.PathsWhere(func(op call.Op) bool { return op == call.OpRead }))
 	var r *call.Result
-	switch u {
-	case reads:
-		r = s.read(ctx, c, paths, next)
-	case writes:
-		r = s.write(ctx, c, paths, next)
+	switch {
+	case len(changed) > 0:
+		r = s.write(ctx, c, changed, next)
+	case len(shown) > 0:
+		r = s.read(ctx, c, shown, next)
 	default:
 		r = next(ctx, c)
 	}
@@ -112,5 +109,5 @@ func (s *settings) tracked(paths []string) []string {
 	if len(paths) == 0 || len(s.WatchPaths)+len(s.IgnorePatterns) == 0 {
 		return paths
 	}
-	return slices.DeleteFunc(slices.Clone(paths), s.scope().excludes)
+	return slices.DeleteFunc(paths, s.scope().excludes)
 }

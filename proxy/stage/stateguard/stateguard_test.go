@@ -13,6 +13,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/localfs"
+	"spine/proxy/wire"
 	"spine/store"
 	"spine/store/event"
 	"spine/testdata/wait"
@@ -57,6 +58,12 @@ func (d *desk) start() {
 
 func (d *desk) path(name string) string { return filepath.Join(d.dir, name) }
 
+// name adds a file to the arguments of c, and reads c anew.
+func (d *desk) name(c *call.Call, key, file string) *call.Call {
+	c.Args = wire.Set(c.Args, key, wire.Quote(d.path(file)))
+	return calltest.Read(c)
+}
+
 // edit saves a file by rename, as editors do.
 func (d *desk) edit(name, content string) {
 	draft := d.path(fmt.Sprint("draft", content))
@@ -72,7 +79,7 @@ func (d *desk) call(tool, name string, server func()) *call.Result {
 		c.Args = []byte(`{"command":"` + command + `"}`)
 	}
 	if name != "" {
-		c.Paths = []string{d.path(name)}
+		d.name(c, "path", name)
 	}
 	return d.Handle(d.Context(), c, func(ctx context.Context, c *call.Call) *call.Result {
 		if server != nil {
@@ -123,7 +130,7 @@ func TestAWriteNeedsTheLatestRead(t *testing.T) {
 			t.Error(tool, "was refused")
 		}
 	}
-	d.Handle(t.Context(), &call.Call{Session: d.session, Tool: calltest.Tool("read_file", ""), Paths: []string{d.path("a")}},
+	d.Handle(t.Context(), d.name(calltest.Call(d.session, calltest.Tool("read_file", ""), `{}`), "path", "a"),
 		func(_ context.Context, c *call.Call) *call.Result { return c.Fail(event.OutcomeError, "no") })
 	d.write("a", false)
 	d.read("a")
@@ -144,7 +151,7 @@ func TestADryRunNeitherWritesNorReads(t *testing.T) {
 	d.edit("a", "outside")
 	for properties, allowed := range map[string]bool{`"dryRun":{}`: true, `"path":{}`: false} {
 		c := calltest.Call(d.session, calltest.Tool("edit_file", properties), `{"dryRun":true}`)
-		c.Paths = []string{d.path("a")}
+		d.name(c, "path", "a")
 		if d.Handle(t.Context(), c, calltest.Succeed).OK() != allowed {
 			t.Errorf("with %s, allowed is not %v", properties, allowed)
 		}
@@ -289,7 +296,7 @@ func BenchmarkTrackedFile(b *testing.B) {
 		}
 		for _, tool := range []string{"read_file", "write_file"} {
 			c := calltest.Call(d.session, calltest.Tool(tool, ""), `{}`)
-			c.Paths = []string{d.path("a")}
+			d.name(c, "path", "a")
 			b.Run(fmt.Sprint(tool, "/", size), func(b *testing.B) {
 				for b.Loop() {
 					d.Handle(b.Context(), c, calltest.Succeed)
@@ -303,7 +310,7 @@ func TestAReadFollowsAFileThatTheSessionMoves(t *testing.T) {
 	d := newDesk(t, "")
 	move := func(from, to string) {
 		c := calltest.Call(d.session, calltest.Tool("move_file", ""), `{}`)
-		c.Paths = []string{d.path(to), d.path(from)}
+		d.name(d.name(c, "destination", to), "source", from)
 		d.Handle(t.Context(), c, func(ctx context.Context, c *call.Call) *call.Result {
 			if err := os.Rename(d.path(from), d.path(to)); err != nil {
 				t.Fatal(err)
@@ -327,7 +334,7 @@ func TestAFileWrittenWholeIsKnown(t *testing.T) {
 	d := newDesk(t, "")
 	create := func(name, onDisk string) {
 		c := calltest.Call(d.session, calltest.Tool("write_file", ""), `{"content":"mine"}`)
-		c.Paths = []string{d.path(name)}
+		d.name(c, "path", name)
 		d.Handle(t.Context(), c, func(ctx context.Context, c *call.Call) *call.Result {
 			d.edit(name, onDisk)
 			return calltest.Succeed(ctx, c)

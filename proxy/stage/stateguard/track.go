@@ -2,10 +2,12 @@ package stateguard
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
+	"spine/proxy/access"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
 	"spine/store/event"
@@ -60,43 +62,42 @@ func (s *Stage) write(ctx context.Context, c *call.Call, paths []string, next ca
 	view.afterWrite.Lock()
 	defer view.afterWrite.Unlock()
 	for _, file := range files {
-		s.wrote(c, file.path, paths)
+		s.wrote(c, file.path)
 	}
 	// What the session moved or removed with a folder is its own doing too.
 	for _, path := range view.inside(folders) {
 		if _, exists := localfs.StampOf(path); !exists {
-			s.wrote(c, path, paths)
+			s.wrote(c, path)
 		}
 	}
 	if len(paths) == 1 && len(files) == 0 && r.OK() {
-		if sum, ok := contentSum(c); ok && s.manifest.reread(paths[0]).Sum == sum {
+		content, ok := access.Content(c)
+		if sum := localfs.Sum(sha256.Sum256(content)); ok && s.manifest.reread(paths[0]).Sum == sum {
 			view.authored(paths[0], sum, limit)
 		}
 	}
 	return r
 }
 
-// wrote records what a call that names paths has left of a known file.
-func (s *Stage) wrote(c *call.Call, path string, paths []string) {
+// wrote records what a call has left of a known file.
+func (s *Stage) wrote(c *call.Call, path string) {
 	now := s.manifest.reread(path)
 	if !now.Exists {
-		s.follow(c, path, paths)
+		s.follow(c, path)
 	}
 	s.remember(c, path, now.Sum, ownWrite)
 }
 
 // follow carries what the session has read of a file that is gone to its new
-// name, if the call moved it, or its folder, from one of two paths to the other.
-func (s *Stage) follow(c *call.Call, gone string, paths []string) {
-	if len(paths) != 2 || !call.AnyAmong(call.Words(c.Tool.Name), moveWords) {
-		return
-	}
-	from, to := paths[0], paths[1]
-	if !localfs.Within(gone, from) {
-		from, to = to, from
-	}
-	if moved := to + strings.TrimPrefix(gone, from); s.manifest.reread(moved).IsFile() {
-		s.remember(c, moved, viewOf(c.Session).sumOf(gone), ownWrite)
+// name, if the call moved it or its folder.
+func (s *Stage) follow(c *call.Call, gone string) {
+	for _, file := range c.Access.Files {
+		if file.MovedTo == "" || !localfs.Within(gone, file.Path) {
+			continue
+		}
+		if moved := file.MovedTo + strings.TrimPrefix(gone, file.Path); s.manifest.reread(moved).IsFile() {
+			s.remember(c, moved, viewOf(c.Session).sumOf(gone), ownWrite)
+		}
 	}
 }
 

@@ -1,4 +1,4 @@
-package effect
+package access
 
 import (
 	"slices"
@@ -47,7 +47,7 @@ func byName(name string) (effect call.Effect, decided string) {
 		} else if !actsAfter(first, words, i) {
 			continue
 		}
-		if gravity(class) > gravity(effect) {
+		if class.Graver(effect) {
 			effect, decided = class, word
 		}
 	}
@@ -93,8 +93,4 @@ func classOf(word string) call.Effect {
 		return call.Read
 	}
 	return ""
-}
-
-func gravity(effect call.Effect) int {
-	return slices.Index([]call.Effect{call.Read, call.Write, call.Destructive}, effect)
 }

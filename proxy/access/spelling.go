@@ -1,4 +1,4 @@
-package jail
+package access
 
 import (
 	"net/url"

@@ -1,7 +1,7 @@
-package jail
+package access
 
 import (
-	"cmp"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -51,34 +51,37 @@ func windowsForm(name string) string {
 
 // knownShare reports whether the user's config names the share that a path is
 // on. No other is looked at: Windows would offer it the user's credentials.
-func (in *inspection) knownShare(name string) bool {
+func (r *reader) knownShare(name string) bool {
 	share := func(name string) localfs.Folded {
 		return localfs.Fold(strings.Join(strings.SplitN(name+"////", "/", 5)[:4], "/"))
 	}
-	return slices.ContainsFunc(slices.Concat(in.bounds.roots, in.serverFolders()), func(dir string) bool { return share(dir) == share(name) })
+	return slices.ContainsFunc(r.serverFolders(), func(dir string) bool { return share(dir) == share(name) }) ||
+		slices.ContainsFunc(r.server.allowedRoots, func(dir string) bool { return share(localfs.Real(dir)) == share(name) })
 }
 
-// unreachable judges a path by name that this system cannot or must not follow.
-func (in *inspection) unreachable(name string, depth int) string {
+// unreachable adds a path by its name alone, since this system cannot or must not follow it.
+func (r *reader) unreachable(as call.Candidate, name string, depth int) error {
 	name = windowsForm(name)
 	host, rest, _ := strings.Cut(strings.TrimLeft(name, "/"), "/")
 	share, _, _ := strings.Cut(rest, "/")
 	switch {
-	case depth == 2 || depth == 1 && (share == "" || strings.ContainsAny(host+share, "\n*+[{(")) || !in.server.jailed:
-		return ""
-	case in.windows && (call.Among(strings.ToLower(host), " . ? ?? localhost 127.0.0.1 ") || configs.Match("?$", share)):
-		return "reaches a disk as a device or through the network, where spine cannot follow it. Give a path with a drive letter"
+	case depth == 2 || depth == 1 && (share == "" || strings.ContainsAny(host+share, "\n*+[{(")) || !r.server.jailed:
+		return nil
+	case r.Windows && (call.Among(strings.ToLower(host), " . ? ?? localhost 127.0.0.1 ") || configs.Match("?$", share)):
+		return errors.New("reaches a disk as a device or through the network, where spine cannot follow it. Give a path with a drive letter")
 	}
-	return cmp.Or(in.protected(path.Clean(name), false), in.outside(name))
+	as.Place, as.Aliases = localfs.Place{Path: name, Missing: 1}, []string{path.Clean(name)}
+	r.add([]call.Candidate{as}, call.Likely)
+	return nil
 }
 
-// driveless judges a Windows path such as \Users\me, or Git Bash's /c/Users/me.
-func (in *inspection) driveless(name string, depth int) (*localfs.Place, string) {
+// withDrive completes a Windows path such as \Users\me, or Git Bash's /c/Users/me.
+func (r *reader) withDrive(name string) string {
 	if len(name) > 2 && name[2] == '/' && hasDrive(name[1:2]+":") {
-		return in.absolute(name[1:2]+":"+name[2:], depth)
+		return name[1:2] + ":" + name[2:]
 	}
-	if start := in.serverFolders()[0]; hasDrive(start) {
-		name = start[:2] + name
+	if start := r.serverFolders()[0]; hasDrive(start) {
+		return start[:2] + name
 	}
-	return in.absolute(name, depth)
+	return name
 }

@@ -1,4 +1,4 @@
-package jail
+package access
 
 import (
 	"bytes"
@@ -18,17 +18,17 @@ type mention struct {
 
 // mentions returns the strings of c that need a closer look. For most calls
 // there are none, and nothing is allocated.
-func (p *profile) mentions(c *call.Call) []mention {
+func (t *tool) mentions(c *call.Call) []mention {
 	if c.Kind == call.KindResource {
 		return []mention{{c.Target, role{kind: unknown}}}
 	}
-	return p.collect(nil, c.Args, role{kind: unknown}, maxEncodings)
+	return t.collect(nil, c.Args, role{kind: unknown}, maxEncodings)
 }
 
 // maxEncodings is how often JSON inside a string is unwrapped.
 const maxEncodings = 3
 
-func (p *profile) collect(found []mention, value []byte, outer role, encodings int) []mention {
+func (t *tool) collect(found []mention, value []byte, outer role, encodings int) []mention {
 	var keys [16]role // the role of the latest key at each depth
 	var latest struct {
 		key []byte
@@ -39,7 +39,7 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 		r := outer
 		if s.IsKey {
 			// A path can be a key too: {"files": {"src/a.go": "…"}}.
-			latest.key, latest.role = literal, p.role(literal)
+			latest.key, latest.role = literal, t.role(literal)
 			keys[depth] = latest.role
 			clear(keys[depth+1:])
 			r = (role{kind: unknown})
@@ -49,14 +49,14 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 		} else if s.Key != nil {
 			r = latest.role
 			if !bytes.Equal(s.Key, latest.key) {
-				r = p.role(s.Key)
+				r = t.role(s.Key)
 			}
-			if r.label && !p.pages && insidePaths(keys[:depth]) {
+			if r.label && !t.pages && insidePaths(keys[:depth]) {
 				r.kind = isPath
 			}
 		}
-		if r.syntax == shell || r.syntax == sql && mayQuote(literal) {
-			found = append(found, mention{wire.Text(literal), role{kind: prose, syntax: r.syntax}})
+		if r.syntax == shell || r.syntax == sql && (r.decides || t.runs == sql || mayQuote(literal)) {
+			found = append(found, mention{wire.Text(literal), role{kind: prose, syntax: r.syntax, decides: r.decides}})
 		}
 		if r.kind == prose || r.kind == unknown && !mayBePath(literal[1:]) {
 			continue
@@ -64,7 +64,7 @@ func (p *profile) collect(found []mention, value []byte, outer role, encodings i
 		text := wire.Text(literal)
 		// Python servers decode a list or an object that arrives as a string.
 		if inner := strings.TrimSpace(text); encodings > 0 && inner != "" && (inner[0] == '[' || inner[0] == '{') {
-			found = p.collect(found, []byte(inner), r, encodings-1)
+			found = t.collect(found, []byte(inner), r, encodings-1)
 			if r.kind == unknown || wire.Check([]byte(inner)) == nil {
 				continue
 			}

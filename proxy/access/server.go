@@ -1,4 +1,4 @@
-package jail
+package access
 
 import (
 	"net/netip"
@@ -19,6 +19,9 @@ type server struct {
 	name   string
 	jailed bool
 	remote bool // it runs on another machine
+	// sharesDisk says that a path leads it to the same file as it does spine.
+	sharesDisk   bool
+	allowedRoots []string
 	// places returns its working folder, and the arguments that may be folders.
 	places func() (cwd string, args []string)
 }
@@ -28,7 +31,9 @@ func newServer(config *configs.Config, name string) *server {
 	if entry == nil {
 		entry = &configs.Server{Jail: true}
 	}
-	return &server{name: name, jailed: entry.Jail, remote: isRemote(entry.URL), places: sync.OnceValues(func() (string, []string) {
+	s := &server{name: name, jailed: entry.Jail, remote: isRemote(entry.URL), allowedRoots: config.Security.Path.AllowedRoots}
+	s.sharesDisk = entry.Jail && entry.RunsHere()
+	s.places = sync.OnceValues(func() (string, []string) {
 		cwd, _ := configs.Expand(entry.Cwd) // a server with an unset variable does not run
 		cwd, _ = filepath.Abs(configs.Resolve(filepath.Dir(config.Path), cwd))
 		var args []string
@@ -42,7 +47,8 @@ func newServer(config *configs.Config, name string) *server {
 			}
 		}
 		return cwd, args
-	})}
+	})
+	return s
 }
 
 func isRemote(address string) bool {

@@ -1,11 +1,9 @@
-package jail
+package access
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"spine/proxy/call"
 	"spine/proxy/wire"
@@ -17,11 +15,14 @@ type role struct {
 	base        bool // a folder that the call's relative paths start from
 	context     bool // where the tool works, not what it works on
 	destination bool
-	local       bool   // on this machine, even if the tool's other paths are not
-	label       bool   // "name", which is a path inside "files"
-	hosted      bool   // a path in a hosted repository, or a link on a page
-	talk        bool   // a message or a note
-	syntax      syntax // of a command or a query
+	local       bool    // on this machine, even if the tool's other paths are not
+	label       bool    // "name", which is a path inside "files"
+	hosted      bool    // a path in a hosted repository, or a link on a page
+	talk        bool    // a message or a note
+	syntax      syntax  // of a command or a query
+	ranged      bool    // it picks a part of a file
+	op          call.Op // from the profile, on the file that it names
+	decides     bool    // by the profile, it alone decides the effect of a call
 }
 
 type kind uint8
@@ -47,6 +48,7 @@ const (
 	// foreignWords make a path one of another kind: json_path.
 	foreignWords     = " json url api field property route request remote http query element node menu category s "
 	contextWords     = " cwd workdir working root base repo repository project workspace vault "
+	rangeWords       = " head tail offset limit length range line lines page pages start end max sheet "
 	destinationWords = " destination dest dst target to new output out outdir outfile "
 )
 
@@ -54,122 +56,83 @@ const (
 // knowledge graph or on a web page, even if that is called after a file.
 const thingWords = " entity entities element dropdown fill press "
 
-// Words in the names of tools.
-const (
-	fileToolWords = pathWords + "fs cat mkdir rm rmdir mv cp "
-	// treeWords carry off or remove all that is inside a folder.
-	treeWords = " move mv rename copy cp duplicate delete remove rm rmdir trash zip tar archive compress pack backup upload sync link symlink "
-	// writeWords put text into a file, if the tool takes one.
-	writeWords = " write edit editor create append insert replace update patch save push "
-	// transferWords cross between this machine and a service.
-	transferWords = " upload download attach import export clone sync save local "
-	// hostedWords end the name of a tool that works inside a hosted repository.
-	hostedWords = " contents file files commits tree blame comment review "
-	// shallowWords do not look inside a file, so its size is no matter.
-	shallowWords = " info stat metadata exists size list move mv rename delete remove rm trash "
-)
-
 // maxKeys bounds the names that are remembered for one tool.
 const maxKeys = 1024
 
-// profile is what a tool's definition says about the paths in its calls.
-type profile struct {
-	server     *server
-	remote     bool // its paths are mostly in a repository or a bucket
-	hosted     bool // it works inside a repository that it knows by owner and name
-	pages      bool // it works on pages of blocks, whose attachments are links with a caption
-	writesFile bool
-	aboutFiles bool
-	onFile     bool // as in read_file, whose "name" is a path
-	wholeTrees bool
-	shallow    bool
-	// roles maps the literal of a key, at any depth, to its role. It is replaced as it grows.
-	roles atomic.Pointer[map[string]role]
-}
-
-func newProfile(t *call.Tool, s *server) *profile {
-	words := call.Words(t.Name)
-	p := &profile{
-		server:     s,
-		aboutFiles: call.AnyAmong(words, fileToolWords) || call.AnyAmong(words, " move copy rename ") && len(words) == 1,
-		onFile:     call.AnyAmong(words[max(0, len(words)-1):], pathWords),
-		wholeTrees: t.Effect != call.Read && call.AnyAmong(words, treeWords),
-		shallow:    call.AnyAmong(words, shallowWords),
-	}
-	schema := wire.Get(t.Definition, "inputSchema")
-	// The schema decides, not the arguments: a model could add an "owner" to any call.
-	for key, property := range wire.Members(wire.Get(schema, "properties")) {
-		p.remote = p.remote || namesRemote(key, property)
-	}
-	if !call.AnyAmong(words, transferWords) {
-		p.hosted = p.remote && wire.Get(schema, "properties", "owner") != nil && call.AnyAmong(words[max(0, len(words)-1):], hostedWords)
-		p.pages = !p.aboutFiles && (bytes.Contains(schema, []byte(`"rich_text"`)) || bytes.Contains(schema, []byte(`"block_id"`)))
-	}
-	roles := map[string]role{}
-	p.survey(schema, roles, 0)
-	takesFile := slices.ContainsFunc(slices.Collect(maps.Values(roles)), func(r role) bool { return r.kind == isPath && !r.context })
-	p.writesFile = t.Effect != call.Read && call.AnyAmong(words, writeWords) && (p.aboutFiles || takesFile)
-	p.roles.Store(&roles)
-	return p
-}
-
-// namesRemote reports whether a parameter says where on some service a path lies.
-func namesRemote(key string, schema []byte) bool {
-	name := strings.Join(call.Words(key), "")
-	return call.Among(name, " projectid repoid repositoryid reposlug repofullname bucket bucketname driveid siteid ") ||
-		call.Among(name, " repo repository reponame repositoryname ") && !describesPath(schema)
-}
-
 // survey gives a role to each property of a schema, at any depth.
-func (p *profile) survey(schema []byte, roles map[string]role, depth int) {
+func (t *tool) survey(schema []byte, roles map[string]role, depth int) {
 	if depth > 16 {
 		return
 	}
 	for element := range wire.Elements(schema) {
-		p.survey(element, roles, depth+1)
+		t.survey(element, roles, depth+1)
 	}
 	for keyword, value := range wire.Members(schema) {
 		if keyword != "properties" {
-			p.survey(value, roles, depth+1)
+			t.survey(value, roles, depth+1)
 			continue
 		}
 		for key, property := range wire.Members(value) {
-			literal, r := string(wire.Quote(key)), p.roleOf(key, property)
+			literal, r := string(wire.Quote(key)), t.roleOf(key, property)
 			if known, ok := roles[literal]; !ok || r.kind > known.kind {
 				roles[literal] = r
 			}
-			p.survey(property, roles, depth+1)
+			t.survey(property, roles, depth+1)
 		}
 	}
 }
 
 // role returns the role of a key, also of one that the schema does not have.
-func (p *profile) role(literal []byte) role {
-	roles := *p.roles.Load()
+func (t *tool) role(literal []byte) role {
+	roles := *t.roles.Load()
 	r, ok := roles[string(literal)]
 	if !ok {
-		r = p.roleOf(wire.Text(literal), nil)
+		r = t.roleOf(wire.Text(literal), nil)
 		if len(roles) < maxKeys && len(literal) < 64 {
 			grown := maps.Clone(roles)
 			grown[string(literal)] = r
-			p.roles.Store(&grown)
+			t.roles.Store(&grown)
 		}
 	}
 	return r
 }
 
-// roleOf goes by the last word of a name, which says what the value is:
+// roleOf adds what the profile says of a parameter to what its name and schema do.
+func (t *tool) roleOf(key string, schema []byte) role {
+	r := t.guessRole(key, schema)
+	switch use := t.arguments[key]; use {
+	case "":
+	case "range":
+		r.ranged = true
+	case "shell":
+		r.syntax, r.decides = shell, true
+	case "sql":
+		r.syntax, r.decides = sql, true
+	case "folder":
+		r.kind, r.base, r.context = isPath, true, true
+	default:
+		r.kind, r.local, r.hosted, r.decides = isPath, true, false, use == "write"
+		r.op = map[string]call.Op{
+			"stat": call.OpStat, "use": call.OpUse, "read": call.OpRead, "create": call.OpCreate,
+			"edit": call.OpEdit, "write": call.OpOverwrite, "output": call.OpOverwrite, "remove": call.OpRemove,
+		}[use]
+	}
+	return r
+}
+
+// guessRole goes by the last word of a name, which says what the value is:
 // file_content is prose, and content_file a path.
-func (p *profile) roleOf(key string, schema []byte) role {
+func (t *tool) guessRole(key string, schema []byte) role {
 	words := call.Words(strings.ReplaceAll(key, "ſ", "s")) // Go's decoder takes one for the other
 	if len(words) == 0 {
 		return role{kind: unknown}
 	}
 	last, before := words[len(words)-1], words[:len(words)-1]
 	r := role{kind: unknown, destination: call.AnyAmong(words, destinationWords), label: call.Among(last, " name names ")}
+	r.ranged = call.AnyAmong(words, rangeWords)
 	described := call.Words(wire.Text(wire.Get(schema, "description")))
 	switch {
-	case call.Among(last, " folder folders ") && !p.aboutFiles && !describesPath(schema): // mail has folders too
+	case call.Among(last, " folder folders ") && !t.aboutFiles && !describesPath(schema): // mail has folders too
 	case call.Among(strings.Join(words, ""), pathWords): // also fileName, and pAth
 		r.kind = isPath
 	case call.Among(last, pathWords) || r.label && call.AnyAmong(before, pathWords):
@@ -182,13 +145,13 @@ func (p *profile) roleOf(key string, schema []byte) role {
 		r.kind = isPath
 	case call.Among(last, proseWords):
 		r.kind, r.talk = prose, call.Among(last, talkWords)
-	case p.aboutFiles && call.Among(last, placeWords) || p.onFile && r.label && len(before) == 0:
+	case t.aboutFiles && call.Among(last, placeWords) || t.onFile && r.label && len(before) == 0:
 		r.kind = isPath
-	case !p.aboutFiles && call.AnyAmong(described, thingWords) && !call.AnyAmong(described, pathWords+"url uri "):
+	case !t.aboutFiles && call.AnyAmong(described, thingWords) && !call.AnyAmong(described, pathWords+"url uri "):
 		r.kind = prose
 	}
 	r.local = r.kind == isPath && (slices.Contains(words, "local") || slices.Contains(described[:min(len(described), 5)], "local"))
-	r.hosted = !r.local && (p.hosted && key == "path" || p.pages && key == "url")
+	r.hosted = !r.local && (t.hosted && key == "path" || t.pages && key == "url")
 	if call.Among(last, " sql query queries statement statements ") {
 		r.syntax = sql
 	} else if call.Among(last, " command commands cmd script args ") {

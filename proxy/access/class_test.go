@@ -1,4 +1,4 @@
-package effect
+package access
 
 import (
 	"strings"
@@ -8,6 +8,12 @@ import (
 	"spine/proxy/call"
 	"spine/testdata/need"
 )
+
+func classed(rule *configs.Rule, name string, definition []byte) (call.Effect, string) {
+	t := &call.Tool{Name: name, Definition: definition}
+	Classify(t, rule)
+	return t.Effect, t.Reason
+}
 
 func TestNames(t *testing.T) {
 	for want, names := range map[call.Effect]string{
@@ -21,7 +27,7 @@ func TestNames(t *testing.T) {
 			"search_and_replace list_delete read_then_truncate git_reset execute_sql run_command move_file read_write_memory empty_list list_pop",
 	} {
 		for name := range strings.FieldsSeq(names) {
-			if got, reason := Of(nil, name, []byte(`{}`)); got != want || reason == "" {
+			if got, reason := classed(nil, name, []byte(`{}`)); got != want || reason == "" {
 				t.Errorf("%s is %s (%s), want %s", name, got, reason, want)
 			}
 		}
@@ -43,7 +49,7 @@ func TestRuleThenAnnotationsThenName(t *testing.T) {
 		{"", "delete_all", `"readOnlyHint":false`, call.Destructive},
 		{"", "delete_all", `"readOnlyHint":"true"`, call.Destructive},
 	} {
-		if got, reason := Of(&configs.Rule{Pattern: "*", Effect: test.rule}, test.name, []byte(`{"annotations":{`+test.hints+`}}`)); got != test.want {
+		if got, reason := classed(&configs.Rule{Pattern: "*", Effect: test.rule}, test.name, []byte(`{"annotations":{`+test.hints+`}}`)); got != test.want {
 			t.Errorf("%+v: got %s (%s)", test, got, reason)
 		}
 	}
@@ -63,7 +69,7 @@ func TestSharedCatalogs(t *testing.T) {
 		} else if call.Among(tool.Name, " merge_pull_request push_files create_or_update_file ") {
 			want = call.Destructive
 		}
-		if got, reason := Of(nil, tool.Name, tool.Definition); got != want {
+		if got, reason := classed(nil, tool.Name, tool.Definition); got != want {
 			t.Errorf("%s: %s is %s (%s), want %s", tool.Server, tool.Name, got, reason, want)
 		}
 	}

@@ -1,0 +1,152 @@
+package configs
+
+import (
+	"cmp"
+	"embed"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// NoProfile, as Server.Profile, turns recognition off.
+const NoProfile = "none"
+
+// argumentUses are the values of ProfileTool.Arguments.
+const argumentUses = "stat use read create edit write output remove folder range shell sql"
+
+// Profile is what is known of one server: a file profiles/NAME.toml.
+type Profile struct {
+	Name     string        `toml:"-"`
+	Packages []string      `toml:"packages"` // of npm or PyPI, or container images
+	Programs []string      `toml:"programs"`
+	URLs     []string      `toml:"urls"` // a host, and how the path begins
+	Tools    []ProfileTool `toml:"tools"`
+}
+
+// ProfileTool says what some tools do, or, with When, what some of their calls do.
+type ProfileTool struct {
+	Names     []string          `toml:"names"`
+	Effect    string            `toml:"effect" in:"read write destructive"`
+	When      map[string]string `toml:"when"`      // argument = its value, as text
+	Arguments map[string]string `toml:"arguments"` // argument = one of argumentUses
+}
+
+// Tool returns the entry for a tool, or nil, and those of its entries that have
+// a condition. p may be nil.
+func (p *Profile) Tool(name string) (entry *ProfileTool, cases []*ProfileTool) {
+	if p == nil {
+		return nil, nil
+	}
+	for i := range p.Tools {
+		switch t := &p.Tools[i]; {
+		case !slices.Contains(t.Names, name):
+		case len(t.When) > 0:
+			cases = append(cases, t)
+		default:
+			entry = cmp.Or(entry, t)
+		}
+	}
+	return entry, cases
+}
+
+//go:embed profiles/*.toml
+var profileFiles embed.FS
+
+var builtinProfiles = sync.OnceValue(func() []*Profile {
+	files, _ := fs.Sub(profileFiles, "profiles")
+	profiles, err := readProfiles(files, "profiles")
+	if err != nil {
+		panic(err) // a test reads them all
+	}
+	return profiles
+})
+
+// Profiles returns the user's profiles, and then spine's own of other names.
+func (c *Config) Profiles() []*Profile {
+	replaced := func(builtin *Profile) bool {
+		return slices.ContainsFunc(c.UserProfiles, func(p *Profile) bool { return p.Name == builtin.Name })
+	}
+	return slices.Concat(c.UserProfiles, slices.DeleteFunc(slices.Clone(builtinProfiles()), replaced))
+}
+
+// ProfileOf returns the profile that a server names or is recognised by, or nil.
+// s may be nil.
+func (c *Config) ProfileOf(s *Server) *Profile {
+	if s == nil || strings.EqualFold(s.Profile, NoProfile) {
+		return nil
+	}
+	started := s.started()
+	for _, p := range c.Profiles() {
+		if strings.EqualFold(s.Profile, p.Name) || s.Profile == "" && p.recognises(started) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (c *Config) profileDir() string { return filepath.Join(filepath.Dir(c.Path), "profiles") }
+
+// loadProfiles reads the user's profiles, and checks the names that servers give.
+func (d *decoder) loadProfiles(c *Config) (err error) {
+	c.UserProfiles, err = readProfiles(os.DirFS(c.profileDir()), c.profileDir())
+	for i := range c.Servers {
+		s := &c.Servers[i]
+		if s.Profile == "" || strings.EqualFold(s.Profile, NoProfile) || c.ProfileOf(s) != nil {
+			continue
+		}
+		names := []string{NoProfile}
+		for _, p := range c.Profiles() {
+			names = append(names, p.Name)
+		}
+		d.fail(index("servers", i)+".profile", "cannot be %q; did you mean %q? It takes %s", s.Profile, Nearest(s.Profile, names), strings.Join(names, ", "))
+	}
+	return err
+}
+
+// readProfiles reads the profiles among files, which errors place in dir.
+func readProfiles(files fs.FS, dir string) (profiles []*Profile, err error) {
+	entries, _ := fs.ReadDir(files, ".") // most users have no such folder
+	for _, entry := range entries {
+		name, isProfile := strings.CutSuffix(strings.ToLower(entry.Name()), ".toml")
+		if !isProfile || strings.HasPrefix(name, ".") {
+			continue
+		}
+		p := &Profile{Name: name}
+		data, failure := fs.ReadFile(files, entry.Name())
+		if failure == nil {
+			failure = p.parse(filepath.Join(dir, entry.Name()), Text(data))
+		}
+		profiles, err = append(profiles, p), errors.Join(err, failure)
+	}
+	return profiles, err
+}
+
+func (p *Profile) parse(path string, data []byte) error {
+	document, err := DecodeTOML(path, data)
+	if err != nil {
+		return err
+	}
+	var d decoder
+	d.table("", document, reflect.ValueOf(p).Elem())
+	for i, t := range p.Tools {
+		key := index("tools", i)
+		if len(t.Names) == 0 || t.Effect == "" {
+			d.lacks(key, "names and an effect")
+		}
+		for _, name := range slices.Sorted(maps.Keys(t.Arguments)) {
+			t.Arguments[name] = d.text(join(key+".arguments", name), t.Arguments[name], `in:"`+argumentUses+`"`)
+		}
+		for _, name := range t.Names {
+			if entry, _ := p.Tool(name); entry == nil || len(t.When) > 0 && len(t.Arguments) > 0 {
+				d.lacks(key, "an entry for "+name+" without when, which is also the place for its arguments")
+			}
+		}
+	}
+	return d.errors(path, data)
+}

@@ -1,0 +1,243 @@
+package access
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	sh "mvdan.cc/sh/v3/syntax"
+
+	"spine/proxy/call"
+)
+
+const (
+	maxParsed = 256 << 10 // the parser recurses as deep as a command nests
+	maxShells = 3         // sh -c inside sh -c
+)
+
+// script is a shell command as it is being read.
+type script struct {
+	code
+	shells int
+	lost   bool // a cd has led to a folder that is not known
+}
+
+// word is an argument without its quotes.
+type word struct {
+	text    string
+	windows string // the same where a backslash separates names
+	dynamic bool   // it holds an expansion, which is left as written
+	glob    bool
+}
+
+func parseShell(command string) code {
+	var s script
+	s.raise(call.Read, "the command only reads")
+	s.parse(command)
+	count := func(op call.Op) int {
+		return len(slices.DeleteFunc(slices.Clone(s.operands), func(o operand) bool { return o.op != op }))
+	}
+	if count(call.OpRemove) > 0 && count(call.OpOverwrite) > 1 {
+		s.raise(call.Destructive, "the command may overwrite what it moves")
+	}
+	return s.code
+}
+
+func (s *script) unknown(what string) {
+	s.raise(call.Destructive, "spine cannot tell what %.60q does", what)
+}
+
+func (s *script) parse(command string) {
+	if len(command) > maxParsed {
+		s.split(command)
+		return
+	}
+	file, err := sh.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil {
+		s.split(command)
+		return
+	}
+	for node := range sh.Preorder(file) {
+		switch node := node.(type) {
+		case *sh.CallExpr:
+			words := make([]word, len(node.Args))
+			for i, arg := range node.Args {
+				words[i] = wordOf(command, arg)
+			}
+			s.run(words)
+		case *sh.Redirect:
+			s.redirect(node.Op, wordOf(command, node.Word))
+		case *sh.Assign:
+			if node.Name == nil || !harmlessVariable(node.Name.Value) {
+				s.unknown(source(command, node))
+			}
+		case *sh.WordIter:
+			if !harmlessVariable(node.Name.Value) {
+				s.unknown(source(command, node))
+			}
+		case *sh.ParamExp:
+			if node.Excl || node.Index != nil || node.Slice != nil || node.Exp != nil {
+				s.unknown(source(command, node))
+			}
+		case *sh.FuncDecl, *sh.DeclClause, *sh.LetClause, *sh.ArithmCmd, *sh.ArithmExp, *sh.CStyleLoop, *sh.CoprocClause, *sh.TestClause:
+			s.unknown(source(command, node))
+		}
+	}
+}
+
+// harmlessVariable reports whether setting a variable cannot change which code runs.
+func harmlessVariable(name string) bool {
+	return name == strings.ToLower(name) && name != "path" || call.Among(name, " LANG LC_ALL TZ NO_COLOR ")
+}
+
+// split finds the operands in what is no POSIX shell, such as PowerShell.
+func (s *script) split(command string) {
+	s.raise(call.Destructive, "spine cannot parse the command")
+	if before, after, found := strings.Cut(command, "<<"); found { // what follows its line is data
+		line, _, _ := strings.Cut(after, "\n")
+		command = before + ";" + line
+	}
+	command = strings.NewReplacer(">", ";tee ", "<", ";cat ", `"`, "", "'", "").Replace(command)
+	for part := range strings.FieldsFuncSeq(command, func(char rune) bool { return strings.ContainsRune("\n;&|()`", char) }) {
+		var words []word
+		for text := range strings.FieldsSeq(part) {
+			if len(words) > 0 || !strings.Contains(text, "=") && !call.Among(text, " do then else { ") {
+				words = append(words, word{text: text, windows: text, dynamic: true})
+			}
+		}
+		s.run(words)
+	}
+}
+
+func source(command string, node sh.Node) string {
+	end := min(int(node.End().Offset()), len(command))
+	return command[min(int(node.Pos().Offset()), end):end]
+}
+
+func wordOf(command string, arg *sh.Word) word {
+	var w word
+	var text, windows strings.Builder
+	var add func(parts []sh.WordPart, quoted bool)
+	add = func(parts []sh.WordPart, quoted bool) {
+		for _, part := range parts {
+			var literal string
+			switch part := part.(type) {
+			case *sh.DblQuoted:
+				add(part.Parts, true)
+			case *sh.SglQuoted:
+				literal, w.dynamic = part.Value, w.dynamic || part.Dollar
+			case *sh.Lit:
+				w.glob = w.glob || !quoted && strings.ContainsAny(part.Value, "*?[")
+				w.dynamic = w.dynamic || !quoted && strings.Contains(part.Value, "{") && (strings.Contains(source(command, arg), ",") || strings.Contains(part.Value, ".."))
+				text.WriteString(withoutEscapes(part.Value, quoted))
+				windows.WriteString(strings.ReplaceAll(part.Value, `\ `, " "))
+			default:
+				literal, w.dynamic = source(command, part), true
+				literal = literal[:min(len(literal), 256)]
+			}
+			text.WriteString(literal)
+			windows.WriteString(literal)
+		}
+	}
+	add(arg.Parts, false)
+	w.text, w.windows = text.String(), windows.String()
+	return w
+}
+
+func withoutEscapes(literal string, quoted bool) string {
+	text := make([]byte, 0, len(literal))
+	for at := 0; at < len(literal); at++ {
+		if literal[at] == '\\' && at+1 < len(literal) && (!quoted || strings.IndexByte("\"\\$`", literal[at+1]) >= 0) {
+			at++
+		}
+		text = append(text, literal[at])
+	}
+	return string(text)
+}
+
+func (s *script) redirect(op sh.RedirOperator, target word) {
+	switch {
+	case op == sh.Hdoc || op == sh.DashHdoc || op == sh.WordHdoc:
+	case (op == sh.DplIn || op == sh.DplOut) && strings.Trim(target.text, "0123456789-") == "":
+	case op == sh.RdrIn:
+		s.open(target, call.OpUse, "")
+	case op == sh.AppOut || op == sh.AppAll:
+		s.open(target, call.OpEdit, "")
+	default:
+		s.open(target, call.OpOverwrite, "")
+	}
+}
+
+// open notes that the command does op to a file.
+func (s *script) open(file word, op call.Op, from string) {
+	switch {
+	case call.Among(file.text, " /dev/null /dev/stdin /dev/stdout /dev/stderr "):
+		return
+	case strings.HasPrefix(path.Clean(file.text), "/dev/"):
+		s.unknown(file.text)
+	case op.Changes():
+		s.raise(call.Write, "the command writes %.200q", file.text)
+	}
+	o := operand{text: file.text, op: op, dynamic: file.dynamic || file.glob || s.lost, from: from}
+	s.operands = append(s.operands, o)
+	if file.windows != file.text {
+		o.text = file.windows
+		s.operands = append(s.operands, o)
+	}
+}
+
+// run reads one simple command.
+func (s *script) run(words []word) {
+	if len(words) == 0 {
+		return
+	}
+	folder, name := path.Split(words[0].text)
+	name, args := strings.ToLower(name), words[1:]
+	if words[0].dynamic || folder != "" && !call.Among(folder, " /bin/ /usr/bin/ ") {
+		s.unknown(words[0].text)
+	}
+	operands := operandsOf(args)
+	switch {
+	case name == "sudo":
+		s.unknown(name)
+		s.run(args[max(0, slices.IndexFunc(args, func(w word) bool { return !isFlag(w) && !strings.Contains(w.text, "=") && w.text != name })):])
+	case name == "cd":
+		s.lost = s.lost || len(operands) != 1 || operands[0].dynamic || operands[0].glob
+		for _, folder := range operands {
+			s.operands = append(s.operands, operand{text: folder.windows})
+		}
+	case call.Among(name, " sh bash zsh "):
+		at := slices.IndexFunc(args, func(w word) bool { return call.Among(w.text, " -c -lc ") })
+		if at != 0 || len(args) != 2 || args[1].dynamic || s.shells == maxShells {
+			s.unknown(name)
+		}
+		if at >= 0 && at+1 < len(args) && s.shells < maxShells {
+			s.shells++
+			s.parse(args[at+1].text)
+			s.shells--
+		}
+	case name == "curl":
+		s.unknown(name)
+		for _, arg := range operands {
+			if _, file, found := strings.Cut(arg.windows, "@"); found {
+				s.open(word{text: file, windows: file}, call.OpUse, "")
+			}
+		}
+	default:
+		s.runProgram(name, args, operands)
+	}
+}
+
+func isFlag(w word) bool { return strings.HasPrefix(w.text, "-") }
+
+func operandsOf(args []word) (operands []word) {
+	for i, arg := range args {
+		if arg.text == "--" {
+			return append(operands, args[i+1:]...)
+		}
+		if !isFlag(arg) && (i == 0 || args[i-1].text != "--exclude") {
+			operands = append(operands, arg)
+		}
+	}
+	return operands
+}

@@ -1,0 +1,124 @@
+package call
+
+import (
+	"cmp"
+	"io/fs"
+	"slices"
+
+	"spine/proxy/localfs"
+)
+
+// Access is what one call does, for its arguments and the disk as they are.
+// proxy/access fills it in before any guard, and again after an approval.
+// Where it cannot tell, it holds the graver case. It is replaced, never modified.
+type Access struct {
+	Effect Effect
+	Reason string // for Effect
+	Source Source // of Effect
+
+	// Files are the local files and folders that the call most likely names.
+	// A server with jail = false has none.
+	Files []File
+	// Opaque says that the call runs a command, which may touch more than Files.
+	Opaque bool
+
+	Reach Reach
+}
+
+// Op is what a call does to a file.
+type Op uint8
+
+// The operations. Those from OpCreate on change the disk.
+const (
+	OpStat      Op = iota + 1 // lists it, describes it, or works inside it
+	OpUse                     // opens it without showing it, as an upload or a search does
+	OpRead                    // shows its content
+	OpCreate                  // nothing is there yet
+	OpEdit                    // changes a part of it, or changes it in a way that is not known
+	OpOverwrite               // replaces all of it
+	OpRemove                  // deletes it, or moves it away
+)
+
+// Changes reports whether o changes the disk.
+func (o Op) Changes() bool { return o >= OpCreate }
+
+// File is one use of a local file or folder. A call may use one several times.
+type File struct {
+	Path    string // absolute, with symbolic links resolved
+	Op      Op
+	Partial bool   // an OpRead that asks for only a part
+	MovedTo string // where an OpRemove puts it, if anywhere
+	Operand bool   // it is named inside a command or a query
+	Mode    fs.FileMode
+	Size    int64
+}
+
+// Reach is all that a call may get at. Servers differ in how they read a path,
+// so it is wider than Files.
+type Reach struct {
+	Candidates []Candidate
+	// Trees are moved, copied or removed with all that is inside, and Landings
+	// are where they go.
+	Trees, Landings []Candidate
+	// Problem says why a path cannot be followed, if one cannot.
+	Problem string
+	// Inert reports whether the text under a key, a raw literal or nil, is a
+	// file's content or a message, which the server neither runs nor opens.
+	Inert func(key []byte) bool
+}
+
+// Candidate is a place that some server would take a text in a call for.
+type Candidate struct {
+	localfs.Place
+	Text       string   // as the call has it
+	From       string   // the folder that a relative Text was taken from
+	Aliases    []string // the names by which Place was reached
+	Operand    bool     // Text is inside a command or a query
+	Likelihood Likelihood
+}
+
+// Likelihood is how probably a call reaches a Candidate.
+type Likelihood uint8
+
+// The degrees, in rising order.
+const (
+	Unlikely Likelihood = iota + 1 // nothing is there, and the text may mean something else
+	Possible                       // something is there, but another place is likelier
+	Likely
+)
+
+// Paths returns the paths of Files, each once.
+func (a *Access) Paths() []string { return a.PathsWhere(func(Op) bool { return true }) }
+
+// PathsWhere returns the paths of the Files whose operation is wanted, each once.
+func (a *Access) PathsWhere(wanted func(Op) bool) (paths []string) {
+	seen := map[string]bool{}
+	for _, file := range a.Files {
+		if wanted(file.Op) && !seen[file.Path] {
+			seen[file.Path] = true
+			paths = append(paths, file.Path)
+		}
+	}
+	return paths
+}
+
+// Effect returns what c does: its tool's class until its arguments have been read.
+func (c *Call) Effect() Effect { return cmp.Or(c.Access.Effect, c.Tool.Effect) }
+
+// Graver reports whether e does more to the world than other.
+func (e Effect) Graver(other Effect) bool {
+	order := []Effect{Read, Write, Destructive}
+	return slices.Index(order, e) > slices.Index(order, other)
+}
+
+// Source is what an Effect is known from.
+type Source string
+
+// The sources, in the order in which they are asked.
+const (
+	SourceRule        Source = "rule"
+	SourceArguments   Source = "arguments"
+	SourceProfile     Source = "profile"
+	SourceAnnotations Source = "annotations"
+	SourceName        Source = "name"
+)
