@@ -30,6 +30,7 @@ func effects() []effect {
 	)
 	return []effect{
 		{key: "servers.token_limit", setting: "token_limit = 1", probe: echoes("hello"), appears: "budget"},
+		{key: "servers.profile", setting: "profile = 'everything'", probe: classes, appears: "the profile everything"},
 		{key: "servers.transport", base: "[[servers]]\nname = 'far'\nurl = '${HOOK}'", setting: "transport = 'sse'", probe: firstRequest, appears: "GET"},
 
 		{key: "routing.rerank", base: keywords, setting: "rerank = false", probe: ranksAfterUse, goes: "get_west get_east"},
@@ -83,6 +84,10 @@ func token() string { return "ghp" + "_" + strings.Repeat("aZ3kQ9", 6) }
 
 func echoes(text string) func(*trial) string {
 	return func(x *trial) string { return x.serve(mock.Script{}).Call("echo", object{"text": text}).Text() }
+}
+
+func classes(x *trial) string {
+	return x.Config(x.Mock("one", mock.Script{}), x.config).Run("tools").Stdout
 }
 
 func trailOfAToken(x *trial) string {
