@@ -137,7 +137,7 @@ func TestCallsOfUnknownServers(t *testing.T) {
 		{"mark_message", `"action":{}`, `{"action":"read"}`, "write"},
 		{"run_command", `"cwd":{}`, `{"command":"ls","cwd":"@"}`, "read stat:."},
 		{"run_command", "", `{"command":"find","args":["-delete"]}`, "destructive"},
-		{"run_command", "", `{"command":"ls","env":{"PATH":"bin"}}`, "destructive"},
+		{"run_command", "", `{"command":"ls","env":{"LD_PRELOAD":"x"}}`, "destructive"},
 		{"delete_command", "", `{"command":"ls"}`, "destructive"},
 		{"execute_sql", "", `{"sql":"SELECT 1"}`, "read"},
 		{"execute_sql", "", `{"sql":"SELECT 1","SQL":"VACUUM"}`, "destructive"},
@@ -195,7 +195,7 @@ func TestCommands(t *testing.T) {
 			"git push -f", "git push origin :main", "git branch -D topic", "git commit --amend", "git -c core.pager=x log", "git diff --output=a.txt", "git checkout .", "git stash drop",
 			"./ls", "$X", "PATH=. ls", "export PATH=.; ls", "ls() { rm a.txt; }; ls", "env rm a.txt", "xargs rm", "sudo ls", "sh -c 'rm a.txt'", "sh script.sh",
 			"make", "python3 -c pass", "echo 'unclosed", "Get-ChildItem | % { $_.Delete() }", strings.Repeat("$(", 1<<20), strings.Repeat("sudo ", 1<<15),
-			"cat a.txt & cp -r src lib", "echo x > ~nobody-here/a",
+			"cat a.txt & cp -r src lib",
 		},
 	})
 }

@@ -2,7 +2,6 @@ package access
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,22 +24,35 @@ type mode struct {
 }
 
 func (t *tool) modeOf(args []byte) mode {
+	for _, key := range t.switches {
+		if ambiguous(args, key) {
+			return modeFor(call.Destructive, "it gives "+key+" in more than one way")
+		}
+	}
+	if t.cases == nil {
+		return t.guessMode(args)
+	}
 	for _, entry := range t.cases {
 		var matched []string
-		for _, key := range slices.Sorted(maps.Keys(entry.When)) {
-			if want := entry.When[key]; argument(args, key) == want {
+		for key, want := range entry.When {
+			if argument(args, key) == want {
 				matched = append(matched, key+" is "+want)
 			}
 		}
 		if len(matched) == len(entry.When) {
+			slices.Sort(matched)
 			return modeFor(call.Effect(entry.Effect), strings.Join(matched, " and "))
 		}
 	}
+	return mode{}
+}
+
+func (t *tool) guessMode(args []byte) mode {
 	for _, key := range t.switches {
 		value := argument(args, key)
 		switch {
 		case call.Among(key, dryRunKeys):
-			if wire.IsTrue(wire.Get(args, key)) && value == "true" {
+			if wire.IsTrue(wire.Get(args, key)) {
 				return modeFor(call.Read, key+" is true")
 			}
 		case call.Among(value, " view read ") && t.editor:
@@ -65,20 +77,26 @@ func modeFor(effect call.Effect, reason string) mode {
 	return m
 }
 
-// argument returns a member of args as text. One that comes twice, in any
-// letter case, counts as missing: servers differ in which they take.
-func argument(args []byte, key string) (text string) {
+// argument returns a member of args as text.
+func argument(args []byte, key string) string {
+	value := wire.Get(args, key)
+	if wire.IsString(value) {
+		return wire.Text(value)
+	}
+	return string(value)
+}
+
+// ambiguous reports whether args has key twice, or in another letter case.
+// Servers differ in what they make of that.
+func ambiguous(args []byte, key string) bool {
 	seen := false
-	for name, value := range wire.Members(args) {
-		switch {
-		case !strings.EqualFold(name, key):
-		case seen || name != key:
-			return ""
-		case wire.IsString(value):
-			text, seen = wire.Text(value), true
-		default:
-			text, seen = string(value), true
+	for name := range wire.Members(args) {
+		if strings.EqualFold(name, key) {
+			if seen || name != key {
+				return true
+			}
+			seen = true
 		}
 	}
-	return text
+	return false
 }

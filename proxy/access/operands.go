@@ -51,7 +51,7 @@ func (r *reader) readCode(m mention) error {
 	case !decides:
 	case parsed.effect == "" && m.role.decides:
 		r.found.raise(call.Destructive, "spine cannot tell what its SQL does")
-	case parsed.effect == "" || m.role.syntax == shell && !m.role.decides && !r.onlyCommand():
+	case parsed.effect == "" || m.role.syntax == shell && !r.onlyCommand(m.role.decides):
 		r.found.raise(r.Effect, "%s", r.Reason)
 	default:
 		r.found.raise(parsed.effect, "%s", parsed.reason)
@@ -94,19 +94,23 @@ func (r *reader) readCode(m mention) error {
 const maxVisited = 64
 
 // onlyCommand reports whether a call gives one command and nothing that could
-// change its meaning, such as more arguments or an environment.
-func (r *reader) onlyCommand() bool {
+// change its meaning, such as more arguments, an environment or another shell.
+func (r *reader) onlyCommand(profiled bool) bool {
 	commands := 0
 	for s := range wire.Strings(r.args) {
 		if s.IsKey || s.Key == nil {
 			continue
 		}
 		switch role := r.role(s.Key); {
+		case wire.TextIs(s.Key, "shell"):
+			if !call.Among(path.Base(wire.Text(r.args[s.Start:s.End])), " sh bash zsh ") {
+				return false
+			}
 		case s.Depth > 1:
 			return false
 		case role.syntax == shell:
 			commands++
-		case !role.base && !role.talk:
+		case !profiled && !role.base && !role.talk:
 			return false
 		}
 	}

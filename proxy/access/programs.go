@@ -126,13 +126,23 @@ func hasOption(args []word, options string) bool {
 	return false
 }
 
+// mayHideOption reports whether an expansion could turn into an option.
+func mayHideOption(args []word) bool {
+	for i, arg := range args {
+		isMessage := i > 0 && call.Among(args[i-1].text, " -m -am ") && args[0].text == "commit"
+		if arg.splits || arg.dynamic && !isMessage || arg.glob && isFlag(arg) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *script) runProgram(name string, args, operands []word) {
 	p, shown := programOf(name, args, operands), name
 	if name == "git" && len(operands) > 0 {
 		shown += " " + operands[0].text
 	}
-	hidden := func(w word) bool { return w.dynamic || w.glob && isFlag(w) }
-	if p.effect == "" || p.unless != "" && (hasOption(args, p.unless) || slices.ContainsFunc(args, hidden)) {
+	if p.effect == "" || p.unless != "" && (hasOption(args, p.unless) || mayHideOption(args)) {
 		s.unknown(shown)
 	}
 	s.raise(p.effect, "the command runs %.60q", shown)

@@ -155,6 +155,9 @@ func (r *reader) addFiles() {
 			op = call.OpUse
 		}
 		file := r.addFile(t.Candidate, op)
+		if file.Op == call.OpOverwrite && file.Mode.IsRegular() && r.Source == call.SourceName {
+			r.judgeWrite(t.Text, true, true)
+		}
 		file.Partial = file.Op == call.OpRead && (r.partial || r.asksForPart())
 		if file.Op == call.OpRemove && len(landings) == 1 {
 			file.MovedTo = filepath.FromSlash(landings[0].Path)

@@ -12,14 +12,14 @@ import (
 
 const (
 	maxParsed = 256 << 10 // the parser recurses as deep as a command nests
-	maxShells = 3         // sh -c inside sh -c
+	maxDepth  = 4         // of sudo and sh -c inside each other
 )
 
 // script is a shell command as it is being read.
 type script struct {
 	code
-	shells int
-	lost   bool // a cd has led to a folder that is not known
+	depth int
+	lost  bool // a cd has led to a folder that is not known
 }
 
 // word is an argument without its quotes.
@@ -27,6 +27,7 @@ type word struct {
 	text    string
 	windows string // the same where a backslash separates names
 	dynamic bool   // it holds an expansion, which is left as written
+	splits  bool   // an expansion may make several words of it
 	glob    bool
 }
 
@@ -128,11 +129,12 @@ func wordOf(command string, arg *sh.Word) word {
 				literal, w.dynamic = part.Value, w.dynamic || part.Dollar
 			case *sh.Lit:
 				w.glob = w.glob || !quoted && strings.ContainsAny(part.Value, "*?[")
-				w.dynamic = w.dynamic || !quoted && strings.Contains(part.Value, "{") && (strings.Contains(source(command, arg), ",") || strings.Contains(part.Value, ".."))
+				w.splits = w.splits || !quoted && strings.Contains(part.Value, "{") && (len(parts) > 1 || strings.Contains(part.Value, ",") || strings.Contains(part.Value, ".."))
 				text.WriteString(withoutEscapes(part.Value, quoted))
 				windows.WriteString(strings.ReplaceAll(part.Value, `\ `, " "))
 			default:
 				literal, w.dynamic = source(command, part), true
+				w.splits = w.splits || !quoted || strings.HasPrefix(literal, "$@") || strings.HasPrefix(literal, "${@")
 				literal = literal[:min(len(literal), 256)]
 			}
 			text.WriteString(literal)
@@ -140,7 +142,7 @@ func wordOf(command string, arg *sh.Word) word {
 		}
 	}
 	add(arg.Parts, false)
-	w.text, w.windows = text.String(), windows.String()
+	w.text, w.windows, w.dynamic = text.String(), windows.String(), w.dynamic || w.splits
 	return w
 }
 
@@ -200,7 +202,9 @@ func (s *script) run(words []word) {
 	switch {
 	case name == "sudo":
 		s.unknown(name)
-		s.run(args[max(0, slices.IndexFunc(args, func(w word) bool { return !isFlag(w) && !strings.Contains(w.text, "=") && w.text != name })):])
+		if at := slices.IndexFunc(args, func(w word) bool { return !isFlag(w) && !strings.Contains(w.text, "=") }); at >= 0 {
+			s.nested(func() { s.run(args[at:]) })
+		}
 	case name == "cd":
 		s.lost = s.lost || len(operands) != 1 || operands[0].dynamic || operands[0].glob
 		for _, folder := range operands {
@@ -208,13 +212,11 @@ func (s *script) run(words []word) {
 		}
 	case call.Among(name, " sh bash zsh "):
 		at := slices.IndexFunc(args, func(w word) bool { return call.Among(w.text, " -c -lc ") })
-		if at != 0 || len(args) != 2 || args[1].dynamic || s.shells == maxShells {
+		if at != 0 || len(args) != 2 || args[1].dynamic {
 			s.unknown(name)
 		}
-		if at >= 0 && at+1 < len(args) && s.shells < maxShells {
-			s.shells++
-			s.parse(args[at+1].text)
-			s.shells--
+		if at >= 0 && at+1 < len(args) {
+			s.nested(func() { s.parse(args[at+1].text) })
 		}
 	case name == "curl":
 		s.unknown(name)
@@ -226,6 +228,17 @@ func (s *script) run(words []word) {
 	default:
 		s.runProgram(name, args, operands)
 	}
+}
+
+// nested reads a command that another one runs.
+func (s *script) nested(read func()) {
+	if s.depth == maxDepth {
+		s.unknown("so deep a command")
+		return
+	}
+	s.depth++
+	read()
+	s.depth--
 }
 
 func isFlag(w word) bool { return strings.HasPrefix(w.text, "-") }

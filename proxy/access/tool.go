@@ -83,7 +83,7 @@ func newTool(definition *call.Tool, s *server) *tool {
 	// The schema decides, not the arguments: a model could add an "owner" to any call.
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		t.remote = t.remote || namesRemote(key, property)
-		if call.Among(key, dryRunKeys+actionKeys) {
+		if writes && call.Among(key, dryRunKeys+actionKeys) {
 			t.switches = append(t.switches, key)
 		}
 	}
@@ -93,6 +93,9 @@ func newTool(definition *call.Tool, s *server) *tool {
 	}
 	if entry, cases := definition.Profile.Tool(definition.Name); entry != nil {
 		t.arguments, t.cases, t.switches = entry.Arguments, cases, nil
+		for _, entry := range cases {
+			t.switches = slices.AppendSeq(t.switches, maps.Keys(entry.When))
+		}
 	} else if writes {
 		t.runs = languageOf(words, definition.Definition)
 		t.onlyWrites = t.op == call.OpOverwrite && t.onFile && !t.remote && allAmong(words, " write create save fs local text file ")
