@@ -94,6 +94,9 @@ func setupProxy() setup.Proxy {
 		Inspect: func(ctx context.Context, cfg *configs.Config) (ipc.Update, error) {
 			return proxy.Inspect(ctx, cfg, version)
 		},
+		Prepare: func(ctx context.Context, cfg *configs.Config, client clients.Client) (int, error) {
+			return proxy.Prepare(ctx, cfg, version, client)
+		},
 		ListCost: proxy.ListCost, CheckCommand: checkCommand,
 		LookPath: func(s configs.Server) (string, error) {
 			return process.LookPath(process.Spec{Command: s.Command, Env: s.Env, Dir: s.Cwd})

@@ -38,7 +38,7 @@ func (d *Doctor) Run(ctx context.Context) bool {
 		d.checkServers(ctx)
 	}
 	d.Out.Heading("Clients")
-	d.checkClients()
+	d.checkClients(ctx)
 	d.Out.Heading("This machine")
 	d.checkStore(ctx)
 	d.checkPermissions()
@@ -128,12 +128,13 @@ func (d *Doctor) checkServers(ctx context.Context) {
 	}
 }
 
-func (d *Doctor) checkClients() {
+func (d *Doctor) checkClients(ctx context.Context) {
 	connected, desktop := false, setup.Connection{}
 	for _, c := range setup.Connections() {
 		d.checkClient(c)
 		if c.Runs(d.cfg.Path) {
 			connected = true
+			d.Proxy.PrepareFor(ctx, d.Out, d.cfg, c.ID)
 			if c.ID == setup.DefaultClient {
 				desktop = c
 			}

@@ -48,6 +48,7 @@ func (r *run) finish(ctx context.Context) error {
 		}
 	}
 	if bytes.Equal(d.text, r.previous) && len(rewrites) == 0 {
+		r.prepareClients(ctx, cfg)
 		r.UI.Say("\nNothing to change: %s is in place.", r.Path)
 		return nil
 	}
@@ -65,8 +66,18 @@ func (r *run) finish(ctx context.Context) error {
 	if len(d.secrets) > 0 { // catalogs are cached by their entries, which have changed
 		_, _ = r.Proxy.Inspect(ctx, cfg)
 	}
+	r.prepareClients(ctx, cfg)
 	r.sayNext(cfg, rewrites)
 	return nil
+}
+
+// prepareClients covers every client that runs cfg, since a new server is new to them all.
+func (r *run) prepareClients(ctx context.Context, cfg *configs.Config) {
+	for _, c := range Connections() {
+		if c.Runs(r.Path) && len(cfg.Servers) > 0 {
+			r.Proxy.PrepareFor(ctx, r.UI.Printer, cfg, c.ID)
+		}
+	}
 }
 
 // connect works out a client's new file. Its text is nil if it needs no change.

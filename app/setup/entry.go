@@ -10,12 +10,10 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/configs/clients"
 )
 
-const (
-	entryName    = "spine" // what a client calls spine
-	codexTimeout = 60      // seconds that Codex waits for a tool by default
-)
+const entryName = "spine" // what a client calls spine
 
 // launch is the entry that makes a client start spine.
 type launch struct {
@@ -71,9 +69,10 @@ func (f *file) launchFor(config string, replaced []entry, variables []string) la
 	if f.ID == "vscode" {
 		l.Type = "stdio"
 	}
+	limits, _ := clients.Lookup(f.ID)
 	for _, e := range f.entries { // Codex must wait as long for spine as it did for any server
 		fields, _ := e.decode()
-		if seconds, _ := fields.ToolTimeout.Float64(); seconds > codexTimeout {
+		if seconds, _ := fields.ToolTimeout.Float64(); seconds > limits.CallTimeout.Seconds() {
 			l.Timeout = max(l.Timeout, seconds)
 		}
 	}

@@ -3,11 +3,13 @@ package setup
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/ipc"
 	"spine/views/widget"
 	"spine/views/wizard"
@@ -17,6 +19,8 @@ import (
 type Proxy struct {
 	// Inspect starts every server, fills the catalog cache, and stops them.
 	Inspect func(context.Context, *configs.Config) (ipc.Update, error)
+	// Prepare fills that cache for a client, and returns how many tools it gets.
+	Prepare func(context.Context, *configs.Config, clients.Client) (int, error)
 	// ListCost returns the tokens of the tool list, from that cache.
 	ListCost func(*configs.Config) (int, error)
 	// CheckCommand applies a config's command guard to a server.
@@ -42,6 +46,19 @@ func (p Proxy) OutOfSight(server configs.Server, path string) string {
 		return ""
 	}
 	return program
+}
+
+// PrepareFor makes a client's first list of tools complete and immediate, and
+// warns if the client would drop some of them.
+func (p Proxy) PrepareFor(ctx context.Context, out wizard.Printer, cfg *configs.Config, id string) {
+	client, _ := clients.Lookup(id)
+	tools, err := p.Prepare(ctx, cfg, client)
+	if err != nil {
+		out.Line(wizard.Warn, client.Title, "its first list of tools may be slow: "+err.Error())
+	} else if client.MaxTools > 0 && tools > client.MaxTools {
+		out.Line(wizard.Warn, client.Title, fmt.Sprintf("takes %d tools, and would drop %d of these %d", client.MaxTools, tools-client.MaxTools, tools),
+			"Fix: set routing.max_tools in "+cfg.Path+", or deny the tools that you do not use")
+	}
 }
 
 // Report prints how a server's start went, with the fix, and whether it went well.

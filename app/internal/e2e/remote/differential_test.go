@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,6 +106,9 @@ func TestSameConversationWithAndWithoutSpine(t *testing.T) {
 	wait.Until(t, "the server", func() bool { return !first.Call("echo", object{"message": ""}).Failed() })
 	first.Close()
 	proxied := converse(t, home.Start())
+	if i := slices.Index(proxied, "roots/list "); i >= 0 { // spine asks once for itself, to learn the project
+		proxied = slices.Delete(proxied, i, i+1)
+	}
 	t.Logf("%d messages", len(direct))
 	if len(direct) != len(proxied) {
 		t.Errorf("%d messages direct, %d through spine", len(direct), len(proxied))
