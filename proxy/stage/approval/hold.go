@@ -105,9 +105,10 @@ func (s *Stage) newHold(c *call.Call, reasons []call.Hold) *hold {
 		shown = []byte("{}")
 	}
 	masked := s.deps.Mask(string(shown))
+	summary := wire.Text([]byte(s.deps.Mask(string(wire.Quote(summarize(c, []byte(masked)))))))
 	return &hold{
 		id: hex.EncodeToString(id), key: keyOf(c), created: time.Now(), reasons: reasons, decided: make(chan struct{}),
-		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summarize(c, []byte(masked)),
+		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summary,
 		call: call.Call{
 			ID: c.ID, Kind: c.Kind, Session: c.Session, Tool: c.Tool, Target: c.Target,
 			Args: bytes.Clone(c.Args), Access: c.Access,

@@ -90,7 +90,7 @@ func TestTheFormDecidesWithoutACockpit(t *testing.T) {
 					chat.Terminal.Press(key)
 				}
 			}
-			chat.Terminal.Await("Run write_file")
+			chat.Terminal.Await("Overwrite src/cart.js (3 lines)?")
 			answer(keys.approve)
 			wantIn(t, chat.Result(0).Text, "Successfully wrote")
 
