@@ -14,9 +14,9 @@ func reapCommand() *cobra.Command {
 		process.ReapWith(self, "reap")
 	}
 	return &cobra.Command{
-		Use:    "reap MARK INPUT-GRACE TERMINATE-GRACE GROUP",
+		Use:    "reap MARK INPUT-GRACE TERMINATE-GRACE SESSION GROUP",
 		Hidden: true,
-		Args:   cobra.ExactArgs(4),
+		Args:   cobra.ExactArgs(5),
 		RunE:   func(_ *cobra.Command, args []string) error { return process.Reap(args) },
 	}
 }

@@ -1,5 +1,6 @@
 // Package process starts child programs without a shell, so that nothing of
-// their tree outlives them or spine, even when spine is killed.
+// their tree outlives them or spine, even when spine is killed. The exception
+// is a daemon whose program has stopped cleanly.
 package process
 
 import (
@@ -114,7 +115,7 @@ func (c *Child) Stop() {
 	c.stop.Do(func() {
 		c.tree.remember()
 		c.Stdin.Close()
-		c.tree.stop(c.exited, c.grace)
+		c.tree.stop(c.exited, c.Succeeded, c.grace)
 		closedWithin(c.exited, briefly)
 		// What the pipes still hold may be read meanwhile.
 		time.AfterFunc(time.Second, func() { closeAll(c.Stdout, c.Stderr) })

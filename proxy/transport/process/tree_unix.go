@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // markVariable is inherited by a whole tree, and so gives away the processes
@@ -21,10 +23,12 @@ const pollInterval = 25 * time.Millisecond
 
 // tree is a process group, what carries its mark, and the descendants of both.
 type tree struct {
-	group    int
-	mark     string
-	known    []int // members that were seen while their parents still lived
-	watchdog watchdog
+	group       int
+	session     int
+	mark        string
+	daemonsLive bool  // what has left the session is no member any more
+	known       []int // members that were seen while their parents still lived
+	watchdog    watchdog
 }
 
 func prepare(path string, args []string) (*exec.Cmd, error) {
@@ -35,8 +39,9 @@ func prepare(path string, args []string) (*exec.Cmd, error) {
 
 func startTree(command *exec.Cmd, child *Child) (*tree, error) {
 	t := &tree{mark: rand.Text()}
+	t.session, _ = unix.Getsid(0) // it cannot fail for oneself
 	command.Env = append(command.Env, markVariable+"="+t.mark)
-	t.watchdog = startWatchdog(t.mark, child.grace, child.Stdout, child.Stderr)
+	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr)
 	if err := command.Start(); err != nil {
 		t.watchdog.dismiss()
 		return nil, err
@@ -50,11 +55,14 @@ func (t *tree) remember() { t.known = t.members() }
 
 // stop ends a tree whose input is closed. The grace after SIGTERM is for all of
 // it, since a launcher may exit while the server behind it is still saving.
-func (t *tree) stop(exited <-chan struct{}, grace Grace) {
-	closedWithin(exited, grace.Input)
+//
+// A program that stops cleanly has had its chance to end what it started. The
+// daemons that it leaves are meant to live, and others may be using them.
+func (t *tree) stop(exited <-chan struct{}, succeeded func() bool, grace Grace) {
+	byItself := closedWithin(exited, grace.Input)
 	deadline := time.Now().Add(grace.Terminate)
 	t.signalGroup(syscall.SIGTERM)
-	closedWithin(exited, grace.Terminate)
+	t.daemonsLive = closedWithin(exited, grace.Terminate) && (!byItself || succeeded())
 	members := t.members()
 	t.signalStrays(syscall.SIGTERM, members)
 	for len(members) > 0 && time.Now().Before(deadline) {
@@ -98,7 +106,15 @@ func (t *tree) members() []int {
 	for i := 0; i < len(members); i++ {
 		members = append(members, children[members[i]]...)
 	}
+	if t.daemonsLive {
+		return slices.DeleteFunc(members, t.isDaemon)
+	}
 	return members
+}
+
+func (t *tree) isDaemon(pid int) bool {
+	session, err := unix.Getsid(pid)
+	return err == nil && session != t.session
 }
 
 // entry is one living process.

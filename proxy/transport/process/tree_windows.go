@@ -38,10 +38,7 @@ func startTree(command *exec.Cmd, _ *Child) (*tree, error) {
 		return nil, fmt.Errorf("creating a job object: %w", err)
 	}
 	t := &tree{job}
-	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	err = t.setLimits(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
 	if err == nil {
 		err = command.Start()
 	}
@@ -56,6 +53,14 @@ func startTree(command *exec.Cmd, _ *Child) (*tree, error) {
 		return nil, err
 	}
 	return t, nil
+}
+
+func (t *tree) setLimits(flags uint32) error {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = flags
+	_, err := windows.SetInformationJobObject(t.job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	return err
 }
 
 // adopt puts a suspended process into the job, and lets it run.
@@ -78,8 +83,11 @@ func (t *tree) adopt(pid int) error {
 func (t *tree) remember() {}
 
 // stop gives both graces at once, since Windows has no gentler way than closing the input.
-func (t *tree) stop(exited <-chan struct{}, grace Grace) {
-	closedWithin(exited, grace.Input+grace.Terminate)
+// What a program leaves when it stops cleanly may be a daemon that others use, and lives.
+func (t *tree) stop(exited <-chan struct{}, succeeded func() bool, grace Grace) {
+	if closedWithin(exited, grace.Input+grace.Terminate) && succeeded() {
+		_ = t.setLimits(0) // failing that, they end with the job
+	}
 	t.kill()
 }
 

@@ -24,7 +24,7 @@ import (
 const watchdogScript = `trap '' HUP INT TERM
 while read -r line; do group=$line; done
 [ -n "$group" ] || exit 0
-[ $# -gt 3 ] && "$@" "$group" && exit 0
+[ $# -gt 4 ] && "$@" "$group" && exit 0
 kill -s KILL -- "-$group"`
 
 // watchdog is the pipe to one; nil if it could not be started.
@@ -38,12 +38,12 @@ func ReapWith(command ...string) { reaper.Store(&command) }
 
 // startWatchdog also hands over the reading ends of the child's output. A child
 // that logs while it saves its work would otherwise die of a broken pipe.
-func startWatchdog(mark string, grace Grace, outputs ...*os.File) watchdog {
+func (t *tree) startWatchdog(grace Grace, outputs ...*os.File) watchdog {
 	args := []string{"-c", watchdogScript, "watchdog"}
 	if command := reaper.Load(); command != nil {
 		args = append(args, *command...)
 	}
-	command := exec.Command("/bin/sh", append(args, mark, grace.Input.String(), grace.Terminate.String())...)
+	command := exec.Command("/bin/sh", append(args, t.mark, grace.Input.String(), grace.Terminate.String(), strconv.Itoa(t.session))...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	for _, output := range outputs {
 		twin := duplicate(output)
@@ -90,18 +90,19 @@ func (w watchdog) dismiss() {
 }
 
 // Reap stops the tree of a spine that has died, as Stop would have. args holds
-// its mark, its two graces and its group, and descriptors 3 and 4 its output.
+// its mark, its two graces, its session and its group, and descriptors 3 and 4 its output.
 func Reap(args []string) error {
 	input, inputErr := time.ParseDuration(args[1])
 	terminate, terminateErr := time.ParseDuration(args[2])
-	group, _ := strconv.Atoi(args[3])
+	session, _ := strconv.Atoi(args[3])
+	group, _ := strconv.Atoi(args[4])
 	if inputErr != nil || terminateErr != nil || args[0] == "" || group <= 1 {
 		return fmt.Errorf("reap cannot read %q", args)
 	}
 	for _, fd := range []uintptr{3, 4} {
 		go func() { _, _ = io.Copy(io.Discard, os.NewFile(fd, "output")) }()
 	}
-	t := &tree{mark: args[0], group: group}
+	t := &tree{mark: args[0], group: group, session: session}
 	t.remember()
 	exited := make(chan struct{})
 	go func() {
@@ -110,6 +111,7 @@ func Reap(args []string) error {
 			time.Sleep(pollInterval)
 		}
 	}()
-	t.stop(exited, Grace{input, terminate})
+	// Only its parent could learn how the program ended.
+	t.stop(exited, func() bool { return true }, Grace{input, terminate})
 	return nil
 }

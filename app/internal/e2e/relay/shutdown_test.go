@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -96,6 +97,29 @@ func TestAnAnswerThatCameDuringASuspensionIsDelivered(t *testing.T) {
 	time.Sleep(2500 * time.Millisecond) // the suspension
 	signalBoth(syscall.SIGCONT)
 	wantEqual(t, await().Failed(), false)
+}
+
+func TestTheDaemonOfAServerThatStopsCleanlyLives(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(fmt.Sprint(signal), func(t *testing.T) {
+			t.Parallel()
+			_, c := withMock(t, mock.Script{})
+			pids := tree(c)
+			if err := c.Process.Signal(signal); err != nil {
+				t.Fatal(err)
+			}
+			c.Wait()
+			awaitGone(t, pids[:2]...) // the child ends by the same last step that would end the daemon
+			state, _ := exec.Command("ps", "-o", "stat=", "-p", pids[2]).Output()
+			if !strings.ContainsAny(string(state), "SR") {
+				t.Fatalf("the daemon is %q", state)
+			}
+			daemon, _ := strconv.Atoi(pids[2])
+			if err := syscall.Kill(daemon, syscall.SIGKILL); err != nil {
+				t.Error(err)
+			}
+		})
+	}
 }
 
 func TestACrashedServerLeavesNoChildren(t *testing.T) {
