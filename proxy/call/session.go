@@ -20,6 +20,9 @@ type Session struct {
 	Program clients.Client
 	// Scope says which servers and rules are for it.
 	Scope configs.Scope
+	// Anonymous is set if it may stand for several conversations. One may then
+	// reach what another has left only by a random id that it was given.
+	Anonymous bool
 	// Context ends when the session does.
 	Context context.Context
 

@@ -14,6 +14,7 @@ import (
 	"spine/configs/project"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
+	"spine/proxy/transport"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -30,8 +31,10 @@ func (s *session) describe(info []byte, in project.Project) *call.Session {
 	if s.hub.Client == "" {
 		names = append(names, name)
 	}
+	sink, _ := s.standalone.(transport.Anonymous)
 	return &call.Session{
-		ID: s.id, User: s.user, Context: s.ctx, Program: program, Project: in.Root,
+		Anonymous: sink != nil && sink.Anonymous(),
+		ID:        s.id, User: s.user, Context: s.ctx, Program: program, Project: in.Root,
 		Client: shorten(name), ClientVersion: shorten(wire.Text(wire.Get(info, "version"))),
 		Scope: configs.Scope{Clients: slices.DeleteFunc(names, func(name string) bool { return name == "" }), Project: in},
 	}

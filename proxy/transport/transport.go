@@ -61,6 +61,12 @@ type Host interface {
 	Open(client string, standalone Sink) Session
 }
 
+// Anonymous is a standalone Sink that may stand for several clients, which the
+// transport cannot tell apart.
+type Anonymous interface {
+	Anonymous() bool
+}
+
 // Session is one client's conversation. It is safe for concurrent use.
 type Session interface {
 	// Accept takes the client's messages in the order they came, and does not

@@ -26,7 +26,11 @@ func (s *Stage) holdFor(c *call.Call, reasons []call.Hold, confirmed *hold) (*ho
 	if confirmed != nil {
 		return confirmed, nil
 	}
-	alike := func(h *hold) bool { return h.call.Session == c.Session && nameOf(h.call.Tool) == nameOf(c.Tool) }
+	// In an anonymous session the same call may be another window's, so only spine_confirm leads back to a hold.
+	joins := !c.Session.Anonymous || c.Kind != call.KindTool || len(s.Tools()) == 0
+	alike := func(h *hold) bool {
+		return joins && h.call.Session == c.Session && nameOf(h.call.Tool) == nameOf(c.Tool)
+	}
 	if len(reasons) == 0 {
 		s.mu.Lock()
 		found := slices.ContainsFunc(s.holds, alike)

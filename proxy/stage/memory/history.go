@@ -2,6 +2,7 @@ package memory
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -46,7 +47,8 @@ type history struct {
 }
 
 // add keeps a result, and returns its id. A repeat keeps the id that it had.
-func (h *history) add(e entry, limits configs.Memory) int {
+// A secret id cannot be guessed from another.
+func (h *history) add(e entry, limits configs.Memory, secret bool) int {
 	var sample [8]byte
 	copy(sample[:], e.body[len(e.body)*2/3:])
 	h.mu.Lock()
@@ -57,6 +59,8 @@ func (h *history) add(e entry, limits configs.Memory) int {
 	}); i >= 0 {
 		spare = h.remove(i)
 		e.id = spare.id
+	} else if secret {
+		e.id = 1 + rand.N(min(math.MaxInt, 1<<48)) // exact in any client's JSON
 	} else {
 		if h.lastID == 0 { // a chat outlives spine, and its old ids must not name new results
 			h.lastID = 100_000 + rand.N(800_000)

@@ -44,11 +44,11 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	limit := config.Memory.MaxResultTokens
 	large := limit > 0 && tokens.Result(result.Body) > limit
-	if !large && (!result.OK() || config.Memory.MaxEntries == 0) {
+	if !large && (!result.OK() || config.Memory.MaxEntries == 0 || c.Session.Anonymous) {
 		return result
 	}
 	kept := entry{tool: c.Tool, params: c.Params, body: result.Body, notices: result.Notices, at: c.Started}
-	id := call.State[history](c.Session).add(kept, config.Memory)
+	id := call.State[history](c.Session).add(kept, config.Memory, c.Session.Anonymous)
 	if large {
 		cutToFirstPage(result, id, c.Tool, config)
 	}

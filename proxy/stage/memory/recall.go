@@ -53,6 +53,10 @@ func (s *Stage) runRecall(_ context.Context, c *call.Call) *call.Result {
 	}
 	limits, h := s.config.Load().Memory, call.State[history](c.Session)
 	entries := slices.DeleteFunc(h.live(c.Started, limits), func(e entry) bool { return !s.visible(c.Session, e.tool) })
+	if numbers["id"] == 0 && c.Session.Anonymous {
+		return c.Fail(event.OutcomeError, "spine cannot tell this conversation from others of the same program, so it searches no results. "+
+			"Call the tool again, or give the id from a shortened result.")
+	}
 	if numbers["id"] == 0 {
 		return search(entries, wire.Text(wire.Get(c.Args, "tool_name")), wire.Text(wire.Get(c.Args, "query")), numbers["last_n"], c.Started)
 	}

@@ -54,7 +54,7 @@ func callerKey(r *http.Request, from owner, meta []byte) sessionKey {
 	traits := strings.Join([]string{
 		withoutPort(r.RemoteAddr), withoutPort(forwarded), r.UserAgent(), r.Header.Get(mcp.HeaderSessionID), string(wire.Get(meta, wire.MetaClient)),
 	}, "\n")
-	return sessionKey{owner: from, caller: sha256.Sum256([]byte(traits))}
+	return sessionKey{owner: from, caller: sha256.Sum256([]byte(traits)), anonymous: r.Header.Get(mcp.HeaderSessionID) == ""}
 }
 
 func withoutPort(address string) string {

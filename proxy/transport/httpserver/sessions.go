@@ -29,8 +29,9 @@ var (
 // sessionKey holds the owner, so that a session id is worthless to any other.
 type sessionKey struct {
 	owner
-	id     string            // Mcp-Session-Id; or, for the modern revision,
-	caller [sha256.Size]byte // the digest of all that tells callers apart
+	id        string            // Mcp-Session-Id; or, for the modern revision,
+	caller    [sha256.Size]byte // the digest of all that tells callers apart
+	anonymous bool              // it has given itself no Mcp-Session-Id
 }
 
 type session struct {
@@ -49,6 +50,9 @@ type session struct {
 	listener *reply
 	unheard  []wire.Message
 }
+
+// Anonymous implements transport.Anonymous.
+func (s *session) Anonymous() bool { return s.key.anonymous }
 
 // Send takes the messages that belong to no request.
 func (s *session) Send(m wire.Message) error {
