@@ -33,8 +33,10 @@ func effects() []effect {
 		{key: "servers.profile", setting: "profile = 'everything'", probe: classes, appears: "the profile everything"},
 		{key: "servers.transport", base: "[[servers]]\nname = 'far'\nurl = '${HOOK}'", setting: "transport = 'sse'", probe: firstRequest, appears: "GET"},
 
+		{key: "routing.embedding_model", base: "[routing]", setting: "embedding_model = 'none'", probe: search, goes: "keywords alone"},
 		{key: "routing.rerank", base: keywords, setting: "rerank = false", probe: ranksAfterUse, goes: "get_west get_east"},
 		{key: "routing.similarity_threshold", base: keywords, setting: "similarity_threshold = 0.99", probe: ranksAfterUse, goes: "get_east"},
+		{key: "minifier.level", base: "[minifier]\nmax_description_length = 30", setting: "level = 2", probe: list, goes: "postcode"},
 		{key: "minifier.max_description_length", base: "[minifier]\nlevel = 2", setting: "max_description_length = 30", probe: list, goes: "postcode"},
 
 		{key: "state_guard.enabled", base: "[state_guard]", setting: "enabled = false", probe: staleWrite, appears: "written"},
@@ -62,8 +64,8 @@ func effects() []effect {
 		{key: "webhooks.hooks.headers", base: hook, setting: "headers = { X-Team = 'platform' }", probe: firstRequest, appears: "platform"},
 		{key: "webhooks.hooks.timeout", base: hook, setting: "timeout = 0.1", probe: slowReceiver, appears: "hung up"},
 
-		{key: "security.scrub_secrets_in_logs", base: "[security]", setting: "scrub_secrets_in_logs = false", probe: trailOfAToken, appears: token()},
-		{key: "security.scrub_secrets_in_responses", base: "[security]", setting: "scrub_secrets_in_responses = false", probe: echoes(token()), appears: token()},
+		{key: "security.scrub_secrets_in_logs", base: "[security]", setting: "scrub_secrets_in_logs = false", probe: trailOfAToken, appears: fakeToken()},
+		{key: "security.scrub_secrets_in_responses", base: "[security]", setting: "scrub_secrets_in_responses = false", probe: echoes(fakeToken()), appears: fakeToken()},
 		{key: "security.pin_tools", base: "[security]", setting: "pin_tools = 'strict'", probe: redefined, goes: "get_east"},
 		{key: "approvals.after_injection", base: "[approvals]", setting: "after_injection = false", probe: writeAfterAttack, goes: "confirmation_id"},
 		{key: "injection.exceptions.server", base: except, setting: "server = 'other'", probe: echoes(attack), appears: "injection"},
@@ -80,7 +82,7 @@ const (
 	dawdles = "def on_tool_call(tool_name, arguments):\n  for i in range(300000): pass"
 )
 
-func token() string { return "ghp" + "_" + strings.Repeat("aZ3kQ9", 6) }
+func fakeToken() string { return "ghp" + "_" + strings.Repeat("aZ3kQ9", 6) }
 
 func echoes(text string) func(*trial) string {
 	return func(x *trial) string { return x.serve(mock.Script{}).Call("echo", object{"text": text}).Text() }
@@ -92,7 +94,7 @@ func classes(x *trial) string {
 
 func trailOfAToken(x *trial) string {
 	c := x.serve(mock.Script{})
-	c.Call("echo", object{"text": token()})
+	c.Call("echo", object{"text": fakeToken()})
 	c.Close()
 	return x.Run("export").Stdout
 }
@@ -123,6 +125,14 @@ func weather(description string) (script mock.Script) {
 
 func list(x *trial) string {
 	return x.serve(weather("Gets the weather forecast. It takes the name of a town, or else a postcode.")).Do("tools/list", nil).String()
+}
+
+// search returns what the command says besides its matches, where no model can be had.
+func search(x *trial) string {
+	hub := httptest.NewServer(http.NotFoundHandler())
+	defer hub.Close()
+	x.Env = append(x.Env, "HF_ENDPOINT="+hub.URL)
+	return x.Config(x.Mock("one", weather("Gets the weather.")), x.config).Run("tools", "--search", "weather").Stderr
 }
 
 func ranksAfterUse(x *trial) (order string) {

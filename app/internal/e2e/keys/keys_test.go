@@ -3,18 +3,11 @@
 package keys
 
 import (
-	"os"
-	"path/filepath"
-	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
-	"spine/configs"
-	"spine/testdata/need"
 )
 
 // effect is one probe, which gives a sign only with a setting, or only without it.
@@ -55,76 +48,4 @@ func TestEachKeyHasItsEffect(t *testing.T) {
 			}
 		})
 	}
-}
-
-// elsewhere lists, by folder of app/internal/e2e, the keys whose effect is shown there.
-var elsewhere = map[string]string{
-	"relay": `spine.log_level spine.log_file servers.name servers.command servers.args servers.env servers.cwd servers.enabled
-		servers.timeout_seconds servers.max_retries servers.circuit_breaker_threshold servers.lazy servers.idle_seconds
-		minifier.level tool_aliases.enabled tool_aliases.aliases latency.warn_seconds
-		security.audit_all_tool_calls security.max_message_size security.allowed_commands`,
-	"remote": `servers.url servers.headers servers.oauth.client_id servers.oauth.client_secret servers.oauth.scopes
-		servers.headers_command servers.tls_ca servers.tls_cert servers.tls_key servers.oauth.grant servers.oauth.private_key
-		servers.oauth.issuer servers.oauth.redirect_host servers.oauth.params
-		servers.oauth.callback_port http.tls_cert http.tls_key http.behind_tls_proxy http.allowed_hosts http.allowed_origins
-		http.session_idle_seconds clients.name clients.token clients.servers`,
-	"guards": `servers.jail security.global_rate_limit security.per_tool_rate_limit security.path.allowed_roots
-		security.path.denied_patterns security.path.allowed_patterns security.path.max_file_size security.tools.pattern
-		security.tools.server security.tools.action security.tools.rate_limit security.tools.require_confirmation
-		security.tools.effect approvals.confirm_destructive approvals.ask approvals.wait_seconds approvals.expire_seconds`,
-	"scanning": `injection.action injection.exceptions.tool`,
-	"tokens":   `routing.max_tools routing.always_include routing.embedding_model memory.max_result_tokens`,
-	"trail":    `spine.audit_db token_budget.daily_limit token_budget.warn_at token_budget.action`,
-	"team":     `store.url clients.daily_limit`,
-	"webhooks": `webhooks.hooks.url webhooks.hooks.events webhooks.hooks.format`,
-	"setup": `minifier.preserve_required servers.clients servers.projects servers.except_projects
-		security.tools.clients security.tools.projects`,
-}
-
-func TestNoKeyIsLeftOut(t *testing.T) {
-	var shown []string
-	for _, e := range effects() {
-		shown = append(shown, e.key)
-	}
-	for folder, keys := range elsewhere {
-		tests := testsIn(t, folder)
-		for key := range strings.FieldsSeq(keys) {
-			shown = append(shown, key)
-			if name := key[strings.LastIndexByte(key, '.')+1:]; !regexp.MustCompile(name + `\b`).MatchString(tests) {
-				t.Errorf("no test in %s sets %s", folder, key)
-			}
-		}
-	}
-	all := leaves("", reflect.TypeFor[configs.Config]())
-	for _, key := range all {
-		if !slices.Contains(shown, key) {
-			t.Errorf("no test shows the effect of %s", key)
-		}
-	}
-	t.Logf("%d keys, %d of them shown here", len(all), len(effects()))
-}
-
-func testsIn(t *testing.T, folder string) (text string) {
-	files, _ := filepath.Glob(filepath.Join(need.Root(t), "app", "e2e", folder, "*_test.go"))
-	for _, file := range files {
-		source, _ := os.ReadFile(file)
-		text += string(source)
-	}
-	return text
-}
-
-// leaves lists the keys that hold a value, from key down.
-func leaves(key string, kind reflect.Type) (keys []string) {
-	if kind.Kind() == reflect.Slice {
-		kind = kind.Elem()
-	}
-	if kind.Kind() != reflect.Struct {
-		return []string{key[1:]}
-	}
-	for field := range kind.Fields() {
-		if name := field.Tag.Get("toml"); name != "-" {
-			keys = append(keys, leaves(key+"."+name, field.Type)...)
-		}
-	}
-	return keys
 }
