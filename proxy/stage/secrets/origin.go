@@ -90,7 +90,7 @@ func (d destination) gave(s *secret, path string) bool {
 		_, exists := localfs.StampOf(o.path)
 		return o.among && localfs.Within(path, o.path) || !o.among && !exists
 	}
-	return slices.Contains(s.origins, origin{server: d.thing.server, path: path}) || slices.ContainsFunc(s.origins, mayBe) && d.files.hold(path, s)
+	return slices.Contains(s.origins, origin{server: d.thing.server, path: path}) || slices.ContainsFunc(s.origins, mayBe) && d.files.hold(path, s.value)
 }
 
 // maxFile is the size of the largest file that is searched for a secret.
@@ -99,16 +99,18 @@ const maxFile = 16 << 20
 // files holds the content of local files by path, so that a call reads each once.
 type files map[string][]byte
 
-// hold reports whether a file has a secret in it.
-func (f files) hold(path string, s *secret) bool {
+func (f files) content(path string) []byte {
 	if _, read := f[path]; !read {
 		f[path] = nil
 		if stamp, exists := localfs.StampOf(path); exists && stamp.Mode.IsRegular() && stamp.Size <= maxFile {
 			f[path], _ = os.ReadFile(path) // what cannot be read confirms nothing
 		}
 	}
-	return bytes.Contains(f[path], []byte(s.value))
+	return f[path]
 }
+
+// hold reports whether a file has a text in it.
+func (f files) hold(path, text string) bool { return bytes.Contains(f.content(path), []byte(text)) }
 
 // describe names a call and its target for a person.
 func describe(c *call.Call) string {

@@ -16,7 +16,7 @@ import (
 const (
 	maxSecrets = 10_000
 	maxBytes   = 8 << 20
-	maxOrigins = 32  // of one secret
+	maxOrigins = 32  // of one secret; as many issuers and places
 	maxWatched = 512 // secrets that are also found by their value
 )
 
@@ -25,8 +25,16 @@ type secret struct {
 	placeholder, value, kind string
 
 	source  string   // the call that first showed it, for a person
-	origins []origin // replaced, never written into; so is depths
-	depths  []int    // of JSON inside JSON at which value was seen, if that matters
+	origins []origin // replaced, never written into; so are the lists below
+	issuers []issuer
+	places  []place // where value was seen, unless it reads alike everywhere
+}
+
+// provenance is what one call says about where its secrets come from.
+type provenance struct {
+	source  string
+	origins []origin
+	issuers []issuer
 }
 
 // sessionSecrets holds the secrets of one session.
@@ -35,6 +43,8 @@ type sessionSecrets struct {
 	byValue       *simplelru.LRU[string, *secret]
 	byPlaceholder map[string]*secret
 	bytes         int
+	strays        []string    // placeholders that servers have shown, and that stand for nothing here
+	introduced    atomic.Bool // the model has been told what a placeholder is
 
 	watched  []scan.Known
 	watching atomic.Pointer[watching]
@@ -85,7 +95,7 @@ func keyLines(found []scan.Known) (lines []scan.Known) {
 			continue
 		}
 		for line := range strings.FieldsSeq(strings.ReplaceAll(known.Value, `\n`, "\n")) {
-			if len(line) >= 40 && len(line) < len(known.Value) {
+			if len(line) >= 16 && only(line, "+/=") && len(line) < len(known.Value) {
 				lines = append(lines, scan.Known{Value: line, Kind: known.Kind})
 			}
 		}
@@ -102,7 +112,7 @@ func distinctive(value string) bool {
 }
 
 // keep returns the placeholder of a secret, and notes where it was seen.
-func (k *sessionSecrets) keep(known scan.Known, source string, from []origin) (placeholder string, first bool) {
+func (k *sessionSecrets) keep(known scan.Known, from provenance) (placeholder string, first bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.byValue == nil {
@@ -114,29 +124,36 @@ func (k *sessionSecrets) keep(known scan.Known, source string, from []origin) (p
 	}
 	s, seen := k.byValue.Get(known.Value)
 	if !seen {
-		s = &secret{value: known.Value, kind: known.Kind, source: source}
+		s = &secret{value: known.Value, kind: known.Kind, source: from.source}
 		for s.placeholder == "" || k.byPlaceholder[s.placeholder] != nil {
 			s.placeholder = scan.NewPlaceholder()
 		}
-		for k.bytes += len(s.value); k.bytes > maxBytes && k.byValue.Len() > 0; {
+		k.bytes += len(s.value)
+		for k.bytes > maxBytes && k.byValue.Len() > 0 {
 			k.byValue.RemoveOldest()
 		}
 		k.byValue.Add(s.value, s)
 		k.byPlaceholder[s.placeholder] = s
 	}
-	for _, o := range from {
-		if !slices.Contains(s.origins, o) {
-			s.origins = append(slices.Clip(s.origins[max(len(s.origins)+1-maxOrigins, 0):]), o)
-		}
-	}
+	s.origins, s.issuers = withLatest(s.origins, from.origins...), withLatest(s.issuers, from.issuers...)
 	return s.placeholder, !seen
 }
 
-func (k *sessionSecrets) sawAtDepth(placeholder string, depth int) {
+// withLatest adds what a list lacks, without writing into it. The oldest make room.
+func withLatest[T comparable](list []T, more ...T) []T {
+	for _, item := range more {
+		if !slices.Contains(list, item) {
+			list = append(slices.Clip(list[max(len(list)+1-maxOrigins, 0):]), item)
+		}
+	}
+	return list
+}
+
+func (k *sessionSecrets) sawAt(placeholder string, p place) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if s := k.byPlaceholder[placeholder]; s != nil && !slices.Contains(s.depths, depth) {
-		s.depths = append(slices.Clip(s.depths), depth)
+	if s := k.byPlaceholder[placeholder]; s != nil {
+		s.places = withLatest(s.places, p)
 	}
 }
 

@@ -3,6 +3,7 @@ package secrets
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,15 +16,14 @@ import (
 
 // use is a placeholder in a call.
 type use struct {
-	scan.Span
 	placeholder string
-	secret      *secret // nil if the session does not know it
-	inURI       bool    // it is in Call.Target, not in Call.Args
-	name        string  // of the nearest member around it; empty in a key
-	argument    []byte  // the string that it is in
+	secret      *secret
+	inURI       bool   // it is in Call.Target, not in Call.Args
+	name        string // of the nearest member around it; empty in a key
+	alone       bool   // it is the whole argument, but for a word such as Bearer
 }
 
-func (u *use) place() string {
+func (u *use) argument() string {
 	switch {
 	case u.inURI:
 		return "the URI"
@@ -33,108 +33,179 @@ func (u *use) place() string {
 	return fmt.Sprintf("the argument %.40q", u.name)
 }
 
-func (s *Stage) usesIn(c *call.Call) (uses []use) {
-	if mayHoldPlaceholder(c.Args) {
-		uses = s.find(c, c.Args, false)
-	}
-	if strings.Contains(c.Target, scan.PlaceholderPrefix) {
-		uses = append(uses, s.find(c, wire.Quote(c.Target), true)...)
-	}
-	return uses
+// restoration is a call with its secrets put back.
+type restoration struct {
+	args    []byte
+	target  string
+	uses    []use
+	problem string // why no approval can let the call go on, if none can
+
+	call    *call.Call
+	session *sessionSecrets
+	paths   []string
+	files   files
 }
 
-func mayHoldPlaceholder(args []byte) bool {
-	return bytes.Contains(args, []byte(scan.PlaceholderPrefix)) || wire.EscapesASCII(args)
+// encodedPrefixes are what base64 makes of scan.PlaceholderPrefix, at each of its three offsets.
+var encodedPrefixes = [...]string{"U1BJTkVfU0VDUkVU", "UElORV9TRUNSRVRf", "SU5FX1NFQ1JFVF"}
+
+func mayHoldPlaceholder(value []byte) bool {
+	return bytes.Contains(value, []byte(scan.PlaceholderPrefix)) || wire.EscapesASCII(value) ||
+		slices.ContainsFunc(encodedPrefixes[:], func(prefix string) bool { return bytes.Contains(value, []byte(prefix)) })
 }
 
-func (s *Stage) find(c *call.Call, value []byte, inURI bool) (uses []use) {
-	spans, k := s.scanner.Rules().Secrets(value).Placeholders, call.State[sessionSecrets](c.Session)
-	for literal := range wire.Strings(value) {
-		for ; len(spans) > 0 && spans[0].Start < literal.End; spans = spans[1:] {
-			placeholder := spans[0].Text(value)
-			uses = append(uses, use{spans[0], placeholder, k.find(placeholder), inURI, wire.Text(literal.Key), value[literal.Start:literal.End]})
+// restore works out what the server is to get. It returns nil for a call without placeholders.
+func restore(c *call.Call) *restoration {
+	if !mayHoldPlaceholder(c.Args) && !strings.Contains(c.Target, scan.PlaceholderPrefix) {
+		return nil
+	}
+	r := &restoration{args: c.Args, call: c, session: call.State[sessionSecrets](c.Session), paths: c.Access.Paths(), files: files{}}
+	r.target = r.text(c.Target, use{inURI: true}, surroundings{})
+
+	var literals []wire.String
+	var texts []string
+	for literal := range wire.Strings(c.Args) {
+		literals, texts = append(literals, literal), append(texts, wire.Text(c.Args[literal.Start:literal.End]))
+	}
+	restored, f := slices.Clone(texts), formatOf(c)
+	edited := r.edits(literals, restored, f)
+	var args []byte
+	at := 0
+	for i, literal := range literals {
+		if name := wire.Text(literal.Key); !edited[i] {
+			restored[i] = r.text(texts[i], use{name: name}, surroundings{format: formatOfArgument(name, f)})
+		}
+		if restored[i] != texts[i] {
+			args = wire.AppendQuote(append(args, c.Args[at:literal.Start]...), restored[i])
+			at = literal.End
 		}
 	}
-	return uses
+	if args != nil {
+		r.args = append(args, c.Args[at:]...)
+	}
+	if len(r.uses) == 0 && r.problem == "" {
+		return nil
+	}
+	return r
 }
 
-// refusal says why a call may not go on, if it may not.
-func refusal(c *call.Call, uses []use) string {
-	if reason := unrestorable(c, uses); reason != "" || c.NeedsApproval {
-		return reason
-	}
-	if held := holds(c, uses); len(held) > 0 {
-		return held[0].Reason + ", which needs a person's approval. Make the call again to ask for it."
-	}
-	return ""
+// surroundings are the format of a text and, for an edit, the rest of its file.
+type surroundings struct {
+	format        format
+	before, after string
 }
 
-// unrestorable says why no approval can let a call go on, if none can.
-func unrestorable(c *call.Call, uses []use) string {
-	for _, u := range uses {
-		if u.secret == nil {
-			return fmt.Sprintf("%s stands for a secret that this session does not know, or no longer. Read the file or resource again, and use the placeholder that it then shows.", u.placeholder)
+// text restores the placeholders of one argument, in base64 too.
+func (r *restoration) text(text string, u use, around surroundings) string {
+	var places []place
+	restored := replacePlaceholders(text, func(placeholder string, index int) string {
+		s := r.lookUp(placeholder)
+		if s == nil {
+			return placeholder
 		}
-		// The jail has checked the path with the placeholder, not with the secret.
-		if slices.ContainsFunc(c.Access.Paths(), func(path string) bool { return strings.Contains(path, u.placeholder) }) {
-			return fmt.Sprintf("%s stands for a secret, and cannot be part of a path. Ask the user to handle this file.", u.placeholder)
+		u.placeholder, u.secret = placeholder, s
+		u.alone = strings.HasSuffix(text, placeholder) && (text == placeholder || strings.EqualFold(text, "bearer "+placeholder))
+		r.uses = append(r.uses, u)
+		if len(s.places) == 0 {
+			return s.value
 		}
-	}
-	return ""
+		if places == nil {
+			places = placesIn(around.before+text+around.after, around.format, 0)[strings.Count(around.before, scan.PlaceholderPrefix):]
+		}
+		spelling, ok := s.spell(places[index], false)
+		if !ok || spelling != s.value {
+			spelling, ok = s.spell(places[index], r.inFile(s))
+		}
+		if !ok {
+			r.refuse("%s stands for a secret that was read %s. Here it is %s, where spine cannot be sure that its characters mean the same. "+
+				"Nothing was changed. Write the placeholder with the quotes and layout that it had, or ask the user to make this change.", placeholder, s.places[0], places[index])
+		}
+		return spelling
+	})
+	return replaceEncoded(restored, func(decoded string) string {
+		return r.text(decoded, u, surroundings{format: around.format})
+	})
 }
 
-// maxNamed is how many secrets one reason names.
-const maxNamed = 10
-
-// holds gives a reason for each way that secrets would go from their origin.
-func holds(c *call.Call, uses []use) (held []call.Hold) {
-	type way struct{ source, place string }
-	var ways []way
-	secrets, judged, to := map[way][]string{}, map[[2]string]bool{}, destinationOf(c)
-	for _, u := range uses {
-		key := [2]string{u.placeholder, u.name}
-		if judged[key] || u.secret.kind == kindLiteral {
-			continue
-		}
-		judged[key] = true
-		if to.isOriginOf(&u) {
-			continue
-		}
-		w := way{u.secret.source, u.place()}
-		if secrets[w] == nil {
-			ways = append(ways, w)
-		}
-		secrets[w] = append(secrets[w], fmt.Sprintf("%s (%s)", u.placeholder, u.secret.kind))
-	}
-	for _, w := range ways {
-		names := secrets[w]
-		if len(names) > maxNamed {
-			names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
-		}
-		held = append(held, call.Hold{Guard: guard, Reason: fmt.Sprintf(
-			"the secret %s, from %s, would go to %s, in %s", strings.Join(names, " and "), w.source, describe(c), w.place)})
-	}
-	return held
+func (r *restoration) inFile(s *secret) bool {
+	return slices.ContainsFunc(r.paths, func(path string) bool { return r.files.hold(path, s.value) })
 }
 
-// restored passes a call on with its secrets, and takes them out of it again.
-func restored(ctx context.Context, c *call.Call, uses []use, next call.Handler) *call.Result {
-	args, target := c.Args, c.Target
-	defer func() { c.Args, c.Target = args, target }()
+// lookUp returns the secret behind a placeholder, or nil if the placeholder stays as it is.
+func (r *restoration) lookUp(placeholder string) *secret {
+	s := r.session.find(placeholder)
+	switch {
+	case s == nil && !r.isStray(placeholder):
+		r.refuse("%s stands for a secret that this session does not know, or no longer. Read the file or resource again, and use the placeholder that it then shows.", placeholder)
+	// The jail has checked the path with the placeholder, not with the secret.
+	case s != nil && slices.ContainsFunc(r.paths, func(path string) bool { return strings.Contains(path, placeholder) }):
+		r.refuse("%s stands for a secret, and cannot be part of a path. Ask the user to handle this file.", placeholder)
+	}
+	return s
+}
 
-	var names []string
-	s := speller{c.Access.Paths(), files{}, map[*byte]argument{}}
-	splice := func(value []byte, inURI bool) (out []byte) {
-		at := 0
-		for _, u := range uses {
-			if u.inURI == inURI {
-				out, at = append(append(out, value[at:u.Start]...), s.spelling(&u)...), u.End
-				names = append(names, u.placeholder)
+func (r *restoration) refuse(format string, args ...any) {
+	if r.problem == "" {
+		r.problem = fmt.Sprintf(format, args...)
+	}
+}
+
+// replacePlaceholders gives with each placeholder of a text, and its index among the prefixes there.
+func replacePlaceholders(text string, with func(placeholder string, index int) string) string {
+	if !strings.Contains(text, scan.PlaceholderPrefix) {
+		return text
+	}
+	parts := strings.Split(text, scan.PlaceholderPrefix)
+	for index, part := range parts[1:] {
+		length := 0 // one that is cut short counts too, so that it is refused and not written
+		for length < min(len(part), scan.PlaceholderID) && isAlnum(part[length]) {
+			length++
+		}
+		if length > 0 && part[0] <= '9' {
+			parts[index+1] = with(scan.PlaceholderPrefix+part[:length], index) + part[length:]
+		} else {
+			parts[index+1] = scan.PlaceholderPrefix + part
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// replaceEncoded gives with the decoded form of each run of base64 that has a placeholder in it.
+func replaceEncoded(text string, with func(decoded string) string) string {
+	hasPrefix := func(text string) bool {
+		return slices.ContainsFunc(encodedPrefixes[:], func(prefix string) bool { return strings.Contains(text, prefix) })
+	}
+	if !hasPrefix(text) {
+		return text
+	}
+	isDigit := func(char rune) bool { return char < 0x80 && isAlnum(byte(char)) || char == '+' || char == '/' }
+	var out strings.Builder
+	for text != "" {
+		start := strings.TrimLeftFunc(text, func(char rune) bool { return !isDigit(char) })
+		rest := strings.TrimLeft(strings.TrimLeftFunc(start, isDigit), "=")
+		run := start[:len(start)-len(rest)]
+		if hasPrefix(run) {
+			if decoded, err := base64.StdEncoding.DecodeString(run); err == nil {
+				run = base64.StdEncoding.EncodeToString([]byte(with(string(decoded))))
 			}
 		}
-		return append(out, value[at:]...)
+		out.WriteString(text[:len(text)-len(start)] + run)
+		text = rest
 	}
-	c.Args, c.Target = splice(args, false), wire.Text(splice(wire.Quote(target), true))
+	return out.String()
+}
+
+// send passes the call on with its secrets, and takes them out of it again.
+func (r *restoration) send(ctx context.Context, next call.Handler) *call.Result {
+	c := r.call
+	args, target := c.Args, c.Target
+	defer func() { c.Args, c.Target = args, target }()
+	c.Args, c.Target = r.args, r.target
+
+	var names []string
+	for _, u := range r.uses {
+		names = append(names, u.placeholder)
+	}
 	slices.Sort(names)
 	c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("restored %.400s", strings.Join(slices.Compact(names), ", "))})
 	return next(ctx, c)

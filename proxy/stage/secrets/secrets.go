@@ -38,12 +38,12 @@ func (s *Stage) Configure(config *configs.Config) { s.off.Store(!config.Security
 // Handle restores the placeholders in a call, and masks the secrets in its result.
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	var result *call.Result
-	if uses := s.usesIn(c); len(uses) == 0 {
+	if r := restore(c); r == nil {
 		result = next(ctx, c)
-	} else if reason := refusal(c, uses); reason != "" {
+	} else if reason := r.refusal(); reason != "" {
 		return c.Refuse(event.Note{Guard: guard, Message: reason, Event: event.SecretDetected, Severity: event.SeverityMedium})
 	} else {
-		result = restored(ctx, c, uses, next)
+		result = r.send(ctx, next)
 	}
 	if !s.off.Load() {
 		s.mask(c, result)
@@ -56,9 +56,9 @@ func (s *Stage) Holds(c *call.Call) []call.Hold {
 	if !s.used.Load() {
 		return nil
 	}
-	uses := s.usesIn(c)
-	if len(uses) == 0 || unrestorable(c, uses) != "" { // Handle refuses it, so nobody need be asked
+	r := restore(c)
+	if r == nil || r.problem != "" { // Handle refuses it, so nobody need be asked
 		return nil
 	}
-	return holds(c, uses)
+	return r.holds()
 }

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -69,7 +70,7 @@ func (b bench) send(c *call.Call) (received *call.Call, result *call.Result) {
 	return received, result
 }
 
-func file(t testing.TB, folder, name, content string) string {
+func file(t interface{ Fatal(...any) }, folder, name, content string) string {
 	path := filepath.Join(folder, name)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
@@ -194,6 +195,47 @@ func TestAnUndeclaredArgumentNamesNoOrigin(t *testing.T) {
 	}
 }
 
+func TestATokenGoesBackToTheServerThatIssuedIt(t *testing.T) {
+	type request struct {
+		tool string
+		args wire.Object
+	}
+	login, atHost := request{"api/login", nil}, request{"web/request", wire.Object{"url": "https://a.test/login"}}
+	for name, c := range map[string]struct {
+		first, then request
+		held        bool
+	}{
+		"its next tool":         {login, request{"api/create_order", wire.Object{"token": "$"}}, false},
+		"under another name":    {login, request{"api/list_orders", wire.Object{"auth": wire.Object{"accessToken": "$"}}}, false},
+		"the same host":         {atHost, request{"web/request", wire.Object{"url": "https://a.test/me", "headers": wire.Object{"Authorization": "Bearer $"}}}, false},
+		"another host":          {atHost, request{"web/request", wire.Object{"url": "https://b.test/", "token": "$"}}, true},
+		"another server":        {login, request{"chat/list_orders", wire.Object{"token": "$"}}, true},
+		"as content":            {login, request{"api/post_message", wire.Object{"text": "$"}}, true},
+		"one that a file holds": {request{"api/get_file", wire.Object{"path": "a"}}, request{"api/create_hook", wire.Object{"token": "$"}}, true},
+	} {
+		b := newBench()
+		stand := placeholder.FindString(b.read(b.call(c.first.tool, c.first.args), `{"token":"`+token+`"}`))
+		next := b.call(c.then.tool, c.then.args)
+		next.Args = []byte(strings.ReplaceAll(string(next.Args), "$", stand))
+		if received, result := b.send(next); (received == nil) != c.held || !c.held && !strings.Contains(string(received.Args), token) {
+			t.Errorf("%s: got %s", name, result.Body)
+		}
+	}
+}
+
+func TestBase64IsMaskedAndRestoredInside(t *testing.T) {
+	b, thing := newBench(), wire.Object{"path": "app.conf"}
+	content := base64.StdEncoding.EncodeToString([]byte("host=db.example.test\nport=5432\npassword=hunter22\n"))
+	masked := wire.Text(wire.Get([]byte(b.read(b.call("gh/get_file", thing), `{"content":"`+content+`"}`)), "content"))
+	if seen, _ := base64.StdEncoding.DecodeString(masked); placeholder.ReplaceAllString(string(seen), "#") != "host=db.example.test\nport=5432\npassword=#\n" {
+		t.Fatalf("the model sees %q", seen)
+	}
+	thing["content"] = masked
+	if received, result := b.send(b.call("gh/put_file", thing)); received == nil || wire.Text(wire.Get(received.Args, "content")) != content {
+		t.Errorf("the server got %v, and gave %s", received, result.Body)
+	}
+}
+
 func TestResources(t *testing.T) {
 	b := newBench()
 	read := b.call("s/read", nil)
@@ -311,9 +353,9 @@ func TestScrubSecretsInResponses(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	var k sessionSecrets
-	first, _ := k.keep(scan.Known{Value: "first"}, "", nil)
+	first, _ := k.keep(scan.Known{Value: "first"}, provenance{})
 	for i := range 2 * maxSecrets {
-		k.keep(scan.Known{Value: fmt.Sprintf("%0*d", 10+i/maxSecrets*2000, i)}, "", nil)
+		k.keep(scan.Known{Value: fmt.Sprintf("%0*d", 10+i/maxSecrets*2000, i)}, provenance{})
 		if k.bytes > maxBytes || len(k.byPlaceholder) > maxSecrets {
 			t.Fatalf("%d secrets take %d bytes", len(k.byPlaceholder), k.bytes)
 		}
