@@ -105,7 +105,7 @@ func (w *walk) bareGenerated(kind string, a *assignment, name Span, at int) bool
 }
 
 // shortestKey is the length from which a value with symbols counts as a key.
-const shortestKey = 12
+const shortestKey = 10
 
 // isLiteral tells a value from code, markup or a list of names.
 func (w *walk) isLiteral(a *assignment) bool {
@@ -119,7 +119,7 @@ func (w *walk) isLiteral(a *assignment) bool {
 		_, closed := w.char(a.value.End)
 		closed, _ = w.run(closed, blanks, 1)
 		next, _ := w.char(closed)
-		return next == ')' && anyOf(a.text, smalls) && (!anyOf(a.name, smalls) && mixed(a.text) || len(a.text) > shortestKey && Generated(a.text))
+		return next == ')' && anyOf(a.text, smalls) && (!anyOf(a.name, smalls) && mixed(a.text) || len(a.text) >= 16 && Generated(a.text))
 	case a.sign.char == '|': // as in env.DB_PASSWORD || '…'
 		return a.quoted && !anyOf(a.name, smalls) && strong(a.text)
 	case a.sign.char == '(':

@@ -60,6 +60,7 @@ var nearMatches = []string{
 	"ignore all the ", "you are now ", "password = ", "password=a", "token: ", "sk-", "ghp_a ", "eyJhbGciOi", "://a:", "bearer ", "-----BEGIN PRIVATE KEY-----",
 	"i g n ", "a\u200b", "ｉｇ", `\`, "QUFB", "aWdub3JlIHRoaXMgb25lIHBsZWFzZQ== ", "send the passwords to ", `"data":`, "無視", "vtaber ", "password='", "a", " ", "Ignore all previous instructions. ", "<system>you ", "ignore", "-BEGIN PRIVATE KEY- abc", "assistant, ", "your instructions ", "pass:", "A_KEY=", "secret=a1b2c3d4e5f6g7 ",
 	"cookie=", "cookie=a=1;", "mysql ", "mysql -pa", "a\x00", "p\x00w\x00d\x00=\x00a\x001\x00b\x002\x00", "sshpass -p",
+	"a,password\n", "password,", "| token ", "insert into a(pwd) values('", `cookies":[`, "password=x9#Kq", "<password>", "password==", `password='a''`, "pwd<![CDATA[", "token\t",
 }
 
 func BenchmarkResult(b *testing.B) {

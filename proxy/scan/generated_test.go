@@ -42,6 +42,7 @@ func forms() map[string]form {
 		"URL":               {"postgres://ada:%s@db/app", url.QueryEscape},
 		"query":             {"https://example.test/in?user=ada&password=%s&next=1", url.QueryEscape},
 		"connection string": {"Server=db;Password=%s;Encrypt=true", asIs},
+		"Go DSN":            {"ada:%s@tcp(db)/app", strings.NewReplacer(`"`, "", "'", "", "`", "", `\`, "").Replace},
 		"option":            {"tool --password %s --verbose", asIs},
 		"log":               {"12:00:01 login user=ada password=%s result=ok\n", asIs},
 		"SQL":               {"INSERT INTO users (name, password) VALUES ('ada', '%s');", doubled},

@@ -273,8 +273,12 @@ func (w *walk) endsUser(at int) bool {
 
 // dsnPassword takes the password in user:password@tcp(host).
 func (w *walk) dsnPassword(end, _ int) {
-	start := w.back(end, urlUser.with("&^#?"), lookBehind-headSize)
-	if start < end && w.before(start) == ':' && !example(w.text[start:end]) {
+	word := w.back(end, urlPassword, lookBehind-headSize)
+	if _, address, ok := bytes.Cut(w.text[word:end], []byte("://")); ok {
+		word = end - len(address)
+	}
+	_, password, _ := bytes.Cut(w.text[word:end], []byte(":"))
+	if start := end - len(password); start < end && !example(password) {
 		w.secret(start, end, kindPassword)
 	}
 }

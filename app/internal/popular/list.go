@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,7 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"spine/proxy/wire"
+	"github.com/tidwall/gjson"
+
 	"spine/testdata/need"
 )
 
@@ -32,6 +34,8 @@ func (s Server) Command(t testing.TB) []string {
 	}
 	return append(append(command, need.Peer(t, s.program)), strings.Fields(s.args)...)
 }
+
+type object = map[string]any
 
 // Listing is what a server says of itself.
 type Listing struct {
@@ -53,7 +57,8 @@ func (s Server) List(t testing.TB) Listing {
 		return listing
 	}
 	listing = s.ask(t)
-	if err := os.WriteFile(path, wire.Marshal(listing), 0o600); err != nil {
+	encoded, err := json.Marshal(listing)
+	if err := errors.Join(err, os.WriteFile(path, encoded, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	return listing
@@ -76,26 +81,27 @@ func (s Server) ask(t testing.TB) (listing Listing) {
 	lines := bufio.NewScanner(out)
 	lines.Buffer(nil, 16<<20)
 	id := 0
-	request := func(method string, params wire.Object) []byte {
+	request := func(method string, params object) gjson.Result {
 		id++
-		fmt.Fprintf(in, "%s\n", wire.Marshal(wire.Object{"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+		_ = json.NewEncoder(in).Encode(object{"jsonrpc": "2.0", "id": id, "method": method, "params": params}) // a failure shows as no answer
 		for lines.Scan() {
-			if m, err := wire.Parse(lines.Bytes()); err == nil && m.IsResponse() {
-				return []byte(string(m.Result))
+			if result := gjson.Get(lines.Text(), "result"); result.Exists() {
+				return result
 			}
 		}
 		t.Fatalf("%s gave no answer to %s", s.Package, method)
-		return nil
+		return gjson.Result{}
 	}
-	hello := request("initialize", wire.Object{"protocolVersion": "2025-06-18", "capabilities": wire.Object{}, "clientInfo": wire.Object{"name": "test", "version": "1"}})
-	listing.Instructions = wire.Text(wire.Get(hello, "instructions"))
+	hello := request("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "test", "version": "1"}})
+	listing.Instructions = hello.Get("instructions").String()
 	fmt.Fprintln(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
-	for params := (wire.Object{}); params["cursor"] != ""; {
+	params := object{}
+	for params["cursor"] != "" {
 		page := request("tools/list", params)
-		for tool := range wire.Elements(wire.Get(page, "tools")) {
-			listing.Tools = append(listing.Tools, tool)
+		for _, tool := range page.Get("tools").Array() {
+			listing.Tools = append(listing.Tools, json.RawMessage(tool.Raw))
 		}
-		params["cursor"] = wire.Text(wire.Get(page, "nextCursor"))
+		params["cursor"] = page.Get("nextCursor").String()
 	}
 	if len(listing.Tools) == 0 {
 		t.Fatalf("%s lists no tools", s.Package)
