@@ -127,3 +127,51 @@ func TestWritesAreRefusedWhileTheTrailCannotTakeThem(t *testing.T) {
 	succeed(t, h, "audit", "--verify")
 	wantJSON(t, succeed(t, h, "audit", "--json", "-e", "tool_call"), map[string]string{"#.outcome": `["forwarded","refused","ok","forwarded"]`})
 }
+
+func TestABlockingBudgetHoldsAcrossProxies(t *testing.T) {
+	args := harness.Object{"text": strings.Repeat("some words ", 100)}
+	probe := harness.NewHome(t)
+	c := probe.Config(probe.Mock("work", mock.Script{})).Serve()
+	c.Call("echo", args)
+	cost := budgetOf(c).Get("tokens_used").Int()
+
+	h := harness.NewHome(t)
+	h.Config(h.Mock("work", mock.Script{}), fmt.Sprintf("[token_budget]\ndaily_limit = %d\naction = 'block'", 10*cost))
+	proxies := []*harness.Client{h.Serve().AwaitTool("echo"), h.Serve().AwaitTool("echo")}
+	for turn := range 20 {
+		if reply := proxies[turn%2].Call("echo", args); reply.Failed() != (turn >= 10) {
+			t.Fatalf("call %d of 10: %.300s", turn+1, reply)
+		}
+	}
+}
+
+func TestAWritesArgumentsAreStoredOnceAndShownEverywhere(t *testing.T) {
+	h := harness.NewHome(t)
+	c := h.Config(h.Mock("work", mock.Script{})).Serve()
+	c.Call("write_file", harness.Object{"path": filepath.Join(h.Files, "a.txt"), "content": "zebra " + strings.Repeat("some words ", 280)})
+	c.Close()
+	var copies int
+	must(t, h.DB().QueryRow("SELECT count(*) FROM events WHERE arguments LIKE '%zebra%'").Scan(&copies))
+	if copies != 1 {
+		t.Errorf("they are stored %d times", copies)
+	}
+	for _, command := range []string{"audit", "audit --json", "audit zebra", "export", "export -f json"} {
+		if out := succeed(t, h, append(strings.Fields(command), "-e", "tool_response")...); !strings.Contains(out, "zebra") {
+			t.Errorf("%s gives %.300q", command, out)
+		}
+	}
+}
+
+func TestAuditTakesTheFilterLanguage(t *testing.T) {
+	h := harness.NewHome(t)
+	c := h.Config(h.Mock("work", mock.Script{Tools: mock.Tools("get_item", "create_item")})).Serve()
+	c.Call("get_item", nil)
+	c.Call("create_item", nil)
+	c.Close()
+	wantJSON(t, succeed(t, h, "audit", "--json", "-t", "*_item", "--", "since:1h", "-effect:read -status:forwarded"), map[string]string{"#.tool_name": `["create_item"]`})
+	for command, want := range map[string]string{"audit efect:read": `did you mean "effect"?`, "audit --prune 0 tool:x": "take no filter"} {
+		if out := h.Run(strings.Fields(command)...); out.Code == 0 || !strings.Contains(out.Stderr, want) {
+			t.Errorf("%s: %+v", command, out)
+		}
+	}
+}

@@ -243,7 +243,7 @@ func BenchmarkReports(b *testing.B) {
 	seed(b, h, events...)
 	harness.Binary(b)
 	for _, command := range []string{
-		"audit", "audit -t tool_7", "audit -s 000003", "audit --security-only", "audit --sessions", "analytics", "analytics --hours 48",
+		"audit", "audit -t tool_7", "audit -s 000003", "audit --security-only", "audit --sessions", "audit nowhere", "analytics", "analytics --hours 48",
 		"analytics --hours 720", "export --hours 1", "export", "export -f json", "audit --verify",
 	} {
 		b.Run(command, func(b *testing.B) {
