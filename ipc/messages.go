@@ -89,6 +89,7 @@ type Server struct {
 	Max         time.Duration `json:"max"`
 	Slow        bool          `json:"slow"`
 	Stderr      []string      `json:"stderr,omitempty"` // its last lines
+	Faults      []string      `json:"faults,omitempty"` // what of its lists cannot be offered as it was sent
 }
 
 // The values of Server.State.
@@ -111,10 +112,11 @@ type Tool struct {
 	Source       string `json:"effect_source"`     // rule, profile, annotations or name
 	Profile      string `json:"profile,omitempty"` // of its server
 	Approval     bool   `json:"needs_approval"`
-	Hidden       string `json:"hidden,omitempty"` // why it is neither listed nor callable
-	Tokens       int    `json:"tokens"`           // as the server sent it
-	ListedTokens int    `json:"listed_tokens"`    // after minifying
-	Change       string `json:"change,omitempty"` // a unified diff that nobody has accepted yet
+	Hidden       string `json:"hidden,omitempty"`   // why it is neither listed nor callable
+	AppOnly      bool   `json:"app_only,omitempty"` // the model never sees it
+	Tokens       int    `json:"tokens"`             // as the server sent it
+	ListedTokens int    `json:"listed_tokens"`      // after minifying
+	Change       string `json:"change,omitempty"`   // a unified diff that nobody has accepted yet
 }
 
 // Hold is a call that waits for a person.

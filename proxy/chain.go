@@ -64,6 +64,7 @@ func (p *Proxy) buildChain() {
 	}
 	p.approval.Consult(p.stages)
 	p.chain = call.Chain(p.forward, p.stages...)
+	p.buildAppChains()
 	// What a meta-tool runs in turn passes the whole chain.
 	p.metaChain = call.Chain(runMetaTool, p.audit, recovery, rules)
 }
@@ -93,11 +94,17 @@ func (p *Proxy) newApproval() *approval.Stage {
 // dispatch is the one way into the chain.
 func (p *Proxy) dispatch(ctx context.Context, c *call.Call) *call.Result {
 	c.ID, c.Started = p.id+"-"+strconv.FormatInt(p.calls.Add(1), 10), time.Now()
-	if entry := p.catalog.Table().Entry(c.Tool); entry != nil {
+	entry := p.catalog.Table().Entry(c.Tool)
+	if entry != nil {
 		c.Tool = entry.Tool // a held call may be older than the catalog
 	}
-	if c.Tool.Run != nil {
+	switch {
+	case c.Tool.Run != nil:
 		return p.metaChain(ctx, c)
+	case c.Page:
+		return p.pageChain(ctx, c)
+	case entry != nil && entry.AppOnly:
+		return p.appChain(ctx, c)
 	}
 	return p.chain(ctx, c)
 }

@@ -117,5 +117,5 @@ func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
 }
 
 func (p *Proxy) index(_ *configs.Config, entries []*catalog.Entry) {
-	p.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" }))
+	p.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" && !e.AppOnly }))
 }

@@ -79,9 +79,10 @@ type Proxy struct {
 	pins    *pins.Pins
 	flagged sync.Map // what scanListed has already reported
 
-	stages    []call.Stage
-	chain     call.Handler
-	metaChain call.Handler
+	stages              []call.Stage
+	chain               call.Handler
+	metaChain           call.Handler
+	appChain, pageChain call.Handler
 	// The stages that the proxy also uses outside the chain.
 	audit     *audit.Stage
 	plugins   *plugins.Stage

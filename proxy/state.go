@@ -38,9 +38,11 @@ func (p *Proxy) State(topics ipc.Topic) ipc.Update {
 
 // Servers returns the health of each server.
 func (p *Proxy) Servers() []ipc.Server {
-	servers := []ipc.Server{}
+	servers, faults := []ipc.Server{}, p.catalog.Peek().Faults
 	for _, server := range p.pool.Servers() {
-		servers = append(servers, server.Status())
+		status := server.Status()
+		status.Faults = faults[server.Name]
+		servers = append(servers, status)
 	}
 	return servers
 }
@@ -56,7 +58,7 @@ func (p *Proxy) tools() []ipc.Tool {
 		tools = append(tools, ipc.Tool{
 			Server: e.Server, Name: e.Name, Listed: e.Listed, Description: p.Mask(wire.Text(wire.Get(e.Definition, "description"))),
 			Effect: string(e.Effect), Reason: e.Reason, Source: string(e.Source), Profile: profile,
-			Approval: policy.Judge(t.Config, e.Tool).Held != "", Hidden: e.Hidden,
+			Approval: policy.Judge(t.Config, e.Tool).Held != "", Hidden: e.Hidden, AppOnly: e.AppOnly,
 			Tokens: tokens.Tool(e.Definition), ListedTokens: tokens.Tool(e.Shown), Change: e.Change,
 		})
 	}

@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strconv"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/stage/policy"
 	"spine/proxy/tokens"
 	"spine/proxy/upstream"
+	"spine/proxy/wire"
 	"spine/store/event"
 )
 
@@ -17,7 +19,11 @@ func (p *Proxy) sources() []catalog.Source {
 	var sources []catalog.Source
 	for _, server := range p.pool.Servers() {
 		listed := server.Catalog()
-		sources = append(sources, catalog.Source{Server: server.Name, Tools: listed.Items(upstream.Tools), Prompts: listed.Items(upstream.Prompts)})
+		settings := p.Config().Server(server.Name)
+		sources = append(sources, catalog.Source{
+			Server: server.Name, Tools: listed.Items(upstream.Tools), Prompts: listed.Items(upstream.Prompts),
+			MirrorsHeaders: listed != nil && listed.Revision == wire.RevisionModern && settings != nil && settings.Transport != configs.TransportStdio,
+		})
 	}
 	return sources
 }
@@ -43,14 +49,14 @@ func (p *Proxy) catalogChanged(server string, announced upstream.Lists) {
 	p.catalog.Invalidate()
 	go func() {
 		p.hub.Announce(server, announced)
-		p.changed(ipc.TopicTools)()
+		p.changed(ipc.TopicTools | ipc.TopicServers)()
 	}()
 }
 
 func (p *Proxy) visible(s *call.Session) []*call.Tool { return p.catalog.Table().Visible(s) }
 
 func (p *Proxy) resolve(s *call.Session, name string) *call.Tool {
-	if entry := p.catalog.Table().Find(s, name); entry != nil {
+	if entry := p.catalog.Table().Find(s, name); entry != nil && !entry.AppOnly {
 		return entry.Tool
 	}
 	return nil

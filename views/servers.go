@@ -148,6 +148,9 @@ func (s *Servers) describe(server ipc.Server, width, height int) widget.Block {
 		fact("State", serverState(server).Add(themes.Muted, aside(about)).Join(breaker(server))),
 		fact("Error", widget.Text(themes.Bad, server.Error)),
 		fact("Tools", plain(widget.Number(server.Tools)).Add(themes.Muted, " · ").Join(cost(s.tools.all...))))
+	for _, fault := range server.Faults {
+		text = append(text, fact("Fault", widget.Text(themes.Warn, fault))...)
+	}
 	if server.State == ipc.ServerLogin {
 		text = append(text, fact("Next", plain("run: spine login "+server.Name))...)
 	}

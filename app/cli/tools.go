@@ -52,6 +52,7 @@ func toolsCommand(o *options) *cobra.Command {
 				default:
 					err = printTools(out, *p.State(ipc.TopicTools).Tools, p.ListCost())
 				}
+				reportFaults(command.ErrOrStderr(), p.Servers())
 				return cmp.Or(err, reportServers(command.ErrOrStderr(), p.Servers()))
 			})
 		},
@@ -73,11 +74,22 @@ func printTools(out io.Writer, tools []ipc.Tool, listCost int) error {
 		} else if tool.Approval {
 			class += ", held"
 		}
+		if tool.AppOnly {
+			class += ", App only"
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n",
 			tool.Listed, widget.Safe(tool.Server), widget.Safe(cmp.Or(tool.Profile, "-")), tool.ListedTokens, class, tool.Source, widget.Safe(why))
 	}
 	fmt.Fprintf(table, "\n%s: %d tokens as the servers send them, %d as spine lists them, its own included.\n", widget.Count(len(tools), "tool"), sent, listCost)
 	return table.Flush()
+}
+
+func reportFaults(out io.Writer, servers []ipc.Server) {
+	for _, server := range servers {
+		for _, fault := range server.Faults {
+			fmt.Fprintf(out, "spine: server %s: %s\n", widget.Safe(server.Name), widget.Safe(fault))
+		}
+	}
 }
 
 func printRanking(ctx context.Context, command *cobra.Command, p *proxy.Proxy, query string, asJSON bool) error {

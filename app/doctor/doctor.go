@@ -120,6 +120,9 @@ func (d *Doctor) checkServers(ctx context.Context) {
 		if !setup.Report(d.Out, server, d.cfg.Path) {
 			d.faults++
 		}
+		for _, fault := range server.Faults {
+			d.Out.Line(wizard.Warn, server.Name, fault)
+		}
 	}
 	for _, server := range d.cfg.Servers {
 		if !server.Enabled {

@@ -32,6 +32,8 @@ type Call struct {
 	Tool *Tool
 	// Target is the URI of a resource, or the server's own name for a prompt.
 	Target string
+	// Page is set for the page of an App, which goes to a frame and not to the model.
+	Page bool
 	// Args is the arguments object, or nil. A stage replaces it, and never
 	// writes into it.
 	Args []byte

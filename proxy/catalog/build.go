@@ -8,6 +8,7 @@ import (
 
 	"spine/proxy/access"
 	"spine/proxy/call"
+	"spine/proxy/catalog/mend"
 	"spine/proxy/catalog/minify"
 	"spine/proxy/wire"
 )
@@ -20,7 +21,8 @@ var digestSeed = maphash.MakeSeed()
 func (c *Catalog) build() *Table {
 	t := &Table{
 		Config: c.deps.Config(), tools: map[owner]*Entry{}, prompts: map[owner]*Prompt{},
-		readers: map[owner]*call.Tool{}, apps: map[string]string{},
+		readers: map[owner]*call.Tool{}, Faults: map[string][]string{},
+		pageNames: names{}, pages: map[owner]bool{}, appServers: map[string]bool{},
 	}
 	sources := c.deps.Sources()
 	for _, name := range metaNames {
@@ -31,12 +33,14 @@ func (c *Catalog) build() *Table {
 	for _, filter := range c.deps.Filters {
 		filter(t.Config, t.Entries)
 	}
+	t.revalidate()
 	for _, e := range t.Entries {
 		e.Shown = minify.Tool(e.Definition, t.Config.Minifier)
 		if e.Listed != e.Name {
 			e.Shown = wire.Set(e.Shown, "name", wire.Quote(e.Listed))
 		}
 	}
+	t.addApps(c.pages)
 	for _, tool := range c.deps.Meta() {
 		e := &Entry{Tool: tool, Shown: tool.Definition}
 		t.Meta = append(t.Meta, e)
@@ -46,24 +50,14 @@ func (c *Catalog) build() *Table {
 	return t
 }
 
-// named yields the items of a list that have a name, but for repeats.
-func named(server string, list []byte, each func(owner, []byte)) {
-	seen := map[string]bool{}
-	for item := range wire.Elements(list) {
-		if name := wire.Text(wire.Get(item, "name")); name != "" && !seen[name] {
-			seen[name] = true
-			each(owner{server, name}, item)
-		}
-	}
-}
-
 func (t *Table) addTools(sources []Source, promised names, nameLength int) {
 	var claims []*claim
 	for _, source := range sources {
 		profile := t.Config.ProfileOf(t.Config.Server(source.Server))
-		named(source.Server, source.Tools, func(o owner, definition []byte) {
+		t.eachNamed(source.Server, "tool", source.Tools, func(o owner, definition []byte) {
 			claims = append(claims, &claim{owner: o, wanted: cmp.Or(t.alias(o), o.name)})
 			t.tools[o] = &Entry{Tool: &call.Tool{Server: o.server, Name: o.name, Definition: definition, Profile: profile}}
+			t.validate(t.tools[o], source.MirrorsHeaders, "")
 		})
 	}
 	t.toolNames = assign(claims, promised, fitToolName)
@@ -77,12 +71,6 @@ func (t *Table) addTools(sources []Source, promised names, nameLength int) {
 			}
 		}
 		access.Classify(e.Tool, e.Rule(t.Config))
-		meta := wire.Get(e.Definition, "_meta")
-		for _, uri := range [][]byte{wire.Get(meta, "ui", "resourceUri"), wire.Get(meta, "ui/resourceUri")} {
-			if uri != nil && t.apps[wire.Text(uri)] == "" {
-				t.apps[wire.Text(uri)] = e.Server
-			}
-		}
 		t.Entries = append(t.Entries, e)
 	}
 }
@@ -101,7 +89,12 @@ func (t *Table) addPrompts(sources []Source, promised names) {
 			name := string(kind)
 			t.readers[owner{source.Server, name}] = &call.Tool{Server: source.Server, Name: name, Listed: name, Names: []string{name}, Effect: call.Read}
 		}
-		named(source.Server, source.Prompts, func(o owner, definition []byte) {
+		t.eachNamed(source.Server, "prompt", source.Prompts, func(o owner, sent []byte) {
+			definition, err := mend.Prompt(sent)
+			if err != nil {
+				t.report(o.server, "the prompt %.64q is left out: %v", o.name, err)
+				return
+			}
 			claims = append(claims, &claim{owner: o, wanted: o.name})
 			t.prompts[o] = &Prompt{Server: o.server, Name: o.name, Shown: definition}
 		})

@@ -17,6 +17,7 @@ import (
 type Source struct {
 	Server         string
 	Tools, Prompts []byte
+	MirrorsHeaders bool // its calls carry the arguments that are marked x-mcp-header as headers too
 }
 
 // Filter may hide the entries of servers, or change their definitions, before
@@ -39,12 +40,14 @@ type Catalog struct {
 	version atomic.Int64
 	table   atomic.Pointer[Table]
 
-	building       sync.Mutex
-	tools, prompts names // every name that clients may have seen, for good
+	building              sync.Mutex
+	tools, prompts, pages names // every name that clients may have seen, for good
 }
 
 // New returns a Catalog that has built nothing yet.
-func New(deps Deps) *Catalog { return &Catalog{deps: deps, tools: names{}, prompts: names{}} }
+func New(deps Deps) *Catalog {
+	return &Catalog{deps: deps, tools: names{}, prompts: names{}, pages: names{}}
+}
 
 // Invalidate says that something which the table is built from has changed.
 func (c *Catalog) Invalidate() { c.version.Add(1) }
@@ -64,6 +67,7 @@ func (c *Catalog) Table() *Table {
 	if !t.promised.Swap(true) {
 		maps.Copy(c.tools, t.toolNames)
 		maps.Copy(c.prompts, t.promptNames)
+		maps.Copy(c.pages, t.pageNames)
 	}
 	return t
 }

@@ -14,6 +14,8 @@ type Table struct {
 	Entries []*Entry // the servers' tools, in the order of the config
 	Meta    []*Entry // spine's own
 	Prompts []*Prompt
+	// Faults says, by server, what cannot be offered as it was sent.
+	Faults map[string][]string
 	// ToolsDigest and PromptsDigest change when what clients are shown does.
 	ToolsDigest, PromptsDigest uint64
 
@@ -23,7 +25,9 @@ type Table struct {
 	tools                  map[owner]*Entry
 	prompts                map[owner]*Prompt
 	readers                map[owner]*call.Tool
-	apps                   map[string]string // the URI of a tool's interface → its server
+	pageNames              names // the URI that reaches a page unqualified
+	pages                  map[owner]bool
+	appServers             map[string]bool
 }
 
 // Entry is one tool.
@@ -32,6 +36,10 @@ type Entry struct {
 	Shown  []byte // the definition as listed
 	Hidden string // why it is neither listed nor callable, or empty
 	Change string // a change of its definition that nobody has accepted
+	// AppOnly is set if only its server's App may call it, and HasPage if it opens that App.
+	AppOnly, HasPage bool
+
+	valid []byte // the last definition that was checked
 }
 
 // Hide hides e, unless it is already hidden or reason is empty.
@@ -46,6 +54,7 @@ func (e *Entry) Hide(reason string) {
 func (e *Entry) Redefine(definition []byte) {
 	tool := *e.Tool
 	tool.Definition, e.Tool = definition, &tool
+	e.AppOnly = !visibleTo(definition, "model")
 }
 
 // Prompt is one prompt.
@@ -83,15 +92,19 @@ func (t *Table) Find(s *call.Session, name string) *Entry {
 // Entry returns what this table holds for a tool of any table, or nil.
 func (t *Table) Entry(tool *call.Tool) *Entry { return t.tools[owner{tool.Server, tool.Name}] }
 
-// Visible returns the servers' tools that a session may list and call.
+// Visible returns the servers' tools that a session's model may list and call.
 func (t *Table) Visible(s *call.Session) []*call.Tool {
 	tools := make([]*call.Tool, 0, len(t.Entries))
 	for _, e := range t.Entries {
-		if e.Hidden == "" && t.Sees(s, e.Server) && !t.Denies(s, e.Tool) {
+		if !e.AppOnly && t.offers(s, e) {
 			tools = append(tools, e.Tool)
 		}
 	}
 	return tools
+}
+
+func (t *Table) offers(s *call.Session, e *Entry) bool {
+	return e.Hidden == "" && t.Sees(s, e.Server) && !t.Denies(s, e.Tool)
 }
 
 // Denies reports whether a rule hides a tool from this session of a shared proxy.
@@ -116,6 +129,3 @@ func (t *Table) FindPrompt(s *call.Session, name string) *Prompt {
 func (t *Table) Reader(server string, kind call.Kind) *call.Tool {
 	return t.readers[owner{server, string(kind)}]
 }
-
-// AppServer returns the server whose tool names this URI as its interface.
-func (t *Table) AppServer(uri string) string { return t.apps[uri] }

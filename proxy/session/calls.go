@@ -44,8 +44,11 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 		r.session.noteLinks(result)
 		response.Result = r.fitResult(result.Server, response.Result)
 	}
-	if len(result.Notices) > 0 {
-		response = r.withNotices(response, tool, target, result.Notices)
+	if c.Kind == call.KindResource && response.Result != nil && strings.HasPrefix(target, catalog.PageScheme) {
+		response.Result = withListedURI(response.Result, target, wire.Text(wire.Get(r.Params, "uri")))
+	}
+	if len(result.Notices) > 0 && !c.Page {
+		response = r.withNotices(response, tool, result.Notices)
 	}
 	return response, nil
 }
@@ -77,7 +80,7 @@ func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
 	if err != nil {
 		return err
 	}
-	if entry := r.session.find(ctx, r.as, name); entry != nil {
+	if entry := r.findTool(ctx, name); entry != nil {
 		c.Tool = entry.Tool
 		return nil
 	}
@@ -128,6 +131,10 @@ func (r *request) aimAtResource(ctx context.Context, c *call.Call) error {
 	c.Tool, c.Target = r.session.hub.Catalog.Table().Reader(found.server, c.Kind), found.uri
 	if c.Tool == nil {
 		return notFound(found.uri)
+	}
+	c.Page = r.isPage(found)
+	if c.Page {
+		r.session.apps.note(found.server, pageFetched)
 	}
 	return nil
 }

@@ -38,10 +38,20 @@ func (r *request) listTools(ctx context.Context) wire.Message {
 		s.hub.Changed()
 	}
 	tools := s.hub.ListTools(r.as, t, r.modern())
+	appTools := t.AppTools(r.as)
+	if r.hostsApps() {
+		for _, e := range appTools {
+			tools = append(tools, e.Shown)
+		}
+	}
 	for i := range tools {
 		tools[i] = r.fitTool(tools[i])
 	}
-	return r.list(upstream.Tools, tools)
+	response := r.list(upstream.Tools, tools)
+	if len(appTools) > 0 { // so the list depends on who asks
+		response.Result = wire.Delete(response.Result, "cacheScope")
+	}
+	return response
 }
 
 func (r *request) listPrompts(ctx context.Context) wire.Message {

@@ -10,7 +10,7 @@ import (
 
 // withNotices puts spine's words where the model will read them, and apart
 // from the server's own, which the model might write back to a file.
-func (r *request) withNotices(response wire.Message, tool *call.Tool, target string, notices []string) wire.Message {
+func (r *request) withNotices(response wire.Message, tool *call.Tool, notices []string) wire.Message {
 	text := strings.Join(notices, "\n")
 	add := func(key string, item []byte) {
 		response.Result = wire.Set(response.Result, key, wire.Append(wire.Get(response.Result, key), item))
@@ -21,9 +21,7 @@ func (r *request) withNotices(response wire.Message, tool *call.Tool, target str
 	case r.Method == string(call.KindPrompt):
 		add("messages", wire.Set([]byte(`{"role":"user"}`), "content", call.TextBlock(text)))
 	case r.Method == string(call.KindResource):
-		if !strings.HasPrefix(target, "ui://") { // an app's page goes to a frame, not to the model
-			add("contents", wire.Marshal(wire.Object{"uri": "spine://notice", "mimeType": "text/plain", "text": text}))
-		}
+		add("contents", wire.Marshal(wire.Object{"uri": "spine://notice", "mimeType": "text/plain", "text": text}))
 	default:
 		add("content", call.TextBlock(text))
 		if structured := wire.Get(response.Result, "structuredContent"); wire.IsObject(structured) && r.acceptsNotice(tool) {

@@ -2,7 +2,9 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,16 +13,13 @@ import (
 	"github.com/yosida95/uritemplate/v3"
 
 	"spine/proxy/call"
+	"spine/proxy/catalog"
+	"spine/proxy/catalog/mend"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
 )
 
-const (
-	// qualifier opens the URI under which a resource is listed when an earlier
-	// server has the same one: spine://SERVER/URI.
-	qualifier = "spine://"
-	maxLinks  = 4096
-)
+const maxLinks = 4096
 
 // resource is a URI as its own server knows it.
 type resource struct{ server, uri string }
@@ -61,19 +60,29 @@ func (r *request) listResources(ctx context.Context, kind upstream.ListKind) wir
 	s.saw(upstream.Resources, nil)
 	s.refresh(ctx, hasResources, nil, kind)
 	var items [][]byte
-	owners := map[string]string{}
+	t, owners := s.hub.Catalog.Table(), map[string]string{}
 	for _, server := range s.hub.servers(s.viewer()) {
-		for item := range wire.Elements(server.Catalog().Items(kind)) {
+		for sent := range wire.Elements(server.Catalog().Items(kind)) {
+			item, err := mend.Resource(sent, uriKey(kind))
+			if err != nil {
+				slog.Warn("server "+server.Name+": a resource is left out", "error", err)
+				continue
+			}
 			uri := wire.Text(wire.Get(item, uriKey(kind)))
-			if owners[uri] == "" {
-				owners[uri] = server.Name
-			} else if owners[uri] != server.Name {
-				item = wire.Set(item, uriKey(kind), wire.Quote(qualifier+url.PathEscape(server.Name)+"/"+uri))
+			owners[uri] = cmp.Or(owners[uri], t.AppServer(uri), server.Name)
+			if owners[uri] != server.Name || kind == upstream.Resources && !isAbsolute(uri) {
+				item = wire.Set(item, uriKey(kind), wire.Quote(catalog.Qualify(server.Name, uri)))
 			}
 			items = r.appendScanned(items, server.Name, call.KindResource, item)
 		}
 	}
 	return r.list(kind, items)
+}
+
+// isAbsolute reports whether a URI is one that the official Python client accepts.
+func isAbsolute(uri string) bool {
+	parsed, err := url.Parse(strings.ReplaceAll(uri, "%", "")) // which takes a stray one
+	return err == nil && parsed.IsAbs()
 }
 
 func notFound(uri string) *wire.Error {
@@ -120,7 +129,7 @@ func (s *session) owner(uri string, guess bool) (resource, bool) {
 		return !unknown(server) && !hasResources(server.Catalog())
 	})
 	for _, server := range servers {
-		if own, ok := strings.CutPrefix(uri, qualifier+url.PathEscape(server.Name)+"/"); ok {
+		if own, ok := catalog.Unqualify(server.Name, uri); ok {
 			return resource{server.Name, own}, true
 		}
 	}
@@ -143,10 +152,10 @@ func (s *session) owner(uri string, guess bool) (resource, bool) {
 	sameScheme := func(listed string) bool { return guess && strings.HasPrefix(listed, scheme+":") }
 	for _, owns := range []func(*upstream.Server) bool{
 		func(*upstream.Server) bool { return len(servers) == 1 },
+		func(server *upstream.Server) bool { return server.Name == s.hub.Catalog.Table().AppServer(uri) },
 		func(server *upstream.Server) bool { return server.Name == linked },
 		lists(upstream.Resources, same),
 		lists(upstream.Templates, same),
-		func(server *upstream.Server) bool { return server.Name == s.hub.Catalog.Table().AppServer(uri) },
 		lists(upstream.Templates, func(listed string) bool { return fitsTemplate(uri, listed) }),
 		lists(upstream.Templates, sameScheme),
 		lists(upstream.Resources, sameScheme),

@@ -39,6 +39,7 @@ type session struct {
 	queue         queue
 	placed        sync.Once // its project is settled
 	tasks         taskTable
+	apps          openApps
 	closing       sync.Once
 
 	mu            sync.Mutex

@@ -32,6 +32,7 @@ type Script struct {
 	Resources    map[string]string            // URI → text
 	Templates    []string                     // URI templates; each matching read returns its URI
 	Prompts      map[string]string            // name → text
+	Lists        map[string][]json.RawMessage // by method, in place of the resources or prompts above
 	Instructions string
 	// Tasks adds the tools of server/tasks.go, such as job {key, text, status},
 	// a task that ends once release has been called with its key.

@@ -36,8 +36,8 @@ func converse(t *testing.T, client *harness.Client) (transcript []string) {
 	client.Await("Roots updated")
 	client.AwaitTool("get-roots-list") // which depends on the client
 	for _, tool := range client.Do("tools/list", nil).Get("result.tools").Array() {
-		if !strings.HasPrefix(tool.Get("name").Str, "spine_") && tool.Get("execution.taskSupport").Str != "required" {
-			note("tool", tool)
+		if !strings.HasPrefix(tool.Get("name").Str, "spine_") {
+			note("tool", gjson.Parse(strings.Replace(tool.Raw, `"taskSupport":"required"`, `"taskSupport":"optional"`, 1)))
 		}
 	}
 

@@ -3,6 +3,7 @@
 package servers_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,7 +11,10 @@ import (
 	"spine/app/internal/harness"
 )
 
-type object = harness.Object
+type (
+	object  = harness.Object
+	rawJSON = json.RawMessage
+)
 
 const (
 	handshake = "2025-11-25"

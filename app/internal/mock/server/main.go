@@ -11,6 +11,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,6 +121,9 @@ func (s *server) handle(ctx context.Context, m peer.Message) (any, error) {
 }
 
 func (s *server) answer(ctx context.Context, m peer.Message, params gjson.Result) (any, error) {
+	if items, scripted := s.Lists[m.Method]; scripted {
+		return page(s, path.Dir(m.Method), items, params), nil
+	}
 	switch m.Method {
 	case "server/discover":
 		return s.discover(ctx)
