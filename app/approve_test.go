@@ -133,7 +133,7 @@ func TestDenialTakesAReasonOrIsUndone(t *testing.T) {
 
 func TestAlwaysWritesARuleForThatToolAlone(t *testing.T) {
 	withHold(t, func(r *rig, first ipc.Hold) {
-		first.ID, first.Tool = "h2", "write*"
+		first.ID, first.Tool, first.Grants[0].Tool = "h2", "write*", "write*"
 		r.hold("p1", first)
 		r.wait(armed)
 		r.press("w")
@@ -152,7 +152,7 @@ func TestAlwaysTakesAServersNameLiterally(t *testing.T) {
 		r.open(80, 24)
 		r.attach("p1", 1, "claude-ai")
 		hold := writeHold("h1", "a.txt", "")
-		hold.Server = "files [old]"
+		hold.Server, hold.Grants[0].Server = "files [old]", "files [old]"
 		r.hold("p1", hold)
 		r.wait(armed)
 		r.press("w")

@@ -214,8 +214,9 @@ func TestEveryActionThatCanBeRemappedExists(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
 		r.busyDay(80, 24)
 		unused := configs.DefaultKeys()
-		r.hold("p1", ipc.Hold{ID: "h", Tainted: true})
-		for _, key := range strings.Fields("esc 1 2 4 5 enter 6 7 3") {
+		r.grant("p1", writesUnderWork)
+		r.hold("p1", ipc.Hold{ID: "h", Tainted: true, Grants: []configs.Grant{{Kind: configs.GrantTool, Value: "/work"}}})
+		for _, key := range strings.Fields("esc 1 2 4 5 enter 6 7 3 G 3") {
 			for _, action := range append(r.model.localActions(), r.model.globalActions()...) {
 				delete(unused, action.Name)
 				if configs.DefaultKeys()[action.Name] == "" {

@@ -91,8 +91,8 @@ func (m *model) configure(cfg *configs.Config, err error) {
 	if cfg != nil {
 		m.env.Config, m.env.Keys, m.theme = cfg, views.NewKeys(cfg.UI), themes.Named(cfg.UI.Theme, m.dark)
 	}
-	if m.screen() == m.editor {
-		m.editor.Refresh()
+	if m.screen() == m.editor || m.screen() == m.approvals {
+		m.screen().Refresh()
 	}
 }
 
@@ -122,7 +122,7 @@ func (m *model) overlay() views.Layer {
 	switch {
 	case m.env.Sheet != nil:
 		return m.env.Sheet
-	case m.screen() != m.approvals && m.shownHold() != nil:
+	case !m.inQueue() && m.shownHold() != nil:
 		return m.prompt
 	}
 	return nil
@@ -133,11 +133,14 @@ func (m *model) shownHold() *views.Held {
 	switch {
 	case m.tooSmall() || m.env.Sheet != nil || m.request.Covered():
 		return nil
-	case m.screen() == m.approvals:
+	case m.inQueue():
 		return m.approvals.Selected()
 	}
 	return m.prompt.Next()
 }
+
+// inQueue reports whether the Approvals screen shows a hold, which then needs no prompt.
+func (m *model) inQueue() bool { return m.screen() == m.approvals && m.approvals.Selected() != nil }
 
 // counting reports whether a countdown or the time of a running call needs a frame every second.
 func (m *model) counting() bool {

@@ -14,6 +14,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/store/event"
 	"spine/store/quota"
@@ -62,6 +63,7 @@ func (r *rig) record(events ...event.Event) {
 func writeHold(id, path, content string) ipc.Hold {
 	return ipc.Hold{ID: id, Call: "held-" + id, Client: "claude-ai", Server: "files", Tool: "write_file", Paths: []string{path},
 		Arguments: fmt.Sprintf(`{"path":"~/work/%s","content":%q}`, filepath.Base(path), content), Reasons: []string{"confirm_destructive: write_file is destructive"},
+		Grants:  []configs.Grant{{Kind: configs.GrantTool, Server: "files", Tool: "write_file"}},
 		Created: time.Now(), WaitUntil: time.Now().Add(50 * time.Second), Expires: time.Now().Add(10 * time.Minute)}
 }
 

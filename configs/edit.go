@@ -33,21 +33,25 @@ func SetRule(data []byte, rule Rule) ([]byte, error) {
 	if rule.Server != "" {
 		rule.Server = Literal(rule.Server)
 	}
-	if old.Pattern != rule.Pattern || old.Server != rule.Server {
-		return insert(data, "security.tools", c.placeFor(rule, old), rule)
+	if rule.Paths != nil {
+		rule.RateLimit, rule.Effect = 0, "" // old still sets those
 	}
 	at := slices.IndexFunc(c.Security.Tools, func(r Rule) bool { return reflect.DeepEqual(r, *old) })
+	overtaken := rule.Action == "deny" && slices.ContainsFunc(c.Security.Tools[:max(at, 0)], func(r Rule) bool { return r.Paths != nil })
+	if old.Pattern != rule.Pattern || old.Server != rule.Server || rule.Paths != nil || overtaken {
+		return insert(data, "security.tools", c.placeFor(rule, old), rule)
+	}
 	return setEntry(data, index("security.tools", at), *old, rule)
 }
 
 // placeFor returns where a new rule goes that takes over from old. Only a denial
-// overtakes the rules for certain clients or projects.
+// overtakes the rules for certain clients, projects or paths.
 func (c *Config) placeFor(rule Rule, old *Rule) (place int) {
 	for i := range c.Security.Tools {
 		if rule.Action == "deny" || &c.Security.Tools[i] == old {
 			break
 		}
-		if c.Security.Tools[i].scoped() {
+		if c.Security.Tools[i].scoped() || c.Security.Tools[i].Paths != nil {
 			place = i + 1
 		}
 	}
@@ -128,4 +132,18 @@ func insert(data []byte, array string, i int, entry any) ([]byte, error) {
 		entries, _ := node.([]any)
 		return slices.Insert(entries, i, parsed(inline))
 	}, append(ways, t.appended(block))...)
+}
+
+// removeEntry takes the entry at position i out of an array of tables.
+func removeEntry(data []byte, array string, i int) ([]byte, error) {
+	t := newText(data)
+	entry := t.places[index(array, i)]
+	after := len(t.data) - len(bytes.TrimLeft(t.data[entry.end:], " \t,"))
+	below := len(t.data) - len(bytes.TrimLeft(t.data[t.endOfLine(entry.end):], "\r\n"))
+	line := bytes.LastIndexByte(t.data[:entry.start], '\n') + 1
+	ways := []splice{{span: span{line, below}}, {span: span{entry.start, after}}}
+	return t.edit(array, func(node any) any {
+		entries, _ := node.([]any)
+		return slices.Delete(entries, i, i+1)
+	}, ways...)
 }

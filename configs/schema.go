@@ -182,7 +182,8 @@ type Rule struct {
 	RateLimit           int      `toml:"rate_limit"`
 	RequireConfirmation *bool    `toml:"require_confirmation"` // nil leaves it to confirm_destructive
 	Effect              string   `toml:"effect" in:"read write destructive"`
-	Clients             []string `toml:"clients" is:"glob"` // nil means all, as for projects
+	Paths               []string `toml:"paths" is:"path glob"` // nil means every call; RuleFor passes over the others
+	Clients             []string `toml:"clients" is:"glob"`    // nil means all, as for projects
 	Projects            []string `toml:"projects" is:"project"`
 	FromProject         bool     `toml:"-"` // it is in a project's own file
 }

@@ -3,6 +3,7 @@ package configs
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -42,11 +43,22 @@ func (t text) edit(key string, change func(node any) any, ways ...splice) ([]byt
 		}
 		edited := slices.Concat(t.data[:way.start], []byte(way.text), t.data[way.end:])
 		got, err := DecodeTOML(FileName, edited)
-		if err == nil && reflect.DeepEqual(got, want) {
+		if err == nil && reflect.DeepEqual(pruned(got), pruned(want)) {
 			return edited, nil
 		}
 	}
 	return nil, fmt.Errorf("cannot edit %s as the config writes it: give it a table of its own", plain(key))
+}
+
+// pruned leaves out security.tools and servers where they are empty, since an
+// array of tables goes with its last entry.
+func pruned(document map[string]any) map[string]any {
+	isEmpty := func(node any) bool { return fmt.Sprint(node) == "[]" || fmt.Sprint(node) == "map[]" }
+	if security, ok := document["security"].(map[string]any); ok && isEmpty(security["tools"]) {
+		delete(security, "tools")
+	}
+	maps.DeleteFunc(document, func(_ string, node any) bool { return isEmpty(node) })
+	return document
 }
 
 // update replaces the node at path, making the tables that lead to it.

@@ -3,6 +3,7 @@ package ipc
 import (
 	"time"
 
+	"spine/configs"
 	"spine/store/event"
 )
 
@@ -57,13 +58,14 @@ type Proxy struct {
 
 // Session is one connected client.
 type Session struct {
-	ID            string    `json:"id"`
-	Client        string    `json:"client"`
-	ClientVersion string    `json:"client_version"`
-	User          string    `json:"user,omitempty"`
-	Project       string    `json:"project,omitempty"`
-	Started       time.Time `json:"started"`
-	NeedsRestart  bool      `json:"needs_restart"` // its tools changed, and this client ignores being told
+	ID            string            `json:"id"`
+	Client        string            `json:"client"`
+	ClientVersion string            `json:"client_version"`
+	User          string            `json:"user,omitempty"`
+	Project       string            `json:"project,omitempty"`
+	Started       time.Time         `json:"started"`
+	NeedsRestart  bool              `json:"needs_restart"` // its tools changed, and this client ignores being told
+	Grants        []configs.Granted `json:"grants,omitempty"`
 }
 
 // Reload is a proxy's answer to the last change of its config.
@@ -121,36 +123,39 @@ type Tool struct {
 
 // Hold is a call that waits for a person.
 type Hold struct {
-	ID         string    `json:"id"`
-	Call       string    `json:"call_id"`
-	Session    string    `json:"session_id"`
-	Client     string    `json:"client"`
-	User       string    `json:"user,omitempty"`
-	Project    string    `json:"project,omitempty"`
-	Server     string    `json:"server"`
-	Tool       string    `json:"tool"`
-	Arguments  string    `json:"arguments"`       // whole, as JSON, with secrets masked
-	Paths      []string  `json:"paths,omitempty"` // the local files that it names
-	Reasons    []string  `json:"reasons"`
-	Tainted    bool      `json:"after_injection"` // DecisionClear applies
-	Particular bool      `json:"particular"`      // a reason concerns this one call, which DecisionSession does not waive
-	Created    time.Time `json:"created"`
-	WaitUntil  time.Time `json:"wait_until,omitzero"` // zero while no caller waits
-	FormIn     string    `json:"form_in,omitempty"`   // the client whose open form must close before the call can go on
-	Expires    time.Time `json:"expires"`
-	Approved   bool      `json:"approved"` // it runs when the assistant goes on
+	ID        string          `json:"id"`
+	Call      string          `json:"call_id"`
+	Session   string          `json:"session_id"`
+	Client    string          `json:"client"`
+	User      string          `json:"user,omitempty"`
+	Project   string          `json:"project,omitempty"`
+	Server    string          `json:"server"`
+	Tool      string          `json:"tool"`
+	Arguments string          `json:"arguments"`       // whole, as JSON, with secrets masked
+	Paths     []string        `json:"paths,omitempty"` // the local files that it names
+	Reasons   []string        `json:"reasons"`
+	Tainted   bool            `json:"after_injection"`    // DecisionClear applies
+	Grants    []configs.Grant `json:"grants,omitempty"`   // the narrowest that waive every reason, if any do
+	Question  string          `json:"question,omitempty"` // set if it asks only for a grant, and holds no call
+	Created   time.Time       `json:"created"`
+	WaitUntil time.Time       `json:"wait_until,omitzero"` // zero while no caller waits
+	FormIn    string          `json:"form_in,omitempty"`   // the client whose open form must close before the call can go on
+	Expires   time.Time       `json:"expires"`
+	Approved  bool            `json:"approved"` // it runs when the assistant goes on
 }
 
 // Command is something that a person asks of a proxy.
 type Command struct {
-	Action   string `json:"action"`
-	Hold     string `json:"hold,omitempty"`
-	Decision string `json:"decision,omitempty"`
-	Reason   string `json:"reason,omitempty"` // for the model, with DecisionDeny
-	Server   string `json:"server,omitempty"`
-	Tool     string `json:"tool,omitempty"`
-	Change   string `json:"change,omitempty"` // the diff that the person saw
-	Via      string `json:"via,omitempty"`    // through what it was given: "in the cockpit"
+	Action   string        `json:"action"`
+	Hold     string        `json:"hold,omitempty"`
+	Decision string        `json:"decision,omitempty"`
+	Reason   string        `json:"reason,omitempty"` // for the model, with DecisionDeny
+	Server   string        `json:"server,omitempty"`
+	Tool     string        `json:"tool,omitempty"`
+	Change   string        `json:"change,omitempty"` // the diff that the person saw
+	Session  string        `json:"session,omitempty"`
+	Grant    configs.Grant `json:"grant,omitzero"`
+	Via      string        `json:"via,omitempty"` // through what it was given: "in the cockpit"
 	// By is set by the receiver, never by the sender: "ada in the cockpit".
 	By string `json:"-"`
 }
@@ -160,6 +165,8 @@ const (
 	ActionDecide  = "decide"  // Hold, Decision, Reason
 	ActionRestart = "restart" // Server
 	ActionAccept  = "accept"  // Server, Tool, Change
+	ActionGrant   = "grant"   // Session, Grant; Decision is DecisionApprove for once
+	ActionRevoke  = "revoke"  // Session, Grant
 	ActionPause   = "pause"
 	ActionResume  = "resume"
 )
@@ -168,7 +175,9 @@ const (
 const (
 	DecisionApprove = "approve"
 	DecisionDeny    = "deny"
-	DecisionSession = "session" // approve, and allow the tool for this session
+	DecisionSession = "session" // approve, and give the session the hold's grants
+	DecisionFolder  = "folder"  // the same, for any write under its folder
+	DecisionServer  = "server"  // the same, for every tool of its server
 	DecisionClear   = "clear"   // approve, and end the caution that an injection began
 )
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/stage/policy"
 	"spine/proxy/tokens"
@@ -76,6 +77,8 @@ func (p *Proxy) Do(command ipc.Command) error {
 	case ipc.ActionAccept:
 		defer p.catalogChanged("", 0)
 		return p.pins.Accept(command.Server, command.Tool, command.Change, command.By)
+	case ipc.ActionGrant, ipc.ActionRevoke:
+		return p.changeGrant(command)
 	case ipc.ActionRestart:
 		server := p.pool.Server(command.Server)
 		if server == nil {
@@ -86,4 +89,16 @@ func (p *Proxy) Do(command ipc.Command) error {
 		return nil
 	}
 	return fmt.Errorf("this proxy does not know the action %q; restart it after an upgrade", command.Action)
+}
+
+func (p *Proxy) changeGrant(command ipc.Command) error {
+	session := p.hub.Registry.Find(command.Session)
+	if session == nil {
+		return fmt.Errorf("the session %q has ended", command.Session)
+	}
+	if command.Action == ipc.ActionRevoke {
+		return p.approval.Revoke(session, command.Grant, command.By)
+	}
+	p.approval.Grant(session, configs.Granted{Grant: command.Grant, By: command.By, Once: command.Decision == ipc.DecisionApprove})
+	return nil
 }

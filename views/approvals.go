@@ -1,6 +1,7 @@
 package views
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -9,11 +10,13 @@ import (
 	"spine/views/widget"
 )
 
-// Approvals is the queue of held calls.
+// Approvals is the queue of held calls, and below them the grants in force.
 type Approvals struct {
 	browser[holdID]
 	env     *Env
 	request *Request
+	grants  []grantRow
+	written []grantRow // those of them that are in the config
 }
 
 // NewApprovals returns the screen.
@@ -22,23 +25,45 @@ func NewApprovals(env *Env, request *Request) *Approvals {
 }
 
 // Hear implements Screen.
-func (a *Approvals) Hear(ipc.News) { a.cursor.SetRows(idsOf(a.env.Holds, (*Held).id)) }
+func (a *Approvals) Hear(ipc.News) {
+	a.grants = append(a.env.sessionGrants(), a.written...)
+	a.cursor.SetRows(append(idsOf(a.env.Holds, (*Held).id), idsOf(a.grants, (*grantRow).id)...))
+}
 
 // Refresh implements Screen.
-func (*Approvals) Refresh() {}
+func (a *Approvals) Refresh() {
+	config := a.env.Config.Path
+	a.env.Go(func(context.Context) func() {
+		written := writtenGrants(config)
+		return func() {
+			a.written = written
+			a.Hear(ipc.News{})
+		}
+	})
+}
 
 // Selected returns the hold under the cursor, or nil.
 func (a *Approvals) Selected() *Held {
-	if i, ok := a.cursor.Index(); ok {
+	if i, ok := a.cursor.Index(); ok && i < len(a.env.Holds) {
 		return &a.env.Holds[i]
+	}
+	return nil
+}
+
+func (a *Approvals) selectedGrant() *grantRow {
+	if i, ok := a.cursor.Index(); ok && i >= len(a.env.Holds) {
+		return &a.grants[i-len(a.env.Holds)]
 	}
 	return nil
 }
 
 // Actions implements Layer. Paging, and moving in a queue of one, scroll the request.
 func (a *Approvals) Actions() []Action {
+	if grant := a.selectedGrant(); grant != nil {
+		return append([]Action{a.env.revoking(*grant)}, a.actions(&a.pager)...)
+	}
 	scroll := moving(&a.request.pager, "")
-	if len(a.env.Holds) > 1 {
+	if len(a.env.Holds)+len(a.grants) > 1 {
 		scroll = slices.DeleteFunc(scroll, func(action Action) bool { return action.Name != "page_down" && action.Name != "page_up" })
 	}
 	return slices.Concat(a.request.actions(), scroll, a.actions(&a.request.pager))
@@ -58,10 +83,18 @@ func (a *Approvals) Draw(width, height int) widget.Block {
 		queue.empty = a.env.disconnected()
 	}
 	detail := func(width, height int) widget.Block { return a.request.draw(focus(a.open), width, height) }
-	return a.draw(queue, 0.46, min(len(a.env.Holds), height/5), detail, width, height)
+	rows := min(len(a.env.Holds)+len(a.grants), height/5)
+	if grant := a.selectedGrant(); grant != nil {
+		detail, rows = a.paged(grant.id(), plain("Grant"), grant.describe(a.env.Config.Path)), len(a.env.Holds)+len(a.grants)
+	}
+	return a.draw(queue, 0.46, rows, detail, width, height)
 }
 
 func (a *Approvals) row(i int, table widget.Table) widget.Line {
+	if i >= len(a.env.Holds) {
+		grant := &a.grants[i-len(a.env.Holds)]
+		return table.Row(widget.Text(themes.Good, grant.span()), plain(grant.String()), plain(grant.session.Client), muted(dotted("granted", grant.By)))
+	}
 	h := a.env.Holds[i]
 	left := muted("◇ " + widget.Countdown(time.Until(h.Expires)))
 	if h.Approved {

@@ -98,7 +98,7 @@ func (l *eventList) Actions() []Action {
 	for i, move := range moves {
 		moves[i].Run = func() { move.Run(); l.readOn() }
 	}
-	return slices.Concat(moves, clearing(l.feed.text, l.setFilter), []Action{
+	return slices.Concat(moves, l.env.excepting(e), clearing(l.feed.text, l.setFilter), []Action{
 		l.env.filtering(l.feed.text, "server: tool: status: session: or any text", l.setFilter),
 		l.env.copying("the row as JSON", ok, func() string {
 			text, _ := json.MarshalIndent(e, "", "  ")
@@ -132,6 +132,9 @@ func describeEvent(e *event.Event) widget.Block {
 	if e.Session != "" {
 		who := dotted(widget.Joined(" ", e.Client, e.ClientVersion), e.User)
 		text = append(text, fact("Client", plain(who).Add(themes.Muted, " session:"+e.Session))...)
+	}
+	if grant, ok := exceptionFor(e); ok {
+		text = widget.Stack(text, fact("To lift", plain("allow "+grant.String())), settingsOf(grant))
 	}
 	return widget.Stack(text, section("Guards", describeNotes(e.Notes)),
 		section("Arguments", widget.JSON(e.Arguments)), section("Result", widget.JSON(e.Result)))

@@ -83,6 +83,10 @@ func describeHold(h Held) widget.Block {
 	for _, reason := range h.Reasons {
 		text = append(text, fact("Reason", widget.Text(themes.Warn, reason))...)
 	}
+	text = append(text, settingsOf(h.Grants...)...)
+	if h.Question != "" {
+		return text
+	}
 	change := fileChange(h)
 	for _, path := range h.Paths {
 		if change == nil {
@@ -106,11 +110,15 @@ func (r *Request) actions() []Action {
 		{Name: "deny", Help: "deny it", Hint: "deny", Danger: true, Run: func() { deny("") }},
 		{Name: "deny_with_reason", Help: "deny it, with a reason for the model", Hint: "reason", Danger: true,
 			Run: func() { r.askReason(h.Tool, deny) }},
-		{Name: "allow_session", Help: "approve, and allow the tool for this session", Hint: "session",
-			Disabled: cmp.Or(decided, unless(!h.Particular, "the next such call would be held all the same")),
-			Run:      func() { r.decide(h, ipc.DecisionSession, "", "allowed "+name+" for this session") }},
-		{Name: "allow_always", Help: "approve, and write a rule that always allows the tool", Hint: "always",
-			Disabled: unless(!h.Proxy.Remote, remoteConfig), Run: func() { r.allowAlways(h, name) }},
+		r.allowing(h, "allow_session", "session", ipc.DecisionSession),
+		{Name: "allow_always", Help: "approve, and write the narrowest rule that always allows it", Hint: "always",
+			Disabled: cmp.Or(unless(len(h.Grants) > 0, heldAgain), unless(!h.Proxy.Remote, remoteConfig)), Run: func() { r.allowAlways(h) }},
+	}
+	if h.SessionGrants(ipc.DecisionFolder) != nil {
+		actions = append(actions, r.allowing(h, "allow_folder", "folder", ipc.DecisionFolder))
+	}
+	if h.SessionGrants(ipc.DecisionServer) != nil {
+		actions = append(actions, r.allowing(h, "allow_server", "server", ipc.DecisionServer))
 	}
 	if h.Tainted {
 		actions = append(actions, Action{Name: "clear_caution", Help: "approve, and end the caution after an injection", Hint: "clear caution",
@@ -120,6 +128,17 @@ func (r *Request) actions() []Action {
 		actions[i].Run, actions[i].Debouncing = r.onceArmed(action.Run), !r.ready || !r.debounce.armed()
 	}
 	return append(actions, r.env.copying("the arguments", true, func() string { return h.Arguments }))
+}
+
+const heldAgain = "the next such call would be held all the same"
+
+// allowing returns the action that approves h, and gives its session the grants of a decision.
+func (r *Request) allowing(h Held, name, hint, decision string) Action {
+	grants := h.SessionGrants(decision)
+	what := cmp.Or(configs.JoinGrants(grants), "such calls") + " for this session"
+	return Action{Name: name, Help: "approve, and allow " + what, Hint: hint,
+		Disabled: cmp.Or(unless(!h.Approved, "it is approved already"), unless(len(grants) > 0, heldAgain)),
+		Run:      func() { r.decide(h, decision, "", "allowed "+what) }}
 }
 
 func (r *Request) onceArmed(decide func()) func() {
@@ -156,15 +175,14 @@ func (r *Request) askReason(tool string, deny func(reason string)) {
 }
 
 // allowAlways approves before it writes the rule, so that a hold that is gone leaves none.
-func (r *Request) allowAlways(h Held, name string) {
-	r.env.Try("always allowing "+name+", by a rule in "+Tilde(h.Proxy.Config), func(ctx context.Context) error {
+func (r *Request) allowAlways(h Held) {
+	r.env.Try("always allowing "+configs.JoinGrants(h.Grants)+", by a rule in "+Tilde(h.Proxy.Config), func(ctx context.Context) error {
 		if !h.Approved {
 			if err := r.env.Send(ctx, ipc.Command{Action: ipc.ActionDecide, Hold: h.ID, Decision: ipc.DecisionApprove}, *h.Proxy); err != nil {
 				return err
 			}
 		}
-		rule := configs.Rule{Server: h.Server, Pattern: configs.Literal(h.Tool), RequireConfirmation: new(false)}
-		if err := writeRule(rule, *h.Proxy); err != nil {
+		if err := writeGrants(h.Proxy.Config, h.Grants...); err != nil {
 			return fmt.Errorf("approved, but no rule was written: %w", err)
 		}
 		return nil
@@ -178,7 +196,9 @@ func (r *Request) draw(border themes.Role, width, height int) widget.Block {
 		return widget.Box{}.Draw(nil, width, height)
 	}
 	name := toolName(h.Server, h.Tool).With(themes.Strong)
-	if !h.Approved {
+	if h.Question != "" {
+		name = widget.Text(themes.Warn|themes.Strong, "◆ "+h.Question)
+	} else if !h.Approved {
 		name = widget.Text(themes.Warn|themes.Strong, "◆ Approve ").Join(name).Add(themes.Warn|themes.Strong, "?")
 	}
 	return r.pager.Draw(widget.Box{Title: name, Note: countdown(h), Border: border}, width, height)
@@ -191,6 +211,8 @@ func countdown(h *Held) widget.Line {
 		return widget.Text(themes.Good, "✓ approved: close the form in "+h.FormIn)
 	case h.FormIn != "":
 		return widget.Text(themes.Warn, "waiting in "+h.FormIn)
+	case h.Question != "":
+		return widget.Text(themes.Warn, "the server waits "+widget.Countdown(time.Until(h.WaitUntil)))
 	case h.Approved:
 		return widget.Text(themes.Good, "✓ approved: tell the assistant to go on")
 	case h.WaitUntil.IsZero():

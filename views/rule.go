@@ -14,15 +14,7 @@ func writeRule(rule configs.Rule, proxies ...ipc.State) error {
 		if proxy.Remote || written[proxy.Config] {
 			continue
 		}
-		before, err := readSmallFile(proxy.Config)
-		if err != nil {
-			return err
-		}
-		after, err := configs.SetRule(before, rule)
-		if err != nil {
-			return err
-		}
-		if err := configs.Save(proxy.Config, after, before); err != nil {
+		if err := editConfig(proxy.Config, func(data []byte) ([]byte, error) { return configs.SetRule(data, rule) }); err != nil {
 			return err
 		}
 		written[proxy.Config] = true
@@ -31,6 +23,19 @@ func writeRule(rule configs.Rule, proxies ...ipc.State) error {
 		return errors.New(remoteConfig)
 	}
 	return nil
+}
+
+// editConfig saves what edit makes of a config. It blocks.
+func editConfig(path string, edit func(data []byte) ([]byte, error)) error {
+	before, err := readSmallFile(path)
+	if err != nil {
+		return err
+	}
+	after, err := edit(before)
+	if err != nil {
+		return err
+	}
+	return configs.Save(path, after, before)
 }
 
 const remoteConfig = "its config is on another machine"

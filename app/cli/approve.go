@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/views/widget"
 	"spine/views/wizard"
@@ -52,9 +53,11 @@ func askDecision(held heldCall) string {
 	decisions := map[string]string{"y": ipc.DecisionApprove, "yes": ipc.DecisionApprove, "a": ipc.DecisionApprove}
 	keys := "y"
 	fmt.Println("\n  y  run it once")
-	if !held.Particular {
-		decisions["s"], keys = ipc.DecisionSession, keys+"/s"
-		fmt.Println("  s  run it, and allow this tool for the session")
+	for _, choice := range [][2]string{{"s", ipc.DecisionSession}, {"f", ipc.DecisionFolder}, {"o", ipc.DecisionServer}} {
+		if key, grants := choice[0], held.SessionGrants(choice[1]); len(grants) > 0 {
+			decisions[key], keys = choice[1], keys+"/"+key
+			fmt.Printf("  %s  run it, and for the session allow %s\n", key, widget.Safe(configs.JoinGrants(grants)))
+		}
 	}
 	if held.Tainted {
 		decisions["c"], keys = ipc.DecisionClear, keys+"/c"

@@ -1,12 +1,13 @@
 package call
 
+import "spine/configs"
+
 // Hold is one guard's reason to wait for a person.
 type Hold struct {
 	Guard  string
 	Reason string // for the person and the model
-	// PerTool marks a reason that concerns the tool as such, which "allow
-	// for this session" waives. Any other reason concerns this one call.
-	PerTool bool
+	// Grant is the narrowest that waives it. A reason without one concerns this one call.
+	Grant configs.Grant
 }
 
 // Holder is a guard that can ask for a person's approval. The approval stage

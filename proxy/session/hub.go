@@ -161,7 +161,7 @@ func (h *Hub) Sessions() []ipc.Session {
 		c := s.client.Load()
 		described = append(described, ipc.Session{
 			ID: s.id, Client: c.Client, ClientVersion: c.ClientVersion, User: s.user, Project: c.Project, Started: s.started,
-			NeedsRestart: s.toolsOutdated.Load() && c.Program.IgnoresListChanged,
+			NeedsRestart: s.toolsOutdated.Load() && c.Program.IgnoresListChanged, Grants: c.Grants().All(),
 		})
 	}
 	return described

@@ -77,3 +77,13 @@ func (r *Registry) Notify(server string, m wire.Message) {
 		sole.Notify(m)
 	}
 }
+
+// Find returns the open session with this id, or nil.
+func (r *Registry) Find(id string) *call.Session {
+	for _, s := range r.known() {
+		if s.id == id {
+			return s.client.Load().Session
+		}
+	}
+	return nil
+}

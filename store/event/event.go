@@ -1,10 +1,12 @@
-// Package event defines the rows of the audit trail. It imports nothing of
-// spine, so that whatever raises an event need not know the database.
+// Package event defines the rows of the audit trail. It stands apart from
+// the store, so that whatever raises an event need not know the database.
 package event
 
 import (
 	"strings"
 	"time"
+
+	"spine/configs"
 )
 
 // Event is one row of the audit trail. The bus and the webhooks carry the same
@@ -54,6 +56,8 @@ type Note struct {
 	Severity string `json:"severity,omitempty"` // makes that row a security event
 	Context  string `json:"context,omitempty"`  // text around a finding, or a unified diff
 	Match    string `json:"match,omitempty"`    // the part of Context that was found
+	// Grant, on a refusal, is the narrowest that would lift it.
+	Grant configs.Grant `json:"grant,omitzero"`
 }
 
 // Finished reports whether e is the row that says how a call ended.
@@ -97,6 +101,8 @@ const (
 	ApprovalGranted  = "approval_granted"
 	ApprovalDenied   = "approval_denied"
 	ApprovalDropped  = "approval_dropped" // expired, withdrawn or ended by a shutdown
+	GrantGiven       = "grant_given"
+	GrantRevoked     = "grant_revoked"
 	BudgetWarn       = "budget_warn"
 	BudgetExceeded   = "budget_exceeded"
 	Latency          = "latency"

@@ -7,7 +7,6 @@ package approval
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +19,7 @@ import (
 const (
 	guard          = "approval"
 	guardPause     = "pause"
+	guardRequest   = "request"
 	guardInjection = "injection" // the Holder whose caution DecisionClear ends
 )
 
@@ -107,9 +107,6 @@ func (s *Stage) admit(ctx context.Context, c *call.Call, reasons []call.Hold, co
 	}
 }
 
-// allowances are the tools that a person has allowed for one session.
-type allowances struct{ sync.Map }
-
 type toolName struct{ server, name string }
 
 func nameOf(t *call.Tool) toolName { return toolName{t.Server, t.Name} }
@@ -127,17 +124,8 @@ func (s *Stage) reasons(c *call.Call) []call.Hold {
 		return nil
 	}
 	c.NeedsApproval = true
-	if by, ok := call.State[allowances](c.Session).Load(nameOf(c.Tool)); ok {
-		note := event.Note{Guard: guard, Message: "allowed for this session by " + by.(string)}
-		reasons = slices.DeleteFunc(reasons, isPerTool)
-		if len(reasons) == 0 && !slices.Contains(c.Notes, note) {
-			c.Note(note)
-		}
-	}
-	return reasons
+	return ungranted(c, reasons)
 }
-
-func isPerTool(reason call.Hold) bool { return reason.PerTool }
 
 func isCaution(reason call.Hold) bool { return reason.Guard == guardInjection }
 

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
@@ -37,7 +38,7 @@ type rig struct {
 }
 
 var (
-	rule    = call.Hold{Guard: "policy", Reason: "a rule", PerTool: true}
+	rule    = call.Hold{Guard: "policy", Reason: "a rule", Grant: configs.Grant{Kind: configs.GrantTool, Server: "s", Tool: "write_file"}}
 	caution = call.Hold{Guard: "injection", Reason: "an injection"}
 	write   = calltest.Tool("write_file", "")
 )

@@ -25,8 +25,11 @@ func (s *Stage) Holds() []ipc.Hold {
 			ID: h.id, Call: c.ID, Session: c.Session.ID, Client: c.Session.Client, User: c.Session.User, Project: c.Session.Project,
 			Server: c.Tool.Server, Tool: c.Tool.Name, Arguments: h.shown, Paths: c.Access.Paths(),
 			Reasons: h.texts(), Tainted: slices.ContainsFunc(h.reasons, isCaution),
-			Particular: h.particular(),
-			Created:    h.created, Expires: h.expires, Approved: h.state == approved,
+			Grants:  h.grants(),
+			Created: h.created, Expires: h.expires, Approved: h.state == approved,
+		}
+		if h.isRequest() {
+			view.Question = h.why()
 		}
 		if len(h.waiters) > 0 {
 			latest := h.waiters[len(h.waiters)-1]
@@ -67,9 +70,11 @@ func (s *Stage) decide(h *hold, command ipc.Command) error {
 		s.settle(h, denied, fate)
 		return nil
 	case ipc.DecisionApprove:
-	case ipc.DecisionSession:
-		call.State[allowances](h.call.Session).Store(nameOf(h.call.Tool), by)
-		fate += ", who allowed the tool for this session"
+	case ipc.DecisionSession, ipc.DecisionFolder, ipc.DecisionServer:
+		if err := s.allow(h, command.Decision, by); err != nil {
+			return err
+		}
+		fate += ", who allowed such calls for this session"
 	case ipc.DecisionClear:
 		s.deps.Clear(h.call.Session)
 		fate += ", who cleared the caution after an injection"
@@ -88,10 +93,18 @@ func (s *Stage) decide(h *hold, command ipc.Command) error {
 // releaseFree releases the pending calls that have no reason left to wait.
 func (s *Stage) releaseFree() {
 	for _, h := range s.holds {
-		if scratch := h.call; h.state == pending && len(s.reasons(&scratch)) == 0 {
+		if h.state == pending && len(s.reasonsLeft(h)) == 0 {
 			s.release(h)
 		}
 	}
+}
+
+func (s *Stage) reasonsLeft(h *hold) []call.Hold {
+	scratch := h.call
+	if h.isRequest() {
+		return ungranted(&scratch, slices.Clone(h.reasons))
+	}
+	return s.reasons(&scratch)
 }
 
 // Paused reports whether every call that is not read-only is held.

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/wire"
@@ -28,6 +29,8 @@ const (
 const (
 	choiceApprove = "approve"
 	choiceSession = "approve, and allow this tool for the session"
+	choiceGrants  = "approve, and allow the same for the session"
+	choiceFolder  = "approve, and allow writes in this folder for the session"
 	choiceClear   = "approve, and trust this session again"
 	choiceDeny    = "deny"
 )
@@ -46,8 +49,14 @@ func canElicit(caller call.Caller) bool {
 func (h *hold) form() []byte {
 	style := h.call.Session.Program.Form
 	choices := []string{choiceApprove}
-	if !h.particular() {
+	offered := ipc.Hold{Grants: h.grants()}
+	if grants := offered.SessionGrants(ipc.DecisionSession); len(grants) == 1 && grants[0].Kind == configs.GrantTool {
 		choices = append(choices, choiceSession)
+	} else if len(grants) > 0 {
+		choices = append(choices, choiceGrants)
+	}
+	if offered.SessionGrants(ipc.DecisionFolder) != nil {
+		choices = append(choices, choiceFolder)
 	}
 	if slices.ContainsFunc(h.reasons, isCaution) {
 		choices = append(choices, choiceClear)
@@ -147,7 +156,8 @@ func commandOf(answer []byte) ipc.Command {
 		command.Decision = ipc.DecisionDeny
 	case "accept":
 		command.Decision = map[string]string{
-			choiceApprove: ipc.DecisionApprove, choiceSession: ipc.DecisionSession, choiceClear: ipc.DecisionClear, choiceDeny: ipc.DecisionDeny,
+			choiceApprove: ipc.DecisionApprove, choiceSession: ipc.DecisionSession, choiceGrants: ipc.DecisionSession,
+			choiceFolder: ipc.DecisionFolder, choiceClear: ipc.DecisionClear, choiceDeny: ipc.DecisionDeny,
 		}[wire.Text(wire.Get(content, "decision"))]
 	}
 	return command

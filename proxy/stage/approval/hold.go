@@ -58,11 +58,6 @@ func (h *hold) takes(decision string) bool {
 	return h.state == pending || h.state == approved && decision == ipc.DecisionDeny
 }
 
-// particular reports whether a reason for h concerns this one call, and not its tool.
-func (h *hold) particular() bool {
-	return slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return !reason.PerTool })
-}
-
 func (h *hold) texts() []string {
 	texts := make([]string, len(h.reasons))
 	for i, reason := range h.reasons {

@@ -6,6 +6,8 @@ package policy
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"spine/configs"
@@ -25,7 +27,16 @@ type Verdict struct {
 }
 
 // Judge gives the verdict on a tool. It reads the tool's server, names and effect.
+// A denied tool stays listed if an earlier rule allows it for some paths.
 func Judge(config *configs.Config, t *call.Tool) Verdict {
+	v := judge(config, t)
+	if v.Denied != "" && slices.ContainsFunc(config.Security.Tools, hasPaths) {
+		return judge(withPathRules(config, func(rule configs.Rule) bool { return rule.Action != "deny" }), t)
+	}
+	return v
+}
+
+func judge(config *configs.Config, t *call.Tool) Verdict {
 	var v Verdict
 	rule := t.Rule(config)
 	switch {
@@ -67,6 +78,7 @@ type Stage struct{ current atomic.Pointer[rules] }
 type rules struct {
 	config   *configs.Config
 	verdicts call.Memo[Verdict]
+	paths    *pathMatcher // nil unless a rule has paths
 }
 
 // New returns a Stage that needs Configure before its first call.
@@ -76,14 +88,23 @@ func New() *Stage { return &Stage{} }
 func (*Stage) Name() string { return guard }
 
 // Configure applies config to the calls that follow.
-func (s *Stage) Configure(config *configs.Config) { s.current.Store(&rules{config: config}) }
+func (s *Stage) Configure(config *configs.Config) {
+	r := &rules{config: config}
+	if slices.ContainsFunc(config.Security.Tools, hasPaths) {
+		r.paths = &pathMatcher{dir: filepath.Dir(config.Path)}
+	}
+	s.current.Store(r)
+}
 
 func (s *Stage) verdict(c *call.Call) Verdict {
 	r := s.current.Load()
-	if r.config.Scoped() {
-		return Judge(c.Session.Config(r.config), c.Tool)
+	if r.paths != nil && len(c.Access.Reach.Candidates) > 0 {
+		return judge(withPathRules(c.Session.Config(r.config), func(rule configs.Rule) bool { return r.paths.applies(rule, c) }), c.Tool)
 	}
-	return r.verdicts.Get(c.Tool, func(t *call.Tool) Verdict { return Judge(r.config, t) })
+	if r.config.Scoped() {
+		return judge(c.Session.Config(r.config), c.Tool)
+	}
+	return r.verdicts.Get(c.Tool, func(t *call.Tool) Verdict { return judge(r.config, t) })
 }
 
 // Handle implements call.Stage.
@@ -113,7 +134,8 @@ func (s *Stage) Holds(c *call.Call) []call.Hold {
 		v.Held = heldFor(c.Tool.Name, c.Access.Effect, c.Access.Reason)
 	}
 	if v.Held != "" {
-		return []call.Hold{{Guard: guard, Reason: v.Held, PerTool: true}}
+		grant := configs.Grant{Kind: configs.GrantTool, Server: c.Tool.Server, Tool: c.Tool.Name, Value: folderOf(c)}
+		return []call.Hold{{Guard: guard, Reason: v.Held, Grant: grant}}
 	}
 	return nil
 }

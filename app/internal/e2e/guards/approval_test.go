@@ -240,7 +240,7 @@ func TestPauseHoldsWritesInEveryProxy(t *testing.T) {
 	h := harness.NewHome(t)
 	before := h.Config(h.Mock("m", mock.Script{Tools: mock.Tools("get_a", "create_a")})).Serve()
 	wait.Until(t, "the proxy's socket", func() bool { return len(proxies(h).Look(t.Context())) == 1 })
-	if err := proxies(h).SetPaused(t.Context(), true, "a test"); err != nil {
+	if err := proxies(h).SetPaused(t.Context(), true, "in a test"); err != nil {
 		t.Fatal(err)
 	}
 	after := h.Serve()
@@ -248,14 +248,14 @@ func TestPauseHoldsWritesInEveryProxy(t *testing.T) {
 	id := heldID(t, before.Call("create_a", nil))
 	succeeds(t, before.Call("get_a", nil))
 	awaitHolds(t, h, 2)
-	if err := proxies(h).SetPaused(t.Context(), false, "a test"); err != nil {
+	if err := proxies(h).SetPaused(t.Context(), false, "in a test"); err != nil {
 		t.Fatal(err)
 	}
 	ran(t, h, "create_a", 0)
 	succeeds(t, before.Call("spine_confirm", object{"confirmation_id": id}))
 	succeeds(t, after.Call("create_a", nil))
 	awaitHolds(t, h, 0)
-	recorded(t, h, "pause", "paused by a test")
+	recorded(t, h, "pause", "paused by "+ipc.OwnAccount()+" in a test")
 }
 
 func TestADesktopNotificationSaysOnlyTheID(t *testing.T) {

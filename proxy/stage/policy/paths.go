@@ -1,0 +1,97 @@
+package policy
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/localfs"
+)
+
+func hasPaths(rule configs.Rule) bool { return rule.Paths != nil }
+
+// withPathRules returns config with those of its rules with paths in force that apply.
+func withPathRules(config *configs.Config, applies func(configs.Rule) bool) *configs.Config {
+	view := &configs.Config{Approvals: config.Approvals}
+	for _, rule := range config.Security.Tools {
+		if hasPaths(rule) && applies(rule) {
+			rule.Paths = nil
+		}
+		view.Security.Tools = append(view.Security.Tools, rule)
+	}
+	return view
+}
+
+func tightens(rule configs.Rule) bool {
+	return rule.Action == "deny" || rule.RequireConfirmation != nil && *rule.RequireConfirmation
+}
+
+// pathMatcher compiles each of a config's globs once.
+type pathMatcher struct {
+	dir      string
+	compiled sync.Map // glob → localfs.Patterns
+}
+
+func (m *pathMatcher) matches(globs []string, path string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		patterns, ok := m.compiled.Load(glob)
+		if !ok {
+			patterns = localfs.Trees(m.dir, glob)
+			m.compiled.Store(glob, patterns)
+		}
+		return patterns.(localfs.Patterns).Match(localfs.Fold(path)) != ""
+	})
+}
+
+// applies reports whether a rule with paths is for c. One that denies or holds
+// is if c may reach any of them; any other only if c surely stays within them.
+func (m *pathMatcher) applies(rule configs.Rule, c *call.Call) bool {
+	if tightens(rule) {
+		return slices.ContainsFunc(c.Access.Reach.Candidates, func(candidate call.Candidate) bool {
+			return candidate.Likelihood >= call.Possible && m.matches(rule.Paths, candidate.Path)
+		})
+	}
+	paths := subjects(c)
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool { return !m.matches(rule.Paths, path) })
+}
+
+// subjects returns the files that c changes, or else those that it names. It
+// returns none for a command, which may touch more than it names.
+func subjects(c *call.Call) []string {
+	if c.Access.Opaque {
+		return nil
+	}
+	if changed := c.Access.PathsWhere(call.Op.Changes); len(changed) > 0 {
+		return changed
+	}
+	return c.Access.Paths()
+}
+
+// folderOf returns the nearest folder that holds all of c's subjects, or "". The
+// home folder and those above it are too wide to offer.
+func folderOf(c *call.Call) string {
+	paths := subjects(c)
+	if len(paths) == 0 {
+		return ""
+	}
+	folder := paths[0]
+	if stamp, _ := localfs.StampOf(folder); !stamp.Mode.IsDir() {
+		folder = filepath.Dir(folder)
+	}
+	for _, path := range paths {
+		for !localfs.Within(path, folder) && folder != filepath.Dir(folder) {
+			folder = filepath.Dir(folder)
+		}
+	}
+	home, _ := os.UserHomeDir()
+	switch {
+	case folder != filepath.Dir(folder) && !localfs.Within(filepath.FromSlash(localfs.Real(home)), folder):
+		return folder
+	case len(paths) == 1:
+		return paths[0]
+	}
+	return ""
+}
