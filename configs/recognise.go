@@ -3,8 +3,10 @@ package configs
 import (
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -14,8 +16,10 @@ const (
 	launchers = isolators + " npx npm pnpm pnpx yarn bunx bun deno node uvx uv pipx python python3 py cmd /c env run exec dlx x tool"
 	// valueOptions are the launchers' options that take the next argument.
 	valueOptions = "-e --env --env-file -v --volume --mount --name --network -w --workdir --user --platform --pull" +
-		" -p --package --from --with --python --directory --project --index --index-url --registry"
+		" -p --with --python --directory --project --index --index-url --registry"
 )
+
+var assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w+=([^=]|$)`) })
 
 func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
 
@@ -47,9 +51,11 @@ func (s *Server) started() string {
 		word, _ := Expand(words[i]) // a server with an unset variable does not run
 		name := withoutVersion(programName(word))
 		switch {
-		case among(word, valueOptions):
+		case among(word, valueOptions) && (word != "-p" || programName(s.Command) != "npx"): // to npx, -p names the package
 			i++
-		case strings.HasPrefix(word, "-") || among(name, launchers) || word == "/c" || strings.HasPrefix(name, "python3."):
+		case strings.HasPrefix(word, "--from=") || strings.HasPrefix(word, "--package="):
+			return word[strings.IndexByte(word, '=')+1:]
+		case strings.HasPrefix(word, "-") || i > 0 && assignment().MatchString(word) || among(name, launchers) || word == "/c" || strings.HasPrefix(name, "python3."):
 		default:
 			return word
 		}
@@ -80,8 +86,9 @@ func (p *Profile) recognises(started string) bool {
 	}
 	// Another publisher's package may end in the same name, so a program is bare or a file.
 	program := strings.ReplaceAll(withoutVersion(programName(started)), "_", "-")
+	isFile := !strings.Contains(started, "/") || strings.ContainsAny(started[:1], "/.~") || strings.HasPrefix(started[1:], ":/") || strings.Contains(started, "bin/")
 	isProgram := func(known string) bool {
-		return !strings.HasPrefix(started, "@") && program == strings.ReplaceAll(strings.ToLower(known), "_", "-")
+		return isFile && program == strings.ReplaceAll(strings.ToLower(known), "_", "-")
 	}
 	return slices.ContainsFunc(p.Packages, isPackage) || slices.ContainsFunc(p.Programs, isProgram)
 }

@@ -16,8 +16,7 @@ func (c *Config) RuleFor(server string, names ...string) *Rule {
 }
 
 func (c *Config) firstRule(fromProject bool, server string, names []string) *Rule {
-	for i := range c.Security.Tools {
-		rule := &c.Security.Tools[i]
+	for rule := range mayMatch(c.Security.Tools, names) {
 		if rule.FromProject == fromProject && !rule.scoped() && rule.Paths == nil && (rule.Server == "" || Match(rule.Server, server)) && Match(rule.Pattern, names...) {
 			return rule
 		}

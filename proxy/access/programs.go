@@ -22,7 +22,7 @@ func programOf(name string, args, operands []word) program {
 	is := func(names string) bool { return call.Among(name, names) }
 	switch {
 	case is(" ls dir pwd echo true false which whoami id uname wc du df stat basename dirname realpath readlink ps printenv" +
-		" sleep seq tr cmp comm column nproc uptime free md5sum sha1sum sha256sum "),
+		" sleep seq tr nproc uptime free md5sum sha1sum sha256sum "),
 		is(" env hostname ") && len(args) == 0,
 		is(" date ") && !slices.ContainsFunc(operands, func(w word) bool { return !strings.HasPrefix(w.text, "+") }) && !hasOption(args, "-s --set"):
 		return program{effect: call.Read}
@@ -32,7 +32,7 @@ func programOf(name string, args, operands []word) program {
 		return program{effect: call.Read, unless: "-o -R -C --compile"}
 	case is(" find "):
 		return program{effect: call.Read, unless: "-delete -exec -execdir -ok -okdir -fls -fprint -fprint0 -fprintf"}
-	case is(" cat tac nl head tail more strings od hexdump cut diff type get-content "):
+	case is(" cat tac nl head tail more strings od hexdump cut diff cmp comm column type get-content "):
 		return program{effect: call.Read, op: call.OpUse}
 	case is(" sort base64 "), is(" uniq xxd ") && len(operands) < 2:
 		return program{effect: call.Read, op: call.OpUse, unless: "-o --output --compress-program"}
