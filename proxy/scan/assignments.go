@@ -105,7 +105,7 @@ func (w *walk) bareGenerated(kind string, a *assignment, name Span, at int) bool
 }
 
 // shortestKey is the length from which a value with symbols counts as a key.
-const shortestKey = 10
+const shortestKey = 12
 
 // isLiteral tells a value from code, markup or a list of names.
 func (w *walk) isLiteral(a *assignment) bool {

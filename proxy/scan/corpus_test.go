@@ -50,13 +50,14 @@ func BenchmarkFalseAlarms(b *testing.B) {
 	roots := [][2]string{{"go", filepath.Join(goEnv(b, "GOROOT"), "src")}, {"modules", goEnv(b, "GOMODCACHE")}}
 	if peers != "" {
 		roots = append(roots, [2]string{"npm", filepath.Join(peers, "node")}, [2]string{"pypi", filepath.Join(peers, "python-old")},
-			[2]string{"servers", filepath.Join(peers, "popular", "node-new")}, [2]string{"servers-pypi", filepath.Join(peers, "popular", "python-old")})
+			[2]string{"servers", filepath.Join(peers, "popular", "node-new")}, [2]string{"servers-pypi", filepath.Join(peers, "popular", "python-old")},
+			[2]string{"servers-more", filepath.Join(peers, "popular", "node")})
 	}
 	for _, root := range roots {
 		b.Run(root[0], func(b *testing.B) {
 			s := survey(documents(root[1]), func(path, what, text string) {
 				if testing.Verbose() {
-					fmt.Fprintf(b.Output(), "%s\t%s\t%s\n", what, filepath.Base(path), text)
+					fmt.Fprintf(b.Output(), "%s\t%s\t%s\n", what, strings.TrimPrefix(path, root[1]), text)
 				}
 			})
 			b.ReportMetric(0, "ns/op")

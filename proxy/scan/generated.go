@@ -13,7 +13,7 @@ import (
 // commonAfter holds, for each letter from a to z, the letters that often follow it.
 var commonAfter = [26]string{
 	"abcdgiklmnprstuvxy", "aeilorsu", "acefhiklorstu", "abdeilorsu", "abcdefgilmnpqrstvwxy", "aefgiloru", "aehilnorsuv", "aeiot",
-	"abcdefglmnoprstvxz", "sw", "eisw", "adeilostuy", "abeimopsuy", "acdefgiknostuv", "abcdgiklmnoprstuvw", "aehiloprstuwy", "lu",
+	"abcdefglmnoprstvxz", "eosw", "eisw", "adeilostuy", "abeimopsuy", "acdefgiknostuv", "abcdfgijklmnoprstuvw", "aehiloprstuwy", "lu",
 	"acdefgiklmnorstuvy", "acehilopqstuwy", "acehiloprstuxy", "abcefgilmnprst", "aeio", "adeiorst", "eipt", "ps", "eo",
 }
 
@@ -83,7 +83,7 @@ func Generated(value []byte) bool {
 
 // isNotation reports whether an unreadable value is a hash, a pattern, a format, a variable or a call.
 func isNotation(value []byte) bool {
-	for _, mark := range [...]string{"://", "urn:", "a-z", "A-Z", "0-9", "([^", "(?=", "(?:", "%s:%", "xxxx", "XXXX", "****", "...", "EXAMPLE", PlaceholderPrefix} {
+	for _, mark := range [...]string{"://", "urn:", "a-z", "A-Z", "0-9", "([^", "(?=", "(?:", "%s:%", "xxxx", "XXXX", "****", "...", "EXAMPLE", "REDACTED", PlaceholderPrefix} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}
@@ -116,7 +116,8 @@ func opensCall(value []byte) bool {
 	rest := bytes.TrimLeftFunc(callee, dotted.has)
 	callee = callee[:len(callee)-len(rest)]
 	opens := len(rest) > 0 && strings.IndexByte("([{", rest[0]) >= 0
-	return opens && len(callee) >= 3 && only(callee[1:3], smalls.with("0123456789")) && readable(bytes.TrimRightFunc(callee, digits.has))
+	closes := string(rest) == "()" || bytes.HasPrefix(rest, []byte("(&")) && bytes.HasSuffix(rest, []byte(")"))
+	return closes && only(callee, letters) || opens && len(callee) >= 3 && only(callee[1:3], smalls.with("0123456789")) && readable(bytes.TrimRightFunc(callee, digits.has))
 }
 
 // line is what stands before an offset, in its line.

@@ -100,7 +100,7 @@ func (w *walk) delimiterBeside(start, end int) rune {
 
 func (w *walk) isNoLabel(name Span) bool {
 	text := w.chars(name.Start, name.End)
-	return len(text) > 64 || bytes.ContainsAny(text, "={}[]<>") || bytes.Count(text, []byte(" ")) > 4
+	return len(text) > 64 || bytes.ContainsAny(text, "={}[]<>") || bytes.HasPrefix(text, []byte("# ")) || bytes.Count(text, []byte(" ")) > 4
 }
 
 // continuesTable reports whether the line before an offset is a row of that width.
