@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"spine/app/internal/agent"
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/testdata/need"
@@ -144,5 +145,20 @@ func TestLinksOpenAndTheTrailKeepsNoPassword(t *testing.T) {
 		if strings.Contains(trail(h), secret) {
 			t.Errorf("the trail has %s", secret)
 		}
+	}
+}
+
+func TestClaudeCodeShowsTheModelWhatAPlaceholderIs(t *testing.T) {
+	t.Parallel()
+	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
+	a.Add("files", need.NodeProgram(t, "mcp-server-filesystem"), a.Project)
+	a.Setup()
+	path := filepath.Join(a.Project, "app.yaml")
+	if err := os.WriteFile(path, []byte("password: \""+password+"\"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	seen := a.Run(agent.Call("read_text_file", object{"path": path})).Result(0).Text
+	if !placeholder.MatchString(seen) || !strings.Contains(seen, "Your own write") || strings.Contains(seen, "Zq8v") {
+		t.Errorf("the model sees %s", seen)
 	}
 }
