@@ -138,7 +138,7 @@ func insert(data []byte, array string, i int, entry any) ([]byte, error) {
 func removeEntry(data []byte, array string, i int) ([]byte, error) {
 	t := newText(data)
 	entry := t.places[index(array, i)]
-	after := len(t.data) - len(bytes.TrimLeft(t.data[entry.end:], " \t,"))
+	after := len(t.data) - len(bytes.TrimLeft(t.data[entry.end:], " \t,}")) // of an inline table
 	below := len(t.data) - len(bytes.TrimLeft(t.data[t.endOfLine(entry.end):], "\r\n"))
 	line := bytes.LastIndexByte(t.data[:entry.start], '\n') + 1
 	ways := []splice{{span: span{line, below}}, {span: span{entry.start, after}}}
