@@ -59,9 +59,10 @@ type Result struct {
 
 // Find returns the MCP tool that has this name behind the client's prefix.
 func (r Request) Find(name string) (Tool, bool) {
+	plain := strings.NewReplacer("-", "_").Replace // as Codex writes names
 	var found Tool
 	for _, tool := range r.Tools {
-		matches := tool.MCP && (tool.Name == name || strings.HasSuffix(tool.Name, "_"+name))
+		matches := tool.MCP && strings.HasSuffix("_"+plain(tool.Name), "_"+plain(name))
 		if matches && (!found.MCP || len(tool.Name) < len(found.Name)) {
 			found = tool
 		}

@@ -59,6 +59,7 @@ var Codex = &Client{
 		a.Home.Write(a.Config, fmt.Sprintf(`model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 60000 # its one second is too little on a loaded machine
 
 [model_providers.scripted]
 name = "scripted"

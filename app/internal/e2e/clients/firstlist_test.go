@@ -4,11 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"spine/app/internal/agent"
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
+	"spine/testdata/need"
 )
 
 // The server lists by capability, and cannot start until the chat is over.
@@ -26,10 +28,34 @@ func TestTheVeryFirstRequestHasAllTheClientsTools(t *testing.T) {
 		if _, offered := a.Run().Requests()[0].Find("pick_note"); !offered {
 			t.Error("the first request lacks the tool")
 		}
-		if alerts := a.Home.Run("audit", "--event", "tool_changed", "--json").Stdout; len(alerts) > len("[]\n") {
-			t.Error(alerts)
-		}
+		wantNoAlerts(t, a.Home)
 	})
+}
+
+func TestARealServerThatListsByCapabilityRaisesNoAlarm(t *testing.T) {
+	h := harness.NewHome(t)
+	h.Config(harness.Server("everything", need.NodeProgram(t, "mcp-server-everything")))
+	var agents []*agent.Agent
+	for _, client := range []*agent.Client{agent.ClaudeCode, agent.Codex} {
+		agents = append(agents, agent.New(t, h, client))
+		agents[len(agents)-1].Setup()
+	}
+	for _, a := range agents {
+		chat := a.Run(agent.Call("echo", object{"message": "hello"}))
+		wantIn(t, chat.Result(0).Text, "Echo: hello")
+		_, roots := chat.Requests()[0].Find("get-roots-list")
+		if roots != (a.Client == agent.ClaudeCode) {
+			t.Errorf("%s is offered the tool that needs roots: %v", a.ID, roots)
+		}
+	}
+	wantNoAlerts(t, h)
+}
+
+func wantNoAlerts(t *testing.T, h *harness.Home) {
+	t.Helper()
+	if out := h.Run("audit", "--event", "tool_changed", "--json"); out.Code != 0 || strings.Contains(out.Stdout, "tool_changed") {
+		t.Errorf("%+v", out)
+	}
 }
 
 func TestSetupAndDoctorWarnOfToolsThatAClientWouldDrop(t *testing.T) {

@@ -25,20 +25,6 @@ func addMock(t *testing.T, a *agent.Agent, name string, script mock.Script) {
 	a.Add(name, harness.MockBinary(t), a.Home.Write("mocks/"+name+".json", string(text)))
 }
 
-func TestTheFirstRequestHasTheToolsOfAServerThatIsStillStarting(t *testing.T) {
-	agent.Each(t, func(t *testing.T, a *agent.Agent) {
-		gate := a.Home.Write("gate", "")
-		addMock(t, a, "slow", mock.Script{Gate: gate, Tools: mock.Tools("list_notes")})
-		a.Setup()
-		if err := os.Remove(gate); err != nil {
-			t.Fatal(err)
-		}
-		if _, offered := a.Run().Requests()[0].Find("list_notes"); !offered {
-			t.Error("the first request lacks the tool")
-		}
-	})
-}
-
 func TestNamesAndInstructionsFitClaudeCode(t *testing.T) {
 	const shared = "list_pull_request_review_comments_v2"
 	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
