@@ -17,7 +17,7 @@ func SetRule(data []byte, rule Rule) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tool := unescape(rule.Pattern)
+	tool := Unescape(rule.Pattern)
 	names := []string{tool, rule.Server + "__" + tool}
 	for _, name := range names {
 		if alias, ok := c.ToolAliases.Aliases[name]; ok && c.ToolAliases.Enabled {

@@ -16,6 +16,10 @@ import (
 // with ${. What it puts in is not expanded again. The error names what is unset.
 func Expand(text string) (string, error) { return substitute(text, lookup) }
 
+// PrivateVariables names a variable that lists others, separated by spaces. Only
+// the servers whose env asks for one of those get it.
+const PrivateVariables = "SPINE_PRIVATE_ENV"
+
 // Escape returns the text that expands to exactly this one.
 func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 

@@ -29,8 +29,8 @@ func Literal(name string) string {
 	return pattern.String()
 }
 
-// unescape undoes Literal.
-func unescape(pattern string) string {
+// Unescape undoes Literal.
+func Unescape(pattern string) string {
 	return regexp.MustCompile(`(?s)\[(.)\]`).ReplaceAllString(pattern, "$1")
 }
 

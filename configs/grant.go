@@ -219,7 +219,7 @@ func revokeRule(data []byte, i int) ([]byte, error) {
 	}
 	rule := c.Security.Tools[i]
 	c.Security.Tools = c.Security.Tools[i+1:]
-	next := cmp.Or(c.RuleFor(unescape(rule.Server), unescape(rule.Pattern)), &Rule{Action: "allow"})
+	next := cmp.Or(c.RuleFor(Unescape(rule.Server), Unescape(rule.Pattern)), &Rule{Action: "allow"})
 	if rule.Action == next.Action && (rule.Paths != nil || rule.RateLimit == next.RateLimit && rule.Effect == next.Effect) {
 		return removeEntry(data, "security.tools", i)
 	}

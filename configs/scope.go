@@ -57,7 +57,7 @@ func (c *Config) ruleHolds(rule Rule, scope Scope) bool {
 		return false
 	}
 	// For a command, a rule holds if it does for every client that has the server.
-	if server := c.Server(unescape(rule.Server)); scope.Clients == nil && server != nil && server.Clients != nil {
+	if server := c.Server(Unescape(rule.Server)); scope.Clients == nil && server != nil && server.Clients != nil {
 		return !slices.ContainsFunc(server.Clients, func(client string) bool { return !namesClient(rule.Clients, []string{client}) })
 	}
 	return namesClient(rule.Clients, scope.Clients)
@@ -171,13 +171,20 @@ func (c *Config) In(p project.Project) *Config {
 func (c *Config) Everywhere(here project.Project) *Config {
 	view := c.For(Scope{Project: here}).In(here)
 	for i, s := range c.Servers {
-		place := here
-		if own := slices.IndexFunc(s.Projects, func(entry string) bool { return filepath.IsAbs(entry) && SameFile(entry, entry) }); own >= 0 && !s.UsedIn(here) {
-			place = project.Find(s.Projects[own])
-		}
-		view.Servers[i] = s.In(place)
+		view.Servers[i] = s.In(s.Place(here))
 	}
 	return view
+}
+
+// Place returns where to try a server: here, unless it is only for other
+// projects, and names one that exists.
+func (s Server) Place(here project.Project) project.Project {
+	for _, entry := range s.Projects {
+		if _, err := os.Stat(entry); err == nil && filepath.IsAbs(entry) && !s.UsedIn(here) {
+			return project.Find(entry)
+		}
+	}
+	return here
 }
 
 // In is Config.In for one server's command line, environment and address.

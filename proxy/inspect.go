@@ -73,3 +73,16 @@ func ListCost(cfg *configs.Config) (int, error) {
 	p.pool.Greet(upstream.PlainHello())
 	return p.ListCost(), p.Close()
 }
+
+// Listed returns the tools of cfg under the names that a client sees, from the
+// cached catalogs. It starts no server.
+func Listed(cfg *configs.Config, client string) ([]ipc.Tool, error) {
+	p, err := New(cfg, Options{Client: client, OneShot: true})
+	if err != nil {
+		return nil, err
+	}
+	p.hub.FitNames(clients.Identify(client, ""))
+	p.pool.Greet(upstream.PlainHello())
+	p.catalog.Table()
+	return p.tools(), p.Close()
+}

@@ -59,6 +59,23 @@ func loginCommand(o *options) *cobra.Command {
 	return command
 }
 
+// canLogIn takes a login as far as the point where a person would come in.
+func canLogIn(ctx context.Context, server configs.Server) error {
+	server, err := server.Expanded()
+	if err != nil {
+		return err
+	}
+	reached := errors.New("the login has reached the person")
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	ask := func(string, string) { stop(reached) }
+	err = oauth.Login(ctx, server, oauth.Person{Visit: ask, Enter: ask, Tell: func(string) {}})
+	if errors.Is(context.Cause(ctx), reached) {
+		return nil
+	}
+	return err
+}
+
 // remoteServer returns the named entry with its variables expanded.
 func (o *options) remoteServer(name string) (configs.Server, error) {
 	cfg, err := o.load()

@@ -97,7 +97,7 @@ func setupProxy() setup.Proxy {
 		Prepare: func(ctx context.Context, cfg *configs.Config, client clients.Client) (int, error) {
 			return proxy.Prepare(ctx, cfg, version, client)
 		},
-		ListCost: proxy.ListCost, CheckCommand: checkCommand,
+		ListCost: proxy.ListCost, Listed: proxy.Listed, CanLogIn: canLogIn, CheckCommand: checkCommand,
 		LookPath: func(s configs.Server) (string, error) {
 			return process.LookPath(process.Spec{Command: s.Command, Env: s.Env, Dir: s.Cwd})
 		},

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +66,6 @@ func (w *wizardFlags) locate(standard string) {
 }
 
 func (w *wizardFlags) run(command *cobra.Command) error {
-	w.UI, w.Proxy = wizard.New(w.accessible), setupProxy()
+	w.UI, w.Proxy, w.Watch = wizard.New(w.accessible), setupProxy(), time.Second
 	return setup.Run(command.Context(), w.Options)
 }

@@ -26,8 +26,9 @@ type Doctor struct {
 	// Plugins loads the plugins, and returns their names.
 	Plugins func(context.Context, *configs.Config) ([]string, error)
 
-	cfg    *configs.Config
-	faults int
+	unplaced *configs.Config // before it is given a project
+	cfg      *configs.Config
+	faults   int
 }
 
 // Run prints every finding, and reports whether nothing is broken.
@@ -74,7 +75,7 @@ func (d *Doctor) warn(topic, what, fix string)  { d.found(false, topic, what, fi
 // that the other checks still run.
 func (d *Doctor) checkConfig() {
 	cfg, err := d.Load()
-	d.cfg = configs.Default()
+	d.cfg, d.unplaced = configs.Default(), configs.Default()
 	switch {
 	case errors.Is(err, configs.ErrNotFound):
 		d.fault("Config", "there is no "+configs.UserFile(), "run 'spine setup'")
@@ -90,7 +91,8 @@ func (d *Doctor) checkConfig() {
 			d.Out.Line(wizard.Warn, "Config", warning)
 		}
 		d.checkProjectFile(cfg, file)
-		d.cfg = cfg.With(file).Everywhere(here)
+		d.unplaced = cfg.With(file)
+		d.cfg = d.unplaced.Everywhere(here)
 	}
 }
 
@@ -111,12 +113,12 @@ func (d *Doctor) checkProjectFile(cfg *configs.Config, file *configs.ProjectFile
 }
 
 func (d *Doctor) checkServers(ctx context.Context) {
-	state, err := d.Proxy.Inspect(ctx, d.cfg)
+	servers, _, err := d.Proxy.Check(ctx, d.unplaced)
 	if err != nil {
 		d.fault("Servers", "cannot be started: "+err.Error(), "remove that cause, and run 'spine doctor' again")
 		return
 	}
-	for _, server := range *state.Servers {
+	for _, server := range servers {
 		if !setup.Report(d.Out, server, d.cfg.Path) {
 			d.faults++
 		}
@@ -137,7 +139,10 @@ func (d *Doctor) checkClients(ctx context.Context) {
 		d.checkClient(c)
 		if c.Runs(d.cfg.Path) {
 			connected = true
-			d.Proxy.PrepareFor(ctx, d.Out, d.cfg, c.ID)
+			d.Proxy.PrepareFor(ctx, d.Out, d.unplaced, c.ID)
+			if lost := c.LostDenials(d.unplaced); len(lost) > 0 {
+				d.fault(c.Title, "denies "+strings.Join(lost, ", ")+", but reaches those tools under spine's names", "run 'spine setup --client "+c.ID+"'")
+			}
 			if c.ID == setup.DefaultClient {
 				desktop = c
 			}
@@ -173,6 +178,12 @@ func (d *Doctor) checkClient(c setup.Connection) {
 			d.good(c.Title, "starts spine")
 		}
 	}
+	if c.Lost {
+		d.warn(c.Title, "has lost the entry that setup gave it", "quit it, and "+again)
+	}
+	for _, problem := range c.Unread {
+		d.warn(c.Title, "may reach servers without spine: "+problem.Error(), "correct that file")
+	}
 	if len(c.Direct) > 0 {
 		d.warn(c.Title, "reaches these servers without spine: "+strings.Join(c.Direct, ", "), again+", which moves them or says why not")
 	}
@@ -182,6 +193,9 @@ func (d *Doctor) checkClient(c setup.Connection) {
 func (d *Doctor) checkDesktop(desktop setup.Connection) {
 	connected, sound := desktop.Command != "", true
 	for _, server := range d.cfg.Servers {
+		if !server.UsedBy(setup.DefaultClient) || server.Projects != nil {
+			continue
+		}
 		if program := d.Proxy.OutOfSight(server, desktop.Env["PATH"]); program != "" {
 			sound = false
 			d.found(connected, server.Name, "a desktop app would not find "+server.Command+" on its PATH",

@@ -5,10 +5,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"spine/configs"
 	"spine/configs/vault"
@@ -16,17 +15,13 @@ import (
 	"spine/views/wizard"
 )
 
-// rewrite is the change to one client's file.
-type rewrite struct {
-	*file
-	removed []string
-	added   bool // the spine entry is new, or replaces one of the removed
-	text    []byte
-}
-
 // finish shows what would change and, unless the person says no, changes it.
 func (r *run) finish(ctx context.Context) error {
 	d := r.draft()
+	cached, err := d.config() // as the check knew it
+	if err != nil {
+		return err
+	}
 	if r.vaulted {
 		d.moveTokens(r.chosen())
 	}
@@ -37,15 +32,9 @@ func (r *run) finish(ctx context.Context) error {
 	if len(cfg.Servers) == 0 && !bytes.Contains(d.text, []byte("[[servers]]")) {
 		d.text = append(d.text, sampleServer...)
 	}
-	var rewrites []rewrite
-	for _, f := range r.files {
-		change, err := r.connect(f, cfg)
-		if err != nil {
-			return err
-		}
-		if change.text != nil {
-			rewrites = append(rewrites, change)
-		}
+	plans, rewrites, err := r.planAll(cached)
+	if err != nil {
+		return err
 	}
 	if bytes.Equal(d.text, r.previous) && len(rewrites) == 0 {
 		r.prepareClients(ctx, cfg)
@@ -55,19 +44,67 @@ func (r *run) finish(ctx context.Context) error {
 	if r.Connect || !r.Quick {
 		r.show(d, rewrites)
 	}
+	desktop := slices.IndexFunc(plans, func(p *plan) bool { return p.ID == DefaultClient })
+	if desktop >= 0 {
+		r.UI.Say("\nQuit Claude Desktop first: while it runs, it may write its old config back.")
+	}
 	if !r.Quick {
 		if err := r.UI.Apply(); err != nil {
 			return err
 		}
 	}
-	if err := r.save(d, cfg, rewrites); err != nil {
+	if err := r.save(d, cfg, plans); err != nil {
 		return err
 	}
+	watched := time.After(r.Watch)
 	if len(d.secrets) > 0 { // catalogs are cached by their entries, which have changed
-		_, _ = r.Proxy.Inspect(ctx, cfg)
+		_, _, _ = r.Proxy.Check(ctx, cfg)
 	}
 	r.prepareClients(ctx, cfg)
-	r.sayNext(cfg, rewrites)
+	if desktop >= 0 {
+		<-watched
+	}
+	if err := r.verify(plans, cfg); err != nil {
+		return err
+	}
+	r.sayNext(cfg, plans)
+	return nil
+}
+
+// planAll returns the plans that change something, and the changes as they would be now.
+func (r *run) planAll(cfg *configs.Config) (plans []*plan, rewrites []rewrite, err error) {
+	if !r.Connect {
+		return nil, nil, nil
+	}
+	for _, in := range r.installed {
+		p, err := r.plan(in, cfg)
+		if err != nil {
+			return nil, nil, err
+		}
+		before := len(rewrites)
+		for _, path := range p.paths() {
+			change, err := r.rewrite(p, path, cfg)
+			if err != nil {
+				return nil, nil, err
+			}
+			if change.changes() {
+				rewrites = append(rewrites, change)
+			}
+		}
+		if len(rewrites) > before {
+			plans = append(plans, p)
+		}
+	}
+	return plans, rewrites, nil
+}
+
+// verify checks that no running client has put its old file back.
+func (r *run) verify(plans []*plan, cfg *configs.Config) error {
+	for _, c := range Connections() {
+		if c.Err == nil && !c.Runs(cfg.Path) && slices.ContainsFunc(plans, func(p *plan) bool { return p.is(c.Client) }) {
+			return fmt.Errorf("%s has written its old config back: quit it, and run setup again", c.Title)
+		}
+	}
 	return nil
 }
 
@@ -80,58 +117,9 @@ func (r *run) prepareClients(ctx context.Context, cfg *configs.Config) {
 	}
 }
 
-// connect works out a client's new file. Its text is nil if it needs no change.
-func (r *run) connect(f *file, cfg *configs.Config) (change rewrite, err error) {
-	change.file = f
-	if !r.Connect {
-		return change, nil
-	}
-	var variables []string
-	for _, o := range r.chosen() {
-		if o.from != nil && o.from.Client == f.Client {
-			was, _ := o.from.entry(o.entry)
-			if now, _ := f.entry(o.entry); !reflect.DeepEqual(was.fields, now.fields) {
-				return change, fmt.Errorf("%s: %w; run setup again", f.Path, configs.ErrChanged)
-			}
-			change.removed, variables = append(change.removed, o.entry), append(variables, o.variables...)
-		}
-	}
-	replaced := slices.DeleteFunc(slices.Clone(f.entries), func(e entry) bool {
-		config, runs := e.runsSpine()
-		return !runs || r.another(config)
-	})
-	spine := r.withPath(f.launchFor(r.Path, replaced, variables), f.Client, cfg)
-	change.added = !f.has(spine)
-	for _, e := range replaced {
-		if e.name != entryName || change.added {
-			change.removed = append(change.removed, e.name)
-		}
-	}
-	var add []entry
-	if change.added {
-		if _, taken := f.entry(entryName); taken && !slices.Contains(change.removed, entryName) {
-			return change, fmt.Errorf("%s has a server named %s that stays there: rename it in %s", f.Title, entryName, f.Path)
-		}
-		add = append(add, entry{name: entryName, source: f.format.source(configs.Text(f.data), entryName, spine)})
-	}
-	if change.added || len(change.removed) > 0 {
-		change.text, err = f.edited(change.removed, add)
-	}
-	return change, err
-}
-
-// withPath gives a desktop app's entry this terminal's PATH if a server needs it.
-func (r *run) withPath(l launch, client Client, cfg *configs.Config) launch {
-	unseen := func(s configs.Server) bool { return r.Proxy.OutOfSight(s, l.Env["PATH"]) != "" }
-	if client.ID == DefaultClient && slices.ContainsFunc(cfg.Servers, unseen) {
-		l.Env = texts(l.Env, map[string]string{"PATH": os.Getenv("PATH")})
-	}
-	return l
-}
-
 // save writes the clients' files last, so that at every step each server is
 // still somewhere.
-func (r *run) save(d *draft, cfg *configs.Config, rewrites []rewrite) error {
+func (r *run) save(d *draft, cfg *configs.Config, plans []*plan) error {
 	r.UI.Say("")
 	for name, value := range d.secrets {
 		if err := vault.Set(name, value); err != nil {
@@ -143,28 +131,33 @@ func (r *run) save(d *draft, cfg *configs.Config, rewrites []rewrite) error {
 		if err == nil {
 			err = configs.Save(r.Path, d.text, r.previous)
 		}
+		if err == nil && r.Force && !r.Connect { // nothing of the old file is left
+			err = configs.TrustOwn(r.Path, d.text)
+		}
 		if err != nil {
 			return err
 		}
 		r.UI.Line(wizard.Good, "Wrote", r.Path, backupNote(copied)...)
 	}
-	for _, shown := range rewrites {
-		f, err := shown.read() // Claude Code saves its file all the time
-		if err != nil {
-			return err
+	for _, p := range plans {
+		for _, path := range p.paths() {
+			change, err := r.rewrite(p, path, cfg)
+			if err != nil {
+				return err
+			}
+			if !change.changes() {
+				continue
+			}
+			copied, err := change.save()
+			if err != nil {
+				return err
+			}
+			news := "now starts spine"
+			if path != p.Path {
+				news = "changed " + path
+			}
+			r.UI.Line(wizard.Good, p.Title, news, backupNote(copied)...)
 		}
-		change, err := r.connect(f, cfg)
-		if err != nil {
-			return err
-		}
-		if change.text == nil {
-			continue
-		}
-		copied, err := change.save()
-		if err != nil {
-			return err
-		}
-		r.UI.Line(wizard.Good, f.Title, "now starts spine", backupNote(copied)...)
 	}
 	return nil
 }
@@ -176,18 +169,27 @@ func backupNote(path string) []string {
 	return []string{"backup: " + path}
 }
 
-func (r *run) sayNext(cfg *configs.Config, rewrites []rewrite) {
+func (r *run) sayNext(cfg *configs.Config, plans []*plan) {
 	if strings.Contains(executable(), "go-build") {
 		r.UI.Line(wizard.Warn, "Program", "this spine is a temporary build: run 'make install', then setup again")
 	}
 	var titles []string
-	for _, change := range rewrites {
-		titles = append(titles, change.Title)
-		if change.ID != DefaultClient && len(change.removed) > 0 {
-			r.UI.Line(wizard.Note, change.Title, "its own permission rules name the old servers: repeat those that deny as [[security.tools]]")
+	for _, p := range plans {
+		titles = append(titles, p.Title)
+		var gained []string
+		for _, server := range cfg.Servers {
+			own := slices.ContainsFunc(r.chosen(), func(o *offer) bool {
+				return o.server.Name == server.Name && (o.from == nil || o.from == p.installation)
+			})
+			if _, connected := p.user.entry(entryName); !connected && !own && server.Enabled && server.Clients == nil {
+				gained = append(gained, server.Name)
+			}
+		}
+		if gained != nil {
+			r.UI.Line(wizard.Note, p.Title, "also gets "+strings.Join(gained, ", ")+", which the config gives to every client; 'clients' in an entry limits that")
 		}
 	}
-	if !r.Connect || len(r.files) == 0 {
+	if !r.Connect || len(r.installed) == 0 {
 		r.UI.Say("\nAdd this to your client's MCP config:\n\n%s", Entry(r.Path))
 	}
 	if len(titles) > 0 {

@@ -16,18 +16,17 @@ func (r *run) show(d *draft, rewrites []rewrite) {
 			secrets = append(secrets, cfg.Credentials()...)
 		}
 	}
-	for _, f := range r.files {
-		secrets = append(secrets, secretsUnder("", f.document)...)
+	for _, change := range rewrites {
+		client, _ := clientNamed(change.Client)
+		document, _ := client.format.decode(configs.Text(change.data))
+		secrets = append(secrets, secretsUnder("", document)...)
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		if !strings.Contains(secret, "${") {
-			escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(secret)
-			pairs = append(pairs, secret, "[hidden]", escaped, "[hidden]")
+	for _, o := range r.offers { // of a file that is left as it is
+		if o.source != nil {
+			secrets = append(secrets, secretsUnder("", o.source.fields)...)
 		}
 	}
-	hide := strings.NewReplacer(pairs...)
+	hide := hider(secrets)
 	diff := func(path string, before, after []byte) {
 		before = configs.Text(before)
 		if !bytes.Equal(before, after) {
@@ -40,10 +39,28 @@ func (r *run) show(d *draft, rewrites []rewrite) {
 	}
 }
 
+// hideSecrets returns text without the credentials of a part of a client's file.
+func hideSecrets(node any, text string) string { return hider(secretsUnder("", node)).Replace(text) }
+
+func hider(secrets []string) *strings.Replacer {
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if !strings.Contains(secret, "${") {
+			escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(secret)
+			pairs = append(pairs, secret, "[hidden]", escaped, "[hidden]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 // secretsUnder finds the credentials in a part of a client's file.
 func secretsUnder(name string, node any) (found []string) {
 	switch node := node.(type) {
 	case string:
+		if name == configs.PrivateVariables { // names, not values
+			return nil
+		}
 		return configs.SecretsIn(name, node)
 	case map[string]any:
 		for key, child := range node {

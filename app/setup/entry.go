@@ -8,21 +8,32 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"spine/configs"
-	"spine/configs/clients"
 )
 
 const entryName = "spine" // what a client calls spine
 
-// launch is the entry that makes a client start spine.
-type launch struct {
-	Type    string            `json:"type,omitempty" toml:"-"`
-	Command string            `json:"command" toml:"command"`
-	Args    []string          `json:"args" toml:"args"`
-	Env     map[string]string `json:"env,omitempty" toml:"env,omitempty"`
-	EnvVars []string          `json:"-" toml:"env_vars,omitempty"`
-	Timeout float64           `json:"-" toml:"tool_timeout_sec,omitempty"`
+// launch is the entry that makes a client start spine, by its keys.
+type launch map[string]any
+
+// MarshalJSON puts the keys in the order in which people write them.
+func (l launch) MarshalJSON() ([]byte, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	rest := maps.Clone(l)
+	for _, key := range slices.Concat([]string{"type", "command", "args", "env"}, slices.Sorted(maps.Keys(l))) {
+		if value, ok := rest[key]; ok {
+			delete(rest, key)
+			_ = encoder.Encode(key)
+			out.WriteByte(':')
+			_ = encoder.Encode(value) // decoded from JSON, or strings and numbers
+			out.WriteByte(',')
+		}
+	}
+	return []byte("{" + strings.TrimSuffix(out.String(), ",") + "}"), nil
 }
 
 // placeVariables move spine's files. Clients start it in a bare environment, so
@@ -31,14 +42,14 @@ func placeVariables() []string {
 	return []string{"SPINE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"}
 }
 
-func newLaunch(config string) launch {
-	l := launch{Command: executable(), Args: []string{"serve", "--config", config}, Env: map[string]string{}}
+func placeEnv() map[string]string {
+	env := map[string]string{}
 	for _, name := range placeVariables() {
 		if value := os.Getenv(name); value != "" {
-			l.Env[name], _ = filepath.Abs(value)
+			env[name], _ = filepath.Abs(value)
 		}
 	}
-	return l
+	return env
 }
 
 // executable prefers the name that spine was called by: a package manager's
@@ -51,56 +62,118 @@ func executable() string {
 	return running
 }
 
-func sameFile(a, b string) bool {
-	first, _ := os.Stat(a)
-	second, _ := os.Stat(b)
-	return a == b || os.SameFile(first, second)
-}
+func sameFile(a, b string) bool { return a == b || configs.SameFile(a, b) }
 
-// launchFor returns the entry that this client needs. It keeps the variables of
-// the entries that it replaces, and hands on those that the servers need.
-func (f *file) launchFor(config string, replaced []entry, variables []string) launch {
-	l := newLaunch(config)
-	l.Args = append(l.Args, "--client", f.ID)
+// launchFor returns the entry that a client needs. It keeps what the user has
+// added to the entries that it replaces.
+func (r *run) launchFor(in *installation, cfg *configs.Config, replaced []entry, carried []renamed) launch {
+	l, env, forwarded := launch{}, map[string]string{}, []string(nil)
 	for _, e := range replaced {
 		was, _ := e.decode()
-		l.Type, l.Env, variables = was.Type, texts(texts(was.Env), l.Env), slices.Concat(variables, was.EnvVars)
+		maps.Copy(l, objectAt(e.fields))
+		maps.Copy(env, was.env())
+		forwarded = append(forwarded, was.EnvVars...)
 	}
-	if f.ID == "vscode" {
-		l.Type = "stdio"
+	for _, key := range []string{"disabled", "enabled", "cwd", "args", "env", "environment"} {
+		delete(l, key)
 	}
-	limits, _ := clients.Lookup(f.ID)
-	for _, e := range f.entries { // Codex must wait as long for spine as it did for any server
-		fields, _ := e.decode()
-		if seconds, _ := fields.ToolTimeout.Float64(); seconds > limits.CallTimeout.Seconds() {
-			l.Timeout = max(l.Timeout, seconds)
+	maps.Copy(env, placeEnv())
+	unseen := func(s configs.Server) bool { return s.UsedBy(in.ID) && r.Proxy.OutOfSight(s, env["PATH"]) != "" }
+	if in.ID == DefaultClient && slices.ContainsFunc(cfg.Servers, unseen) {
+		env["PATH"] = os.Getenv("PATH")
+	}
+	var longest configs.Seconds
+	for _, o := range r.chosen() {
+		if o.from == in || o.shared {
+			longest = max(longest, o.server.Timeout)
+			forwarded = in.forward(o.variables, env, forwarded)
 		}
 	}
-	slices.Sort(variables)
-	for _, name := range slices.Compact(variables) {
-		if value := f.variables.pass(name); value != "" {
-			l.Env = texts(map[string]string{name: value}, l.Env)
-		} else if f.ID == "codex" {
-			l.EnvVars = append(l.EnvVars, name)
-		}
+	in.timeout.raise(l, longest.Duration())
+	for _, c := range carried {
+		l.permit(c)
+	}
+	args, envKey := []string{"serve", "--config", r.Path, "--client", in.ID}, "env"
+	if in.commandList {
+		l["command"], envKey = append([]string{executable()}, args...), "environment"
+	} else {
+		l["command"], l["args"] = executable(), args
+	}
+	if len(env) > 0 {
+		l[envKey] = env
+	}
+	if len(forwarded) > 0 {
+		l["env_vars"] = slices.Compact(slices.Sorted(slices.Values(forwarded)))
+	}
+	if in.entryType != "" {
+		l["type"] = in.entryType
 	}
 	return l
 }
 
-// has reports whether the client already starts spine in this way.
-func (f *file) has(l launch) bool {
-	e, _ := f.entry(entryName)
-	was, _ := e.decode()
-	timeout, _ := was.ToolTimeout.Float64()
-	return !was.off() && was.Command == l.Command && slices.Equal(was.args(), l.Args) && timeout >= l.Timeout &&
-		maps.Equal(texts(was.Env), l.Env) && slices.Equal(slices.Sorted(slices.Values(was.EnvVars)), l.EnvVars)
+// forward has the client hand variables to spine, in env or in Codex's list. One
+// that it gave only to the servers that asked stays private to those.
+func (c Client) forward(variables []string, env map[string]string, listed []string) []string {
+	private := strings.Fields(env[configs.PrivateVariables])
+	for _, name := range variables {
+		if _, given := env[name]; given || slices.Contains(listed, name) {
+			continue
+		}
+		if value := c.variables.pass(name); value != "" {
+			env[name] = value
+		} else if c.withholds != nil {
+			listed = append(listed, name)
+		}
+		if c.withholds != nil && c.withholds(name) {
+			private = append(private, name)
+		}
+	}
+	if len(private) > 0 {
+		env[configs.PrivateVariables] = strings.Join(slices.Sorted(slices.Values(private)), " ")
+	}
+	return listed
+}
+
+// of returns the timeout that an entry sets, or 0.
+func (k timeoutKey) of(entry any) time.Duration {
+	text, _ := json.Marshal(valueAt(entry, k.name))
+	count, _ := json.Number(strings.Trim(string(text), `"`)).Float64()
+	return time.Duration(min(max(count, 0)*float64(k.unit), float64(1000*24*time.Hour)))
+}
+
+// raise has the client wait as long for spine as it did for its slowest server.
+func (k timeoutKey) raise(l launch, longest time.Duration) {
+	if k.usual > 0 && longest > max(time.Minute, k.of(map[string]any(l))) {
+		l[k.name] = int64((max(longest, k.usual) + k.unit - 1) / k.unit)
+	}
+}
+
+// permit writes a decision that the client keeps in a server's entry.
+func (l launch) permit(c renamed) {
+	switch c.entryKey {
+	case "":
+	case codexToolsKey:
+		l[c.entryKey] = withValue(l[c.entryKey], []string{c.tool, "approval_mode"}, c.decision)
+	default:
+		if !slices.Contains(stringsAt(l[c.entryKey]), c.tool) {
+			names, _ := l[c.entryKey].([]any)
+			l[c.entryKey] = append(slices.Clip(names), c.tool)
+		}
+	}
+}
+
+// is reports whether an entry already says the same.
+func (l launch) is(e entry) bool {
+	have, _ := json.Marshal(e.fields)
+	want, _ := json.Marshal(map[string]any(l))
+	return string(have) == string(want)
 }
 
 // runsSpine reports whether an entry starts spine, or the Python program that it
 // replaces, and the config that it runs.
 func (e entry) runsSpine() (config string, ok bool) {
 	f, _ := e.decode()
-	words := append([]string{f.Command}, f.args()...)
+	words := f.words()
 	at := slices.Index(words, "serve")
 	if at < 1 || !isSpine(words[at-1]) && !isPythonSpine(words[at-1]) {
 		return "", false
@@ -124,6 +197,10 @@ func isPythonSpine(word string) bool { return program(word) == "mcp-spine" || wo
 
 // Entry returns the JSON that makes a client start spine with this config.
 func Entry(config string) string {
-	text, _ := json.MarshalIndent(map[string]any{"mcpServers": map[string]launch{entryName: newLaunch(config)}}, "", "  ")
+	l := launch{"command": executable(), "args": []string{"serve", "--config", config}}
+	if env := placeEnv(); len(env) > 0 {
+		l["env"] = env
+	}
+	text, _ := json.MarshalIndent(map[string]any{"mcpServers": map[string]launch{entryName: l}}, "", "  ")
 	return string(text)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -17,14 +16,13 @@ import (
 // format reads and edits the table of servers in one kind of client file. An
 // edit leaves every byte outside its entry alone.
 type format interface {
-	table() string
 	decode(text []byte) (map[string]any, error)
 	// entries returns the names and sources, in the file's order.
-	entries(text []byte) []entry
+	entries(text []byte, table []string) []entry
 	// source writes a new entry in the style of text.
-	source(text []byte, name string, fields any) string
-	add(text []byte, source string) []byte
-	remove(text []byte, names []string) []byte
+	source(text []byte, table []string, name string, fields any) string
+	add(text []byte, table []string, source string) []byte
+	remove(text []byte, table, names []string) []byte
 }
 
 // entry is one server as a client's file has it.
@@ -34,20 +32,21 @@ type entry struct {
 	fields any
 }
 
-// file is a client's file as it was read. A missing one is empty.
+// file is one table of servers in a client's file, as it was read. A missing one is empty.
 type file struct {
-	Client
+	Client            // whose Path is this file's
+	keys     []string // of the table
 	data     []byte
 	document map[string]any
 	entries  []entry
 }
 
-func (c Client) read() (*file, error) {
-	data, err := readOptional(c.Path)
+func (c Client) read(path string, table []string) (*file, error) {
+	data, err := readOptional(path)
 	if err != nil {
 		return nil, err
 	}
-	return c.parse(data)
+	return c.parse(path, data, table)
 }
 
 func readOptional(path string) ([]byte, error) {
@@ -58,24 +57,32 @@ func readOptional(path string) ([]byte, error) {
 	return data, err
 }
 
-func (c Client) parse(data []byte) (*file, error) {
-	text, table := configs.Text(data), c.format.table()
+// parse reads one table of a file; with nil, the client's usual one.
+func (c Client) parse(path string, data []byte, table []string) (*file, error) {
+	c.Path = path
+	text := configs.Text(data)
 	document, err := c.format.decode(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	servers, ok := document[table].(map[string]any)
-	if !ok && document[table] != nil {
-		return nil, fmt.Errorf("%s: %s must map names to servers", c.Path, table)
-	}
-	for key := range document {
-		if key != table && strings.EqualFold(key, table) {
-			return nil, fmt.Errorf("%s: %s does not read the key %q; spell it %q", c.Path, c.Title, key, table)
+	if table == nil {
+		table = []string{c.table}
+		if nested := objectAt(document, c.table, c.subtable); c.subtable != "" && nested != nil && nested["type"] == nil {
+			table = append(table, c.subtable)
 		}
 	}
-	f := &file{c, data, document, c.format.entries(text)}
+	servers, name := objectAt(document, table...), strings.Join(table, ".")
+	if servers == nil && valueAt(document, table...) != nil {
+		return nil, fmt.Errorf("%s: %s must map names to servers", path, name)
+	}
+	for key := range document {
+		if key != c.table && strings.EqualFold(key, c.table) {
+			return nil, fmt.Errorf("%s: %s does not read the key %q; spell it %q", path, c.Title, key, c.table)
+		}
+	}
+	f := &file{c, table, data, document, c.format.entries(text, table)}
 	if len(f.entries) != len(servers) {
-		return nil, fmt.Errorf("%s: give each server in %s one entry of its own", c.Path, table)
+		return nil, fmt.Errorf("%s: give each server in %s one entry of its own", path, name)
 	}
 	for i := range f.entries {
 		f.entries[i].fields = servers[f.entries[i].name]
@@ -93,19 +100,15 @@ func (f *file) entry(name string) (entry, bool) {
 // edited returns the file without some entries, and with others. It reads the
 // result back, and fails unless all the rest means what it did.
 func (f *file) edited(remove []string, add []entry) ([]byte, error) {
-	text := configs.Text(f.data)
-	crlf, touched := bytes.Contains(text, []byte("\r\n")), slices.Clone(remove)
-	if crlf {
-		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	}
-	text = f.format.remove(text, remove)
+	text, restore := unixLines(configs.Text(f.data))
+	text = f.format.remove(text, f.keys, remove)
+	touched := slices.Clone(remove)
 	for _, e := range add {
-		text, touched = f.format.add(text, strings.ReplaceAll(e.source, "\r\n", "\n")), append(touched, e.name)
+		text = f.format.add(text, f.keys, strings.ReplaceAll(e.source, "\r\n", "\n"))
+		touched = append(touched, e.name)
 	}
-	if crlf {
-		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
-	}
-	after, err := f.parse(text)
+	text = restore(text)
+	after, err := f.parse(f.Path, text, f.keys)
 	if err != nil || len(after.entries) != len(f.entries)-len(remove)+len(add) ||
 		!reflect.DeepEqual(f.without(touched), after.without(touched)) {
 		return nil, fmt.Errorf("%s cannot be edited without changing more than its servers", f.Path)
@@ -113,17 +116,24 @@ func (f *file) edited(remove []string, add []entry) ([]byte, error) {
 	return text, nil
 }
 
+// unixLines returns text with bare line feeds, and what gives an edit of it the old line ends.
+func unixLines(text []byte) (_ []byte, restore func([]byte) []byte) {
+	crlf, lf := []byte("\r\n"), []byte("\n")
+	if !bytes.Contains(text, crlf) {
+		return text, func(edited []byte) []byte { return edited }
+	}
+	return bytes.ReplaceAll(text, crlf, lf), func(edited []byte) []byte { return bytes.ReplaceAll(edited, lf, crlf) }
+}
+
 // without returns what the file means apart from some entries.
-func (f *file) without(names []string) map[string]any {
-	rest, servers := map[string]any{}, map[string]any{}
-	maps.Copy(rest, f.document)
+func (f *file) without(names []string) any {
+	servers := map[string]any{}
 	for _, e := range f.entries {
 		if !slices.Contains(names, e.name) {
 			servers[e.name] = e.fields
 		}
 	}
-	rest[f.format.table()] = servers
-	return rest
+	return withValue(f.document, f.keys, servers)
 }
 
 // cut removes a range of text, and its line if nothing else is on it.

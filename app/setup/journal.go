@@ -18,6 +18,15 @@ type step struct {
 	Written string   `json:"written_sha256"`
 	Removed []string `json:"removed"`
 	Added   bool     `json:"added_spine"`
+
+	Tables []removal  `json:"tables,omitempty"` // beside the client's own, which Removed is about
+	Lists  []addition `json:"lists,omitempty"`
+}
+
+// removal is the entries that left one table of a file.
+type removal struct {
+	Keys  []string `json:"keys"`
+	Names []string `json:"names"`
 }
 
 func backupPath(name string) string { return filepath.Join(configs.UserDirs().Data, "backups", name) }
@@ -62,11 +71,12 @@ func (c rewrite) save() (backup string, err error) {
 	if err != nil {
 		return "", err
 	}
-	backup, err = backUp(c.ID, c.Path, c.data)
+	backup, err = backUp(c.Client, c.Path, c.data)
 	if err != nil {
 		return "", err
 	}
-	if err := j.save(append(j.steps, step{c.ID, c.Path, backup, digest(c.text), c.removed, c.added})); err != nil {
+	c.Backup, c.Written = backup, digest(c.text)
+	if err := j.save(append(j.steps, c.step)); err != nil {
 		return "", err
 	}
 	return backup, configs.Replace(c.Path, c.text, c.data)

@@ -11,11 +11,8 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// jsonFormat is JSON, with comments and trailing commas allowed. Its value is
-// the key that holds the servers.
-type jsonFormat string
-
-func (j jsonFormat) table() string { return string(j) }
+// jsonFormat is JSON, with comments and trailing commas allowed.
+type jsonFormat struct{}
 
 func (jsonFormat) decode(text []byte) (map[string]any, error) {
 	standard, err := hujson.Standardize(slices.Concat(orEmptyObject(text), []byte("\n")))
@@ -38,16 +35,42 @@ func orEmptyObject(text []byte) []byte {
 	return text
 }
 
-// locate returns the root, and the value of the table if it is there. Of
-// duplicate keys the last counts, as it does for the clients.
-func (j jsonFormat) locate(text []byte) (root hujson.Value, table *hujson.Value) {
-	root, _ = hujson.Parse(slices.Concat(text, []byte("\n"))) // a last comment needs its line's end
-	for _, member := range members(&root) {
-		if nameOf(member) == j.table() {
-			table = &member.Value
+// locate returns the root, and the value under keys if it is there. Of duplicate
+// keys the last counts, as it does for the clients.
+func locate(text []byte, keys []string) (root, value *hujson.Value) {
+	parsed, _ := hujson.Parse(slices.Concat(text, []byte("\n"))) // a last comment needs its line's end
+	value = &parsed
+	for _, key := range keys {
+		siblings := members(value)
+		value = nil
+		for i := range siblings {
+			if nameOf(siblings[i]) == key {
+				value = &siblings[i].Value
+			}
 		}
 	}
-	return root, table
+	return &parsed, value
+}
+
+// ensure returns text with a value under keys: empty, unless there is one.
+func ensure(text []byte, keys []string, empty string) []byte {
+	text = orEmptyObject(text)
+	if len(keys) == 0 {
+		return text
+	}
+	above := keys[:len(keys)-1]
+	text = ensure(text, above, "{}")
+	root, parent := locate(text, above)
+	_, value := locate(text, keys)
+	switch indent := indentOf(root); {
+	case parent == nil || parent.Value.Kind() != '{':
+	case value == nil:
+		member := string(hujson.String(keys[len(above)])) + ": " + empty
+		return appendMember(text, *parent, member, strings.Repeat(indent, len(above)), indent)
+	case value.Value.Kind() == 'n':
+		return slices.Concat(text[:value.StartOffset], []byte(empty), text[value.EndOffset:])
+	}
+	return text
 }
 
 func members(value *hujson.Value) []hujson.ObjectMember {
@@ -61,8 +84,8 @@ func members(value *hujson.Value) []hujson.ObjectMember {
 
 func nameOf(member hujson.ObjectMember) string { return member.Name.Value.(hujson.Literal).String() }
 
-func (j jsonFormat) entries(text []byte) (entries []entry) {
-	_, table := j.locate(text)
+func (jsonFormat) entries(text []byte, keys []string) (entries []entry) {
+	_, table := locate(text, keys)
 	for _, member := range members(table) {
 		entries = append(entries, entry{name: nameOf(member), source: string(text[member.Name.StartOffset:member.Value.EndOffset])})
 	}
@@ -70,8 +93,8 @@ func (j jsonFormat) entries(text []byte) (entries []entry) {
 }
 
 // indentOf returns one level of the file's indentation.
-func indentOf(root hujson.Value) string {
-	for _, member := range members(&root) {
+func indentOf(root *hujson.Value) string {
+	for _, member := range members(root) {
 		space := member.Name.BeforeExtra
 		if line := bytes.LastIndexByte(space, '\n'); line >= 0 && len(bytes.TrimSpace(space[line:])) == 0 {
 			return string(space[line+1:])
@@ -80,27 +103,24 @@ func indentOf(root hujson.Value) string {
 	return "  "
 }
 
-func (j jsonFormat) source(text []byte, name string, fields any) string {
+func (jsonFormat) source(text []byte, keys []string, name string, fields any) string {
 	var out strings.Builder
-	root, _ := j.locate(text)
+	root, _ := locate(text, nil)
 	encoder, indent := json.NewEncoder(&out), indentOf(root)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(indent+indent, indent)
-	_ = encoder.Encode(fields) // strings alone
+	encoder.SetIndent(strings.Repeat(indent, len(keys)+1), indent)
+	_ = encoder.Encode(fields) // a launch never fails
 	return fmt.Sprintf("%s: %s", []byte(hujson.String(name)), strings.TrimSpace(out.String()))
 }
 
-func (j jsonFormat) add(text []byte, source string) []byte {
-	text = orEmptyObject(text)
-	root, table := j.locate(text)
-	indent := indentOf(root)
-	switch {
-	case table == nil:
-		return j.add(appendMember(text, root, fmt.Sprintf("%q: {}", j), "", indent), source)
-	case table.Value.Kind() != '{':
-		return j.add(slices.Concat(text[:table.StartOffset], []byte("{}"), text[table.EndOffset:]), source)
+func (jsonFormat) add(text []byte, keys []string, source string) []byte {
+	text = ensure(text, keys, "{}")
+	root, table := locate(text, keys)
+	if table == nil {
+		return text // which edited refuses
 	}
-	return appendMember(text, *table, source, indent, indent)
+	indent := indentOf(root)
+	return appendMember(text, *table, source, strings.Repeat(indent, len(keys)), indent)
 }
 
 // appendMember adds a member on a line of its own, after all that an object holds.
@@ -126,8 +146,8 @@ func commaAfter(text []byte, value hujson.Value) int {
 }
 
 // remove works from the end, where a cut moves nothing that is still to be cut.
-func (j jsonFormat) remove(text []byte, names []string) []byte {
-	_, table := j.locate(text)
+func (jsonFormat) remove(text []byte, keys, names []string) []byte {
+	_, table := locate(text, keys)
 	all := members(table)
 	spare := len(all) > 0 && commaAfter(text, all[len(all)-1].Value) < 0 // the last that stays needs no comma
 	for _, member := range slices.Backward(all) {

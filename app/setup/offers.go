@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,17 +15,30 @@ import (
 // offer is a server that could go into the config.
 type offer struct {
 	imported
-	from   *file  // nil for a common server
-	entry  string // its name there
-	about  string
+	from   *installation // nil for a common server
+	source *clientServer
+	about  string // a common server
 	chosen bool
+	shared bool // with every client that is being connected
 }
 
+// origin tells a server from another of its name.
 func (o *offer) origin() string {
-	if o.from == nil {
+	switch {
+	case o.from == nil:
 		return "new"
+	case o.source.project != "":
+		return safeName(filepath.Base(o.source.project))
 	}
 	return o.from.ID
+}
+
+// name is what the person knows it by.
+func (o *offer) name() string {
+	if o.from == nil {
+		return o.server.Name
+	}
+	return o.source.name
 }
 
 const filesystemPackage = "@modelcontextprotocol/server-filesystem"
@@ -50,47 +63,64 @@ func commonServers(have []configs.Server) (offers []*offer) {
 	return offers
 }
 
-// gather offers each entry of a client's file, or says why it stays there.
-func (r *run) gather(f *file, cfg *configs.Config) error {
-	allowed, excluded := f.serverLists()
-	if allowed != nil && !slices.Contains(allowed, entryName) && r.Connect {
-		return fmt.Errorf("%s would not start spine: add %q to mcp.allowed (or allowMCPServers) in %s", f.Title, entryName, f.Path)
+// gather offers each of a client's servers, or says why it stays there.
+func (r *run) gather(in *installation, cfg *configs.Config) error {
+	if in.refusal != nil && r.Connect {
+		return in.refusal
 	}
-	for _, e := range f.entries {
-		if config, ok := e.runsSpine(); ok {
-			if e.name == entryName && r.Connect && r.another(config) {
-				return fmt.Errorf("%s already runs spine with %s: run 'spine setup --config %[2]q' to go on with that config", f.Title, config)
+	for _, problem := range in.problems {
+		r.UI.Line(wizard.Warn, in.Title, "this file is left out: "+problem.Error())
+	}
+	for _, s := range in.servers {
+		if config, ok := s.runsSpine(); ok {
+			if s.name == entryName && s.project == "" && r.Connect && r.another(config) {
+				return fmt.Errorf("%s already runs spine with %s: run 'spine setup --config %[2]q' to go on with that config", in.Title, config)
 			}
 			if r.another(config) {
-				r.stays(f, e.name, "it is spine itself, with another config")
+				r.stays(in, s, "it is spine itself, with another config")
 			}
 			continue
 		}
-		result, err := f.convert(e)
-		if slices.Contains(excluded, any(e.name)) || allowed != nil && !slices.Contains(allowed, any(e.name)) {
-			err = errors.New("it is switched off")
-		}
-		if err == nil {
-			err = r.Proxy.CheckCommand(cfg, result.server)
-		}
-		if err == nil {
-			_, err = (&draft{path: r.Path}).add(result.server, f.ID)
-		}
-		if err != nil {
-			r.stays(f, e.name, err.Error())
+		if s.off && s.keep { // as an earlier setup left it
 			continue
 		}
-		r.offers = append(r.offers, &offer{result, f, e.name, "from " + f.Title, true})
-	}
-	projects, _ := f.document["projects"].(map[string]any)
-	for _, project := range slices.Sorted(maps.Keys(projects)) {
-		settings, _ := projects[project].(map[string]any)
-		servers, _ := settings[f.format.table()].(map[string]any)
-		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			r.stays(f, name, "it belongs to one project, "+project)
+		result, err := r.consider(in, s, cfg)
+		if err != nil {
+			r.stays(in, s, err.Error())
+			continue
 		}
+		r.offers = append(r.offers, &offer{imported: result, from: in, source: s, chosen: s.asks == ""})
+	}
+	for _, name := range in.addOnServers() {
+		r.UI.Line(wizard.Warn, in.Title, "keeps "+name+": setup cannot move the servers of an extension or another profile")
 	}
 	return nil
+}
+
+// consider translates a server. The error says why it has to stay in the client.
+func (r *run) consider(in *installation, s *clientServer, cfg *configs.Config) (imported, error) {
+	uncovers := s.switchOff == nil && slices.ContainsFunc(s.hides, func(lower *clientServer) bool {
+		return !lower.off && !slices.ContainsFunc(r.offers, func(o *offer) bool { return o.source == lower })
+	})
+	switch {
+	case s.off:
+		return imported{}, errors.New("it is switched off")
+	case s.stays != "":
+		return imported{}, errors.New(s.stays)
+	case uncovers:
+		return imported{}, errors.New("it stands in for a server of its name that stays there")
+	case s.asks != "" && r.Quick:
+		return imported{}, errors.New(s.asks + ". Without --quick, setup asks")
+	}
+	result, err := in.convert(s)
+	if err != nil {
+		return result, err
+	}
+	if err := r.Proxy.CheckCommand(cfg, result.server); err != nil {
+		return result, err
+	}
+	_, err = (&draft{path: r.Path}).add(result.server, in.ID)
+	return result, err
 }
 
 // another reports whether an entry's config has servers that ours would displace.
@@ -98,19 +128,43 @@ func (r *run) another(config string) bool {
 	return exists(config) && !sameFile(config, r.Path)
 }
 
-// serverLists returns Gemini CLI's lists of the servers that it may and may not start.
-func (f *file) serverLists() (allowed, excluded []any) {
-	settings, _ := f.document["mcp"].(map[string]any)
-	list := func(key, older string) []any {
-		if names, ok := settings[key].([]any); ok {
-			return names
-		}
-		names, _ := f.document[older].([]any)
-		return names
+func (r *run) stays(in *installation, s *clientServer, reason string) {
+	where := in.Title
+	if s.project != "" {
+		where += ", for " + s.project
 	}
-	return list("allowed", "allowMCPServers"), list("excluded", "excludeMCPServers")
+	r.UI.Line(wizard.Warn, cmp.Or(s.name, `""`), fmt.Sprintf("stays in %s: %s", where, reason))
 }
 
-func (r *run) stays(f *file, name, reason string) {
-	r.UI.Line(wizard.Warn, cmp.Or(name, `""`), fmt.Sprintf("stays in %s: %s", f.Title, reason))
+// sameServer is the offers of one server, from several clients or projects.
+type sameServer []*offer
+
+// group puts the offers of each server together, in their order.
+func group(offers []*offer) (groups []sameServer) {
+	for _, o := range offers {
+		i := slices.IndexFunc(groups, func(g sameServer) bool {
+			return strings.EqualFold(g[0].name(), o.name()) && sameProgram(g[0].server, o.server)
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], o)
+	}
+	return groups
+}
+
+// about says who has the server.
+func (g sameServer) about() string {
+	var owners []string
+	for _, o := range g {
+		if o.from == nil {
+			return o.about
+		}
+		owner := o.from.Title
+		if o.source.project != "" {
+			owner += " in " + filepath.Base(o.source.project)
+		}
+		owners = append(owners, owner)
+	}
+	return "from " + strings.Join(owners, ", ")
 }

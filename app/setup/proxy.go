@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 
 	"spine/configs"
 	"spine/configs/clients"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/views/widget"
 	"spine/views/wizard"
@@ -23,6 +25,10 @@ type Proxy struct {
 	Prepare func(context.Context, *configs.Config, clients.Client) (int, error)
 	// ListCost returns the tokens of the tool list, from that cache.
 	ListCost func(*configs.Config) (int, error)
+	// Listed returns the tools under the names that a client sees, from that cache.
+	Listed func(cfg *configs.Config, client string) ([]ipc.Tool, error)
+	// CanLogIn says why a login to a remote server cannot begin, if so.
+	CanLogIn func(context.Context, configs.Server) error
 	// CheckCommand applies a config's command guard to a server.
 	CheckCommand func(*configs.Config, configs.Server) error
 	// LookPath finds the program of an expanded server, as a start would.
@@ -48,11 +54,56 @@ func (p Proxy) OutOfSight(server configs.Server, path string) string {
 	return program
 }
 
+// Check starts the servers of every client and project, and reports on them and their tools.
+func (p Proxy) Check(ctx context.Context, cfg *configs.Config) (servers []ipc.Server, tools []ipc.Tool, err error) {
+	err = inEachProject(cfg, func(part *configs.Config) error {
+		state, err := p.Inspect(ctx, part)
+		if err == nil {
+			servers, tools = append(servers, *state.Servers...), append(tools, *state.Tools...)
+		}
+		return err
+	})
+	return servers, tools, cmp.Or(ctx.Err(), err)
+}
+
+// inEachProject gives use the servers of cfg, project by project, with this
+// process in that project's folder, as a client would start it.
+func inEachProject(cfg *configs.Config, use func(*configs.Config) error) error {
+	here := project.Current()
+	places := []project.Project{here}
+	for _, server := range cfg.Servers {
+		if place := server.Place(here); !slices.Contains(places, place) {
+			places = append(places, place)
+		}
+	}
+	if start, err := os.Getwd(); err == nil && len(places) > 1 {
+		defer func() { _ = os.Chdir(start) }()
+	}
+	for _, place := range places {
+		part := cfg.Everywhere(place)
+		for i, server := range cfg.Servers {
+			part.Servers[i].Enabled = part.Servers[i].Enabled && server.Place(here) == place
+		}
+		if place != here {
+			_ = os.Chdir(place.Folder) // a server that needs the folder reports it
+		}
+		if err := use(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // PrepareFor makes a client's first list of tools complete and immediate, and
 // warns if the client would drop some of them.
 func (p Proxy) PrepareFor(ctx context.Context, out wizard.Printer, cfg *configs.Config, id string) {
 	client, _ := clients.Lookup(id)
-	tools, err := p.Prepare(ctx, cfg, client)
+	tools := 0
+	err := inEachProject(cfg, func(part *configs.Config) error {
+		count, err := p.Prepare(ctx, part, client)
+		tools = cmp.Or(tools, count) // this project's come first
+		return err
+	})
 	if err != nil {
 		out.Line(wizard.Warn, client.Title, "its first list of tools may be slow: "+err.Error())
 	} else if client.MaxTools > 0 && tools > client.MaxTools {

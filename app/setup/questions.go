@@ -6,8 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"spine/configs"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/views/widget"
 	"spine/views/wizard"
@@ -17,31 +19,48 @@ import (
 const routedTools = 15
 
 // askClients finds the installed clients, and asks which to connect.
-func (r *run) askClients() {
-	var found []*file
+func (r *run) askClients(folders []string) {
+	var found []*installation
 	for _, client := range Clients() {
 		if !client.installed() {
 			continue
 		}
-		if f, err := client.read(); err != nil {
+		if in, err := client.load(folders); err != nil {
 			r.UI.Line(wizard.Warn, client.Title, "is left out: "+err.Error())
 		} else {
-			found = append(found, f)
+			found = append(found, in)
 		}
 	}
-	r.files = found
+	r.installed = found
 	if len(found) < 2 || !r.Connect {
 		return
 	}
 	choices := make([]wizard.Choice, len(found))
-	for i, f := range found {
-		choices[i] = wizard.Choice{Name: f.Title, Detail: widget.Count(len(f.entries), "server"), Ticked: len(f.entries) > 0 || f.ID == DefaultClient}
+	for i, in := range found {
+		choices[i] = wizard.Choice{Name: in.Title, Detail: widget.Count(len(in.servers), "server"), Ticked: len(in.servers) > 0 || in.ID == DefaultClient}
 	}
 	r.UI.Clients(choices)
-	r.files = nil
-	for i, f := range found {
+	r.installed = nil
+	for i, in := range found {
 		if choices[i].Ticked {
-			r.files = append(r.files, f)
+			r.installed = append(r.installed, in)
+		}
+	}
+}
+
+// tick asks about each server once, and gives the answer to all its offers.
+func tick(groups []sameServer, question func([]wizard.Choice), answer func(*offer) *bool) {
+	if len(groups) == 0 {
+		return
+	}
+	choices := make([]wizard.Choice, len(groups))
+	for i, g := range groups {
+		choices[i] = wizard.Choice{Name: g[0].name(), Detail: g.about(), Ticked: *answer(g[0])}
+	}
+	question(choices)
+	for i, g := range groups {
+		for _, o := range g {
+			*answer(o) = choices[i].Ticked
 		}
 	}
 }
@@ -52,38 +71,61 @@ func (r *run) askServers() {
 		return // Run reports it
 	}
 	r.offers = append(r.offers, commonServers(cfg.Servers)...)
-	if len(r.offers) == 0 {
-		return
+	var own, doubtful []*offer
+	for _, o := range r.offers {
+		if o.source != nil && o.source.asks != "" {
+			doubtful = append(doubtful, o)
+		} else {
+			own = append(own, o)
+		}
 	}
-	choices := make([]wizard.Choice, len(r.offers))
-	for i, o := range r.offers {
-		choices[i] = wizard.Choice{Name: o.server.Name, Detail: o.about, Ticked: o.chosen}
-	}
-	r.UI.Servers(choices)
-	for i, o := range r.offers {
-		o.chosen = choices[i].Ticked
-		if o.chosen && o.from == nil && slices.Contains(o.server.Args, filesystemPackage) {
+	chosen := func(o *offer) *bool { return &o.chosen }
+	tick(group(own), r.UI.Servers, chosen)
+	for _, o := range r.chosen() {
+		if o.from == nil && slices.Contains(o.server.Args, filesystemPackage) {
 			for _, folder := range r.UI.Folders("Which folders should filesystem serve?", nil) {
-				o.server.Args = append(o.server.Args, configs.Escape(folder))
+				o.server.Args = append(o.server.Args, escapeFolder(folder))
 			}
 		}
 	}
+	for _, o := range doubtful {
+		r.UI.Line(wizard.Warn, o.name(), hideSecrets(o.source.fields, launchLine(o.server)), o.from.Title+": "+o.source.asks)
+	}
+	tick(group(doubtful), r.UI.ProjectServers, chosen)
+	if r.Connect {
+		tick(slices.DeleteFunc(group(r.chosen()), r.everyoneHas), r.UI.Share, func(o *offer) *bool { return &o.shared })
+	}
+}
+
+func (r *run) everyoneHas(g sameServer) bool {
+	lacks := func(in *installation) bool {
+		return !slices.ContainsFunc(r.chosenFrom(in), func(o *offer) bool { return strings.EqualFold(o.name(), g[0].name()) })
+	}
+	return g[0].from == nil || !slices.ContainsFunc(r.installed, lacks)
+}
+
+// escapeFolder writes a folder that the person has named into the config.
+func escapeFolder(folder string) string {
+	if strings.HasPrefix(folder, wizard.ProjectFolder) {
+		return folder
+	}
+	return configs.Escape(folder)
 }
 
 // askSettings asks about the guards and the tokens. An answer that leaves a
 // setting as it is edits nothing.
-func (r *run) askSettings(tools []ipc.Tool) error {
+func (r *run) askSettings() error {
 	cfg, err := r.draft().config()
 	if err != nil {
 		return err
 	}
 	r.UI.Heading("Guards and tokens")
 	r.askRoots(cfg)
-	r.askApprovals(cfg, tools)
+	r.askApprovals(cfg, slices.Clone(r.tools))
 	budget := r.UI.Budget(cfg.TokenBudget)
 	setIfChanged(r, "token_budget.daily_limit", cfg.TokenBudget.DailyLimit, budget.DailyLimit)
 	setIfChanged(r, "token_budget.action", cfg.TokenBudget.Action, budget.Action)
-	if err := r.askTokens(*cfg); err != nil {
+	if err := r.askTokens(*cfg.Everywhere(project.Current())); err != nil {
 		return err
 	}
 	found := tokens(r.chosen())
@@ -111,6 +153,10 @@ func (r *run) askRoots(cfg *configs.Config) {
 			}
 		}
 	}
+	inProjects := slices.ContainsFunc(r.installed, func(in *installation) bool { return in.ID != DefaultClient })
+	if was == nil && len(offered) > 0 && inProjects { // or their other servers would lose the project
+		offered = append(offered, wizard.ProjectFolder)
+	}
 	var roots []string
 	if was != nil { // lifting a limit is left to the editor
 		roots = r.UI.Folders("Which folders may tools reach?", offered)
@@ -119,7 +165,7 @@ func (r *run) askRoots(cfg *configs.Config) {
 	}
 	if !slices.Equal(was, roots) {
 		for i := range roots {
-			roots[i] = configs.Escape(roots[i])
+			roots[i] = escapeFolder(roots[i])
 		}
 		r.answers = append(r.answers, func(d *draft) { d.set(key, roots) })
 	}

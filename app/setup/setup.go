@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"spine/configs"
 	"spine/ipc"
@@ -25,17 +26,20 @@ type Options struct {
 	Force   bool     // start from a new config
 	Proxy   Proxy
 	UI      *wizard.Wizard
+	// Watch is how long Claude Desktop is given to write its old config back.
+	Watch time.Duration
 }
 
 // run is one pass from what is on disk to what should be.
 type run struct {
 	Options
-	previous []byte // the config on disk
-	base     draft  // what the offers are added to
-	files    []*file
-	offers   []*offer
-	answers  []func(*draft)
-	vaulted  bool // credentials move out of the config
+	previous  []byte // the config on disk
+	base      draft  // what the offers are added to
+	installed []*installation
+	offers    []*offer
+	tools     []ipc.Tool // of the servers that were checked
+	answers   []func(*draft)
+	vaulted   bool // credentials move out of the config
 }
 
 // Run writes the config and connects the clients. Until its last step it changes
@@ -53,12 +57,11 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	tools, err := r.check(ctx, trial)
-	if err != nil {
+	if err := r.check(ctx, trial); err != nil {
 		return err
 	}
 	if !r.Quick {
-		if err := r.askSettings(tools); err != nil {
+		if err := r.askSettings(); err != nil {
 			return err
 		}
 	}
@@ -90,8 +93,8 @@ func (r *run) start() (err error) {
 	if !configs.HasKey(r.base.text, "approvals.confirm_destructive") {
 		r.base.set("approvals.confirm_destructive", true)
 	}
-	for _, f := range r.files {
-		if err := r.gather(f, cfg); err != nil {
+	for _, in := range r.installed {
+		if err := r.gather(in, cfg); err != nil {
 			return err
 		}
 	}
@@ -102,15 +105,16 @@ func (r *run) readClients() error {
 	if r.Quick && r.Connect && len(r.Clients) == 0 {
 		r.Clients, _ = Named(DefaultClient)
 	}
+	folders := knownFolders()
 	for _, client := range r.Clients {
-		f, err := client.read()
+		in, err := client.load(folders)
 		if err != nil {
 			return err
 		}
-		r.files = append(r.files, f)
+		r.installed = append(r.installed, in)
 	}
 	if !r.Quick && len(r.Clients) == 0 {
-		r.askClients()
+		r.askClients(folders)
 	}
 	return r.UI.Err()
 }
@@ -136,49 +140,80 @@ func (r *run) keepMovedServers() error {
 
 // draft returns the config that follows from the answers so far.
 func (r *run) draft() *draft {
-	d := &draft{path: r.Path, text: r.base.text, err: r.base.err}
+	d := &draft{path: r.Path, text: r.base.text, named: map[string]bool{}, err: r.base.err}
+	for _, o := range r.offers {
+		d.named[o.name()] = true
+	}
 	for _, o := range r.chosen() {
+		o.server.Name, o.server.Clients = o.name(), r.clientsOf(o)
 		o.server.Name, d.err = d.add(o.server, o.origin())
-		for _, tool := range o.denied {
-			d.rule(o.server.Name, tool, configs.Rule{Action: "deny"})
-		}
 	}
 	for _, answer := range r.answers {
 		answer(d)
 	}
+	for _, in := range r.installed {
+		r.restrict(d, in)
+	}
 	return d
+}
+
+// clientsOf returns the clients that get a server; nil for all.
+func (r *run) clientsOf(o *offer) (ids []string) {
+	for _, in := range r.installed {
+		if r.Connect && o.from != nil && (o.from == in || o.shared) {
+			ids = append(ids, in.ID)
+		}
+	}
+	return ids
 }
 
 func (r *run) chosen() []*offer {
 	return slices.DeleteFunc(slices.Clone(r.offers), func(o *offer) bool { return !o.chosen })
 }
 
-// check starts each server and says how it went. It returns their tools.
-func (r *run) check(ctx context.Context, cfg *configs.Config) ([]ipc.Tool, error) {
+func (r *run) chosenFrom(in *installation) []*offer {
+	return slices.DeleteFunc(r.chosen(), func(o *offer) bool { return o.from != in })
+}
+
+// check starts each server and says how it went.
+func (r *run) check(ctx context.Context, cfg *configs.Config) error {
 	if len(cfg.Servers) == 0 {
-		return nil, nil
+		return nil
 	}
 	r.UI.Heading(fmt.Sprintf("Starting %s (a first start can take a minute)", widget.Count(len(cfg.Servers), "server")))
 	if err := os.MkdirAll(filepath.Dir(r.Path), 0o700); err != nil { // servers may start there
-		return nil, err
+		return err
 	}
 	holding := *cfg
 	holding.Approvals.ConfirmDestructive = true // to learn which tools that would hold
-	state, err := r.Proxy.Inspect(ctx, &holding)
-	err = cmp.Or(ctx.Err(), err)
+	servers, tools, err := r.Proxy.Check(ctx, &holding)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, server := range *state.Servers {
-		if Report(r.UI.Printer, server, r.Path) || r.Quick || server.State == ipc.ServerLogin {
+	r.tools = tools
+	for _, server := range servers {
+		its := slices.DeleteFunc(r.chosen(), func(o *offer) bool { return o.server.Name != server.Name })
+		if r.keeps(ctx, server, its) {
 			continue
 		}
-		its := slices.DeleteFunc(r.chosen(), func(o *offer) bool { return o.server.Name != server.Name })
-		if len(its) > 0 && !r.UI.Keep(server.Name) {
-			for _, o := range its {
-				o.chosen = false
-			}
+		for _, o := range its {
+			o.chosen = false
 		}
 	}
-	return *state.Tools, r.UI.Err()
+	return r.UI.Err()
+}
+
+// keeps reports on a server, and says whether its offers still stand.
+func (r *run) keeps(ctx context.Context, server ipc.Server, offers []*offer) bool {
+	if server.State != ipc.ServerLogin || len(offers) == 0 || offers[0].from == nil {
+		return Report(r.UI.Printer, server, r.Path) || r.Quick || len(offers) == 0 || r.UI.Keep(server.Name)
+	}
+	if err := r.Proxy.CanLogIn(ctx, offers[0].server); err != nil {
+		for _, o := range offers {
+			r.stays(o.from, o.source, "spine could not log in to it: "+err.Error())
+		}
+		return false
+	}
+	Report(r.UI.Printer, server, r.Path)
+	return true
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/ipc"
 	"spine/views/wizard"
 )
@@ -23,12 +24,13 @@ type machine struct {
 
 func newMachine(t *testing.T) *machine {
 	home := t.TempDir()
-	for _, name := range append(placeVariables(), "APPDATA", "LOCALAPPDATA", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "SPINE_CONFIG") {
+	for _, name := range append(placeVariables(), "APPDATA", "LOCALAPPDATA", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "CLINE_DIR", "CLAUDE_PROJECT_DIR", "SPINE_CONFIG") {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
 	t.Setenv("SPINE_HOME", filepath.Join(home, "spine"))
+	t.Chdir(home)
 	return &machine{T: t}
 }
 
@@ -56,7 +58,7 @@ func (m *machine) text(id string) string {
 }
 
 func (m *machine) names(id string) (names string) {
-	f, err := m.client(id).read()
+	f, err := m.client(id).read(m.client(id).Path, nil)
 	m.must(err)
 	for _, e := range f.entries {
 		names += " " + e.name
@@ -71,15 +73,17 @@ func (m *machine) config() *configs.Config {
 }
 
 func (m *machine) quick(force bool, ids ...string) error {
-	clients, err := Named(ids...)
+	named, err := Named(ids...)
 	m.must(err)
 	return Run(m.Context(), Options{
-		Path: configs.UserFile(), Connect: true, Quick: true, Force: force, Clients: clients,
+		Path: configs.UserFile(), Connect: true, Quick: true, Force: force, Clients: named,
 		UI: &wizard.Wizard{Printer: wizard.NewPrinter(&m.said)},
 		Proxy: Proxy{
 			Inspect: func(context.Context, *configs.Config) (ipc.Update, error) {
 				return ipc.Update{Servers: new([]ipc.Server), Tools: new([]ipc.Tool)}, nil
 			},
+			Prepare: func(context.Context, *configs.Config, clients.Client) (int, error) { return 0, nil },
+			Listed:  func(*configs.Config, string) ([]ipc.Tool, error) { return nil, nil },
 			CheckCommand: func(_ *configs.Config, s configs.Server) error {
 				return map[string]error{"bash": errors.New("it is a shell")}[s.Command]
 			},
@@ -94,8 +98,8 @@ func (m *machine) quick(force bool, ids ...string) error {
 }
 
 func (m *machine) undo(ids ...string) {
-	clients, _ := Named(ids...)
-	m.must(Undo(wizard.NewPrinter(&m.said), clients))
+	named, _ := Named(ids...)
+	m.must(Undo(wizard.NewPrinter(&m.said), named))
 }
 
 const commented = `// mine
@@ -274,7 +278,7 @@ func TestClientsShareOneConfig(t *testing.T) {
 	m.write(DefaultClient, `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "y"}}}`)
 	m.write("cursor", `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "z", "env": {"A": "${env:TOKEN}"}, "disabledTools": ["rm"]}}}`)
 	m.must(m.quick(false, DefaultClient, "cursor"))
-	cfg := m.config()
+	cfg := m.config().For(scope("cursor", ""))
 	if len(cfg.Servers) != 3 || cfg.Server("differs-cursor").Command != "z" ||
 		cfg.RuleFor("differs-cursor", "rm").Action != "deny" || cfg.RuleFor("differs", "rm") != nil {
 		t.Errorf("the config is %+v", cfg)
@@ -331,14 +335,14 @@ bearer_token_env_var = "B_TOKEN"
 
 [mcp_servers.few]
 command = "x"
-enabled_tools = ["one"]
+experimental_environment = "remote"
 
 [tui]
 x = 1
 `
 	m := newMachine(t)
 	m.write("codex", before)
-	original, _ := m.client("codex").read()
+	original, _ := m.client("codex").read(m.client("codex").Path, nil)
 	m.must(m.quick(false, "codex"))
 	after, cfg := m.text("codex"), m.config()
 	for _, part := range []string{"# mine", "# about a", "# remote", "[tui]\nx = 1\n", `env_vars = ["B_TOKEN"]`, "tool_timeout_sec = 300"} {
@@ -355,7 +359,7 @@ x = 1
 	}
 	m.write("codex", "# later\n"+after)
 	m.undo()
-	if restored, _ := m.client("codex").read(); !reflect.DeepEqual(restored.document, original.document) || !strings.HasPrefix(m.text("codex"), "# later") {
+	if restored, _ := m.client("codex").read(m.client("codex").Path, nil); !reflect.DeepEqual(restored.document, original.document) || !strings.HasPrefix(m.text("codex"), "# later") {
 		t.Errorf("undo left:\n%s", m.text("codex"))
 	}
 }
@@ -369,8 +373,8 @@ func TestADesktopAppGetsThePathThatItLacks(t *testing.T) {
 	if Connections()[0].Env["PATH"] != "" {
 		t.Error("PATH is set without need")
 	}
-	m.write("claude-code", `{"mcpServers": {"a": {"command": "rare", "args": ["${NOT_SET_HERE}"]}}}`)
-	m.must(m.quick(false, DefaultClient, "claude-code"))
+	m.write(DefaultClient, `{"mcpServers": {"a": {"command": "rare"}}}`)
+	m.must(m.quick(false))
 	if env := Connections()[0].Env; env["PATH"] != os.Getenv("PATH") || env["SPINE_HOME"] != os.Getenv("SPINE_HOME") {
 		t.Errorf("the entry's environment is %v", env)
 	}

@@ -11,10 +11,8 @@ import (
 	"spine/configs"
 )
 
-// tomlFormat is Codex's file. Its value is the table that holds the servers.
-type tomlFormat string
-
-func (t tomlFormat) table() string { return string(t) }
+// tomlFormat is Codex's file, whose table of servers is at its top.
+type tomlFormat struct{}
 
 func (tomlFormat) decode(text []byte) (map[string]any, error) {
 	document, err := configs.DecodeTOML("", text)
@@ -30,7 +28,7 @@ type statement struct {
 	start, end int
 }
 
-func (t tomlFormat) statements(text []byte) (all []statement) {
+func statements(text []byte, servers string) (all []statement) {
 	var parser unstable.Parser
 	var table []string
 	for parser.Reset(text); parser.NextExpression(); {
@@ -46,30 +44,30 @@ func (t tomlFormat) statements(text []byte) (all []statement) {
 			table, start, end = path, bytes.LastIndexByte(text[:last.Offset], '\n')+1, int(last.Offset+last.Length)
 			end = len(text) - len(bytes.TrimLeft(text[end:], "] \t"))
 		}
-		if len(path) > 1 && path[0] == t.table() {
+		if len(path) > 1 && path[0] == servers {
 			all = append(all, statement{path[1], start, end})
 		}
 	}
 	return all
 }
 
-func (t tomlFormat) entries(text []byte) (entries []entry) {
+func (t tomlFormat) entries(text []byte, keys []string) (entries []entry) {
 	document, _ := t.decode(text)
-	servers, _ := document[t.table()].(map[string]any)
-	for _, s := range t.statements(text) {
+	servers := objectAt(document, keys...)
+	for _, s := range statements(text, keys[0]) {
 		if fields, ok := servers[s.server]; ok {
-			entries = append(entries, entry{name: s.server, source: t.source(text, s.server, fields)})
+			entries = append(entries, entry{name: s.server, source: t.source(text, keys, s.server, fields)})
 			delete(servers, s.server)
 		}
 	}
 	return entries
 }
 
-func (t tomlFormat) source(_ []byte, name string, fields any) string {
-	return fmt.Sprintf("[%s.%s]\n%s\n", t, configs.FormatKey(name), configs.FormatTable(fields))
+func (tomlFormat) source(_ []byte, keys []string, name string, fields any) string {
+	return fmt.Sprintf("[%s.%s]\n%s\n", keys[0], configs.FormatKey(name), configs.FormatTable(fields))
 }
 
-func (tomlFormat) add(text []byte, source string) []byte {
+func (tomlFormat) add(text []byte, _ []string, source string) []byte {
 	text = bytes.TrimRight(text, "\n")
 	if len(text) > 0 {
 		source = "\n\n" + source
@@ -77,8 +75,8 @@ func (tomlFormat) add(text []byte, source string) []byte {
 	return slices.Concat(text, []byte(source))
 }
 
-func (t tomlFormat) remove(text []byte, names []string) []byte {
-	for _, s := range slices.Backward(t.statements(text)) {
+func (tomlFormat) remove(text []byte, keys, names []string) []byte {
+	for _, s := range slices.Backward(statements(text, keys[0])) {
 		if !slices.Contains(names, s.server) {
 			continue
 		}

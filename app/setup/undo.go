@@ -19,15 +19,13 @@ func Undo(p wizard.Printer, clients []Client) error {
 	}
 	var undone []string
 	for i, s := range slices.Backward(slices.Clone(j.steps)) {
-		named, err := Named(s.Client)
+		client, err := clientNamed(s.Client)
 		if err != nil {
 			return err
 		}
-		client := named[0]
-		if len(clients) > 0 && !slices.Contains(clients, client) {
+		if len(clients) > 0 && !slices.ContainsFunc(clients, client.is) {
 			continue
 		}
-		client.Path = s.Path
 		if err := s.undo(p, client); err != nil {
 			return fmt.Errorf("cannot undo: %w", err)
 		}
@@ -46,8 +44,8 @@ func Undo(p wizard.Printer, clients []Client) error {
 }
 
 func (s step) undo(p wizard.Printer, client Client) error {
-	now, err := client.read()
-	if err != nil {
+	now, err := readOptional(s.Path)
+	if err != nil || now == nil && !s.Added && len(s.Removed) == 0 { // a project's file that is gone stays gone
 		return err
 	}
 	var original []byte
@@ -57,24 +55,48 @@ func (s step) undo(p wizard.Printer, client Client) error {
 			return err
 		}
 	}
-	if digest(now.data) == s.Written {
+	if digest(now) == s.Written {
 		if s.Backup == "" {
 			return os.Remove(s.Path)
 		}
-		return configs.Replace(s.Path, original, now.data)
+		return configs.Replace(s.Path, original, now)
 	}
-	before, err := client.parse(original)
-	if err != nil {
-		return err
-	}
-	var remove []string
-	if spine, _ := now.entry(entryName); s.Added {
-		if _, ok := spine.runsSpine(); ok {
-			remove = append(remove, entryName)
+	text := now
+	for _, table := range append([]removal{{Names: s.Removed}}, s.Tables...) {
+		text, err = s.putBack(p, client, table, original, text)
+		if err != nil {
+			return err
 		}
 	}
+	for _, added := range s.Lists {
+		text, err = removeFromList(s.Path, text, added.Keys, added.Values)
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := backUp(client.ID, s.Path, now); err != nil {
+		return err
+	}
+	return configs.Replace(s.Path, text, now)
+}
+
+// putBack returns text with the entries that left a table, and without spine's.
+func (s step) putBack(p wizard.Printer, client Client, table removal, original, text []byte) ([]byte, error) {
+	before, err := client.parse(s.Path, original, table.Keys)
+	if err != nil {
+		return nil, err
+	}
+	now, err := client.parse(s.Path, text, table.Keys)
+	if err != nil {
+		return nil, err
+	}
+	var remove []string
+	spine, _ := now.entry(entryName)
+	if _, runs := spine.runsSpine(); runs && s.Added && table.Keys == nil {
+		remove = append(remove, entryName)
+	}
 	var add []entry
-	for _, name := range s.Removed {
+	for _, name := range table.Names {
 		old, _ := before.entry(name)
 		if newer, ok := now.entry(name); !ok || slices.Contains(remove, name) {
 			add = append(add, old)
@@ -82,12 +104,5 @@ func (s step) undo(p wizard.Printer, client Client) error {
 			p.Line(wizard.Note, name, "keeps its newer entry; the old one is in "+s.Backup)
 		}
 	}
-	text, err := now.edited(remove, add)
-	if err != nil {
-		return err
-	}
-	if _, err := backUp(client.ID, s.Path, now.data); err != nil {
-		return err
-	}
-	return configs.Replace(s.Path, text, now.data)
+	return now.edited(remove, add)
 }

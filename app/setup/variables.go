@@ -1,11 +1,12 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
-	"sync"
 
 	"spine/configs"
 )
@@ -16,46 +17,81 @@ type dialect int
 const (
 	noVariables dialect = iota
 	braces              // ${NAME} and ${NAME:-default}
-	dollar              // those, and $NAME
+	dollar              // those, $NAME, and on Windows %NAME%
 	envPrefix           // ${env:NAME}, among others that only the editor knows
+	bareBraces          // {env:NAME} and {file:PATH}
 )
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{[^}]*\}?|\$[A-Za-z_]\w*`) })
+// translator rewrites the texts of one entry so that spine expands them as the
+// client would.
+type translator struct {
+	dialect
+	ownEnv    map[string]string // of the entry
+	workspace string            // what stands for its project's folder, if it has one
 
-// translate rewrites text so that spine expands it as the client would, and
-// returns the environment variables that it needs.
-func (d dialect) translate(text string) (translated string, variables []string, err error) {
-	if d == noVariables {
-		return configs.Escape(text), nil, nil
+	variables []string // of the client's environment, which must reach spine
+	err       error
+}
+
+func (t *translator) translate(text string) string {
+	pattern := `\$\{[^}]*\}?|\$[A-Za-z_]\w*`
+	switch {
+	case t.dialect == noVariables:
+		return configs.Escape(text)
+	case t.dialect == bareBraces:
+		pattern = `\$\{|\{(env|file):[^}]*\}`
+	case t.dialect == dollar && runtime.GOOS == "windows":
+		pattern += `|%[A-Za-z_]\w*%`
 	}
-	translated = reference().ReplaceAllStringFunc(text, func(found string) string {
-		inside, braced := strings.CutPrefix(found, "${")
-		switch {
-		case !braced && d != dollar, braced && !strings.HasSuffix(found, "}"):
-			return configs.Escape(found)
-		case !braced && found != strings.ToUpper(found) && os.Getenv(found[1:]) == "":
-			return found // as in a password: the client leaves what is no variable
-		case d == envPrefix && found == "${userHome}":
-			return configs.Escape(configs.Resolve("", "~"))
-		case d == envPrefix && (found == "${pathSeparator}" || found == "${/}"):
-			return string(os.PathSeparator)
-		}
-		inside, prefixed := strings.CutPrefix(strings.Trim(inside, "$}"), "env:")
-		name, _, _ := strings.Cut(inside, ":-")
-		if prefixed != (d == envPrefix) || strings.Contains(name, ":") {
-			err = fmt.Errorf("only the client can fill in %s", found)
-		}
-		variables = append(variables, name)
-		if prefixed {
-			inside += ":-" // the editors read an unset variable as empty
-		}
-		return "${" + inside + "}"
-	})
-	return translated, variables, err
+	return regexp.MustCompile(pattern).ReplaceAllStringFunc(text, t.reference)
+}
+
+func (t *translator) reference(found string) string {
+	bare, editor := !strings.Contains(found, "{"), t.dialect == envPrefix
+	inside, prefixed := strings.CutPrefix(strings.Trim(found, "${}%"), "env:")
+	name, fallback, hasFallback := strings.Cut(inside, ":-")
+	switch {
+	case bare && t.dialect != dollar, !bare && !strings.HasSuffix(found, "}"):
+		return configs.Escape(found)
+	case bare && found != strings.ToUpper(found) && os.Getenv(name) == "":
+		return found // as in a password: the client leaves what is no variable
+	case editor && found == "${userHome}":
+		return configs.Escape(configs.Resolve("", "~"))
+	case editor && (found == "${pathSeparator}" || found == "${/}"):
+		return string(os.PathSeparator)
+	case editor && found == "${workspaceFolder}" && t.workspace != "":
+		return t.workspace
+	case prefixed != (editor || t.dialect == bareBraces) || strings.Contains(name, ":"):
+		t.err = cmp.Or(t.err, fmt.Errorf("only the client can fill in %s", found))
+	}
+	t.variables = append(t.variables, name)
+	_, inOwnEnv := t.ownEnv[name]
+	_, set := os.LookupEnv(name)
+	switch {
+	case hasFallback:
+	case prefixed:
+		hasFallback = true // the editors read an unset variable as empty
+	case name != "CLAUDE_PROJECT_DIR" && (!set || inOwnEnv && t.ownEnv[name] != found):
+		// The client passes an unset one on as written, and some servers fill it in themselves.
+		fallback, hasFallback = configs.Escape(found), true
+	}
+	name = variable(name)
+	if hasFallback {
+		name += ":-" + fallback
+	}
+	return "${" + name + "}"
+}
+
+// variable returns how the config names a variable of the environment.
+func variable(name string) string {
+	if name == "PROJECT" {
+		return "env:" + name
+	}
+	return name
 }
 
 // pass returns the value that makes the client hand a variable to a server, or
-// nothing where it hands over its whole environment.
+// nothing where it has another way, or hands over its whole environment.
 func (d dialect) pass(name string) string {
 	switch d {
 	case dollar:

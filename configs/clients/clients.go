@@ -82,6 +82,10 @@ func All() []Client {
 			ToolName: 63 - len("mcp_spine_"), CallTimeout: 10 * time.Minute, Capabilities: `{"roots":{"listChanged":true}}`,
 		},
 		{ID: "windsurf", Title: "Windsurf", Names: []string{"windsurf"}, MaxTools: 100},
+		{ID: "devin", Title: "Devin Desktop", Names: []string{"devin"}, MaxTools: 100},
+		{ID: "zed", Title: "Zed", Names: []string{"zed"}},
+		{ID: "cline", Title: "Cline", Names: []string{"cline"}},
+		{ID: "opencode", Title: "OpenCode", Names: []string{"opencode"}},
 	}
 }
 

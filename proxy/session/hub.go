@@ -116,13 +116,14 @@ func (h *Hub) greet(r *request) {
 		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
 	}
 	if !h.Registry.Shared() {
-		h.fitNames(r.viewer().Program)
+		h.FitNames(r.viewer().Program)
 	}
 	h.Pool.Greet(hello)
 	h.met.Store(r.Method != "server/discover")
 }
 
-func (h *Hub) fitNames(client clients.Client) {
+// FitNames keeps the names of tools within what the sole client takes.
+func (h *Hub) FitNames(client clients.Client) {
 	if h.toolName.Swap(int64(client.ToolName)) != int64(client.ToolName) {
 		h.Catalog.Invalidate()
 	}

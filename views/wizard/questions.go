@@ -20,7 +20,7 @@ func listed(names []string) string { return cmp.Or(strings.Join(names, ", "), "n
 // Clients asks which clients to connect.
 func (w *Wizard) Clients(choices []Choice) {
 	w.answered("Clients", listed(w.tick("Which clients should go through spine?",
-		"Each of them will see all of spine's servers.", choices)))
+		"Each keeps the servers that it has, project by project.", choices)))
 }
 
 // Servers asks which servers to put behind spine.
@@ -29,11 +29,26 @@ func (w *Wizard) Servers(choices []Choice) {
 		"One of yours that you untick stays in its client, unguarded.", choices)))
 }
 
+// ProjectServers asks about the servers of files that came with a project.
+func (w *Wizard) ProjectServers(choices []Choice) {
+	w.answered("Of projects", listed(w.tick("Should spine also run these servers of your projects?",
+		"The lines above say what each runs, and why setup asks.", choices)))
+}
+
+// Share asks which servers the other clients should get too.
+func (w *Wizard) Share(choices []Choice) {
+	w.answered("Shared", listed(w.tick("Should the other clients get some of these too?",
+		"Each that you tick goes to all the clients that you are connecting.", choices)))
+}
+
 // Keep asks whether to add a server that did not start.
 func (w *Wizard) Keep(server string) bool {
 	return w.confirm(fmt.Sprintf("Add %s all the same?", widget.Safe(server)),
 		"It did not start. If you say no, it stays as it is now.", false)
 }
+
+// ProjectFolder stands for the project of each session, among folders.
+const ProjectFolder = "${PROJECT}"
 
 // Folders asks for folders that exist, and returns them absolute.
 func (w *Wizard) Folders(title string, offered []string) (folders []string) {
@@ -48,6 +63,10 @@ func (w *Wizard) Folders(title string, offered []string) (folders []string) {
 			if path == "" {
 				return errors.New("name a folder")
 			}
+			if strings.HasPrefix(path, ProjectFolder) {
+				folders = append(folders, path)
+				continue
+			}
 			here, _ := filepath.Abs(".")
 			path = configs.Resolve(here, path)
 			if info, err := os.Stat(path); err != nil || !info.IsDir() {
@@ -57,7 +76,7 @@ func (w *Wizard) Folders(title string, offered []string) (folders []string) {
 		}
 		return nil
 	}
-	_ = split(w.input(title, "Separate several with commas.", strings.Join(offered, ", "), split))
+	_ = split(w.input(title, "Separate several with commas. "+ProjectFolder+" is each session's project.", strings.Join(offered, ", "), split))
 	return folders
 }
 

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"spine/configs"
 )
 
 // Spec describes a program to start.
@@ -85,10 +87,16 @@ func Start(spec Spec) (*Child, error) {
 }
 
 func environment(overlay map[string]string, searchPath string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(strings.ToUpper(entry), "SPINE_") })
+	private := strings.Fields(strings.ToUpper(os.Getenv(configs.PrivateVariables)))
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+		return strings.HasPrefix(name, "SPINE_") || slices.Contains(private, name)
+	})
 	env = append(env, "PATH="+searchPath)
 	for _, name := range slices.Sorted(maps.Keys(overlay)) {
-		env = append(env, name+"="+overlay[name])
+		if overlay[name] != "" || !slices.Contains(private, strings.ToUpper(name)) { // one that spine was not given stays unset
+			env = append(env, name+"="+overlay[name])
+		}
 	}
 	return env
 }

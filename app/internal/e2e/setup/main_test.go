@@ -40,7 +40,7 @@ func newUser(t *testing.T) user {
 		apps = "Library/Application Support"
 	}
 	apps = filepath.Join(home.Files, apps)
-	home.Env = append(home.Env, "APPDATA="+apps, "LOCALAPPDATA="+apps, "CODEX_HOME=", "CLAUDE_CONFIG_DIR=", "ACCESSIBLE=")
+	home.Env = append(home.Env, "APPDATA="+apps, "LOCALAPPDATA="+apps, "CODEX_HOME=", "CLAUDE_CONFIG_DIR=", "GEMINI_CLI_HOME=", "CLAUDE_PROJECT_DIR=", "ACCESSIBLE=")
 	return user{home, t, filepath.Join(apps, "Claude", "claude_desktop_config.json")}
 }
 
