@@ -1,7 +1,6 @@
 package store
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -104,22 +103,25 @@ func (f *Filter) where(db engine) (sql string, args []any) {
 	return sql, args
 }
 
-// requiredTexts returns lists of texts. A row that matches has one of each in it.
-func (f *Filter) requiredTexts() (lists [][]string) {
+// requirements returns what the text index can check of f.
+func (f *Filter) requirements() (all []requirement) {
 	for _, word := range f.Words {
-		lists = append(lists, []string{word})
+		all = append(all, requirement{appendGrams(nil, word)})
 	}
-	for column, patterns := range f.lists() {
-		if patterns == nil || len(*patterns) == 0 || isIndexed(column) {
-			continue
+	for _, column := range [...]int{colEffect, colGuard} {
+		var r requirement
+		for _, pattern := range *f.lists()[column] {
+			var grams []uint64
+			for part := range strings.SplitSeq(pattern, "*") {
+				grams = appendColumnGrams(grams, column, part)
+			}
+			r = append(r, grams)
 		}
-		var texts []string
-		for _, pattern := range *patterns {
-			texts = append(texts, slices.MaxFunc(strings.Split(pattern, "*"), func(a, b string) int { return len(a) - len(b) }))
+		if r != nil {
+			all = append(all, r)
 		}
-		lists = append(lists, texts)
 	}
-	return lists
+	return all
 }
 
 // likeAtLeast puts LIKE's "any character" for those that engines treat differently.

@@ -85,7 +85,7 @@ func testTextIndex(t *testing.T, cfg *configs.Config) {
 	}
 	search()
 	wait.Until(t, "the search to have started the indexer", func() bool {
-		ranges, err := s.blocksWith(t.Context(), f.requiredTexts(), idRange{blockSize, 4*blockSize - 1})
+		ranges, err := s.blocksWith(t.Context(), f.requirements(), idRange{blockSize, 4*blockSize - 1})
 		return err == nil && slices.Equal(ranges, []idRange{{2 * blockSize, 3*blockSize - 1}})
 	})
 	search()
@@ -94,10 +94,10 @@ func testTextIndex(t *testing.T, cfg *configs.Config) {
 
 func TestABloomHasEveryPartOfItsTexts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		before, word, after := rapid.String().Draw(t, "before"), rapid.String().Draw(t, "word"), rapid.String().Draw(t, "after")
+		before, word, after := rapid.String().Draw(t, "before"), rapid.StringMatching(`[a-zA-Z0-9É _]{0,20}`).Draw(t, "word"), rapid.String().Draw(t, "after")
 		filter := make(bloom, 1024)
-		filter.add(before + word + after)
-		if !filter.shrink(rapid.IntRange(0, 2000).Draw(t, "limit")).mayContain(strings.ToLower(word)) {
+		filter.add(appendGrams(nil, before+word+after))
+		if !filter.shrink(rapid.IntRange(0, 2000).Draw(t, "limit")).mayContain(appendGrams(nil, word)) {
 			t.Fail()
 		}
 	})
@@ -171,4 +171,14 @@ func testCompletions(t *testing.T, cfg *configs.Config) {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
+}
+
+func testBatchesOfSchema1AreDelivered(t *testing.T, cfg *configs.Config) {
+	s := open(t, cfg)
+	const batch = `{"events":[{"time":"2027-01-02T10:00:00Z","event_type":"startup"}]}`
+	var left script
+	left.add("INSERT INTO outbox (team, process, number, batch) VALUES (?, 'earlier', 1, ?)", s.Name(), []byte(batch))
+	must(t, run(t.Context(), s.local, left))
+	must(t, s.Deliver(t.Context()))
+	wantIntact(t, s, 1)
 }

@@ -51,6 +51,7 @@ func TestPostgreSQL(t *testing.T) {
 	for name, test := range engineTests {
 		t.Run(name, func(t *testing.T) { test(t, teamConfig(t, server.Database(t))) })
 	}
+	t.Run("batches of schema 1", func(t *testing.T) { testBatchesOfSchema1AreDelivered(t, teamConfig(t, server.Database(t))) })
 	for name, test := range teamTests {
 		t.Run(name, func(t *testing.T) { test(t, teamConfig(t, server.Database(t)), server) })
 	}

@@ -29,6 +29,43 @@ func searchedTexts(e *event.Event) iter.Seq[string] {
 	}
 }
 
+// appendColumnGrams marks the runs as one column's, so that guard:secrets does
+// not lead to each mention of secrets. The table blocks lacks these columns.
+func appendColumnGrams(grams []uint64, column int, text string) []uint64 {
+	start := len(grams)
+	grams = appendGrams(grams, text)
+	for i := start; i < len(grams); i++ {
+		grams[i] |= uint64(column) << 56
+	}
+	return grams
+}
+
+// requirement is the runs of some texts, of which a row must have one.
+type requirement [][]uint64
+
+// blockGrams finds the runs in the rows of one block.
+type blockGrams struct {
+	previous []string // the texts of the row before
+	grams    []uint64
+}
+
+// of returns those of r, but for texts that the row before had. The next call overwrites them.
+func (g *blockGrams) of(r *record) []uint64 {
+	e, i := r.event(), 0
+	g.grams = g.grams[:0]
+	g.grams = appendColumnGrams(appendColumnGrams(g.grams, colEffect, e.Effect), colGuard, e.Guard)
+	for text := range searchedTexts(&e) {
+		if i == len(g.previous) {
+			g.previous = append(g.previous, "")
+		}
+		if text != g.previous[i] {
+			g.grams, g.previous[i] = appendGrams(g.grams, text), text
+		}
+		i++
+	}
+	return g.grams
+}
+
 // indexBlock stores the bloom of a block, unless it lacks a row: in PostgreSQL
 // that one may yet appear.
 func (s *Store) indexBlock(ctx context.Context, block int64) error {
@@ -38,17 +75,15 @@ func (s *Store) indexBlock(ctx context.Context, block int64) error {
 		return err
 	}
 	filter, size := make(bloom, maxBloom), 0
+	var grams blockGrams
 	for i := range page {
-		e := page[i].event()
-		for text := range searchedTexts(&e) {
-			filter.add(text)
-		}
+		filter.add(grams.of(&page[i]))
 		for _, text := range &page[i].text {
 			size += len(text)
 		}
 	}
 	var insert script
-	insert.add("INSERT INTO text_index VALUES (?, ?) ON CONFLICT DO NOTHING", block, []byte(filter.shrink(size/12)))
+	insert.add("INSERT INTO text_index VALUES (?, ?) ON CONFLICT DO NOTHING", block, []byte(filter.shrink(size/8)))
 	return run(ctx, s.trail, insert)
 }
 
@@ -56,7 +91,7 @@ func (s *Store) indexBlock(ctx context.Context, block int64) error {
 // order of reading. It looks further ahead each time, since a common word fills
 // a page at once.
 func (s *Store) withWords(ctx context.Context, f Filter, ranges []idRange, backward bool) iter.Seq2[[]idRange, error] {
-	required := f.requiredTexts()
+	required := f.requirements()
 	return func(yield func([]idRange, error) bool) {
 		if len(required) == 0 {
 			yield(ranges, nil)
@@ -93,14 +128,14 @@ func (s *Store) withWords(ctx context.Context, f Filter, ranges []idRange, backw
 	}
 }
 
-// blocksWith returns the parts of ids that may hold one text of each list.
-func (s *Store) blocksWith(ctx context.Context, required [][]string, ids idRange) (ranges []idRange, err error) {
+// blocksWith returns the parts of ids that may meet all requirements.
+func (s *Store) blocksWith(ctx context.Context, required []requirement, ids idRange) (ranges []idRange, err error) {
 	first, last := ids.first/blockSize, ids.last/blockSize
 	excluded := map[int64]bool{}
 	var block int64
 	var filter sql.RawBytes
 	err = each(ctx, s.trail, "SELECT block, bloom FROM text_index WHERE block BETWEEN ? AND ?", []any{first, last}, []any{&block, &filter}, func() {
-		excluded[block] = slices.ContainsFunc(required, func(texts []string) bool { return !slices.ContainsFunc(texts, bloom(filter).mayContain) })
+		excluded[block] = slices.ContainsFunc(required, func(r requirement) bool { return !slices.ContainsFunc(r, bloom(filter).mayContain) })
 	})
 	for block := first; block <= last; block++ {
 		if !excluded[block] {
@@ -115,6 +150,7 @@ type textCheck struct {
 	block  int64
 	loaded bool
 	filter []byte
+	grams  blockGrams
 }
 
 func (c *textCheck) hides(ctx context.Context, db engine, r *record) (bool, error) {
@@ -124,14 +160,5 @@ func (c *textCheck) hides(ctx context.Context, db engine, r *record) (bool, erro
 			return false, err
 		}
 	}
-	if len(c.filter) == 0 {
-		return false, nil
-	}
-	e := r.event()
-	for text := range searchedTexts(&e) {
-		if !bloom(c.filter).mayContain(text) {
-			return true, nil
-		}
-	}
-	return false, nil
+	return len(c.filter) > 0 && !bloom(c.filter).mayContain(c.grams.of(r)), nil
 }

@@ -42,6 +42,8 @@ func seed(t testing.TB, h *harness.Home, events ...event.Event) string {
 		s.Append(e)
 		s.Spend(quota.Day(e.Time), e.Server, e.User, int64(e.Tokens))
 	}
+	must(t, s.Flush())
+	must(t, s.Index(t.Context())) // as the proxies do between calls
 	must(t, s.Close())
 	return s.Name()
 }
