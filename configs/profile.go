@@ -148,5 +148,8 @@ func (p *Profile) parse(path string, data []byte) error {
 			}
 		}
 	}
+	if len(d.problems) == 0 {
+		return nil
+	}
 	return d.errors(path, data)
 }

@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -89,8 +90,8 @@ func TestMistakesInProfiles(t *testing.T) {
 			t.Errorf("%q: got %v, want %s", profile, err, want)
 		}
 	}
-	_, err := withProfile(t, "notes.txt", "?", "[[servers]]\nname = 'a'\ncommand = 'x'\nprofile = 'playright'")
-	if err == nil || !strings.Contains(err.Error(), `spine.toml:4: servers.profile cannot be "playright"; did you mean "playwright"?`) {
+	_, err := withProfile(t, "notes.txt", "?", "[[servers]]\nname = 'a'\ncommand = 'x'\nprofile = 'playwrite'")
+	if err == nil || !strings.Contains(err.Error(), `spine.toml:4: servers.profile cannot be "playwrite"; did you mean "playwright"?`) {
 		t.Error(err)
 	}
 }
@@ -104,4 +105,14 @@ func TestTheFilterExcludesNoRuleThatMatches(t *testing.T) {
 			t.Fatal("RuleFor and Match differ")
 		}
 	})
+}
+
+// BenchmarkProfiles is what the first list of tools pays for recognition.
+func BenchmarkProfiles(b *testing.B) {
+	files, _ := fs.Sub(profileFiles, "profiles")
+	for b.Loop() {
+		if _, err := readProfiles(files, "profiles"); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

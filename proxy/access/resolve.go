@@ -94,7 +94,7 @@ func climbs(name string) bool {
 
 func (r *reader) serverFolders() []string {
 	if r.folders == nil {
-		r.folders = r.server.folders(r.Stage.roots(r.server.name))
+		r.folders = r.server.folders(r.roots(r.server.name))
 	}
 	return r.folders
 }
