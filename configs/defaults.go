@@ -23,6 +23,7 @@ func Default() *Config {
 		Routing:     Routing{EmbeddingModel: DefaultModel, Rerank: true},
 		Minifier:    Minifier{Level: 1, MaxDescriptionLength: 120, PreserveRequired: true},
 		StateGuard:  StateGuard{Enabled: true, MaxTrackedFiles: 10_000, MaxPinFiles: 20, SnippetLength: 200},
+		Changes:     History{Enabled: true, KeepDays: 7, MaxBytes: 1 << 30},
 		TokenBudget: TokenBudget{WarnAt: 0.8, Action: "warn"},
 		ToolAliases: ToolAliases{Enabled: true},
 		ToolCache:   ToolCache{TTL: 300, MaxEntries: 100},

@@ -18,6 +18,7 @@ type Config struct {
 	Routing     Routing     `toml:"routing"`
 	Minifier    Minifier    `toml:"minifier"`
 	StateGuard  StateGuard  `toml:"state_guard"`
+	Changes     History     `toml:"changes"`
 	TokenBudget TokenBudget `toml:"token_budget"`
 	ToolAliases ToolAliases `toml:"tool_aliases"`
 	ToolCache   ToolCache   `toml:"tool_cache"`

@@ -15,6 +15,7 @@ import (
 	"spine/proxy/stage/audit"
 	"spine/proxy/stage/budget"
 	"spine/proxy/stage/cache"
+	"spine/proxy/stage/changes"
 	"spine/proxy/stage/explain"
 	"spine/proxy/stage/injection"
 	"spine/proxy/stage/jail"
@@ -36,6 +37,7 @@ func (p *Proxy) buildChain() {
 	p.approval = p.newApproval()
 	p.router = p.newRouter()
 	p.cache = cache.New()
+	p.changes = changes.New(p.scanner.Excerpt)
 	p.injection = injection.New(p.scanner)
 	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New()
 
@@ -59,6 +61,7 @@ func (p *Proxy) buildChain() {
 		p.plugins.Responses(),
 		call.NewStage("server.start", p.awaitServer),
 		call.NewStage("catalog.live", p.catalog.Handle),
+		p.changes,
 		call.NewStage("audit.commit", p.audit.Commit),
 		secrets.New(p.scanner),
 	}

@@ -31,6 +31,8 @@ var stageOrder = []struct {
 	{"plugins.responses", []string{"secrets"}, "no plugin sees a secret"},
 	{"server.start", []string{"catalog.live"}, "only a running server shows whether its cached definitions still hold"},
 	{"catalog.live", []string{"audit.commit"}, "a call is recorded as forwarded only once nothing else can stop it"},
+	{"catalog.live", []string{"changes"}, "files are copied only for a call that will run, and as late as possible"},
+	{"changes", []string{"audit.commit"}, "a call whose files cannot be copied is not recorded as forwarded"},
 	{"audit.commit", []string{"secrets"}, "the trail gets placeholders, never restored secrets"},
 }
 

@@ -25,6 +25,7 @@ import (
 	"spine/proxy/stage/approval"
 	"spine/proxy/stage/audit"
 	"spine/proxy/stage/cache"
+	"spine/proxy/stage/changes"
 	"spine/proxy/stage/injection"
 	"spine/proxy/stage/plugins"
 	"spine/proxy/trail"
@@ -89,6 +90,7 @@ type Proxy struct {
 	approval  *approval.Stage
 	router    *router.Router
 	cache     *cache.Stage
+	changes   *changes.Stage
 	injection *injection.Stage
 }
 

@@ -25,6 +25,7 @@ type Call struct {
 	Kind    Kind
 	Session *Session
 	Caller  Caller
+	Phase   Phase
 	Started time.Time
 
 	// Tool is never nil. For a resource or a prompt it is a read on the

@@ -108,6 +108,7 @@ const (
 	Latency          = "latency"
 	Plugin           = "plugin"
 	Pause            = "pause"
+	Undo             = "undo"
 	ConfigReload     = "config_reload"
 	ConfigError      = "config_error"
 	Pruned           = "trail_pruned"

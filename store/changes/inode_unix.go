@@ -1,0 +1,13 @@
+//go:build unix
+
+package changes
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+func inodeOf(info fs.FileInfo) inode {
+	stat := info.Sys().(*syscall.Stat_t)
+	return inode{Number: stat.Ino, Links: uint64(stat.Nlink), UID: int(stat.Uid), GID: int(stat.Gid)} //nolint:unconvert // Nlink's type varies
+}

@@ -1,0 +1,5 @@
+package changes
+
+import "io/fs"
+
+func inodeOf(fs.FileInfo) inode { return inode{} }
