@@ -91,6 +91,13 @@ func (d Dir) SetPaused(ctx context.Context, paused bool, via string) error {
 	return errors.Join(append(errs, err)...)
 }
 
+// Announce tells watchers that a process without a bus has added to the store.
+func (d Dir) Announce() {
+	_ = os.WriteFile(d.newsMark(), []byte{'\n'}, 0o600) // without the folder, nobody watches
+}
+
+func (d Dir) newsMark() string { return filepath.Join(string(d), "news") }
+
 // Watch implements Source.
 func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
 	var changes <-chan fsnotify.Event
@@ -125,7 +132,10 @@ func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
 			return
 		case id := <-ended:
 			delete(followed, id)
-		case <-changes:
+		case change := <-changes:
+			if change.Name == d.newsMark() {
+				sink.Gone("") // whoever announced was never attached; the store has its rows
+			}
 		case <-failures:
 		case <-retry:
 		}

@@ -17,18 +17,24 @@ type query[T any] struct {
 }
 
 func (q *query[T]) load(env *Env, question func(context.Context, *store.Store) (T, error)) {
+	q.run(env, func(ctx context.Context) (T, error) { return ask(ctx, env, question) }, func() {})
+}
+
+// run asks off the loop, and calls answered on it.
+func (q *query[T]) run(env *Env, question func(context.Context) (T, error), answered func()) {
 	if q.busy {
-		q.next = func() { q.load(env, question) }
+		q.next = func() { q.run(env, question, answered) }
 		return
 	}
 	q.busy, q.next = true, nil
 	env.Go(func(ctx context.Context) func() {
-		value, err := ask(ctx, env, question)
+		value, err := question(ctx)
 		return func() {
 			q.value, q.err, q.loaded, q.busy = value, err, true, false
 			if q.next != nil {
 				q.next()
 			}
+			answered()
 		}
 	})
 }

@@ -89,7 +89,7 @@ func rootCommand() *cobra.Command {
 		loginCommand(o), secretCommand(o), modelCommand(o))
 	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o))
 	group("Decide", approvalsCommand(o), approveCommand(o), denyCommand(o))
-	group("Report", auditCommand(o), analyticsCommand(o), exportCommand(o))
+	group("Report", changesCommand(o), undoCommand(o), auditCommand(o), analyticsCommand(o), exportCommand(o))
 	root.AddCommand(reapCommand())
 	return root
 }

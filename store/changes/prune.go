@@ -12,7 +12,7 @@ const pruneBatch = 256
 // Prune removes the oldest changes while they are older than keep_days, or the
 // store is larger than max_bytes. The newest stays whatever its size.
 func (s *Store) Prune() error {
-	for more := true; more; {
+	for more := !s.isEmpty() || s.queue.waiting(); more; {
 		if err := s.transact(func(t *transaction) { more = s.pruneSome(t) }); err != nil {
 			return err
 		}

@@ -34,6 +34,12 @@ func (s *Store) Record(c Change) {
 	s.wake()
 }
 
+func (q *queue) waiting() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.changes) > 0
+}
+
 func (q *queue) take() []*Change {
 	q.mu.Lock()
 	defer q.mu.Unlock()

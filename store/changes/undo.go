@@ -27,7 +27,8 @@ var ErrNothingToUndo = errors.New("there is nothing to put back: the files are a
 // UndoOptions says how to undo.
 type UndoOptions struct {
 	Force bool
-	By    string // who, and through what: "ada in the cockpit"
+	By    string // the account
+	Via   string // through what: "in the cockpit"
 	// Commit puts the undo into the trail. Nothing is touched if it fails.
 	Commit func(event.Event) error
 }
@@ -261,7 +262,7 @@ func trailRow(c *Change, options UndoOptions) event.Event {
 	}
 	return event.Event{
 		Type: event.Undo, Time: c.Time, Project: c.Project, Server: c.Server, Tool: c.Tool,
-		Message: fmt.Sprintf("%s %s %s, as change %s: %s", options.By, verb, Names(c.Undoes), c.ID, summarize(slices.Clone(c.Paths))),
+		Message: fmt.Sprintf("%s %s %s %s, as change %s: %s", options.By, verb, Names(c.Undoes), options.Via, c.ID, summarize(slices.Clone(c.Paths))),
 	}
 }
 
