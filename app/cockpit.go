@@ -24,6 +24,7 @@ type Options struct {
 	Client    *ipc.Client
 	Pause     Pauser
 	Store     func() (*store.Store, error) // called off the loop, so that opening delays no frame
+	Changes   views.ChangeSource
 
 	// StartProxy starts a proxy that runs until the cockpit ends, unless it runs already.
 	StartProxy func(context.Context, *configs.Config) (views.Endpoint, error)

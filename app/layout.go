@@ -63,27 +63,37 @@ func (m *model) header() widget.Line {
 		Spread(widget.Text(themes.Muted, " "+string(path)+" "), m.width)
 }
 
-// tabBar names every screen, or where there is no room for that, only the present one.
+// tabBar names every screen as fully as there is room for.
 func (m *model) tabBar() (bar widget.Line) {
-	for _, short := range []bool{false, true} {
-		bar = nil
-		for i, tab := range m.tabs {
-			key, name, role := m.env.Keys.Of(tab.action), " "+tab.name, themes.Plain
-			if short && i != m.current {
-				name = ""
-			}
-			if n := len(m.env.Waiting()); tab.Screen == m.approvals && n > 0 {
-				name, role = fmt.Sprintf("%s(%d)", name, n), themes.Warn|themes.Strong
-			}
-			if i == m.current {
-				bar = bar.Join(widget.Text(themes.Accent, "["+key+name+"]").With(themes.Strong | themes.Selected))
-			} else {
-				bar = bar.Add(themes.Muted, " "+key).Add(role, name+" ")
-			}
-		}
+	for _, style := range []struct {
+		gap     string
+		letters int
+	}{{" ", 10}, {"", 10}, {"", 7}, {"", 0}} {
+		bar = m.tabsWith(style.gap, style.letters)
 		if bar.Width() <= m.width {
 			break
 		}
+	}
+	return bar
+}
+
+// tabsWith puts gap around each name, and cuts it to so many letters unless it needs attention.
+func (m *model) tabsWith(gap string, letters int) (bar widget.Line) {
+	for i, tab := range m.tabs {
+		key, name, role := m.env.Keys.Of(tab.action), " "+tab.name, themes.Plain
+		if n := len(m.env.Waiting()); tab.Screen == m.approvals && n > 0 {
+			name, role = fmt.Sprintf("%s(%d)", name, n), themes.Warn|themes.Strong
+		} else if i != m.current && len(name) > letters {
+			name = name[:min(letters, len(" Secu"))]
+		}
+		if i == m.current {
+			bar = bar.Join(widget.Text(themes.Accent, "["+key+name+"]").With(themes.Strong | themes.Selected))
+			continue
+		}
+		if gap != "" || i > 0 && i != m.current+1 { // a bracket parts them too
+			key = " " + key
+		}
+		bar = bar.Add(themes.Muted, key).Add(role, name+gap)
 	}
 	return bar
 }

@@ -9,6 +9,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/store/changes"
 	"spine/themes"
 	"spine/views"
 )
@@ -45,6 +46,7 @@ func newModel(ctx context.Context, options Options) *model {
 	env := &views.Env{Loop: &m.loop, Bus: options.Client, Store: options.Store}
 	m.env, m.request = env, views.NewRequest(env)
 	m.prompt, m.approvals, m.editor = views.NewPrompt(env, m.request), views.NewApprovals(env, m.request), views.NewConfig(env)
+	history := views.NewChanges(env, options.Changes)
 	m.tabs = []tab{
 		{views.NewOverview(env), "Overview", "overview"},
 		{views.NewCalls(env), "Calls", "calls"},
@@ -53,6 +55,11 @@ func newModel(ctx context.Context, options Options) *model {
 		{views.NewServers(env), "Servers", "servers"},
 		{views.NewBudget(env), "Budget", "budget"},
 		{m.editor, "Config", "config"},
+		{history, "Changes", "changes"},
+	}
+	env.ShowChange = func(id changes.ID) {
+		history.Show(id)
+		m.show(slices.IndexFunc(m.tabs, func(t tab) bool { return t.Screen == history }))
 	}
 	m.configure(options.Config, options.ConfigError)
 	return m

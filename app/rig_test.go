@@ -17,6 +17,7 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/changes"
 	"spine/views"
 	"spine/views/widget"
 )
@@ -32,6 +33,7 @@ type rig struct {
 	home    string
 	config  string
 	store   *store.Store
+	changes *changes.Store
 	model   *model
 	program *tea.Program
 
@@ -63,6 +65,8 @@ func inRig(t *testing.T, config string, test func(r *rig)) {
 			t.Fatal(err)
 		}
 		defer r.store.Close()
+		r.changes = changes.Open(configs.Default().Changes)
+		defer r.changes.Close()
 		test(r)
 	})
 }
@@ -85,6 +89,9 @@ func (r *rig) savedConfig() string {
 
 func (r *rig) open(width, height int) {
 	options := Options{Config: configs.Default(), Client: ipc.Attach(ipc.Approver, r), Pause: r,
+		Changes: views.ChangeSource{Store: r.changes, Mask: func(*configs.Config) func(string) string {
+			return strings.NewReplacer("hunter2", "[masked]").Replace
+		}},
 		Store: func() (*store.Store, error) { return r.store, nil },
 		StartProxy: func(context.Context, *configs.Config) (views.Endpoint, error) {
 			return views.Endpoint{URL: "http://127.0.0.1:8778/mcp", Token: "a-token"}, nil

@@ -14,12 +14,12 @@ func DefaultKeys() map[string]string {
 		"up": "up k", "down": "down j", "page_up": "pgup ctrl+b", "page_down": "pgdown ctrl+f",
 		"top": "g home", "bottom": "G end", "open": "enter", "back": "esc",
 		"next_screen": "tab", "previous_screen": "shift+tab",
-		"overview": "1", "calls": "2", "approvals": "3", "security": "4", "servers": "5", "budget": "6", "config": "7",
+		"overview": "1", "calls": "2", "approvals": "3", "security": "4", "servers": "5", "budget": "6", "config": "7", "changes": "8",
 		"filter": "/", "copy": "y", "help": "?", "quit": "q", "pause": "p", "start_proxy": "S",
 		"approve": "a", "deny": "d", "deny_with_reason": "D", "allow_session": "s", "allow_always": "w", "clear_caution": "c",
 		"allow_folder": "f", "allow_server": "o", "revoke": "x",
 		"accept": "A", "verify": "v", "restart": "r", "stderr": "l", "deny_tool": "x", "hold_tool": "h", "period": "t",
-		"edit": "i", "external_editor": "e", "save": "ctrl+s", "discard": "u",
+		"edit": "i", "external_editor": "e", "save": "ctrl+s", "discard": "u", "undo": "u", "show_change": "o",
 	}
 }
 

@@ -123,25 +123,26 @@ type Tool struct {
 
 // Hold is a call that waits for a person.
 type Hold struct {
-	ID        string          `json:"id"`
-	Call      string          `json:"call_id"`
-	Session   string          `json:"session_id"`
-	Client    string          `json:"client"`
-	User      string          `json:"user,omitempty"`
-	Project   string          `json:"project,omitempty"`
-	Server    string          `json:"server"`
-	Tool      string          `json:"tool"`
-	Arguments string          `json:"arguments"`       // whole, as JSON, with secrets masked
-	Paths     []string        `json:"paths,omitempty"` // the local files that it names
-	Reasons   []string        `json:"reasons"`
-	Tainted   bool            `json:"after_injection"`    // DecisionClear applies
-	Grants    []configs.Grant `json:"grants,omitempty"`   // the narrowest that waive every reason, if any do
-	Question  string          `json:"question,omitempty"` // set if it asks only for a grant, and holds no call
-	Created   time.Time       `json:"created"`
-	WaitUntil time.Time       `json:"wait_until,omitzero"` // zero while no caller waits
-	FormIn    string          `json:"form_in,omitempty"`   // the client whose open form must close before the call can go on
-	Expires   time.Time       `json:"expires"`
-	Approved  bool            `json:"approved"` // it runs when the assistant goes on
+	ID          string          `json:"id"`
+	Call        string          `json:"call_id"`
+	Session     string          `json:"session_id"`
+	Client      string          `json:"client"`
+	User        string          `json:"user,omitempty"`
+	Project     string          `json:"project,omitempty"`
+	Server      string          `json:"server"`
+	Tool        string          `json:"tool"`
+	Arguments   string          `json:"arguments"`       // whole, as JSON, with secrets masked
+	Paths       []string        `json:"paths,omitempty"` // the local files that it names
+	Reasons     []string        `json:"reasons"`
+	NotUndoable string          `json:"not_undoable,omitempty"` // why, if it is not
+	Tainted     bool            `json:"after_injection"`        // DecisionClear applies
+	Grants      []configs.Grant `json:"grants,omitempty"`       // the narrowest that waive every reason, if any do
+	Question    string          `json:"question,omitempty"`     // set if it asks only for a grant, and holds no call
+	Created     time.Time       `json:"created"`
+	WaitUntil   time.Time       `json:"wait_until,omitzero"` // zero while no caller waits
+	FormIn      string          `json:"form_in,omitempty"`   // the client whose open form must close before the call can go on
+	Expires     time.Time       `json:"expires"`
+	Approved    bool            `json:"approved"` // it runs when the assistant goes on
 }
 
 // Command is something that a person asks of a proxy.

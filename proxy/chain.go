@@ -81,12 +81,13 @@ func (p *Proxy) newRouter() *router.Router {
 
 func (p *Proxy) newApproval() *approval.Stage {
 	deps := approval.Deps{
-		Dispatch: p.dispatch,
-		Record:   p.trail.Record,
-		Clear:    func(s *call.Session) { p.injection.Clear(s) },
-		Mask:     func(args string) string { return string(p.scanner.MaskJSON([]byte(args))) },
-		Watched:  func() bool { return p.trail.Bus().Watched() || p.team.Load().Watched() },
-		Changed:  p.changed(ipc.TopicHolds | ipc.TopicProxy),
+		Dispatch:    p.dispatch,
+		Record:      p.trail.Record,
+		Clear:       func(s *call.Session) { p.injection.Clear(s) },
+		Mask:        func(args string) string { return string(p.scanner.MaskJSON([]byte(args))) },
+		NotUndoable: func(c *call.Call) string { return p.changes.NotUndoable(c) },
+		Watched:     func() bool { return p.trail.Bus().Watched() || p.team.Load().Watched() },
+		Changed:     p.changed(ipc.TopicHolds | ipc.TopicProxy),
 	}
 	if !p.options.OneShot {
 		deps.Notify = approval.Desktop

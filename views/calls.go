@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"spine/store"
+	"spine/store/changes"
 	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
@@ -26,6 +27,18 @@ func NewCalls(env *Env) *Calls {
 	c := &Calls{}
 	c.begin(env, onlyCalls, env.inFlight)
 	return c
+}
+
+// Actions implements Layer.
+func (c *Calls) Actions() []Action {
+	e, _ := c.selected()
+	id := changes.Of(e)
+	show := Action{Name: "show_change", Help: "show what this call changed", Disabled: unless(id != 0, "no file was kept for this call"),
+		Run: func() { c.env.ShowChange(id) }}
+	if id != 0 {
+		show.Hint = "change"
+	}
+	return append(c.eventList.Actions(), show)
 }
 
 func onlyCalls(f *store.Filter) { f.Calls = true }

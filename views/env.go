@@ -11,6 +11,7 @@ import (
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/changes"
 	"spine/themes"
 )
 
@@ -47,6 +48,8 @@ type Env struct {
 	Proxies []ipc.State
 	Servers []ipc.Server // merged
 	Holds   []Held       // those that wait first, then the oldest
+
+	ShowChange func(changes.ID) // goes to the Changes screen
 
 	Typist Typist // has the keyboard, if set
 	Sheet  *Sheet // lies over the screen, if set

@@ -87,6 +87,9 @@ func describeHold(h Held) widget.Block {
 	if h.Question != "" {
 		return text
 	}
+	if h.NotUndoable != "" {
+		text = append(text, fact("Undo", widget.Text(themes.Bad, "not undoable: "+h.NotUndoable))...)
+	}
 	change := fileChange(h)
 	for _, path := range h.Paths {
 		if change == nil {

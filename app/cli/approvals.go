@@ -132,6 +132,9 @@ func (h heldCall) print(out io.Writer) {
 	for _, reason := range h.Reasons {
 		fmt.Fprintln(out, "  held because", widget.Safe(reason))
 	}
+	if h.NotUndoable != "" {
+		fmt.Fprintln(out, "  not undoable:", widget.Safe(h.NotUndoable))
+	}
 	for _, path := range h.Paths[:min(len(h.Paths), 10)] {
 		fmt.Fprintln(out, "  names", widget.Safe(path))
 	}

@@ -17,6 +17,7 @@ import (
 	"spine/configs/project"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/changes"
 	"spine/views"
 	"spine/views/wizard"
 )
@@ -98,8 +99,10 @@ func runCockpit(ctx context.Context, cfg *configs.Config, configError error, con
 	defer detach()
 	own := &ownProxy{found: cfg.Found}
 	defer own.stop()
+	kept := changes.Open(cfg.Changes)
+	defer kept.Close()
 	return app.Run(ctx, app.Options{Config: cfg, ConfigError: configError, Client: client, Pause: sockets, Store: trail.open,
-		StartProxy: own.start, Untrusted: func() string { return untrusted(configFlag) }})
+		Changes: views.ChangeSource{Store: kept, Mask: maskFor}, StartProxy: own.start, Untrusted: func() string { return untrusted(configFlag) }})
 }
 
 func printStatus(ctx context.Context, cfg *configs.Config, configError error, configFlag string) error {

@@ -81,7 +81,9 @@ func (l language) token(text string, afterSpace bool) (themes.Role, int) {
 			}
 		}
 	}
-	length := strings.IndexFunc(text+" ", func(r rune) bool { return r <= unicode.MaxASCII && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	length := strings.IndexFunc(text+" ", func(r rune) bool {
+		return r <= unicode.MaxASCII && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	switch word := " " + text[:length] + " "; {
 	case length == 0:
 		return themes.Plain, 1

@@ -32,7 +32,9 @@ type Deps struct {
 	Watched  func() bool         // whether a cockpit is attached
 	Changed  func()              // Holds or Paused has a new answer
 	Clear    func(*call.Session) // ends the caution that an injection began
-	Notify   func(text string)   // reaches a person who has no cockpit open; may be nil
+	// NotUndoable says what of a call could not be undone, or returns "". It may be nil, and may block.
+	NotUndoable func(*call.Call) string
+	Notify      func(text string) // reaches a person who has no cockpit open; may be nil
 }
 
 // Stage is the approval step of the chain.

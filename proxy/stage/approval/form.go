@@ -79,6 +79,9 @@ func (h *hold) form() []byte {
 // share the last line if the client shows only so many.
 func (h *hold) message(maxLines int) string {
 	lines := []string{h.summary + "?", fmt.Sprintf("%s on %s is held because %s.", h.call.Tool.Name, h.call.Tool.Server, h.why())}
+	if h.notUndoable != "" {
+		lines[1] = "It is not undoable. " + lines[1]
+	}
 	for key, value := range wire.Members([]byte(h.shown)) {
 		line := key + ": " + string(value)
 		if len(line) > valueLength {

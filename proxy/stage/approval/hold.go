@@ -35,6 +35,8 @@ type hold struct {
 	shown   string    // call.Args, masked
 	summary string    // what it will do to what
 	reasons []call.Hold
+	// notUndoable says what of it could not be undone, if anything.
+	notUndoable string
 
 	state   state
 	fate    string        // completes "the call …" once it is not pending
@@ -101,9 +103,13 @@ func (s *Stage) newHold(c *call.Call, reasons []call.Hold) *hold {
 	}
 	masked := s.deps.Mask(string(shown))
 	summary := wire.Text([]byte(s.deps.Mask(string(wire.Quote(summarize(c, []byte(masked)))))))
+	var notUndoable string
+	if s.deps.NotUndoable != nil && c.Effect() != "" { // a request is no call
+		notUndoable = s.deps.NotUndoable(c)
+	}
 	return &hold{
 		id: hex.EncodeToString(id), key: keyOf(c), created: time.Now(), reasons: reasons, decided: make(chan struct{}),
-		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summary,
+		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summary, notUndoable: notUndoable,
 		call: call.Call{
 			ID: c.ID, Kind: c.Kind, Session: c.Session, Tool: c.Tool, Target: c.Target,
 			Args: bytes.Clone(c.Args), Access: c.Access,

@@ -200,3 +200,14 @@ func TestChangesExpire(t *testing.T) {
 		t.Error(left, err)
 	}
 }
+
+func TestThePromptSaysWhatIsNotUndoable(t *testing.T) {
+	h := harness.NewHome(t)
+	c := h.Config(h.Mock("files", mock.Script{}), h.Mock("far", mock.Script{Tools: mock.Tools("delete_issue")}), "[approvals]\nconfirm_destructive = true").Serve()
+	c.Call("write_file", object{"path": h.Write("a.txt", "old"), "content": "new"})
+	if held := h.Run("approvals").Stdout; !strings.Contains(held, "write_file") || strings.Contains(held, "undoable") {
+		t.Error(held)
+	}
+	c.Call("delete_issue", object{"number": 1})
+	wantIn(t, h.Run("approvals").Stdout, "not undoable: it names no local file")
+}
