@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,13 +31,17 @@ type journal struct {
 	saving  sync.WaitGroup
 
 	mu      sync.Mutex
-	unsaved map[string]map[string][]byte // by bucket, then path
+	unsaved map[string]map[string][]byte // by bucket, then key
 	busy    bool
 	closed  bool
 }
 
-// A value is the time of the read, and then the sum.
-const timeSize = 8
+// A key is a path, keySeparator and the session, so that one session's work does
+// not hide what another last saw. A value is the time, and then the sum.
+const (
+	keySeparator = "\x00"
+	timeSize     = 8
+)
 
 func newJournal(store Store) *journal {
 	return &journal{store: store, started: time.Now(), unsaved: map[string]map[string][]byte{}}
@@ -52,13 +57,16 @@ func (j *journal) note(session *call.Session, path string, sum localfs.Sum) {
 	if sum != (localfs.Sum{}) {
 		value = append(encodeTime(time.Now()), sum[:]...)
 	}
+	j.put(bucketOf(session), path+keySeparator+session.ID, value)
+}
+
+func (j *journal) put(bucket, key string, value []byte) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	bucket := bucketOf(session)
 	if j.unsaved[bucket] == nil {
 		j.unsaved[bucket] = map[string][]byte{}
 	}
-	j.unsaved[bucket][path] = value
+	j.unsaved[bucket][key] = value
 	if !j.busy && !j.closed {
 		j.busy = true
 		j.saving.Go(j.save)
@@ -83,7 +91,8 @@ func (j *journal) save() {
 }
 
 // load returns what a session's client read before this proxy started; later
-// reads are those of other sessions. It forgets the old, and all but the latest limit.
+// reads are those of other sessions. Any of the earlier chats may go on, so a file
+// that they saw differently is uncertain. It forgets the old, and all but the latest limit.
 func (j *journal) load(session *call.Session, limit int) map[string]localfs.Sum {
 	values, err := j.store.All(bucketOf(session))
 	if err != nil {
@@ -92,12 +101,20 @@ func (j *journal) load(session *call.Session, limit int) map[string]localfs.Sum 
 	newestFirst := slices.SortedFunc(maps.Keys(values), func(a, b string) int { return bytes.Compare(values[b], values[a]) })
 	oldest, started := encodeTime(time.Now().Add(-keepFor)), encodeTime(j.started)
 	sums := map[string]localfs.Sum{}
-	for i, path := range newestFirst {
-		switch value := values[path]; {
-		case i >= limit || len(value) != timeSize+len(localfs.Sum{}) || bytes.Compare(value, oldest) < 0:
-			j.note(session, path, localfs.Sum{})
-		case bytes.Compare(value, started) < 0:
+	for _, key := range newestFirst {
+		path, _, _ := strings.Cut(key, keySeparator)
+		value := values[key]
+		newer, seen := sums[path]
+		switch {
+		case len(value) != timeSize+len(localfs.Sum{}) || bytes.Compare(value, oldest) < 0 || !seen && len(sums) >= limit:
+			j.put(bucketOf(session), key, nil)
+		case bytes.Compare(value, started) >= 0:
+		case !seen:
 			sums[path] = localfs.Sum(value[timeSize:])
+		case newer == uncertain || newer == localfs.Sum(value[timeSize:]): // it adds nothing
+			j.put(bucketOf(session), key, nil)
+		default:
+			sums[path] = uncertain
 		}
 	}
 	return sums

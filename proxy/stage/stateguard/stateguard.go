@@ -9,7 +9,6 @@ package stateguard
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -43,6 +42,7 @@ type settings struct {
 	configs.StateGuard
 	filtered bool // plugins may filter results, which a snippet would get round
 	scope    func() scope
+	locks    func() string // the folder of lock files
 }
 
 // New returns a Stage that needs Configure before its first call.
@@ -54,7 +54,12 @@ func (*Stage) Name() string { return guard }
 // Configure applies config. What sessions have read is kept.
 func (s *Stage) Configure(config *configs.Config) {
 	s.manifest.limit.Store(int64(config.StateGuard.MaxTrackedFiles))
-	s.current.Store(&settings{config.StateGuard, config.Plugins.Enabled, sync.OnceValue(func() scope { return newScope(config) })})
+	s.current.Store(&settings{
+		StateGuard: config.StateGuard,
+		filtered:   config.Plugins.Enabled,
+		scope:      sync.OnceValue(func() scope { return newScope(config) }),
+		locks:      sync.OnceValue(func() string { return filepath.Join(configs.UserDirs().Run, "writing") }),
+	})
 }
 
 // scope is the files that are tracked.
@@ -88,8 +93,8 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if !current.Enabled {
 		return next(ctx, c)
 	}
-	changed := current.tracked(c.Access.PathsWhere(call.Op.Changes))
-	shown := current.tracked(c.Access.PathsWhere(func(op call.Op) bool { return op == call.OpRead }))
+	changed := current.tracked(c, call.Op.Changes)
+	shown := current.tracked(c, func(op call.Op) bool { return op == call.OpRead })
 	var r *call.Result
 	switch {
 	case len(changed) > 0:
@@ -105,9 +110,26 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	return r
 }
 
-func (s *settings) tracked(paths []string) []string {
-	if len(paths) == 0 || len(s.WatchPaths)+len(s.IgnorePatterns) == 0 {
-		return paths
+// Precheck returns the stage that refuses a stale write before a person is asked about it.
+func (s *Stage) Precheck() call.Stage {
+	return call.NewStage("stateguard.precheck", func(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+		current := s.current.Load()
+		if changed := current.tracked(c, call.Op.Changes); current.Enabled && len(changed) > 0 {
+			if refusal := s.check(c, changed); refusal != nil {
+				return refusal
+			}
+		}
+		return next(ctx, c)
+	})
+}
+
+// tracked returns c's uses of tracked files whose operation is wanted.
+func (s *settings) tracked(c *call.Call, wanted func(call.Op) bool) (files []call.File) {
+	everywhere := len(s.WatchPaths)+len(s.IgnorePatterns) == 0
+	for _, file := range c.Access.Files {
+		if wanted(file.Op) && (everywhere || !s.scope().excludes(file.Path)) {
+			files = append(files, file)
+		}
 	}
-	return slices.DeleteFunc(paths, s.scope().excludes)
+	return files
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -354,8 +355,97 @@ func TestAFileWrittenWholeIsKnown(t *testing.T) {
 
 	create("appended", "theirs, and mine")
 	d.edit("appended", "outside")
-	d.write("appended", true)
+	d.write("appended", false)
+	if !d.call("edit_file", "appended", nil).OK() {
+		t.Error("an edit of a file that was never read was refused")
+	}
 	create("removed", "mine")
 	os.Remove(d.path("removed"))
 	d.write("removed", true)
+}
+
+// readPart reads a file with head set, and has the server answer with text.
+func (d *desk) readPart(name, text string) {
+	c := d.name(calltest.Call(d.session, calltest.Tool("read_file", `"head":{}`), `{"head":1}`), "path", name)
+	d.Handle(d.Context(), c, func(context.Context, *call.Call) *call.Result { return call.Text(text) })
+}
+
+func (d *desk) restart() {
+	d.Close()
+	d.start()
+}
+
+func TestAPartialReadDoesNotShowAChange(t *testing.T) {
+	d := newDesk(t, "")
+	d.read("a", "b", "c")
+	for _, name := range []string{"a", "b", "c"} {
+		d.edit(name, "first\nappended\n")
+	}
+	d.readPart("a", "first")
+	d.readPart("a", "first")
+	d.write("a", false)
+	if !d.call("edit_file", "a", func() { d.edit("a", "FIRST\nappended\n") }).OK() {
+		t.Error("a targeted edit was refused")
+	}
+	d.write("a", false)
+
+	d.readPart("b", "1\tfirst")
+	d.readPart("b", "2\tappended")
+	d.write("b", true)
+
+	d.restart()
+	d.write("a", false)
+	d.readPart("c", "first")
+	d.write("c", false)
+	d.read("a")
+	d.write("a", true)
+}
+
+func TestAnotherSessionsWriteSurvivesARestart(t *testing.T) {
+	d := newDesk(t, "")
+	d.read("a")
+	d.restart()
+	d.read("a")
+	d.write("a", true)
+	d.restart()
+	d.write("a", false)
+	if !d.call("edit_file", "a", func() { d.edit("a", "edited") }).OK() {
+		t.Error("a new session's targeted edit was refused")
+	}
+	d.write("a", false)
+	d.read("a")
+	d.write("a", true)
+}
+
+func TestOfTwoWritesAtOneMomentOneIsRefused(t *testing.T) {
+	first := newDesk(t, "")
+	second := *first
+	second.start()
+	defer second.Close()
+	for round := range 20 {
+		name := fmt.Sprint("f", round)
+		if round%2 == 0 { // in the others, both create it
+			first.read(name)
+			second.read(name)
+		}
+		var passed atomic.Int32
+		var writing sync.WaitGroup
+		var calls []*call.Call
+		for _, d := range []*desk{first, &second} {
+			calls = append(calls, d.name(calltest.Call(d.session, calltest.Tool("write_file", ""), `{}`), "path", name))
+		}
+		for i, d := range []*desk{first, &second} {
+			writing.Go(func() {
+				d.Handle(t.Context(), calls[i], func(ctx context.Context, c *call.Call) *call.Result {
+					passed.Add(1)
+					d.edit(name, fmt.Sprint("by", i))
+					return calltest.Succeed(ctx, c)
+				})
+			})
+		}
+		writing.Wait()
+		if passed.Load() != 1 {
+			t.Fatalf("round %d: %d writes passed", round, passed.Load())
+		}
+	}
 }

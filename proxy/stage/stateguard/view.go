@@ -28,11 +28,16 @@ type view struct {
 
 // knownFile is the state of a file that a session last read or wrote.
 type knownFile struct {
-	sum     localfs.Sum
-	told    localfs.Sum // the state that the model last heard of
-	unread  bool        // the session only wrote it, so no notice or later proxy hears of it
-	writing int         // the session's own writes in flight
-	written uint64      // view.writes at the last of them
+	sum    localfs.Sum
+	told   localfs.Sum // the state that the model last heard of
+	unread bool        // the session only wrote it, so it gets no notice
+	// weak says that only an earlier session saw it, or that this one only edited it.
+	// The model may hold a whole copy, but cannot be relying on one line of it.
+	weak    bool
+	unseen  bool     // it has a change of someone else's, and has not been seen whole since
+	shown   coverage // of sum, while unseen
+	writing int      // the session's own writes in flight
+	written uint64   // view.writes at the last of them
 }
 
 // known is a file that a write names and the session has read or written whole.
@@ -71,35 +76,67 @@ func (v *view) mark() uint64 {
 	return v.writes
 }
 
-// record notes a state, and reports whether it is news. A read gives way to a
-// write of the session's own that overlapped it.
-func (v *view) record(path string, sum localfs.Sum, began uint64, limit int) bool {
+// observation is what a read or a write shows of a file. The zero sum says that there is none.
+type observation struct {
+	sum      localfs.Sum
+	began    uint64          // from mark, or ownWrite
+	part     func() coverage // set for a partial read
+	authored bool            // the session gave all of its content
+}
+
+// lasting returns the sum that later proxies should go by.
+func (f *knownFile) lasting() localfs.Sum {
+	if f.unseen {
+		return uncertain
+	}
+	return f.sum
+}
+
+// record notes an observation, and returns the lasting sum and whether that is
+// news. A read gives way to a write of the session's own that overlapped it.
+func (v *view) record(path string, seen observation, limit int) (sum localfs.Sum, news bool) {
 	v.lock()
 	defer v.mu.Unlock()
 	file, ok := v.files.Get(path)
+	isRead := seen.began != ownWrite
 	switch {
-	case ok && began != ownWrite && (file.writing > 0 || file.written > began):
-		return false
-	case sum == localfs.Sum{}:
-		return v.files.Remove(path)
+	case ok && isRead && (file.writing > 0 || file.written > seen.began):
+		return sum, false
+	case seen.sum == localfs.Sum{}:
+		return sum, v.files.Remove(path)
 	case !ok:
-		file = &knownFile{}
+		file = &knownFile{sum: seen.sum, unread: true, weak: true}
 		v.files.Add(path, file)
 		trim(v.files, limit)
 	}
-	news := file.sum != sum || file.unread
-	file.sum, file.told, file.unread = sum, sum, file.unread && began == ownWrite
-	return news && !file.unread
+	before, wasWeak := file.lasting(), file.weak
+	if file.sum != seen.sum {
+		file.shown, file.unseen = coverage{}, file.unseen || isRead
+	}
+	switch {
+	case seen.authored, isRead && seen.part == nil:
+		file.unseen = false
+	case isRead && file.unseen:
+		file.shown = file.shown.plus(seen.part())
+		file.unseen = !file.shown.whole()
+	}
+	file.sum, file.told = seen.sum, seen.sum
+	file.unread, file.weak = file.unread && !isRead, file.weak && !isRead && !seen.authored
+	return file.lasting(), wasWeak || file.lasting() != before
 }
 
-// authored notes a file that the session has written whole, unless it knows it already.
-func (v *view) authored(path string, sum localfs.Sum, limit int) {
+// rename gives a file's record to its new name, and returns its lasting sum.
+func (v *view) rename(from, to string) (sum localfs.Sum) {
 	v.lock()
 	defer v.mu.Unlock()
-	if !v.files.Contains(path) {
-		v.files.Add(path, &knownFile{sum: sum, unread: true})
-		trim(v.files, limit)
+	file, ok := v.files.Peek(from)
+	if !ok {
+		v.files.Remove(to)
+		return sum
 	}
+	v.files.Remove(from)
+	v.files.Add(to, file)
+	return file.lasting()
 }
 
 // adopt adds what the client read before a restart, under what it has read since.
@@ -108,7 +145,7 @@ func (v *view) adopt(sums map[string]localfs.Sum, limit int) {
 	defer v.mu.Unlock()
 	for path, sum := range sums {
 		if !v.files.Contains(path) && v.files.Len() < limit {
-			v.files.Add(path, &knownFile{sum: sum, told: sum})
+			v.files.Add(path, &knownFile{sum: sum, unread: true, weak: true})
 		}
 	}
 }
@@ -125,14 +162,30 @@ func (v *view) known(paths []string) (files []known) {
 	return files
 }
 
-// sumOf returns what the session last saw of a file, or zero.
-func (v *view) sumOf(path string) (sum localfs.Sum) {
+// verdict says whether a call may change a file.
+type verdict int
+
+const (
+	admitted verdict = iota
+	changedSince
+	seenInPart
+)
+
+// admit judges a change to a file that is now in this state. A move loses nothing,
+// nor does an edit that relies on no earlier read; the file then counts as unseen.
+func (v *view) admit(file known, now version, change call.File) verdict {
+	stale := v.isStale(file, now)
 	v.lock()
 	defer v.mu.Unlock()
-	if file, ok := v.files.Peek(path); ok {
-		sum = file.sum
+	replaces := change.Op == call.OpOverwrite || change.Op == call.OpCreate
+	switch {
+	case stale && change.MovedTo == "" && (replaces || !file.weak):
+		return changedSince
+	case file.unseen && replaces && now.IsFile():
+		return seenInPart
 	}
-	return sum
+	file.unseen = file.unseen || stale
+	return admitted
 }
 
 // isStale reports whether someone else has changed a file. While a write of the
