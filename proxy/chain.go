@@ -39,7 +39,8 @@ func (p *Proxy) buildChain() {
 	p.cache = cache.New()
 	p.changes = changes.New(p.scanner.Excerpt)
 	p.injection = injection.New(p.scanner)
-	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New()
+	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New(p.scanner)
+	versions := stateguard.New(stateguard.Deps{Store: p.store, Allows: paths.Allows, Sanitize: p.safeSnippet})
 
 	p.stages = []call.Stage{
 		p.audit,
@@ -51,14 +52,16 @@ func (p *Proxy) buildChain() {
 		paths,
 		ratelimit.New(),
 		budget.New(p.store, record),
+		versions.Precheck(),
 		p.approval,
-		stateguard.New(stateguard.Deps{Store: p.store, Allows: paths.Allows, Sanitize: p.safeSnippet}),
+		versions,
 		p.router,
 		explain.New(),
 		memory.New(p.usable),
 		p.cache,
 		p.injection,
 		p.plugins.Responses(),
+		paths.Results(),
 		call.NewStage("server.start", p.awaitServer),
 		call.NewStage("catalog.live", p.catalog.Handle),
 		p.changes,

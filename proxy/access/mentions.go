@@ -22,7 +22,11 @@ func (t *tool) mentions(c *call.Call) []mention {
 	if c.Kind == call.KindResource {
 		return []mention{{c.Target, role{kind: unknown}}}
 	}
-	return t.collect(nil, c.Args, role{kind: unknown}, maxEncodings)
+	var found []mention
+	if t.git == "show" {
+		found = revisionMentions(c.Args)
+	}
+	return t.collect(found, c.Args, role{kind: unknown}, maxEncodings)
 }
 
 // maxEncodings is how often JSON inside a string is unwrapped.

@@ -29,10 +29,12 @@ type code struct {
 
 // operand is a word that names a file.
 type operand struct {
-	text    string
-	op      call.Op // zero for the folder that the rest of a command runs in
-	dynamic bool    // the shell may make another name of it
-	from    string  // what is copied or moved to it
+	text     string
+	op       call.Op // zero for the folder that the rest of a command runs in
+	dynamic  bool    // the shell may make another name of it
+	glob     bool    // by matching names
+	from     string  // what is copied or moved to it
+	pathspec string  // what git stages from there
 }
 
 // readCode reads a command or a query.
@@ -66,10 +68,17 @@ func (r *reader) readCode(m mention) error {
 	}
 	visited := slices.Clone(folders) // a cd may fail, or last only for a subshell
 	for _, o := range parsed.operands {
+		if o.pathspec != "" {
+			r.Staged = append(r.Staged, call.Pathspec{Folder: filepath.FromSlash(enter(folders[0], o.text)), Pattern: o.pathspec})
+			continue
+		}
 		if o.op == 0 {
 			folders = []string{enter(folders[0], o.text)}
 			visited = append(visited[:min(len(visited), maxVisited)], folders[0])
 			continue
+		}
+		if o.glob {
+			r.readMatches(o, folders[0])
 		}
 		found, err := r.readOperand(o, folders)
 		if err != nil {
@@ -88,6 +97,20 @@ func (r *reader) readCode(m mention) error {
 		}
 	}
 	return nil
+}
+
+// readMatches adds the files that a wildcard stands for.
+func (r *reader) readMatches(o operand, folder string) {
+	pattern := enter(folder, o.text)
+	matches, _ := filepath.Glob(pattern) // the shell takes a bad pattern for a name
+	for _, match := range matches[:min(len(matches), maxPaths)] {
+		if strings.HasPrefix(filepath.Base(match), ".") && !strings.HasPrefix(path.Base(pattern), ".") {
+			continue
+		}
+		if found, _ := r.readOperand(operand{text: match}, nil); found != nil && o.op != call.OpOverwrite {
+			r.addFile(*found, o.op)
+		}
+	}
 }
 
 // maxVisited is how many folders a command is followed through.

@@ -164,6 +164,8 @@ func (s *script) runProgram(name string, args, operands []word) {
 		}
 	}
 	for _, file := range operands {
+		// A search names the file of each line, so only what is protected need be withheld.
+		file.dynamic = file.dynamic || file.glob && call.Among(name, " grep egrep fgrep rg ")
 		s.open(file, p.op, "")
 	}
 }

@@ -66,6 +66,9 @@ func (r *reader) read(mentions []mention) {
 	}
 	r.addTrees()
 	r.addFiles()
+	if r.git == "add" && r.server.sharesDisk {
+		r.addStaged()
+	}
 	if !r.server.jailed {
 		r.Files = nil
 	}

@@ -180,7 +180,7 @@ func (s *script) open(file word, op call.Op, from string) {
 	case op.Changes():
 		s.raise(call.Write, "the command writes %.200q", file.text)
 	}
-	o := operand{text: file.text, op: op, dynamic: file.dynamic || file.glob || s.lost, from: from}
+	o := operand{text: file.text, op: op, dynamic: file.dynamic || file.glob || s.lost, glob: file.glob && !file.dynamic, from: from}
 	s.operands = append(s.operands, o)
 	if file.windows != file.text {
 		o.text = file.windows
@@ -218,6 +218,9 @@ func (s *script) run(words []word) {
 		if at >= 0 && at+1 < len(args) {
 			s.nested(func() { s.parse(args[at+1].text) })
 		}
+	case name == "git":
+		s.runGit(args, operands)
+		s.runProgram(name, args, operands)
 	case name == "curl":
 		s.unknown(name)
 		for _, arg := range operands {

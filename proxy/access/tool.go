@@ -58,6 +58,7 @@ type tool struct {
 	aboutFiles bool
 	onFile     bool // as in read_file, whose "name" is a path
 	wholeTrees bool
+	git        string // see gitVerb
 
 	inert func(key []byte) bool // isInert, bound once
 	// roles maps the literal of a key, at any depth, to its role. It is replaced as it grows.
@@ -69,6 +70,7 @@ func newTool(definition *call.Tool, s *server) *tool {
 	last := words[max(0, len(words)-1):]
 	t := &tool{
 		server:     s,
+		git:        gitVerb(words),
 		op:         opOf(words, definition.Effect),
 		moves:      writes && call.AnyAmong(words, moveWords),
 		copies:     writes && call.AnyAmong(words, copyWords),

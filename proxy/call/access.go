@@ -22,8 +22,14 @@ type Access struct {
 	// Opaque says that the call runs a command, which may touch more than Files.
 	Opaque bool
 
+	// Staged is what the call adds to the index of a git repository.
+	Staged []Pathspec
+
 	Reach Reach
 }
+
+// Pathspec is a pattern of git's, and the folder in which git is given it.
+type Pathspec struct{ Folder, Pattern string }
 
 // Op is what a call does to a file.
 type Op uint8

@@ -78,6 +78,9 @@ func Trees(dir string, globs ...string) (patterns Patterns) {
 	return patterns
 }
 
+// Tree matches one clean path, and whatever is inside it.
+func Tree(name string) Patterns { return Patterns{compile(name, path.Join(escape(name), "**"))} }
+
 // Files compiles globs for the end of a path.
 func Files(globs ...string) (patterns Patterns) {
 	for _, source := range globs {

@@ -11,6 +11,7 @@ import (
 	"spine/configs"
 	"spine/configs/project"
 	"spine/proxy/localfs"
+	"spine/proxy/scan"
 )
 
 // The built-in patterns, separated by spaces. Those for files leave a folder of
@@ -22,27 +23,31 @@ const (
 	clientConfigs = "spine.toml claude_desktop_config.json* .claude.json* .mcp.json .cursor/mcp.json .vscode/mcp.json" +
 		" User/mcp.json User/profiles/*/mcp.json .codex/config.toml .gemini/settings.json mcp_config.json"
 	templates = ".env*{.,-,_}{example,sample,template} .env.dist example.env sample.env"
-	// aboutSecrets are code and manuals. Scripts such as secrets.py are not
-	// among them, since people do keep passwords there.
+	// aboutSecrets are code and manuals. Scripts such as secrets.py are judged
+	// by their content, since people do keep passwords there.
 	aboutSecrets = "secrets.{go,rs,java,kt,cs,c,cpp,ts,tsx,d.ts} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
 		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}"
+	// committedConfigs are protected so that no call changes them. Teams commit them.
+	committedConfigs = ".mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml"
 	// backDoors lead to a process's secrets, or to a file without its name.
 	backDoors = "/proc/[0-9]*/{environ,cmdline,mem,fd,cwd,root,task,map_files} /.vol /.nofollow /.resolve ..namedfork"
 )
 
 // bounds are the limits that one config sets.
 type bounds struct {
-	own       []localfs.Folded
-	roots     []string // resolved; nil sets no limit
-	denied    localfs.Patterns
-	files     localfs.Patterns
-	templates localfs.Patterns // exceptions to wildcards, outside denied folders
-	harmless  localfs.Patterns // exceptions to files
-	allowed   localfs.Patterns // exceptions to denied and files
-	maxSize   int64
+	own                             []localfs.Folded
+	roots                           []string // resolved; nil sets no limit
+	denied                          localfs.Patterns
+	files                           localfs.Patterns
+	templates                       localfs.Patterns // exceptions to wildcards, outside denied folders
+	harmless                        localfs.Patterns // exceptions to files
+	allowed                         localfs.Patterns // exceptions to denied and files
+	maybeKeys, maybeCode, committed localfs.Patterns
+	maxSize                         int64
+	scanner                         *scan.Scanner
 }
 
-func newBounds(config *configs.Config) *bounds {
+func newBounds(config *configs.Config, scanner *scan.Scanner) *bounds {
 	settings, dir := config.Security.Path, filepath.Dir(config.Path)
 	b := &bounds{
 		denied:    localfs.Trees(dir, slices.Concat(settings.DeniedPatterns, strings.Fields(secretFolders+" "+backDoors))...),
@@ -50,6 +55,10 @@ func newBounds(config *configs.Config) *bounds {
 		templates: localfs.Files(strings.Fields(templates)...),
 		harmless:  localfs.Files(strings.Fields(aboutSecrets)...),
 		allowed:   localfs.Trees(dir, settings.AllowedPatterns...),
+		maybeKeys: localfs.Files(strings.Fields(maybeKeys)...),
+		maybeCode: localfs.Files(strings.Fields(maybeCode)...),
+		committed: localfs.Files(strings.Fields(committedConfigs)...),
+		scanner:   scanner,
 		maxSize:   settings.MaxFileSize,
 	}
 	// Dotfile managers keep these elsewhere, under other names, behind links.
@@ -73,6 +82,26 @@ func newBounds(config *configs.Config) *bounds {
 	return b
 }
 
+// granting returns b with the exceptions that a session has been granted.
+func (b *bounds) granting(grants []configs.Granted) *bounds {
+	for _, granted := range grants {
+		wider := *b
+		switch path := filepath.ToSlash(granted.Value); {
+		case granted.Kind == configs.GrantPath:
+			wider.allowed = slices.Concat(b.allowed, localfs.Tree(path))
+		case granted.Kind == configs.GrantRoot && b.roots != nil:
+			wider.roots = append(slices.Clip(b.roots), path)
+		}
+		b = &wider
+	}
+	return b
+}
+
+// isSecret reports whether a file is protected for what it holds.
+func (b *bounds) isSecret(name string) bool {
+	return b.protected(name, false) != "" && b.committed.Match(localfs.Fold(name)) == ""
+}
+
 // The methods below return what is wrong with a clean path, to follow its
 // name in a sentence, or "".
 
@@ -87,7 +116,7 @@ func (b *bounds) protected(name string, isDir bool) string {
 	pattern := b.denied.Match(folded)
 	if pattern == "" && !isDir {
 		pattern = b.files.Match(folded)
-		if pattern != "" && b.harmless.Match(folded) != "" {
+		if pattern != "" && (b.harmless.Match(folded) != "" || b.isHarmless(name, folded)) {
 			return ""
 		}
 	}
@@ -95,7 +124,7 @@ func (b *bounds) protected(name string, isDir bool) string {
 		strings.Contains(pattern, "*") && b.templates.Match(folded) != "" && b.protected(path.Dir(name), true) == "" {
 		return ""
 	}
-	return fmt.Sprintf("matches the denied pattern %q. Only the user can make an exception, with allowed_patterns in spine.toml", pattern)
+	return fmt.Sprintf("matches the denied pattern %q. Only the user can make an exception, in `spine` or with allowed_patterns in spine.toml", pattern)
 }
 
 // outside checks a resolved path against allowed_roots.
@@ -107,7 +136,7 @@ func (b *bounds) outside(name string) string {
 	if main, ok := project.InMainCheckout(name); ok && b.withinRoots(filepath.ToSlash(main)) {
 		return b.protected(filepath.ToSlash(main), true)
 	}
-	return fmt.Sprintf("is outside allowed_roots. Stay within %q, or ask the user to add the folder in spine.toml", b.roots)
+	return fmt.Sprintf("is outside allowed_roots. Stay within %q, or ask the user to add the folder, in `spine` or in spine.toml", b.roots)
 }
 
 func (b *bounds) withinRoots(name string) bool {

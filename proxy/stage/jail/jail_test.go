@@ -15,6 +15,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/localfs"
+	"spine/proxy/scan"
 	"spine/proxy/wire"
 	"spine/testdata/need"
 )
@@ -56,7 +57,7 @@ func newWorld(t testing.TB, config string) *world {
 			t.Fatal(err)
 		}
 	}
-	w.Stage, w.access = New(), access.New(func(string) []string { return w.roots })
+	w.Stage, w.access = New(scan.New()), access.New(func(string) []string { return w.roots })
 	w.configure(config)
 	return w
 }
@@ -66,6 +67,7 @@ func (w *world) at(text string) string { return strings.ReplaceAll(text, "@", w.
 func (w *world) configure(text string) {
 	config := calltest.Config(w, w.at("@/conf/spine"), w.at(text))
 	w.access.Configure(config)
+	w.scanner.Configure(config)
 	w.Configure(config)
 }
 
@@ -85,7 +87,7 @@ func (w *world) write(name, content string) {
 // expect checks that a refusal has this text in it, or that there is none if it is empty.
 func (w *world) expect(tool *call.Tool, args, refusal string) *call.Call {
 	w.Helper()
-	c := calltest.Call(nil, tool, w.at(args))
+	c := calltest.Call(new(call.Session), tool, w.at(args))
 	got := ""
 	if r := w.Check(c); r != nil {
 		got = calltest.Text(r)
@@ -195,7 +197,7 @@ func TestWherePathsHide(t *testing.T) {
 	w.expect(moveFile, `{"source":"a.txt","destination":"out/a.txt"}`, outside)
 	w.expect(calltest.Tool("convert", `"what":{"description":"Path to the document"}`), `{"what":".env"}`, denied)
 
-	resource := &call.Call{Kind: call.KindResource, Tool: calltest.Tool("resources/read", "")}
+	resource := &call.Call{Session: new(call.Session), Kind: call.KindResource, Tool: calltest.Tool("resources/read", "")}
 	for uri, refused := range map[string]bool{"file://@/out/b.txt": true, "file://@/proj/app/.env": true, "file://@/proj/a.txt": false, "memo://secrets.txt": false} {
 		resource.Target = w.at(uri)
 		if (w.Check(resource) != nil) != refused {
@@ -239,7 +241,7 @@ func TestSharedCatalogs(t *testing.T) {
 		schema := wire.Get(shared.Definition, "inputSchema")
 		for s := range wire.Strings(schema) {
 			key := schema[s.Start:s.End]
-			if s.IsKey && w.Check(calltest.Call(nil, tool, `{`+string(key)+`:"config/.env"}`)) != nil {
+			if s.IsKey && w.Check(calltest.Call(new(call.Session), tool, `{`+string(key)+`:"config/.env"}`)) != nil {
 				local = append(local, shared.Server+":"+wire.Text(key))
 			}
 		}
@@ -331,7 +333,7 @@ func TestWindowsForms(t *testing.T) {
 
 func TestACallWithNoPathAllocatesNothing(t *testing.T) {
 	w := newWorld(t, confined)
-	c := calltest.Call(nil, anyTool, `{"message":"hello there","id":"A-17","tags":["x","y"],"n":3}`)
+	c := calltest.Call(new(call.Session), anyTool, `{"message":"hello there","id":"A-17","tags":["x","y"],"n":3}`)
 	if allocations := testing.AllocsPerRun(100, func() { w.Check(c) }); allocations > 0 {
 		t.Fatal(allocations)
 	}
@@ -356,7 +358,7 @@ func TestAllowedPathsLeadInside(t *testing.T) {
 }
 
 func (w *world) checkAgainstTheSystem(t interface{ Fatalf(string, ...any) }, text string) {
-	if w.Check(calltest.Call(nil, readFile, wire.Object{"path": text})) != nil {
+	if w.Check(calltest.Call(new(call.Session), readFile, wire.Object{"path": text})) != nil {
 		return
 	}
 	name := text
@@ -387,7 +389,7 @@ func BenchmarkCheck(b *testing.B) {
 		{"100 KiB of SQL", fmt.Sprintf(`{"query":%q}`, strings.Repeat("INSERT INTO t VALUES (17, 'Ada Lovelace', 'a/b');\n", 2000))},
 		{"1000 records", `{"rows":[` + strings.Repeat(`{"id":"A-17","name":"Ada Lovelace","at":"2027-01-02T10:00:00Z"},`, 1000) + `{}]}`},
 	} {
-		c := calltest.Call(nil, anyTool, w.at(test[1]))
+		c := calltest.Call(new(call.Session), anyTool, w.at(test[1]))
 		b.Run(test[0], func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

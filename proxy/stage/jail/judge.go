@@ -2,58 +2,88 @@ package jail
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 
+	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/localfs"
 	"spine/proxy/wire"
 )
 
-// judge returns what is wrong with the paths of a call, or "". Of a server that
-// is not jailed, only spine's own files are refused.
-func (b *bounds) judge(c *call.Call, jailed bool) string {
+// violation is what is wrong with a call, and the narrowest grant that would allow it, if any.
+type violation struct {
+	message string
+	grant   configs.Grant
+}
+
+// exception returns the violation of a path that protected has a problem with.
+func exception(message, problem, path string) violation {
+	if problem == ownProblem {
+		return violation{message: message}
+	}
+	return violation{message, configs.Grant{Kind: configs.GrantPath, Value: filepath.FromSlash(path)}}
+}
+
+// judge returns what is wrong with the paths of a call, or the zero value. Of a
+// server that is not jailed, only spine's own files are refused.
+func (b *bounds) judge(c *call.Call, jailed bool) violation {
 	reach := &c.Access.Reach
 	for _, candidate := range reach.Candidates {
-		switch problem := b.candidate(candidate, jailed); {
-		case problem == "":
-		case candidate.Operand:
-			return fmt.Sprintf("it opens %.300q, which %s", candidate.Text, problem)
-		case candidate.From != "":
-			return fmt.Sprintf("%.300q (taken from %s; if another place is meant, give an absolute path, or ask the user to set the server's cwd) %s",
-				candidate.Text, candidate.From, problem)
-		default:
-			return fmt.Sprintf("%.300q %s", candidate.Text, problem)
+		if v := b.candidate(candidate, jailed, c.Effect() != call.Read); v.message != "" {
+			v.message = describe(candidate) + " " + v.message
+			return v
 		}
 	}
 	if reach.Problem != "" {
-		return reach.Problem
+		return violation{message: reach.Problem}
 	}
+	moves := slices.ContainsFunc(c.Access.Files, func(file call.File) bool { return file.MovedTo != "" })
 	for _, source := range reach.Trees {
-		if problem := b.tree(source, reach.Landings, jailed); problem != "" {
-			return fmt.Sprintf("%.300q %s", source.Text, problem)
+		if v := b.tree(source, reach.Landings, jailed, moves); v.message != "" {
+			v.message = fmt.Sprintf("%.300q %s", source.Text, v.message)
+			return v
 		}
 	}
-	return b.sizes(c)
+	if moves {
+		return violation{}
+	}
+	return violation{message: b.sizes(c)}
+}
+
+func describe(c call.Candidate) string {
+	switch {
+	case c.Operand:
+		return fmt.Sprintf("it opens %.300q, which", c.Text)
+	case c.From != "":
+		return fmt.Sprintf("%.300q (taken from %s; if another place is meant, give an absolute path, or ask the user to set the server's cwd)", c.Text, c.From)
+	}
+	return fmt.Sprintf("%.300q", c.Text)
 }
 
 // candidate checks a place, and each name by which it was reached. The less
 // likely it is meant, the less is refused.
-func (b *bounds) candidate(c call.Candidate, jailed bool) string {
+func (b *bounds) candidate(c call.Candidate, jailed, writes bool) violation {
 	for _, name := range c.Aliases {
 		problem := b.protected(name, c.Mode.IsDir())
-		if problem == ownProblem || problem != "" && jailed && c.Likelihood >= call.Possible {
-			return problem
+		if problem == ownProblem || problem != "" && jailed && c.Likelihood >= call.Possible && (!writes || !b.isNewCode(name)) {
+			return exception(problem, problem, name)
 		}
 	}
-	if jailed && c.Likelihood == call.Likely {
-		return b.outside(c.Path)
+	if !jailed || c.Likelihood != call.Likely {
+		return violation{}
 	}
-	return ""
+	problem := b.outside(c.Path)
+	if problem == "" {
+		return violation{}
+	}
+	return violation{problem, configs.Grant{Kind: configs.GrantRoot, Value: localfs.NearestFolder(filepath.FromSlash(c.Path))}}
 }
 
 // sizes applies max_file_size to the files that a call opens and the text that it writes.
 func (b *bounds) sizes(c *call.Call) string {
 	files := c.Access.Files
-	if b.maxSize == 0 || slices.ContainsFunc(files, func(file call.File) bool { return file.MovedTo != "" }) {
+	if b.maxSize == 0 {
 		return ""
 	}
 	opens := false

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -68,30 +66,4 @@ func subjects(c *call.Call) []string {
 		return changed
 	}
 	return c.Access.Paths()
-}
-
-// folderOf returns the nearest folder that holds all of c's subjects, or "". The
-// home folder and those above it are too wide to offer.
-func folderOf(c *call.Call) string {
-	paths := subjects(c)
-	if len(paths) == 0 {
-		return ""
-	}
-	folder := paths[0]
-	if stamp, _ := localfs.StampOf(folder); !stamp.Mode.IsDir() {
-		folder = filepath.Dir(folder)
-	}
-	for _, path := range paths {
-		for !localfs.Within(path, folder) && folder != filepath.Dir(folder) {
-			folder = filepath.Dir(folder)
-		}
-	}
-	home, _ := os.UserHomeDir()
-	switch {
-	case folder != filepath.Dir(folder) && !localfs.Within(filepath.FromSlash(localfs.Real(home)), folder):
-		return folder
-	case len(paths) == 1:
-		return paths[0]
-	}
-	return ""
 }

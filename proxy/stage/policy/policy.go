@@ -12,6 +12,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/localfs"
 	"spine/store/event"
 )
 
@@ -134,7 +135,7 @@ func (s *Stage) Holds(c *call.Call) []call.Hold {
 		v.Held = heldFor(c.Tool.Name, c.Access.Effect, c.Access.Reason)
 	}
 	if v.Held != "" {
-		grant := configs.Grant{Kind: configs.GrantTool, Server: c.Tool.Server, Tool: c.Tool.Name, Value: folderOf(c)}
+		grant := configs.Grant{Kind: configs.GrantTool, Server: c.Tool.Server, Tool: c.Tool.Name, Value: localfs.NearestFolder(subjects(c)...)}
 		return []call.Hold{{Guard: guard, Reason: v.Held, Grant: grant}}
 	}
 	return nil
