@@ -123,12 +123,13 @@ func TestPlainBodyAndHeaders(t *testing.T) {
 	hook := hookTo("${HOOK_URL}", "all")
 	hook.Headers = map[string]string{"Authorization": "Bearer ${HOOK_KEY}"}
 	notifier(t, 0, hook).Notify(&event.Event{
-		Type: event.BudgetWarn, Tool: "read", Message: "80% is spent", Used: 800, Limit: 1000,
+		Type: event.BudgetWarn, Tool: "read", Message: "80% is spent", Used: 800, Limit: 1000, Project: "/code/shop",
 		Time: time.Unix(0, 0), Arguments: "not for webhooks", Result: "not for webhooks",
 	})
 	d := wait.Next(t, got)
 	body, _ := json.Marshal(d.body)
-	want := `{"count":1,"detail":"80% is spent","event":"budget_warn","event_type":"budget_warn","reason":"80% is spent","source":"spine",` +
+	want := `{"count":1,"detail":"80% is spent","event":"budget_warn","event_type":"budget_warn","project":"/code/shop",` +
+		`"reason":"80% is spent","source":"spine",` +
 		`"timestamp":"1970-01-01T00:00:00Z","title":"Token budget nearly spent","tokens_limit":1000,"tokens_used":800,"tool_name":"read","usage_pct":0.8}`
 	if string(body) != want {
 		t.Errorf("got  %s\nwant %s", body, want)
@@ -148,7 +149,7 @@ func TestChatBodiesFitAndMentionNobody(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := text.Draw(t, "name")
 		a := alert{count: 3, Event: event.Event{Type: event.Injection, Severity: "high", Used: 1, Limit: 2,
-			Message: text.Draw(t, "message"), Tool: name, Server: name, Client: name, User: name}}
+			Message: text.Draw(t, "message"), Tool: name, Server: name, Client: name, User: name, Project: name}}
 		for _, format := range []string{"json", "slack", "discord"} {
 			for _, mention := range []string{"@everyone", "@here", "<!", "<@"} {
 				if strings.Contains(string(a.body(format)), mention) {
