@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"spine/configs"
-	"spine/configs/clients"
 	"spine/ipc"
 	"spine/ipc/team"
 	"spine/proxy/call"
@@ -112,9 +111,8 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 		NameLength: func() int { return p.hub.NameLength() },
 	})
 	registry := session.NewRegistry(options.Address != "", p.Config)
-	client, _ := clients.Lookup(options.Client)
 	p.pool = upstream.NewPool(upstream.Deps{
-		Identity: identity, Client: client, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
+		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
 		CatalogChanged: p.serverCatalogChanged, Variants: p.pinVariants, Changed: p.changed(ipc.TopicServers),
 	})
 	p.hub = &session.Hub{Deps: session.Deps{

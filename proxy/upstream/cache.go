@@ -51,9 +51,10 @@ func (s *Server) cache(value []byte, keys ...string) {
 // this client's own, it takes the one that setup made in its name. The plain one
 // comes next, since it is the least likely to hold a tool that this client lacks.
 func (s *Server) recall() {
-	hello, expected, plain := s.pool.hello.Load(), HelloOf(s.pool.deps.Client), PlainHello()
+	client := s.pool.client.Load()
+	hello, expected, plain := s.pool.hello.Load(), HelloOf(*client), PlainHello()
 	trusted := []string{s.cacheKeys(hello)[0]}
-	if s.pool.deps.Client.Title != "" {
+	if client.Title != "" {
 		trusted = append(trusted, s.cacheKeys(&expected)[0])
 	}
 	for _, key := range slices.Concat(trusted, s.cacheKeys(&plain)) {
@@ -90,7 +91,7 @@ func (s *Server) expectCatalog() {
 		case s.trust < trustOtherClient, s.trust == trustCurrent && !lazy:
 			s.knownBy = s.knownBy.Add(firstStartWait)
 		case !lazy:
-			s.knownBy = s.knownBy.Add(min(otherClientWait, cmp.Or(s.pool.deps.Client.ListTimeout/2, otherClientWait)))
+			s.knownBy = s.knownBy.Add(min(otherClientWait, cmp.Or(s.pool.client.Load().ListTimeout/2, otherClientWait)))
 		}
 	})
 }

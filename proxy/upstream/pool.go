@@ -19,8 +19,7 @@ import (
 
 // Deps is what a Pool needs of the proxy around it.
 type Deps struct {
-	Identity []byte         // spine's own clientInfo
-	Client   clients.Client // the one that --client names, if any
+	Identity []byte // spine's own clientInfo
 	Cache    Cache
 	Clients  Clients
 	Record   call.Recorder
@@ -59,6 +58,7 @@ type Pool struct {
 	deps    Deps
 	config  atomic.Pointer[configs.Config]
 	hello   atomic.Pointer[Hello] // nil until Greet
+	client  atomic.Pointer[clients.Client]
 	servers atomic.Pointer[[]*Server]
 	ctx     context.Context
 	close   context.CancelFunc
@@ -75,6 +75,7 @@ func NewPool(deps Deps) *Pool {
 	p := &Pool{deps: deps}
 	p.ctx, p.close = context.WithCancel(context.Background())
 	p.servers.Store(new([]*Server))
+	p.client.Store(&clients.Client{})
 	return p
 }
 
@@ -116,6 +117,9 @@ func (p *Pool) Configure(cfg *configs.Config) {
 	}
 	p.advance()
 }
+
+// Expect says which program the sole client is. It precedes Greet.
+func (p *Pool) Expect(client clients.Client) { p.client.Store(&client) }
 
 // Greet sets how spine presents itself, and recalls what the servers offered
 // to such a client before. Servers that were greeted otherwise connect again.

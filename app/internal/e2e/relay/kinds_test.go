@@ -2,6 +2,7 @@ package relay
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -56,4 +57,21 @@ func TestAChangeThatANewKindOfClientMeetsFirstIsStillReported(t *testing.T) {
 	wantEqual(t, slices.Contains(visit(h, object{}, "chart"), "chart"), true)
 	wait.Until(t, "the alert", func() bool { return strings.Contains(alerts(h), "send has changed") })
 	wantEqual(t, strings.Contains(alerts(h), "chart") || strings.Contains(alerts(h), "muse"), false)
+}
+
+// An entry from before --client, in a version of the client that can do more than the table says.
+func TestAKnownClientGetsTheListThatWasMadeInItsName(t *testing.T) {
+	t.Parallel()
+	h := harness.NewHome(t)
+	gate := h.Write("gate", "")
+	h.Config(h.Mock("one", mock.Script{Gate: gate, Tools: mock.Tools("list_notes"), ToolsIf: map[string][]json.RawMessage{"roots": mock.Tools("list_roots")}}))
+	wantEqual(t, h.Run("setup", "--quick", "--client", "gemini").Code, 0)
+	if err := os.Remove(gate); err != nil {
+		t.Fatal(err)
+	}
+	c := h.Start()
+	c.Do("initialize", object{
+		"protocolVersion": "2025-11-25", "clientInfo": object{"name": "gemini-cli-mcp-client"}, "capabilities": object{"roots": object{}, "sampling": object{}},
+	})
+	wantIn(t, c.Tools(), "list_roots")
 }
