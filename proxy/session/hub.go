@@ -114,9 +114,10 @@ func (h *Hub) greet(r *request) {
 	hello := upstream.Hello{Revision: r.revision, Capabilities: wire.Delete(r.capabilities, "tasks")}
 	if h.Registry.Shared() {
 		hello = upstream.Hello{Revision: max(r.revision, wire.RevisionHandshake), Capabilities: []byte(sharedCapabilities)}
-	}
-	if !h.Registry.Shared() {
-		h.FitNames(r.viewer().Program)
+	} else {
+		program := r.viewer().Program
+		h.FitNames(program)
+		h.Pool.Expect(program)
 	}
 	h.Pool.Greet(hello)
 	h.met.Store(r.Method != "server/discover")
