@@ -28,7 +28,7 @@ func Prompt(item []byte) ([]byte, error) {
 		return nil, errors.New("its arguments are not a list")
 	}
 	for argument := range wire.Elements(arguments) {
-		if !wire.IsString(argument) && !hasText(argument, "name") {
+		if !hasText(promptArgument(argument), "name") {
 			return nil, errors.New("one of its arguments has no name")
 		}
 	}
