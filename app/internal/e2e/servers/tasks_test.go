@@ -157,3 +157,21 @@ func TestTasksOfTwoServersStayApart(t *testing.T) {
 	wants(t, client.result(second, "completed"), "by b")
 	wants(t, client.do("tasks/list", object{}), first, second)
 }
+
+// The inner spine insists on the headers that the extension prescribes.
+func TestTaskOfARemoteServer(t *testing.T) {
+	t.Parallel()
+	inner := harness.NewHome(t)
+	url := inner.Config(inner.Mock("jobs", mock.Script{Tasks: true})).Listen("--no-auth").URL
+	for _, revision := range []string{handshake, modern} {
+		client := startTaskClient(t, harness.NewHome(t).Config("[[servers]]\nname = 'remote'\nurl = '"+url+"'"), revision)
+		wants(t, client.result(client.start("job", object{"text": "far away", "seconds": 0.1}), "completed"), "done far away")
+	}
+}
+
+func TestALazyServerOutlastsItsTask(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	client := home.Config(home.Mock("jobs", mock.Script{Tasks: true}), "lazy = true\nidle_seconds = 0.01").Serve()
+	wants(t, client.Call("job", object{"seconds": 0.3}).Text(), "done")
+}
