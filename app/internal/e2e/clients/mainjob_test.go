@@ -75,7 +75,7 @@ func TestOneKeyInTheCockpitReleasesTheCall(t *testing.T) {
 func TestTheFormDecidesWithoutACockpit(t *testing.T) {
 	for client, keys := range map[*agent.Client]struct{ approve, deny []string }{
 		agent.ClaudeCode: {[]string{"Enter", "Enter"}, []string{"Down", "Right", "Enter"}},
-		agent.Codex:      {[]string{"Enter"}, []string{"Down", "Down", "Enter"}},
+		agent.Codex:      {[]string{"Enter"}, []string{"Up", "Enter"}},
 	} {
 		t.Run(client.ID, func(t *testing.T) {
 			a := agent.New(t, harness.NewHome(t), client)
