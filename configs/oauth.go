@@ -19,6 +19,24 @@ type OAuth struct {
 	Params       map[string]string `toml:"params"`
 }
 
+// ProfileOAuth is what a server's provider needs in a login.
+type ProfileOAuth struct {
+	Params map[string]string `toml:"params"`
+}
+
+// WithProfileParams returns s with its profile's OAuth parameters under its own.
+// They are for a person's login, so a client's own grant goes without.
+func (c *Config) WithProfileParams(s Server) Server {
+	p := c.ProfileOf(&s)
+	if p == nil || len(p.OAuth.Params) == 0 || s.OAuth.Grant == GrantClient {
+		return s
+	}
+	params := maps.Clone(p.OAuth.Params)
+	maps.Copy(params, s.OAuth.Params)
+	s.OAuth.Params = params
+	return s
+}
+
 // The values of OAuth.Grant.
 const (
 	GrantCode   = "authorization_code"

@@ -26,6 +26,7 @@ type Profile struct {
 	Packages []string      `toml:"packages"` // of npm or PyPI, or container images
 	Programs []string      `toml:"programs"`
 	URLs     []string      `toml:"urls"` // a host, and how the path begins
+	OAuth    ProfileOAuth  `toml:"oauth"`
 	Tools    []ProfileTool `toml:"tools"`
 }
 

@@ -77,7 +77,12 @@ func (p *Profile) recognises(started string) bool {
 	if address, err := url.Parse(started); err == nil && address.Host != "" {
 		return slices.ContainsFunc(p.URLs, func(known string) bool {
 			known = strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(known), "https://"), "/")
-			return strings.HasPrefix(address.Host+address.Path+"/", known+"/")
+			host := address.Host
+			if domain, anyName := strings.CutPrefix(known, "*."); anyName {
+				_, host, _ = strings.Cut(host, ".")
+				known = domain
+			}
+			return strings.HasPrefix(host+address.Path+"/", known+"/")
 		})
 	}
 	name := withoutVersion(strings.TrimPrefix(strings.TrimPrefix(started, "npm:"), "docker.io/"))

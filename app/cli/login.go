@@ -87,7 +87,7 @@ func (o *options) remoteServer(name string) (configs.Server, error) {
 		switch remote := server.Transport != configs.TransportStdio; {
 		case server.Name == name && remote:
 			server.Enabled = true // a login runs its headers_command either way
-			expanded, err := server.Expanded()
+			expanded, err := cfg.WithProfileParams(server).Expanded()
 			return expanded, cmp.Or(err, checkCommand(cfg, server))
 		case server.Name == name:
 			return server, fmt.Errorf("%s is a local program on stdio; only a server with a url has a login", name)

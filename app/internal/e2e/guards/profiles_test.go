@@ -23,6 +23,9 @@ func TestProfilesFitTheRealServers(t *testing.T) {
 	t.Parallel()
 	servers := append(popular.OtherProfiled(), popular.Servers()...)
 	for _, profile := range configs.Default().Profiles() {
+		if len(profile.Tools) == 0 { // it is only for the login to a hosted server
+			continue
+		}
 		t.Run(profile.Name, func(t *testing.T) {
 			t.Parallel()
 			at := slices.IndexFunc(servers, func(s popular.Server) bool { return slices.Contains(profile.Packages, s.Package) })

@@ -184,6 +184,15 @@ func TestLoginThatCannotBeRefreshedSaysSo(t *testing.T) {
 	wants(t, login(t, harness.NewHome(t).Config(p.entry(ownClient))), "ends in 59m", `access_type = "offline"`, "exit 0")
 }
 
+func TestGooglesProfileAsksForARefreshToken(t *testing.T) {
+	t.Parallel()
+	p := newProvider(t, google())
+	entry := p.entry(`oauth = { client_id = "mine", params = { prompt = "" } }` + "\nprofile = 'google'")
+	lacks(t, login(t, harness.NewHome(t).Config(entry)), "ends in")
+	wants(t, p.history(), "[authorization_code]", "access_type:[offline]")
+	lacks(t, p.history(), "prompt")
+}
+
 func TestSecretStaysWithItsTokenEndpoint(t *testing.T) {
 	t.Parallel()
 	p, home := newProvider(t, ways{}), harness.NewHome(t)
