@@ -154,6 +154,7 @@ func (s *session) Close() {
 	s.closing.Do(func() {
 		s.end()
 		s.hub.Registry.remove(s)
+		s.tasks.clear()
 		s.mu.Lock()
 		for _, r := range s.requests {
 			r.cancel(errSessionEnded)

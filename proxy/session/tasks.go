@@ -60,6 +60,13 @@ func (table *taskTable) remover(id string) func() {
 	}
 }
 
+// clear frees the results at once, which would otherwise wait for their removers.
+func (table *taskTable) clear() {
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	table.tasks = nil
+}
+
 func hasEnded(t *task) bool {
 	select {
 	case <-t.ended:
