@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"spine/app/cli"
+	"spine/proxy/sandbox"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	sandbox.RunHelper()
+	os.Exit(cli.Main())
+}

@@ -94,6 +94,7 @@ func (d *decoder) server(key string, s *Server) {
 		d.lacks(key, "a command or a url")
 	}
 	d.distinct(key+".headers", s.Headers)
+	d.sandbox(key, s)
 	d.remote(key, s)
 	if runtime.GOOS == "windows" {
 		d.distinct(key+".env", s.Env)

@@ -22,12 +22,13 @@ const argumentUses = "stat use read create edit write output remove folder range
 
 // Profile is what is known of one server: a file profiles/NAME.toml.
 type Profile struct {
-	Name     string        `toml:"-"`
-	Packages []string      `toml:"packages"` // of npm or PyPI, or container images
-	Programs []string      `toml:"programs"`
-	URLs     []string      `toml:"urls"` // a host, and how the path begins
-	OAuth    ProfileOAuth  `toml:"oauth"`
-	Tools    []ProfileTool `toml:"tools"`
+	Name     string          `toml:"-"`
+	Packages []string        `toml:"packages"` // of npm or PyPI, or container images
+	Programs []string        `toml:"programs"`
+	URLs     []string        `toml:"urls"` // a host, and how the path begins
+	OAuth    ProfileOAuth    `toml:"oauth"`
+	Tools    []ProfileTool   `toml:"tools"`
+	Sandbox  *ProfileSandbox `toml:"sandbox"` // nil if what it needs is not known
 }
 
 // ProfileTool says what some tools do, or, with When, what some of their calls do.
@@ -135,6 +136,9 @@ func (p *Profile) parse(path string, data []byte) error {
 	}
 	var d decoder
 	d.table("", document, reflect.ValueOf(p).Elem())
+	if p.Sandbox != nil {
+		d.hosts("sandbox.hosts", p.Sandbox.Hosts)
+	}
 	for i, t := range p.Tools {
 		key := index("tools", i)
 		if len(t.Names) == 0 || t.Effect == "" {

@@ -67,7 +67,8 @@ type Server struct {
 	TokenLimit       int64             `toml:"token_limit"`
 	Lazy             bool              `toml:"lazy"`
 	Idle             Seconds           `toml:"idle_seconds" min:"0.001"`
-	Jail             bool              `toml:"jail"`              // false where paths are not local files
+	Jail             bool              `toml:"jail"` // false where paths are not local files
+	Sandbox          *Sandbox          `toml:"sandbox"`
 	Profile          string            `toml:"profile"`           // a name, or NoProfile; empty recognises the server
 	Clients          []string          `toml:"clients" is:"glob"` // nil means all, as for projects
 	Projects         []string          `toml:"projects" is:"project"`

@@ -15,13 +15,13 @@ import (
 // where installers and version managers put programs, which the PATH of a
 // desktop app leaves out. The error says where it looked.
 func LookPath(spec Spec) (string, error) {
-	path, _, err := locate(spec)
+	path, _, err := Locate(spec)
 	return path, err
 }
 
-// locate also returns the PATH for the child, widened so that a launcher such
+// Locate also returns the PATH for the child, widened so that a launcher such
 // as npx finds its interpreter.
-func locate(spec Spec) (path, searchPath string, err error) {
+func Locate(spec Spec) (path, searchPath string, err error) {
 	searchPath = os.Getenv("PATH")
 	for name, value := range spec.Env {
 		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {

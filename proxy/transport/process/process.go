@@ -26,6 +26,9 @@ type Spec struct {
 	Env     map[string]string // laid over spine's own, less the SPINE_* variables
 	Dir     string
 	Grace   Grace // the zero value suits a helper that has nothing to save
+	// Launch, if set, starts the program in a sandbox, and so decides on its
+	// arguments and environment. release is called once the program has exited.
+	Launch func(*exec.Cmd) (release func(), err error)
 }
 
 // Child is a running program and whatever it has started. Its owner reads
@@ -34,11 +37,13 @@ type Child struct {
 	Stdin          *os.File
 	Stdout, Stderr *os.File
 
-	tree   *tree
-	grace  Grace
-	exited chan struct{}
-	status error
-	stop   sync.Once
+	tree    *tree
+	grace   Grace
+	launch  func(*exec.Cmd) (release func(), err error)
+	release func()
+	exited  chan struct{}
+	status  error
+	stop    sync.Once
 }
 
 // Grace is how long a program has to exit after its input is closed, and then after SIGTERM.
@@ -55,7 +60,7 @@ func Start(spec Spec) (*Child, error) {
 	if info, err := os.Stat(spec.Dir); spec.Dir != "" && (err != nil || !info.IsDir()) {
 		return nil, fmt.Errorf("its working directory %s is not a folder", spec.Dir)
 	}
-	path, searchPath, err := locate(spec)
+	path, searchPath, err := Locate(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -63,9 +68,11 @@ func Start(spec Spec) (*Child, error) {
 	if err != nil {
 		return nil, err
 	}
-	command.Dir, command.Env = spec.Dir, environment(spec.Env, searchPath)
+	if spec.Launch == nil {
+		command.Dir, command.Env = spec.Dir, environment(spec.Env, searchPath)
+	}
 
-	child := &Child{grace: cmp.Or(spec.Grace, Grace{briefly, briefly}), exited: make(chan struct{})}
+	child := &Child{grace: cmp.Or(spec.Grace, Grace{briefly, briefly}), launch: spec.Launch, exited: make(chan struct{})}
 	stdin, ours, inErr := os.Pipe()
 	child.Stdin = ours
 	ours, stdout, outErr := os.Pipe()
@@ -101,8 +108,19 @@ func environment(overlay map[string]string, searchPath string) []string {
 	return env
 }
 
+func (c *Child) start(command *exec.Cmd) (err error) {
+	if c.launch == nil {
+		return command.Start()
+	}
+	c.release, err = c.launch(command)
+	return err
+}
+
 func (c *Child) wait(command *exec.Cmd) {
 	c.status = cmp.Or(command.Wait(), errExitedCleanly)
+	if c.release != nil {
+		c.release()
+	}
 	close(c.exited)
 }
 

@@ -42,7 +42,7 @@ func startTree(command *exec.Cmd, child *Child) (*tree, error) {
 	t.session, _ = unix.Getsid(0) // it cannot fail for oneself
 	command.Env = append(command.Env, markVariable+"="+t.mark)
 	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr)
-	if err := command.Start(); err != nil {
+	if err := child.start(command); err != nil {
 		t.watchdog.dismiss()
 		return nil, err
 	}

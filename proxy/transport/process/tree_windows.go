@@ -32,7 +32,7 @@ func prepare(path string, args []string) (*exec.Cmd, error) {
 	return command, err
 }
 
-func startTree(command *exec.Cmd, _ *Child) (*tree, error) {
+func startTree(command *exec.Cmd, child *Child) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating a job object: %w", err)
@@ -40,7 +40,7 @@ func startTree(command *exec.Cmd, _ *Child) (*tree, error) {
 	t := &tree{job}
 	err = t.setLimits(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
 	if err == nil {
-		err = command.Start()
+		err = child.start(command)
 	}
 	if err == nil {
 		err = t.adopt(command.Process.Pid)

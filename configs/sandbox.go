@@ -1,0 +1,113 @@
+package configs
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// Sandbox confines a local server. What its profile names is added to it.
+type Sandbox struct {
+	Enabled  bool     `toml:"enabled"`
+	Required bool     `toml:"required"` // false starts it with whatever the machine can enforce
+	Hosts    []string `toml:"hosts"`
+	Read     []string `toml:"read" is:"path"`
+	Write    []string `toml:"write" is:"path"`
+}
+
+// Defaults returns what sandbox = {} means.
+func (Sandbox) Defaults() any { return Sandbox{Enabled: true, Required: true} }
+
+// ProfileSandbox is what a profile's server needs in a sandbox.
+type ProfileSandbox struct {
+	Hosts     []string          `toml:"hosts"`
+	URLs      bool              `toml:"urls"`      // also the hosts of the URLs in its args and env
+	Read      []string          `toml:"read"`      // patterns, which may start with ~
+	Project   bool              `toml:"project"`   // it works in the project's folder
+	Files     []string          `toml:"files"`     // the options and variables that name a file for its data
+	Env       map[string]string `toml:"env"`       // in which ~ is its private home
+	Processes bool              `toml:"processes"` // its children read /proc
+}
+
+// LoadedFolders lists the folders from which spine takes code or rules.
+func (c *Config) LoadedFolders() []string {
+	if c.Plugins.Enabled {
+		return []string{c.profileDir(), c.Plugins.Directory}
+	}
+	return []string{c.profileDir()}
+}
+
+// Sandboxed reports whether s runs in a sandbox. s may be nil.
+func (s *Server) Sandboxed() bool { return s != nil && s.Sandbox != nil && s.Sandbox.Enabled }
+
+func (d *decoder) sandbox(key string, s *Server) {
+	if s.Sandboxed() && s.Transport != TransportStdio {
+		d.fail(key+".sandbox", "needs a server with a command: one at a url does not run here")
+	}
+	if s.Sandbox != nil {
+		d.hosts(key+".sandbox.hosts", s.Sandbox.Hosts)
+	}
+}
+
+func (d *decoder) hosts(key string, hosts []string) {
+	for i, text := range hosts {
+		if _, err := ParseHost(text); err != nil {
+			d.fail(index(key, i), "cannot be %q: %v", text, err)
+		}
+	}
+}
+
+// Host is an entry of Sandbox.Hosts, or where a connection goes.
+type Host struct {
+	Name string // in lower case: a name, *.domain, an address, or *
+	Port uint16 // 0 is any
+}
+
+// ParseHost reads a name, *.domain, an address or *, with an optional port.
+func ParseHost(text string) (Host, error) {
+	if strings.Contains(text, "/") {
+		return Host{}, errors.New("write the host alone, as in api.example.com or 10.0.0.5:5432")
+	}
+	var host Host
+	name, port, err := net.SplitHostPort(text)
+	if err != nil {
+		name = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
+	} else {
+		number, err := strconv.ParseUint(port, 10, 16)
+		if err != nil || number == 0 {
+			return Host{}, errors.New("a port is a number from 1 to 65535")
+		}
+		host.Port = uint16(number)
+	}
+	if address, err := netip.ParseAddr(name); err == nil && address.Zone() == "" {
+		host.Name = address.Unmap().String()
+		return host, nil
+	}
+	host.Name = strings.TrimSuffix(strings.ToLower(name), ".")
+	if host.Name != "*" && !isHostName(strings.TrimPrefix(host.Name, "*.")) {
+		return Host{}, errors.New("a host is a name in ASCII, *.domain, an address, or *")
+	}
+	return host, nil
+}
+
+// isHostName refuses a name that ends in a number, such as 127.1 or 0x7f000001,
+// since some resolvers read it as an address.
+func isHostName(name string) bool {
+	last := ""
+	for last = range strings.SplitSeq(name, ".") {
+		if last == "" || strings.Trim(last, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+			return false
+		}
+	}
+	return len(name) <= 253 && strings.Trim(last, "0123456789") != "" && !strings.HasPrefix(last, "0x")
+}
+
+// String returns h as the config writes it.
+func (h Host) String() string {
+	if h.Port == 0 {
+		return h.Name
+	}
+	return net.JoinHostPort(h.Name, strconv.Itoa(int(h.Port)))
+}

@@ -1,0 +1,25 @@
+//go:build !linux && !darwin
+
+package confine
+
+import (
+	"errors"
+	"os/exec"
+)
+
+// Levels lists the levels of this system, best first.
+func Levels() []Level { return nil }
+
+// Box is a running sandbox.
+type Box struct{}
+
+func start(*exec.Cmd, Policy, Server) (*Box, error) { return nil, errors.ErrUnsupported }
+
+// Restrict is for a system with sandboxes.
+func (*Box) Restrict(Rule) {}
+
+// Close is for a system with sandboxes.
+func (*Box) Close() {}
+
+// RunHelper is for Linux.
+func RunHelper() {}

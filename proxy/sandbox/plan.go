@@ -1,0 +1,334 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/proxy/localfs"
+	"spine/proxy/sandbox/confine"
+	"spine/proxy/stage/jail"
+)
+
+// plan is what one server may use.
+type plan struct {
+	Request
+	machine   Report
+	needs     configs.ProfileSandbox
+	protected func(path string, isDir bool) bool // as the jail judges
+	userHome  string
+	private   string // holds the home and the temporary folder
+
+	launcher launcher // nil if the command is the server itself
+	path     string
+	args     []string
+	env      map[string]string
+	dir      string
+	hosts    []string
+
+	access  map[string]confine.Access
+	links   map[string]string
+	sockets []string
+	// folders are the user's own among the grants, which may hold protected files.
+	folders []string
+	// named are the paths that the config gives itself, which no pattern protects.
+	named []string
+	search
+}
+
+// grant is a path as the config or a profile gives it.
+type grant struct {
+	path   string
+	access confine.Access
+}
+
+// emptyPlan has the system's files, and a private folder by this name.
+func emptyPlan(r Request, machine Report, private string) *plan {
+	p := &plan{
+		Request: r, machine: machine, protected: jail.Protected(r.Config),
+		userHome: localfs.Real(configs.Resolve("", "~")), private: private,
+		access: map[string]confine.Access{}, links: map[string]string{},
+	}
+	p.addSystem()
+	p.access[p.home()], p.access[p.temp()] = confine.Write, confine.Write
+	p.sockets = []string{p.home(), p.temp()}
+	p.inheritEnvironment()
+	return p
+}
+
+// newPlan has all but the program, and what must be kept from the server.
+func newPlan(r Request, machine Report) (*plan, error) {
+	// Short, since a socket's whole path must fit in about 100 bytes.
+	id := fmt.Sprintf("%.4x", sha256.Sum256([]byte(r.Config.Path+"\x00"+r.Server.Name)))
+	p := emptyPlan(r, machine, filepath.Join(localfs.Real(configs.UserDirs().Data), "sandbox", id))
+	if profile := r.Config.ProfileOf(&r.Server); profile != nil && profile.Sandbox != nil {
+		p.needs = *profile.Sandbox
+	}
+	p.dir = localfs.Real(r.Server.Cwd)
+	p.launcher, p.args = parseLauncher(r.Server.Command, slices.Clone(r.Server.Args))
+	for name, value := range p.needs.Env {
+		p.env[name] = strings.ReplaceAll(value, "~", p.home())
+	}
+	maps.Copy(p.env, r.Server.Env)
+	p.hosts = slices.Concat(p.needs.Hosts, p.hostsInURLs())
+	grants, err := p.grants()
+	if err != nil {
+		return nil, err
+	}
+	return p, p.addGrants(grants)
+}
+
+func (p *plan) home() string { return filepath.Join(p.private, "home") }
+func (p *plan) temp() string { return filepath.Join(p.private, "tmp") }
+
+// hostsInURLs returns where the server is told to connect, if its profile says that it is.
+func (p *plan) hostsInURLs() (hosts []string) {
+	if !p.needs.URLs {
+		return nil
+	}
+	for _, text := range slices.AppendSeq(slices.Clone(p.args), maps.Values(p.Server.Env)) {
+		if u, err := url.Parse(optionValue(text)); err == nil && u.Host != "" {
+			hosts = append(hosts, u.Host)
+		}
+	}
+	return hosts
+}
+
+// optionValue returns the value of --name=value, "" for another option, and any other word itself.
+func optionValue(arg string) string {
+	if strings.HasPrefix(arg, "-") {
+		_, arg, _ = strings.Cut(arg, "=")
+	}
+	return arg
+}
+
+func (p *plan) grants() (grants []grant, err error) {
+	settings := p.Server.Sandbox
+	for _, path := range settings.Read {
+		grants = append(grants, grant{path, confine.Read})
+	}
+	for _, path := range settings.Write {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("its sandbox.write names what is not there: %w", err)
+		}
+		grants = append(grants, grant{path, confine.Write})
+	}
+	for _, pattern := range p.needs.Read {
+		matches, _ := filepath.Glob(configs.Resolve(p.dir, pattern)) // a bad pattern matches nothing
+		for _, match := range matches {
+			grants = append(grants, grant{match, confine.Read})
+		}
+	}
+	if p.needs.Project && p.Project != "" && !slices.Contains(settings.Read, p.Project) {
+		grants = append(grants, grant{p.Project, confine.Write})
+	}
+	grants = append(grants, p.argumentGrants()...)
+	for _, file := range p.dataFiles() {
+		folder := filepath.Dir(file)
+		if localfs.Within(p.userHome, localfs.Real(folder)) {
+			return nil, fmt.Errorf("its sandbox would have to open all of %s to let it keep %s there: move that file to a folder of its own", folder, filepath.Base(file))
+		}
+		grants = append(grants, grant{folder, confine.Write})
+	}
+	return grants, nil
+}
+
+// argumentGrants lets the folders among the arguments be written, unless the
+// config lists them to be read, and the files be read.
+func (p *plan) argumentGrants() (grants []grant) {
+	for i, arg := range p.args {
+		value := optionValue(arg)
+		path := configs.Resolve(p.dir, value)
+		info, err := os.Stat(path)
+		if value == "" || err != nil {
+			continue
+		}
+		if strings.HasPrefix(value, "~") { // inside, ~ is the private home
+			p.args[i] = strings.TrimSuffix(arg, value) + path
+		}
+		if info.IsDir() && !slices.Contains(p.Server.Sandbox.Read, path) {
+			grants = append(grants, grant{path, confine.Write})
+		} else {
+			grants = append(grants, grant{path, confine.Read})
+		}
+	}
+	return grants
+}
+
+// dataFiles returns the files that the server is told to keep its data in.
+// Journals and drafts go beside such a file.
+func (p *plan) dataFiles() (files []string) {
+	for _, name := range p.needs.Files {
+		if value := p.Server.Env[name]; filepath.IsAbs(value) {
+			files = append(files, value)
+		}
+		for i, arg := range p.args {
+			value, joined := strings.CutPrefix(arg, name+"=")
+			if joined || i > 0 && p.args[i-1] == name {
+				files = append(files, configs.Resolve(p.dir, value))
+				p.args[i] = strings.TrimSuffix(arg, value) + files[len(files)-1]
+			}
+		}
+	}
+	return files
+}
+
+// addGrants refuses a path that leads out of a writable folder by a link there.
+// The server may have made that link the last time that it ran.
+func (p *plan) addGrants(grants []grant) error {
+	var writable []string
+	for _, g := range grants {
+		if g.access == confine.Write {
+			writable = append(writable, localfs.Real(g.path))
+		}
+	}
+	for _, g := range grants {
+		real, links := p.follow(g.path)
+		for _, link := range links {
+			leadsOut := func(folder string) bool {
+				return localfs.Within(link, folder) && !localfs.Within(real, folder) && !p.staysClosed(link)
+			}
+			if slices.ContainsFunc(writable, leadsOut) {
+				return fmt.Errorf("its sandbox does not follow the link %s, which the server could change: name %s instead", link, real)
+			}
+		}
+		switch {
+		case real == "":
+		case localfs.Within(real, "/proc"):
+			p.needs.Processes = true
+		case p.isOwn(real):
+			return fmt.Errorf("its sandbox cannot open %s, which is one of spine's own files", g.path)
+		default:
+			p.named = append(p.named, real)
+			p.addUserPath(real, g.access)
+			p.addWorktree(real, g.access)
+		}
+	}
+	return nil
+}
+
+func (p *plan) isOwn(path string) bool {
+	return slices.ContainsFunc(p.Config.OwnPaths(), func(own string) bool { return localfs.Within(path, localfs.Real(own)) })
+}
+
+// addUserPath grants a file or folder. The home folder stands for what is
+// visible in it: a new file there, such as .zshenv, may run at the next login.
+func (p *plan) addUserPath(path string, access confine.Access) {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+	case info.Mode().Type() == fs.ModeSymlink:
+		p.links[path], _ = os.Readlink(path)
+	case localfs.Within(p.userHome, path):
+		entries, _ := os.ReadDir(path) // what cannot be listed stays closed
+		for _, entry := range entries {
+			if child := filepath.Join(path, entry.Name()); !p.staysClosed(child) {
+				p.addUserPath(child, access)
+			}
+		}
+	case info.Mode().Type() == fs.ModeSocket:
+		if slices.Contains(p.named, path) && access == confine.Write {
+			p.sockets = append(p.sockets, path)
+			p.add(path, access)
+		}
+	default:
+		p.add(path, access)
+		p.folders = append(p.folders, path)
+	}
+}
+
+// staysClosed reports whether a path is left out when the folder above it is granted.
+func (p *plan) staysClosed(path string) bool {
+	switch folder, name := filepath.Dir(path), filepath.Base(path); {
+	case localfs.Within(p.userHome, path):
+		return false
+	case folder == p.userHome:
+		return strings.HasPrefix(name, ".") || name == "Library"
+	default:
+		return folder == "/" && slices.Contains(strings.Fields(systemFolders), name)
+	}
+}
+
+// addWorktree grants the repository that a git worktree belongs to. That must
+// name the worktree in turn, which no server can have arranged.
+func (p *plan) addWorktree(folder string, access confine.Access) {
+	own := gitDir(folder)
+	repository, _, isWorktree := strings.Cut(own, "/.git/worktrees/")
+	if !isWorktree {
+		return
+	}
+	back := strings.TrimSpace(string(readStart(filepath.Join(own, "gitdir"), 4096)))
+	if localfs.Real(configs.Resolve(own, back)) == filepath.Join(folder, ".git") {
+		p.addUserPath(filepath.Join(repository, ".git"), access)
+	}
+}
+
+func (p *plan) add(path string, access confine.Access) { p.access[path] = max(p.access[path], access) }
+
+// accessTo returns what the plan so far allows of a real path.
+func (p *plan) accessTo(path string) confine.Access {
+	for {
+		access, found := p.access[path]
+		if found || path == filepath.Dir(path) {
+			return access
+		}
+		path = filepath.Dir(path)
+	}
+}
+
+// addSoftware lets a path be read, if it exists and cannot be read yet.
+func (p *plan) addSoftware(path string) {
+	real, _ := p.follow(path)
+	if real != "" && p.accessTo(real) == confine.Hidden && !localfs.Within(p.userHome, real) {
+		p.add(real, confine.Read)
+	}
+}
+
+// follow returns where a path leads, or "", and the links on the way, which it keeps for the sandbox.
+func (p *plan) follow(path string) (real string, links []string) {
+	const maxLinks = 40
+	real = "/"
+	for rest := path; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next := filepath.Join(real, name)
+		target, err := os.Readlink(next)
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || len(links) > maxLinks:
+			return "", nil
+		case err != nil:
+			real = next
+			continue
+		case filepath.IsAbs(target):
+			real = "/"
+		}
+		links, rest = append(links, next), target+"/"+rest
+		if !localfs.Within(next, "/proc") {
+			p.links[next] = target
+		}
+	}
+	return real, links
+}
+
+func (p *plan) policy() confine.Policy {
+	return confine.Policy{
+		Level: p.machine.Level, MaxABI: p.machine.MaxABI,
+		Path: p.path, Args: append([]string{p.path}, p.args...), Env: p.env, Dir: p.dir,
+		Rules: p.rules(), Links: p.links, Temp: p.temp(), Sockets: p.sockets, Processes: p.needs.Processes,
+	}
+}
+
+// rules leaves out what says no more than the rule above it.
+func (p *plan) rules() confine.Rules {
+	return slices.DeleteFunc(confine.Sorted(p.access), func(rule confine.Rule) bool {
+		return p.accessTo(filepath.Dir(rule.Path)) == rule.Access
+	})
+}

@@ -1,0 +1,233 @@
+package sandbox
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/proxy/localfs"
+	"spine/proxy/sandbox/confine"
+)
+
+const (
+	// runsLater are the files and folders, separated by spaces, that git, a shell,
+	// an editor or an agent runs or obeys unasked. They are read-only.
+	runsLater = ".git/{hooks,config,config.worktree,commondir} .git/modules/**/{hooks,config} .git/worktrees/*/{commondir,gitdir,config.worktree}" +
+		" .gitconfig .husky .githooks .pre-commit-config.yaml .npmrc .yarnrc .yarnrc.yml" +
+		" .{profile,bashrc,bash_profile,bash_login,bash_logout,zshrc,zshenv,zprofile,zlogin} .config/{fish,autostart,systemd,git}" +
+		" .vscode/{tasks,settings,launch}.json .claude/{settings.json,settings.local.json,hooks} .{cursor,codex}/hooks.json"
+	// unsearched are the folders of installed packages, whose test keys and
+	// certificates are not the user's.
+	unsearched = "node_modules site-packages __pycache__"
+
+	// maxEntries bounds the search for protected files, at about a second.
+	maxEntries = 500_000
+)
+
+// search is what the search for protected files has found.
+type search struct {
+	runsLater    localfs.Patterns
+	entries      int
+	searched     []string // the folders, shallowest first
+	repositories []string // the writable .git folders that had no commondir
+	tooLarge     string   // the folder at which the search stopped
+}
+
+// protect takes out of the grants what no server may have.
+func (p *plan) protect() {
+	slices.Sort(p.folders)
+	var roots []string
+	for _, folder := range p.folders {
+		if !localfs.WithinAny(folder, roots) {
+			roots = append(roots, folder)
+			p.searchTree(folder)
+		}
+	}
+	p.protectSpine()
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		if real := localfs.Real(folder); filepath.IsAbs(folder) && exists(real) && !slices.Contains(p.Server.Sandbox.Write, folder) {
+			p.limit(real, confine.Read)
+		}
+	}
+}
+
+func (p *plan) limit(path string, access confine.Access) {
+	if p.accessTo(path) > access {
+		p.access[path] = access
+	}
+}
+
+func (p *plan) protectSpine() {
+	if self, err := os.Executable(); err == nil {
+		p.limit(localfs.Real(self), confine.Read)
+	}
+	if folder := localfs.Real(configs.UserDirs().Config); exists(folder) {
+		p.limit(folder, confine.Read)
+	}
+	// What spine would load from a folder that is missing must not be the server's to make.
+	for _, folder := range p.Config.LoadedFolders() {
+		if p.accessTo(localfs.Real(folder)) == confine.Write {
+			_ = os.MkdirAll(folder, 0o700) // if spine cannot, nor can the server
+		}
+	}
+	for _, own := range p.Config.OwnPaths() {
+		if real := localfs.Real(own); p.accessTo(real) != confine.Hidden && exists(real) {
+			p.access[real] = confine.Hidden
+		}
+	}
+}
+
+func (p *plan) searchTree(root string) {
+	info, err := os.Lstat(root)
+	if err != nil || !p.judge(root, info.Mode().Type()) {
+		return
+	}
+	for queue := []string{root}; len(queue) > 0; queue = queue[1:] {
+		if p.entries > maxEntries {
+			p.tooLarge = root
+			return
+		}
+		queue = append(queue, p.searchFolder(queue[0])...)
+	}
+}
+
+// searchFolder returns the folders in it that must be searched in turn.
+func (p *plan) searchFolder(folder string) (below []string) {
+	entries, err := readFolder(folder)
+	if err != nil { // a server could close a folder for the search, and open it again later
+		p.limit(folder, confine.Hidden)
+		return nil
+	}
+	p.searched = append(p.searched, folder)
+	p.entries += len(entries)
+	for _, entry := range entries {
+		if path := folder + "/" + entry.Name(); p.judge(path, entry.Type()) {
+			below = append(below, path)
+		}
+	}
+	return below
+}
+
+// readFolder does not sort.
+func readFolder(folder string) ([]fs.DirEntry, error) {
+	opened, err := localfs.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return opened.ReadDir(-1)
+}
+
+// judge limits one path as it needs, and reports whether it is a folder to search.
+func (p *plan) judge(path string, kind fs.FileMode) bool {
+	access := p.ceiling(path, kind)
+	p.limit(path, access)
+	if kind == fs.ModeSymlink && (access == confine.Read || strings.Contains(path, "/.git/hooks/")) && exists(path) {
+		p.limit(localfs.Real(path), confine.Read)
+	}
+	if !kind.IsDir() || access == confine.Hidden {
+		return false
+	}
+	if filepath.Base(path) == ".git" && p.accessTo(path) == confine.Write && exists(path, "HEAD") {
+		_ = os.Mkdir(path+"/hooks", 0o755) // only what exists can be made read-only
+		if !exists(path, "commondir") {
+			p.repositories = append(p.repositories, path)
+		}
+	}
+	return isSearched(path)
+}
+
+func isSearched(path string) bool {
+	name := filepath.Base(path)
+	inGit := strings.Contains(path, "/.git/") && (name == "objects" || name == "refs" || name == "logs")
+	return !inGit && !slices.Contains(strings.Fields(unsearched), name)
+}
+
+// ceiling returns the most that a server may do with a path inside a grant.
+func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
+	if kind != fs.ModeSymlink && p.protected(path, kind.IsDir()) && !p.isNamed(path) {
+		if kind.IsRegular() && p.isCommitted(path) {
+			return confine.Read
+		}
+		return confine.Hidden
+	}
+	if !strings.Contains(path, "/.") || slices.Contains(p.Server.Sandbox.Write, path) {
+		return confine.Write
+	}
+	if p.runsLater == nil {
+		p.runsLater = localfs.Files(strings.Fields(runsLater)...)
+	}
+	if !kind.IsDir() && filepath.Base(path) == ".git" || p.runsLater.Match(localfs.Fold(path)) != "" {
+		return confine.Read
+	}
+	return confine.Write
+}
+
+// isNamed reports whether the config names a protected path, or a protected folder around it.
+func (p *plan) isNamed(path string) bool {
+	return slices.ContainsFunc(p.named, func(named string) bool {
+		return path == named || localfs.Within(path, named) && p.protected(named, true)
+	})
+}
+
+// isCommitted reports whether a file's very content is in the index of a
+// repository that the server can read. To hide it would keep nothing back, and
+// git would fail on it. A server cannot forge this without knowing the content.
+func (p *plan) isCommitted(path string) bool {
+	const maxSize = 1 << 20
+	for folder := filepath.Dir(path); p.accessTo(folder) != confine.Hidden; folder = filepath.Dir(folder) {
+		if !exists(folder, ".git") {
+			continue
+		}
+		content := readStart(path, maxSize)
+		id := sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content))
+		// An empty file's id is no secret, and the user may fill the file later.
+		return len(content) > 0 && len(content) < maxSize && bytes.Contains(readStart(filepath.Join(gitDir(folder), "index"), 64*maxSize), id[:])
+	}
+	return false
+}
+
+// gitDir returns the folder in which git keeps a working folder's index.
+func gitDir(folder string) string {
+	pointer := filepath.Join(folder, ".git")
+	if target, ok := strings.CutPrefix(string(readStart(pointer, 4096)), "gitdir:"); ok {
+		return localfs.Real(configs.Resolve(folder, strings.TrimSpace(target)))
+	}
+	return pointer
+}
+
+// readStart returns what it can of a file's first bytes. A server may have put a pipe in its place.
+func readStart(path string, limit int64) []byte {
+	file, err := localfs.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := io.ReadAll(io.LimitReader(file, limit))
+	return data
+}
+
+// gaps returns what of the plan cannot be enforced on this machine.
+func (p *plan) gaps() (gaps []string) {
+	if p.tooLarge != "" {
+		gaps = append(gaps, fmt.Sprintf("%s has more than %d files, too many to search for protected ones, so give it smaller folders", p.tooLarge, maxEntries))
+	}
+	if unenforced := p.rules().Unenforced(p.machine.Level); len(unenforced) > 0 {
+		more := ""
+		if len(unenforced) > 1 {
+			more = fmt.Sprintf(" and %d more", len(unenforced)-1)
+		}
+		gaps = append(gaps, fmt.Sprintf("it takes user namespaces to protect %s%s inside a writable folder, and %s", unenforced[0].Path, more, p.machine.Why))
+	}
+	return gaps
+}

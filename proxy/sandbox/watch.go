@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/fsnotify/fsnotify"
+
+	"spine/proxy/sandbox/confine"
+)
+
+// maxWatched bounds the folders that are watched, but for those with a rule in
+// them. The user's other programs draw on the same limit.
+const maxWatched = 2000
+
+// watcher keeps protected files covered while a server runs. A mount stays with
+// one file, and both git and editors save by replacing it.
+type watcher struct {
+	*plan
+	box     *confine.Box
+	notify  *fsnotify.Watcher
+	folders map[string]bool
+}
+
+func (p *plan) watch(ctx context.Context, box *confine.Box) {
+	folders := p.watchedFolders()
+	if len(folders) == 0 {
+		return
+	}
+	notify, err := fsnotify.NewWatcher()
+	if err != nil {
+		slog.Warn("protected files that appear or are replaced stay open until the server restarts", "server", p.Server.Name, "error", err)
+		return
+	}
+	defer notify.Close()
+	w := watcher{p, box, notify, map[string]bool{}}
+	for _, folder := range folders {
+		w.folders[folder] = true
+	}
+	for _, folder := range folders {
+		w.follow(folder) // it may have changed since the search
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-notify.Errors: // events were lost
+			for folder := range w.folders {
+				w.follow(folder)
+			}
+		case change := <-notify.Events:
+			if change.Has(fsnotify.Create) {
+				w.created(change.Name)
+			}
+		}
+	}
+}
+
+func (w watcher) created(path string) {
+	if filepath.Base(path) == "commondir" {
+		w.removeRedirects()
+	}
+	delete(w.folders, path) // if it was watched, it is another folder now
+	if info, err := os.Lstat(path); err == nil {
+		w.cover(path, info.Mode().Type())
+	}
+}
+
+func (w watcher) follow(folder string) {
+	if w.notify.Add(folder) != nil { // it has gone
+		return
+	}
+	entries, _ := readFolder(folder)
+	for _, entry := range entries {
+		w.cover(filepath.Join(folder, entry.Name()), entry.Type())
+	}
+}
+
+func (w watcher) cover(path string, kind fs.FileMode) {
+	if w.machine.Level != confine.Namespaces { // no other level can add a rule
+		return
+	}
+	access := w.ceiling(path, kind)
+	if planned, ok := w.access[path]; ok {
+		access = min(access, planned)
+	}
+	if access < w.accessTo(filepath.Dir(path)) {
+		w.box.Restrict(confine.Rule{Path: path, Access: access})
+	} else if kind.IsDir() && !w.folders[path] && isSearched(path) && len(w.folders) < maxWatched {
+		w.folders[path] = true
+		w.follow(path)
+	}
+}
+
+func (p *plan) watchedFolders() []string {
+	folders := slices.Clone(p.repositories)
+	if p.machine.Level != confine.Namespaces {
+		return folders
+	}
+	folders = append(folders, p.searched[:min(len(p.searched), maxWatched/2)]...)
+	for path := range p.access {
+		if folder := filepath.Dir(path); p.access[path] < p.accessTo(folder) {
+			folders = append(folders, folder)
+		}
+	}
+	slices.Sort(folders)
+	return slices.Compact(folders)
+}
+
+// removeRedirects undoes the one way around a read-only .git/config and
+// .git/hooks. Git never writes a commondir there, but would take both from where it points.
+func (p *plan) removeRedirects() {
+	for _, repository := range p.repositories {
+		if redirect := filepath.Join(repository, "commondir"); os.Remove(redirect) == nil {
+			p.Gate.Violated(fmt.Errorf("the sandbox removed %s, which would have made git run another folder's hooks", redirect))
+		}
+	}
+}
