@@ -2,6 +2,7 @@ package configs
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
@@ -15,6 +16,8 @@ type Sandbox struct {
 	Hosts    []string `toml:"hosts"`
 	Read     []string `toml:"read" is:"path"`
 	Write    []string `toml:"write" is:"path"`
+	// Project is the checkout that the server works in, if its profile says that it does. In fills it in.
+	Project string `toml:"-"`
 }
 
 // Defaults returns what sandbox = {} means.
@@ -41,6 +44,26 @@ func (c *Config) LoadedFolders() []string {
 
 // Sandboxed reports whether s runs in a sandbox. s may be nil.
 func (s *Server) Sandboxed() bool { return s != nil && s.Sandbox != nil && s.Sandbox.Enabled }
+
+// sandboxIn returns the sandbox of s in a checkout.
+func (c *Config) sandboxIn(s *Server, checkout string) *Sandbox {
+	if !s.Sandboxed() {
+		return s.Sandbox
+	}
+	sandbox := *s.Sandbox
+	if profile := c.ProfileOf(s); profile != nil && profile.Sandbox != nil && profile.Sandbox.Project {
+		sandbox.Project = checkout
+	}
+	return &sandbox
+}
+
+// LaunchKey changes with what a running sandbox cannot take up. Hosts are looked up for each connection.
+func (s *Sandbox) LaunchKey() string {
+	if s == nil || !s.Enabled {
+		return ""
+	}
+	return fmt.Sprintf("%q %q %q %v", s.Read, s.Write, s.Project, s.Required)
+}
 
 func (d *decoder) sandbox(key string, s *Server) {
 	if s.Sandboxed() && s.Transport != TransportStdio {

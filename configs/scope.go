@@ -159,6 +159,7 @@ func (c *Config) In(p project.Project) *Config {
 	view.Servers = slices.Clone(c.Servers)
 	for i, s := range view.Servers {
 		view.Servers[i] = s.In(p)
+		view.Servers[i].Sandbox = c.sandboxIn(&s, p.Checkout)
 	}
 	if c.projectPaths {
 		expandPaths(reflect.ValueOf(&view).Elem(), filepath.Dir(c.Path), slices.Compact([]string{p.Root, p.Checkout}))
@@ -171,7 +172,9 @@ func (c *Config) In(p project.Project) *Config {
 func (c *Config) Everywhere(here project.Project) *Config {
 	view := c.For(Scope{Project: here}).In(here)
 	for i, s := range c.Servers {
+		sandbox := view.Servers[i].Sandbox
 		view.Servers[i] = s.In(s.Place(here))
+		view.Servers[i].Sandbox = sandbox // with its paths filled in
 	}
 	return view
 }

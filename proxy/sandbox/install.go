@@ -241,6 +241,7 @@ func (in *installer) run(ctx context.Context, s step) error {
 	for _, path := range in.server.localPackages() {
 		p.addSource(path)
 	}
+	p.trimPath()
 	p.protect()
 	return runToEnd(ctx, process.Spec{Command: s.tool, Launch: p.launch})
 }

@@ -48,6 +48,8 @@ type plan struct {
 type grant struct {
 	path   string
 	access confine.Access
+	// atLeast leaves the path writable if the folder around it is.
+	atLeast bool
 }
 
 // emptyPlan has the system's files, and a private folder by this name.
@@ -113,22 +115,22 @@ func optionValue(arg string) string {
 func (p *plan) grants() (grants []grant, err error) {
 	settings := p.Server.Sandbox
 	for _, path := range settings.Read {
-		grants = append(grants, grant{path, confine.Read})
+		grants = append(grants, grant{path: path, access: confine.Read})
 	}
 	for _, path := range settings.Write {
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("its sandbox.write names what is not there: %w", err)
 		}
-		grants = append(grants, grant{path, confine.Write})
+		grants = append(grants, grant{path: path, access: confine.Write})
 	}
 	for _, pattern := range p.needs.Read {
 		matches, _ := filepath.Glob(configs.Resolve(p.dir, pattern)) // a bad pattern matches nothing
 		for _, match := range matches {
-			grants = append(grants, grant{match, confine.Read})
+			grants = append(grants, grant{path: match, access: confine.Read, atLeast: true})
 		}
 	}
-	if p.needs.Project && p.Project != "" && !slices.Contains(settings.Read, p.Project) {
-		grants = append(grants, grant{p.Project, confine.Write})
+	if settings.Project != "" && !slices.Contains(settings.Read, settings.Project) {
+		grants = append(grants, grant{path: settings.Project, access: confine.Write})
 	}
 	grants = append(grants, p.argumentGrants()...)
 	for _, file := range p.dataFiles() {
@@ -136,7 +138,7 @@ func (p *plan) grants() (grants []grant, err error) {
 		if localfs.Within(p.userHome, localfs.Real(folder)) {
 			return nil, fmt.Errorf("its sandbox would have to open all of %s to let it keep %s there: move that file to a folder of its own", folder, filepath.Base(file))
 		}
-		grants = append(grants, grant{folder, confine.Write})
+		grants = append(grants, grant{path: folder, access: confine.Write})
 	}
 	return grants, nil
 }
@@ -155,9 +157,9 @@ func (p *plan) argumentGrants() (grants []grant) {
 			p.args[i] = strings.TrimSuffix(arg, value) + path
 		}
 		if info.IsDir() && !slices.Contains(p.Server.Sandbox.Read, path) {
-			grants = append(grants, grant{path, confine.Write})
+			grants = append(grants, grant{path: path, access: confine.Write})
 		} else {
-			grants = append(grants, grant{path, confine.Read})
+			grants = append(grants, grant{path: path, access: confine.Read, atLeast: true})
 		}
 	}
 	return grants
@@ -185,6 +187,7 @@ func (p *plan) dataFiles() (files []string) {
 // The server may have made that link the last time that it ran.
 func (p *plan) addGrants(grants []grant) error {
 	var writable []string
+	slices.SortStableFunc(grants, func(a, b grant) int { return int(b.access - a.access) }) // writable folders first
 	for _, g := range grants {
 		if g.access == confine.Write {
 			writable = append(writable, localfs.Real(g.path))
@@ -206,6 +209,8 @@ func (p *plan) addGrants(grants []grant) error {
 			p.needs.Processes = true
 		case p.isOwn(real):
 			return fmt.Errorf("its sandbox cannot open %s, which is one of spine's own files", g.path)
+		case g.atLeast && p.accessTo(real) != confine.Hidden:
+			p.named = append(p.named, real)
 		default:
 			p.named = append(p.named, real)
 			p.addUserPath(real, g.access)

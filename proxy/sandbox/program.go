@@ -56,7 +56,23 @@ func (p *plan) addProgram(ctx context.Context) error {
 	if !usesDir && p.accessTo(p.dir) == confine.Hidden {
 		p.dir = p.home()
 	}
+	p.trimPath()
 	return nil
+}
+
+// trimPath takes out of PATH what is out of reach. Programs expect a missing program, not a forbidden one.
+func (p *plan) trimPath() {
+	used := map[string]bool{}
+	for path := range p.access {
+		used[filepath.Dir(path)] = true
+	}
+	for link := range p.links {
+		used[filepath.Dir(link)] = true
+	}
+	p.env["PATH"] = strings.Join(slices.DeleteFunc(filepath.SplitList(p.env["PATH"]), func(folder string) bool {
+		real, _ := p.follow(folder)
+		return !filepath.IsAbs(folder) || real == "" || p.accessTo(real) == confine.Hidden && !used[real]
+	}), ":")
 }
 
 // addExecutable grants a program, its installation and its interpreter. A

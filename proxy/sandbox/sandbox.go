@@ -23,9 +23,8 @@ import (
 
 // Request is a server to start.
 type Request struct {
-	Config  *configs.Config
-	Server  configs.Server // with its variables expanded
-	Project string         // the project's folder, or ""
+	Config *configs.Config
+	Server configs.Server // with its variables expanded
 	// Gate is nil where nobody can be asked, and nothing is recorded.
 	Gate Gate
 	// Resolver is nil for the system's.

@@ -76,7 +76,7 @@ func (o *Catalog) count(kind ListKind) (n int) {
 func launchKey(s configs.Server, cfg *configs.Config) string {
 	allowed := s.Program() == "" || process.CheckCommand(s.Program(), cfg.Security.AllowedCommands) == nil
 	remote := []any{s.URL, s.Headers, s.HeadersCommand, s.TLSCA, s.TLSCert, s.TLSKey, s.OAuth}
-	return digest(fmt.Appendf(nil, "%q %q %q %q %q %q %q %v", s.Name, s.Command, s.Args, s.Env, s.Cwd, s.Transport, remote, allowed))
+	return digest(fmt.Appendf(nil, "%q %q %q %q %q %q %q %v%s", s.Name, s.Command, s.Args, s.Env, s.Cwd, s.Transport, remote, allowed, s.Sandbox.LaunchKey()))
 }
 
 func digest(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }

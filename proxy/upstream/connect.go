@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spine/configs"
+	"spine/proxy/sandbox"
 	"spine/proxy/transport"
 	"spine/proxy/transport/process"
 	"spine/proxy/wire"
@@ -75,7 +76,10 @@ func (s *Server) dial(c *conn) (transport.Conn, error) {
 		return s.pool.deps.Dial(settings, s.pool.maxMessage, c)
 	}
 	s.health.newRun()
-	spec := process.Spec{Command: settings.Command, Args: settings.Args, Env: settings.Env, Dir: settings.Cwd, Grace: process.ServerGrace}
+	spec, err := sandbox.Spec(c.ctx, sandbox.Request{Config: s.pool.config.Load(), Server: settings})
+	if err != nil {
+		return nil, err
+	}
 	return transport.Spawn(spec, s.pool.maxMessage, c, s.heard)
 }
 

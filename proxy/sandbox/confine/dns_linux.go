@@ -11,8 +11,12 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 )
 
-// maxNames is how many addresses follow ownAddress in 198.18.0.0/15.
-const maxNames = 1<<17 - 3
+const (
+	// Made-up addresses follow this one. Servers that fetch refuse any that is not
+	// public, so it is in a public range, but one that has no hosts. Nothing is sent there.
+	firstAddress = "28.0.0.0"
+	maxNames     = 1 << 16
+)
 
 // names is the sandbox's resolver. It asks nobody: each name gets a made-up
 // address, by which a later connection is known to be for that name. So a
@@ -28,7 +32,7 @@ func (n *names) addressOf(name string) (address netip.Addr, ok bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.names == nil {
-		n.last, n.addresses, n.names = netip.MustParseAddr(ownAddress), map[string]netip.Addr{}, map[netip.Addr]string{}
+		n.last, n.addresses, n.names = netip.MustParseAddr(firstAddress), map[string]netip.Addr{}, map[netip.Addr]string{}
 	}
 	address, ok = n.addresses[name]
 	if ok || len(n.names) >= maxNames {

@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	// ownAddress is where the sandbox finds its resolver and its proxy. The names
-	// that it asks for get the addresses after it, in a range that is never routed.
+	// ownAddress is where the sandbox finds its resolver and its proxy, in a range that is never routed.
 	ownAddress   = "198.18.0.1"
 	proxyAddress = ownAddress + ":3128"
 	noProxy      = "localhost,127.0.0.1,::1"
