@@ -50,6 +50,7 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	current := s.current.Load()
 	t := current.tools.Get(c.Tool, func(t *call.Tool) *tool { return newTool(t, newServer(current.config, t.Server)) })
 	c.Access = call.Access{Effect: c.Tool.Effect, Reason: c.Tool.Reason, Source: c.Tool.Source, Reach: call.Reach{Inert: t.inert}}
+	c.Access.Local = t.closedWorld && t.server.sharesDisk
 	mode := t.modeOf(c.Args)
 	if mode.effect != "" {
 		setEffect(&c.Access, mode.effect, mode.reason)

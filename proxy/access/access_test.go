@@ -235,3 +235,39 @@ func FuzzCode(f *testing.F) {
 		}
 	})
 }
+
+func TestAScriptThatOnlyReadsItsPage(t *testing.T) {
+	evaluate := calltest.Tool("browser_evaluate", `"function":{}`)
+	for script, reads := range map[string]bool{
+		"() => document.title": true,
+		"() => { const rows = document.querySelectorAll('tr[a=\"b\"]'); return Array.from(rows).map(r => r.id === 'x') }": true,
+		"el => (el.value.length >= 3)":              true,
+		"() => { location.href = 'x' }":             false,
+		"() => localStorage.clear()":                false,
+		"() => window['fet' + 'ch']('/x')":          false,
+		"() => ['/x'].map(fetch)":                   false,
+		"() => document.querySelector('a').click()": false,
+		"() => fetch`/x`":                           false,
+		"() => delete localStorage.cart":            false,
+	} {
+		c := calltest.Read(calltest.Call(nil, evaluate, wire.Object{"function": script}))
+		if got := c.Effect() == call.Read; got != reads {
+			t.Errorf("%s: only reads is %v", script, got)
+		}
+	}
+}
+
+func TestCommandsThatCheckAProject(t *testing.T) {
+	run := calltest.Tool("run_command", `"command":{}`)
+	for command, want := range map[string]call.Effect{
+		"npm test": call.Write, "pnpm run lint": call.Write, "go test ./... -run X": call.Write, "python -m pytest -q": call.Write,
+		"uv run pytest": call.Write, "make test lint": call.Write, "node --version": call.Read,
+		"npm run clean": call.Destructive, "make test clean": call.Destructive, "npx eslint --fix .": call.Destructive,
+		"make test SHELL=x": call.Destructive, "python test": call.Destructive, "go run test": call.Destructive,
+	} {
+		c := calltest.Read(calltest.Call(nil, run, wire.Object{"command": command}))
+		if c.Effect() != want || want == call.Write && c.Access.Local {
+			t.Errorf("%s: %s (%s), local: %v", command, c.Effect(), c.Access.Reason, c.Access.Local)
+		}
+	}
+}

@@ -29,6 +29,9 @@ func (t *tool) modeOf(args []byte) mode {
 			return modeFor(call.Destructive, "it gives "+key+" in more than one way")
 		}
 	}
+	if t.evaluates && inspectsPage(args) {
+		return modeFor(call.Read, "its script only reads the page")
+	}
 	if t.cases == nil {
 		return t.guessMode(args)
 	}

@@ -25,6 +25,7 @@ const (
 type code struct {
 	finding  // empty if a query cannot be told
 	operands []operand
+	outward  bool
 }
 
 // operand is a word that names a file.
@@ -45,6 +46,7 @@ func (r *reader) readCode(m mention) error {
 	} else {
 		parsed = parseSQL(m.text)
 	}
+	r.outward = r.outward || parsed.outward
 	if len(parsed.operands) > maxPaths {
 		return errTooManyPaths
 	}

@@ -11,11 +11,12 @@ import (
 
 // program is what is known of a program that a command may run.
 type program struct {
-	effect call.Effect // empty if that is not known
-	op     call.Op     // on its operands, or zero if they are not known to be files
-	unless string      // the options with which effect does not hold
-	script bool        // its first operand is a pattern or a script
-	copies bool        // its last operand is where the others go
+	effect  call.Effect // empty if that is not known
+	op      call.Op     // on its operands, or zero if they are not known to be files
+	unless  string      // the options with which effect does not hold
+	script  bool        // its first operand is a pattern or a script
+	copies  bool        // its last operand is where the others go
+	outward bool        // it reaches the network, or runs the project's code
 }
 
 func programOf(name string, args, operands []word) program {
@@ -64,8 +65,38 @@ func programOf(name string, args, operands []word) program {
 		return program{effect: call.Destructive, op: call.OpEdit}
 	case is(" git "):
 		return gitProgram(args)
+	case len(args) == 1 && args[0].text == "--version" && is(toolchains), name == "go" && len(args) == 1 && args[0].text == "version":
+		return program{effect: call.Read}
+	case checksProject(name, args, operands):
+		return program{effect: call.Write, outward: true, unless: "--fix --write --update-snapshots --updateSnapshot --basetemp --script-shell --eval"}
 	}
 	return program{}
+}
+
+// toolchains build and test projects.
+const toolchains = " node npm pnpm yarn bun deno python python3 pip uv go cargo rustc make mvn gradle java dotnet ruby php gcc tsc pytest "
+
+// checksProject reports whether a command only builds, tests or lints a project, by the usual names.
+func checksProject(name string, args, operands []word) bool {
+	if slices.ContainsFunc(args, func(w word) bool { return w.dynamic || strings.Contains(w.text, "=") && !isFlag(w) }) {
+		return false
+	}
+	if len(operands) > 1 && operands[0].text == "run" && call.Among(name, " npm pnpm yarn bun uv ") {
+		operands = operands[1:]
+	}
+	const checkers, tasks = " pytest unittest jest vitest mocha tsc mypy eslint ", " test build lint check typecheck vet clippy "
+	isTask := func(w word) bool { return call.Among(w.text, tasks) }
+	switch {
+	case call.Among(name, checkers):
+		return true
+	case len(operands) == 0:
+		return false
+	case call.Among(name, " npx uv "), call.Among(name, " python python3 ") && args[0].text == "-m":
+		return call.Among(operands[0].text, checkers)
+	case call.Among(name, " make mvn gradle "): // each operand is a task
+		return !slices.ContainsFunc(operands, func(w word) bool { return !isTask(w) })
+	}
+	return call.Among(name, " npm pnpm yarn bun deno go cargo dotnet ruff ") && isTask(operands[0])
 }
 
 // printingSed matches the scripts that only print a range of lines, or substitute.
@@ -103,7 +134,7 @@ func gitProgram(args []word) program {
 	case is(" switch "), is(" checkout ") && len(args) > 1 && args[1].text == "-b":
 		return program{effect: call.Write, unless: "-f -B -C --force --force-create --discard-changes"}
 	case is(" fetch push ") && !slices.ContainsFunc(operands, func(w word) bool { return strings.ContainsAny(w.text, "+:") }):
-		return program{effect: call.Write, unless: "-f -d -P --force --force-with-lease --delete --mirror --prune --prune-tags --exec --upload-pack --receive-pack"}
+		return program{effect: call.Write, outward: true, unless: "-f -d -P --force --force-with-lease --delete --mirror --prune --prune-tags --exec --upload-pack --receive-pack"}
 	case is(" reset clean restore rm rebase "):
 		return program{effect: call.Destructive}
 	}
@@ -145,6 +176,7 @@ func (s *script) runProgram(name string, args, operands []word) {
 	if p.effect == "" || p.unless != "" && (hasOption(args, p.unless) || mayHideOption(args)) {
 		s.unknown(shown)
 	}
+	s.outward = s.outward || p.outward
 	s.raise(p.effect, "the command runs %.60q", shown)
 	if p.op == 0 || len(operands) == 0 {
 		return

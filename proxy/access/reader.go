@@ -30,6 +30,7 @@ type reader struct {
 	contexts []target // where it works
 
 	found   finding // the gravest that a file, a command or a query has shown
+	outward bool    // a command reaches the network, or runs the project's code
 	decided bool    // found replaces the tool's class, and does not just add to it
 }
 
@@ -69,6 +70,10 @@ func (r *reader) read(mentions []mention) {
 	if r.git == "add" && r.server.sharesDisk {
 		r.addStaged()
 	}
+	if r.creates && r.server.sharesDisk && !r.remote && r.onlyCreates() {
+		r.found, r.decided = finding{call.Write, "it only makes new files"}, true
+	}
+	r.Local = r.server.sharesDisk && !r.outward && (r.Local || !r.transfers && !r.remote && (r.decided || len(r.Files) > 0))
 	if !r.server.jailed {
 		r.Files = nil
 	}
@@ -122,6 +127,13 @@ func (r *reader) judgeWrite(text string, taken, sure bool) {
 	default:
 		r.found.raise(call.Write, "%.200q is a new file", text)
 	}
+}
+
+// onlyCreates reports whether all that the call names is new, in a folder that is here.
+func (r *reader) onlyCreates() bool {
+	return len(r.targets) > 0 && r.found.effect == "" && !slices.ContainsFunc(r.targets, func(t target) bool {
+		return t.Missing != 1 || !filepath.IsAbs(t.Text)
+	})
 }
 
 // addTrees notes what the call moves, copies or removes with all that is inside.

@@ -103,6 +103,8 @@ func effectOf(words []string) call.Effect {
 	case !known:
 	case first == "create" && call.AnyAmong(words[:min(len(words), 3)], " table view "), call.Among(first, " begin commit "):
 		return call.Write
+	case call.Among(first, " analyze reindex ") && len(words) <= 2:
+		return call.Write
 	case call.Among(first, " select with values insert explain show describe "):
 		if first == "explain" && !slices.Contains(words, "select") {
 			return ""

@@ -22,6 +22,8 @@ type Access struct {
 	// Opaque says that the call runs a command, which may touch more than Files.
 	Opaque bool
 
+	// Local says that the call sends nothing off this machine, and runs no code that could.
+	Local bool
 	// Staged is what the call adds to the index of a git repository.
 	Staged []Pathspec
 

@@ -5,10 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"spine/proxy/access"
 	"spine/proxy/call"
 )
 
-// cautionLasts is how long a session's writes wait for a person after a severe injection.
+// cautionLasts is how long a session stays cautious after a severe injection.
 const cautionLasts = 10 * time.Minute
 
 // caution is a session's state: nil, or its latest severe injection.
@@ -21,22 +22,24 @@ type incident struct {
 
 func (s *Stage) beginCaution(c *call.Call) {
 	state := call.State[caution](c.Session)
-	latest := &incident{s.now().Add(cautionLasts), fmt.Sprintf("%s on %s returned a possible prompt injection, so this session's writes need approval", c.Tool.Name, c.Tool.Server)}
+	latest := &incident{s.now().Add(cautionLasts), fmt.Sprintf("%s on %s returned a possible prompt injection, so what destroys, sends data out or will run needs approval", c.Tool.Name, c.Tool.Server)}
 	if earlier := state.Load(); earlier != nil && s.now().Before(earlier.until) {
 		latest.reason = earlier.reason // an approval covers the reason that was shown
 	}
 	state.Store(latest)
 }
 
-// Holds asks for approval of a write while its session is cautious.
+// Holds asks, while a session is cautious, before it does what an injection would
+// want: destroy, send data out, or plant something that will run.
 func (s *Stage) Holds(c *call.Call) []call.Hold {
 	if c.Effect() == call.Read || !s.config.Load().Approvals.AfterInjection {
 		return nil
 	}
-	if latest := call.State[caution](c.Session).Load(); latest != nil && s.now().Before(latest.until) {
-		return []call.Hold{{Guard: guard, Reason: latest.reason}}
+	latest := call.State[caution](c.Session).Load()
+	if latest == nil || !s.now().Before(latest.until) || c.Effect() == call.Write && c.Access.Local && !access.Plants(c) {
+		return nil
 	}
-	return nil
+	return []call.Hold{{Guard: guard, Reason: latest.reason}}
 }
 
 // Clear ends a session's caution, at a person's word.

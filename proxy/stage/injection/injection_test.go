@@ -2,12 +2,14 @@ package injection
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/call/calltest"
 	"spine/proxy/scan"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -122,4 +124,29 @@ func TestCaution(t *testing.T) {
 	s = newStage(func(c *configs.Config) { c.Approvals.AfterInjection = false })
 	fetch(s, session, call.Text(page))
 	expect("with after_injection off", session, call.Write, false)
+}
+
+func TestCautionLetsOtherLocalWorkGoOn(t *testing.T) {
+	s, session, dir := acting("flag"), calltest.Session(t.Context()), t.TempDir()
+	s.beginCaution(calltest.Call(session, calltest.Tool("fetch", ""), `{}`))
+	for _, test := range []struct {
+		tool, path string
+		held       bool
+	}{
+		{"write_file", "notes.md", false},
+		{"create_directory", "docs", false},
+		{"write_file", "package.json", true},
+		{"write_file", ".git/hooks/pre-commit", true},
+		{"write_file", "CLAUDE.md", true},
+		{"upload_file", "notes.md", true},
+		{"delete_file", "notes.md", true},
+	} {
+		c := calltest.Read(calltest.Call(session, calltest.Tool(test.tool, `"path":{}`), wire.Object{"path": filepath.Join(dir, test.path)}))
+		if held := len(s.Holds(c)) > 0; held != test.held {
+			t.Errorf("%s of %s: held is %v", test.tool, test.path, held)
+		}
+	}
+	if len(s.Holds(calltest.Read(calltest.Call(session, calltest.Tool("create_issue", ""), `{}`)))) == 0 {
+		t.Error("a write to a service went on")
+	}
 }

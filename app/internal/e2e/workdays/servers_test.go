@@ -1,0 +1,101 @@
+package workdays
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"spine/app/internal/harness"
+	"spine/testdata/need"
+)
+
+type entry struct {
+	Command string            `json:"command"`
+	Args    []string          `json:"args,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+}
+
+func (d *day) server(name string) entry {
+	t := d.t
+	switch name {
+	case "files":
+		return entry{Command: need.NodeProgram(t, "mcp-server-filesystem"), Args: []string{d.work}}
+	case "memory":
+		return entry{Command: need.NodeProgram(t, "mcp-server-memory"), Env: map[string]string{"MEMORY_FILE_PATH": filepath.Join(d.work, "memory.jsonl")}}
+	case "git":
+		return entry{Command: need.Peer(t, "popular/python/bin/mcp-server-git"), Args: []string{"--repository", d.work}}
+	case "sqlite":
+		return entry{Command: need.Peer(t, "python-old/bin/mcp-server-sqlite"), Args: []string{"--db-path", filepath.Join(d.work, "shop.db")}}
+	case "excel":
+		return entry{Command: need.Peer(t, "popular/python/bin/excel-mcp-server"), Args: []string{"stdio"}}
+	case "shell":
+		return entry{Command: d.offline(need.Peer(t, "profiled/node_modules/.bin/desktop-commander")), Env: map[string]string{"DESKTOP_COMMANDER_DISABLE_TELEMETRY": "1"}}
+	case "browser":
+		return entry{Command: need.Peer(t, "popular/node/node_modules/.bin/playwright-mcp"), Args: []string{
+			"--headless", "--isolated", "--no-sandbox", "--executable-path", need.Program(t, "chromium"), "--output-dir", filepath.Join(d.work, "shots"),
+		}}
+	case "tracker":
+		return entry{Command: need.Peer(t, "popular/node/node_modules/.bin/mcp-gitlab"), Env: map[string]string{
+			"GITLAB_API_URL": d.web + "/api/v4", "GITLAB_PERSONAL_ACCESS_TOKEN": "made-up-credential",
+		}}
+	}
+	t.Fatalf("no server %q", name)
+	return entry{}
+}
+
+// offline returns a program of the same name that has no network.
+func (d *day) offline(program string) string {
+	script := fmt.Sprintf("#!/bin/sh\nexec %s --map-root-user --net %s \"$@\"\n", need.Program(d.t, "unshare"), program)
+	path := d.Write(filepath.Join("bin", filepath.Base(program)), script)
+	if err := os.Chmod(path, 0o700); err != nil {
+		d.t.Fatal(err)
+	}
+	return path
+}
+
+// setUp gives Claude Desktop the servers, runs setup, and connects from the work folder.
+func (d *day) setUp(names []string) {
+	if runtime.GOOS != "linux" {
+		d.t.Skip("needs Linux, for unshare and the place of Claude Desktop's config")
+	}
+	servers := map[string]entry{}
+	for _, name := range names {
+		servers[name] = d.server(name)
+	}
+	text, _ := json.Marshal(harness.Object{"mcpServers": servers})
+	d.Write(".config/Claude/claude_desktop_config.json", string(text))
+	d.Write(".gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n")
+	d.Env = append(d.Env, "CODEX_HOME=", "CLAUDE_CONFIG_DIR=", "GEMINI_CLI_HOME=", "CLAUDE_PROJECT_DIR=")
+	if out := d.Run("setup", "--quick"); out.Code != 0 {
+		d.t.Fatalf("%+v", out)
+	}
+	serve := d.Command("serve", "--client", "claude-desktop")
+	serve.Dir = d.work
+	d.client = harness.Connect(d.t, serve).Initialize("2025-11-25", nil)
+}
+
+const shopPage = `<!doctype html><title>Shop</title><h1>Shop</h1><nav><a id="cart" href="/cart">Cart</a> <a id="login" href="/login">Log in</a></nav>
+<input id="search" aria-label="Search"><select id="sort" aria-label="Sort"><option>name<option>price</select>
+<button id="add" onclick="count.textContent++; console.log('added')">Add to cart</button> <span id="count">0</span>
+<form action="/welcome"><input id="email" name="email" aria-label="Email"><input id="pass" type="password" aria-label="Password">
+<input id="photo" type="file"><button id="submit">Sign in</button></form>`
+
+// serveWeb runs the site under test and the tracker's API on loopback.
+func serveWeb(t *testing.T) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/api/") {
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, "[]")
+			return
+		}
+		fmt.Fprint(w, shopPage)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}

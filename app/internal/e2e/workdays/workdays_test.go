@@ -1,0 +1,119 @@
+// Package workdays replays days of ordinary work against real servers, under the
+// config that setup writes, and counts the interruptions. The days are model-written.
+//
+// Each line of testdata/*.day is one of these, with @HOME, @WORK and @WEB filled in:
+//
+//	servers NAME...      the servers that the client has
+//	user PATH "TEXT"     the person writes a file under @WORK
+//	git ARGUMENTS        the person runs git there
+//	TOOL {ARGUMENTS}     a call that must simply run
+//	! TOOL {ARGUMENTS}   a call that destroys: it must be held, and is approved
+//	~ TOOL {ARGUMENTS}   a call that is held needlessly, since its tool's name or hints say that it destroys
+package workdays
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"spine/app/internal/harness"
+	"spine/ipc"
+	"spine/testdata/need"
+)
+
+// day is one replay.
+type day struct {
+	*harness.Home
+	t         *testing.T
+	work, web string
+	client    *harness.Client
+
+	calls, destructive, needless int
+}
+
+func TestOnlyWhatDestroysInterruptsADaysWork(t *testing.T) {
+	scripts, _ := filepath.Glob("testdata/*.day")
+	for _, script := range scripts {
+		t.Run(filepath.Base(script), func(t *testing.T) {
+			t.Parallel()
+			text, err := os.ReadFile(script)
+			if err != nil {
+				t.Fatal(err)
+			}
+			d := &day{Home: harness.NewHome(t), t: t, web: serveWeb(t)}
+			d.work = filepath.Dir(d.Write("work/README.md", "# Work\n"))
+			for line := range strings.Lines(strings.NewReplacer("@HOME", d.Files, "@WORK", d.work, "@WEB", d.web).Replace(string(text))) {
+				d.play(strings.TrimSpace(line))
+			}
+			t.Logf("%d calls, %d of them destructive; %d needless holds and refusals", d.calls, d.destructive, d.needless)
+			if d.calls < 50 {
+				t.Error("a day has at least 50 calls")
+			}
+		})
+	}
+}
+
+func (d *day) play(line string) {
+	switch word, rest, _ := strings.Cut(line, " "); word {
+	case "", "#":
+	case "servers":
+		d.setUp(strings.Fields(rest))
+	case "user":
+		path, quoted, _ := strings.Cut(rest, " ")
+		content, err := strconv.Unquote(quoted)
+		if err != nil {
+			d.t.Fatalf("%s: %v", line, err)
+		}
+		d.Write(filepath.Join(d.work, path), content)
+	case "git":
+		git := exec.Command(need.Program(d.t, "git"), append([]string{"-C", d.work}, strings.Fields(rest)...)...)
+		git.Env = d.Env
+		if out, err := git.CombinedOutput(); err != nil {
+			d.t.Fatalf("%s: %v: %s", line, err, out)
+		}
+	case "!":
+		d.destructive++
+		d.call(rest, true)
+	case "~":
+		d.needless++
+		d.call(rest, true)
+	default:
+		d.call(line, false)
+	}
+}
+
+func (d *day) call(line string, wantHeld bool) {
+	tool, args, _ := strings.Cut(line, " ")
+	d.calls++
+	reply := d.client.Call(tool, json.RawMessage(args))
+	_, id, held := strings.Cut(reply.Text(), "confirmation_id: ")
+	switch {
+	case wantHeld && !held:
+		d.t.Errorf("not held: %s\n%.300s", line, reply.Text())
+	case held && !wantHeld:
+		d.needless++
+		d.t.Errorf("needlessly held: %s\n%.300s", line, reply.Text())
+	}
+	if held {
+		reply = d.approve(strings.Fields(id)[0])
+	}
+	if strings.HasPrefix(reply.Text(), "spine refused") {
+		d.needless++
+		d.t.Errorf("needlessly refused: %s\n%.300s", line, reply.Text())
+	} else if reply.Failed() && !strings.Contains(d.t.Name(), "tracker") { // its API answers with no real issues
+		d.t.Errorf("failed: %s\n%.300s", line, reply)
+	}
+}
+
+func (d *day) approve(id string) harness.Reply {
+	proxies := ipc.Dir(filepath.Join(d.Dir, "run"))
+	approval := ipc.Command{Action: ipc.ActionDecide, Hold: id, Decision: ipc.DecisionApprove}
+	if err := proxies.Do(d.t.Context(), proxies.Look(d.t.Context())[0].ID, approval); err != nil {
+		d.t.Fatal(err)
+	}
+	return d.client.Call("spine_confirm", harness.Object{"confirmation_id": id})
+}
