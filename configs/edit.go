@@ -13,7 +13,7 @@ import (
 // matched the tool before, and "allow" does not end an "audit". Like the other
 // edits, it keeps every comment and the layout.
 func SetRule(data []byte, rule Rule) ([]byte, error) {
-	c, err := Parse(FileName, data)
+	c, err := parseForEdit(data)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func HasKey(data []byte, key string) bool {
 
 // AddServer returns data with server as its last [[servers]] entry.
 func AddServer(data []byte, server Server) ([]byte, error) {
-	c, err := Parse(FileName, data)
+	c, err := parseForEdit(data)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +137,7 @@ func insert(data []byte, array string, i int, entry any) ([]byte, error) {
 // removeEntry takes the entry at position i out of an array of tables.
 func removeEntry(data []byte, array string, i int) ([]byte, error) {
 	t := newText(data)
-	entry := t.places[index(array, i)]
+	entry := t.extent(index(array, i))
 	after := len(t.data) - len(bytes.TrimLeft(t.data[entry.end:], " \t,}")) // of an inline table
 	below := len(t.data) - len(bytes.TrimLeft(t.data[t.endOfLine(entry.end):], "\r\n"))
 	line := bytes.LastIndexByte(t.data[:entry.start], '\n') + 1

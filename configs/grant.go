@@ -127,7 +127,7 @@ func AddGrant(data []byte, g Grant) ([]byte, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s can be allowed only for a session", g)
 	}
-	c, err := Parse(FileName, data)
+	c, err := parseForEdit(data)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +168,7 @@ type WrittenGrant struct {
 
 // Grants returns what data allows for good.
 func Grants(data []byte) (grants []WrittenGrant, err error) {
-	c, err := Parse(FileName, data)
+	c, err := parseForEdit(data)
 	if err != nil {
 		return nil, err
 	}
@@ -213,7 +213,7 @@ func RevokeGrant(data []byte, g WrittenGrant) ([]byte, error) {
 
 // revokeRule removes a rule that waives approval. One that does more is kept, and asks instead.
 func revokeRule(data []byte, i int) ([]byte, error) {
-	c, err := Parse(FileName, data)
+	c, err := parseForEdit(data)
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,12 @@ func read(path string) ([]byte, error) {
 
 // Parse checks data as the content of the file at path, against which relative
 // paths resolve. It reads no file but the user's profiles.
-func Parse(path string, data []byte) (*Config, error) {
+func Parse(path string, data []byte) (*Config, error) { return parseConfig(path, data, true) }
+
+// parseForEdit reads a config whose place is not known, and so has no profiles beside it.
+func parseForEdit(data []byte) (*Config, error) { return parseConfig(FileName, data, false) }
+
+func parseConfig(path string, data []byte, withProfiles bool) (*Config, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -68,6 +73,8 @@ func Parse(path string, data []byte) (*Config, error) {
 	d.table("", document, reflect.ValueOf(c).Elem())
 	if len(d.problems) == 0 { // or a misspelt key would also be reported as missing
 		d.complete(c)
+	}
+	if len(d.problems) == 0 && withProfiles {
 		err = d.loadProfiles(c)
 	}
 	if len(d.problems) > 0 {

@@ -29,6 +29,15 @@ type Profile struct {
 	OAuth    ProfileOAuth    `toml:"oauth"`
 	Tools    []ProfileTool   `toml:"tools"`
 	Sandbox  *ProfileSandbox `toml:"sandbox"` // nil if what it needs is not known
+	Start    ProfileStart    `toml:"start"`
+}
+
+// ProfileStart is how spine add starts the server.
+type ProfileStart struct {
+	Command     []string `toml:"command"`
+	Args        []string `toml:"args"`        // unless the user gives others
+	Credentials []string `toml:"credentials"` // variables to ask for, and keep as secrets
+	Settings    []string `toml:"settings"`    // variables to ask for that are no secret
 }
 
 // ProfileTool says what some tools do, or, with When, what some of their calls do.

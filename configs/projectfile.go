@@ -56,21 +56,27 @@ func (c *Config) With(f *ProjectFile) *Config {
 			}
 		}
 		for _, rule := range added.Security.Tools {
-			rule.FromProject = true
+			rule.FromProject, rule.Paths = true, f.anchored(rule.Paths)
 			if f.Trusted || rule.Action == "deny" {
 				view.Security.Tools = append(slices.Clip(view.Security.Tools), rule)
 			}
 		}
-		for _, pattern := range added.Security.Path.DeniedPatterns {
-			if strings.HasPrefix(pattern, "./") || strings.HasPrefix(pattern, "../") { // it starts at its own file
-				pattern = filepath.Join(escapeGlob(filepath.Dir(f.Path)), pattern)
-			}
-			view.Security.Path.DeniedPatterns = append(slices.Clip(view.Security.Path.DeniedPatterns), pattern)
-		}
+		view.Security.Path.DeniedPatterns = slices.Concat(view.Security.Path.DeniedPatterns, f.anchored(added.Security.Path.DeniedPatterns))
 		view.projectPaths = view.projectPaths || added.projectPaths
 	}
 	view.scoped = view.hasScopes()
 	return &view
+}
+
+// anchored makes the relative ones among path patterns start at f, and not at the user's config.
+func (f *ProjectFile) anchored(patterns []string) []string {
+	patterns = slices.Clone(patterns)
+	for i, pattern := range patterns {
+		if first, _, _ := strings.Cut(filepath.ToSlash(pattern), "/"); first == "." || first == ".." {
+			patterns[i] = filepath.Join(escapeGlob(filepath.Dir(f.Path)), pattern)
+		}
+	}
+	return patterns
 }
 
 // Shadowing returns the user's server that stands in for one of a project's: one

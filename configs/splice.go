@@ -92,6 +92,17 @@ func (t text) endOfLine(offset int) int {
 	return len(t.data)
 }
 
+// extent returns the place of a table together with its subtables.
+func (t text) extent(key string) span {
+	whole := t.places[key]
+	for inner, place := range t.places {
+		if strings.HasPrefix(inner, key+".") {
+			whole.end = max(whole.end, place.end)
+		}
+	}
+	return whole
+}
+
 // startOfBlock returns where the line at offset begins, or the comment above it.
 func (t text) startOfBlock(offset int) int {
 	start := bytes.LastIndexByte(t.data[:offset], '\n') + 1

@@ -63,7 +63,7 @@ func ReadProjectFile(path string, whole bool) *ProjectFile {
 
 func parseProjectFile(path string, text []byte, whole bool) *ProjectFile {
 	f := &ProjectFile{Path: path, Whole: whole, Text: Text(text)}
-	f.Config, f.Err = Parse(path, text)
+	f.Config, f.Err = parseConfig(path, text, whole) // beside a config, the profiles are the user's
 	return f
 }
 

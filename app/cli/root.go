@@ -85,7 +85,7 @@ func rootCommand() *cobra.Command {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Set up", demoCommand(o), setupCommand(o), initCommand(o), trustCommand(o), verifyCommand(o), doctorCommand(o),
+	group("Set up", demoCommand(o), setupCommand(o), initCommand(o), addCommand(o), removeCommand(o), trustCommand(o), verifyCommand(o), doctorCommand(o),
 		loginCommand(o), secretCommand(o), modelCommand(o))
 	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o))
 	group("Decide", approvalsCommand(o), approveCommand(o), denyCommand(o))

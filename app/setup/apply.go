@@ -37,7 +37,7 @@ func (r *run) finish(ctx context.Context) error {
 		return err
 	}
 	if bytes.Equal(d.text, r.previous) && len(rewrites) == 0 {
-		r.prepareClients(ctx, cfg)
+		r.Proxy.PrepareAll(ctx, r.UI.Printer, cfg)
 		r.UI.Say("\nNothing to change: %s is in place.", r.Path)
 		return nil
 	}
@@ -60,7 +60,7 @@ func (r *run) finish(ctx context.Context) error {
 	if len(d.secrets) > 0 { // catalogs are cached by their entries, which have changed
 		_, _, _ = r.Proxy.Check(ctx, cfg)
 	}
-	r.prepareClients(ctx, cfg)
+	r.Proxy.PrepareAll(ctx, r.UI.Printer, cfg)
 	if desktop >= 0 {
 		<-watched
 	}
@@ -106,15 +106,6 @@ func (r *run) verify(plans []*plan, cfg *configs.Config) error {
 		}
 	}
 	return nil
-}
-
-// prepareClients covers every client that runs cfg, since a new server is new to them all.
-func (r *run) prepareClients(ctx context.Context, cfg *configs.Config) {
-	for _, c := range Connections() {
-		if c.Runs(r.Path) && len(cfg.Servers) > 0 {
-			r.Proxy.PrepareFor(ctx, r.UI.Printer, cfg, c.ID)
-		}
-	}
 }
 
 // save writes the clients' files last, so that at every step each server is

@@ -61,6 +61,9 @@ func secretsUnder(name string, node any) (found []string) {
 		if name == configs.PrivateVariables { // names, not values
 			return nil
 		}
+		if strings.Contains(node, "${") {
+			return writtenSecrets(name, node)
+		}
 		return configs.SecretsIn(name, node)
 	case map[string]any:
 		for key, child := range node {

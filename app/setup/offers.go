@@ -41,23 +41,17 @@ func (o *offer) name() string {
 	return o.source.name
 }
 
-const filesystemPackage = "@modelcontextprotocol/server-filesystem"
-
 // commonServers returns the ones that need no account, less any that the person has.
-func commonServers(have []configs.Server) (offers []*offer) {
-	for _, common := range [][3]string{
-		{"filesystem", "npx -y " + filesystemPackage, "read and write files in folders that you name"},
-		{"memory", "npx -y @modelcontextprotocol/server-memory", "remember facts between chats"},
-		{"fetch", "uvx mcp-server-fetch", "read web pages"},
-		{"git", "uvx mcp-server-git", "work in git repositories"},
-		{"playwright", "npx -y @playwright/mcp", "drive a browser"},
+func commonServers(cfg *configs.Config) (offers []*offer) {
+	for _, common := range [][2]string{
+		{"filesystem", "read and write files in folders that you name"}, {"memory", "remember facts between chats"},
+		{"fetch", "read web pages"}, {"git", "work in git repositories"}, {"playwright", "drive a browser"},
 	} {
-		server, words := configs.DefaultServer(), strings.Fields(common[1])
-		server.Name, server.Command, server.Args = common[0], words[0], words[1:]
-		if !slices.ContainsFunc(have, func(s configs.Server) bool {
-			return strings.EqualFold(s.Name, server.Name) || strings.Contains(strings.Join(s.Args, " "), words[len(words)-1])
+		server, err := ProfileServer(cfg, common[0], nil)
+		if err == nil && !slices.ContainsFunc(cfg.Servers, func(s configs.Server) bool {
+			return strings.EqualFold(s.Name, server.Name) || cfg.ProfileOf(&s) == cfg.ProfileOf(&server)
 		}) {
-			offers = append(offers, &offer{imported: imported{server: server}, about: "new: " + common[2]})
+			offers = append(offers, &offer{imported: imported{server: server}, about: "new: " + common[1]})
 		}
 	}
 	return offers

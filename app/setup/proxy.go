@@ -112,19 +112,37 @@ func (p Proxy) PrepareFor(ctx context.Context, out wizard.Printer, cfg *configs.
 	}
 }
 
+// PrepareAll covers every client that runs cfg, since a new server is new to them all.
+func (p Proxy) PrepareAll(ctx context.Context, out wizard.Printer, cfg *configs.Config) {
+	for _, c := range Connections() {
+		if c.Runs(cfg.Path) && len(cfg.Servers) > 0 {
+			p.PrepareFor(ctx, out, cfg, c.ID)
+		}
+	}
+}
+
+// Works reports whether a server has passed its check.
+func Works(server ipc.Server) bool {
+	return server.Error == "" && (server.State == ipc.ServerReady || server.State == ipc.ServerIdle)
+}
+
+// Cause says why a server failed its check.
+func Cause(server ipc.Server) string {
+	said := slices.DeleteFunc(strings.Split(cmp.Or(server.Error, "it did not answer in time"), "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "    at ") // Node's stack frames bury the cause
+	})
+	return strings.Join(said, "\n")
+}
+
 // Report prints how a server's start went, with the fix, and whether it went well.
 func Report(p wizard.Printer, server ipc.Server, config string) bool {
-	switch state := server.State; {
-	case server.Error == "" && (state == ipc.ServerReady || state == ipc.ServerIdle):
+	switch {
+	case Works(server):
 		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
-		return true
-	case state == ipc.ServerLogin:
+	case server.State == ipc.ServerLogin:
 		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
 	default:
-		said := slices.DeleteFunc(strings.Split(cmp.Or(server.Error, "it did not answer in time"), "\n"), func(line string) bool {
-			return strings.HasPrefix(line, "    at ") // Node's stack frames bury the cause
-		})
-		p.Line(wizard.Bad, server.Name, strings.Join(said, "\n"), "Fix: install what it lacks, or correct its entry in "+config)
+		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: install what it lacks, or correct its entry in "+config)
 	}
-	return false
+	return Works(server)
 }

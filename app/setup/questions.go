@@ -70,7 +70,7 @@ func (r *run) askServers() {
 	if err != nil {
 		return // Run reports it
 	}
-	r.offers = append(r.offers, commonServers(cfg.Servers)...)
+	r.offers = append(r.offers, commonServers(cfg)...)
 	var own, doubtful []*offer
 	for _, o := range r.offers {
 		if o.source != nil && o.source.asks != "" {
@@ -82,8 +82,9 @@ func (r *run) askServers() {
 	chosen := func(o *offer) *bool { return &o.chosen }
 	tick(group(own), r.UI.Servers, chosen)
 	for _, o := range r.chosen() {
-		if o.from == nil && slices.Contains(o.server.Args, filesystemPackage) {
-			for _, folder := range r.UI.Folders("Which folders should filesystem serve?", nil) {
+		if at := slices.Index(o.server.Args, wizard.ProjectFolder); o.from == nil && at >= 0 {
+			o.server.Args = o.server.Args[:at]
+			for _, folder := range r.UI.Folders("Which folders should "+o.name()+" serve?", nil) {
 				o.server.Args = append(o.server.Args, escapeFolder(folder))
 			}
 		}

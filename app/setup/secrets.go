@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,15 +18,21 @@ func ValidSecretName(name string) bool {
 	return name != "" && !configs.Match("*[!A-Za-z0-9_.-]*", name)
 }
 
+// writtenSecrets returns the credentials in a text that are no part of a variable.
+func writtenSecrets(key, text string) []string {
+	literal := regexp.MustCompile(`\$\{[^}]*\}+`).ReplaceAllString(text, "\x00")
+	return slices.DeleteFunc(configs.SecretsIn(key, text), func(secret string) bool { return !strings.Contains(literal, secret) })
+}
+
 // tokens returns the credentials that are written out in these servers, by the
 // names that they would have in the vault.
 func tokens(offers []*offer) map[string]string {
 	found := map[string]string{}
 	for _, o := range offers {
 		o.server.Map(func(key, text string) string {
-			for _, secret := range configs.SecretsIn(key, text) {
+			for _, secret := range writtenSecrets(key, text) {
 				known := slices.Contains(slices.Collect(maps.Values(found)), secret)
-				if !known && strings.Contains(text, secret) && !strings.Contains(secret, "${") {
+				if !known {
 					found[freeName(o.server.Name, key, secret, found)] = secret
 				}
 			}
@@ -65,7 +72,7 @@ func (d *draft) moveTokens(offers []*offer) {
 	for i, was := range cfg.Servers {
 		if slices.ContainsFunc(offers, func(o *offer) bool { return o.server.Name == was.Name }) {
 			now := was.Map(func(key, text string) string {
-				if len(configs.SecretsIn(key, text)) == 0 {
+				if len(writtenSecrets(key, text)) == 0 {
 					return text
 				}
 				return references.Replace(text)

@@ -114,7 +114,8 @@ func TestQuestionsReachAnOldClient(t *testing.T) {
 		for _, method := range []string{"elicitation/create", "sampling/createMessage", "roots/list"} {
 			reply := c.Call("ask", object{"method": method, "params": raw(form)})
 			wantEqual(t, string(reply.Result), fmt.Sprintf(`{"content":[{"text":%q,"type":"text"}]}`, `{"answers":"`+method+`"}`))
-			wantEqual(t, string(c.Await(method).Params), form)
+			heard := c.Heard(`"method":"` + method) // spine's own request for roots comes first
+			wantEqual(t, string(heard[len(heard)-1].Params), form)
 		}
 	}
 }
