@@ -51,6 +51,7 @@ func (c *Config) With(f *ProjectFile) *Config {
 		}
 		added := version.Config
 		for _, server := range added.Servers {
+			server.Jail = true // or it would reach the paths that the user has denied
 			if f.Trusted && c.Shadowing(server) == nil {
 				view.Servers = append(slices.Clip(view.Servers), server)
 			}
@@ -85,7 +86,7 @@ func (f *ProjectFile) anchored(patterns []string) []string {
 func (c *Config) Shadowing(added Server) *Server {
 	for i, own := range c.Servers {
 		same := own.Command == added.Command && slices.Equal(own.Args, added.Args) && own.URL == added.URL
-		restricted := !own.Enabled || slices.ContainsFunc(c.Security.Tools, func(rule Rule) bool {
+		restricted := !own.Enabled || own.Sandbox != nil || slices.ContainsFunc(c.Security.Tools, func(rule Rule) bool {
 			return rule.Action == "deny" && rule.Server != "" && Match(rule.Server, own.Name) || strings.HasPrefix(rule.Pattern, own.Name+"__")
 		})
 		if strings.EqualFold(own.Name, added.Name) || same && restricted {

@@ -26,9 +26,10 @@ type Doctor struct {
 	// Plugins loads the plugins, and returns their names.
 	Plugins func(context.Context, *configs.Config) ([]string, error)
 
-	unplaced *configs.Config // before it is given a project
-	cfg      *configs.Config
-	faults   int
+	unplaced  *configs.Config // before it is given a project
+	cfg       *configs.Config
+	unguarded int // servers of connected clients
+	faults    int
 }
 
 // Run prints every finding, and reports whether nothing is broken.
@@ -46,9 +47,12 @@ func (d *Doctor) Run(ctx context.Context) bool {
 	d.checkProxies(ctx)
 	d.checkModel()
 	d.checkPlugins(ctx)
-	if d.faults > 0 {
+	switch {
+	case d.faults > 0:
 		d.Out.Say("\n%s to fix.", widget.Count(d.faults, "fault"))
-	} else {
+	case d.unguarded > 0:
+		d.Out.Say("\nNo faults, but connected clients reach %s unguarded.", widget.Count(d.unguarded, "server"))
+	default:
 		d.Out.Say("\nNothing is broken.")
 	}
 	return d.faults == 0
@@ -139,6 +143,7 @@ func (d *Doctor) checkClients(ctx context.Context) {
 		d.checkClient(c)
 		if c.Runs(d.cfg.Path) {
 			connected = true
+			d.unguarded += len(c.Direct)
 			d.Proxy.PrepareFor(ctx, d.Out, d.unplaced, c.ID)
 			if lost := c.LostDenials(d.unplaced); len(lost) > 0 {
 				d.fault(c.Title, "denies "+strings.Join(lost, ", ")+", but reaches those tools under spine's names", "run 'spine setup --client "+c.ID+"'")

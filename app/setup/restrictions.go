@@ -86,8 +86,8 @@ func claudeRestrictions(dir, goos string) func(*installation) error {
 					continue
 				}
 				document, err := in.readClaudeSettings(folder, path, local)
-				if err != nil {
-					return err
+				if err != nil { // Claude Code passes over it too
+					in.problems = append(in.problems, err)
 				}
 				settings = append(settings, document)
 			}
@@ -185,8 +185,17 @@ func (in *installation) readClaudeSettings(folder, path, writable string) (map[s
 // allowOnly applies a list of the only servers that may start.
 func (in *installation) allowOnly(allowed []string, folder, where string) {
 	in.switchOffNamed(func(name string) bool { return !slices.Contains(allowed, name) }, folder)
-	if !slices.Contains(allowed, entryName) {
-		in.refusal = fmt.Errorf("%s would not start spine: add %q to %s", in.Title, entryName, where)
+	if slices.Contains(allowed, entryName) {
+		return
+	}
+	refusal := fmt.Errorf("%s would not start spine: add %q to %s", in.Title, entryName, where)
+	if folder == "" {
+		in.refusal = refusal
+	}
+	for _, s := range in.servers {
+		if slices.Contains(allowed, s.name) && (s.project == "" || s.project == folder) {
+			s.stays = refusal.Error()
+		}
 	}
 }
 

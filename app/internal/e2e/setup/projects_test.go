@@ -192,7 +192,7 @@ func TestAProjectsFileRunsOnlyOnceTrusted(t *testing.T) {
 	shop := u.repository("shop")
 	git := u.offering("git", "log", "push", "reset")
 	u.Config(git, "[[security.tools]]\nserver = 'git'\npattern = 'push'\naction = 'deny'\n[[security.tools]]\npattern = 'reset'")
-	own := u.offering("db", "query") + strings.Replace(git, `"git"`, `"again"`, 1) +
+	own := u.offering("db", "query") + "jail = false\n" + strings.Replace(git, `"git"`, `"again"`, 1) +
 		"[[security.tools]]\npattern = 'push'\n[[security.tools]]\npattern = 'reset'\naction = 'deny'\n[approvals]\nwait_seconds = 1\n"
 	u.Write("shop/spine.toml", own)
 
@@ -210,6 +210,7 @@ func TestAProjectsFileRunsOnlyOnceTrusted(t *testing.T) {
 
 	u.runIn(shop, "y\n", "trust", 0)
 	u.awaitTools(c, "log query")
+	u.holds(c.Call("query", harness.Object{"path": u.Write("shop/.env", "")}).Text(), "denied pattern")
 	u.Write(filepath.Join(u.worktree(shop, "fix"), "spine.toml"), "# the same\n"+own+"[[security.tools]]\npattern = 'log'\naction = 'deny'")
 	u.lists(u.serveIn(filepath.Join(u.Files, "fix")), "query")
 
