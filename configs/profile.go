@@ -18,7 +18,7 @@ import (
 const NoProfile = "none"
 
 // argumentUses are the values of ProfileTool.Arguments.
-const argumentUses = "stat use read create edit write output remove folder range shell sql"
+const argumentUses = "stat use read create edit write output remove folder range shell sql patch"
 
 // Profile is what is known of one server: a file profiles/NAME.toml.
 type Profile struct {

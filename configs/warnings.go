@@ -36,7 +36,7 @@ func (c *Config) Warnings() (warnings []string) {
 		unset("client "+client.Name+" cannot connect", client.Token)
 	}
 	unset("store.url", c.Store.URL)
-	servers, earlier := append(c.serverNames(), ReservedName), rulesByStart{}
+	servers, earlier := append(c.serverNames(), ReservedName, BuiltinServer), rulesByStart{}
 	for _, rule := range c.Security.Tools {
 		if rule.Server != "" && !Match(rule.Server, servers...) {
 			warn(true, "the rule for %q matches no server: %q%s", rule.Pattern, rule.Server, c.suggestServer(rule.Server))

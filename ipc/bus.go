@@ -7,7 +7,9 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -89,6 +91,7 @@ func (b *Bus) Close() error {
 		return nil
 	}
 	_ = os.Remove(b.path)
+	Dir(filepath.Dir(b.path)).dropClaims(strings.TrimSuffix(filepath.Base(b.path), socketSuffix))
 	err := b.listener.Close()
 	flushed := make(chan struct{})
 	go func() { b.serving.Wait(); close(flushed) }()
@@ -154,6 +157,8 @@ func (b *Bus) serve(conn net.Conn) {
 	case err != nil:
 	case r.Command != nil:
 		err = b.do(conn, *r.Command)
+	case r.Hook != nil:
+		answer.Verdict, err = b.hook(conn, *r.Hook)
 	case r.Watch != "":
 		b.watch(conn, r.Watch)
 		return

@@ -203,6 +203,7 @@ func (d Dir) open(ctx context.Context, id string, r request) (net.Conn, error) {
 		_ = os.Remove(d.socket(id))
 	}
 	if _, missing := os.Lstat(d.socket(id)); err != nil && missing != nil {
+		d.dropClaims(id)
 		return nil, ErrGone
 	}
 	if err != nil {

@@ -38,6 +38,7 @@ type Update struct {
 	Running *[]event.Event `json:"running,omitempty"` // calls in flight
 	Events  []event.Event  `json:"events,omitempty"`  // new rows, and calls as they begin
 	Missed  bool           `json:"missed,omitempty"`  // events before these were skipped; the store has them
+	Verdict *Verdict       `json:"verdict,omitempty"` // for a hook
 	Error   string         `json:"error,omitempty"`   // the proxy refuses the request
 }
 

@@ -27,8 +27,8 @@ const (
 	gather = 8 * time.Millisecond
 	// backlog is the most events that wait for one reader.
 	backlog = 4096
-	// maxRequest bounds a request, whose largest part is the diff of a tool.
-	maxRequest = 16 << 20
+	// maxRequest bounds a request, whose largest part is the output of a built-in tool.
+	maxRequest = 128 << 20
 )
 
 // Role says whether a watcher can answer held calls.
@@ -40,11 +40,12 @@ const (
 	Approver Role = "approver"
 )
 
-// request opens a connection: to watch, to command, or with neither, to look once.
+// request opens a connection: to watch, to command, to have an event judged, or else to look once.
 type request struct {
-	Version int      `json:"version"`
-	Watch   Role     `json:"watch,omitempty"`
-	Command *Command `json:"command,omitempty"`
+	Version int        `json:"version"`
+	Watch   Role       `json:"watch,omitempty"`
+	Command *Command   `json:"command,omitempty"`
+	Hook    *HookEvent `json:"hook,omitempty"`
 }
 
 // CheckVersion refuses a peer that speaks another Version.

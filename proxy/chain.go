@@ -71,6 +71,7 @@ func (p *Proxy) buildChain() {
 	p.approval.Consult(p.stages)
 	p.chain = call.Chain(p.forward, p.stages...)
 	p.buildAppChains()
+	p.buildBuiltinChains()
 	// What a meta-tool runs in turn passes the whole chain.
 	p.metaChain = call.Chain(runMetaTool, p.audit, recovery, rules)
 }
@@ -89,7 +90,7 @@ func (p *Proxy) newApproval() *approval.Stage {
 		Clear:       func(s *call.Session) { p.injection.Clear(s) },
 		Mask:        func(args string) string { return string(p.scanner.MaskJSON([]byte(args))) },
 		NotUndoable: func(c *call.Call) string { return p.changes.NotUndoable(c) },
-		Watched:     func() bool { return p.trail.Bus().Watched() || p.team.Load().Watched() },
+		Watched:     p.watched,
 		Changed:     p.changed(ipc.TopicHolds | ipc.TopicProxy),
 	}
 	if !p.options.OneShot {

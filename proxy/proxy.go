@@ -83,6 +83,11 @@ type Proxy struct {
 	chain               call.Handler
 	metaChain           call.Handler
 	appChain, pageChain call.Handler
+	// For a client's own tools.
+	beforeChain, afterChain call.Handler
+	builtinTools            builtinTools
+	claims                  sync.Map // the keys by which hooks find this proxy
+	showHolds               func()   // opens the bus of a hook that runs alone
 	// The stages that the proxy also uses outside the chain.
 	audit     *audit.Stage
 	plugins   *plugins.Stage
@@ -141,6 +146,7 @@ func (p *Proxy) Serve() error {
 		slog.Warn("no cockpit can attach to this proxy", "error", err)
 	}
 	p.trail.Publish(bus)
+	p.claimHooks()
 	p.serving = true
 	// Not through Record, whose masking would have start-up wait for the scanner's tables.
 	p.trail.Add(&event.Event{Type: event.Startup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})

@@ -87,7 +87,7 @@ func rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	group("Set up", demoCommand(o), setupCommand(o), initCommand(o), addCommand(o), removeCommand(o), trustCommand(o), verifyCommand(o), doctorCommand(o),
 		loginCommand(o), secretCommand(o), modelCommand(o))
-	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o))
+	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o), hookCommand(o))
 	group("Decide", approvalsCommand(o), approveCommand(o), denyCommand(o))
 	group("Report", changesCommand(o), undoCommand(o), auditCommand(o), analyticsCommand(o), exportCommand(o))
 	root.AddCommand(reapCommand())

@@ -31,6 +31,7 @@ type Client struct {
 	// NoApps is set if it shows no MCP Apps, unless a later version says that it does.
 	NoApps bool
 	Form   Form
+	Hooks  *Hooks // nil if it has none
 
 	// Modern and Capabilities are how it introduces itself, as far as a server's
 	// tools may depend on that. Setup lists the servers in its name.
@@ -57,7 +58,7 @@ func All() []Client {
 			Capabilities: `{"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}`,
 		},
 		{
-			ID: "claude-code", Title: "Claude Code", Names: []string{"claude-code"}, NoApps: true,
+			ID: "claude-code", Title: "Claude Code", Names: []string{"claude-code"}, Hooks: claudeCodeHooks(), NoApps: true,
 			ToolName:     64 - len("mcp__spine__"),
 			Instructions: 2048, // 2.1.358 keeps twice that, and earlier versions do not
 			Form:         Form{Lines: 4, Stepwise: true, NeedsDefault: true}, Modern: true,
@@ -73,12 +74,12 @@ func All() []Client {
 			Capabilities: `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`,
 		},
 		{
-			ID: "codex", Title: "Codex", Names: []string{"codex"}, NoApps: true,
+			ID: "codex", Title: "Codex", Names: []string{"codex"}, Hooks: codexHooks(), NoApps: true,
 			CallTimeout: 2 * time.Minute, ListTimeout: time.Second, IgnoresListChanged: true,
 			Form: Form{Stepwise: true}, Modern: true, Capabilities: `{"elicitation":{"form":{},"url":{}}}`,
 		},
 		{
-			ID: "gemini", Title: "Gemini CLI", Names: []string{"gemini-cli"}, NoApps: true,
+			ID: "gemini", Title: "Gemini CLI", Names: []string{"gemini-cli"}, Hooks: geminiHooks(), NoApps: true,
 			ToolName: 63 - len("mcp_spine_"), CallTimeout: 10 * time.Minute, Capabilities: `{"roots":{"listChanged":true}}`,
 		},
 		{ID: "windsurf", Title: "Windsurf", Names: []string{"windsurf"}, MaxTools: 100},

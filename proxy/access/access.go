@@ -57,6 +57,9 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	}
 	if mentions := t.mentions(c); len(mentions) > 0 {
 		r := reader{Stage: s, tool: t, Access: &c.Access, args: c.Args, mode: mode}
+		if c.Folder != "" {
+			r.folders = []string{filepath.ToSlash(c.Folder)}
+		}
 		r.writes = c.Tool.Effect != call.Read || c.Effect() != call.Read
 		r.read(mentions)
 	}

@@ -22,7 +22,7 @@ func classify(t *call.Tool, rule *configs.Rule) (call.Effect, call.Source, strin
 	if entry, cases := t.Profile.Tool(t.Name); entry != nil {
 		reason := "the profile " + t.Profile.Name
 		for _, use := range entry.Arguments {
-			if call.Among(use, " write shell sql ") {
+			if call.Among(use, " write shell sql patch ") {
 				cases = append(cases, entry)
 			}
 		}

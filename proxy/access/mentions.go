@@ -59,7 +59,7 @@ func (t *tool) collect(found []mention, value []byte, outer role, encodings int)
 				r.kind = isPath
 			}
 		}
-		if r.syntax == shell || r.syntax == sql && (r.decides || t.runs == sql || mayQuote(literal)) {
+		if r.syntax == shell || r.syntax == patch || r.syntax == sql && (r.decides || t.runs == sql || mayQuote(literal)) {
 			found = append(found, mention{wire.Text(literal), role{kind: prose, syntax: r.syntax, decides: r.decides}})
 		}
 		if r.kind == prose || r.kind == unknown && !mayBePath(literal[1:]) {

@@ -18,14 +18,16 @@ type syntax uint8
 const (
 	shell syntax = iota + 1
 	sql
+	patch
 )
 
 // code is what a command or a query plainly does. A name that it only mentions,
 // or hands to a program such as ssh or git, is no operand.
 type code struct {
-	finding  // empty if a query cannot be told
-	operands []operand
-	outward  bool
+	finding   // empty if a query cannot be told
+	operands  []operand
+	outward   bool
+	downloads bool
 }
 
 // operand is a word that names a file.
@@ -40,9 +42,13 @@ type operand struct {
 
 // readCode reads a command or a query.
 func (r *reader) readCode(m mention) error {
+	if m.role.syntax == patch {
+		return r.readPatch(m.text)
+	}
 	var parsed code
 	if m.role.syntax == shell {
 		parsed, r.Opaque = parseShell(m.text), true
+		r.Downloads = r.Downloads || parsed.downloads
 	} else {
 		parsed = parseSQL(m.text)
 	}

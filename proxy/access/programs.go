@@ -50,7 +50,7 @@ func programOf(name string, args, operands []word) program {
 	case is(" bat less uniq xxd sqlite3 ln tar zip "):
 		return program{op: call.OpUse}
 	case is(" mkdir touch "):
-		return program{effect: call.Write}
+		return program{effect: call.Write, op: call.OpCreate}
 	case is(" tee ") && hasOption(args, "-a --append"):
 		return program{effect: call.Write, op: call.OpEdit}
 	case is(" tee set-content "):

@@ -108,6 +108,8 @@ func (t *tool) roleOf(key string, schema []byte) role {
 		r.syntax, r.decides = shell, true
 	case "sql":
 		r.syntax, r.decides = sql, true
+	case "patch":
+		r.kind, r.syntax = prose, patch
 	case "folder":
 		r.kind, r.base, r.context = isPath, true, true
 	default:

@@ -199,6 +199,7 @@ func (s *script) run(words []word) {
 		s.unknown(words[0].text)
 	}
 	operands := operandsOf(args)
+	s.downloads = s.downloads || call.Among(name, " curl wget http https lynx w3m gh glab ")
 	switch {
 	case name == "sudo":
 		s.unknown(name)

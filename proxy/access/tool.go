@@ -169,5 +169,5 @@ func (t *tool) isInert(key []byte) bool {
 		return t.writesFile
 	}
 	r := t.role(key)
-	return r.talk || t.writesFile && r.syntax == 0
+	return r.talk || r.syntax == patch || t.writesFile && r.syntax == 0
 }

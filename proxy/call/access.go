@@ -21,6 +21,8 @@ type Access struct {
 	Files []File
 	// Opaque says that the call runs a command, which may touch more than Files.
 	Opaque bool
+	// Downloads says that the command may print what it gets from the network.
+	Downloads bool
 
 	// Local says that the call sends nothing off this machine, and runs no code that could.
 	Local bool

@@ -40,6 +40,8 @@ type Call struct {
 	Args []byte
 	// Params is the client's params, for the fields that no stage reads.
 	Params []byte
+	// Folder is where the relative paths of a built-in call start.
+	Folder string
 	// Extra holds the unknown members of the client's envelope.
 	Extra []byte
 

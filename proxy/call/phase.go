@@ -1,7 +1,9 @@
 package call
 
+import "spine/configs"
+
 // BuiltinServer is the Server of a client's own tools.
-const BuiltinServer = "builtin"
+const BuiltinServer = configs.BuiltinServer
 
 // Phase is the part of a call that the stages see. A client runs its own tools
 // itself, and its hook shows each call twice, with the same ID and perhaps in

@@ -34,6 +34,11 @@ type Checker interface {
 	Check(c *Call) *Result
 }
 
+// PromptReader is told each prompt of the user's that a hook shows.
+type PromptReader interface {
+	ReadPrompt(s *Session, prompt string)
+}
+
 // ToolProvider has meta-tools. It is asked whenever the catalog is built.
 type ToolProvider interface {
 	Tools() []*Tool

@@ -64,6 +64,14 @@ func (r *Registry) Sole() call.Caller {
 	return nil
 }
 
+// Only returns the session of the one client on stdio, or nil until it has introduced itself.
+func (r *Registry) Only() *call.Session {
+	if known := r.known(); !r.multiClient && len(known) == 1 {
+		return known[0].client.Load().Session
+	}
+	return nil
+}
+
 // Notify implements upstream.Clients. What cannot be placed reaches no client
 // of a shared server, since it may concern another's call.
 func (r *Registry) Notify(server string, m wire.Message) {

@@ -111,7 +111,7 @@ func (s *Stage) newHold(c *call.Call, reasons []call.Hold) *hold {
 		id: hex.EncodeToString(id), key: keyOf(c), created: time.Now(), reasons: reasons, decided: make(chan struct{}),
 		sent: bytes.Clone(sentArgs(c)), shown: masked, summary: summary, notUndoable: notUndoable,
 		call: call.Call{
-			ID: c.ID, Kind: c.Kind, Session: c.Session, Tool: c.Tool, Target: c.Target,
+			ID: c.ID, Kind: c.Kind, Phase: c.Phase, Session: c.Session, Tool: c.Tool, Target: c.Target,
 			Args: bytes.Clone(c.Args), Access: c.Access,
 		},
 	}

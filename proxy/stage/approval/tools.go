@@ -68,6 +68,8 @@ func (s *Stage) resume(c *call.Call) (h *hold, again *call.Call, answer *call.Re
 		return nil, nil, answer
 	case h.state != approved:
 		return nil, nil, s.explain(c, h)
+	case h.call.Phase != call.Whole:
+		return nil, nil, call.Text(fmt.Sprintf("The user has approved. Repeat the call of %s.", h.call.Tool.Name))
 	case h.call.Kind != call.KindTool:
 		return nil, nil, call.Text(fmt.Sprintf("The user has approved. Repeat the %s request.", h.call.Kind))
 	}

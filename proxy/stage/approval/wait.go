@@ -14,6 +14,8 @@ const (
 	// answerMargin is how long before a client's own timeout the wait ends, so
 	// that the model gets the confirmation id.
 	answerMargin = 10 * time.Second
+	// hookMargin is the same for the deadline of a hook.
+	hookMargin = 4 * time.Second
 	// watchInterval is how often a waiting call checks that its cockpit is still there.
 	watchInterval = 250 * time.Millisecond
 )
@@ -32,6 +34,9 @@ func (s *Stage) await(ctx context.Context, c *call.Call, h *hold) *call.Result {
 	wait := settings.Wait.Duration()
 	if timeout := c.Session.Program.CallTimeout; timeout > 0 {
 		wait = min(wait, timeout-answerMargin)
+	}
+	if deadline, ok := ctx.Deadline(); ok && c.Phase == call.Before {
+		wait = min(wait, time.Until(deadline)-hookMargin)
 	}
 	w := &waiter{ctx: ctx, until: time.Now().Add(wait)}
 	hasForm := wait > 0 && settings.Ask != "cockpit" && canElicit(c.Caller)
@@ -118,7 +123,7 @@ func (s *Stage) explain(c *call.Call, h *hold) *call.Result {
 	case pending:
 		go s.notify(h.id)
 		then := "repeat this exact call"
-		if h.call.Kind == call.KindTool && len(s.Tools()) > 0 {
+		if h.call.Kind == call.KindTool && h.call.Phase == call.Whole && len(s.Tools()) > 0 {
 			then = "call spine_confirm with this id, or spine_deny to withdraw it"
 		}
 		c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("call %s is held: %s", h.id, h.why())})

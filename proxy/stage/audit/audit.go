@@ -72,15 +72,26 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	s.mu.Lock()
 	s.running[c] = start
 	s.mu.Unlock()
-	if s.trail.Watched() {
+	if s.trail.Watched() && c.Phase != call.Before { // its end may never be seen
 		e := s.runningRow(c, start)
 		s.trail.Show(&e)
 	}
 
 	result := next(ctx, c)
 
+	if c.Phase == call.After {
+		c.Committed = c.Effect() != call.Read || s.allCalls.Load()
+	}
 	e := s.finishedRow(c, start, result)
 	noteworthy := s.recordNotes(c, &e)
+	if result.Outcome == event.OutcomeForwarded { // the client runs it
+		if !c.Committed && s.allCalls.Load() {
+			e.Result, e.Duration = "", 0
+			s.trail.Store(&e)
+		}
+		s.finish(c)
+		return result
+	}
 	if s.allCalls.Load() || noteworthy || c.Effect() != call.Read || !result.OK() {
 		s.trail.Store(&e)
 	}

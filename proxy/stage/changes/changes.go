@@ -82,7 +82,9 @@ func (s *Stage) begin(c *call.Call, change changes.Change, paths []string) (*cha
 		if len(begun) == 0 {
 			return nil, err
 		}
-		return begun[len(begun)-1], nil
+		latest := begun[len(begun)-1]
+		c.Access.Effect = call.Effect(latest.Effect) // a file that was new is there by now
+		return latest, nil
 	}
 	if len(paths) == 0 {
 		return nil, nil
@@ -149,8 +151,9 @@ func (s *Stage) NotUndoable(c *call.Call) string {
 	return s.store.Unkeepable(e.paths)
 }
 
-// Settle drops the changes of a session's built-in calls that the client did not run after all.
-func (s *Stage) Settle(session *call.Session) {
+// ReadPrompt drops the changes of built-in calls that the client did not run
+// after all. A new prompt shows that they are over.
+func (s *Stage) ReadPrompt(session *call.Session, _ string) {
 	begun, err := s.store.Unfinished(session.ID, "")
 	warn(err)
 	for _, p := range begun {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/configs/project"
 	"spine/proxy/localfs"
 	"spine/proxy/scan"
@@ -21,14 +22,15 @@ const (
 	secretFiles   = ".env .env.* .env-* .env_* *.env .envrc *.pem *.key *.p12 *.pfx id_rsa* id_dsa* id_ecdsa* id_ed25519*" +
 		" secrets.* .netrc .git-credentials .pgpass"
 	clientConfigs = "spine.toml claude_desktop_config.json* .claude.json* .mcp.json .cursor/mcp.json .vscode/mcp.json" +
-		" User/mcp.json User/profiles/*/mcp.json .codex/config.toml .gemini/settings.json mcp_config.json"
+		" User/mcp.json User/profiles/*/mcp.json .codex/config.toml .gemini/settings.json mcp_config.json" +
+		" .claude/settings.json .claude/settings.local.json .codex/hooks.json"
 	templates = ".env*{.,-,_}{example,sample,template} .env.dist example.env sample.env"
 	// aboutSecrets are code and manuals. Scripts such as secrets.py are judged
 	// by their content, since people do keep passwords there.
 	aboutSecrets = "secrets.{go,rs,java,kt,cs,c,cpp,ts,tsx,d.ts} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
 		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}"
 	// committedConfigs are protected so that no call changes them. Teams commit them.
-	committedConfigs = ".mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml"
+	committedConfigs = ".claude/settings.json .codex/hooks.json .mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml"
 	// backDoors lead to a process's secrets, or to a file without its name.
 	backDoors = "/proc/[0-9]*/{environ,cmdline,mem,fd,cwd,root,task,map_files} /.vol /.nofollow /.resolve ..namedfork"
 )
@@ -67,6 +69,11 @@ func newBounds(config *configs.Config, scanner *scan.Scanner) *bounds {
 	}
 	if codex := os.Getenv("CODEX_HOME"); codex != "" {
 		b.denied = append(b.denied, localfs.Trees(dir, filepath.Join(codex, "config.toml"))...)
+	}
+	for _, client := range clients.All() {
+		if hooks := client.Hooks; hooks != nil {
+			b.denied = append(b.denied, localfs.Trees(dir, filepath.Join(hooks.Dir(configs.Resolve("", "~"), os.Getenv), hooks.File))...)
+		}
 	}
 	for _, own := range config.OwnPaths() {
 		link := path.Join(localfs.Real(filepath.Dir(own)), filepath.Base(own))

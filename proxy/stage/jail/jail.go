@@ -7,6 +7,7 @@ package jail
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -81,7 +82,7 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	v := violation{message: reach.Problem}
 	if len(reach.Candidates) > 0 {
 		server := current.config.Server(c.Tool.Server)
-		v = current.bounds().granting(c.Session.Grants().All()).judge(c, server == nil || server.Jail)
+		v = current.bounds().granting(c.Session.Grants().All()).granting(scratchFolders(c)).judge(c, server == nil || server.Jail)
 	}
 	if v.message == "" {
 		v.message = current.own().namedIn(c.Args, reach.Inert, filepath.Separator == '\\')
@@ -90,6 +91,19 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 		return nil
 	}
 	return c.Refuse(event.Note{Guard: guard, Event: event.PathViolation, Severity: event.SeverityHigh, Message: v.message + ".", Grant: v.grant})
+}
+
+// scratchFolders are where a client keeps its own plans and notes, whatever allowed_roots says.
+func scratchFolders(c *call.Call) (grants []configs.Granted) {
+	if c.Phase == call.Whole {
+		return nil
+	}
+	hooks := c.Session.Program.Hooks
+	for _, name := range hooks.Scratch {
+		folder := localfs.Real(filepath.Join(hooks.Dir(configs.Resolve("", "~"), os.Getenv), name))
+		grants = append(grants, configs.Granted{Grant: configs.Grant{Kind: configs.GrantRoot, Value: folder}})
+	}
+	return grants
 }
 
 // Allows reports whether a path from Call.Access still leads to itself, and is

@@ -69,6 +69,12 @@ func (s *settings) printsFrom(c *call.Call) (folders []string, prints bool) {
 	if c.Access.Opaque && c.Session.Project != "" {
 		folders = append(folders, filepath.ToSlash(c.Session.Project))
 	}
+	if prints && len(folders) == 0 && c.Folder != "" {
+		folders = []string{filepath.ToSlash(c.Folder)}
+	}
+	if c.Phase != call.Whole {
+		return folders, prints
+	}
 	earlier := call.State[searched](c.Session)
 	if len(folders) > 0 || c.Access.Opaque {
 		earlier.Store(c.Tool.Server, folders)

@@ -12,11 +12,14 @@ import (
 func hasPaths(rule configs.Rule) bool { return rule.Paths != nil }
 
 // withPathRules returns config with those of its rules with paths in force that apply.
-func withPathRules(config *configs.Config, applies func(configs.Rule) bool) *configs.Config {
+func withPathRules(config *configs.Config, t *call.Tool, applies func(configs.Rule) bool) *configs.Config {
 	view := &configs.Config{Approvals: config.Approvals}
 	for _, rule := range config.Security.Tools {
 		if hasPaths(rule) && applies(rule) {
 			rule.Paths = nil
+			if rule.Server == "" && t.Server == call.BuiltinServer { // a rule about files need not name the tool
+				rule.Server = t.Server
+			}
 		}
 		view.Security.Tools = append(view.Security.Tools, rule)
 	}

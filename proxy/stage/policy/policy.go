@@ -32,7 +32,7 @@ type Verdict struct {
 func Judge(config *configs.Config, t *call.Tool) Verdict {
 	v := judge(config, t)
 	if v.Denied != "" && slices.ContainsFunc(config.Security.Tools, hasPaths) {
-		return judge(withPathRules(config, func(rule configs.Rule) bool { return rule.Action != "deny" }), t)
+		return judge(withPathRules(config, t, func(rule configs.Rule) bool { return rule.Action != "deny" }), t)
 	}
 	return v
 }
@@ -53,7 +53,7 @@ func judge(config *configs.Config, t *call.Tool) Verdict {
 		if *rule.RequireConfirmation {
 			v.Held = describe(rule) + " has require_confirmation"
 		}
-	case config.Approvals.ConfirmDestructive:
+	case config.Approvals.ConfirmDestructive && t.Server != call.BuiltinServer: // the client has its own prompt
 		v.byEffect, v.Held = true, heldFor(t.Name, t.Effect, t.Reason)
 	}
 	return v
@@ -100,7 +100,7 @@ func (s *Stage) Configure(config *configs.Config) {
 func (s *Stage) verdict(c *call.Call) Verdict {
 	r := s.current.Load()
 	if r.paths != nil && len(c.Access.Reach.Candidates) > 0 {
-		return judge(withPathRules(c.Session.Config(r.config), func(rule configs.Rule) bool { return r.paths.applies(rule, c) }), c.Tool)
+		return judge(withPathRules(c.Session.Config(r.config), c.Tool, func(rule configs.Rule) bool { return r.paths.applies(rule, c) }), c.Tool)
 	}
 	if r.config.Scoped() {
 		return judge(c.Session.Config(r.config), c.Tool)

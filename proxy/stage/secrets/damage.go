@@ -59,6 +59,9 @@ func (r *restoration) isStray(placeholder string) bool {
 	r.session.mu.Lock()
 	seen := slices.Contains(r.session.strays, placeholder)
 	r.session.mu.Unlock()
+	if changed := r.call.Access.PathsWhere(call.Op.Changes); r.call.Phase == call.Before && len(changed) == 1 {
+		seen = seen || r.files.hold(changed[0], placeholder) // spine does not scan the client's own reads
+	}
 	return seen && !slices.ContainsFunc(r.call.Access.PathsWhere(call.Op.Changes), func(path string) bool {
 		stamp, exists := localfs.StampOf(path)
 		return exists && stamp.Mode.IsRegular() && !r.files.hold(path, placeholder)

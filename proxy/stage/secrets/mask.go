@@ -16,7 +16,7 @@ import (
 // introduction comes with the first placeholder of a session.
 const introduction = "spine has replaced each secret here with a placeholder that starts with " + scan.PlaceholderPrefix + ". The source still holds the real value. " +
 	"Keep a placeholder exactly as it is, with its quotes, and change such a file only with the tools of the server that read it: spine then puts the secret back. " +
-	"Your own write, edit and shell tools do not pass spine, and would save the placeholder over the secret."
+	"Your own write, edit and shell tools may not pass spine, and would then save the placeholder over the secret."
 
 // masking is the work on one result.
 type masking struct {

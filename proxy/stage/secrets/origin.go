@@ -84,13 +84,19 @@ func (d destination) isOriginOf(u *use) bool {
 // others, or the file that was read is gone, as after a move.
 func (d destination) gave(s *secret, path string) bool {
 	mayBe := func(o origin) bool {
-		if o.server != d.thing.server || o.path == "" {
+		if !d.reaches(o) {
 			return false
 		}
 		_, exists := localfs.StampOf(o.path)
 		return o.among && localfs.Within(path, o.path) || !o.among && !exists
 	}
-	return slices.Contains(s.origins, origin{server: d.thing.server, path: path}) || slices.ContainsFunc(s.origins, mayBe) && d.files.hold(path, s.value)
+	alone := func(o origin) bool { return d.reaches(o) && o.path == path && !o.among }
+	return slices.ContainsFunc(s.origins, alone) || slices.ContainsFunc(s.origins, mayBe) && d.files.hold(path, s.value)
+}
+
+// reaches reports whether o is a file of the server that the call goes to. The client's own tools reach any.
+func (d destination) reaches(o origin) bool {
+	return o.path != "" && (o.server == d.thing.server || d.thing.server == call.BuiltinServer)
 }
 
 // maxFile is the size of the largest file that is searched for a secret.

@@ -83,6 +83,9 @@ func restore(c *call.Call) *restoration {
 	if args != nil {
 		r.args = append(args, c.Args[at:]...)
 	}
+	if len(r.uses) > 0 && c.Phase == call.Before && !c.Session.Program.Hooks.Rewrites {
+		r.refuse("%s stands for a secret, which %s cannot be given. Nothing was changed. Make this change with a tool of the server that read it.", r.uses[0].placeholder, c.Tool.Name)
+	}
 	if len(r.uses) == 0 && r.problem == "" {
 		return nil
 	}

@@ -1,0 +1,82 @@
+package clients
+
+import (
+	"cmp"
+	"path/filepath"
+	"time"
+)
+
+// Hooks says how a client lets a command see the tools that it runs itself.
+type Hooks struct {
+	// Home is its folder in the user's, unless HomeVariable names another. File lists the hooks there.
+	Home, HomeVariable, File string
+	// The events: before a tool, after one, and at the user's prompt.
+	Before, Prompt string
+	After          []string
+	// TimeoutUnit is what a hook's timeout counts.
+	TimeoutUnit time.Duration
+	// NeedsTrust is set if it runs only the hooks whose hashes are in its config.toml.
+	NeedsTrust bool
+
+	// MCPPrefix begins the names of the tools of MCP servers.
+	MCPPrefix string
+	// Output is the member of tool_response that the model reads, if not all of it.
+	Output string
+	// PlainDecision is set if a refusal is decision and reason, not hookSpecificOutput.
+	PlainDecision bool
+	// Rewrites is set if a hook can change a tool's input and output, with no
+	// permission implied and with neither shown to the model.
+	Rewrites bool
+
+	// Fetches are its tools that return pages of the web.
+	Fetches []string
+	// Scratch are its folders for plans, notes and long output, under Home.
+	Scratch []string
+}
+
+func claudeCodeHooks() *Hooks {
+	return &Hooks{
+		Home: ".claude", HomeVariable: "CLAUDE_CONFIG_DIR", File: "settings.json",
+		Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
+		MCPPrefix: "mcp__", Rewrites: true, Fetches: []string{"WebFetch", "WebSearch"}, Scratch: []string{"plans", "projects"},
+	}
+}
+
+// Codex takes other input only with a permission.
+func codexHooks() *Hooks {
+	return &Hooks{
+		Home: ".codex", HomeVariable: "CODEX_HOME", File: "hooks.json", NeedsTrust: true,
+		Before: "PreToolUse", After: []string{"PostToolUse"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
+		MCPPrefix: "mcp__",
+	}
+}
+
+// Gemini CLI takes other input, and then shows the model what was written.
+func geminiHooks() *Hooks {
+	return &Hooks{
+		Home: ".gemini", File: "settings.json",
+		Before: "BeforeTool", After: []string{"AfterTool"}, Prompt: "BeforeAgent", TimeoutUnit: time.Millisecond,
+		MCPPrefix: "mcp_", Output: "llmContent", PlainDecision: true, Fetches: []string{"web_fetch", "google_web_search"}, Scratch: []string{"tmp"},
+	}
+}
+
+// Dir returns the client's folder. getenv is os.Getenv.
+func (h *Hooks) Dir(home string, getenv func(string) string) string {
+	if named := getenv(h.HomeVariable); named != "" {
+		return named
+	}
+	if h.Home == ".gemini" { // its variable stands for the user's folder
+		home = cmp.Or(getenv("GEMINI_CLI_HOME"), home)
+	}
+	return filepath.Join(home, h.Home)
+}
+
+// WithHooks returns the IDs of the clients that have hooks.
+func WithHooks() (ids []string) {
+	for _, c := range All() {
+		if c.Hooks != nil {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
