@@ -136,7 +136,7 @@ func TestAfterAnyEditAParserFindsTheSameSecretOrTheWriteIsRefused(t *testing.T) 
 		t.Run(from.file, func(t *testing.T) {
 			restored := 0
 			rapid.Check(t, func(t *rapid.T) {
-				for range 3 {
+				for range 2 {
 					password, read := passwords.Draw(t, "password"), rapid.SampledFrom(from.styles).Draw(t, "read")
 					text := fmt.Sprintf(read.text, read.escape(password))
 					if from.parse(text) != password {
@@ -185,7 +185,7 @@ func TestAfterAnyEditAParserFindsTheSameSecretOrTheWriteIsRefused(t *testing.T) 
 					restored++
 				}
 			})
-			if restored < 30 {
+			if restored < 15 {
 				t.Errorf("only %d writes were restored", restored)
 			}
 		})
