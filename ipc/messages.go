@@ -93,13 +93,26 @@ type Server struct {
 	Slow        bool          `json:"slow"`
 	Stderr      []string      `json:"stderr,omitempty"` // its last lines
 	Faults      []string      `json:"faults,omitempty"` // what of its lists cannot be offered as it was sent
+
+	// These are set while a local server runs. Proxies that share it report the same PID.
+	PID     int      `json:"pid,omitempty"`
+	Memory  int64    `json:"memory,omitempty"`  // in bytes, of all its processes
+	Share   string   `json:"share,omitempty"`   // all or project, if a host runs it
+	Windows []Window `json:"windows,omitempty"` // that use a shared one, this proxy among them
+}
+
+// Window is a proxy that uses a shared server.
+type Window struct {
+	Proxy   string `json:"proxy"` // its ID
+	Client  string `json:"client,omitempty"`
+	Project string `json:"project,omitempty"`
 }
 
 // The values of Server.State.
 const (
 	ServerStarting = "starting"
 	ServerReady    = "ready"
-	ServerIdle     = "idle" // lazy, and not running
+	ServerIdle     = "idle" // not running until it is used
 	ServerDown     = "down"
 	ServerLogin    = "needs login"
 )
