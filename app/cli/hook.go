@@ -27,7 +27,8 @@ const blockingExit = exitCode(2)
 
 func hookCommand(o *options) *cobra.Command {
 	var client clients.Client
-	return &cobra.Command{
+	var env []string
+	command := &cobra.Command{
 		Use:   "hook CLIENT",
 		Short: "Guard and record a client's built-in tools; the client runs this",
 		Long: "Reads one event of a client's hook on standard input, and answers on standard output.\n" +
@@ -42,9 +43,17 @@ func hookCommand(o *options) *cobra.Command {
 			return nil
 		}),
 		RunE: func(command *cobra.Command, _ []string) error {
+			for _, entry := range env {
+				name, value, _ := strings.Cut(entry, "=")
+				if err := os.Setenv(name, value); err != nil {
+					return fmt.Errorf("--env %q: %w", entry, err)
+				}
+			}
 			return o.answerHook(command.Context(), client, command.InOrStdin())
 		},
 	}
+	command.Flags().StringArrayVar(&env, "env", nil, "set NAME=VALUE, such as SPINE_HOME, whichever shell the client uses")
+	return command
 }
 
 // answerHook answers in time whatever happens, since the client would run the tool otherwise.

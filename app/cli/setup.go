@@ -33,6 +33,7 @@ func setupCommand(o *options) *cobra.Command {
 		},
 	}
 	flags.add(command)
+	command.Flags().BoolVar(&flags.NoHooks, "no-hooks", false, "do not send the clients' built-in tools through spine")
 	command.Flags().BoolVar(&undo, "undo", false, "put the servers back into the clients")
 	return command
 }

@@ -144,6 +144,7 @@ func (d *Doctor) checkClients(ctx context.Context) {
 		if c.Runs(d.cfg.Path) {
 			connected = true
 			d.unguarded += len(c.Direct)
+			d.checkHook(c)
 			d.Proxy.PrepareFor(ctx, d.Out, d.unplaced, c.ID)
 			if lost := c.LostDenials(d.unplaced); len(lost) > 0 {
 				d.fault(c.Title, "denies "+strings.Join(lost, ", ")+", but reaches those tools under spine's names", "run 'spine setup --client "+c.ID+"'")
@@ -191,6 +192,15 @@ func (d *Doctor) checkClient(c setup.Connection) {
 	}
 	if len(c.Direct) > 0 {
 		d.warn(c.Title, "reaches these servers without spine: "+strings.Join(c.Direct, ", "), again+", which moves them or says why not")
+	}
+}
+
+func (d *Doctor) checkHook(c setup.Connection) {
+	hasHooks, err := c.CheckHook(d.cfg.Path)
+	if err != nil {
+		d.found(!errors.Is(err, setup.ErrNoHook), c.Title, err.Error(), "correct any setting that is named, and run 'spine setup --client "+c.ID+"'")
+	} else if hasHooks {
+		d.good(c.Title, "sends its own tools through spine")
 	}
 }
 

@@ -147,6 +147,9 @@ func (r *run) save(d *draft, cfg *configs.Config, plans []*plan) error {
 			if path != p.Path {
 				news = "changed " + path
 			}
+			if change.Hooked && path != p.Path {
+				news = "sends its own tools through spine, by a hook in " + path
+			}
 			r.UI.Line(wizard.Good, p.Title, news, backupNote(copied)...)
 		}
 	}

@@ -178,7 +178,12 @@ func (e entry) runsSpine() (config string, ok bool) {
 	if at < 1 || !isSpine(words[at-1]) && !isPythonSpine(words[at-1]) {
 		return "", false
 	}
-	config = configs.UserFile()
+	return configIn(words, f.Cwd), true
+}
+
+// configIn returns the config that a command line of spine's runs.
+func configIn(words []string, folder string) string {
+	config := configs.UserFile()
 	for i, word := range words {
 		if value, ok := strings.CutPrefix(word, "--config="); ok {
 			config = value
@@ -186,7 +191,7 @@ func (e entry) runsSpine() (config string, ok bool) {
 			config = words[i+1]
 		}
 	}
-	return configs.Resolve(f.Cwd, config), true
+	return configs.Resolve(folder, config)
 }
 
 func isSpine(word string) bool {

@@ -21,6 +21,9 @@ type step struct {
 
 	Tables []removal  `json:"tables,omitempty"` // beside the client's own, which Removed is about
 	Lists  []addition `json:"lists,omitempty"`
+
+	Hooked  bool     `json:"hooked,omitempty"`
+	Trusted []string `json:"trusted,omitempty"` // the keys of those hooks in Codex's config
 }
 
 // removal is the entries that left one table of a file.

@@ -36,14 +36,20 @@ func removeFromList(path string, data []byte, keys, values []string) ([]byte, er
 		return data, err
 	}
 	return editList(path, data, keys, func(array *hujson.Array) {
-		array.Elements = slices.DeleteFunc(array.Elements, func(element hujson.Value) bool {
+		for i, element := range slices.Backward(array.Elements) {
 			literal, ok := element.Value.(hujson.Literal)
-			return ok && slices.Contains(values, literal.String())
-		})
-		if len(array.Elements) > 0 && len(bytes.TrimSpace(array.Elements[len(array.Elements)-1].AfterExtra)) == 0 {
-			array.Elements[len(array.Elements)-1].AfterExtra = nil // or a comma would follow
+			if ok && slices.Contains(values, literal.String()) {
+				deleteElement(array, i)
+			}
 		}
 	})
+}
+
+func deleteElement(array *hujson.Array, i int) {
+	array.Elements = slices.Delete(array.Elements, i, i+1)
+	if last := len(array.Elements) - 1; last >= 0 && len(bytes.TrimSpace(array.Elements[last].AfterExtra)) == 0 {
+		array.Elements[last].AfterExtra = nil // or a comma would follow
+	}
 }
 
 func editList(path string, data []byte, keys []string, edit func(*hujson.Array)) ([]byte, error) {

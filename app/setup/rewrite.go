@@ -15,6 +15,7 @@ type plan struct {
 	carried   []renamed
 	removals  []*clientServer
 	additions []addition
+	hooks     *hookFile // nil if it gets none
 }
 
 // addition is some values for a list.
@@ -33,6 +34,9 @@ func (c rewrite) changes() bool { return !bytes.Equal(c.data, c.text) }
 
 func (r *run) plan(in *installation, cfg *configs.Config) (p *plan, err error) {
 	p = &plan{installation: in}
+	if !r.NoHooks {
+		p.hooks = in.hookFile()
+	}
 	for _, o := range r.chosenFrom(in) {
 		s := o.source
 		if !s.keep {
@@ -69,6 +73,9 @@ func (p *plan) paths() []string {
 	}
 	for _, a := range p.additions {
 		others = append(others, a.Path)
+	}
+	if p.hooks != nil {
+		others = append(others, p.hooks.path)
 	}
 	slices.Sort(others)
 	return append([]string{p.Path}, slices.DeleteFunc(slices.Compact(others), func(path string) bool { return path == p.Path })...)
@@ -108,7 +115,8 @@ func (r *run) rewrite(p *plan, path string, cfg *configs.Config) (change rewrite
 			change.Lists = append(change.Lists, a)
 		}
 	}
-	return change, nil
+	err = r.rewriteHooks(&change, p)
+	return change, err
 }
 
 func (r *run) rewriteTable(change *rewrite, p *plan, table *file, cfg *configs.Config) error {

@@ -24,6 +24,7 @@ type Options struct {
 	Clients []Client // none means DefaultClient if Quick, and otherwise asks
 	Quick   bool     // ask nothing
 	Force   bool     // start from a new config
+	NoHooks bool     // leave the clients' own tools unguarded
 	Proxy   Proxy
 	UI      *wizard.Wizard
 	// Watch is how long Claude Desktop is given to write its old config back.

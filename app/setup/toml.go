@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"spine/configs"
 )
 
-// tomlFormat is Codex's file, whose table of servers is at its top.
+// tomlFormat is Codex's file.
 type tomlFormat struct{}
 
 func (tomlFormat) decode(text []byte) (map[string]any, error) {
@@ -28,7 +29,7 @@ type statement struct {
 	start, end int
 }
 
-func statements(text []byte, servers string) (all []statement) {
+func statements(text []byte, keys []string) (all []statement) {
 	var parser unstable.Parser
 	var table []string
 	for parser.Reset(text); parser.NextExpression(); {
@@ -44,8 +45,8 @@ func statements(text []byte, servers string) (all []statement) {
 			table, start, end = path, bytes.LastIndexByte(text[:last.Offset], '\n')+1, int(last.Offset+last.Length)
 			end = len(text) - len(bytes.TrimLeft(text[end:], "] \t"))
 		}
-		if len(path) > 1 && path[0] == servers {
-			all = append(all, statement{path[1], start, end})
+		if len(path) > len(keys) && slices.Equal(path[:len(keys)], keys) {
+			all = append(all, statement{path[len(keys)], start, end})
 		}
 	}
 	return all
@@ -54,7 +55,7 @@ func statements(text []byte, servers string) (all []statement) {
 func (t tomlFormat) entries(text []byte, keys []string) (entries []entry) {
 	document, _ := t.decode(text)
 	servers := objectAt(document, keys...)
-	for _, s := range statements(text, keys[0]) {
+	for _, s := range statements(text, keys) {
 		if fields, ok := servers[s.server]; ok {
 			entries = append(entries, entry{name: s.server, source: t.source(text, keys, s.server, fields)})
 			delete(servers, s.server)
@@ -64,7 +65,7 @@ func (t tomlFormat) entries(text []byte, keys []string) (entries []entry) {
 }
 
 func (tomlFormat) source(_ []byte, keys []string, name string, fields any) string {
-	return fmt.Sprintf("[%s.%s]\n%s\n", keys[0], configs.FormatKey(name), configs.FormatTable(fields))
+	return fmt.Sprintf("[%s.%s]\n%s\n", strings.Join(keys, "."), configs.FormatKey(name), configs.FormatTable(fields))
 }
 
 func (tomlFormat) add(text []byte, _ []string, source string) []byte {
@@ -76,7 +77,7 @@ func (tomlFormat) add(text []byte, _ []string, source string) []byte {
 }
 
 func (tomlFormat) remove(text []byte, keys, names []string) []byte {
-	for _, s := range slices.Backward(statements(text, keys[0])) {
+	for _, s := range slices.Backward(statements(text, keys)) {
 		if !slices.Contains(names, s.server) {
 			continue
 		}

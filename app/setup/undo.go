@@ -62,7 +62,11 @@ func (s step) undo(p wizard.Printer, client Client) error {
 		return configs.Replace(s.Path, original, now)
 	}
 	text := now
-	for _, table := range append([]removal{{Names: s.Removed}}, s.Tables...) {
+	tables := s.Tables
+	if s.Added || len(s.Removed) > 0 {
+		tables = append([]removal{{Names: s.Removed}}, tables...)
+	}
+	for _, table := range tables {
 		text, err = s.putBack(p, client, table, original, text)
 		if err != nil {
 			return err
@@ -73,6 +77,10 @@ func (s step) undo(p wizard.Printer, client Client) error {
 		if err != nil {
 			return err
 		}
+	}
+	text, err = s.undoHooks(client, text)
+	if err != nil {
+		return err
 	}
 	if _, err := backUp(client.ID, s.Path, now); err != nil {
 		return err

@@ -17,6 +17,11 @@ type Hooks struct {
 	TimeoutUnit time.Duration
 	// NeedsTrust is set if it runs only the hooks whose hashes are in its config.toml.
 	NeedsTrust bool
+	// PowerShell is set if that runs its hooks on Windows.
+	PowerShell bool
+	// Switch is the setting that turns all hooks off when its value is Off.
+	Switch []string
+	Off    bool
 
 	// MCPPrefix begins the names of the tools of MCP servers.
 	MCPPrefix string
@@ -36,7 +41,7 @@ type Hooks struct {
 
 func claudeCodeHooks() *Hooks {
 	return &Hooks{
-		Home: ".claude", HomeVariable: "CLAUDE_CONFIG_DIR", File: "settings.json",
+		Home: ".claude", HomeVariable: "CLAUDE_CONFIG_DIR", File: "settings.json", Switch: []string{"disableAllHooks"}, Off: true,
 		Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
 		MCPPrefix: "mcp__", Rewrites: true, Fetches: []string{"WebFetch", "WebSearch"}, Scratch: []string{"plans", "projects"},
 	}
@@ -45,7 +50,7 @@ func claudeCodeHooks() *Hooks {
 // Codex takes other input only with a permission.
 func codexHooks() *Hooks {
 	return &Hooks{
-		Home: ".codex", HomeVariable: "CODEX_HOME", File: "hooks.json", NeedsTrust: true,
+		Home: ".codex", HomeVariable: "CODEX_HOME", File: "hooks.json", NeedsTrust: true, Switch: []string{"features", "hooks"},
 		Before: "PreToolUse", After: []string{"PostToolUse"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
 		MCPPrefix: "mcp__",
 	}
@@ -54,11 +59,14 @@ func codexHooks() *Hooks {
 // Gemini CLI takes other input, and then shows the model what was written.
 func geminiHooks() *Hooks {
 	return &Hooks{
-		Home: ".gemini", File: "settings.json",
+		Home: ".gemini", File: "settings.json", PowerShell: true, Switch: []string{"hooksConfig", "enabled"},
 		Before: "BeforeTool", After: []string{"AfterTool"}, Prompt: "BeforeAgent", TimeoutUnit: time.Millisecond,
 		MCPPrefix: "mcp_", Output: "llmContent", PlainDecision: true, Fetches: []string{"web_fetch", "google_web_search"}, Scratch: []string{"tmp"},
 	}
 }
+
+// Events returns all that spine hooks.
+func (h *Hooks) Events() []string { return append([]string{h.Before, h.Prompt}, h.After...) }
 
 // Dir returns the client's folder. getenv is os.Getenv.
 func (h *Hooks) Dir(home string, getenv func(string) string) string {

@@ -108,6 +108,9 @@ func (c *Catalog) Check(request *call.Call) *call.Result {
 	refuse := func(message string) *call.Result {
 		return request.Refuse(event.Note{Guard: "catalog", Event: event.ToolBlocked, Severity: event.SeverityMedium, Message: message})
 	}
+	if tool.Server == call.BuiltinServer { // the client lists those
+		return nil
+	}
 	if !t.Sees(request.Session, tool.Server) {
 		return refuse("this client may no longer use the server " + tool.Server + ".")
 	}

@@ -201,7 +201,7 @@ func TestWhatIsFetchedIsScanned(t *testing.T) {
 		t.Error(answer)
 	}
 	wantIn(t, c.run("Bash", object{"command": "curl -s localhost/page"}, nothing, object{"stdout": injection}), "additionalContext")
-	wantIn(t, c.before("Write", object{"file_path": "a.txt", "content": ""}), `"deny"`, "possible prompt injection", "repeat this exact call")
+	wantIn(t, c.before("Write", object{"file_path": "package.json", "content": ""}), `"deny"`, "possible prompt injection", "repeat this exact call")
 
 	for name, step := range map[string]struct {
 		tool   string
