@@ -111,6 +111,9 @@ func SetKey(data []byte, key string, value any) ([]byte, error) {
 		inside := len(bytes.TrimRight(t.data[:place.end-1], " ,\r\n")) // of an inline table
 		ways = append(ways, at(below, "\n"+pair), at(inside, ", "+pair), at(inside, pair),
 			at(below, "\n"+table[strings.LastIndexByte(table, '.')+1:]+"."+pair))
+		if subtable := bytes.Index(t.data[place.start:below], []byte("\n[")); subtable >= 0 {
+			ways = append(ways, at(len(bytes.TrimRight(t.data[:place.start+subtable], "\r\n")), "\n"+pair))
+		}
 	}
 	return t.edit(key, func(any) any { return parsed(written) }, append(ways, t.appended("["+table+"]\n"+pair))...)
 }

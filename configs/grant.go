@@ -37,6 +37,9 @@ const (
 	GrantWrites GrantKind = "writes" // any tool does, on files under Value
 	GrantPath   GrantKind = "path"   // the protected file or folder Value may be used
 	GrantRoot   GrantKind = "root"   // so may Value, which is outside allowed_roots
+	GrantHost   GrantKind = "host"   // Server's sandbox lets it connect to Value
+	GrantRead   GrantKind = "read"   // or read Value
+	GrantWrite  GrantKind = "write"  // or change Value
 )
 
 // listGrant is a kind of grant that the config holds as a list of values.
@@ -51,6 +54,9 @@ type listGrant struct {
 var listGrants = []listGrant{
 	{kind: GrantPath, key: "security.path.allowed_patterns", phrase: "the protected path %s", quote: literalPath},
 	{kind: GrantRoot, key: "security.path.allowed_roots", phrase: "the folder %s"},
+	{kind: GrantHost, key: "sandbox.hosts", perServer: true, phrase: "connections to %s"},
+	{kind: GrantRead, key: "sandbox.read", perServer: true, phrase: "reading %s"},
+	{kind: GrantWrite, key: "sandbox.write", perServer: true, phrase: "writing to %s"},
 }
 
 func literalPath(path string) string { return escapeGlob(filepath.ToSlash(path)) }
@@ -62,6 +68,9 @@ func (g Grant) list() (listGrant, bool) {
 	}
 	return listGrants[i], true
 }
+
+// NeedsRestart reports whether g takes a new start of its server, and so can only be given for good.
+func (g Grant) NeedsRestart() bool { return g.Kind == GrantRead || g.Kind == GrantWrite }
 
 // String completes "allow …".
 func (g Grant) String() string {
@@ -127,17 +136,13 @@ func AddGrant(data []byte, g Grant) ([]byte, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s can be allowed only for a session", g)
 	}
-	c, err := parseForEdit(data)
-	if err != nil {
-		return nil, err
-	}
 	key := list.key
 	if list.perServer {
-		at := slices.IndexFunc(c.Servers, func(s Server) bool { return s.Name == g.Server })
-		if at < 0 {
-			return nil, fmt.Errorf("this file has no server %q", g.Server)
+		_, entry, err := entryOf(data, g.Server)
+		if err != nil {
+			return nil, err
 		}
-		key = join(index("servers", at), key)
+		key = join(entry, key)
 	}
 	entries := writtenList(data, key)
 	if slices.Contains(entries, list.entry(g.Value)) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,6 +35,14 @@ type ProfileSandbox struct {
 	Processes bool              `toml:"processes"` // its children read /proc
 }
 
+// SandboxNeeds returns what the profile of s says that it needs, if anything.
+func (c *Config) SandboxNeeds(s *Server) ProfileSandbox {
+	if profile := c.ProfileOf(s); profile != nil && profile.Sandbox != nil {
+		return *profile.Sandbox
+	}
+	return ProfileSandbox{}
+}
+
 // LoadedFolders lists the folders from which spine takes code or rules.
 func (c *Config) LoadedFolders() []string {
 	if c.Plugins.Enabled {
@@ -45,13 +54,42 @@ func (c *Config) LoadedFolders() []string {
 // Sandboxed reports whether s runs in a sandbox. s may be nil.
 func (s *Server) Sandboxed() bool { return s != nil && s.Sandbox != nil && s.Sandbox.Enabled }
 
+// SetSandbox returns data with a server's sandbox turned on or off. Its other keys are kept.
+func SetSandbox(data []byte, server string, on bool) ([]byte, error) {
+	c, entry, err := entryOf(data, server)
+	switch {
+	case err != nil:
+		return nil, err
+	case c.Server(server).Transport != TransportStdio:
+		return nil, fmt.Errorf("%s does not run on this machine, so it cannot be sandboxed", server)
+	case c.Server(server).Sandboxed() == on:
+		return data, nil
+	case c.Server(server).Sandbox == nil:
+		return SetKey(data, join(entry, "sandbox"), Sandbox{}.Defaults())
+	}
+	return SetKey(data, join(entry, "sandbox.enabled"), on)
+}
+
+// entryOf returns the config in data, and the key of a server's entry.
+func entryOf(data []byte, server string) (c *Config, key string, err error) {
+	c, err = parseForEdit(data)
+	if err != nil {
+		return nil, "", err
+	}
+	at := slices.IndexFunc(c.Servers, func(s Server) bool { return s.Name == server })
+	if at < 0 {
+		return nil, "", fmt.Errorf("this file has no server %q", server)
+	}
+	return c, index("servers", at), nil
+}
+
 // sandboxIn returns the sandbox of s in a checkout.
 func (c *Config) sandboxIn(s *Server, checkout string) *Sandbox {
 	if !s.Sandboxed() {
 		return s.Sandbox
 	}
 	sandbox := *s.Sandbox
-	if profile := c.ProfileOf(s); profile != nil && profile.Sandbox != nil && profile.Sandbox.Project {
+	if c.SandboxNeeds(s).Project {
 		sandbox.Project = checkout
 	}
 	return &sandbox

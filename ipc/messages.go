@@ -91,8 +91,9 @@ type Server struct {
 	P95         time.Duration `json:"p95"`
 	Max         time.Duration `json:"max"`
 	Slow        bool          `json:"slow"`
-	Stderr      []string      `json:"stderr,omitempty"` // its last lines
-	Faults      []string      `json:"faults,omitempty"` // what of its lists cannot be offered as it was sent
+	Stderr      []string      `json:"stderr,omitempty"`  // its last lines
+	Faults      []string      `json:"faults,omitempty"`  // what of its lists cannot be offered as it was sent
+	Sandbox     *Sandbox      `json:"sandbox,omitempty"` // nil if it has none
 
 	// These are set while a local server runs. Proxies that share it report the same PID.
 	PID     int      `json:"pid,omitempty"`
@@ -106,6 +107,23 @@ type Window struct {
 	Proxy   string `json:"proxy"` // its ID
 	Client  string `json:"client,omitempty"`
 	Project string `json:"project,omitempty"`
+}
+
+// Sandbox is what holds for a sandboxed server, and where it has connected.
+type Sandbox struct {
+	Level   string    `json:"level"`             // namespaces, landlock, seatbelt or none
+	Gaps    []string  `json:"gaps,omitempty"`    // what it asks for that does not hold
+	Hosts   []string  `json:"hosts,omitempty"`   // those of its config and its profile
+	Traffic []Traffic `json:"traffic,omitempty"` // since the proxy started, by host
+}
+
+// Traffic sums a server's connections to one host and port.
+type Traffic struct {
+	Host        string `json:"host"`
+	Connections int    `json:"connections"`
+	Refused     int    `json:"refused"`
+	Sent        int64  `json:"sent"` // bytes
+	Received    int64  `json:"received"`
 }
 
 // The values of Server.State.

@@ -35,7 +35,9 @@ func (p *Proxy) buildBuiltinChains() {
 		"jail.results": func(c *call.Call) bool { return c.Access.Opaque || c.Effect() == call.Read && !fetches(c) },
 		"access":       func(c *call.Call) bool { return c.Access.Effect == "" }, // unless this process saw it before
 		// A command may print a secret that it was given. A client's reads are not masked, since its edits must match the file.
-		"secrets": func(c *call.Call) bool { return c.Access.Opaque && bytes.Contains(c.Args, []byte(scan.PlaceholderPrefix)) },
+		"secrets": func(c *call.Call) bool {
+			return c.Access.Opaque && bytes.Contains(c.Args, []byte(scan.PlaceholderPrefix))
+		},
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 	"spine/proxy/stage/cache"
 	"spine/proxy/stage/changes"
 	"spine/proxy/stage/explain"
+	"spine/proxy/stage/gates"
 	"spine/proxy/stage/injection"
 	"spine/proxy/stage/jail"
 	"spine/proxy/stage/memory"
@@ -39,6 +40,7 @@ func (p *Proxy) buildChain() {
 	p.cache = cache.New()
 	p.changes = changes.New(p.scanner.Excerpt)
 	p.injection = injection.New(p.scanner)
+	p.gates = gates.New(gates.Deps{Request: p.approval.Request, Sole: p.hub.Registry.Only, Record: record, Changed: p.changed(ipc.TopicServers | ipc.TopicProxy)})
 	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New(p.scanner)
 	versions := stateguard.New(stateguard.Deps{Store: p.store, Allows: paths.Allows, Sanitize: p.safeSnippet})
 
@@ -62,6 +64,7 @@ func (p *Proxy) buildChain() {
 		p.injection,
 		p.plugins.Responses(),
 		paths.Results(),
+		p.gates,
 		call.NewStage("server.start", p.awaitServer),
 		call.NewStage("catalog.live", p.catalog.Handle),
 		p.changes,

@@ -32,6 +32,7 @@ var stageOrder = []struct {
 	{"injection", []string{"plugins.responses"}, "what a plugin returns is scanned too"},
 	{"plugins.responses", []string{"secrets"}, "no plugin sees a secret"},
 	{"plugins.responses", []string{"jail.results"}, "no plugin, nor memory or the cache, sees a protected file"},
+	{"sandbox", []string{"server.start"}, "what a server is refused as it starts is told to the call that started it"},
 	{"server.start", []string{"catalog.live"}, "only a running server shows whether its cached definitions still hold"},
 	{"catalog.live", []string{"audit.commit"}, "a call is recorded as forwarded only once nothing else can stop it"},
 	{"catalog.live", []string{"changes"}, "files are copied only for a call that will run, and as late as possible"},

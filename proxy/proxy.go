@@ -19,12 +19,14 @@ import (
 	"spine/proxy/catalog"
 	"spine/proxy/catalog/pins"
 	"spine/proxy/catalog/router"
+	"spine/proxy/sandbox"
 	"spine/proxy/scan"
 	"spine/proxy/session"
 	"spine/proxy/stage/approval"
 	"spine/proxy/stage/audit"
 	"spine/proxy/stage/cache"
 	"spine/proxy/stage/changes"
+	"spine/proxy/stage/gates"
 	"spine/proxy/stage/injection"
 	"spine/proxy/stage/plugins"
 	"spine/proxy/trail"
@@ -96,6 +98,7 @@ type Proxy struct {
 	cache     *cache.Stage
 	changes   *changes.Stage
 	injection *injection.Stage
+	gates     *gates.Stage
 }
 
 // New opens the store and builds the chain. It starts no server yet.
@@ -118,6 +121,7 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	registry := session.NewRegistry(options.Address != "", p.Config)
 	p.pool = upstream.NewPool(upstream.Deps{
 		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
+		Gate:           func(server string) sandbox.Gate { return p.gates.Of(server) },
 		CatalogChanged: p.serverCatalogChanged, Variants: p.pinVariants, Changed: p.changed(ipc.TopicServers),
 	})
 	p.hub = &session.Hub{Deps: session.Deps{

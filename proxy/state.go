@@ -42,7 +42,7 @@ func (p *Proxy) Servers() []ipc.Server {
 	servers, faults := []ipc.Server{}, p.catalog.Peek().Faults
 	for _, server := range p.pool.Servers() {
 		status := server.Status()
-		status.Faults = faults[server.Name]
+		status.Faults, status.Sandbox = faults[server.Name], p.gates.Status(server.Name)
 		servers = append(servers, status)
 	}
 	return servers
@@ -98,6 +98,9 @@ func (p *Proxy) changeGrant(command ipc.Command) error {
 	}
 	if command.Action == ipc.ActionRevoke {
 		return p.approval.Revoke(session, command.Grant, command.By)
+	}
+	if command.Grant.NeedsRestart() {
+		return fmt.Errorf("%s can be allowed only for good, in the config", command.Grant)
 	}
 	p.approval.Grant(session, configs.Granted{Grant: command.Grant, By: command.By, Once: command.Decision == ipc.DecisionApprove})
 	return nil

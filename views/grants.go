@@ -132,7 +132,7 @@ func (e *Env) excepting(row *event.Event) []Action {
 		command := ipc.Command{Action: ipc.ActionGrant, Session: row.Session, Grant: grant, Decision: decision}
 		return func() { e.Command("allowed "+grant.String()+span+": tell the assistant to try again", command, proxy) }
 	}
-	return []Action{
+	actions := []Action{
 		{Name: "approve", Help: "allow what was refused, once", Hint: "once", Disabled: ended, Run: allow(ipc.DecisionApprove, " once")},
 		{Name: "allow_session", Help: "allow it for that session", Hint: "session", Disabled: ended, Run: allow(ipc.DecisionSession, " for the session")},
 		{Name: "allow_always", Help: "always allow it, by a line in the config", Hint: "always", Confirm: "Write " + grant.Setting() + "?",
@@ -141,4 +141,9 @@ func (e *Env) excepting(row *event.Event) []Action {
 				e.Try("always allowing "+grant.String(), func(context.Context) error { return writeGrants(config, grant) })
 			}},
 	}
+	if grant.NeedsRestart() {
+		actions = actions[2:]
+		actions[0].Help, actions[0].Hint, actions[0].Confirm = "open it to the server for good, which restarts it", "grant", ""
+	}
+	return actions
 }

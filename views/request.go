@@ -73,7 +73,18 @@ func (r *Request) Covered() bool {
 	return r.env.Typist != nil && r.env.Typist != Typist(r.reason)
 }
 
+// describeQuestion is for a hold that asks only for a grant.
+func describeQuestion(h Held) widget.Block {
+	return widget.Stack(
+		fact("Asks for", widget.Text(themes.Warn, configs.JoinGrants(h.Grants)).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
+		fact("Client", plain(dotted(sessionName(h.Client, h.Project), h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))),
+		settingsOf(h.Grants...))
+}
+
 func describeHold(h Held) widget.Block {
+	if h.Question != "" {
+		return describeQuestion(h)
+	}
 	text := widget.Stack(
 		fact("Tool", toolName(h.Server, h.Tool).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
 		fact("Client", plain(dotted(sessionName(h.Client, h.Project), h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))))
@@ -84,9 +95,6 @@ func describeHold(h Held) widget.Block {
 		text = append(text, fact("Reason", widget.Text(themes.Warn, reason))...)
 	}
 	text = append(text, settingsOf(h.Grants...)...)
-	if h.Question != "" {
-		return text
-	}
 	if h.NotUndoable != "" {
 		text = append(text, fact("Undo", widget.Text(themes.Bad, "not undoable: "+h.NotUndoable))...)
 	}
@@ -116,6 +124,12 @@ func (r *Request) actions() []Action {
 		r.allowing(h, "allow_session", "session", ipc.DecisionSession),
 		{Name: "allow_always", Help: "approve, and write the narrowest rule that always allows it", Hint: "always",
 			Disabled: cmp.Or(unless(len(h.Grants) > 0, heldAgain), unless(!h.Proxy.Remote, remoteConfig)), Run: func() { r.allowAlways(h) }},
+	}
+	if h.Question != "" {
+		actions[0].Help, actions[0].Hint = "allow it while this call runs", "once"
+		actions[0].Run = func() { r.decide(h, ipc.DecisionApprove, "", "allowed "+configs.JoinGrants(h.Grants)+" once") }
+		actions[1].Run = func() { r.decide(h, ipc.DecisionDeny, "", "denied "+configs.JoinGrants(h.Grants)) }
+		actions = slices.Delete(actions, 2, 3) // a reason would reach nobody
 	}
 	if h.SessionGrants(ipc.DecisionFolder) != nil {
 		actions = append(actions, r.allowing(h, "allow_folder", "folder", ipc.DecisionFolder))

@@ -113,13 +113,14 @@ func alertRow(e *event.Event, table widget.Table) widget.Line {
 
 func eventName(kind string) string {
 	short := map[string]string{
-		event.Injection:       "injection",
-		event.SecretDetected:  "secret",
-		event.PathViolation:   "path jail",
-		event.PolicyDeny:      "policy",
-		event.ValidationError: "bad request",
-		event.BudgetExceeded:  "over budget",
-		event.Latency:         "slow",
+		event.Injection:        "injection",
+		event.SecretDetected:   "secret",
+		event.PathViolation:    "path jail",
+		event.SandboxViolation: "sandbox",
+		event.PolicyDeny:       "policy",
+		event.ValidationError:  "bad request",
+		event.BudgetExceeded:   "over budget",
+		event.Latency:          "slow",
 	}
 	return cmp.Or(short[kind], strings.ReplaceAll(kind, "_", " "))
 }

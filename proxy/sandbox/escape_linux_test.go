@@ -25,6 +25,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"spine/configs"
+	"spine/ipc"
 	"spine/proxy/sandbox/confine"
 	"spine/proxy/transport/process"
 	"spine/testdata/need"
@@ -69,7 +70,8 @@ type fixture struct {
 	mu       sync.Mutex
 	lookedUp []string
 	refused  []string
-	received int64
+	received atomic.Int64
+	granted  atomic.Bool
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -122,19 +124,27 @@ func (f *fixture) addProject() {
 	}
 }
 
-func (f *fixture) Hosts() []string { return []string{f.Listed, "api.test", "*.cdn.test"} }
+func (*fixture) Started(Status) {}
 
-func (f *fixture) Ask(_ context.Context, host configs.Host) bool { return host.Name == "granted.test" }
+func (f *fixture) Hosts() []string {
+	hosts := []string{f.Listed, "api.test", "*.cdn.test"}
+	if f.granted.Load() {
+		hosts = append(hosts, "granted.test")
+	}
+	return hosts
+}
 
-func (f *fixture) Violated(what error) {
+func (f *fixture) Ask(_ context.Context, host configs.Host) bool {
+	return host.Name == "granted.test" && !f.granted.Swap(true)
+}
+
+func (f *fixture) Violated(violation Violation) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.refused = append(f.refused, what.Error())
+	f.refused = append(f.refused, violation.Message)
 }
 
-func (f *fixture) Opened(configs.Host) func(_, _ int64) {
-	return func(_, received int64) { atomic.AddInt64(&f.received, received) }
-}
+func (f *fixture) Carried(traffic ipc.Traffic) { f.received.Add(traffic.Received) }
 
 func (f *fixture) LookupNetIP(_ context.Context, _, name string) ([]netip.Addr, error) {
 	f.mu.Lock()
@@ -266,7 +276,7 @@ func TestEveryWayOutFails(t *testing.T) {
 				t.Errorf("no refusal names %s:\n%s", want, refused)
 			}
 		}
-		wait.Until(t, "the count of bytes", func() bool { return atomic.LoadInt64(&f.received) > 0 })
+		wait.Until(t, "the count of bytes", func() bool { return f.received.Load() > 0 })
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"spine/configs"
 	"spine/proxy/localfs"
 	"spine/proxy/sandbox/confine"
+	"spine/proxy/sandbox/egress"
 	"spine/proxy/stage/jail"
 )
 
@@ -33,6 +34,7 @@ type plan struct {
 	env      map[string]string
 	dir      string
 	hosts    []string
+	proxy    *egress.Proxy
 
 	access  map[string]confine.Access
 	links   map[string]string
@@ -59,6 +61,7 @@ func emptyPlan(r Request, machine Report, private string) *plan {
 		userHome: localfs.Real(configs.Resolve("", "~")), private: private,
 		access: map[string]confine.Access{}, links: map[string]string{},
 	}
+	p.proxy = p.newProxy()
 	p.addSystem()
 	p.access[p.home()], p.access[p.temp()] = confine.Write, confine.Write
 	p.sockets = []string{p.home(), p.temp()}
@@ -71,9 +74,7 @@ func newPlan(r Request, machine Report) (*plan, error) {
 	// Short, since a socket's whole path must fit in about 100 bytes.
 	id := fmt.Sprintf("%.4x", sha256.Sum256([]byte(r.Config.Path+"\x00"+r.Server.Name)))
 	p := emptyPlan(r, machine, filepath.Join(localfs.Real(configs.UserDirs().Data), "sandbox", id))
-	if profile := r.Config.ProfileOf(&r.Server); profile != nil && profile.Sandbox != nil {
-		p.needs = *profile.Sandbox
-	}
+	p.needs = r.Config.SandboxNeeds(&r.Server)
 	p.dir = localfs.Real(r.Server.Cwd)
 	p.launcher, p.args = parseLauncher(r.Server.Command, slices.Clone(r.Server.Args))
 	for name, value := range p.needs.Env {

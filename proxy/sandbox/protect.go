@@ -12,17 +12,12 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/proxy/access"
 	"spine/proxy/localfs"
 	"spine/proxy/sandbox/confine"
 )
 
 const (
-	// runsLater are the files and folders, separated by spaces, that git, a shell,
-	// an editor or an agent runs or obeys unasked. They are read-only.
-	runsLater = ".git/{hooks,config,config.worktree,commondir} .git/modules/**/{hooks,config} .git/worktrees/*/{commondir,gitdir,config.worktree}" +
-		" .gitconfig .husky .githooks .pre-commit-config.yaml .npmrc .yarnrc .yarnrc.yml" +
-		" .{profile,bashrc,bash_profile,bash_login,bash_logout,zshrc,zshenv,zprofile,zlogin} .config/{fish,autostart,systemd,git}" +
-		" .vscode/{tasks,settings,launch}.json .claude/{settings.json,settings.local.json,hooks} .{cursor,codex}/hooks.json"
 	// unsearched are the folders of installed packages, whose test keys and
 	// certificates are not the user's.
 	unsearched = "node_modules site-packages __pycache__"
@@ -162,7 +157,7 @@ func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
 		return confine.Write
 	}
 	if p.runsLater == nil {
-		p.runsLater = localfs.Files(strings.Fields(runsLater)...)
+		p.runsLater = localfs.Files(strings.Fields(access.RunsLater)...)
 	}
 	if !kind.IsDir() && filepath.Base(path) == ".git" || p.runsLater.Match(localfs.Fold(path)) != "" {
 		return confine.Read

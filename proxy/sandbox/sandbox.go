@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/ipc"
 	"spine/proxy/sandbox/confine"
 	"spine/proxy/sandbox/egress"
 	"spine/proxy/transport/process"
@@ -33,23 +34,41 @@ type Request struct {
 
 // Gate decides on what a running server asks for, and hears what it does.
 type Gate interface {
-	// Hosts returns the server's sandbox.hosts as they are now.
+	// Started is told what holds for the server, before each start.
+	Started(Status)
+	// Hosts returns the server's sandbox.hosts and the hosts granted to it, as they are now.
 	Hosts() []string
-	// Ask decides on any other host, and may wait for a person.
+	// Ask decides on any other host, and may wait for a person. What it allows is among the Hosts.
 	Ask(ctx context.Context, host configs.Host) bool
-	// Violated is told of what the sandbox has refused or undone.
-	Violated(what error)
-	// Opened is told of each connection, and what it returns is told of its end.
-	Opened(host configs.Host) (closed func(sent, received int64))
+	Violated(Violation)
+	// Carried is told of each connection, and then of its bytes.
+	Carried(ipc.Traffic)
+}
+
+// Status is what holds for one server.
+type Status struct {
+	Level confine.Level
+	Gaps  []string      // what its sandbox asks for that does not hold
+	Hosts []string      // those of its profile
+	Rules confine.Rules // nil at the level None
+	// Review, if set, ends at once the connections to what is no longer among the Gate's Hosts.
+	Review func() `json:"-"`
+}
+
+// Violation is something that a sandbox has refused or undone.
+type Violation struct {
+	Message string
+	Host    string // the entry of sandbox.hosts that would allow it, if any
 }
 
 // closedGate allows what the config listed at the start.
 type closedGate struct{ server configs.Server }
 
+func (closedGate) Started(Status)                         {}
 func (g closedGate) Hosts() []string                      { return g.server.Sandbox.Hosts }
 func (closedGate) Ask(context.Context, configs.Host) bool { return false }
-func (closedGate) Opened(configs.Host) func(_, _ int64)   { return func(_, _ int64) {} }
-func (g closedGate) Violated(what error)                  { slog.Warn(what.Error(), "server", g.server.Name) }
+func (g closedGate) Violated(v Violation)                 { slog.Warn(v.Message, "server", g.server.Name) }
+func (closedGate) Carried(ipc.Traffic)                    {}
 
 // Spec returns how to start a server: inside its sandbox, if it has one. It is
 // the one way to start a server, and may take as long as a download.
@@ -62,8 +81,10 @@ func Spec(ctx context.Context, r Request) (process.Spec, error) {
 		r.Gate = closedGate{r.Server}
 	}
 	machine := Machine()
-	if err := r.tolerate(machine.Gaps()); err != nil || machine.Level == confine.None {
-		return spec, err
+	status := Status{Level: machine.Level, Gaps: machine.Gaps()}
+	if machine.Level == confine.None || len(status.Gaps) > 0 && r.Server.Sandbox.Required {
+		r.Gate.Started(status)
+		return spec, r.tolerate(status.Gaps)
 	}
 	p, err := newPlan(r, machine)
 	if err == nil {
@@ -73,8 +94,16 @@ func Spec(ctx context.Context, r Request) (process.Spec, error) {
 		return spec, err
 	}
 	p.protect()
+	status.Gaps, status.Hosts, status.Rules, status.Review = append(status.Gaps, p.gaps()...), p.hosts, p.rules(), p.proxy.Review
+	r.Gate.Started(status)
 	spec.Launch = p.launch
-	return spec, r.tolerate(p.gaps())
+	return spec, r.tolerate(status.Gaps)
+}
+
+// Expected returns what is known of a sandboxed server's Status before it starts.
+func Expected(config *configs.Config, server *configs.Server) Status {
+	machine := Machine()
+	return Status{Level: machine.Level, Gaps: machine.Gaps(), Hosts: config.SandboxNeeds(server).Hosts}
 }
 
 // tolerate returns the error for a sandbox with these gaps, unless the server may run with them.
@@ -89,36 +118,13 @@ func (r Request) tolerate(gaps []string) error {
 	return fmt.Errorf("its sandbox cannot be enforced: %s. To run it with what there is, add required = false to its sandbox", strings.Join(gaps, "; "))
 }
 
-// Status is what holds for one server.
-type Status struct {
-	Level confine.Level
-	Gaps  []string // what its sandbox asks for that does not hold
-}
-
-// Inspect returns what would hold for a sandboxed server. It starts no server.
-func Inspect(r Request) (Status, error) {
-	machine := Machine()
-	status := Status{machine.Level, machine.Gaps()}
-	if machine.Level == confine.None {
-		return status, nil
-	}
-	p, err := newPlan(r, machine)
-	if err != nil {
-		return status, err
-	}
-	p.protect()
-	status.Gaps = append(status.Gaps, p.gaps()...)
-	return status, nil
-}
-
 // launch is a process.Spec's Launch.
 func (p *plan) launch(command *exec.Cmd) (release func(), err error) {
 	if err := p.furnishHome(); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	proxy := p.proxy()
-	box, err := confine.Start(command, p.policy(), func(conn net.Conn, destination string) { proxy.Serve(ctx, conn, destination) })
+	box, err := confine.Start(command, p.policy(), func(conn net.Conn, destination string) { p.proxy.Serve(ctx, conn, destination) })
 	if err != nil {
 		cancel()
 		return nil, fmt.Errorf("starting its sandbox: %w", err)
@@ -127,16 +133,17 @@ func (p *plan) launch(command *exec.Cmd) (release func(), err error) {
 	return func() {
 		cancel()
 		box.Close()
+		p.proxy.Wait()
 		p.removeRedirects()
 	}, nil
 }
 
-func (p *plan) proxy() *egress.Proxy {
+func (p *plan) newProxy() *egress.Proxy {
 	return &egress.Proxy{
 		Hosts:    func() []string { return slices.Concat(p.hosts, p.Gate.Hosts()) },
 		Ask:      p.Gate.Ask,
-		Refused:  func(refusal *egress.Refusal) { p.Gate.Violated(refusal) },
-		Opened:   p.Gate.Opened,
+		Refused:  func(refusal *egress.Refusal) { p.Gate.Violated(Violation{refusal.Error(), refusal.Lacking().String()}) },
+		Carried:  p.Gate.Carried,
 		Resolver: cmp.Or[egress.Resolver](p.Resolver, net.DefaultResolver),
 		Upstream: func(u *url.URL) (*url.URL, error) { return http.ProxyFromEnvironment(&http.Request{URL: u}) },
 	}

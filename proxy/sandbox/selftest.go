@@ -122,7 +122,7 @@ func tryLevel(machine Report) (open []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p := emptyPlan(Request{Config: configs.Default()}, machine, root)
+	p := emptyPlan(Request{Config: configs.Default(), Gate: closedGate{}}, machine, root)
 	p.path, p.dir = self, p.home()
 	p.addSoftware(self)
 	scene, closeScene, err := newScene(root)

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -117,7 +116,7 @@ func (p *plan) watchedFolders() []string {
 func (p *plan) removeRedirects() {
 	for _, repository := range p.repositories {
 		if redirect := filepath.Join(repository, "commondir"); os.Remove(redirect) == nil {
-			p.Gate.Violated(fmt.Errorf("the sandbox removed %s, which would have made git run another folder's hooks", redirect))
+			p.Gate.Violated(Violation{Message: "the sandbox removed " + redirect + ", which would have made git run another folder's hooks"})
 		}
 	}
 }

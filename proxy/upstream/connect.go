@@ -76,7 +76,11 @@ func (s *Server) dial(c *conn) (transport.Conn, error) {
 		return s.pool.deps.Dial(settings, s.pool.maxMessage, c)
 	}
 	s.health.newRun()
-	spec, err := sandbox.Spec(c.ctx, sandbox.Request{Config: s.pool.config.Load(), Server: settings})
+	request := sandbox.Request{Config: s.pool.config.Load(), Server: settings}
+	if settings.Sandboxed() {
+		request.Gate = s.pool.deps.Gate(s.Name)
+	}
+	spec, err := sandbox.Spec(c.ctx, request)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"spine/configs"
 	"spine/configs/clients"
 	"spine/proxy/call"
+	"spine/proxy/sandbox"
 	"spine/proxy/transport"
 	"spine/proxy/wire"
 )
@@ -24,6 +25,8 @@ type Deps struct {
 	Clients  Clients
 	Record   call.Recorder
 	Mask     func(string) string
+	// Gate returns the gate of a sandboxed server.
+	Gate func(server string) sandbox.Gate
 	// Dial connects to a remote server, whose variables are expanded.
 	Dial func(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error)
 	// CatalogChanged is called when what a server offers has changed, before any call

@@ -40,19 +40,20 @@ func eventName(e *event.Event) string {
 // title holds no outside text.
 func (a *alert) title() string {
 	title := map[string]string{
-		event.BudgetWarn:      "Token budget nearly spent",
-		event.BudgetExceeded:  "Token budget exceeded",
-		event.ToolBlocked:     "Call blocked",
-		event.PolicyDeny:      "Call denied by policy",
-		event.RateLimited:     "Rate limit reached",
-		event.ApprovalPending: "A call waits for approval",
-		event.Latency:         "Slow server",
-		event.PathViolation:   "Path refused",
-		event.SecretDetected:  "Secret detected",
-		event.Injection:       "Prompt injection detected",
-		event.ToolChanged:     "Tool definition changed",
-		event.ToolAudited:     "Audited tool called",
-		event.Plugin:          "Plugin failed",
+		event.BudgetWarn:       "Token budget nearly spent",
+		event.BudgetExceeded:   "Token budget exceeded",
+		event.ToolBlocked:      "Call blocked",
+		event.PolicyDeny:       "Call denied by policy",
+		event.RateLimited:      "Rate limit reached",
+		event.ApprovalPending:  "A call waits for approval",
+		event.Latency:          "Slow server",
+		event.PathViolation:    "Path refused",
+		event.SandboxViolation: "Refused by a sandbox",
+		event.SecretDetected:   "Secret detected",
+		event.Injection:        "Prompt injection detected",
+		event.ToolChanged:      "Tool definition changed",
+		event.ToolAudited:      "Audited tool called",
+		event.Plugin:           "Plugin failed",
 	}[a.Type]
 	title = cmp.Or(title, "Security event: "+strings.ReplaceAll(a.Type, "_", " "))
 	if a.count > 1 {

@@ -82,7 +82,8 @@ const (
 	SessionEnd       = "session_end"
 	ServerConnect    = "server_connect"
 	ServerDisconnect = "server_disconnect"
-	ToolList         = "tool_list" // Tokens listed, and Saved by minifying and routing
+	ServerTraffic    = "server_traffic" // a sandboxed server's connections, summed
+	ToolList         = "tool_list"      // Tokens listed, and Saved by minifying and routing
 	ToolCall         = "tool_call"
 	ToolResponse     = "tool_response"
 	ToolRouted       = "tool_routed"
@@ -92,6 +93,7 @@ const (
 	ToolBlocked      = "tool_blocked" // by a plugin or the injection guard
 	RateLimited      = "rate_limited"
 	PathViolation    = "path_violation"
+	SandboxViolation = "sandbox_violation"
 	SecretDetected   = "secret_detected"
 	Injection        = "injection_detected"
 	ValidationError  = "validation_error"

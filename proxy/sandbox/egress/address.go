@@ -88,6 +88,10 @@ func (list hostList) has(target configs.Host) bool {
 	})
 }
 
+func (list hostList) hasWildcard(port uint16) bool {
+	return list.has(configs.Host{Name: "*", Port: port})
+}
+
 // reachable returns those of a name's addresses that are within reach or are listed themselves.
 func (list hostList) reachable(addresses, own []netip.Addr, port uint16, reach scope) []netip.Addr {
 	return slices.DeleteFunc(slices.Clone(addresses), func(address netip.Addr) bool {

@@ -37,6 +37,14 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("the sandbox refused a connection to %s, which is not in sandbox.hosts", r.Host)
 }
 
+// Lacking returns the entry that would allow the connection.
+func (r *Refusal) Lacking() configs.Host {
+	if r.Address.IsValid() {
+		return configs.Host{Name: r.Address.String(), Port: r.Host.Port}
+	}
+	return r.Host
+}
+
 // route is how an allowed target is reached: at these addresses, or by name through the user's own proxy.
 type route struct {
 	addresses []netip.Addr
@@ -50,7 +58,7 @@ func (p *Proxy) route(ctx context.Context, target configs.Host) (route, error) {
 	named := list.has(target)
 	var found route
 	var err error
-	if !named && list.has(configs.Host{Name: "*", Port: target.Port}) {
+	if !named && list.hasWildcard(target.Port) {
 		found, err = p.resolve(ctx, target, list, public)
 		if _, refused := err.(*Refusal); !refused { //nolint:errorlint // resolve wraps none
 			return found, err

@@ -21,23 +21,27 @@ import (
 	"sync"
 
 	"spine/configs"
+	"spine/ipc"
 )
 
 // maxHead bounds the request line and headers of a request to the proxy.
 const maxHead = 256 << 10
 
-// Proxy serves the connections of one sandbox. Every field must be set.
+// Proxy serves the connections of one sandbox. Every exported field must be set.
 type Proxy struct {
 	// Hosts returns the entries that are allowed now.
 	Hosts func() []string
 	// Ask decides on any other host, and may wait for a person.
 	Ask     func(ctx context.Context, host configs.Host) bool
 	Refused func(*Refusal)
-	// Opened is told of each connection, and what it returns is told of its end.
-	Opened   func(host configs.Host) (closed func(sent, received int64))
+	// Carried is told of each connection, and then of its bytes.
+	Carried  func(ipc.Traffic)
 	Resolver Resolver
 	// Upstream returns the proxy that the user has set for a URL, or nil.
 	Upstream func(*url.URL) (*url.URL, error)
+
+	serving sync.RWMutex // read-locked by each connection
+	relays  sync.Map     // the set of open *relay
 }
 
 // Resolver looks names up, as net.Resolver does.
@@ -48,6 +52,8 @@ type Resolver interface {
 // Serve carries one connection to its end, or to that of ctx. destination is the
 // host and port that it was made to, or "" if it speaks to an HTTP proxy.
 func (p *Proxy) Serve(ctx context.Context, client net.Conn, destination string) {
+	p.serving.RLock()
+	defer p.serving.RUnlock()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { client.Close() })
@@ -65,6 +71,12 @@ func (p *Proxy) Serve(ctx context.Context, client net.Conn, destination string) 
 	} else if tcp, ok := client.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // a reset, so that it does not look like an empty answer
 	}
+}
+
+// Wait returns once every connection has ended, and has been counted.
+func (p *Proxy) Wait() {
+	p.serving.Lock()
+	defer p.serving.Unlock()
 }
 
 func parseTarget(text string) (configs.Host, error) {
@@ -144,7 +156,13 @@ func (p *Proxy) serveHTTP(ctx context.Context, client net.Conn) {
 		return
 	}
 	if r.tls {
-		server = tls.Client(server, &tls.Config{ServerName: r.target.Name})
+		secured := tls.Client(server, &tls.Config{ServerName: r.target.Name})
+		if err := secured.HandshakeContext(ctx); err != nil {
+			server.Close()
+			answer(client, http.StatusBadGateway, err)
+			return
+		}
+		server = secured
 	}
 	if r.connect {
 		_, _ = io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n") // the relay meets the same error
@@ -156,30 +174,4 @@ func answer(client io.Writer, status int, cause error) {
 	body := "spine: " + cause.Error() + "\n"
 	fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
 		status, http.StatusText(status), len(body), body)
-}
-
-func (p *Proxy) relay(ctx context.Context, target configs.Host, client, server net.Conn, opening []byte) {
-	context.AfterFunc(ctx, func() { server.Close() })
-	target.Name = canonical(target.Name)
-	closed := p.Opened(target)
-	var sent int64
-	var sending sync.WaitGroup
-	sending.Go(func() {
-		count, _ := bytes.NewReader(opening).WriteTo(server) // the copy meets the same error
-		sent = count + pipe(server, client)
-	})
-	received := pipe(client, server)
-	sending.Wait()
-	closed(sent, received)
-}
-
-// pipe copies one direction, and passes its end on.
-func pipe(to, from net.Conn) int64 {
-	count, err := io.Copy(to, from)
-	if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
-		_ = half.CloseWrite() // it may have gone
-	} else {
-		to.Close()
-	}
-	return count
 }

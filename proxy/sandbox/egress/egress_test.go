@@ -12,10 +12,11 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"spine/configs"
-	"spine/testdata/wait"
+	"spine/ipc"
 )
 
 func TestScopeOf(t *testing.T) {
@@ -51,7 +52,7 @@ func newProxy(hosts string) *Proxy {
 		Hosts:    func() []string { return strings.Fields(hosts) },
 		Ask:      func(_ context.Context, host configs.Host) bool { return strings.HasPrefix(host.Name, "granted") },
 		Refused:  func(*Refusal) {},
-		Opened:   func(configs.Host) func(_, _ int64) { return func(_, _ int64) {} },
+		Carried:  func(ipc.Traffic) {},
 		Upstream: func(*url.URL) (*url.URL, error) { return nil, nil },
 		Resolver: table{
 			"api.test": "203.0.113.8", "a.api.test": "203.0.113.8", "office.test": "10.0.0.5", "granted.test": "10.0.0.5",
@@ -118,10 +119,10 @@ func TestARequestArrivesWholeAndIsCounted(t *testing.T) {
 		fmt.Fprintf(w, "%s %s %s %q", r.Method, r.RequestURI, body, r.Header.Get("Proxy-Authorization")+r.Header.Get("X-Own"))
 	}))
 	defer server.Close()
-	p, counts := newProxy(server.Listener.Addr().String()), make(chan int64, 1)
-	p.Opened = func(configs.Host) func(_, _ int64) { return func(_, received int64) { counts <- received } }
+	p, counts := newProxy(server.Listener.Addr().String()), new(atomic.Int64)
+	p.Carried = func(traffic ipc.Traffic) { counts.Add(traffic.Received) }
 	answer := exchange(t, p, "POST "+server.URL+"/a%2Fb?q=1;2 HTTP/1.1\r\nProxy-Authorization: x\r\nX-Own: kept\r\nContent-Length: 4\r\n\r\nbody")
-	if !strings.HasSuffix(answer, `POST /a%2Fb?q=1;2 body "kept"`) || wait.Next(t, counts) != int64(len(answer)) {
+	if !strings.HasSuffix(answer, `POST /a%2Fb?q=1;2 body "kept"`) || counts.Load() != int64(len(answer)) {
 		t.Errorf("got %q", answer)
 	}
 }
