@@ -159,6 +159,8 @@ func (b *Bus) serve(conn net.Conn) {
 		err = b.do(conn, *r.Command)
 	case r.Hook != nil:
 		answer.Verdict, err = b.hook(conn, *r.Hook)
+	case r.Trial != nil || r.Call != "":
+		answer.Call, err = b.call(conn, r)
 	case r.Watch != "":
 		b.watch(conn, r.Watch)
 		return

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -67,10 +66,7 @@ func (b *Bus) hook(conn net.Conn, e HookEvent) (*Verdict, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), HookTime)
 	defer cancel()
-	go func() {
-		_, _ = io.Copy(io.Discard, conn)
-		cancel()
-	}()
+	go CancelAtEnd(conn, cancel)
 	verdict, err := backend.Hook(ctx, e)
 	return &verdict, err
 }

@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"encoding/json"
 	"time"
 
 	"spine/configs"
@@ -39,6 +40,7 @@ type Update struct {
 	Events  []event.Event  `json:"events,omitempty"`  // new rows, and calls as they begin
 	Missed  bool           `json:"missed,omitempty"`  // events before these were skipped; the store has them
 	Verdict *Verdict       `json:"verdict,omitempty"` // for a hook
+	Call    *CallDetail    `json:"call,omitempty"`    // for a Trial, or a look at one call
 	Error   string         `json:"error,omitempty"`   // the proxy refuses the request
 }
 
@@ -51,6 +53,7 @@ type Proxy struct {
 	Config    string    `json:"config"`            // the path of its spine.toml
 	Address   string    `json:"address,omitempty"` // where it serves HTTP
 	Started   time.Time `json:"started"`
+	OneShot   bool      `json:"one_shot,omitempty"` // it ends with its one call
 	Paused    bool      `json:"paused"`
 	Sessions  []Session `json:"sessions"`
 	Reload    Reload    `json:"reload"`
@@ -137,20 +140,21 @@ const (
 
 // Tool is one entry of the catalog.
 type Tool struct {
-	Server       string `json:"server"`
-	Name         string `json:"name"`      // the server's own
-	Listed       string `json:"listed_as"` // what clients call it
-	Description  string `json:"description"`
-	Effect       string `json:"effect"`
-	Reason       string `json:"effect_reason"`
-	Source       string `json:"effect_source"`     // rule, profile, annotations or name
-	Profile      string `json:"profile,omitempty"` // of its server
-	Approval     bool   `json:"needs_approval"`
-	Hidden       string `json:"hidden,omitempty"`   // why it is neither listed nor callable
-	AppOnly      bool   `json:"app_only,omitempty"` // the model never sees it
-	Tokens       int    `json:"tokens"`             // as the server sent it
-	ListedTokens int    `json:"listed_tokens"`      // after minifying
-	Change       string `json:"change,omitempty"`   // a unified diff that nobody has accepted yet
+	Server       string          `json:"server"`
+	Name         string          `json:"name"`      // the server's own
+	Listed       string          `json:"listed_as"` // what clients call it
+	Description  string          `json:"description"`
+	Schema       json.RawMessage `json:"input_schema,omitempty"`
+	Effect       string          `json:"effect"`
+	Reason       string          `json:"effect_reason"`
+	Source       string          `json:"effect_source"`     // rule, profile, annotations or name
+	Profile      string          `json:"profile,omitempty"` // of its server
+	Approval     bool            `json:"needs_approval"`
+	Hidden       string          `json:"hidden,omitempty"`   // why it is neither listed nor callable
+	AppOnly      bool            `json:"app_only,omitempty"` // the model never sees it
+	Tokens       int             `json:"tokens"`             // as the server sent it
+	ListedTokens int             `json:"listed_tokens"`      // after minifying
+	Change       string          `json:"change,omitempty"`   // a unified diff that nobody has accepted yet
 }
 
 // Hold is a call that waits for a person.
@@ -166,6 +170,7 @@ type Hold struct {
 	Arguments   string          `json:"arguments"`       // whole, as JSON, with secrets masked
 	Paths       []string        `json:"paths,omitempty"` // the local files that it names
 	Reasons     []string        `json:"reasons"`
+	Notes       []event.Note    `json:"notes,omitempty"`        // the same, each with its guard and its rule
 	NotUndoable string          `json:"not_undoable,omitempty"` // why, if it is not
 	Tainted     bool            `json:"after_injection"`        // DecisionClear applies
 	Grants      []configs.Grant `json:"grants,omitempty"`       // the narrowest that waive every reason, if any do

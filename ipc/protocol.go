@@ -40,12 +40,15 @@ const (
 	Approver Role = "approver"
 )
 
-// request opens a connection: to watch, to command, to have an event judged, or else to look once.
+// request opens a connection: to watch, to command, to have an event judged, to make a call, or else to look once.
 type request struct {
-	Version int        `json:"version"`
-	Watch   Role       `json:"watch,omitempty"`
-	Command *Command   `json:"command,omitempty"`
-	Hook    *HookEvent `json:"hook,omitempty"`
+	Version       int        `json:"version"`
+	Watch         Role       `json:"watch,omitempty"`
+	Command       *Command   `json:"command,omitempty"`
+	Hook          *HookEvent `json:"hook,omitempty"`
+	Trial         *Trial     `json:"trial,omitempty"`
+	Call          string     `json:"call,omitempty"` // the id of one to look at
+	WithArguments bool       `json:"with_arguments,omitempty"`
 }
 
 // CheckVersion refuses a peer that speaks another Version.

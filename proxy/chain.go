@@ -105,6 +105,7 @@ func (p *Proxy) newApproval() *approval.Stage {
 // dispatch is the one way into the chain.
 func (p *Proxy) dispatch(ctx context.Context, c *call.Call) *call.Result {
 	c.ID, c.Started = p.id+"-"+strconv.FormatInt(p.calls.Add(1), 10), time.Now()
+	defer p.recent.keep(c, c.Args)
 	entry := p.catalog.Table().Entry(c.Tool)
 	if entry != nil {
 		c.Tool = entry.Tool // a held call may be older than the catalog

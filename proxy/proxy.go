@@ -68,6 +68,7 @@ type Proxy struct {
 	source   configSource
 	reload   atomic.Pointer[ipc.Reload]
 	calls    atomic.Int64
+	recent   recentCalls
 	serving  bool
 	listRows taskGroup // each list of tools is counted for the trail after it is sent
 

@@ -19,7 +19,7 @@ func (p *Proxy) State(topics ipc.Topic) ipc.Update {
 		update.Proxy = &ipc.Proxy{
 			ID: p.id, PID: os.Getpid(), Host: host, Version: p.options.Version, Config: p.Config().Path, Address: p.options.Address,
 			Started: p.started, Paused: p.approval.Paused(), Sessions: p.hub.Sessions(), Reload: *p.reload.Load(),
-			Untrusted: p.projectProblem(),
+			Untrusted: p.projectProblem(), OneShot: p.options.OneShot,
 		}
 	}
 	if topics&ipc.TopicServers != 0 {
@@ -58,6 +58,7 @@ func (p *Proxy) tools() []ipc.Tool {
 		}
 		tools = append(tools, ipc.Tool{
 			Server: e.Server, Name: e.Name, Listed: e.Listed, Description: p.Mask(wire.Text(wire.Get(e.Definition, "description"))),
+			Schema: p.scrub(wire.Get(e.Definition, "inputSchema")),
 			Effect: string(e.Effect), Reason: e.Reason, Source: string(e.Source), Profile: profile,
 			Approval: policy.Judge(t.Config, e.Tool).Held != "", Hidden: e.Hidden, AppOnly: e.AppOnly,
 			Tokens: tokens.Tool(e.Definition), ListedTokens: tokens.Tool(e.Shown), Change: e.Change,

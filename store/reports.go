@@ -95,20 +95,26 @@ func (s *Store) eachName(ctx context.Context, kind string, since time.Time, foun
 
 // Summary sums the trail from the minute of since on.
 func (s *Store) Summary(ctx context.Context, since time.Time) (Summary, error) {
+	return s.ProjectSummary(ctx, "", since)
+}
+
+// ProjectSummary is Summary for the calls of the project with this path, by tool, server and
+// client. Here and below, an empty path stands for the whole trail.
+func (s *Store) ProjectSummary(ctx context.Context, project string, since time.Time) (Summary, error) {
 	sum := Summary{Counts: map[string]int64{}, Security: map[string]int64{}}
 	tools, servers, clients, projects := uses[Group]{}, uses[Group]{}, uses[Group]{}, uses[Group]{}
-	err := s.eachName(ctx, byTool, since, func(server, tool string, u Use) {
+	err := s.eachName(ctx, kindIn(project, byTool), since, func(server, tool string, u Use) {
 		sum.Add(u)
 		tools.add(Group{Server: server, Tool: tool}, u)
 		servers.add(Group{Server: server}, u)
 	})
 	if err == nil {
-		err = s.eachName(ctx, byClient, since, func(client, user string, u Use) { clients.add(Group{Client: client, User: user}, u) })
+		err = s.eachName(ctx, kindIn(project, byClient), since, func(client, user string, u Use) { clients.add(Group{Client: client, User: user}, u) })
 	}
-	if err == nil {
+	if err == nil && project == "" {
 		err = s.eachName(ctx, byProject, since, func(project, _ string, u Use) { projects.add(Group{Project: project}, u) })
 	}
-	if err == nil {
+	if err == nil && project == "" {
 		err = s.eachName(ctx, byEvent, since, func(eventType, severity string, u Use) {
 			sum.Counts[eventType] += u.Calls
 			if severity != "" {
@@ -158,17 +164,27 @@ type Bucket struct {
 // Activity returns n buckets of one step each, from the minute of start on.
 // A step is a whole number of minutes.
 func (s *Store) Activity(ctx context.Context, start time.Time, step time.Duration, n int) ([]Bucket, error) {
-	return s.buckets(ctx, n, func(i int) time.Time { return start.Truncate(time.Minute).Add(time.Duration(i) * step) })
+	return s.ProjectActivity(ctx, "", start, step, n)
+}
+
+// ProjectActivity is Activity for one project.
+func (s *Store) ProjectActivity(ctx context.Context, project string, start time.Time, step time.Duration, n int) ([]Bucket, error) {
+	return s.buckets(ctx, project, n, func(i int) time.Time { return start.Truncate(time.Minute).Add(time.Duration(i) * step) })
 }
 
 // Days returns a bucket for each of the last n local days, today last.
 func (s *Store) Days(ctx context.Context, n int) ([]Bucket, error) {
+	return s.ProjectDays(ctx, "", n)
+}
+
+// ProjectDays is Days for one project.
+func (s *Store) ProjectDays(ctx context.Context, project string, n int) ([]Bucket, error) {
 	year, month, day := time.Now().Date()
-	return s.buckets(ctx, n, func(i int) time.Time { return time.Date(year, month, day-n+1+i, 0, 0, 0, 0, time.Local) })
+	return s.buckets(ctx, project, n, func(i int) time.Time { return time.Date(year, month, day-n+1+i, 0, 0, 0, 0, time.Local) })
 }
 
 // buckets sums the calls between each edge and the next.
-func (s *Store) buckets(ctx context.Context, n int, edge func(int) time.Time) ([]Bucket, error) {
+func (s *Store) buckets(ctx context.Context, project string, n int, edge func(int) time.Time) ([]Bucket, error) {
 	buckets := make([]Bucket, n)
 	span := hourSpan
 	for i := range n + 1 {
@@ -182,7 +198,7 @@ func (s *Store) buckets(ctx context.Context, n int, edge func(int) time.Time) ([
 	var start int64
 	i := 0
 	err := s.eachTotal(ctx, "totals WHERE span = ? AND kind = ? AND start >= ? AND start < ?",
-		[]any{span, byClient, edge(0).Unix(), edge(n).Unix()}, "start", []any{&start}, func(u Use) {
+		[]any{span, kindIn(project, byClient), edge(0).Unix(), edge(n).Unix()}, "start", []any{&start}, func(u Use) {
 			for i+1 < n && start >= buckets[i+1].Start.Unix() {
 				i++
 			}

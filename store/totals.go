@@ -1,6 +1,8 @@
 package store
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"spine/store/event"
@@ -107,9 +109,23 @@ type totalKey struct {
 	kind, name, detail string
 }
 
+type projectKey struct {
+	project string
+	totalKey
+}
+
+// kindIn returns the kind of totals that counts only one project, or with none all.
+// It holds a digest, since a path may be too long for a key.
+func kindIn(project, kind string) string {
+	if project == "" {
+		return kind
+	}
+	return fmt.Sprintf("%s in %.8x", kind, sha256.Sum256([]byte(project)))
+}
+
 // addTotals adds the statements that count events.
 func addTotals(s *script, writer int64, lists ...[]event.Event) {
-	totals, sessions := uses[totalKey]{}, map[string]*Session{}
+	totals, inProject, sessions := uses[totalKey]{}, uses[projectKey]{}, map[string]*Session{}
 	for _, events := range lists {
 		for i := range events {
 			e := &events[i]
@@ -119,6 +135,8 @@ func addTotals(s *script, writer int64, lists ...[]event.Event) {
 				totals.add(totalKey{minute, byClient, e.Client, e.User}, use)
 				if e.Project != "" {
 					totals.add(totalKey{minute, byProject, e.Project, ""}, use)
+					inProject.add(projectKey{e.Project, totalKey{minute, byTool, e.Server, e.Tool}}, use)
+					inProject.add(projectKey{e.Project, totalKey{minute, byClient, e.Client, e.User}}, use)
 				}
 			}
 			if e.Severity != "" || e.Type != event.ToolCall && e.Type != event.ToolResponse {
@@ -128,6 +146,10 @@ func addTotals(s *script, writer int64, lists ...[]event.Event) {
 				countSession(sessions, e, use)
 			}
 		}
+	}
+	for k, u := range inProject {
+		k.kind = kindIn(k.project, k.kind)
+		totals[k.totalKey] = u
 	}
 	for k, u := range totals {
 		var least any

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,7 +44,7 @@ func withProxy(ctx context.Context, cfg *configs.Config, options proxy.Options, 
 			reloaded(cfg)
 		}
 	}
-	options.Scope = startScope(options)
+	options.Scope = cmp.Or(options.Scope, startScope(options))
 	p, err := proxy.New(cfg, options)
 	if err != nil {
 		return err

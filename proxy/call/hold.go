@@ -8,6 +8,8 @@ type Hold struct {
 	Reason string // for the person and the model
 	// Grant is the narrowest that waives it. A reason without one concerns this one call.
 	Grant configs.Grant
+	// Rule is the setting behind it, unless that is built in.
+	Rule configs.Setting
 }
 
 // Holder is a guard that can ask for a person's approval. The approval stage

@@ -23,6 +23,10 @@ type Session struct {
 	// Anonymous is set if it may stand for several conversations. One may then
 	// reach what another has left only by a random id that it was given.
 	Anonymous bool
+	// Manual is set if a person makes its one call, in a cockpit.
+	Manual bool
+	// Inherited are reasons to hold that call which lie in what another session has seen.
+	Inherited []Hold
 	// Context ends when the session does.
 	Context context.Context
 

@@ -70,15 +70,6 @@ func (s funcStage) Handle(ctx context.Context, c *Call, next Handler) *Result {
 	return s.handle(ctx, c, next)
 }
 
-// Chain puts stages in front of last, outermost first.
-func Chain(last Handler, stages ...Stage) Handler {
-	if len(stages) == 0 {
-		return last
-	}
-	stage, next := stages[0], Chain(last, stages[1:]...)
-	return func(ctx context.Context, c *Call) *Result { return stage.Handle(ctx, c, next) }
-}
-
 // Recorder adds an event to the trail, the bus and the webhooks. It masks the
 // event's texts, fills in its time, and does not block.
 type Recorder func(event.Event)

@@ -105,14 +105,14 @@ func (c *Catalog) Handle(ctx context.Context, request *call.Call, next call.Hand
 // guards took it for.
 func (c *Catalog) Check(request *call.Call) *call.Result {
 	t, tool := c.Table(), request.Tool
-	refuse := func(message string) *call.Result {
-		return request.Refuse(event.Note{Guard: "catalog", Event: event.ToolBlocked, Severity: event.SeverityMedium, Message: message})
+	refuse := func(message string, rule configs.Setting) *call.Result {
+		return request.Refuse(event.Note{Guard: "catalog", Event: event.ToolBlocked, Severity: event.SeverityMedium, Message: message, Rule: rule})
 	}
 	if tool.Server == call.BuiltinServer { // the client lists those
 		return nil
 	}
 	if !t.Sees(request.Session, tool.Server) {
-		return refuse("this client may no longer use the server " + tool.Server + ".")
+		return refuse("this client may no longer use the server "+tool.Server+".", configs.Setting{Key: "servers", Server: tool.Server})
 	}
 	if request.Kind != call.KindTool {
 		return nil
@@ -120,8 +120,10 @@ func (c *Catalog) Check(request *call.Call) *call.Result {
 	switch entry := t.Entry(tool); {
 	case entry == nil:
 		return request.Fail(event.OutcomeFailed, "The server %s no longer offers %s.", tool.Server, tool.Name)
+	case entry.Hidden != "" && entry.Change != "":
+		return refuse(entry.Hidden, configs.Setting{Key: "security.pin_tools"})
 	case entry.Hidden != "":
-		return refuse(entry.Hidden)
+		return refuse(entry.Hidden, configs.Setting{})
 	case entry.Effect != tool.Effect:
 		return request.Fail(event.OutcomeFailed, "The definition of %s changed while this call waited, so it did not run. Call it again.", tool.Listed)
 	}

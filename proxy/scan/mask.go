@@ -8,6 +8,7 @@ import (
 
 	"spine/proxy/call"
 	"spine/proxy/wire"
+	"spine/store/event"
 )
 
 // The methods here mask for good, for the trail, logs, the bus and webhooks.
@@ -112,4 +113,4 @@ func (r *Rules) secretsBefore(text []byte, limit int, in job) []Secret {
 	return r.index().find(text, limit, in|forSecrets).Secrets
 }
 
-func redacted(s Secret) string { return "[REDACTED " + s.Kind + "]" }
+func redacted(s Secret) string { return event.Redacted + s.Kind + "]" }

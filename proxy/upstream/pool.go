@@ -220,6 +220,13 @@ func (p *Pool) ConnectUncached(ctx context.Context) {
 	}
 }
 
+// ConnectOne is Connect for one server. It starts no others.
+func (p *Pool) ConnectOne(ctx context.Context, s *Server) {
+	s.demand()
+	p.launch(s)
+	s.await(ctx, func() bool { return s.attempts > 0 })
+}
+
 // Close stops every server, and returns when their processes have gone.
 func (p *Pool) Close() {
 	p.mu.Lock()

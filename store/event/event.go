@@ -58,7 +58,14 @@ type Note struct {
 	Match    string `json:"match,omitempty"`    // the part of Context that was found
 	// Grant, on a refusal, is the narrowest that would lift it.
 	Grant configs.Grant `json:"grant,omitzero"`
+	// Rule is the setting behind a refusal or a hold, unless that is built in.
+	Rule configs.Setting `json:"rule,omitzero"`
+	// Held is set if Message is a reason for which the call had to wait for a person.
+	Held bool `json:"held,omitempty"`
 }
+
+// Redacted begins what stands for a secret in the texts of a row.
+const Redacted = "[REDACTED "
 
 // Finished reports whether e is the row that says how a call ended.
 func (e *Event) Finished() bool {

@@ -7,6 +7,7 @@ package approval
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -122,11 +123,25 @@ func (s *Stage) reasons(c *call.Call) []call.Hold {
 	if s.paused.Load() && c.Effect() != call.Read {
 		reasons = append(reasons, call.Hold{Guard: guardPause, Reason: "the user has paused every call that is not read-only"})
 	}
+	if len(c.Session.Inherited) > 0 {
+		reasons = inherit(reasons, c.Session.Inherited)
+	}
 	if len(reasons) == 0 {
 		return nil
 	}
 	c.NeedsApproval = true
 	return ungranted(c, reasons)
+}
+
+// inherit adds the reasons of those guards that have found none of their own.
+func inherit(reasons, inherited []call.Hold) []call.Hold {
+	own := reasons
+	for _, reason := range inherited {
+		if !slices.ContainsFunc(own, func(found call.Hold) bool { return found.Guard == reason.Guard }) {
+			reasons = append(reasons, reason)
+		}
+	}
+	return reasons
 }
 
 func isCaution(reason call.Hold) bool { return reason.Guard == guardInjection }

@@ -13,6 +13,7 @@ import (
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/wire"
+	"spine/store/event"
 )
 
 type state int
@@ -66,6 +67,19 @@ func (h *hold) texts() []string {
 		texts[i] = reason.Reason
 	}
 	return texts
+}
+
+// notes gives each reason with its rule, and with its grant if grants can waive them all.
+func (h *hold) notes() (notes []event.Note) {
+	waivable := len(h.grants()) > 0
+	for _, reason := range h.reasons {
+		note := event.Note{Guard: reason.Guard, Message: reason.Reason, Rule: reason.Rule, Held: true}
+		if waivable {
+			note.Grant = reason.Grant
+		}
+		notes = append(notes, note)
+	}
+	return notes
 }
 
 func (h *hold) why() string { return strings.Join(h.texts(), "; ") }

@@ -171,5 +171,8 @@ func (s *Stage) record(h *hold, eventType, fate string) {
 	e := h.call.Event(eventType)
 	e.Guard, e.Message = guard, fmt.Sprintf("call %s %s", h.id, fate)
 	e.Arguments = strings.ToValidUTF8(strings.Clone(h.shown[:min(len(h.shown), excerptLength)]), "")
+	if eventType == event.ApprovalPending || eventType == event.ApprovalDenied {
+		e.Notes = h.notes()
+	}
 	s.deps.Record(e)
 }

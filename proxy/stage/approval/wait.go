@@ -38,12 +38,16 @@ func (s *Stage) await(ctx context.Context, c *call.Call, h *hold) *call.Result {
 	if deadline, ok := ctx.Deadline(); ok && c.Phase == call.Before {
 		wait = min(wait, time.Until(deadline)-hookMargin)
 	}
+	if c.Session.Manual { // no model could come back for it
+		wait = settings.Expire.Duration()
+	}
 	w := &waiter{ctx: ctx, until: time.Now().Add(wait)}
 	hasForm := wait > 0 && settings.Ask != "cockpit" && canElicit(c.Caller)
 	present := hasForm || s.deps.Watched()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	c.Notes = append(c.Notes, h.notes()...)
 	if h.state == pending && present {
 		h.waiters = append(h.waiters, w)
 		s.deps.Changed()

@@ -18,7 +18,7 @@ import (
 
 // How much of a call the trail keeps, and how much a watcher is shown, in bytes.
 const (
-	storedArguments = 2048
+	StoredArguments = 2048
 	storedResult    = 320
 	shownExcerpt    = 8192
 )
@@ -139,7 +139,7 @@ func (s *Stage) finishedRow(c *call.Call, b begun, r *call.Result) event.Event {
 	took := time.Since(c.Started)
 	e.Time, e.Duration = c.Started.Add(took), took-c.Waited
 	e.Outcome, e.Guard, e.Tokens, e.Saved = r.Outcome, r.Guard, c.Tokens, r.Saved
-	e.Arguments, e.Result = s.arguments(c.Kind, b, storedArguments), s.trail.ResultExcerpt(r, storedResult)
+	e.Arguments, e.Result = s.arguments(c.Kind, b, StoredArguments), s.trail.ResultExcerpt(r, storedResult)
 	e.Notes = s.trail.MaskNotes(c.Notes)
 	return e
 }
@@ -166,7 +166,7 @@ func (s *Stage) Commit(ctx context.Context, c *call.Call, next call.Handler) *ca
 		return next(ctx, c)
 	}
 	e := c.Event(event.ToolCall)
-	e.Time, e.Outcome, e.Arguments = time.Now(), event.OutcomeForwarded, s.trail.Excerpt(c.Args, storedArguments)
+	e.Time, e.Outcome, e.Arguments = time.Now(), event.OutcomeForwarded, s.trail.Excerpt(c.Args, StoredArguments)
 	if err := s.trail.Commit(&e); err != nil {
 		return c.Refuse(event.Note{Guard: "audit", Message: "a call that may write runs only once the audit trail holds it, and " +
 			err.Error() + ". Reads still work. The user can run `spine doctor`."})

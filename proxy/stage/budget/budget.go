@@ -82,6 +82,16 @@ func (b budget) String() string {
 	return fmt.Sprintf("the daily token budget of %s %q", b.kind, b.name)
 }
 
+func (b budget) setting() configs.Setting {
+	switch b.kind {
+	case "server":
+		return configs.Setting{Key: "servers." + b.key, Server: b.name}
+	case "client":
+		return configs.Setting{Key: "clients." + b.key, Name: b.name}
+	}
+	return configs.Setting{Key: b.key}
+}
+
 // budgets returns the three that c counts against, or false if none has a limit.
 // A client's limit always blocks: it is set by someone else than its user.
 func (s *Stage) budgets(l *limits, c *call.Call) (all [3]budget, limited bool) {
@@ -108,7 +118,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 			message := fmt.Sprintf("%s is used up (%d of %d tokens). It resets at local midnight, and the user can raise %s in spine.toml.",
 				b, b.used, b.limit, b.key)
 			s.raise(c, event.BudgetExceeded, b, message)
-			return c.Refuse(event.Note{Guard: guard, Message: message})
+			return c.Refuse(event.Note{Guard: guard, Message: message, Rule: b.setting()})
 		}
 	}
 	r := next(ctx, c)

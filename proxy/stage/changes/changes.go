@@ -62,7 +62,8 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	pending, err := s.begin(c, change, e.paths)
 	if err != nil && c.Phase != call.After {
 		return c.Refuse(event.Note{Guard: guard, Message: fmt.Sprintf("a call changes files only once spine has a copy of them, and %s. "+
-			"The user can make room or mend that, or do without undo: enabled = false under [changes] in spine.toml.", err)})
+			"The user can make room or mend that, or do without undo: enabled = false under [changes] in spine.toml.", err),
+			Rule: configs.Setting{Key: "changes.enabled"}})
 	}
 	result := next(ctx, c)
 	switch {

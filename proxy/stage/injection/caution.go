@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"spine/configs"
 	"spine/proxy/access"
 	"spine/proxy/call"
 )
@@ -39,7 +40,7 @@ func (s *Stage) Holds(c *call.Call) []call.Hold {
 	if latest == nil || !s.now().Before(latest.until) || c.Effect() == call.Write && c.Access.Local && !access.Plants(c) {
 		return nil
 	}
-	return []call.Hold{{Guard: guard, Reason: latest.reason}}
+	return []call.Hold{{Guard: guard, Reason: latest.reason, Rule: configs.Setting{Key: "approvals.after_injection"}}}
 }
 
 // Clear ends a session's caution, at a person's word.

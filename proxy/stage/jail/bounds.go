@@ -40,6 +40,7 @@ type bounds struct {
 	own                             []localfs.Folded
 	roots                           []string // resolved; nil sets no limit
 	denied                          localfs.Patterns
+	configured                      localfs.Patterns // those of denied that the user has written
 	files                           localfs.Patterns
 	templates                       localfs.Patterns // exceptions to wildcards, outside denied folders
 	harmless                        localfs.Patterns // exceptions to files
@@ -52,16 +53,17 @@ type bounds struct {
 func newBounds(config *configs.Config, scanner *scan.Scanner) *bounds {
 	settings, dir := config.Security.Path, filepath.Dir(config.Path)
 	b := &bounds{
-		denied:    localfs.Trees(dir, slices.Concat(settings.DeniedPatterns, strings.Fields(secretFolders+" "+backDoors))...),
-		files:     localfs.Files(strings.Fields(secretFiles + " " + clientConfigs)...),
-		templates: localfs.Files(strings.Fields(templates)...),
-		harmless:  localfs.Files(strings.Fields(aboutSecrets)...),
-		allowed:   localfs.Trees(dir, settings.AllowedPatterns...),
-		maybeKeys: localfs.Files(strings.Fields(maybeKeys)...),
-		maybeCode: localfs.Files(strings.Fields(maybeCode)...),
-		committed: localfs.Files(strings.Fields(committedConfigs)...),
-		scanner:   scanner,
-		maxSize:   settings.MaxFileSize,
+		denied:     localfs.Trees(dir, slices.Concat(settings.DeniedPatterns, strings.Fields(secretFolders+" "+backDoors))...),
+		configured: localfs.Trees(dir, settings.DeniedPatterns...),
+		files:      localfs.Files(strings.Fields(secretFiles + " " + clientConfigs)...),
+		templates:  localfs.Files(strings.Fields(templates)...),
+		harmless:   localfs.Files(strings.Fields(aboutSecrets)...),
+		allowed:    localfs.Trees(dir, settings.AllowedPatterns...),
+		maybeKeys:  localfs.Files(strings.Fields(maybeKeys)...),
+		maybeCode:  localfs.Files(strings.Fields(maybeCode)...),
+		committed:  localfs.Files(strings.Fields(committedConfigs)...),
+		scanner:    scanner,
+		maxSize:    settings.MaxFileSize,
 	}
 	// Dotfile managers keep these elsewhere, under other names, behind links.
 	for _, name := range strings.Fields(secretFolders + " .claude.json .cursor/mcp.json .codex/config.toml .gemini/settings.json") {

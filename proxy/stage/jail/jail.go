@@ -85,12 +85,13 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 		v = current.bounds().granting(c.Session.Grants().All()).granting(scratchFolders(c)).judge(c, server == nil || server.Jail)
 	}
 	if v.message == "" {
-		v.message = current.own().namedIn(c.Args, reach.Inert, filepath.Separator == '\\')
+		v = violation{message: current.own().namedIn(c.Args, reach.Inert, filepath.Separator == '\\')}
 	}
 	if v.message == "" {
 		return nil
 	}
-	return c.Refuse(event.Note{Guard: guard, Event: event.PathViolation, Severity: event.SeverityHigh, Message: v.message + ".", Grant: v.grant})
+	return c.Refuse(event.Note{Guard: guard, Event: event.PathViolation, Severity: event.SeverityHigh, Message: v.message + ".",
+		Grant: v.grant, Rule: configs.Setting{Key: v.key}})
 }
 
 // scratchFolders are where a client keeps its own plans and notes, whatever allowed_roots says.

@@ -15,14 +15,19 @@ import (
 type violation struct {
 	message string
 	grant   configs.Grant
+	key     string // of the setting behind it, unless that is built in
 }
 
 // exception returns the violation of a path that protected has a problem with.
-func exception(message, problem, path string) violation {
+func (b *bounds) exception(message, problem, path string) violation {
 	if problem == ownProblem {
 		return violation{message: message}
 	}
-	return violation{message, configs.Grant{Kind: configs.GrantPath, Value: filepath.FromSlash(path)}}
+	v := violation{message: message, grant: configs.Grant{Kind: configs.GrantPath, Value: filepath.FromSlash(path)}}
+	if b.configured.Match(localfs.Fold(path)) != "" {
+		v.key = "security.path.denied_patterns"
+	}
+	return v
 }
 
 // judge returns what is wrong with the paths of a call, or the zero value. Of a
@@ -48,7 +53,7 @@ func (b *bounds) judge(c *call.Call, jailed bool) violation {
 	if moves {
 		return violation{}
 	}
-	return violation{message: b.sizes(c)}
+	return violation{message: b.sizes(c), key: "security.path.max_file_size"}
 }
 
 func describe(c call.Candidate) string {
@@ -67,7 +72,7 @@ func (b *bounds) candidate(c call.Candidate, jailed, writes bool) violation {
 	for _, name := range c.Aliases {
 		problem := b.protected(name, c.Mode.IsDir())
 		if problem == ownProblem || problem != "" && jailed && c.Likelihood >= call.Possible && (!writes || !b.isNewCode(name)) {
-			return exception(problem, problem, name)
+			return b.exception(problem, problem, name)
 		}
 	}
 	if !jailed || c.Likelihood != call.Likely {
@@ -77,7 +82,8 @@ func (b *bounds) candidate(c call.Candidate, jailed, writes bool) violation {
 	if problem == "" {
 		return violation{}
 	}
-	return violation{problem, configs.Grant{Kind: configs.GrantRoot, Value: localfs.NearestFolder(filepath.FromSlash(c.Path))}}
+	grant := configs.Grant{Kind: configs.GrantRoot, Value: localfs.NearestFolder(filepath.FromSlash(c.Path))}
+	return violation{problem, grant, "security.path.allowed_roots"}
 }
 
 // sizes applies max_file_size to the files that a call opens and the text that it writes.

@@ -62,11 +62,11 @@ func (b *bounds) entry(name, inside string, entry fs.DirEntry, landings []string
 		target, problem = place.Path, b.protected(place.Path, place.Mode.IsDir())
 	}
 	if problem != "" {
-		return exception(fmt.Sprintf("holds %q, which %s", name, problem), problem, target)
+		return b.exception(fmt.Sprintf("holds %q, which %s", name, problem), problem, target)
 	}
 	for _, landing := range landings {
 		if problem := b.protected(landing+inside, entry.IsDir()); problem != "" {
-			return exception(fmt.Sprintf("would become %q, which %s", landing+inside, problem), problem, landing+inside)
+			return b.exception(fmt.Sprintf("would become %q, which %s", landing+inside, problem), problem, landing+inside)
 		}
 	}
 	return violation{}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -209,7 +210,8 @@ func stopped(c *call.Call, p *plugin, err error, ran bool) *call.Result {
 }
 
 func refuse(c *call.Call, severity, message, context string) *call.Result {
-	return c.Refuse(event.Note{Guard: guard, Event: event.ToolBlocked, Severity: severity, Message: message, Context: context})
+	return c.Refuse(event.Note{Guard: guard, Event: event.ToolBlocked, Severity: severity, Message: message, Context: context,
+		Rule: configs.Setting{Key: "plugins.enabled"}})
 }
 
 func cancelled(c *call.Call) *call.Result {

@@ -24,7 +24,8 @@ type Verdict struct {
 	Audited string // why its calls are security events, or empty
 	Held    string // why a call of its class waits for a person, or empty
 
-	byEffect bool // confirm_destructive decides, call by call
+	rule     configs.Setting // behind Denied or Held
+	byEffect bool            // confirm_destructive decides, call by call
 }
 
 // Judge gives the verdict on a tool. It reads the tool's server, names and effect.
@@ -43,7 +44,7 @@ func judge(config *configs.Config, t *call.Tool) Verdict {
 	switch {
 	case rule == nil:
 	case rule.Action == "deny":
-		return Verdict{Denied: describe(rule) + " denies " + t.Name}
+		return Verdict{Denied: describe(rule) + " denies " + t.Name, rule: rule.Setting("action")}
 	case rule.Action == "audit":
 		v.Audited = describe(rule) + " audits " + t.Name
 	}
@@ -51,10 +52,11 @@ func judge(config *configs.Config, t *call.Tool) Verdict {
 	case t.Run != nil: // what a meta-tool runs is judged by itself
 	case rule != nil && rule.RequireConfirmation != nil:
 		if *rule.RequireConfirmation {
-			v.Held = describe(rule) + " has require_confirmation"
+			v.Held, v.rule = describe(rule)+" has require_confirmation", rule.Setting("require_confirmation")
 		}
 	case config.Approvals.ConfirmDestructive && t.Server != call.BuiltinServer: // the client has its own prompt
 		v.byEffect, v.Held = true, heldFor(t.Name, t.Effect, t.Reason)
+		v.rule.Key = "approvals.confirm_destructive"
 	}
 	return v
 }
@@ -136,14 +138,14 @@ func (s *Stage) Holds(c *call.Call) []call.Hold {
 	}
 	if v.Held != "" {
 		grant := configs.Grant{Kind: configs.GrantTool, Server: c.Tool.Server, Tool: c.Tool.Name, Value: localfs.NearestFolder(subjects(c)...)}
-		return []call.Hold{{Guard: guard, Reason: v.Held, Grant: grant}}
+		return []call.Hold{{Guard: guard, Reason: v.Held, Grant: grant, Rule: v.rule}}
 	}
 	return nil
 }
 
 func refuse(c *call.Call, v Verdict) *call.Result {
 	return c.Refuse(event.Note{
-		Guard: guard, Event: event.PolicyDeny, Severity: event.SeverityMedium,
+		Guard: guard, Event: event.PolicyDeny, Severity: event.SeverityMedium, Rule: v.rule,
 		Message: v.Denied + ". Do not try another way; only the user can change [[security.tools]] in spine.toml.",
 	})
 }

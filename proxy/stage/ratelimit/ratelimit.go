@@ -37,6 +37,7 @@ type limit struct {
 	*window
 	calls int
 	name  string
+	rule  configs.Setting
 }
 
 // New returns a Stage that needs Configure before its first call.
@@ -61,7 +62,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	now, reached, wait := s.take(limits)
 	if wait > 0 {
 		return c.Refuse(event.Note{
-			Guard: "ratelimit", Event: event.RateLimited, Severity: event.SeverityLow,
+			Guard: "ratelimit", Event: event.RateLimited, Severity: event.SeverityLow, Rule: reached.rule,
 			Message: fmt.Sprintf("the rate limit of %d calls a minute (%s) is reached. Retry in %.0f seconds.",
 				reached.calls, reached.name, math.Ceil(wait.Seconds())),
 		})
@@ -101,20 +102,22 @@ func (s *Stage) limitsOf(config *configs.Config, kind call.Kind, t *call.Tool) [
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var limits []limit
-	add := func(of scope, calls int, name string) {
+	add := func(of scope, calls int, name string, rule configs.Setting) {
 		if calls <= 0 {
 			return
 		}
 		if s.windows[of] == nil {
 			s.windows[of] = &window{}
 		}
-		limits = append(limits, limit{s.windows[of], calls, name})
+		limits = append(limits, limit{s.windows[of], calls, name, rule})
 	}
-	add(scope{}, config.Security.GlobalRateLimit, "global_rate_limit")
+	add(scope{}, config.Security.GlobalRateLimit, "global_rate_limit", configs.Setting{Key: "security.global_rate_limit"})
 	if rule := t.Rule(config); rule != nil && rule.RateLimit > 0 {
-		add(scope{server: rule.Server, pattern: rule.Pattern}, rule.RateLimit, fmt.Sprintf("rate_limit of the rule %q", rule.Pattern))
+		add(scope{server: rule.Server, pattern: rule.Pattern}, rule.RateLimit, fmt.Sprintf("rate_limit of the rule %q", rule.Pattern),
+			rule.Setting("rate_limit"))
 	} else if kind == call.KindTool {
-		add(scope{server: t.Server, tool: t.Name}, config.Security.PerToolRateLimit, "per_tool_rate_limit for "+t.Name)
+		add(scope{server: t.Server, tool: t.Name}, config.Security.PerToolRateLimit, "per_tool_rate_limit for "+t.Name,
+			configs.Setting{Key: "security.per_tool_rate_limit"})
 	}
 	return limits
 }

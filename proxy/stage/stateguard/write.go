@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"spine/configs"
 	"spine/proxy/access"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
@@ -41,7 +42,7 @@ func (s *Stage) check(c *call.Call, changes []call.File) *call.Result {
 }
 
 func refuse(c *call.Call, format string, args ...any) *call.Result {
-	return c.Refuse(event.Note{Guard: guard, Event: event.StaleWrite, Message: fmt.Sprintf(format, args...)})
+	return c.Refuse(event.Note{Guard: guard, Event: event.StaleWrite, Message: fmt.Sprintf(format, args...), Rule: configs.Setting{Key: "state_guard.enabled"}})
 }
 
 // write checks a call and runs it while no other session writes its files.
