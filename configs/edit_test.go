@@ -134,7 +134,7 @@ func TestChanges(t *testing.T) {
 	got := Changes(parse(t, before), parse(t, "[[servers]]\nname='a'\ncommand='x'\nenv={K='new-value'}\nlazy=true\n"+
 		"[[servers]]\nname='c'\ncommand='x'\n[minifier]\nlevel=2\n[[security.tools]]\npattern='rm'\naction='deny'\n[store]\nurl='postgres://u:hidden@h/d'"))
 	want := []string{
-		"servers.a.env changed", "servers.a.lazy: false → true", "servers.c added", "servers.b removed", "minifier.level: 1 → 2",
+		"servers.a.env changed", "servers.a.lazy: unset → true", "servers.c added", "servers.b removed", "minifier.level: 1 → 2",
 		`security.tools: added { pattern = "rm", action = "deny" }`, "store.url changed",
 	}
 	if !reflect.DeepEqual(got, want) {

@@ -65,7 +65,7 @@ type Server struct {
 	MaxRetries       int               `toml:"max_retries"`                 // of connecting only
 	BreakerThreshold int               `toml:"circuit_breaker_threshold"`
 	TokenLimit       int64             `toml:"token_limit"`
-	Lazy             bool              `toml:"lazy"`
+	Lazy             *bool             `toml:"lazy"` // nil starts it on first use, and keeps it
 	Idle             Seconds           `toml:"idle_seconds" min:"0.001"`
 	Jail             bool              `toml:"jail"` // false where paths are not local files
 	Sandbox          *Sandbox          `toml:"sandbox"`

@@ -36,7 +36,7 @@ func (s memoryServer) Send(_ context.Context, m transport.Outgoing) error {
 	return nil
 }
 
-type noCache struct{}
+type noCache struct{ upstream.Cache }
 
 func (noCache) Get(string, string) ([]byte, error) { return nil, nil }
 func (noCache) Put(string, string, []byte) error   { return nil }
@@ -56,7 +56,7 @@ func newHub(t *testing.T, multiClient bool, dispatch call.Handler) *Hub {
 	})
 	registry := NewRegistry(multiClient, config)
 	pool = upstream.NewPool(upstream.Deps{
-		Identity: identity, Cache: noCache{}, Clients: registry, Record: record, Mask: strings.Clone, Changed: func() {},
+		Identity: identity, Cache: noCache{}, Clients: registry, Record: record, Mask: strings.Clone, Changed: func() {}, OneShot: true,
 		CatalogChanged: func(*upstream.Server, upstream.Lists) { tools.Invalidate() },
 		Dial: func(_ configs.Server, _ func() int, receiver transport.Receiver) (transport.Conn, error) {
 			return memoryServer{receiver}, nil

@@ -105,6 +105,8 @@ func (c *childConn) Send(_ context.Context, m Outgoing) error {
 	return nil
 }
 
+func (c *childConn) PID() int { return c.child.PID }
+
 func (c *childConn) Close() error {
 	c.writer.Close(context.Background(), 10*time.Millisecond) // a last cancellation may still be on its way out
 	c.child.Stop()

@@ -26,6 +26,11 @@ type Sessional interface {
 	HasSession() bool
 }
 
+// Local is a Conn to a process on this machine.
+type Local interface {
+	PID() int
+}
+
 // Outgoing is a message for a server, with what HTTP puts into headers.
 type Outgoing struct {
 	wire.Message

@@ -51,6 +51,7 @@ func (s *Server) cache(value []byte, keys ...string) {
 // this client's own, it takes the one that setup made in its name. The plain one
 // comes next, since it is the least likely to hold a tool that this client lacks.
 func (s *Server) recall() {
+	s.recallResidence()
 	client := s.pool.client.Load()
 	hello, expected, plain := s.pool.hello.Load(), HelloOf(*client), PlainHello()
 	trusted := []string{s.cacheKeys(hello)[0]}
@@ -85,7 +86,7 @@ func (s *Server) inDoubt() bool {
 // expectCatalog sets until when the live catalog may be waited for, as the server starts.
 func (s *Server) expectCatalog() {
 	s.update(func() {
-		lazy := s.settings.Load().Lazy
+		lazy := s.stopsWhenIdle()
 		s.knownBy = time.Now()
 		switch {
 		case s.trust < trustOtherClient, s.trust == trustCurrent && !lazy:
@@ -110,6 +111,12 @@ func (s *Server) AwaitCatalog(ctx context.Context) {
 // have gained it since.
 func (s *Server) AwaitLiveCatalog(ctx context.Context) {
 	s.AwaitCatalog(ctx)
+	s.update(func() {
+		if s.attempts == 0 && !s.sought && !s.stopsWhenIdle() {
+			s.demanded, s.sought, s.knownBy = true, true, time.Now().Add(firstStartWait)
+			s.poke()
+		}
+	})
 	s.awaitStarting(ctx, func() bool { return s.attempts > 0 })
 }
 

@@ -8,6 +8,7 @@ import (
 )
 
 type countingCache struct {
+	Cache
 	values map[string][]byte
 	puts   int
 }

@@ -29,6 +29,8 @@ type conn struct {
 	timedOut  atomic.Bool
 	tasks     followers
 	heard     atomic.Bool // anything at all, since alive last asked
+	called    atomic.Bool // a client has had it do something
+	firstEver bool        // the server had never been listed before
 
 	mu        sync.Mutex
 	lastID    int64
@@ -48,6 +50,7 @@ func newConn(s *Server, hello *Hello) *conn {
 	c := &conn{
 		server: s, hello: hello, attached: make(chan struct{}), announced: make(chan struct{}, 1),
 		pending: map[int64]*pending{}, asks: map[string]context.CancelFunc{}, lastUsed: time.Now(),
+		firstEver: s.Catalog() == nil,
 	}
 	c.ctx, c.end = context.WithCancelCause(context.Background())
 	c.sweeper = time.AfterFunc(time.Hour, c.sweep)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"spine/ipc"
+	"spine/proxy/transport"
+	"spine/proxy/transport/process"
 	"spine/store/event"
 )
 
@@ -23,6 +25,8 @@ const (
 	statusInterval = time.Second
 	slowInterval   = time.Minute
 	maxSkipsLogged = 10
+	// memoryInterval is how often a running server's memory is measured, while someone watches.
+	memoryInterval = 5 * time.Second
 )
 
 type sample struct {
@@ -40,6 +44,8 @@ type health struct {
 	thisRun  int // how many lines the current process has written
 	skipped  int
 	newsDue  bool
+	memory   int64
+	measured time.Time
 }
 
 func (s *Server) observe(now time.Time, duration time.Duration) {
@@ -89,7 +95,7 @@ func (s *Server) heard(line string) {
 func (h *health) newRun() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.thisRun, h.skipped = 0, 0
+	h.thisRun, h.skipped, h.measured = 0, 0, time.Time{}
 }
 
 // worthLogging counts a stray line, so that a flood of them stays out of the log.
@@ -116,6 +122,24 @@ func (h *health) explain(err error) error {
 	return fmt.Errorf("%w%s%s", err, stderrHeading, strings.Join(last, "\n"))
 }
 
+// memory returns a recent measure of the process. Each new one has the watchers,
+// if there are any, ask again when it is old.
+func (s *Server) memory(pid int) int64 {
+	h := &s.health
+	h.mu.Lock()
+	memory, old := h.memory, time.Since(h.measured) >= memoryInterval
+	h.mu.Unlock()
+	if !old {
+		return memory
+	}
+	memory = process.Memory(pid)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.memory, h.measured = memory, time.Now()
+	time.AfterFunc(memoryInterval, s.pool.deps.Changed)
+	return memory
+}
+
 // Status describes the server for people, with secrets masked.
 func (s *Server) Status() ipc.Server {
 	status := ipc.Server{Name: s.Name, Transport: s.settings.Load().Transport, Tools: s.Catalog().count(Tools)}
@@ -128,6 +152,11 @@ func (s *Server) Status() ipc.Server {
 	s.mu.Unlock()
 	if err != nil {
 		status.Error = s.pool.deps.Mask(err.Error())
+	}
+	if c := s.conn.Load(); c != nil {
+		if local, ok := c.transport.(transport.Local); ok {
+			status.PID, status.Memory = local.PID(), s.memory(local.PID())
+		}
 	}
 
 	var durations []time.Duration

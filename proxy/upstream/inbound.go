@@ -106,6 +106,7 @@ func (c *conn) withPending(id []byte, f func(*pending)) bool {
 
 func (c *conn) notified(m wire.Message, cause []byte) {
 	m.Params = wire.DeleteMeta(m.Params, wire.MetaSubscription)
+	c.overhear(m)
 	if c.notifiedOfTask(m) {
 		return
 	}

@@ -60,6 +60,9 @@ func (i *interests) count(uri string, by int) int {
 
 // replay tells a new connection what the last one knew.
 func (i *interests) replay(ctx context.Context, c *conn, catalog *Catalog) {
+	if i.subscribed() {
+		c.called.Store(true)
+	}
 	if c.modern() {
 		i.listen(ctx, c)
 		return
@@ -150,10 +153,12 @@ func (s *Server) LowerLogLevel(ctx context.Context, level string) {
 
 // Subscribe adds a subscriber to a resource. A refusal is a *wire.Error.
 func (s *Server) Subscribe(ctx context.Context, uri string) error {
+	s.use()
 	c, err := s.acquire(ctx)
 	if err != nil {
 		return err
 	}
+	c.called.Store(true)
 	s.interests.count(uri, 1)
 	if c.modern() {
 		s.interests.listen(ctx, c)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"spine/ipc"
 	"spine/proxy/wire"
 )
 
@@ -99,7 +100,7 @@ func (s *Server) load(ctx context.Context, c *conn, catalog *Catalog) error {
 // retryTools asks for a list of tools that was refused, until it comes. It does
 // not keep a lazy server from resting.
 func (s *Server) retryTools(c *conn) {
-	for pause := firstBackoff; c.ctx.Err() == nil && (pause < maxBackoff || !s.settings.Load().Lazy); pause = min(2*pause, maxBackoff) {
+	for pause := firstBackoff; c.ctx.Err() == nil && (pause < maxBackoff || s.stays()); pause = min(2*pause, maxBackoff) {
 		within(c.ctx, pause, nil)
 		if list, err := c.fetch(c.ctx, Tools); err == nil {
 			s.revise(c.hello, 0, func(catalog *Catalog) { catalog.Lists[Tools], s.toolsErr = list, nil })
@@ -193,12 +194,25 @@ func (c *conn) join(info ListInfo, pages [][]byte) []byte {
 }
 
 // Refresh fetches a list, and waits a bounded time for it. A server that is not
-// running is left alone if the list is known.
+// running is left alone if the cached list will do.
 func (s *Server) Refresh(ctx context.Context, kind ListKind) {
-	if s.Catalog().Items(kind) == nil || s.Running() {
-		wait := s.patience(kind)
-		within(ctx, wait, s.fetchInBackground(kind, time.Now().Add(wait)))
+	wait := s.patience(kind)
+	if s.wakesFor(kind) {
+		wait = listWait
+	} else if s.Catalog().Items(kind) != nil && !s.Running() {
+		return
 	}
+	within(ctx, wait, s.fetchInBackground(kind, time.Now().Add(wait)))
+}
+
+// wakesFor reports whether a resting server is started for a list. Resources follow
+// its data, so the cache serves only the question that clients put as they start.
+func (s *Server) wakesFor(kind ListKind) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	routine := !s.recited.Has(kind) && time.Since(s.pool.began) < firstStartWait
+	s.recited |= kind.Set()
+	return kind >= Resources && !routine && s.state == ipc.ServerIdle && s.err == nil && !s.stopsWhenIdle()
 }
 
 // fetchInBackground returns a channel that is closed when the list has been

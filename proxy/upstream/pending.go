@@ -64,6 +64,7 @@ func (c *conn) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 		defer p.abort()
 	}
 	if p.caller != nil {
+		c.called.Store(true)
 		p.caller.AwaitTurn(c.server.Name)
 	}
 	if ctx.Err() != nil {

@@ -38,12 +38,16 @@ type Deps struct {
 	Variants func(server string, reference, tools []byte)
 	// Changed is called when a server's Status has changed.
 	Changed func()
+	// OneShot keeps a command that soon exits from doing anything in the background.
+	OneShot bool
 }
 
 // Cache keeps catalogs between starts.
 type Cache interface {
 	Get(bucket, key string) ([]byte, error)
 	Put(bucket, key string, value []byte) error
+	// Update is atomic across processes. An error of change is returned, and changes nothing.
+	Update(bucket, key string, change func(old []byte) ([]byte, error)) error
 }
 
 // Clients takes what a server says outside any call.
@@ -59,6 +63,7 @@ type Clients interface {
 // Pool is the set of servers.
 type Pool struct {
 	deps    Deps
+	began   time.Time
 	config  atomic.Pointer[configs.Config]
 	hello   atomic.Pointer[Hello] // nil until Greet
 	client  atomic.Pointer[clients.Client]
@@ -75,7 +80,7 @@ type Pool struct {
 
 // NewPool returns an empty Pool.
 func NewPool(deps Deps) *Pool {
-	p := &Pool{deps: deps}
+	p := &Pool{deps: deps, began: time.Now()}
 	p.ctx, p.close = context.WithCancel(context.Background())
 	p.servers.Store(new([]*Server))
 	p.client.Store(&clients.Client{})
@@ -140,7 +145,8 @@ func (p *Pool) Greet(hello Hello) {
 	p.advance()
 }
 
-// Start starts the servers, side by side. It follows Greet, and does not wait.
+// Start starts the servers that cannot wait for their first use, side by side.
+// It follows Greet, and does not wait.
 func (p *Pool) Start() {
 	if p.started.Load() {
 		return
@@ -174,6 +180,9 @@ func (p *Pool) launch(s *Server) {
 	s.started.Do(func() {
 		s.expectCatalog()
 		p.running.Go(s.supervise)
+		if !p.deps.OneShot {
+			p.running.Go(s.keepCurrent)
+		}
 	})
 }
 
@@ -200,6 +209,7 @@ func (p *Pool) Settle(ctx context.Context) {
 func (p *Pool) Connect(ctx context.Context) {
 	p.Start()
 	for _, s := range p.Servers() {
+		s.use()
 		s.demand()
 	}
 	for _, s := range p.Servers() {
@@ -212,6 +222,7 @@ func (p *Pool) Connect(ctx context.Context) {
 func (p *Pool) ConnectUncached(ctx context.Context) {
 	servers := slices.DeleteFunc(slices.Clone(p.Servers()), func(s *Server) bool { return s.Catalog() == nil || !s.inDoubt() })
 	for _, s := range servers {
+		s.use()
 		s.demand()
 		p.launch(s)
 	}

@@ -57,18 +57,21 @@ func (p *Pool) ShareRoots(ctx context.Context, server string, caller call.Caller
 	}
 }
 
-// startFirst waits for a server that has yet to make its first start, and
-// reports whether it did.
+// startFirst waits for a server that rests or has yet to make its first start,
+// and reports whether it did.
 func (s *Server) startFirst(ctx context.Context) (waited bool) {
 	ctx, cancel := context.WithTimeout(ctx, min(firstStartWait, s.timeout()))
 	defer cancel()
-	s.await(ctx, func() bool {
-		if s.attempts == 0 && !waited {
-			s.demanded, waited = true, true
-			s.poke()
-		}
-		return s.attempts > 0
+	s.use()
+	var before int
+	s.update(func() {
+		before, waited = s.attempts, s.attempts == 0 || s.err == nil
+		s.demanded = s.demanded || waited
 	})
+	if waited {
+		s.poke()
+		s.await(ctx, func() bool { return s.attempts > before || s.Running() })
+	}
 	return waited
 }
 

@@ -38,6 +38,8 @@ type Server struct {
 	failures    atomic.Int64         // since it last answered
 	asks        atomic.Int64
 	wantsRoots  atomic.Bool // it has asked outside any call, and has no answer
+	used        atomic.Bool // for more than its lists
+	resident    atomic.Bool // it is of use just by running
 	health      health
 	interests   interests
 	serializer  serializer
@@ -57,6 +59,7 @@ type Server struct {
 	attempts    int   // of connecting, that have ended
 	restarts    int
 	demanded    bool // someone waits for the next attempt
+	sought      bool // it was started to look for what its cached lists lack
 	restartNow  bool
 	breakerOpen bool
 	nextTrial   time.Time
@@ -64,6 +67,7 @@ type Server struct {
 	trust       trust                    // in the catalog
 	fetching    [listKinds]chan struct{} // closed when a Refresh ends
 	refreshing  bool
+	recited     Lists // that a client has been given from the cache
 	roots       []string
 	only        era
 }
@@ -77,6 +81,7 @@ func newServer(pool *Pool, settings configs.Server, launch string, predecessor *
 	s.ctx, s.retire = context.WithCancel(pool.ctx)
 	if predecessor != nil {
 		s.interests.inherit(&predecessor.interests)
+		s.used.Store(predecessor.used.Load())
 		if known := predecessor.Catalog(); known != nil {
 			s.catalog.Store(known)
 			s.trust = trustInherited
@@ -113,6 +118,7 @@ func (s *Server) demand() {
 
 // Restart connects anew at once, whatever the breaker says.
 func (s *Server) Restart() {
+	s.use()
 	s.update(func() { s.restartNow = s.state == ipc.ServerReady })
 	s.demand()
 }
@@ -181,8 +187,9 @@ func (s *Server) Running() bool {
 	return c != nil && c.ctx.Err() == nil
 }
 
-// Ready waits until the server can take a request, and starts it if it is lazy.
+// Ready waits until the server can take a request, and starts it if need be.
 func (s *Server) Ready(ctx context.Context) error {
+	s.use()
 	_, err := s.acquire(ctx)
 	return err
 }
@@ -259,6 +266,7 @@ type Request struct {
 // Request returns the server's response, be it a result or an error. It is
 // sent again only when it certainly did not run.
 func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
+	s.use()
 	for retries := 0; ; retries++ {
 		c, err := s.acquire(ctx)
 		if err != nil {

@@ -58,8 +58,7 @@ func (s *Server) awaitTurn(pause time.Duration) bool {
 	for paused := time.After(pause); s.ctx.Err() == nil; {
 		var due, resting bool
 		s.update(func() {
-			wanted := !s.settings.Load().Lazy || s.Catalog() == nil || s.trust == trustInherited
-			due = s.demanded || paused == nil && wanted
+			due = s.demanded || paused == nil && s.wanted()
 			if due && (s.state == ipc.ServerIdle || s.err == nil) {
 				s.state = ipc.ServerStarting
 			}
@@ -106,6 +105,7 @@ func (s *Server) serve(c *conn) error {
 	}
 	s.report(slog.LevelInfo, event.ServerConnect, fmt.Sprintf("connected in revision %s, with %d tools", c.revision(), s.Catalog().count(Tools)))
 	go s.keepFresh(c)
+	s.pool.running.Go(func() { s.noteListed(c) })
 
 	began := time.Now()
 	defer func() {
@@ -122,6 +122,7 @@ func (s *Server) serve(c *conn) error {
 		case <-c.ctx.Done():
 			return context.Cause(c.ctx)
 		case <-s.ctx.Done():
+			c.examine()
 			return ErrRetired
 		case <-s.poked:
 		case <-idle:
@@ -129,8 +130,8 @@ func (s *Server) serve(c *conn) error {
 	}
 }
 
-// review returns the reason to end c, if there is one. For a lazy server it
-// also says when to look again.
+// review returns the reason to end c, if there is one. For a server that does
+// not stay, it also says when to look again.
 func (s *Server) review(c *conn) (<-chan time.Time, error) {
 	s.mu.Lock()
 	restart := s.restartNow
@@ -145,14 +146,14 @@ func (s *Server) review(c *conn) (<-chan time.Time, error) {
 		return nil, errRestart
 	case s.failures.Load() >= int64(settings.BreakerThreshold) && c.timedOut.Swap(false) && !c.alive():
 		return nil, errors.New("it has stopped answering")
-	case !settings.Lazy:
+	case s.stays():
 		return nil, nil
 	}
-	left := settings.Idle.Duration() - c.idleFor()
-	if s.interests.subscribed() {
-		left = settings.Idle.Duration()
+	left := s.idleLeft(c)
+	if left <= 0 {
+		c.examine()
 	}
-	if left <= 0 && c.rest() {
+	if left <= 0 && !s.stays() && c.rest() {
 		return nil, errIdle
 	}
 	return time.After(left), nil

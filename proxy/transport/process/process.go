@@ -34,6 +34,7 @@ type Spec struct {
 // Child is a running program and whatever it has started. Its owner reads
 // Stdout and Stderr, and calls Stop also when the program exits by itself.
 type Child struct {
+	PID            int
 	Stdin          *os.File
 	Stdout, Stderr *os.File
 
@@ -89,6 +90,7 @@ func Start(spec Spec) (*Child, error) {
 		closeAll(child.Stdin, child.Stdout, child.Stderr)
 		return nil, err
 	}
+	child.PID = command.Process.Pid
 	go child.wait(command)
 	return child, nil
 }

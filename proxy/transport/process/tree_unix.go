@@ -112,6 +112,9 @@ func (t *tree) members() []int {
 	return members
 }
 
+// family returns the group that a started program leads, and its descendants.
+func family(pid int) []int { return (&tree{group: pid, mark: "unknown"}).members() }
+
 func (t *tree) isDaemon(pid int) bool {
 	session, err := unix.Getsid(pid)
 	return err == nil && session != t.session
