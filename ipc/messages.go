@@ -51,6 +51,7 @@ type Proxy struct {
 	Host      string    `json:"host"`
 	Version   string    `json:"version"`
 	Config    string    `json:"config"`            // the path of its spine.toml
+	Store     string    `json:"store"`             // the name of the store that it writes to
 	Address   string    `json:"address,omitempty"` // where it serves HTTP
 	Started   time.Time `json:"started"`
 	OneShot   bool      `json:"one_shot,omitempty"` // it ends with its one call

@@ -19,7 +19,7 @@ func (p *Proxy) State(topics ipc.Topic) ipc.Update {
 		update.Proxy = &ipc.Proxy{
 			ID: p.id, PID: os.Getpid(), Host: host, Version: p.options.Version, Config: p.Config().Path, Address: p.options.Address,
 			Started: p.started, Paused: p.approval.Paused(), Sessions: p.hub.Sessions(), Reload: *p.reload.Load(),
-			Untrusted: p.projectProblem(), OneShot: p.options.OneShot,
+			Untrusted: p.projectProblem(), OneShot: p.options.OneShot, Store: p.store.Name(),
 		}
 	}
 	if topics&ipc.TopicServers != 0 {

@@ -123,12 +123,12 @@ func appendBlock(ranges []idRange, block int64, within idRange) []idRange {
 	return ranges
 }
 
-// answered reports whether a later row ends the call that e forwarded.
-func (s *Store) answered(ctx context.Context, e *event.Event) (found bool, err error) {
-	err = one(ctx, s.trail, `SELECT 1 FROM events WHERE id > ? AND event_type = ? AND call_id = ?
+// answerTo returns the id of the later row that ends the call that e forwarded, or 0.
+func (s *Store) answerTo(ctx context.Context, e *event.Event) (id int64, err error) {
+	err = one(ctx, s.trail, `SELECT id FROM events WHERE id > ? AND event_type = ? AND call_id = ?
 		AND id < (SELECT (coalesce(max(block), ?) + 1) * ? FROM blocks WHERE field = 'session_id' AND value = ?)
-		ORDER BY id LIMIT 1`, []any{e.ID, event.ToolResponse, e.Call, e.ID, blockSize, e.Session}, &found)
-	return found, err
+		ORDER BY id LIMIT 1`, []any{e.ID, event.ToolResponse, e.Call, e.ID, blockSize, e.Session}, &id)
+	return id, err
 }
 
 // indexCheck checks that the tables blocks and sessions still lead to each row.

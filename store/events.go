@@ -63,6 +63,17 @@ func (s *Store) Forward(ctx context.Context, f Filter, after int64) iter.Seq2[ev
 	}
 }
 
+// EndOf returns the row that ends the call that e forwarded, or e while there is none.
+func (s *Store) EndOf(ctx context.Context, e event.Event) (event.Event, error) {
+	id, err := s.answerTo(ctx, &e)
+	if id > 0 {
+		for end, err := range s.search(ctx, Filter{}, idRange{id, id}, false, 1) {
+			return end, err
+		}
+	}
+	return e, err
+}
+
 // LastID returns the ID of the newest row, or 0.
 func (s *Store) LastID(ctx context.Context) (id int64, err error) {
 	err = one(ctx, s.trail, "SELECT coalesce(max(id), 0) FROM events", nil, &id)
@@ -100,7 +111,9 @@ func (s *Store) search(ctx context.Context, f Filter, within idRange, backward b
 				e := r.event()
 				skip := !f.Match(&e)
 				if !skip && f.Calls && !e.Finished() {
-					skip, err = s.answered(ctx, &e)
+					var answer int64
+					answer, err = s.answerTo(ctx, &e)
+					skip = answer > 0
 				}
 				if err != nil || !skip {
 					left--

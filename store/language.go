@@ -64,13 +64,16 @@ func findKey(name string) (filterKey, bool) {
 // ParseFilter reads the filter language, which docs/audit.md describes. With an
 // error it still returns a filter, so that one can be applied as it is typed: an
 // unknown key is taken for free text, and a time that cannot be read is left out.
-func ParseFilter(text string) (f Filter, err error) {
+func ParseFilter(text string) (Filter, error) { return ParseFilterAt(text, time.Now()) }
+
+// ParseFilterAt is ParseFilter with times read from now, and in its zone.
+func ParseFilterAt(text string, now time.Time) (f Filter, err error) {
 	terms := splitTerms(text)
 	if len(terms) > maxTerms {
 		terms, err = terms[:maxTerms], fmt.Errorf("a filter may have at most %d terms", maxTerms)
 	}
 	for _, term := range terms {
-		err = cmp.Or(err, f.addTerm(strings.ToValidUTF8(term[:min(len(term), maxTerm)], "")))
+		err = cmp.Or(err, f.addTerm(strings.ToValidUTF8(term[:min(len(term), maxTerm)], ""), now))
 	}
 	return f, err
 }
@@ -83,7 +86,7 @@ func splitTerms(text string) []string {
 	})
 }
 
-func (f *Filter) addTerm(term string) error {
+func (f *Filter) addTerm(term string, now time.Time) error {
 	term, negated := strings.CutPrefix(term, "-")
 	target, limit := f, &f.Since
 	if negated {
@@ -102,14 +105,15 @@ func (f *Filter) addTerm(term string) error {
 		}
 		return nil
 	}
+	value, whole := strings.CutPrefix(value, "=")
 	value = unquote(value)
 	switch list := target.lists()[key.column]; {
 	case value == "":
 	case key.column == colTime:
 		var err error
-		*limit, err = parseSince(value, time.Now())
+		*limit, err = parseSince(value, now)
 		return err
-	case strings.Contains(value, "*"):
+	case whole, strings.Contains(value, "*"):
 		*list = append(*list, value)
 	default:
 		*list = append(*list, key.before+value+"*")

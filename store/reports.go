@@ -183,6 +183,11 @@ func (s *Store) ProjectDays(ctx context.Context, project string, n int) ([]Bucke
 	return s.buckets(ctx, project, n, func(i int) time.Time { return time.Date(year, month, day-n+1+i, 0, 0, 0, 0, time.Local) })
 }
 
+// Between returns a bucket from each of edges to the next. They are whole minutes.
+func (s *Store) Between(ctx context.Context, edges []time.Time) ([]Bucket, error) {
+	return s.buckets(ctx, len(edges)-1, func(i int) time.Time { return edges[i] })
+}
+
 // buckets sums the calls between each edge and the next.
 func (s *Store) buckets(ctx context.Context, project string, n int, edge func(int) time.Time) ([]Bucket, error) {
 	buckets := make([]Bucket, n)

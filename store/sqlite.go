@@ -137,8 +137,12 @@ func (db *sqliteDB) close() error {
 	db.closed = true
 	db.mu.Unlock()
 	db.log.stop()
-	if db.conn != nil && db.file.stillAt(db.path) != nil { // SQLite would leave its last rows behind in the log
+	switch { // SQLite would leave the last rows of a moved file behind in the log
+	case db.file.stillAt(db.path) == nil:
+	case db.conn != nil:
 		_ = db.exec("PRAGMA wal_checkpoint")
+	default: // a reader that kept the last writer from doing so
+		_, _ = db.pool.Exec("PRAGMA wal_checkpoint")
 	}
 	db.disconnect()
 	return explain(db, db.pool.Close())

@@ -81,6 +81,13 @@ func (s *Store) newChain() chain {
 // Name says where the trail is, for people.
 func (s *Store) Name() string { return s.trail.name() }
 
+// Moved reports whether the SQLite file's path has ceased to lead to it.
+func (s *Store) Moved() bool {
+	s.local.mu.Lock()
+	defer s.local.mu.Unlock()
+	return s.local.file.stillAt(s.local.path) != nil
+}
+
 // Shared reports whether the trail is a team's, on PostgreSQL.
 func (s *Store) Shared() bool { return s.outbox != nil }
 

@@ -37,7 +37,7 @@ func (o *options) openStore(db string) (*store.Store, *configs.Config, error) {
 
 // reading gives a report command its --db flag, and runs it on the open store.
 func (o *options) reading(command *cobra.Command, run func(context.Context, *store.Store, *configs.Config) error) *cobra.Command {
-	db := command.Flags().String("db", "", "read this SQLite store, not the config's")
+	db := dbFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		s, cfg, err := o.openStore(*db)
 		if err != nil {
@@ -47,6 +47,10 @@ func (o *options) reading(command *cobra.Command, run func(context.Context, *sto
 		return errors.Join(run(command.Context(), s, cfg), s.Close())
 	}
 	return command
+}
+
+func dbFlag(command *cobra.Command) *string {
+	return command.Flags().String("db", "", "read this SQLite store, not the config's")
 }
 
 // hoursFlag adds --hours to a command, and its check to the command's Args.

@@ -10,71 +10,66 @@ import (
 	"net/url"
 	"path/filepath"
 	"strconv"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"spine/configs"
-	"spine/ipc"
-	"spine/ipc/team"
 	"spine/proxy/transport/auth"
-	"spine/store"
-	"spine/views/web"
 )
 
 func webCommand(o *options) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "web",
 		Short: "Show the dashboard in a browser, and serve Prometheus metrics",
-		Long: "Serves a read-only dashboard of calls, security events and sessions, and /metrics.\n" +
+		Long: "Serves a read-only dashboard of calls, security events, sessions and changes, and /metrics.\n" +
 			"It prints its address, with the token that both need.",
 		Example: "  spine web\n  spine web --port 9000 --db old.db",
 		Args:    cobra.NoArgs,
 	}
 	port := command.Flags().Uint16P("port", "p", 8777, "the port to listen on; 0 picks a free one")
 	host := command.Flags().String("host", "127.0.0.1", "the address to listen on")
-	return o.reading(command, func(ctx context.Context, trail *store.Store, cfg *configs.Config) error {
-		ctx, stop := untilStopped(ctx)
+	db := dbFlag(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx, stop := untilStopped(command.Context())
 		defer stop()
 		// Its own token, so that one that sits in a browser cannot call tools.
 		token, err := auth.Token(filepath.Join(configs.UserDirs().Data, "web.token"))
 		if err != nil {
 			return err
 		}
-		listener, err := listenWeb(cfg.HTTP, *host, *port)
+		source := &webSource{options: o, db: *db}
+		if err := source.open(); err != nil {
+			return err
+		}
+		var following sync.WaitGroup
+		following.Go(func() { source.follow(ctx) })
+		defer following.Wait()
+		defer stop()
+
+		listener, err := listenWeb(source.config.Load().HTTP, *host, *port)
 		if err != nil {
 			return err
 		}
-		var remote []ipc.Source
-		if trail.Shared() {
-			remote = append(remote, team.Source{Store: trail})
+		source.site.CheckSite = func(r *http.Request) error {
+			return auth.Site{Hosts: append([]string{*host}, source.config.Load().HTTP.AllowedHosts...), Certificate: listener.certificate}.Check(r)
 		}
-		proxies := ipc.Attach(ipc.Observer, ipc.Dir(configs.UserDirs().Run), remote...)
-		defer proxies.Close()
-		current := following(ctx, cfg)
-		dashboard := web.New(web.Options{
-			Store: trail, Proxies: proxies, Config: current,
-			CheckSite: func(r *http.Request) error {
-				return auth.Site{Hosts: append([]string{*host}, current().HTTP.AllowedHosts...), Certificate: listener.certificate}.Check(r)
-			},
-			HasToken: func(r *http.Request) bool {
-				return auth.KeyOf(cmp.Or(auth.Bearer(r), r.URL.Query().Get("token"))).Equal(auth.KeyOf(token))
-			},
-		})
-		defer dashboard.Close()
-
+		source.site.HasToken = func(r *http.Request) bool {
+			return auth.KeyOf(cmp.Or(auth.Bearer(r), r.URL.Query().Get("token"))).Equal(auth.KeyOf(token))
+		}
 		if listener.exposed {
 			command.PrintErrln("spine: this is plain HTTP beyond loopback, so whoever sees the traffic can read the trail; set tls_cert and tls_key in [http]")
 		}
 		fmt.Fprintf(command.OutOrStdout(), "The dashboard is at %s/?token=%s\n", listener.origin, url.QueryEscape(token))
-		server := &http.Server{Handler: dashboard, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+		server := &http.Server{Handler: &source.site, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 		context.AfterFunc(ctx, func() { server.Close() })
 		if err := server.Serve(listener); ctx.Err() == nil {
 			return err
 		}
 		return nil
-	})
+	}
+	return command
 }
 
 // webListener is the socket of spine web.
@@ -105,18 +100,4 @@ func listenWeb(settings configs.HTTP, host string, port uint16) (*webListener, e
 	}
 	secure := tls.NewListener(socket, &tls.Config{GetCertificate: certificate.Get})
 	return &webListener{Listener: secure, origin: "https://" + address, certificate: certificate}, nil
-}
-
-// following returns a function that gives the last valid form of cfg's file.
-func following(ctx context.Context, cfg *configs.Config) func() *configs.Config {
-	var current atomic.Pointer[configs.Config]
-	current.Store(cfg)
-	if cfg.Path != "" {
-		go configs.Watch(ctx, cfg.Path, func(changed *configs.Config, err error) {
-			if err == nil {
-				current.Store(changed)
-			}
-		})
-	}
-	return current.Load
 }

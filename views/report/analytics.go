@@ -76,14 +76,20 @@ type Budget struct {
 // MaxHours is the longest period, some 23 years. A longer one means the same.
 const MaxHours = 200_000
 
-// Analyse sums the last hours. A period ends with the present minute, or if it
-// is longer than two days with the present hour.
-func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int) (Analytics, error) {
-	now, unit, counted := time.Now(), time.Minute, min(hours, MaxHours)
+// PeriodStart returns the start of the last hours. A period ends with the present
+// minute, or if it is longer than two days with the present hour.
+func PeriodStart(now time.Time, hours int) time.Time {
+	unit := time.Minute
 	if hours > 48 {
 		unit = time.Hour
 	}
-	since := now.Truncate(unit).Add(unit - time.Duration(counted)*time.Hour)
+	return now.Truncate(unit).Add(unit - time.Duration(hours)*time.Hour)
+}
+
+// Analyse sums the last hours.
+func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int) (Analytics, error) {
+	now, counted := time.Now(), min(hours, MaxHours)
+	since := PeriodStart(now, counted)
 	sum, sumErr := s.Summary(ctx, since)
 	activity, activityErr := s.Activity(ctx, since, time.Hour, counted)
 	spending, spendingErr := s.Spending(ctx, quota.Day(now))
@@ -91,7 +97,7 @@ func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int
 		Hours: hours, Calls: sum.Calls, Errors: sum.Errors, Refused: sum.Refused, Cached: sum.Cached, AvgMillis: millis(sum.Avg),
 		Tokens: sum.Tokens, Saved: sum.Saved + sum.ListSaved, ListSaved: sum.ListSaved,
 		Tools: groups(sum.Tools), Servers: groups(sum.Servers), Clients: groups(sum.Clients), Projects: groups(sum.Projects),
-		Security: []Count{}, Hourly: []Hour{}, Budget: budget(cfg, quota.Day(now), spending),
+		Security: []Count{}, Hourly: []Hour{}, Budget: BudgetOf(cfg, quota.Day(now), spending),
 	}
 	a.Held.Confirmed, a.Held.Denied = sum.Counts[event.ApprovalGranted], sum.Counts[event.ApprovalDenied]
 	for _, name := range slices.Sorted(maps.Keys(sum.Security)) {
@@ -114,7 +120,8 @@ func groups(from []store.Group) []Group {
 	return list
 }
 
-func budget(cfg *configs.Config, day string, spending quota.Spending) Budget {
+// BudgetOf holds a day's spending against the limits of cfg.
+func BudgetOf(cfg *configs.Config, day string, spending quota.Spending) Budget {
 	b := Budget{day, quota.Against(spending.Total, cfg.TokenBudget.DailyLimit), map[string]quota.Status{}, map[string]quota.Status{}}
 	for _, server := range cfg.Servers {
 		if server.TokenLimit > 0 {

@@ -17,7 +17,7 @@ import (
 // trailMetrics counts the whole trail, so that its counters outlast a restart.
 // Counting begins at the first scrape, and each scrape waits until it has caught up.
 func (d *Dashboard) trailMetrics(ctx context.Context) http.Handler {
-	m := metrics.New(func() []ipc.Server { return ipc.MergeServers(d.live.Load().proxies) })
+	m := metrics.New(func() []ipc.Server { return ipc.MergeServers(d.proxies()) })
 	var counted atomic.Int64 // the highest ID so far
 	count := func(e *event.Event) {
 		m.Observe(e)

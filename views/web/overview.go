@@ -12,21 +12,24 @@ import (
 	"spine/store"
 	"spine/store/event"
 	"spine/store/quota"
+	"spine/views/report"
 )
 
 const topTools = 8
 
 type overview struct {
 	store.Use
+	Since     time.Time        `json:"since"`
 	ListSaved int64            `json:"list_tokens_saved"`
 	Security  map[string]int64 `json:"security"`
 	Sessions  int64            `json:"sessions"` // that began in the period
 	Connected int              `json:"connected"`
-	Budget    quota.Status     `json:"budget"`
+	Budget    report.Budget    `json:"budget"`
 	WarnAt    float64          `json:"warn_at"`
 	Activity  []store.Bucket   `json:"activity"`
 	Tools     []store.Group    `json:"tools"` // the most used
 	ToolCount int              `json:"tool_count"`
+	Projects  []store.Group    `json:"projects"`
 	Servers   []server         `json:"servers"`
 	SlowAfter time.Duration    `json:"slow_after_ns"`
 }
@@ -44,33 +47,48 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	if err != nil {
 		return nil, err
 	}
-	now, period := time.Now(), time.Duration(hours)*time.Hour
-	summary, summaryErr := d.Store.Summary(ctx, now.Add(-period))
+	now := visitorsNow(query)
+	since := report.PeriodStart(now, int(hours))
+	summary, summaryErr := d.Store.Summary(ctx, since)
 	spent, spentErr := d.Store.Spending(ctx, quota.Day(now))
-	activity, activityErr := d.activity(ctx, now, period)
-	config, running := d.Config(), d.live.Load()
+	activity, activityErr := d.Store.Between(ctx, edges(since, now))
+	config, proxies := d.config.Load(), d.proxies()
 	connected := 0
-	for _, proxy := range running.proxies {
+	for _, proxy := range proxies {
 		connected += len(proxy.Sessions)
 	}
 	return overview{
-		Use: summary.Use, ListSaved: summary.ListSaved, Security: summary.Security,
+		Use: summary.Use, Since: since, ListSaved: summary.ListSaved, Security: summary.Security,
 		Sessions: summary.Counts[event.SessionStart], Connected: connected,
-		Budget: quota.Against(spent.Total, config.TokenBudget.DailyLimit), WarnAt: config.TokenBudget.WarnAt,
+		Budget: report.BudgetOf(config, quota.Day(now), spent), WarnAt: config.TokenBudget.WarnAt,
 		Activity: activity, Tools: summary.Tools[:min(topTools, len(summary.Tools))], ToolCount: len(summary.Tools),
-		Servers:   servers(summary.Servers, ipc.MergeServers(running.proxies), config.Latency.Warn.Duration()),
+		Projects:  summary.Projects,
+		Servers:   servers(summary.Servers, ipc.MergeServers(proxies), config.Latency.Warn.Duration()),
 		SlowAfter: config.Latency.Warn.Duration(),
 	}, errors.Join(summaryErr, spentErr, activityErr)
 }
 
-// activity divides a period into at most 60 steps, or else into local days.
-func (d *Dashboard) activity(ctx context.Context, now time.Time, period time.Duration) ([]store.Bucket, error) {
-	for _, step := range []time.Duration{time.Minute, 10 * time.Minute, time.Hour, 3 * time.Hour} {
-		if period <= 60*step {
-			return d.Store.Activity(ctx, now.Add(-period).Truncate(step), step, int((period+step-1)/step)+1)
+// edges divides a period where the clock of now's zone begins a new step. The
+// first part may be short, and the last takes in the rows of a clock that is ahead.
+func edges(since, now time.Time) []time.Time {
+	step := 24 * time.Hour
+	for _, shorter := range []time.Duration{3 * time.Hour, time.Hour, 10 * time.Minute, time.Minute} {
+		if now.Sub(since) <= 60*shorter {
+			step = shorter
 		}
 	}
-	return d.Store.Days(ctx, int(period/(24*time.Hour))+1)
+	stepAt := func(t time.Time) time.Time {
+		_, offset := t.In(now.Location()).Zone()
+		return t.Add(time.Duration(offset) * time.Second).Truncate(step)
+	}
+	const tick = 5 * time.Minute // every zone's offset is a multiple
+	all := []time.Time{since}
+	for t := since.Truncate(min(tick, step)); !t.After(now); t = t.Add(min(tick, step)) {
+		if t.After(since) && !stepAt(t).Equal(stepAt(all[len(all)-1])) {
+			all = append(all, t)
+		}
+	}
+	return append(all, now.AddDate(100, 0, 0).Truncate(time.Hour))
 }
 
 // servers takes a proxy's word on whether a server is slow now. With no recent

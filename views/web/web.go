@@ -1,75 +1,70 @@
 // Package web serves the browser dashboard and its metrics. It only reads.
 //
-// A Dashboard is safe for concurrent use. It keeps nothing for a visitor.
+// A Site and a Dashboard are safe for concurrent use. They keep nothing for a visitor.
 package web
 
 import (
 	"context"
-	"embed"
-	"io/fs"
+	"crypto/rand"
 	"net/http"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/changes"
 )
 
-//go:embed assets
-var assets embed.FS
-
-// With trusted types and no policy, the page cannot turn text into markup at all.
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
-
-// Options is what a Dashboard shows, and to whom.
+// Options is what a Dashboard shows.
 type Options struct {
 	Store   *store.Store
 	Proxies *ipc.Client // the Dashboard becomes its one reader
-	Config  func() *configs.Config
 
-	CheckSite func(*http.Request) error // refuses a foreign Host or Origin
-	HasToken  func(*http.Request) bool
+	Changes *changes.Store // nil where those of this machine do not belong to Store
+	// Masker returns what hides the secrets in a file's text.
+	Masker func(*configs.Config) func(string) string
 }
 
-// Dashboard is an http.Handler.
+// Dashboard answers /api/ and /metrics for one store.
 type Dashboard struct {
 	Options
-	routes *http.ServeMux
-	live   atomic.Pointer[live]
+	*http.ServeMux
+	config   atomic.Pointer[configs.Config]
+	running  atomic.Pointer[[]ipc.State] // the proxies that write to Store, as last heard
+	instance string
+	version  atomic.Int64 // of config and running
 
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 }
 
-// live is the running proxies, as last heard.
-type live struct {
-	proxies []ipc.State
-	version int64
-}
-
 // New returns a Dashboard that follows the proxies until it is closed.
-func New(o Options) *Dashboard {
+func New(o Options, config *configs.Config) *Dashboard {
 	ctx, stop := context.WithCancel(context.Background())
-	d := &Dashboard{Options: o, routes: http.NewServeMux(), stop: stop}
-	d.live.Store(&live{})
+	d := &Dashboard{Options: o, ServeMux: http.NewServeMux(), instance: rand.Text()[:8], stop: stop}
+	d.Configure(config)
+	d.running.Store(&[]ipc.State{})
 	d.workers.Go(func() { d.followProxies(ctx) })
 
-	api := http.NewServeMux()
-	api.Handle("GET /api/status", answer(d.status))
-	api.Handle("GET /api/overview", answer(d.overview))
-	api.Handle("GET /api/events", answer(d.events))
-	api.Handle("GET /api/sessions", answer(d.sessions))
-	api.Handle("GET /metrics", d.trailMetrics(ctx))
-	d.routes.Handle("/api/", d.private(api))
-	d.routes.Handle("/metrics", d.private(api))
-
-	public := http.NewServeMux()
-	files, _ := fs.Sub(assets, "assets")
-	public.Handle("GET /", http.FileServerFS(files))
-	d.routes.Handle("/", public)
+	d.Handle("/api/status", answer(d.status))
+	d.Handle("/api/overview", answer(d.overview))
+	d.Handle("/api/events", answer(d.events))
+	d.Handle("/api/event", answer(d.event))
+	d.Handle("/api/completions", answer(d.completions))
+	d.Handle("/api/sessions", answer(d.sessions))
+	d.Handle("/api/changes", answer(d.changes))
+	d.Handle("/api/change", answer(d.change))
+	d.Handle("/metrics", d.trailMetrics(ctx))
 	return d
+}
+
+// Configure applies the limits and the masking rules of config.
+func (d *Dashboard) Configure(config *configs.Config) {
+	d.config.Store(config)
+	d.version.Add(1)
 }
 
 // Close stops what the Dashboard runs in the background.
@@ -78,39 +73,25 @@ func (d *Dashboard) Close() {
 	d.workers.Wait()
 }
 
+func (d *Dashboard) proxies() []ipc.State { return *d.running.Load() }
+
 func (d *Dashboard) followProxies(ctx context.Context) {
-	for version := int64(1); ; version++ {
+	for {
 		select {
 		case <-d.Proxies.Changed():
-			d.live.Store(&live{d.Proxies.Take().Proxies, version})
+			d.running.Store(new(slices.DeleteFunc(d.Proxies.Take().Proxies, d.writesElsewhere)))
+			d.version.Add(1)
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (d *Dashboard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	header := w.Header()
-	header.Set("Content-Security-Policy", contentPolicy)
-	header.Set("Cache-Control", "no-store")
-	header.Set("Cross-Origin-Opener-Policy", "same-origin")
-	header.Set("Cross-Origin-Resource-Policy", "same-origin")
-	header.Set("Referrer-Policy", "no-referrer")
-	header.Set("X-Content-Type-Options", "nosniff")
-	if err := d.CheckSite(r); err != nil {
-		http.Error(w, err.Error(), http.StatusForbidden)
-		return
+func (d *Dashboard) writesElsewhere(proxy ipc.State) bool {
+	if proxy.Remote || proxy.Store == d.Store.Name() {
+		return false
 	}
-	d.routes.ServeHTTP(w, r)
-}
-
-func (d *Dashboard) private(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !d.HasToken(r) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "this needs the token in the address that spine web printed", http.StatusUnauthorized)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+	theirs, _ := os.Stat(proxy.Store) // with an error, the two are not the same
+	ours, _ := os.Stat(d.Store.Name())
+	return !os.SameFile(theirs, ours)
 }

@@ -17,6 +17,7 @@ import (
 	"spine/store"
 	"spine/store/event"
 	"spine/store/quota"
+	"spine/views/report"
 )
 
 func newDashboard(t testing.TB) *Dashboard {
@@ -28,10 +29,7 @@ func newDashboard(t testing.TB) *Dashboard {
 		t.Fatal(err)
 	}
 	proxies := ipc.Attach(ipc.Observer, ipc.Dir(filepath.Join(t.TempDir(), "run")))
-	d := New(Options{
-		Store: trail, Proxies: proxies, Config: func() *configs.Config { return config },
-		CheckSite: func(*http.Request) error { return nil }, HasToken: func(*http.Request) bool { return true },
-	})
+	d := New(Options{Store: trail, Proxies: proxies}, config)
 	t.Cleanup(func() {
 		d.Close()
 		proxies.Close()
@@ -78,9 +76,11 @@ func TestAPI(t *testing.T) {
 	for _, test := range []struct{ path, field, want string }{
 		{"overview", "[calls,errors,refused,sessions,list_tokens_saved,security,budget.usage_pct]", `[3,1,1,1,700,{"path_violation":1},0.25]`},
 		{"overview", "[tools.#.tool_name,servers.#.name,servers.#.slow]", `[["read","open"],["browser","files"],[true,false]]`},
-		{"overview?hours=1", "[calls,activity.#]", `[3,61]`},
-		{"overview?hours=168", "[calls,activity.#]", `[4,57]`},
-		{"overview?hours=720", "[calls,activity.#]", `[4,31]`},
+		{"overview?hours=1", "[calls,activity.#]", `[3,60]`},
+		{"overview?hours=168&zone=Nowhere/Known", "calls", `4`},
+		{"event?id=4", "tool_name", `"read"`},
+		{"events?q=tool:=rea", "#", `0`},
+		{"events?q=tool:=READ+-status:=refused", "#.id", `[4]`},
 		{"events", "#", `7`},
 		{"events?only=calls&limit=2", "#.id", `[7,5]`},
 		{"events?only=calls&before=5", "#.id", `[4,1]`},
@@ -97,6 +97,24 @@ func TestAPI(t *testing.T) {
 	for _, path := range []string{"overview?hours=0", "overview?hours=99999", "events?limit=501", "events?before=x", "events?only=x", "sessions?limit=-1"} {
 		if w := get(d, "/api/"+path); w.Code != http.StatusBadRequest || !strings.Contains(w.Body.String(), " must be ") {
 			t.Errorf("%s: %d %s", path, w.Code, w.Body)
+		}
+	}
+}
+
+func TestColumnsFollowTheVisitorsClock(t *testing.T) {
+	// In the last 30 days of each, the clocks changed: in Santiago at midnight, and on Lord Howe by half an hour.
+	for name, day := range map[string]string{"America/Santiago": "2026-09-08", "Australia/Lord_Howe": "2026-04-06", "Europe/Berlin": "2026-10-26"} {
+		zone, _ := time.LoadLocation(name)
+		now, _ := time.ParseInLocation(time.DateTime, day+" 12:34:56", zone)
+		since := report.PeriodStart(now, 720)
+		all := edges(since, now)
+		if len(all) != 32 || !all[0].Equal(since) {
+			t.Fatalf("%s: %d edges from %v", name, len(all), all[0])
+		}
+		for i, edge := range all[1:31] {
+			if at := edge.In(zone); at.Day() == edge.Add(-time.Second).In(zone).Day() || at.Day() == all[i].In(zone).Day() {
+				t.Errorf("%s: a day begins at %v", name, at)
+			}
 		}
 	}
 }
@@ -180,7 +198,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	}
 	b.Run("first scrape", func(b *testing.B) {
 		for b.Loop() {
-			fresh := New(d.Options)
+			fresh := New(d.Options, d.config.Load())
 			fetch(b, fresh, "/metrics")
 			fresh.Close()
 		}

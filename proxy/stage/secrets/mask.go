@@ -67,6 +67,7 @@ func (s *Stage) mask(c *call.Call, result *call.Result) {
 	}
 
 	note := event.Note{Guard: guard, Message: "masked in the result: " + strings.Join(slices.Sorted(maps.Keys(m.kinds)), ", ")}
+	note.Context, note.Match = maskedLines(masked)
 	if m.news { // one alert for each secret, however often it is read
 		note.Event, note.Severity = event.SecretDetected, event.SeverityMedium
 	}

@@ -1,174 +1,178 @@
-// Routing, the token, live updates and keys.
+// Draws what the address names, and keeps it live.
 
+import { addressWith, closeRow, route } from "./address.js";
+import { get } from "./api.js";
+import { changes } from "./changes.js";
+import { eventDetail, sheet } from "./detail.js";
 import { h, patch } from "./dom.js";
-import { counted } from "./format.js";
+import { counted, when } from "./format.js";
+import "./keys.js";
 import { log, security, sessions } from "./lists.js";
 import { overview } from "./overview.js";
-import { address, empty } from "./parts.js";
+import { empty } from "./parts.js";
+import * as place from "./place.js";
 
-const screens = new Map(Object.entries({ overview, log, security, sessions }));
+const screens = new Map(Object.entries({ overview, log, security, sessions, changes }));
+const screen = () => screens.get(route().name) ?? overview;
 const byId = (id) => document.getElementById(id);
+const [view, dialog] = [byId("view"), byId("detail")];
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// The token leaves the address bar at once. Unlike a cookie, this storage is
-// not shared with whatever else listens on this host.
-const given = new URLSearchParams(location.search).get("token");
-if (given) {
-  sessionStorage.setItem("token", given);
-  history.replaceState(null, "", location.pathname + location.hash);
+const listAddress = () => addressWith({ open: "" });
+let shown = ""; // the list that the view holds
+let drawing = null; // aborts the drawing that is under way
+let drawTook = 0;
+
+/** @type {(error: Error & {status?: number}) => HTMLElement} */
+function failure({ status, message }) {
+  if (status === 401) return empty("This page needs its token", "Open the whole address that ", h("code", {}, "spine web"), " last printed.");
+  if (!status) return empty("This could not be loaded", "spine web does not answer.");
+  return empty(status === 400 ? "This search cannot be read" : "This cannot be shown", message);
 }
 
-/** @type {(path: string, query?: object, signal?: AbortSignal) => Promise<any>} */
-async function get(path, query, signal) {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token") ?? ""}` };
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { headers, signal });
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
-  return response.json();
+/**
+ * Without a status spine web has gone: what the address names may stay, under a notice.
+ * @type {(error: Error & {status?: number}) => void}
+ */
+function fail(error) {
+  view.ariaBusy = "false";
+  if (!error.status && shown === listAddress()) return;
+  shown = "";
+  patch(view, [h("section.panel", {}, failure(error))]);
+  dialog.close();
 }
 
-/** @type {() => {name: string, query: Record<string, string>}} */
-function route() {
-  const [name, query] = location.hash.slice(1).split("?");
-  return { name: screens.has(name) ? name : "overview", query: Object.fromEntries(new URLSearchParams(query)) };
+/** @type {(read: import("./api.js").Get) => Promise<Element[]>} */
+async function render(read) {
+  const { query } = route();
+  const content = await screen().render(read, query);
+  const before = screen().searchable && !query.before && place.keepBefore(content);
+  if (!before) return content;
+  const older = await screen().render(read, { ...query, before });
+  if (place.keepBefore(older)) return content; // the row has gone from there too
+  history.replaceState(history.state, "", addressWith({ before }));
+  return older;
 }
-
-/** @type {(changes: Record<string, string>) => string} */
-function newestWith(changes) {
-  const { name, query } = route();
-  delete query.before;
-  return address(name, { ...query, ...changes });
-}
-
-let drawing = new AbortController();
 
 /** @type {() => Promise<void>} */
 async function draw() {
-  drawing.abort();
+  drawing?.abort();
   const { signal } = (drawing = new AbortController());
-  const { name, query } = route();
+  const read = (path, params) => get(path, params, signal);
+  const { open } = route().query;
+  const started = performance.now();
+  const detail = open && (screen().detail ?? eventDetail)(read, open).catch((error) => (error.status ? sheet("Not found", [], failure(error)) : null));
   try {
-    const content = await screens.get(name).render((path, params) => get(path, params, signal), query);
+    const [content, opened] = await Promise.all([render(read), detail]);
     if (signal.aborted) return;
-    patch(byId("view"), content);
+    shown = listAddress();
+    view.ariaBusy = "false";
+    patch(view, content);
+    place.restore(open);
+    if (opened) patch(dialog, opened);
+    if (opened && !dialog.open) dialog.showModal();
   } catch (error) {
     if (signal.aborted) return;
-    // Without a status spine web has gone: what is shown stays, under a notice.
-    if (error.status) patch(byId("view"), [h("section.panel", {}, failure(error))]);
+    fail(error);
   }
-  byId("view").ariaBusy = "false";
+  drawing = null;
+  drawTook = performance.now() - started;
 }
 
-/** @type {(error: Error & {status: number}) => HTMLElement} */
-const failure = (error) =>
-  error.status === 401
-    ? empty("This page needs its token", "Open the whole address that ", h("code", {}, "spine web"), " printed.")
-    : empty("This could not be read", error.message);
-
-/** @type {() => Promise<void>} */
+/** @type {() => void} */
 function navigate() {
-  const { name, query } = route();
-  const { title, choice, searchable } = screens.get(name);
+  const { query } = route();
+  const { title, choice, searchable } = screen();
+  place.enter();
+  if (dialog.dataset.row !== query.open) dialog.close();
+  dialog.dataset.row = query.open ?? "";
+  if (byId("title").textContent !== title) {
+    shown = "";
+    view.replaceChildren();
+  }
   document.title = `${title} · spine`;
   byId("title").textContent = title;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = screens.get(link.hash.slice(1)) === screen() ? "page" : null;
   byId("finder").hidden = !searchable;
   byId("search").value = query.q ?? "";
   byId("choices").ariaLabel = choice?.label ?? null;
   patch(byId("choices"), Object.entries(choice?.options ?? {}).map(([value, label]) =>
-    h("a", { href: newestWith({ [choice.name]: value }), "aria-current": value === (query[choice.name] ?? choice.usual) }, label)));
-  byId("view").ariaBusy = "true";
-  return draw();
+    h("a", { href: addressWith({ [choice.name]: value, before: "", open: "" }), "aria-current": value === (query[choice.name] ?? choice.usual) }, label)));
+  if (shown === listAddress()) place.restore();
+  else view.ariaBusy = "true";
+  draw();
 }
 
 /** @type {(tone: string, connection: string, ...notices: import("./dom.js").Child[]) => void} */
 function report(tone, connection, ...notices) {
+  document.body.classList.toggle("stale", tone === "bad");
   patch(byId("connection"), [h(`span.badge.${tone}`, {}, connection)]);
   patch(byId("notices"), notices.filter(Boolean).map((notice) => h("p.notice", {}, notice)));
 }
 
 /** @type {(status: any) => void} */
-function reportStatus({ proxies, paused, waiting, store }) {
+function reportStatus({ proxies, paused, waiting, store, changes: hasChanges }) {
   byId("store").textContent = store;
+  document.querySelector('nav a[href="#changes"]').hidden = !hasChanges;
   report(proxies ? "good" : "", proxies ? `Live · ${counted(proxies, "proxy", "proxies")}` : "History · no proxy runs",
     waiting > 0 && [h("strong", {}, counted(waiting, "call waits", "calls wait"), " for approval."), " Decide in ", h("code", {}, "spine"), "."],
     paused && [h("strong", {}, "Writes are paused."), " Resume them in ", h("code", {}, "spine"), "."]);
 }
 
-const redrawEvery = 30_000; // with no news, to move the charts on
+/** @type {(error: Error & {status?: number}, heard?: Date) => void} */
+function reportFailure(error, heard) {
+  drawing?.abort();
+  drawing = null;
+  fail(error);
+  if (error.status === 401) return report("bad", "No token", heard && [h("strong", {}, "The token has changed.")]);
+  if (error.status) return report("bad", "No store");
+  report("bad", "Disconnected", [h("strong", {}, "spine web does not answer."), heard && shown && ` This is how things stood at ${when(heard)}.`,
+    " The page goes on by itself once it does."]);
+}
 
-/** @type {() => Promise<void>} */
+const redrawEvery = 30_000; // with no news, to move the charts on
+const statusWait = 5000;
+
+/** @type {() => Promise<never>} */
 async function follow() {
-  for (let settled = "", drawn = "", due = 0; ; ) {
-    let rest = 750;
+  let [settled, drawn, due, heard] = ["", "", 0, undefined];
+  for (;;) {
     try {
-      const status = await get("status");
+      const status = await get("status", {}, AbortSignal.timeout(statusWait));
+      heard = new Date();
       reportStatus(status);
       // A search that the user is waiting for is left to finish.
-      if ((status.version !== settled || Date.now() > due) && byId("view").ariaBusy !== "true") {
-        const started = performance.now();
-        await draw();
+      if ((status.version !== settled || Date.now() > due) && !drawing) {
         // The store's totals may trail its rows by a moment, so the last version is drawn twice.
         [settled, drawn, due] = [status.version === drawn ? drawn : "", status.version, Date.now() + redrawEvery];
-        rest = Math.max(rest, 4 * (performance.now() - started));
+        draw();
       }
     } catch (error) {
-      if (error.status === 401) return report("bad", "No token");
-      report("bad", "Disconnected", error.status ? error.message
-        : [h("strong", {}, "spine web does not answer."), " This page goes on by itself once it runs again."]);
-      [settled, rest] = ["", 2000];
+      reportFailure(error, heard);
+      settled = "";
     }
-    do await pause(rest);
+    do await pause(Math.min(Math.max(750, 5 * drawTook), statusWait));
     while (document.hidden);
   }
 }
 
-/** @type {(step: number) => void} */
-function move(step) {
-  const rows = [...document.querySelectorAll("tbody tr")];
-  const at = rows.indexOf(document.activeElement);
-  rows[Math.min(Math.max(at + step, 0), rows.length - 1)]?.focus();
-}
+addEventListener("popstate", navigate);
 
-/** @type {() => void} */
-function find() {
-  if (!screens.get(route().name).searchable) {
-    history.pushState(null, "", "#log");
-    navigate();
-  }
-  byId("search").select();
-}
-
-/** @type {(target: Element) => Record<string, () => void>} */
-function keysAt(target) {
-  if (target.matches("input")) return { ArrowDown: () => move(1), Enter: () => move(1), Escape: () => target.blur() };
-  if (target.matches("select") || byId("detail").open) return {};
-  const keys = { "/": find, j: () => move(1), k: () => move(-1), g: () => move(-Infinity), G: () => move(Infinity) };
-  [...screens.keys()].forEach((name, i) => (keys[i + 1] = () => location.assign(`#${name}`)));
-  if (!target.matches("tr")) return keys;
-  const open = () => {
-    getSelection().empty();
-    target.click();
-  };
-  return { ...keys, ArrowDown: keys.j, ArrowUp: keys.k, Enter: open };
-}
-
-addEventListener("keydown", (event) => {
-  const action = keysAt(event.target)[event.key];
-  if (!action || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+dialog.addEventListener("cancel", (event) => {
   event.preventDefault();
-  action();
-});
-
-addEventListener("hashchange", () => {
-  scrollTo(0, 0);
-  navigate();
+  closeRow();
 });
 
 let typing;
 byId("search").addEventListener("input", ({ target }) => {
-  history.replaceState(null, "", newestWith({ q: target.value }));
+  history.replaceState(history.state, "", addressWith({ q: target.value, before: "" }));
+  place.forget();
   clearTimeout(typing);
-  typing = setTimeout(navigate, 150);
+  typing = setTimeout(async () => {
+    navigate();
+    const completions = await get("completions", { q: target.value }).catch(() => []);
+    patch(byId("completions"), completions.map((value) => h("option", { value })));
+  }, 150);
 });
 
 byId("theme").value = document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";

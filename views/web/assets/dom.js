@@ -48,9 +48,11 @@ export function patch(parent, children) {
   for (const [id, node] of old) if (!wanted.has(id)) node.remove();
   children.forEach((fresh, index) => {
     const node = old.get(identity(fresh, index)) ?? fresh;
+    old.delete(identity(fresh, index));
     if (node !== parent.childNodes[index]) parent.insertBefore(node, parent.childNodes[index] ?? null);
     if (node !== fresh) update(node, fresh);
   });
+  while (parent.childNodes.length > children.length) parent.lastChild.remove(); // those whose key was there twice
 }
 
 /**

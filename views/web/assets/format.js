@@ -37,3 +37,6 @@ export const fullTime = formatter({ dateStyle: "medium", timeStyle: "medium" });
 /** @type {(time: string) => string} */
 export const when = (time) =>
   new Date(time).toDateString() === new Date().toDateString() ? second(time) : `${day(time)} ${minute(time)}`;
+
+/** @type {(path?: string) => string} */
+export const projectName = (path = "") => path.split(/[/\\]/).findLast(Boolean) ?? path;

@@ -5,14 +5,22 @@ import { h } from "./dom.js";
 /** @typedef {import("./dom.js").Child} Child */
 
 const tones = {
-  ok: "good", ready: "good", connected: "good", cached: "info", low: "info",
-  error: "bad", failed: "bad", down: "bad", high: "bad",
-  refused: "warn", held: "warn", medium: "warn", slow: "warn", "needs login": "warn",
+  ok: "good", ready: "good", connected: "good", cached: "info", low: "info", undoable: "good", approved: "good",
+  error: "bad", failed: "bad", down: "bad", high: "bad", denied: "bad", "over limit": "bad",
+  refused: "warn", held: "warn", medium: "warn", slow: "warn", "needs login": "warn", "partly undoable": "warn",
 };
 
 /** @type {(word: string) => HTMLElement} */
 export const badge = (word) =>
   h(`span.badge.${tones[word.toLowerCase()] ?? ""}`, {}, word === "ok" ? "OK" : word.replace(/^./, (c) => c.toUpperCase()));
+
+const decisions = { approval_granted: "approved", approval_denied: "denied", approval_dropped: "dropped" };
+
+/**
+ * How a call ended, or if it was held what became of that.
+ * @type {(event: any) => string | undefined}
+ */
+export const outcome = (event) => decisions[event.decision?.event_type] ?? event.outcome;
 
 /** @type {(title: string, aside: Child, ...content: Child[]) => HTMLElement} */
 export const panel = (title, aside, ...content) =>
@@ -20,9 +28,6 @@ export const panel = (title, aside, ...content) =>
 
 /** @type {(title: string, ...advice: Child[]) => HTMLElement} */
 export const empty = (title, ...advice) => h("p.empty", {}, h("strong", {}, title), h("span", {}, advice));
-
-/** @type {(screen: string, query?: Record<string, string>) => string} */
-export const address = (screen, query = {}) => `#${screen}?${new URLSearchParams(query)}`;
 
 /**
  * @typedef {object} Column
@@ -41,7 +46,7 @@ export const address = (screen, query = {}) => `#${screen}?${new URLSearchParams
  */
 export function table(columns, rows, key, open) {
   const line = (row) =>
-    h("tr", { "data-key": key(row), tabindex: 0, onclick: () => getSelection().isCollapsed && open(row) },
+    h("tr", { "data-key": key(row), "data-id": row.id, tabindex: 0, onclick: ({ target }) => getSelection().isCollapsed && !target.closest("a") && open(row) },
       columns.map(({ title, kind, cell }) => h(`td.${kind}`, { "data-title": title }, cell(row))));
   return h("table", {},
     h("thead", {}, h("tr", {}, columns.map(({ title, kind }) => h(`th.${kind}`, { scope: "col" }, title)))),

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,7 +22,6 @@ import (
 
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
-	"spine/testdata/need"
 	"spine/testdata/pg"
 	"spine/testdata/wait"
 )
@@ -33,6 +30,7 @@ import (
 type dashboard struct {
 	*testing.T
 	address *url.URL // as printed
+	process *os.Process
 	stop    func()
 	client  *http.Client
 }
@@ -43,7 +41,7 @@ func start(t *testing.T, h *harness.Home, args ...string) *dashboard {
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
-	d := &dashboard{T: t, client: http.DefaultClient, stop: func() { _, _ = command.Process.Kill(), command.Wait() }}
+	d := &dashboard{T: t, client: http.DefaultClient, process: command.Process, stop: func() { _, _ = command.Process.Kill(), command.Wait() }}
 	t.Cleanup(d.stop)
 	defer time.AfterFunc(wait.Patience, func() { _ = command.Process.Kill() }).Stop()
 	line, _ := bufio.NewReader(out).ReadString('\n')
@@ -96,7 +94,7 @@ func TestAccess(t *testing.T) {
 			t.Errorf("%s %s %v: %d, want %d; %v", method, path, headers, status, want, header)
 		}
 	}
-	for _, path := range []string{"/api/status", "/api/overview", "/api/events", "/api/sessions", "/metrics"} {
+	for _, path := range []string{"/api/status", "/api/overview", "/api/events", "/api/sessions", "/api/changes", "/api/completions", "/metrics"} {
 		expect(200, "GET", path, "Authorization", bearer)
 		expect(200, "GET", path+"?token="+d.token())
 		expect(200, "GET", path, "Authorization", bearer, "Host", "spine.example")
@@ -107,6 +105,8 @@ func TestAccess(t *testing.T) {
 		expect(405, "POST", path, "Authorization", bearer)
 	}
 	expect(401, "GET", "/api/unknown")
+	expect(401, "GET", "/api/change?id=1")
+	expect(401, "GET", "/api/event?id=1")
 	expect(401, "GET", "/x/../api/events")
 	expect(200, "GET", "/")
 	expect(403, "GET", "/", "Host", "other.example")
@@ -116,8 +116,16 @@ func TestFlags(t *testing.T) {
 	other := harness.NewHome(t)
 	other.Config("[spine]\naudit_db = \"other.db\"", other.Mock("elsewhere", mock.Script{})).Run("call", "echo")
 	h := harness.NewHome(t)
+	h.Config(h.Mock("live", mock.Script{})).Serve().Call("write_file", harness.Object{"path": filepath.Join(h.Files, "a.txt"), "content": "a"})
 	d := start(t, h, "--db", filepath.Join(other.Dir, "other.db"), "--host", "localhost")
 	d.await("/api/events?only=calls", "elsewhere")
+	other.Serve()
+	beside := start(t, other, "--db", "../spine/other.db")
+	beside.await("/api/status", `"proxies":1`)
+	start(t, h).await("/api/overview", `"name":"live"`) // by now the first has heard of that proxy too
+	d.await("/api/status", `"changes":false,"proxies":0`)
+	d.await("/api/overview", `"connected":0`)
+	d.await("/api/changes", "not shown")
 	if out := h.Run("web", "-p", d.address.Port(), "--host", d.address.Hostname()); out.Code != 1 || !strings.Contains(out.Stderr, "--port") {
 		t.Errorf("on a port that is taken: %+v", out)
 	}
@@ -126,19 +134,43 @@ func TestFlags(t *testing.T) {
 	}
 }
 
-func TestTLS(t *testing.T) {
-	lender := httptest.NewTLSServer(nil) // of a certificate for loopback, and a client that trusts it
+// withTLS returns the config for HTTPS on loopback, and a client that trusts its certificate.
+func withTLS(h *harness.Home) (config string, client *http.Client) {
+	lender := httptest.NewTLSServer(nil)
 	defer lender.Close()
 	key, _ := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	h := harness.NewHome(t)
-	d := start(t, h.Config(fmt.Sprintf("[http]\ntls_cert = %q\ntls_key = %q",
+	return fmt.Sprintf("[http]\ntls_cert = %q\ntls_key = %q",
 		h.Write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))),
-		h.Write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))))))
-	d.client = lender.Client()
+		h.Write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))), lender.Client()
+}
+
+func TestTLS(t *testing.T) {
+	h := harness.NewHome(t)
+	config, client := withTLS(h)
+	h.Config(config, h.Mock("files", mock.Script{})).Run("call", "echo")
+	d := start(t, h)
+	d.client = client
 	if d.address.Scheme != "https" {
 		t.Fatalf("it serves %s", d.address.Scheme)
 	}
-	d.await("/api/status", "version")
+	d.await("/api/events?only=calls", `"echo"`)
+	d.await("/metrics", `tool="echo"} 1`)
+	if status, _, _ := d.request("GET", "/api/events"); status != http.StatusUnauthorized {
+		t.Errorf("without the token: %d", status)
+	}
+	d.address.Scheme = "http"
+	if status, _, body := d.request("GET", "/api/events?token="+d.token()); status != http.StatusBadRequest {
+		t.Errorf("in the clear: %d %s", status, body)
+	}
+}
+
+func TestAConfigThatNamesAnotherStoreIsFollowed(t *testing.T) {
+	h := harness.NewHome(t)
+	d := start(t, h)
+	for _, name := range []string{"first", "second"} {
+		h.Config("[spine]\naudit_db = '"+name+".db'", h.Mock(name, mock.Script{})).Run("call", "echo")
+		d.await("/api/events?only=calls", `"server_name":"`+name)
+	}
 }
 
 func TestMetricsOutlastProxyAndDashboard(t *testing.T) {
@@ -191,52 +223,57 @@ func TestMetricsOfServeHTTP(t *testing.T) {
 }
 
 func TestATeamIsSeenFromAnyMachine(t *testing.T) {
-	database := pg.Start(t).Database(t)
+	server := pg.Start(t)
+	database := server.Database(t)
 	machine := func() *harness.Home {
 		h := harness.NewHome(t)
 		h.Env = append(h.Env, "SPINE_AUDIT_KEY=the key of the test team")
-		return h.Config(h.Mock("files", mock.Script{}), fmt.Sprintf("[store]\nurl = %q", database))
+		inProject(h)
+		return h.Config(h.Mock("files", mock.Script{}), fmt.Sprintf("[store]\nurl = %q", database), holding("move_file"))
 	}
-	machine().Serve().Call("echo", nil)
+	theirs := machine()
+	client := theirs.Serve()
+	client.Call("echo", nil)
 	d := start(t, machine())
-	d.await("/api/events?only=calls", `"echo"`)
-	d.await("/api/overview", `"calls":1`)
+	d.await("/api/events?only=calls&q=project:=shop+tool:=echo+since:1h", `"echo"`)
+	d.await("/api/overview?hours=720&zone=Asia/Kolkata", `{"calls":1`)
 	d.await("/api/sessions", `"connected":true`)
+	d.await("/api/completions?q=project:s", `"project:shop"`)
 	d.await("/metrics", `spine_calls_total{outcome="ok",server="files",tool="echo"} 1`)
 	d.await("/metrics", `spine_server_up{server="files"} 1`)
+
+	held := client.Call("move_file", nil)
+	d.await("/api/status", `"waiting":1`)
+	theirs.Run("deny", holdID(held))
+	d.await("/api/events?only=calls&q=tool:move", `"approval_denied"`)
+
+	// Not even the machine that made a change shows it beside the team's rows.
+	client.Call("write_file", harness.Object{"path": filepath.Join(theirs.Files, "shop", "a.txt"), "content": "a"})
+	own := start(t, theirs)
+	own.await("/api/status", `"changes":false,"proxies":1`)
+	own.await("/api/changes", "not shown")
+	own.await("/api/change?id=1", "not shown")
+
+	server.Crash()
+	wait.Until(t, "the status to fail", func() bool {
+		status, _, _ := d.request("GET", "/api/status?token="+d.token())
+		return status == http.StatusInternalServerError
+	})
+	server.Resume()
+	d.await("/api/events?only=calls", `"echo"`)
 }
 
-// TestInChromium runs testdata/browser.mjs, which asks for each next step on its stdout.
-// With TEST_SCREENSHOTS set to a folder, it leaves pictures there.
-func TestInChromium(t *testing.T) {
-	const markup = `<img src=x onerror=alert(1)>`
-	node, chromium, playwright := need.Program(t, "node"), need.Program(t, "chromium"), need.Peer(t, "node/node_modules/playwright-core")
-	h := harness.NewHome(t)
-	client := h.Config(h.Mock("files", mock.Script{Tools: mock.Tools(markup, "echo", "write_file", "read_file")}),
-		"[token_budget]\ndaily_limit = 100000\n[[security.tools]]\npattern = \"write_file\"\nrequire_confirmation = true").Serve()
-	client.Call("read_file", harness.Object{"path": h.Write(".env", "")})
-	client.Call(client.Tools()[0], json.RawMessage(`{"html":"<script>alert(1)</script>`+"\u202e"+`","id":9007199254740993}`))
-	d := start(t, h)
+// inProject makes the folder shop the project of h's sessions.
+func inProject(h *harness.Home) {
+	h.Env = append(h.Env, "CLAUDE_PROJECT_DIR="+filepath.Dir(h.Write("shop/README.md", "")))
+}
 
-	ctx, cancel := context.WithTimeout(t.Context(), 4*wait.Patience)
-	defer cancel()
-	browser := exec.CommandContext(ctx, node, "testdata/browser.mjs", playwright, chromium, d.address.String(), markup, os.Getenv("TEST_SCREENSHOTS"))
-	var problems strings.Builder
-	browser.Stderr, browser.WaitDelay = &problems, wait.Patience
-	out, _ := browser.StdoutPipe()
-	if err := browser.Start(); err != nil {
-		t.Fatal(err)
-	}
-	steps := map[string]func(){
-		"call":       func() { client.Call("echo", harness.Object{"said": "later"}) },
-		"hold":       func() { client.Call("write_file", nil) },
-		"stop proxy": client.Close,
-		"stop web":   d.stop,
-	}
-	for lines := bufio.NewScanner(out); lines.Scan(); delete(steps, lines.Text()) {
-		steps[lines.Text()]()
-	}
-	if err := browser.Wait(); err != nil || len(steps) > 0 {
-		t.Fatalf("%v, with %d steps left:\n%s", err, len(steps), &problems)
-	}
+func holding(tool string) string {
+	return fmt.Sprintf("[approvals]\nwait_seconds = 0\n[[security.tools]]\npattern = %q\nrequire_confirmation = true", tool)
+}
+
+func holdID(held harness.Reply) string {
+	_, rest, _ := strings.Cut(held.Text(), "confirmation_id: ")
+	id, _, _ := strings.Cut(rest, "\n")
+	return id
 }

@@ -1,0 +1,45 @@
+// The address holds all that is shown: the screen, its search and page, and the open row.
+
+/** @type {(screen: string, query?: Record<string, string | number | undefined>) => string} */
+export function address(screen, query = {}) {
+  const text = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  return text ? `#${screen}?${text}` : `#${screen}`;
+}
+
+/** @type {() => {name: string, query: Record<string, string>}} */
+export function route() {
+  const [, name, query] = location.hash.match(/^#?([^?]*)(.*)/s);
+  return { name: name || "overview", query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/** @type {(changes: Record<string, string | number | undefined>) => string} */
+export const addressWith = (changes) => address(route().name, { ...route().query, ...changes });
+
+/**
+ * Opens a row over the list. The two entries of the history share their place.
+ * @type {(row: {id: number | string}) => void}
+ */
+export function openRow({ id }) {
+  history.pushState({ ...history.state, overList: true }, "", addressWith({ open: id }));
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** @type {() => void} */
+export function closeRow() {
+  if (history.state?.overList) return history.back();
+  history.replaceState(history.state, "", addressWith({ open: "" }));
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/**
+ * A term of the filter language for a whole name. Only * can stand for a quote.
+ * @type {(key: string, name?: string) => string}
+ */
+export const named = (key, name = "") =>
+  name && (/\s/.test(name) ? `${key}:="${name.replaceAll('"', "*")}"` : `${key}:=${name.replaceAll('"', "*")}`);
+
+/** The terms for the calls that each figure counts. */
+export const counts = { calls: "-status:forwarded", errors: "status:error status:failed", refused: "status:refused" };
+
+/** @type {(screen: string, ...terms: string[]) => string} */
+export const search = (screen, ...terms) => address(screen, { q: terms.filter(Boolean).join(" ") });
