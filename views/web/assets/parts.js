@@ -45,8 +45,11 @@ export const empty = (title, ...advice) => h("p.empty", {}, h("strong", {}, titl
  * @returns {HTMLElement}
  */
 export function table(columns, rows, key, open) {
+  const click = (row) => ({ target }) => {
+    if (getSelection().isCollapsed && !target.closest("a")) open(row);
+  };
   const line = (row) =>
-    h("tr", { "data-key": key(row), "data-id": row.id, tabindex: 0, onclick: ({ target }) => getSelection().isCollapsed && !target.closest("a") && open(row) },
+    h("tr", { "data-key": key(row), "data-id": row.id, tabindex: 0, onclick: click(row) },
       columns.map(({ title, kind, cell }) => h(`td.${kind}`, { "data-title": title }, cell(row))));
   return h("table", {},
     h("thead", {}, h("tr", {}, columns.map(({ title, kind }) => h(`th.${kind}`, { scope: "col" }, title)))),

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"spine/app/demo"
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/configs"
@@ -201,4 +202,18 @@ func TestChangesAndMaskedSecretsOverHTTPS(t *testing.T) {
 	masked := client.Call("read_file", harness.Object{"path": path}).Get("result.content.0.text").Str
 	client.Call("write_file", harness.Object{"path": path, "content": strings.Replace(masked, "replicas: 2", "replicas: 3 <b>", 1)})
 	start(t, h).browse("changes", steps{"undo": do(func() { h.Run("undo", "1", "--yes") })})
+}
+
+// TestTheDemoIsShown also takes the pictures, for make pictures.
+func TestTheDemoIsShown(t *testing.T) {
+	h := harness.NewHome(t)
+	t.Setenv("CLAUDE_PROJECT_DIR", filepath.Dir(h.Write("shop/README.md", "")))
+	tour, err := demo.Start(harness.Binary(t), true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tour.Close()
+	wait.Next(t, tour.Toured())
+	h.Env = append(h.Env, "SPINE_HOME="+tour.Home, "SPINE_CONFIG="+tour.Config)
+	start(t, h).browse("pictures", nil)
 }

@@ -25,7 +25,7 @@ export default async function ({ page, address, step, sees, rows, picture }) {
   };
   await follow(page.getByRole("link", { name: "5 errors" }), 5);
   await follow(page.getByRole("link", { name: "1 refused", exact: true }), 1);
-  await follow(page.locator('[aria-label="Tool use"] a', { has: page.getByText("read", { exact: true }) }), 7);
+  await follow(page.getByRole("link", { name: "read my files 7" }), 7);
   await follow(page.locator('[aria-label="Server latency"] tr', { has: page.getByText("my files", { exact: true }) }), 10);
   await follow(page.locator('[aria-label="Projects"] a', { has: page.getByText("shop", { exact: true }) }), 10);
   await page.keyboard.press("4");
