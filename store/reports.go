@@ -184,8 +184,8 @@ func (s *Store) ProjectDays(ctx context.Context, project string, n int) ([]Bucke
 }
 
 // Between returns a bucket from each of edges to the next. They are whole minutes.
-func (s *Store) Between(ctx context.Context, edges []time.Time) ([]Bucket, error) {
-	return s.buckets(ctx, len(edges)-1, func(i int) time.Time { return edges[i] })
+func (s *Store) Between(ctx context.Context, project string, edges []time.Time) ([]Bucket, error) {
+	return s.buckets(ctx, project, len(edges)-1, func(i int) time.Time { return edges[i] })
 }
 
 // buckets sums the calls between each edge and the next.

@@ -77,6 +77,9 @@ func pageOf(query url.Values) (page, error) {
 	if err != nil {
 		return page{}, badRequest(err)
 	}
+	if project := query.Get("project"); project != "" && filter.Projects == nil {
+		filter.Projects = []string{project}
+	}
 	limit, limitErr := number(query, "limit", 50, maxRows)
 	before, beforeErr := number(query, "before", 0, maxID)
 	return page{filter, before, int(limit)}, errors.Join(limitErr, beforeErr)
@@ -127,10 +130,21 @@ func (d *Dashboard) sessions(ctx context.Context, query url.Values) (any, error)
 		return nil, err
 	}
 	stored, err := d.Store.Sessions(ctx, int(limit))
-	proxies := d.proxies()
-	sessions := make([]session, len(stored))
-	for i, s := range stored {
-		sessions[i] = session{s, ipc.Connected(proxies, s.ID)}
+	sessions := []session{}
+	for _, s := range stored {
+		if s.Project == cmp.Or(query.Get("project"), s.Project) {
+			sessions = append(sessions, session{s, ipc.Connected(d.proxies(), s.ID)})
+		}
 	}
 	return sessions, err
+}
+
+// projects gives the paths of those with calls in the last 30 days, the busiest first.
+func (d *Dashboard) projects(ctx context.Context, _ url.Values) (any, error) {
+	summary, err := d.Store.Summary(ctx, time.Now().AddDate(0, 0, -30))
+	paths := []string{}
+	for _, group := range summary.Projects {
+		paths = append(paths, group.Project)
+	}
+	return paths, err
 }

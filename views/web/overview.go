@@ -49,9 +49,9 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	}
 	now := visitorsNow(query)
 	since := report.PeriodStart(now, int(hours))
-	summary, summaryErr := d.Store.Summary(ctx, since)
+	summary, summaryErr := d.Store.ProjectSummary(ctx, query.Get("project"), since)
 	spent, spentErr := d.Store.Spending(ctx, quota.Day(now))
-	activity, activityErr := d.Store.Between(ctx, edges(since, now))
+	activity, activityErr := d.Store.Between(ctx, query.Get("project"), edges(since, now))
 	config, proxies := d.config.Load(), d.proxies()
 	connected := 0
 	for _, proxy := range proxies {

@@ -55,6 +55,7 @@ func New(o Options, config *configs.Config) *Dashboard {
 	d.Handle("/api/event", answer(d.event))
 	d.Handle("/api/completions", answer(d.completions))
 	d.Handle("/api/sessions", answer(d.sessions))
+	d.Handle("/api/projects", answer(d.projects))
 	d.Handle("/api/changes", answer(d.changes))
 	d.Handle("/api/change", answer(d.change))
 	d.Handle("/metrics", d.trailMetrics(ctx))

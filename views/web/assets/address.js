@@ -1,8 +1,11 @@
-// The address holds all that is shown: the screen, its search and page, and the open row.
+// The address holds all that is shown: the screen, the project, the search and page, and the open row.
 
-/** @type {(screen: string, query?: Record<string, string | number | undefined>) => string} */
+/**
+ * It keeps the project that every screen is narrowed to.
+ * @type {(screen: string, query?: Record<string, string | number | undefined>) => string}
+ */
 export function address(screen, query = {}) {
-  const text = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  const text = String(new URLSearchParams(Object.entries({ project: route().query.project, ...query }).filter(([, value]) => value)));
   return text ? `#${screen}?${text}` : `#${screen}`;
 }
 

@@ -1,11 +1,11 @@
 // Draws what the address names, and keeps it live.
 
-import { addressWith, closeRow, route } from "./address.js";
+import { address, addressWith, closeRow, route } from "./address.js";
 import { get } from "./api.js";
 import { changes } from "./changes.js";
 import { eventDetail, sheet } from "./detail.js";
 import { h, patch } from "./dom.js";
-import { counted, when } from "./format.js";
+import { counted, projectName, when } from "./format.js";
 import "./keys.js";
 import { log, security, sessions } from "./lists.js";
 import { overview } from "./overview.js";
@@ -58,8 +58,8 @@ async function render(read) {
 async function draw() {
   drawing?.abort();
   const { signal } = (drawing = new AbortController());
-  const read = (path, params) => get(path, params, signal);
-  const { open } = route().query;
+  const { open, project = "" } = route().query;
+  const read = (path, params) => get(path, { ...params, project }, signal);
   const started = performance.now();
   const detail = open && (screen().detail ?? eventDetail)(read, open).catch((error) => (error.status ? sheet("Not found", [], failure(error)) : null));
   try {
@@ -79,6 +79,27 @@ async function draw() {
   drawTook = performance.now() - started;
 }
 
+let projects = [];
+
+/** @type {() => void} */
+function offerProjects() {
+  const chosen = route().query.project ?? "";
+  const paths = [...new Set([...projects, chosen])].filter(Boolean);
+  const label = (path) => (paths.some((other) => other !== path && projectName(other) === projectName(path)) ? path : projectName(path));
+  // The value is set as a property, since h would change the hidden characters of a path.
+  byId("project").replaceChildren(...["", ...paths].map((value) => Object.assign(h("option", {}, value ? label(value) : "All projects"), { value })));
+  byId("project").value = chosen;
+  byId("project").hidden = paths.length === 0;
+}
+
+/** @type {() => Promise<void>} */
+async function readProjects() {
+  const found = await get("projects").catch(() => projects);
+  if (String(found.toSorted()) === String(projects.toSorted())) return;
+  projects = found;
+  offerProjects();
+}
+
 /** @type {() => void} */
 function navigate() {
   const { query } = route();
@@ -92,7 +113,11 @@ function navigate() {
   }
   document.title = `${title} · spine`;
   byId("title").textContent = title;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = screens.get(link.hash.slice(1)) === screen() ? "page" : null;
+  for (const link of document.querySelectorAll("nav a")) {
+    link.href = address(link.dataset.screen);
+    link.ariaCurrent = screens.get(link.dataset.screen) === screen() ? "page" : null;
+  }
+  offerProjects();
   byId("finder").hidden = !searchable;
   byId("search").value = query.q ?? "";
   byId("choices").ariaLabel = choice?.label ?? null;
@@ -113,7 +138,7 @@ function report(tone, connection, ...notices) {
 /** @type {(status: any) => void} */
 function reportStatus({ proxies, paused, waiting, store, changes: hasChanges }) {
   byId("store").textContent = store;
-  document.querySelector('nav a[href="#changes"]').hidden = !hasChanges;
+  document.querySelector('nav a[data-screen="changes"]').hidden = !hasChanges;
   report(proxies ? "good" : "", proxies ? `Live · ${counted(proxies, "proxy", "proxies")}` : "History · no proxy runs",
     waiting > 0 && [h("strong", {}, counted(waiting, "call waits", "calls wait"), " for approval."), " Decide in ", h("code", {}, "spine"), "."],
     paused && [h("strong", {}, "Writes are paused."), " Resume them in ", h("code", {}, "spine"), "."]);
@@ -135,7 +160,7 @@ const statusWait = 5000;
 
 /** @type {() => Promise<never>} */
 async function follow() {
-  let [settled, drawn, due, heard] = ["", "", 0, undefined];
+  let [settled, drawn, due, projectsDue, heard] = ["", "", 0, 0, undefined];
   for (;;) {
     try {
       const status = await get("status", {}, AbortSignal.timeout(statusWait));
@@ -146,6 +171,10 @@ async function follow() {
         // The store's totals may trail its rows by a moment, so the last version is drawn twice.
         [settled, drawn, due] = [status.version === drawn ? drawn : "", status.version, Date.now() + redrawEvery];
         draw();
+      }
+      if (Date.now() > projectsDue) {
+        projectsDue = Date.now() + redrawEvery;
+        readProjects();
       }
     } catch (error) {
       reportFailure(error, heard);
@@ -162,6 +191,8 @@ dialog.addEventListener("cancel", (event) => {
   event.preventDefault();
   closeRow();
 });
+
+byId("project").addEventListener("change", ({ target }) => location.assign(addressWith({ project: target.value, before: "" })));
 
 let typing;
 byId("search").addEventListener("input", ({ target }) => {

@@ -1,6 +1,6 @@
 // What calls did to files: the list, and one change with its diffs.
 
-import { openRow } from "./address.js";
+import { address, openRow } from "./address.js";
 import { fact, origin, section, sheet, withPlaceholders } from "./detail.js";
 import { h } from "./dom.js";
 import { count, fullTime } from "./format.js";
@@ -54,7 +54,7 @@ export const changes = {
         fact("Lines", lines(c)),
         origin(c),
         fact("Change", c.id),
-        fact("Undone by", c.undone_by && h("a", { href: `#changes?open=${c.undone_by}` }, `change ${c.undone_by}`)),
+        fact("Undone by", c.undone_by && h("a", { href: address("changes", { open: c.undone_by }) }, `change ${c.undone_by}`)),
         fact("To undo it", c.status.endsWith("undoable") && c.status !== "not undoable" && command("undo"))),
       c.arguments && section("Request", h("pre", {}, c.arguments)),
       c.files.slice(0, shownFiles).map((file) =>

@@ -1,5 +1,7 @@
 // The keyboard.
 
+import { address } from "./address.js";
+
 const search = document.getElementById("search");
 
 /** @type {(step: number) => void} */
@@ -12,7 +14,7 @@ function move(step) {
 /** @type {() => void} */
 function find() {
   if (document.getElementById("finder").hidden) {
-    history.pushState(null, "", "#log");
+    history.pushState(null, "", address("log"));
     dispatchEvent(new PopStateEvent("popstate"));
   }
   search.select();

@@ -1,6 +1,6 @@
 // The first screen: figures, charts and the latest rows.
 
-import { counts, named, search } from "./address.js";
+import { address, counts, named, search } from "./address.js";
 import { h } from "./dom.js";
 import { brief, count, counted, day, duration, minute, projectName, words } from "./format.js";
 import { alerts, calls } from "./lists.js";
@@ -36,13 +36,14 @@ const ownLimits = ({ servers = {}, clients = {} }) => [
   ...Object.entries(clients).map(([name, limit]) => ({ name, kind: "client", ...limit })),
 ];
 
-/** @type {(overview: any) => HTMLElement} */
-function budgetCard({ budget, warn_at: warnAt }) {
+/** @type {(overview: any, project?: string) => HTMLElement} */
+function budgetCard({ budget, warn_at: warnAt }, project) {
+  const title = project ? "Budget today, all projects" : "Budget today";
   const own = ownLimits(budget);
   const spent = own.filter(isSpent);
   const alarm = spent.length > 0 && h("p.caption.alarm", {}, "Over limit: ", spent.map(({ name }) => name).join(", "));
-  if (!budget.daily_limit) return card("Budget today", count(budget.tokens_used), alarm || caption(own.length ? "tokens · no overall limit" : "tokens · no limit"));
-  return card("Budget today", [percent(budget), meter(budget, warnAt)],
+  if (!budget.daily_limit) return card(title, count(budget.tokens_used), alarm || caption(own.length ? "tokens · no overall limit" : "tokens · no limit"));
+  return card(title, [percent(budget), meter(budget, warnAt)],
     caption(isSpent(budget) ? "Spent: " : budget.usage_pct >= warnAt && "Low: ", `${brief(budget.tokens_used)} of ${brief(budget.daily_limit)} tokens`), alarm);
 }
 
@@ -53,17 +54,20 @@ const limits = ({ budget, warn_at: warnAt }) =>
     meter(limit, warnAt),
     h("span.number", {}, `${count(limit.tokens_used)} of ${count(limit.daily_limit)} (${percent(limit)})`)))));
 
-/** @type {(overview: any) => HTMLElement} */
-function cards(o) {
+/**
+ * Of one project the store totals only the calls.
+ * @type {(overview: any, project?: string) => HTMLElement}
+ */
+function cards(o, project) {
   const security = Object.entries(o.security).sort((a, b) => b[1] - a[1]);
   const link = (text, screen, terms) => h("a", { href: rowsOf(o, screen, terms) }, text);
   return h("div.cards", {},
     card("Calls", link(count(o.calls), "log", counts.calls),
       caption(link(counted(o.errors, "error"), "log", counts.errors), " · ", link(`${count(o.refused)} refused`, "log", counts.refused))),
-    card("Security events", link(count(security.reduce((sum, [, n]) => sum + n, 0)), "security"),
+    !project && card("Security events", link(count(security.reduce((sum, [, n]) => sum + n, 0)), "security"),
       caption(security.length ? link(`${words(security[0][0])}: ${count(security[0][1])}`, "security", named("event", security[0][0])) : "Nothing was flagged")),
-    card("Sessions", count(o.sessions), caption(`${count(o.connected)} connected now`)),
-    budgetCard(o),
+    !project && card("Sessions", count(o.sessions), caption(`${count(o.connected)} connected now`)),
+    budgetCard(o, project),
     card("Tokens saved", count(o.tokens_saved + o.list_tokens_saved), caption(`${brief(o.tokens)} spent on calls`)));
 }
 
@@ -139,14 +143,14 @@ const quiet = () => empty("No calls in this period", "Choose a longer one, or ma
 export const overview = {
   title: "Overview",
   choice: { name: "hours", label: "Period", options: { 1: "1 hour", 24: "24 hours", 168: "7 days", 720: "30 days" }, usual: "24" },
-  async render(get, { hours = "24" }) {
+  async render(get, { hours = "24", project }) {
     const [o, recent, flagged] = await Promise.all([
       get("overview", { hours }), get("events", { only: "calls", limit: 8 }), get("events", { only: "security", limit: 5 }),
     ]);
-    if (!recent.length && !flagged.length && !o.servers.length) return [cards(o), h("section.panel", {}, calls(recent))];
+    if (!recent.length && !flagged.length && !o.servers.length) return [cards(o, project), h("section.panel", {}, calls(recent))];
     const open = (s) => location.assign(rowsOf(o, "log", named("server", s.name), counts.calls));
     return [
-      cards(o),
+      cards(o, project),
       panel("Activity", legend(), o.calls ? activity(o.activity, Number(hours)) : quiet()),
       h("div.pair", {},
         panel("Tool use", o.tool_count > o.tools.length && `Top ${o.tools.length} of ${count(o.tool_count)}`,
@@ -156,8 +160,8 @@ export const overview = {
       h("div.pair", {},
         o.projects.length > 0 && panel("Projects", null, h("div.scrolls", {}, ranking(o, o.projects, projectLabel))),
         ownLimits(o.budget).length > 0 && panel("Limits today", "Tokens", limits(o))),
-      panel("Recent calls", h("a", { href: "#log" }, "Open the log"), calls(recent)),
-      panel("Latest security events", h("a", { href: "#security" }, "See all"), alerts(flagged)),
+      panel("Recent calls", h("a", { href: address("log") }, "Open the log"), calls(recent)),
+      panel("Latest security events", h("a", { href: address("security") }, "See all"), alerts(flagged)),
     ];
   },
 };

@@ -32,6 +32,13 @@ export default async function ({ page, address, step, sees, rows, picture }) {
   await follow(page.locator("tr", { hasText: "s-now" }).first().locator('[data-title="Errors"] a'), 5);
 
   await page.keyboard.press("1");
+  await page.selectOption("#project", "shop-admin");
+  await sees('[aria-label="Calls"] .figure', /^2$/);
+  await page.locator("nav a", { hasText: "Log" }).click();
+  await page.reload();
+  await rows(2);
+  await page.selectOption("#project", "All projects");
+  await page.locator("nav a", { hasText: "Overview" }).click();
   await sees('[aria-label="Budget today"]', "no limit");
   await step("write config");
   await sees('[aria-label="Budget today"]', "of 50K tokens");
