@@ -33,6 +33,11 @@ type ProfileSandbox struct {
 	Files     []string          `toml:"files"`     // the options and variables that name a file for its data
 	Env       map[string]string `toml:"env"`       // in which ~ is its private home
 	Processes bool              `toml:"processes"` // its children read /proc
+	// Inherits are patterns, from its program's folder or ~, for the data file that it kept without a sandbox.
+	Inherits []string `toml:"inherits"`
+	// Unless are the options and systems with which it passes its check inside, but cannot work there.
+	Unless []string `toml:"unless"`
+	Note   string   `toml:"note"` // what a person would notice
 }
 
 // SandboxNeeds returns what the profile of s says that it needs, if anything.

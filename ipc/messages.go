@@ -116,10 +116,14 @@ type Window struct {
 // Sandbox is what holds for a sandboxed server, and where it has connected.
 type Sandbox struct {
 	Level   string    `json:"level"`             // namespaces, landlock, seatbelt or none
+	Why     string    `json:"why,omitempty"`     // no better level works
 	Gaps    []string  `json:"gaps,omitempty"`    // what it asks for that does not hold
 	Hosts   []string  `json:"hosts,omitempty"`   // those of its config and its profile
 	Traffic []Traffic `json:"traffic,omitempty"` // since the proxy started, by host
 }
+
+// LevelLandlock is the Sandbox.Level that cannot protect a file inside a writable folder.
+const LevelLandlock = "landlock"
 
 // Traffic sums a server's connections to one host and port.
 type Traffic struct {

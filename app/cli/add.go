@@ -21,8 +21,8 @@ import (
 
 // addFlags are the flags of spine add.
 type addFlags struct {
-	env, headers, clients []string
-	project, force        bool
+	env, headers, clients   []string
+	project, force, sandbox bool
 }
 
 func addCommand(o *options) *cobra.Command {
@@ -47,6 +47,7 @@ func addCommand(o *options) *cobra.Command {
 	set.StringArrayVarP(&flags.headers, "header", "H", nil, "a header for a remote server, as `'NAME: VALUE'`")
 	set.StringSliceVar(&flags.clients, "client", nil, "only for this client")
 	set.BoolVar(&flags.project, "project", false, "only for the project that you are in")
+	set.BoolVar(&flags.sandbox, "sandbox", false, "run it in a sandbox, or with =false in none; a known server gets one by itself")
 	set.BoolVarP(&flags.force, "force", "f", false, "add it even if it does not start")
 	return command
 }
@@ -71,16 +72,35 @@ func (o *options) add(command *cobra.Command, flags addFlags, args []string) err
 	if err := flags.apply(&addition); err != nil {
 		return err
 	}
+	if command.Flags().Changed("sandbox") {
+		addition.Sandbox = &flags.sandbox
+	}
 	out := wizard.NewPrinter(command.OutOrStdout())
+	addition.OfferSandbox = func() (bool, error) {
+		if wizard.OnTerminal() {
+			ui := wizard.New(false)
+			wanted := ui.Sandbox(addition.Server.Name)
+			return wanted, ui.Err()
+		}
+		out.Line(wizard.Note, addition.Server.Name, "gets no sandbox, since spine does not know its needs; --sandbox gives it one")
+		return false, nil
+	}
 	added, err := addition.Run(command.Context())
 	if errors.Is(err, setup.ErrDoesNotStart) {
 		out.Line(wizard.Bad, added.Status.Name, setup.Cause(added.Status))
+		if added.Status.Sandbox != nil {
+			out.Line(wizard.Note, added.Status.Name, "was tried in a sandbox: add it with --force and give it what it lacks, or with --sandbox=false")
+		}
 	}
 	if err != nil {
 		return err
 	}
 	if added.Status.State != ipc.ServerLogin {
 		setup.Report(out, added.Status, cfg.Path)
+	}
+	setup.ReportSandbox(out, added.Config, added.Status)
+	if added.Inside.Name != "" && setup.Works(added.Status) {
+		setup.ReportUnfit(out, added.Inside)
 	}
 	if len(added.Secrets) > 0 {
 		out.Line(wizard.Good, "Secrets", strings.Join(added.Secrets, ", "))

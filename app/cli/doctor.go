@@ -14,7 +14,7 @@ func doctorCommand(o *options) *cobra.Command {
 		Use:   "doctor",
 		Short: "Find what is broken, and say how to fix it",
 		Long: "Check the config, start each server, and look at the clients' entries, PATH as a desktop app\n" +
-			"has it, the store and its chain, permissions, proxies, plugins, the model and today's budget.\n" +
+			"has it, the store and its chain, permissions, the sandbox, proxies, plugins, the model and today's budget.\n" +
 			"The exit code is 1 if something is broken.",
 		Example: "  spine doctor\n  spine doctor --config ./spine.toml",
 		Args:    cobra.NoArgs,

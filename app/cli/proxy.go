@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -20,6 +21,7 @@ import (
 	"spine/ipc"
 	"spine/proxy"
 	"spine/proxy/logging"
+	"spine/proxy/sandbox"
 	"spine/proxy/transport/process"
 	"spine/views/widget"
 )
@@ -99,6 +101,10 @@ func setupProxy() setup.Proxy {
 			return proxy.Prepare(ctx, cfg, version, client)
 		},
 		ListCost: proxy.ListCost, Listed: proxy.Listed, CanLogIn: canLogIn, CheckCommand: checkCommand,
+		SelfTest: sync.OnceValue(func() ipc.Sandbox {
+			machine := sandbox.SelfTest()
+			return ipc.Sandbox{Level: string(machine.Level), Why: machine.Why, Gaps: machine.Gaps()}
+		}),
 		LookPath: func(s configs.Server) (string, error) {
 			return process.LookPath(process.Spec{Command: s.Command, Env: s.Env, Dir: s.Cwd})
 		},

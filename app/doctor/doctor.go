@@ -35,6 +35,7 @@ type Doctor struct {
 // Run prints every finding, and reports whether nothing is broken.
 func (d *Doctor) Run(ctx context.Context) bool {
 	d.checkConfig()
+	machine := d.Proxy.SelfTest() // first, since servers start by its result
 	if len(d.cfg.Servers) > 0 {
 		d.Out.Heading("Servers")
 		d.checkServers(ctx)
@@ -44,6 +45,7 @@ func (d *Doctor) Run(ctx context.Context) bool {
 	d.Out.Heading("This machine")
 	d.checkStore(ctx)
 	d.checkPermissions()
+	d.checkSandbox(machine)
 	d.checkProxies(ctx)
 	d.checkModel()
 	d.checkPlugins(ctx)
@@ -126,6 +128,7 @@ func (d *Doctor) checkServers(ctx context.Context) {
 		if !setup.Report(d.Out, server, d.cfg.Path) {
 			d.faults++
 		}
+		setup.ReportSandbox(d.Out, d.cfg, server)
 		for _, fault := range server.Faults {
 			d.Out.Line(wizard.Warn, server.Name, fault)
 		}

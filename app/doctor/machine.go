@@ -105,6 +105,28 @@ func (d *Doctor) checkPermissions() {
 	}
 }
 
+// checkSandbox reports the self-test. A server that it keeps from starting has been counted as a fault.
+func (d *Doctor) checkSandbox(machine ipc.Sandbox) {
+	switch {
+	case len(machine.Gaps) > 0:
+		d.Out.Line(wizard.Note, "Sandbox", "cannot be enforced here: "+strings.Join(machine.Gaps, "; "))
+		return
+	case machine.Level == ipc.LevelLandlock:
+		d.Out.Line(wizard.Note, "Sandbox", "holds at the level landlock, which cannot protect .env or .git/hooks inside a writable folder", machine.Why)
+	default:
+		d.good("Sandbox", "holds at the level %s: the self-test found no way out", machine.Level)
+	}
+	var outside []string
+	for _, server := range d.cfg.Servers {
+		if server.Enabled && server.Transport == configs.TransportStdio && !server.Sandboxed() {
+			outside = append(outside, server.Name)
+		}
+	}
+	if outside != nil {
+		d.Out.Line(wizard.Note, "Sandbox", "these servers have none, and run as you: "+strings.Join(outside, ", "), "sandbox = {} in an entry gives it one")
+	}
+}
+
 func (d *Doctor) checkProxies(ctx context.Context) {
 	dir := ipc.Dir(configs.UserDirs().Run)
 	if err := os.MkdirAll(string(dir), 0o700); err != nil {

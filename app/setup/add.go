@@ -74,7 +74,10 @@ type Addition struct {
 	// Credentials names further variables of the server's environment to ask for.
 	Credentials []string
 	Force       bool // add it even if it does not start
-	Proxy       Proxy
+	// Sandbox, if set, says whether it gets one. Otherwise its profile does, or else OfferSandbox, if set.
+	Sandbox      *bool
+	OfferSandbox func() (bool, error)
+	Proxy        Proxy
 	// Ask returns the person's value for something that the server needs.
 	Ask func(what string, secret bool) (string, error)
 
@@ -84,7 +87,9 @@ type Addition struct {
 // Added is the outcome of an Addition.
 type Added struct {
 	Status  ipc.Server
-	Secrets []string // the names of those that were stored
+	Inside  ipc.Server      // how it failed in a sandbox, if that is why it has none
+	Config  *configs.Config // with the server
+	Secrets []string        // the names of those that were stored
 }
 
 // ErrDoesNotStart says that a server failed its check. Added.Status has the cause.
@@ -110,8 +115,7 @@ func (a *Addition) Run(ctx context.Context) (added Added, err error) {
 	if err := a.askCredentials(cfg.ProfileOf(&a.Server)); err != nil {
 		return added, err
 	}
-	added.Status, err = a.check(ctx, d, cfg)
-	if err != nil {
+	if err := a.checkSandboxed(ctx, d, cfg, &added); err != nil {
 		return added, err
 	}
 	if !Works(added.Status) && added.Status.State != ipc.ServerLogin && !a.Force {
@@ -133,6 +137,7 @@ func (a *Addition) Run(ctx context.Context) (added Added, err error) {
 	if err := configs.Save(a.Path, d.text, previous); err != nil {
 		return added, err
 	}
+	added.Config = cfg
 	if Works(added.Status) {
 		cfg.Servers = cfg.Servers[len(cfg.Servers)-1:]
 		a.Proxy.PrepareAll(ctx, wizard.NewPrinter(io.Discard), cfg)

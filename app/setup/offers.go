@@ -15,11 +15,12 @@ import (
 // offer is a server that could go into the config.
 type offer struct {
 	imported
-	from   *installation // nil for a common server
-	source *clientServer
-	about  string // a common server
-	chosen bool
-	shared bool // with every client that is being connected
+	from      *installation // nil for a common server
+	source    *clientServer
+	about     string // a common server
+	chosen    bool
+	sandboxed bool
+	shared    bool // with every client that is being connected
 }
 
 // origin tells a server from another of its name.

@@ -31,6 +31,8 @@ type Proxy struct {
 	CanLogIn func(context.Context, configs.Server) error
 	// CheckCommand applies a config's command guard to a server.
 	CheckCommand func(*configs.Config, configs.Server) error
+	// SelfTest tries the sandbox on this machine.
+	SelfTest func() ipc.Sandbox
 	// LookPath finds the program of an expanded server, as a start would.
 	LookPath func(configs.Server) (string, error)
 }
@@ -137,10 +139,14 @@ func Cause(server ipc.Server) string {
 // Report prints how a server's start went, with the fix, and whether it went well.
 func Report(p wizard.Printer, server ipc.Server, config string) bool {
 	switch {
+	case Works(server) && server.Sandbox != nil && server.Sandbox.Level != "none":
+		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool")+", in a sandbox ("+server.Sandbox.Level+")")
 	case Works(server):
 		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
 	case server.State == ipc.ServerLogin:
 		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
+	case server.Sandbox != nil:
+		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: it runs in a sandbox, so add what it lacks to its env, or to sandbox.read, write or hosts, in "+config)
 	default:
 		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: install what it lacks, or correct its entry in "+config)
 	}

@@ -53,6 +53,7 @@ func Run(ctx context.Context, options Options) error {
 	if !r.Quick {
 		r.askServers()
 	}
+	r.chooseSandboxes()
 	trial, err := r.draft().config()
 	err = cmp.Or(r.UI.Err(), err)
 	if err != nil {
@@ -192,9 +193,14 @@ func (r *run) check(ctx context.Context, cfg *configs.Config) error {
 		return err
 	}
 	r.tools = tools
+	servers, err = r.retryOutside(ctx, holding, servers)
+	if err != nil {
+		return err
+	}
 	for _, server := range servers {
 		its := slices.DeleteFunc(r.chosen(), func(o *offer) bool { return o.server.Name != server.Name })
 		if r.keeps(ctx, server, its) {
+			ReportSandbox(r.UI.Printer, cfg, server)
 			continue
 		}
 		for _, o := range its {

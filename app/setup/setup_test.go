@@ -79,6 +79,7 @@ func (m *machine) quick(force bool, ids ...string) error {
 		Path: configs.UserFile(), Connect: true, Quick: true, Force: force, Clients: named,
 		UI: &wizard.Wizard{Printer: wizard.NewPrinter(&m.said)},
 		Proxy: Proxy{
+			SelfTest: func() ipc.Sandbox { return ipc.Sandbox{Level: "none", Gaps: []string{"this is a test"}} },
 			Inspect: func(context.Context, *configs.Config) (ipc.Update, error) {
 				return ipc.Update{Servers: new([]ipc.Server), Tools: new([]ipc.Tool)}, nil
 			},

@@ -80,6 +80,7 @@ func newPlan(r Request, machine Report) (*plan, error) {
 	for name, value := range p.needs.Env {
 		p.env[name] = strings.ReplaceAll(value, "~", p.home())
 	}
+	p.inheritCredentials()
 	maps.Copy(p.env, r.Server.Env)
 	p.hosts = slices.Concat(p.needs.Hosts, p.hostsInURLs())
 	grants, err := p.grants()

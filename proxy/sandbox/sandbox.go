@@ -48,6 +48,7 @@ type Gate interface {
 // Status is what holds for one server.
 type Status struct {
 	Level confine.Level
+	Why   string        // no better level works
 	Gaps  []string      // what its sandbox asks for that does not hold
 	Hosts []string      // those of its profile
 	Rules confine.Rules // nil at the level None
@@ -81,7 +82,7 @@ func Spec(ctx context.Context, r Request) (process.Spec, error) {
 		r.Gate = closedGate{r.Server}
 	}
 	machine := Machine()
-	status := Status{Level: machine.Level, Gaps: machine.Gaps()}
+	status := Status{Level: machine.Level, Why: machine.Why, Gaps: machine.Gaps()}
 	if machine.Level == confine.None || len(status.Gaps) > 0 && r.Server.Sandbox.Required {
 		r.Gate.Started(status)
 		return spec, r.tolerate(status.Gaps)
@@ -103,7 +104,7 @@ func Spec(ctx context.Context, r Request) (process.Spec, error) {
 // Expected returns what is known of a sandboxed server's Status before it starts.
 func Expected(config *configs.Config, server *configs.Server) Status {
 	machine := Machine()
-	return Status{Level: machine.Level, Gaps: machine.Gaps(), Hosts: config.SandboxNeeds(server).Hosts}
+	return Status{Level: machine.Level, Why: machine.Why, Gaps: machine.Gaps(), Hosts: config.SandboxNeeds(server).Hosts}
 }
 
 // tolerate returns the error for a sandbox with these gaps, unless the server may run with them.

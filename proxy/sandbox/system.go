@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"spine/configs"
 	"spine/proxy/localfs"
@@ -94,6 +95,43 @@ func (p *plan) inheritEnvironment() {
 	}
 }
 
+// inheritCredentials passes on the variables that the server's profile asks for,
+// which the user may have set in a shell and not in its entry.
+func (p *plan) inheritCredentials() {
+	profile := p.Config.ProfileOf(&p.Server)
+	if profile == nil {
+		return
+	}
+	forOthers := strings.Fields(os.Getenv(configs.PrivateVariables))
+	for _, name := range slices.Concat(profile.Start.Credentials, profile.Start.Settings) {
+		if value := os.Getenv(name); value != "" && !slices.Contains(forOthers, name) {
+			p.env[name] = value
+		}
+	}
+}
+
+// inheritData copies, once, the newest data file that the server kept before it had a sandbox.
+func (p *plan) inheritData(home *os.Root) error {
+	var newest string
+	var changed time.Time
+	for _, pattern := range p.needs.Inherits {
+		matches, _ := filepath.Glob(configs.Resolve(filepath.Dir(localfs.Real(p.path)), pattern)) // a bad pattern matches nothing
+		for _, match := range matches {
+			if info, err := os.Lstat(match); err == nil && info.Mode().IsRegular() && info.ModTime().After(changed) {
+				newest, changed = match, info.ModTime()
+			}
+		}
+	}
+	if _, err := home.Lstat(filepath.Base(newest)); newest == "" || err == nil {
+		return nil
+	}
+	data, err := os.ReadFile(newest)
+	if err != nil {
+		return err
+	}
+	return home.WriteFile(filepath.Base(newest), data, 0o600)
+}
+
 // furnishHome makes the private folders. What is granted in the user's home gets
 // a link at the same place in the private one, so that ~/.gitconfig is found.
 func (p *plan) furnishHome() error {
@@ -117,5 +155,5 @@ func (p *plan) furnishHome() error {
 			_ = home.Symlink(path, relative)
 		}
 	}
-	return nil
+	return p.inheritData(home)
 }

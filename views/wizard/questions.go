@@ -41,6 +41,18 @@ func (w *Wizard) Share(choices []Choice) {
 		"Each that you tick goes to all the clients that you are connecting.", choices)))
 }
 
+const sandboxHelp = "There it has only the folders in its arguments, and you are asked about hosts."
+
+// Sandboxes asks about the servers whose needs spine does not know.
+func (w *Wizard) Sandboxes(choices []Choice) {
+	w.answered("Sandboxed", listed(w.tick("Should these run in a sandbox too?", sandboxHelp, choices)))
+}
+
+// Sandbox is Sandboxes for one server.
+func (w *Wizard) Sandbox(server string) bool {
+	return w.confirm(fmt.Sprintf("Run %s in a sandbox?", widget.Safe(server)), sandboxHelp, false)
+}
+
 // Keep asks whether to add a server that did not start.
 func (w *Wizard) Keep(server string) bool {
 	return w.confirm(fmt.Sprintf("Add %s all the same?", widget.Safe(server)),

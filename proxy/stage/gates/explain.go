@@ -27,7 +27,7 @@ func (g *Gate) explainViolations(c *call.Call, v *visit, result *call.Result) {
 	for _, violation := range violations {
 		note, advice := event.Note{Guard: guard, Message: violation.Message}, ""
 		if violation.Host != "" {
-			note.Grant, advice = g.grantOf(violation.Host), howToAllow
+			note.Grant, note.Rule, advice = g.grantOf(violation.Host), g.setting("hosts"), howToAllow
 		}
 		c.Note(note)
 		result.Notice("spine runs %s in a sandbox, and %s.%s", g.server, violation.Message, advice)
@@ -79,6 +79,7 @@ func (g *Gate) judge(rules confine.Rules, file call.File) event.Note {
 		return note
 	}
 	note.Message = fmt.Sprintf("the sandbox does not let it %s %s, which is not in sandbox.%s", verb, file.Path, kind)
+	note.Rule = g.setting(string(kind))
 	if folder := grantable(file.Path); folder != "" {
 		note.Grant = configs.Grant{Kind: kind, Server: g.server, Value: folder}
 	}

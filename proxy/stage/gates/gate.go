@@ -119,6 +119,10 @@ func (g *Gate) grantOf(host string) configs.Grant {
 	return configs.Grant{Kind: configs.GrantHost, Server: g.server, Value: host}
 }
 
+func (g *Gate) setting(key string) configs.Setting {
+	return configs.Setting{Key: "servers.sandbox." + key, Server: g.server}
+}
+
 // Ask implements sandbox.Gate.
 func (g *Gate) Ask(ctx context.Context, target configs.Host) bool {
 	host := target.String()
@@ -169,7 +173,7 @@ func (g *Gate) ask(ctx context.Context, q *question, host string, session *call.
 func (g *Gate) Violated(violation sandbox.Violation) {
 	note := event.Note{Guard: guard, Event: event.SandboxViolation, Severity: event.SeverityHigh, Message: violation.Message}
 	if violation.Host != "" {
-		note.Grant = g.grantOf(violation.Host)
+		note.Grant, note.Rule = g.grantOf(violation.Host), g.setting("hosts")
 		g.Carried(ipc.Traffic{Host: violation.Host, Refused: 1})
 	}
 	g.mu.Lock()

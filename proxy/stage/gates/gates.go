@@ -81,7 +81,8 @@ func (s *Stage) Status(server string) *ipc.Sandbox {
 	if status == nil {
 		status = new(sandbox.Expected(s.config.Load(), settings))
 	}
-	return &ipc.Sandbox{Level: string(status.Level), Gaps: status.Gaps, Hosts: slices.Concat(status.Hosts, settings.Sandbox.Hosts), Traffic: gate.traffic()}
+	return &ipc.Sandbox{Level: string(status.Level), Why: status.Why, Gaps: status.Gaps,
+		Hosts: slices.Concat(status.Hosts, settings.Sandbox.Hosts), Traffic: gate.traffic()}
 }
 
 // Close records the traffic so far, and whatever follows at once.

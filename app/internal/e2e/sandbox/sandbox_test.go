@@ -80,7 +80,7 @@ require("readline").createInterface({ input: process.stdin }).on("line", async (
   const results = {
     initialize: () => ({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "fetcher", version: "1" } }),
     "tools/list": () => ({ tools: [{ name: "get", inputSchema: { type: "object" }, annotations: { readOnlyHint: true } }] }),
-    "tools/call": () => fetch(params.arguments.url, { headers: { connection: "close" } }).then((r) => r.text()).then(text, (e) => text(e.message, true)),
+    "tools/call": () => fetch(params.arguments.url).then((r) => r.text()).then(text, (e) => text(e.message, true)),
   };
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result: await (results[method] ?? Object)() }));
 });
