@@ -56,7 +56,7 @@ func TestTheWizardListsAServerOnceAndOffersToShare(t *testing.T) {
 	u.has(map[string]entry{"both": both, "mine": u.serving("mine", "mine")})
 	u.Write(".cursor/mcp.json", asJSON(clientFile{map[string]entry{"both": both}}))
 	team := u.Write("shop/.cursor/mcp.json", asJSON(clientFile{map[string]entry{"team": u.serving("team", "team")}}))
-	answers := "0\n0\n" + "1\n0\n" + "1\n0\n" + "n\nn\n\n\n\ny\n" // clients, servers; take team; share mine; the rest
+	answers := "0\n0\n" + "1\n0\n" + "1\n0\n" + noSandbox(u) + "n\nn\n\n\n\ny\n" // clients, servers; take team; share mine; the rest
 	said := u.runIn(shop, answers, "setup --accessible", 0, "from Claude Desktop, Cursor", "others may share "+team, "Quit Claude Desktop")
 	if strings.Count(u.read(u.configPath()), "[[servers]]") != 3 {
 		t.Errorf("after:\n%s", said)

@@ -61,11 +61,19 @@ func TestTheWizardLeadsFromThreeRealServersToACall(t *testing.T) {
 	}
 }
 
+// noSandbox answers a question that is asked only where a sandbox works.
+func noSandbox(u user) string {
+	if strings.Contains(u.Run("doctor").Stdout, "holds at the level") {
+		return "0\n"
+	}
+	return ""
+}
+
 func TestLeavingTheWizardChangesNothing(t *testing.T) {
 	u := newUser(t)
 	before := u.has(map[string]entry{"a": u.mock()})
 	u.run("0\nn\n", "setup", 1, "--quick")
-	u.run("0\nn\nn\n\n\n\nn\n", "setup --accessible", 1, "Make these changes?", "cancelled")
+	u.run("0\n"+noSandbox(u)+"n\nn\n\n\n\nn\n", "setup --accessible", 1, "Make these changes?", "cancelled")
 	term := u.Terminal(80, 24, "setup")
 	term.Await("Which servers")
 	term.Press("C-c")
@@ -83,9 +91,9 @@ func TestPlainPromptsAskEverything(t *testing.T) {
 	server.Env = map[string]string{"API_KEY": "made-up-" + "credential-2"}
 	u.has(map[string]entry{"a": server, "broken": {Command: "no-such-program"}})
 	answers := []string{
-		"0",              // the servers as offered
-		"n",              // leave the broken one
-		"y", "nope", ".", // folders
+		"0",                // the servers as offered
+		noSandbox(u) + "n", // leave the broken one
+		"y", "nope", ".",   // folders
 		"y", "1", "0", // approvals, less the first tool
 		"many", "1,000", "1", // budget
 		"4", "2", // level 3, with routing
