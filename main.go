@@ -5,10 +5,12 @@ import (
 	"os"
 
 	"spine/app/cli"
+	"spine/proxy/query"
 	"spine/proxy/sandbox"
 )
 
 func main() {
 	sandbox.RunHelper()
+	query.RunHelper()
 	os.Exit(cli.Main())
 }

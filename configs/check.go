@@ -123,8 +123,11 @@ func (d *decoder) clients(c *Config) {
 	for i, client := range c.Clients {
 		key := index("clients", i)
 		d.name(key, client.Name, names)
-		if client.Token == "" || tokens[client.Token] {
-			d.fail(key+".token", "must be set, and differ from every other client's")
+		if client.Token == "" && (client.Servers != nil || client.DailyLimit != 0) {
+			d.fail(key+".token", "must be set for servers and daily_limit, which are for clients over HTTP")
+		}
+		if client.Token != "" && tokens[client.Token] {
+			d.fail(key+".token", "must differ from every other client's")
 		}
 		tokens[client.Token] = true
 		for j, server := range client.Servers {

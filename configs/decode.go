@@ -196,6 +196,10 @@ func (d *decoder) text(key, text string, tag reflect.StructTag) string {
 		return text
 	}
 	switch tag.Get("is") {
+	case "filled":
+		if text == "" {
+			d.fail(key, "cannot be empty")
+		}
 	case "project":
 		return d.project(key, text)
 	case "glob":

@@ -98,7 +98,7 @@ func TestMistakesComeWithLineAndFix(t *testing.T) {
 		{"[[webhooks.hooks]]\nurl = 'hooks.example.com'", 2, "must be a URL"},
 		{"[tool_aliases.aliases]\na = 'x'\nb = 'x'", 3, "same alias"},
 		{server + "[[clients]]\nname = 'c'\ntoken = 't'\nservers = ['b']", 7, `did you mean "a"?`},
-		{"[[clients]]\nname = 'c'", 1, "token must be set"},
+		{"[[clients]]\nname = 'c'\ndaily_limit = 5", 1, "token must be set"},
 		{"[store]\nurl = 'mysql://h'", 2, "postgres://"},
 		{"[http]\ntls_key = 'k'", 1, "both"},
 		{"a = " + strings.Repeat("[", 1<<20), 1, ""},
@@ -229,7 +229,15 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 			for _, named := range regexp.MustCompile(`(?m)^servers = \[("\w+")`).FindAllStringSubmatch(text, -1) {
 				text += "[[servers]]\ncommand = 'x'\nname = " + named[1] + "\n" // which the example takes for granted
 			}
-			if _, err := Parse(page, []byte(text)); err != nil {
+			config := page
+			if strings.HasPrefix(text, "packages =") { // a profile, which is read with a config beside it
+				config = filepath.Join(t.TempDir(), FileName)
+				if err := Replace(filepath.Join(filepath.Dir(config), "profiles", "example.toml"), []byte(text), nil); err != nil {
+					t.Fatal(err)
+				}
+				text = ""
+			}
+			if _, err := Parse(config, []byte(text)); err != nil {
 				t.Errorf("%v, in:\n%s", err, text)
 			}
 		}

@@ -261,9 +261,14 @@ type HTTP struct {
 // Client is a named user of serve --http. Token is still unexpanded.
 type Client struct {
 	Name       string   `toml:"name"`
-	Token      string   `toml:"token"`
-	Servers    []string `toml:"servers"` // nil sees all
+	Token      string   `toml:"token" is:"filled"` // none describes a client on stdio
+	Servers    []string `toml:"servers"`           // nil sees all
 	DailyLimit int64    `toml:"daily_limit"`
+
+	// Each stands in for the general setting, unless it is nil.
+	MaxTools        *int `toml:"max_tools"`
+	MinifierLevel   *int `toml:"minifier_level" max:"3"`
+	MaxResultTokens *int `toml:"max_result_tokens"`
 }
 
 // Store moves the trail to PostgreSQL. URL is still unexpanded.

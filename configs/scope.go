@@ -25,7 +25,7 @@ type Scope struct {
 func (c *Config) Scoped() bool { return c.scoped }
 
 func (c *Config) hasScopes() bool {
-	return slices.ContainsFunc(c.Security.Tools, Rule.scoped) || slices.ContainsFunc(c.Servers, func(s Server) bool {
+	return slices.ContainsFunc(c.Security.Tools, Rule.scoped) || slices.ContainsFunc(c.Clients, Client.tunes) || slices.ContainsFunc(c.Servers, func(s Server) bool {
 		return s.Clients != nil || s.Projects != nil || s.ExceptProjects != nil
 	})
 }
@@ -33,7 +33,7 @@ func (c *Config) hasScopes() bool {
 func (r Rule) scoped() bool { return r.Clients != nil || r.Projects != nil }
 
 // For returns c as it holds in one scope: the servers of others are switched
-// off, and their rules are gone.
+// off, their rules are gone, and its client's settings are in force.
 func (c *Config) For(scope Scope) *Config {
 	if !c.scoped {
 		return c
@@ -49,6 +49,7 @@ func (c *Config) For(scope Scope) *Config {
 			view.Security.Tools = append(view.Security.Tools, rule)
 		}
 	}
+	view.tune(scope)
 	return &view
 }
 

@@ -32,7 +32,7 @@ func (c *Config) Warnings() (warnings []string) {
 	for i, hook := range c.Webhooks.Hooks {
 		unset(fmt.Sprintf("webhook %d will not be called from here", i+1), append(slices.Collect(maps.Values(hook.Headers)), hook.URL)...)
 	}
-	for _, client := range c.Clients {
+	for _, client := range c.HTTPClients() {
 		unset("client "+client.Name+" cannot connect", client.Token)
 	}
 	unset("store.url", c.Store.URL)

@@ -14,9 +14,9 @@ func (p *Proxy) buildAppChains() {
 		stages := slices.DeleteFunc(slices.Clone(p.stages), func(stage call.Stage) bool { return slices.Contains(names, stage.Name()) })
 		return call.Chain(p.forward, stages...)
 	}
-	p.appChain = without("budget", "router", "memory")
+	p.appChain = without("savings", "budget", "router", "memory")
 	// A page is a program, which a mask or a cut would break.
-	page := without("budget", "router", "memory", "injection", "secrets")
+	page := without("savings", "budget", "router", "memory", "injection", "secrets")
 	p.pageChain = func(ctx context.Context, c *call.Call) *call.Result {
 		result := page(ctx, c)
 		if result.Error != nil {

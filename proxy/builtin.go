@@ -28,7 +28,7 @@ func (p *Proxy) buildBuiltinChains() {
 	always := func(*call.Call) bool { return true }
 	p.beforeChain = p.chainOf(leaveToClient, map[string]func(*call.Call) bool{
 		"audit": always, "recover": always, "access": always, "policy": always, "jail": always, "approval": always,
-		"changes": always, "audit.commit": always, "secrets": always,
+		"stateguard.precheck": always, "changes": always, "audit.commit": always, "secrets": always,
 	})
 	p.afterChain = p.chainOf(outputOfClient, map[string]func(*call.Call) bool{
 		"audit": always, "recover": always, "changes": always, "injection": fetches,

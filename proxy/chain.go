@@ -24,6 +24,7 @@ import (
 	"spine/proxy/stage/plugins"
 	"spine/proxy/stage/policy"
 	"spine/proxy/stage/ratelimit"
+	"spine/proxy/stage/savings"
 	"spine/proxy/stage/secrets"
 	"spine/proxy/stage/stateguard"
 	"spine/store/event"
@@ -47,6 +48,7 @@ func (p *Proxy) buildChain() {
 	p.stages = []call.Stage{
 		p.audit,
 		recovery,
+		savings.Stage{},
 		p.plugins,
 		access.New(p.roots),
 		rules,
@@ -76,7 +78,7 @@ func (p *Proxy) buildChain() {
 	p.buildAppChains()
 	p.buildBuiltinChains()
 	// What a meta-tool runs in turn passes the whole chain.
-	p.metaChain = call.Chain(runMetaTool, p.audit, recovery, rules)
+	p.metaChain = call.Chain(runMetaTool, p.audit, recovery, savings.Stage{}, rules)
 }
 
 func (p *Proxy) newRouter() *router.Router {

@@ -27,6 +27,8 @@ var stageOrder = []struct {
 	{"stateguard.precheck", []string{"approval"}, "nobody is asked about a write that will be refused"},
 	{"approval", []string{"stateguard"}, "a file that changes while a person decides is still caught"},
 	{"stateguard", []string{"cache"}, "a cached read counts as a read"},
+	{"savings", []string{"plugins", "memory"}, "what is saved is counted on the result as it leaves, with every notice"},
+	{"stateguard", []string{"memory"}, "a file that is paged counts as read only in part"},
 	{"memory", []string{"cache"}, "the cache keeps whole results, not pages"},
 	{"cache", []string{"injection", "secrets"}, "memory and the cache hold only scanned, masked results"},
 	{"injection", []string{"plugins.responses"}, "what a plugin returns is scanned too"},

@@ -11,6 +11,7 @@ import (
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/catalog/router"
+	"spine/proxy/tokens"
 	"spine/proxy/upstream"
 )
 
@@ -31,7 +32,7 @@ func (p *Proxy) Search(ctx context.Context, query string) ([]router.Match, error
 // ListCost returns the tokens of the list of tools that a new client gets.
 func (p *Proxy) ListCost() int {
 	s, t := &call.Session{Context: p.ctx}, p.catalog.Table()
-	return cost(p.shownTools(s, t, t.Visible(s), true))
+	return tokens.ListIn(clients.Context{}, p.shownTools(s, t, t.Visible(s), true))
 }
 
 // Inspect starts each server of cfg, and reports on the servers and their tools.

@@ -9,7 +9,7 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/stage/policy"
-	"spine/proxy/tokens"
+	"spine/proxy/stage/savings"
 	"spine/proxy/upstream"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -78,11 +78,12 @@ func (p *Proxy) listTools(s *call.Session, t *catalog.Table, fixed bool) [][]byt
 	listed := slices.Clone(shown)
 	p.listRows.Go(func() {
 		e := s.Event(event.ToolList)
-		e.Tokens, e.Message = cost(listed), strconv.Itoa(len(listed))+" tools listed"
-		for _, tool := range visible {
-			e.Saved += tokens.Tool(tool.Definition)
+		direct := make([][]byte, len(visible))
+		for i, tool := range visible {
+			direct[i] = tool.Definition
 		}
-		e.Saved = max(0, e.Saved-e.Tokens)
+		e.Message = strconv.Itoa(len(listed)) + " tools listed"
+		e.Tokens, e.Saved = savings.List(s, direct, listed)
 		p.trail.Record(e)
 	})
 	return shown
@@ -92,7 +93,7 @@ func (p *Proxy) shownTools(s *call.Session, t *catalog.Table, visible []*call.To
 	listed, meta := p.router.List(s, visible, fixed)
 	shown := make([][]byte, 0, len(listed)+len(t.Meta))
 	for _, tool := range listed {
-		shown = append(shown, t.Entry(tool).Shown)
+		shown = append(shown, t.ShownTo(s, t.Entry(tool)))
 	}
 	for _, entry := range t.Meta {
 		if entry.Name == instructionsTool && !p.shortensInstructions(s) {
@@ -101,17 +102,12 @@ func (p *Proxy) shownTools(s *call.Session, t *catalog.Table, visible []*call.To
 		definition := entry.Shown
 		if i := slices.IndexFunc(meta, func(tool *call.Tool) bool { return tool.Name == entry.Name }); i >= 0 {
 			definition = meta[i].Definition
+		} else if p.router.Owns(entry.Tool) { // it is for other clients
+			continue
 		}
 		if policy.Judge(s.Config(t.Config), entry.Tool).Denied == "" {
 			shown = append(shown, definition)
 		}
 	}
 	return shown
-}
-
-func cost(definitions [][]byte) (total int) {
-	for _, definition := range definitions {
-		total += tokens.Tool(definition)
-	}
-	return total
 }

@@ -35,8 +35,9 @@ type TallyKey struct {
 // TallyGroup sums rows.
 type TallyGroup struct {
 	TallyKey
-	Rows, Tokens, Saved int64
-	Duration            time.Duration
+	Rows, Tokens int64
+	Saved, Added int64 // the rows that saved tokens, and those that cost some
+	Duration     time.Duration
 	// Buckets has the rows of each of DurationBounds, and then those above all.
 	// It ends with the last that has any.
 	Buckets []int64
@@ -102,6 +103,7 @@ func (t *Tally) extend(ctx context.Context, db engine, last int64) error {
 			group.Rows++
 			group.Tokens += max(tokens, 0)
 			group.Saved += max(saved, 0)
+			group.Added += max(-saved, 0)
 			group.Duration += took
 			bucket, _ := slices.BinarySearch(bounds, took)
 			for len(group.Buckets) <= bucket {

@@ -69,7 +69,7 @@ func (p *ownProxy) start(ctx context.Context, cfg *configs.Config) (views.Endpoi
 	if cfg.HTTP.TLSCert != "" {
 		p.endpoint.URL = "https://" + address + "/mcp"
 	}
-	if len(cfg.Clients) == 0 {
+	if len(cfg.HTTPClients()) == 0 {
 		p.endpoint.Token, err = auth.Token(httpTokenFile())
 	}
 	return p.endpoint, err

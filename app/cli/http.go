@@ -49,7 +49,7 @@ func listenHTTP(cfg *configs.Config, address string, noAuth bool) (*httpListener
 	switch local := resolved.IP.IsLoopback(); {
 	case noAuth && !local:
 		return nil, fmt.Errorf("--no-auth is accepted on loopback only, and %s is not loopback", address)
-	case noAuth && len(cfg.Clients) > 0:
+	case noAuth && len(cfg.HTTPClients()) > 0:
 		return nil, errors.New("--no-auth would let anyone past the limits of [[clients]]; leave out one or the other")
 	case !local && cfg.HTTP.TLSCert == "" && !cfg.HTTP.BehindTLSProxy:
 		return nil, fmt.Errorf("listening on %s, beyond loopback, needs TLS: set tls_cert and tls_key in [http], "+
@@ -100,8 +100,8 @@ func (l *httpListener) Configure(cfg *configs.Config) {
 		Site: auth.Site{
 			Hosts: append([]string{l.host}, cfg.HTTP.AllowedHosts...), Origins: cfg.HTTP.AllowedOrigins, Certificate: l.certificate,
 		},
-		Callers:     l.callers(cfg.Clients),
-		NoAuth:      l.token == "" && len(cfg.Clients) == 0,
+		Callers:     l.callers(cfg.HTTPClients()),
+		NoAuth:      l.token == "" && len(cfg.HTTPClients()) == 0,
 		MaxMessage:  cfg.Security.MaxMessageSize,
 		SessionIdle: cfg.HTTP.SessionIdle.Duration(),
 	}
@@ -139,7 +139,7 @@ func (l *httpListener) callers(clients []configs.Client) map[auth.Key]httpserver
 // Announce tells a person how to connect.
 func (l *httpListener) Announce(out io.Writer, cfg *configs.Config) {
 	switch {
-	case len(cfg.Clients) > 0:
+	case len(cfg.HTTPClients()) > 0:
 		fmt.Fprintf(out, "spine serves MCP at %s to the tokens in [[clients]]\n", l.URL())
 	case l.token == "":
 		fmt.Fprintf(out, "spine serves MCP at %s to every program on this machine\n", l.URL())

@@ -154,7 +154,7 @@ func (d *Doctor) checkProxies(ctx context.Context) {
 
 func (d *Doctor) checkModel() {
 	model := d.cfg.Routing.EmbeddingModel
-	if d.cfg.Routing.MaxTools == 0 || model == "none" {
+	if !d.unplaced.AnyClient(func(c *configs.Config) bool { return c.Routing.MaxTools > 0 }) || model == "none" {
 		d.Out.Line(wizard.Note, "Model", "is not needed with this config")
 		return
 	}

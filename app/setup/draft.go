@@ -59,6 +59,12 @@ func (d *draft) set(key string, value any) {
 	}
 }
 
+func (d *draft) setFor(client, key string, value any) {
+	if d.err == nil {
+		d.text, d.err = configs.SetClientKey(d.text, client, key, value)
+	}
+}
+
 func (d *draft) rule(server, tool string, rule configs.Rule) {
 	rule.Server, rule.Pattern = server, configs.Literal(tool)
 	if d.err == nil {

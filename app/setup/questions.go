@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,9 +13,6 @@ import (
 	"spine/views/widget"
 	"spine/views/wizard"
 )
-
-// routedTools is how many tools are listed once routing is turned on.
-const routedTools = 15
 
 // askClients finds the installed clients, and asks which to connect.
 func (r *run) askClients(folders []string) {
@@ -196,26 +192,4 @@ func (r *run) askApprovals(cfg *configs.Config, tools []ipc.Tool) {
 			r.answers = append(r.answers, func(d *draft) { d.rule(tool.Server, tool.Name, configs.Rule{RequireConfirmation: &ticked}) })
 		}
 	}
-}
-
-// askTokens prices each choice on the person's own tools.
-func (r *run) askTokens(cfg configs.Config) (err error) {
-	level, maxTools := cfg.Minifier.Level, cfg.Routing.MaxTools
-	cost := func(level, maxTools int) int {
-		cfg.Minifier.Level, cfg.Routing.MaxTools = level, maxTools
-		tokens, problem := r.Proxy.ListCost(&cfg)
-		err = cmp.Or(err, problem)
-		return tokens
-	}
-	costs := [4]int{cost(0, 0), cost(1, 0), cost(2, 0), cost(3, 0)}
-	if err != nil {
-		return err
-	}
-	picked, listed := r.UI.Minifier(level, costs), cmp.Or(maxTools, routedTools)
-	if !r.UI.Routing(maxTools > 0, listed, costs[picked], cost(picked, listed)) {
-		listed = 0
-	}
-	setIfChanged(r, "minifier.level", level, picked)
-	setIfChanged(r, "routing.max_tools", maxTools, listed)
-	return err
 }

@@ -95,6 +95,7 @@ func (r *run) start() (err error) {
 	if !configs.HasKey(r.base.text, "approvals.confirm_destructive") {
 		r.base.set("approvals.confirm_destructive", true)
 	}
+	r.pageResults(cfg)
 	for _, in := range r.installed {
 		if err := r.gather(in, cfg); err != nil {
 			return err

@@ -29,9 +29,10 @@ type Client struct {
 	// IgnoresListChanged is set if it needs a restart to see other tools.
 	IgnoresListChanged bool
 	// NoApps is set if it shows no MCP Apps, unless a later version says that it does.
-	NoApps bool
-	Form   Form
-	Hooks  *Hooks // nil if it has none
+	NoApps  bool
+	Form    Form
+	Context Context
+	Hooks   *Hooks // nil if it has none
 
 	// Modern and Capabilities are how it introduces itself, as far as a server's
 	// tools may depend on that. Setup lists the servers in its name.
@@ -54,19 +55,20 @@ func All() []Client {
 	return []Client{
 		{
 			ID: "claude-desktop", Title: "Claude Desktop", Names: []string{"claude-ai", "claude desktop"},
-			CallTimeout: time.Minute, IgnoresListChanged: true, Modern: true,
+			CallTimeout: time.Minute, IgnoresListChanged: true, Modern: true, Context: Context{MaxResult: 150_000, KeptResult: 150_000},
 			Capabilities: `{"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}`,
 		},
 		{
 			ID: "claude-code", Title: "Claude Code", Names: []string{"claude-code"}, Hooks: claudeCodeHooks(), NoApps: true,
 			ToolName:     64 - len("mcp__spine__"),
+			Context:      Context{Defers: true, Names: true, ToolOverhead: 10, Structured: true, MaxResult: 50_000, KeptResult: 2000, RoomKey: "anthropic/maxResultSizeChars"},
 			Instructions: 2048, // 2.1.358 keeps twice that, and earlier versions do not
 			Form:         Form{Lines: 4, Stepwise: true, NeedsDefault: true}, Modern: true,
 			Capabilities: `{"roots":{"listChanged":true},"elicitation":{"form":{},"url":{}},"extensions":{"io.modelcontextprotocol/tasks":{}}}`,
 		},
 		{
 			ID: "cursor", Title: "Cursor", Names: []string{"cursor"},
-			ToolName: 60 - len("spine"), CallTimeout: time.Minute, Capabilities: `{"elicitation":{"form":{}}}`,
+			ToolName: 60 - len("spine"), Context: Context{Defers: true, Names: true}, CallTimeout: time.Minute, Capabilities: `{"elicitation":{"form":{}}}`,
 		},
 		{
 			ID: "vscode", Title: "VS Code", Names: []string{"visual studio code"},
@@ -74,12 +76,13 @@ func All() []Client {
 			Capabilities: `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`,
 		},
 		{
-			ID: "codex", Title: "Codex", Names: []string{"codex"}, Hooks: codexHooks(), NoApps: true,
+			ID: "codex", Title: "Codex", Names: []string{"codex"}, Hooks: codexHooks(), Context: codexContext(), NoApps: true,
 			CallTimeout: 2 * time.Minute, ListTimeout: time.Second, IgnoresListChanged: true,
 			Form: Form{Stepwise: true}, Modern: true, Capabilities: `{"elicitation":{"form":{},"url":{}}}`,
 		},
 		{
 			ID: "gemini", Title: "Gemini CLI", Names: []string{"gemini-cli"}, Hooks: geminiHooks(), NoApps: true,
+			Context:  Context{ToolOverhead: 60, Text: true, MaxResult: 40_000, KeptResult: 40_000},
 			ToolName: 63 - len("mcp_spine_"), CallTimeout: 10 * time.Minute, Capabilities: `{"roots":{"listChanged":true}}`,
 		},
 		{ID: "windsurf", Title: "Windsurf", Names: []string{"windsurf"}, MaxTools: 100},

@@ -27,8 +27,8 @@ const (
 // Metrics is the http.Handler of /metrics.
 type Metrics struct {
 	http.Handler
-	calls, tokens, saved, refusals, security *prometheus.CounterVec
-	durations                                *durations
+	calls, tokens, saved, added, refusals, security *prometheus.CounterVec
+	durations                                       *durations
 
 	series  sync.Map // of *series by callKey
 	mu      sync.Mutex
@@ -57,6 +57,7 @@ func New(servers func() []ipc.Server) *Metrics {
 		calls:     counter("spine_calls_total", "Finished calls.", "server", "tool", "outcome"),
 		tokens:    counter("spine_tokens_total", "Estimated tokens of calls and their results.", "server"),
 		saved:     counter("spine_tokens_saved_total", "Estimated tokens kept from the model.", "source"),
+		added:     counter("spine_tokens_added_total", "Estimated tokens that spine's own tools and notices cost.", "source"),
 		refusals:  counter("spine_refusals_total", "Calls that a guard refused.", "guard"),
 		security:  counter("spine_security_events_total", "Security events.", "event_type", "severity"),
 		durations: newDurations(),
@@ -71,8 +72,17 @@ func New(servers func() []ipc.Server) *Metrics {
 func (m *Metrics) Observe(e *event.Event) {
 	m.Add(&store.TallyGroup{
 		TallyKey: store.TallyKey{Type: e.Type, Server: e.Server, Tool: e.Tool, Outcome: e.Outcome, Severity: e.Severity, Guard: e.Guard},
-		Rows:     1, Tokens: int64(e.Tokens), Saved: int64(e.Saved), Duration: e.Duration,
+		Rows:     1, Tokens: int64(e.Tokens), Saved: int64(max(e.Saved, 0)), Added: int64(max(-e.Saved, 0)), Duration: e.Duration,
 	})
+}
+
+func (m *Metrics) addSaving(source string, g *store.TallyGroup) {
+	if g.Saved > 0 {
+		m.saved.WithLabelValues(source).Add(float64(g.Saved))
+	}
+	if g.Added > 0 {
+		m.added.WithLabelValues(source).Add(float64(g.Added))
+	}
 }
 
 // Add counts a group of rows.
@@ -81,8 +91,8 @@ func (m *Metrics) Add(g *store.TallyGroup) {
 	if g.Severity != "" {
 		m.security.WithLabelValues(label(g.Type), label(g.Severity)).Add(rows)
 	}
-	if g.Type == event.ToolList && g.Saved > 0 {
-		m.saved.WithLabelValues("lists").Add(float64(g.Saved))
+	if g.Type == event.ToolList {
+		m.addSaving("lists", g)
 	}
 	if row := (event.Event{Type: g.Type, Outcome: g.Outcome}); !row.Finished() {
 		return
@@ -90,9 +100,7 @@ func (m *Metrics) Add(g *store.TallyGroup) {
 	s := m.seriesOf(callKey{g.Server, g.Tool, g.Outcome})
 	s.calls.Add(rows)
 	s.tokens.Add(float64(max(g.Tokens, 0)))
-	if g.Saved > 0 {
-		m.saved.WithLabelValues("results").Add(float64(g.Saved))
-	}
+	m.addSaving("results", g)
 	switch g.Outcome {
 	case event.OutcomeOK, event.OutcomeError, event.OutcomeFailed:
 		s.duration.add(g)

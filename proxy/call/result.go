@@ -21,7 +21,13 @@ type Result struct {
 	// Notices are spine's own words for the model. The edge of the proxy adds
 	// them to Body where each kind of client shows them.
 	Notices []string
-	// Saved counts the tokens that a stage kept from the model.
+	// Lead is a notice that goes before the content.
+	Lead string
+	// Uncut is Body as it was before it was shortened, and Unread reports whether
+	// the model has yet to read some of that. Both are nil for a whole result.
+	Uncut  []byte
+	Unread func() bool
+	// Saved counts the tokens that spine kept from the model, less those that it added.
 	Saved int
 	// Scanned is the Body or Error as it was last scanned, and Findings what
 	// that found, or nil. Stages share them, so that a text is walked once.
@@ -64,6 +70,14 @@ func (r *Result) OK() bool { return r.Outcome == event.OutcomeOK || r.Outcome ==
 // Notice adds words for the model.
 func (r *Result) Notice(format string, args ...any) {
 	r.Notices = append(r.Notices[:len(r.Notices):len(r.Notices)], fmt.Sprintf(format, args...))
+}
+
+// Words returns Lead and Notices together.
+func (r *Result) Words() []string {
+	if r.Lead == "" {
+		return r.Notices
+	}
+	return append([]string{r.Lead}, r.Notices...)
 }
 
 // Clone returns a copy that later stages do not affect.

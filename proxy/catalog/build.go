@@ -9,7 +9,6 @@ import (
 	"spine/proxy/access"
 	"spine/proxy/call"
 	"spine/proxy/catalog/mend"
-	"spine/proxy/catalog/minify"
 	"spine/proxy/wire"
 )
 
@@ -35,10 +34,7 @@ func (c *Catalog) build() *Table {
 	}
 	t.revalidate()
 	for _, e := range t.Entries {
-		e.Shown = minify.Tool(e.Definition, t.Config.Minifier)
-		if e.Listed != e.Name {
-			e.Shown = wire.Set(e.Shown, "name", wire.Quote(e.Listed))
-		}
+		e.Shown = e.listedAt(t.Config.Minifier)
 	}
 	t.addApps(c.pages)
 	for _, tool := range c.deps.Meta() {
@@ -118,6 +114,9 @@ func (t *Table) digest() {
 	prompts := hash
 	for _, p := range t.Prompts {
 		_, _ = prompts.Write(p.Shown)
+	}
+	for _, client := range t.Config.Clients {
+		_, _ = hash.Write(wire.Marshal([]*int{client.MaxTools, client.MinifierLevel}))
 	}
 	fmt.Fprint(&hash, t.Config.Routing.MaxTools, t.Config.Routing.AlwaysInclude)
 	for _, e := range slices.Concat(t.Entries, t.Meta) {

@@ -6,6 +6,8 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/catalog/minify"
+	"spine/proxy/wire"
 )
 
 // Table is the catalog at one moment.
@@ -55,6 +57,27 @@ func (e *Entry) Redefine(definition []byte) {
 	tool := *e.Tool
 	tool.Definition, e.Tool = definition, &tool
 	e.AppOnly = !visibleTo(definition, "model")
+}
+
+func (e *Entry) listedAt(minifier configs.Minifier) []byte {
+	shown := minify.Tool(e.Definition, minifier)
+	if e.Listed != e.Name {
+		shown = wire.Set(shown, "name", wire.Quote(e.Listed))
+	}
+	return shown
+}
+
+// ShownTo returns Shown at the level of a session's client, which on a shared proxy may be its own.
+func (t *Table) ShownTo(s *call.Session, e *Entry) []byte {
+	minifier := s.Config(t.Config).Minifier
+	if minifier == t.Config.Minifier || e.Server == call.MetaServer {
+		return e.Shown
+	}
+	shown := e.listedAt(minifier)
+	if e.HasPage { // with the URIs that the table gave it
+		shown = wire.Set(shown, "_meta", wire.Get(e.Shown, "_meta"))
+	}
+	return shown
 }
 
 // Prompt is one prompt.

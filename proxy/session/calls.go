@@ -48,7 +48,7 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 		response.Result = withListedURI(response.Result, target, wire.Text(wire.Get(r.Params, "uri")))
 	}
 	if len(result.Notices) > 0 && !c.Page {
-		response = r.withNotices(response, tool, result.Notices)
+		response = r.withNotices(response, tool, result)
 	}
 	return response, nil
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"strings"
 
 	"spine/proxy/call"
@@ -10,8 +11,8 @@ import (
 
 // withNotices puts spine's words where the model will read them, and apart
 // from the server's own, which the model might write back to a file.
-func (r *request) withNotices(response wire.Message, tool *call.Tool, notices []string) wire.Message {
-	text := strings.Join(notices, "\n")
+func (r *request) withNotices(response wire.Message, tool *call.Tool, result *call.Result) wire.Message {
+	text := strings.Join(result.Notices, "\n")
 	add := func(key string, item []byte) {
 		response.Result = wire.Set(response.Result, key, wire.Append(wire.Get(response.Result, key), item))
 	}
@@ -24,8 +25,12 @@ func (r *request) withNotices(response wire.Message, tool *call.Tool, notices []
 		add("contents", wire.Marshal(wire.Object{"uri": "spine://notice", "mimeType": "text/plain", "text": text}))
 	default:
 		add("content", call.TextBlock(text))
+		if result.Lead != "" {
+			blocks := slices.AppendSeq([][]byte{call.TextBlock(result.Lead)}, wire.Elements(wire.Get(response.Result, "content")))
+			response.Result = wire.Set(response.Result, "content", wire.Array(blocks...))
+		}
 		if structured := wire.Get(response.Result, "structuredContent"); wire.IsObject(structured) && r.acceptsNotice(tool) {
-			response.Result = wire.Set(response.Result, "structuredContent", wire.Set(structured, minify.NoticeKey, wire.Marshal(notices)))
+			response.Result = wire.Set(response.Result, "structuredContent", wire.Set(structured, minify.NoticeKey, wire.Marshal(result.Words())))
 		}
 	}
 	return response
@@ -39,5 +44,5 @@ func (r *request) acceptsNotice(tool *call.Tool) bool {
 		t = r.session.hub.Catalog.Table()
 	}
 	entry := t.Entry(tool)
-	return entry != nil && minify.AcceptsNotice(entry.Shown)
+	return entry != nil && minify.AcceptsNotice(t.ShownTo(r.as, entry))
 }

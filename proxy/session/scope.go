@@ -27,6 +27,7 @@ const rootsWait = time.Second
 func (s *session) describe(info []byte, in project.Project) *call.Session {
 	name := wire.Text(wire.Get(info, "name"))
 	program := clients.Identify(s.hub.Client, name)
+	program.Context = program.LocalContext()
 	names := []string{program.ID, s.user}
 	if s.hub.Client == "" {
 		names = append(names, name)

@@ -148,24 +148,35 @@ func (w *Wizard) Budget(budget configs.TokenBudget) configs.TokenBudget {
 }
 
 // Minifier asks for the level. costs holds the tokens of the tool list at each.
-func (w *Wizard) Minifier(level int, costs [4]int) int {
+// senders are the clients that send it whole, and deferring is set if others do not.
+func (w *Wizard) Minifier(level int, costs [4]int, senders []string, deferring bool) int {
+	about := "These figures are for all your tools."
+	if len(senders) > 0 {
+		about += "\nSent with every message by " + strings.Join(senders, ", ") + "."
+	}
+	if deferring {
+		about += "\nA client with a tool search sends only those that the model asks for."
+	}
 	labels := []string{"0  as the servers send it", "1  nothing lost", "2  shorter descriptions", "3  signatures only"}
 	for i := range labels {
 		labels[i] = priced(labels[i], costs[i], costs[0])
 	}
-	level = w.choose("How much of each tool's definition should the model get?",
-		"The list of tools is sent with every message. These figures are for yours.", level, labels...)
+	level = w.choose("How much of each tool's definition should the model get?", about, level, labels...)
 	w.answered("Minifier", fmt.Sprint("level ", level))
 	return level
 }
 
 // Routing asks whether to list at most maxTools, at the cost routed, or all.
-func (w *Wizard) Routing(on bool, maxTools, all, routed int) bool {
+func (w *Wizard) Routing(on bool, clients []string, maxTools, all, routed int) bool {
 	picked, labels := 0, []string{"List every tool", fmt.Sprintf("List %d, find the rest", maxTools)}
 	if on {
 		picked = 1
 	}
-	picked = w.choose("Should spine route tools?",
+	question := "Should spine route tools?"
+	if len(clients) > 0 {
+		question = "Should spine route tools for " + strings.Join(clients, ", ") + "?"
+	}
+	picked = w.choose(question,
 		"The model then calls the rest through one tool, spine_call, so spine's\napprovals replace your client's prompts for each tool.",
 		picked, priced(labels[0], all, all), priced(labels[1], routed, all))
 	w.answered("Routing", strings.ToLower(labels[picked]))

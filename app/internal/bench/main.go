@@ -43,7 +43,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func()
-	}{{"targets", b.targets}, {"peers", b.peers}, {"http", b.http}, {"wide", b.wide}} {
+	}{{"targets", b.targets}, {"peers", b.peers}, {"http", b.http}, {"wide", b.wide}, {"hooks", b.hooks}, {"changes", b.changes}, {"queries", b.queries}} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 			part.run()
 		}

@@ -26,7 +26,8 @@ const (
 // order, and the router's meta-tools as they are shown beside them. A fixed
 // list does not follow the session's calls.
 func (r *Router) List(s *call.Session, visible []*call.Tool, fixed bool) (listed, meta []*call.Tool) {
-	routing, meta := r.config.Load().Routing, r.Tools()
+	config := s.Config(r.config.Load())
+	routing, meta := config.Routing, r.toolsOf(config)
 	if routing.MaxTools == 0 || len(visible) <= routing.MaxTools {
 		return visible, meta
 	}

@@ -44,7 +44,7 @@ func (r *Router) runSetContext(ctx context.Context, c *call.Call) *call.Result {
 	if task == "" {
 		return c.Fail(event.OutcomeError, "spine_set_context needs a task: a few words on what you want to do, or the names of tools.")
 	}
-	config, x, state := r.config.Load(), r.index.Load(), call.State[session](c.Session)
+	config, x, state := c.Session.Config(r.config.Load()), r.index.Load(), call.State[session](c.Session)
 	r.prepare(x)
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()

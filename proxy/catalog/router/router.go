@@ -77,7 +77,7 @@ func (r *Router) Configure(config *configs.Config) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old, x := r.config.Swap(config), r.index.Load()
-	if old != nil && old.Routing.EmbeddingModel == config.Routing.EmbeddingModel && routes(old) == routes(config) {
+	if old != nil && old.Routing.EmbeddingModel == config.Routing.EmbeddingModel && old.AnyClient(routes) == config.AnyClient(routes) {
 		return
 	}
 	x.embedder.close()
@@ -103,7 +103,7 @@ func (r *Router) replace(x *index) {
 
 // prepare embeds the catalog in the background, if routing needs that.
 func (r *Router) prepare(x *index) {
-	if r.host.Background && routes(r.config.Load()) && x.takeTurn() {
+	if r.host.Background && r.config.Load().AnyClient(routes) && x.takeTurn() {
 		go func() {
 			x.keywords()
 			if err := x.embed(); err != nil && x.embedder.ctx.Err() == nil {
@@ -118,22 +118,28 @@ func (r *Router) Close() { r.index.Load().embedder.close() }
 
 func routes(config *configs.Config) bool { return config.Routing.MaxTools > 0 }
 
-// Tools returns the meta-tools that can be called as the config stands. List
-// has them as they are shown.
-func (r *Router) Tools() []*call.Tool {
-	switch config := r.config.Load(); {
-	case routes(config):
+func abridges(config *configs.Config) bool { return config.Minifier.Level >= minify.Brief }
+
+// Tools returns the meta-tools that some client can call. List has them as they are shown.
+func (r *Router) Tools() []*call.Tool { return r.toolsOf(r.config.Load()) }
+
+func (r *Router) toolsOf(config *configs.Config) []*call.Tool {
+	switch {
+	case config.AnyClient(routes):
 		return []*call.Tool{r.setContext, r.call}
-	case config.Minifier.Level >= minify.Brief:
+	case config.AnyClient(abridges):
 		return []*call.Tool{r.setContext}
 	}
 	return nil
 }
 
+// Owns reports whether a meta-tool is one of the router's.
+func (r *Router) Owns(tool *call.Tool) bool { return tool == r.setContext || tool == r.call }
+
 // Handle implements call.Stage.
 func (r *Router) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	result := next(ctx, c)
-	if routes(r.config.Load()) && c.Kind == call.KindTool && result.OK() {
+	if routes(c.Session.Config(r.config.Load())) && c.Kind == call.KindTool && result.OK() {
 		call.State[session](c.Session).use(idOf(c.Tool))
 	}
 	return result

@@ -23,7 +23,9 @@ var complaints = []string{
 }
 
 // Stage is the step in the chain that explains.
-type Stage struct{ on atomic.Bool }
+type Stage struct {
+	config atomic.Pointer[configs.Config]
+}
 
 // New returns a Stage that needs Configure before its first call.
 func New() *Stage { return &Stage{} }
@@ -32,14 +34,16 @@ func New() *Stage { return &Stage{} }
 func (*Stage) Name() string { return "explain" }
 
 // Configure applies config to the calls that follow.
-func (s *Stage) Configure(config *configs.Config) {
-	s.on.Store(config.Minifier.Level >= minify.Brief || config.Routing.MaxTools > 0)
+func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
+
+func abridges(config *configs.Config) bool {
+	return config.Minifier.Level >= minify.Brief || config.Routing.MaxTools > 0
 }
 
 // Handle implements call.Stage.
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
 	result := next(ctx, c)
-	if !s.on.Load() || result.Outcome != event.OutcomeError || c.Kind != call.KindTool || !blamesArguments(result) && !lacksRequired(c) {
+	if result.Outcome != event.OutcomeError || !abridges(c.Session.Config(s.config.Load())) || c.Kind != call.KindTool || !blamesArguments(result) && !lacksRequired(c) {
 		return result
 	}
 	help := "The full definition of this tool: " + string(minify.Full(c.Tool.Definition, c.Tool.Listed))

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"sort"
+	"strings"
 	"unicode/utf8"
 
 	"spine/proxy/call"
+	"spine/proxy/query"
 	"spine/proxy/tokens"
 	"spine/proxy/wire"
 )
@@ -67,6 +69,18 @@ func compact(text []byte) []byte {
 	return out.Bytes()
 }
 
+// forQuery gives each block its own lines.
+func (d *document) forQuery() (r query.Result) {
+	var texts []string
+	for _, b := range d.blocks {
+		if b.start < b.end && b.end <= d.structured {
+			texts = append(texts, string(d.text[b.start:b.end]))
+		}
+	}
+	r.Text, r.Structured, r.Wrapper = strings.Join(texts, "\n"), string(d.text[d.structured:d.end]), string(d.text[d.end:])
+	return r
+}
+
 // content returns the blocks for the text between two offsets. Images and the
 // like come with the first page.
 func (d *document) content(from, to int) []byte {
@@ -98,6 +112,10 @@ func pageLength(text []byte, limit int) int {
 	if fits == len(text) {
 		return fits
 	}
+	return cleanEnd(text, fits)
+}
+
+func cleanEnd(text []byte, fits int) int {
 	for _, boundary := range []string{"\n\n", "\n", ". ", "。", "},", " ", ","} {
 		if at := bytes.LastIndex(text[fits/2:fits], []byte(boundary)); at >= 0 {
 			return fits/2 + at + len(boundary)

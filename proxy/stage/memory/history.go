@@ -22,6 +22,7 @@ type entry struct {
 	params, body []byte
 	notices      []string
 	at           time.Time
+	unread       *unread // nil unless it was shortened
 }
 
 func (e *entry) size() int { return len(e.params) + len(e.body) }

@@ -1,5 +1,5 @@
 // Package memory keeps each session's recent results for spine_recall, and
-// cuts large ones into pages. Keeping a result copies and reads nothing; the
+// gives large ones as an outline and pages. Keeping a result copies and reads nothing; the
 // work is done on recall. A Stage is safe for concurrent use.
 package memory
 
@@ -9,7 +9,6 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
-	"spine/proxy/tokens"
 )
 
 // Stage is memory's step in the chain.
@@ -38,19 +37,21 @@ func (s *Stage) Tools() []*call.Tool { return []*call.Tool{s.recall} }
 
 // Handle implements call.Stage.
 func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
-	result, config := next(ctx, c), s.config.Load()
+	result, config := next(ctx, c), c.Session.Config(s.config.Load())
 	if c.Kind != call.KindTool || result.Body == nil {
 		return result
 	}
-	limit := config.Memory.MaxResultTokens
-	large := limit > 0 && tokens.Result(result.Body) > limit
+	large := sizeFor(c.Session, config).passedBy(c, result.Body) && !needsWhole(c, result.Body)
 	if !large && (!result.OK() || config.Memory.MaxEntries == 0 || c.Session.Anonymous) {
 		return result
 	}
 	kept := entry{tool: c.Tool, params: c.Params, body: result.Body, notices: result.Notices, at: c.Started}
-	id := call.State[history](c.Session).add(kept, config.Memory, c.Session.Anonymous)
 	if large {
-		cutToFirstPage(result, id, c.Tool, config)
+		kept.unread = &unread{}
+	}
+	kept.id = call.State[history](c.Session).add(kept, config.Memory, c.Session.Anonymous)
+	if large {
+		shorten(result, kept, config)
 	}
 	return result
 }

@@ -182,7 +182,7 @@ func TestATwinIsCutAtTheSameLine(t *testing.T) {
 	g.tool("a").Definition = []byte(`{"outputSchema":{"properties":{"content":{"type":"string"}},"additionalProperties":false}}`)
 	first := g.answer("a", "", ok(body))
 	if !strings.HasSuffix(textOf(first), "file\n") || !wire.TextIs(wire.Get(first.Body, "structuredContent", "content"), textOf(first)) ||
-		len(first.Notices) != 1 || first.Saved == 0 || !wire.TextIs(text, textOf(first)+strings.Join(g.rest(first.Notices[0]), "")) {
+		len(first.Notices) != 1 || first.Uncut == nil || !wire.TextIs(text, textOf(first)+strings.Join(g.rest(first.Notices[0]), "")) {
 		t.Errorf("got %s with %q", first.Body, first.Notices)
 	}
 

@@ -11,6 +11,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/query"
 	"spine/proxy/tokens"
 	"spine/proxy/wire"
 	"spine/store/event"
@@ -18,7 +19,7 @@ import (
 
 const recallDefinition = `{
 	"name": "spine_recall",
-	"description": "Search recent tool results, or read one again by id.",
+	"description": "Search recent tool results, read one by id, or ask one (default: the latest) a question with jq or grep.",
 	"inputSchema": {
 		"type": "object",
 		"properties": {
@@ -26,7 +27,10 @@ const recallDefinition = `{
 			"query": {"type": "string"},
 			"last_n": {"type": "integer", "default": 5},
 			"id": {"type": "integer"},
-			"offset": {"type": "integer"}
+			"offset": {"type": "integer"},
+			"jq": {"type": "string"},
+			"grep": {"type": "string"},
+			"context": {"type": "integer"}
 		}
 	},
 	"annotations": {"readOnlyHint": true, "openWorldHint": false}
@@ -38,9 +42,9 @@ const (
 	maxQueryWords = 16
 )
 
-func (s *Stage) runRecall(_ context.Context, c *call.Call) *call.Result {
+func (s *Stage) runRecall(ctx context.Context, c *call.Call) *call.Result {
 	numbers := map[string]int{"last_n": 5}
-	for _, key := range []string{"last_n", "id", "offset"} {
+	for _, key := range []string{"last_n", "id", "offset", "context"} {
 		value := strings.Trim(string(wire.Get(c.Args, key)), `"`) // some models quote numbers
 		if wire.IsAbsent([]byte(value)) {
 			continue
@@ -51,35 +55,46 @@ func (s *Stage) runRecall(_ context.Context, c *call.Call) *call.Result {
 		}
 		numbers[key] = n
 	}
-	limits, h := s.config.Load().Memory, call.State[history](c.Session)
-	entries := slices.DeleteFunc(h.live(c.Started, limits), func(e entry) bool { return !s.visible(c.Session, e.tool) })
+	config, h, tool := c.Session.Config(s.config.Load()), call.State[history](c.Session), wire.Text(wire.Get(c.Args, "tool_name"))
+	entries := slices.DeleteFunc(h.live(c.Started, config.Memory), func(e entry) bool {
+		return !s.visible(c.Session, e.tool) || numbers["id"] == 0 && tool != "" && !configs.Match(tool, e.tool.Names...)
+	})
+	q := query.Query{JQ: wire.Text(wire.Get(c.Args, "jq")), Grep: wire.Text(wire.Get(c.Args, "grep")), Context: min(numbers["context"], maxContext)}
+	asks := q.JQ != "" || q.Grep != ""
 	if numbers["id"] == 0 && c.Session.Anonymous {
 		return c.Fail(event.OutcomeError, "spine cannot tell this conversation from others of the same program, so it searches no results. "+
 			"Call the tool again, or give the id from a shortened result.")
 	}
-	if numbers["id"] == 0 {
-		return search(entries, wire.Text(wire.Get(c.Args, "tool_name")), wire.Text(wire.Get(c.Args, "query")), numbers["last_n"], c.Started)
+	if numbers["id"] == 0 && !asks {
+		return search(entries, wire.Text(wire.Get(c.Args, "query")), numbers["last_n"], c.Started)
 	}
-	i := slices.IndexFunc(entries, func(e entry) bool { return e.id == numbers["id"] })
+	i := slices.IndexFunc(entries, func(e entry) bool { return e.id == numbers["id"] || numbers["id"] == 0 })
+	if i < 0 && numbers["id"] == 0 {
+		return c.Fail(event.OutcomeError, "No result is kept. Call a tool first.")
+	}
 	if i < 0 {
 		return c.Fail(event.OutcomeError, "No result with id %d is kept. Call its tool again.", numbers["id"])
 	}
 	d := h.open(entries[i])
+	if asks {
+		q.Result = d.forQuery()
+		return ask(ctx, c, q, entries[i], sizeFor(c.Session, config))
+	}
 	if numbers["offset"] >= max(len(d.text), 1) {
 		return c.Fail(event.OutcomeError, "Result %d has only %d bytes.", numbers["id"], len(d.text))
 	}
-	return page(d, entries[i], numbers["offset"], limits.MaxResultTokens)
+	return page(d, entries[i], numbers["offset"], sizeFor(c.Session, config))
 }
 
 // search lists up to n results: of those that hold the most words of the
 // query, the newest.
-func search(entries []entry, tool, query string, n int, now time.Time) *call.Result {
-	words := bytes.Fields(bytes.ToLower([]byte(query)))
+func search(entries []entry, terms string, n int, now time.Time) *call.Result {
+	words := bytes.Fields(bytes.ToLower([]byte(terms)))
 	words = words[:min(len(words), maxQueryWords)]
 	var lines, notices []string
 	most := min(len(words), 1)
 	for _, e := range entries {
-		if tool != "" && !configs.Match(tool, e.tool.Names...) || len(lines) >= n && most == len(words) {
+		if len(lines) >= n && most == len(words) {
 			continue
 		}
 		d := decode(e.body)

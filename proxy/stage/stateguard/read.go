@@ -30,9 +30,13 @@ func (s *Stage) read(ctx context.Context, c *call.Call, files []call.File, next 
 		if after, _ := localfs.StampOf(file.Path); after != before[i].Stamp && r.OK() {
 			seen.sum = uncertain
 		}
-		if file.Partial {
+		if file.Partial || r.Unread != nil {
 			s.inherit(c.Session)
 			seen.part = func() coverage { return coverageOf(file.Path, r.Body) }
+		}
+		seen.shortened = r.Unread != nil
+		if !file.Partial {
+			seen.pending = r.Unread
 		}
 		s.remember(c, file.Path, seen)
 	}

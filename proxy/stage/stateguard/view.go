@@ -30,14 +30,18 @@ type view struct {
 type knownFile struct {
 	sum    localfs.Sum
 	told   localfs.Sum // the state that the model last heard of
+	whole  bool        // this session has seen all of it
 	unread bool        // the session only wrote it, so it gets no notice
 	// weak says that only an earlier session saw it, or that this one only edited it.
 	// The model may hold a whole copy, but cannot be relying on one line of it.
-	weak    bool
-	unseen  bool     // it has a change of someone else's, and has not been seen whole since
-	shown   coverage // of sum, while unseen
-	writing int      // the session's own writes in flight
-	written uint64   // view.writes at the last of them
+	weak   bool
+	unseen bool     // it has a change of someone else's, and has not been seen whole since
+	shown  coverage // of sum, while unseen
+	// paged is set while it is unseen because spine shortened it. pending, if not nil, reports whether pages remain.
+	paged   bool
+	pending func() bool
+	writing int    // the session's own writes in flight
+	written uint64 // view.writes at the last of them
 }
 
 // known is a file that a write names and the session has read or written whole.
@@ -78,10 +82,12 @@ func (v *view) mark() uint64 {
 
 // observation is what a read or a write shows of a file. The zero sum says that there is none.
 type observation struct {
-	sum      localfs.Sum
-	began    uint64          // from mark, or ownWrite
-	part     func() coverage // set for a partial read
-	authored bool            // the session gave all of its content
+	sum       localfs.Sum
+	began     uint64          // from mark, or ownWrite
+	part      func() coverage // set for a partial read
+	shortened bool            // by spine
+	pending   func() bool     // reports whether pages of the whole file remain to be read
+	authored  bool            // the session gave all of its content
 }
 
 // lasting returns the sum that later proxies should go by.
@@ -90,6 +96,13 @@ func (f *knownFile) lasting() localfs.Sum {
 		return uncertain
 	}
 	return f.sum
+}
+
+// catchUp ends unseen once the last page has been read.
+func (f *knownFile) catchUp() {
+	if f.pending != nil && !f.pending() {
+		f.unseen, f.paged, f.whole, f.pending = false, false, true, nil
+	}
 }
 
 // record notes an observation, and returns the lasting sum and whether that is
@@ -111,15 +124,21 @@ func (v *view) record(path string, seen observation, limit int) (sum localfs.Sum
 	}
 	before, wasWeak := file.lasting(), file.weak
 	if file.sum != seen.sum {
-		file.shown, file.unseen = coverage{}, file.unseen || isRead
+		file.catchUp()
+		file.shown, file.unseen, file.pending = coverage{}, file.unseen || isRead, nil
+	}
+	file.catchUp()
+	if seen.shortened && (file.unseen || !file.whole) {
+		file.unseen, file.paged, file.pending = true, true, seen.pending
 	}
 	switch {
 	case seen.authored, isRead && seen.part == nil:
-		file.unseen = false
+		file.unseen, file.whole = false, true
 	case isRead && file.unseen:
 		file.shown = file.shown.plus(seen.part())
 		file.unseen = !file.shown.whole()
 	}
+	file.paged = file.paged && file.unseen
 	file.sum, file.told = seen.sum, seen.sum
 	file.unread, file.weak = file.unread && !isRead, file.weak && !isRead && !seen.authored
 	return file.lasting(), wasWeak || file.lasting() != before
@@ -169,6 +188,7 @@ const (
 	admitted verdict = iota
 	changedSince
 	seenInPart
+	pagesUnread
 )
 
 // admit judges a change to a file that is now in this state. A move loses nothing,
@@ -178,14 +198,27 @@ func (v *view) admit(file known, now version, change call.File) verdict {
 	v.lock()
 	defer v.mu.Unlock()
 	replaces := change.Op == call.OpOverwrite || change.Op == call.OpCreate
+	file.catchUp()
 	switch {
 	case stale && change.MovedTo == "" && (replaces || !file.weak):
 		return changedSince
+	case file.paged && replaces && now.IsFile():
+		return pagesUnread
 	case file.unseen && replaces && now.IsFile():
 		return seenInPart
 	}
-	file.unseen = file.unseen || stale
+	if stale {
+		file.unseen, file.pending = true, nil
+	}
 	return admitted
+}
+
+// hasUnreadPages reports whether a file that is still in this state was shown only in part.
+func (v *view) hasUnreadPages(file known, now version) bool {
+	v.lock()
+	defer v.mu.Unlock()
+	file.catchUp()
+	return file.paged && file.sum == now.Sum
 }
 
 // isStale reports whether someone else has changed a file. While a write of the

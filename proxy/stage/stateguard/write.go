@@ -16,6 +16,9 @@ import (
 
 // check refuses a call that could undo a change which its session has not seen.
 func (s *Stage) check(c *call.Call, changes []call.File) *call.Result {
+	if c.Phase == call.Before {
+		return s.checkBuiltin(c, changes)
+	}
 	s.inherit(c.Session)
 	view := viewOf(c.Session)
 	for _, change := range changes {
@@ -34,8 +37,28 @@ func (s *Stage) check(c *call.Call, changes []call.File) *call.Result {
 			}
 			s.remember(c, change.Path, observation{began: ownWrite}) // it cannot be read again, so being told once has to do
 			return refuse(c, "%s has been removed since you read it. Repeat the call if it should exist again.", change.Path)
+		case pagesUnread:
+			return refuse(c, unreadPages, change.Path)
 		case seenInPart:
 			return refuse(c, "%s has changed since you last saw all of it, and replacing it could undo that change. Read the whole file, or make a targeted edit.", change.Path)
+		}
+	}
+	return nil
+}
+
+const unreadPages = "you have seen only part of %s, and replacing it would lose the rest. Make a targeted edit, or first read all its pages with spine_recall."
+
+// checkBuiltin keeps a client's own tool from writing a paged file back short. That
+// is all that can be judged of it, since the client's own reads are not followed.
+func (s *Stage) checkBuiltin(c *call.Call, changes []call.File) *call.Result {
+	view := viewOf(c.Session)
+	content, ok := access.Content(c)
+	for _, change := range changes {
+		for _, file := range view.known([]string{change.Path}) {
+			now := s.manifest.reread(change.Path)
+			if ok && change.Op == call.OpOverwrite && int64(len(content)) < now.Stamp.Size/2 && view.hasUnreadPages(file, now) {
+				return refuse(c, unreadPages, change.Path)
+			}
 		}
 	}
 	return nil

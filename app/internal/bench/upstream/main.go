@@ -63,6 +63,10 @@ func (s *server) answer(out io.Writer, message []byte) bool {
 	if name == "tools-call" {
 		name = gjson.GetBytes(message, "params.name").Str
 	}
+	if name == "write_file" { // the one tool that does its work
+		arguments := gjson.GetBytes(message, "params.arguments")
+		_ = os.WriteFile(arguments.Get("path").Str, []byte(arguments.Get("content").Str), 0o600)
+	}
 	member, value := `,"result":`, s.next(name)
 	if value == nil {
 		member, value = `,"error":`, []byte(`{"code":-32601,"message":"Method not found"}`)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -155,17 +154,14 @@ func TestFilesystemServerAtLevelTwoWithPaging(t *testing.T) {
 	mustHold(t, c.Call("read_text_file", object{"path": path + ".absent"}), prose, false)
 
 	page := c.Call("read_text_file", object{"path": path})
-	if page.Get("result.structuredContent.content").String() != page.Get("result.content.0.text").String() || !page.Get("result.structuredContent._spine").Exists() {
-		t.Errorf("the two forms differ: %s", page.Get("result.structuredContent"))
+	start := page.Get("result.content.1.text").Str
+	if page.Get("result.structuredContent.content").Str != start || page.Get("result.structuredContent._spine.0").Str != page.Get("result.content.0.text").Str {
+		t.Errorf("the two forms differ: %s", page.Get("result"))
 	}
-	var pages []string
-	for handle := regexp.MustCompile(`\{"id".*\}`); len(pages) < 100; {
-		pages = append(pages, page.Get("result.content.0.text").String())
-		next := handle.FindString(page.Get("result.content.1.text").String())
-		if next == "" {
-			break
-		}
+	pages := []string{start}
+	for next := nextPage.FindString(page.Text()); next != ""; next = nextPage.FindString(page.Text()) {
 		page = c.Call("spine_recall", json.RawMessage(next))
+		pages = append(pages, page.Get("result.content.0.text").Str)
 	}
 	if len(pages) < 5 || strings.Join(pages, "") != whole.String() {
 		t.Errorf("%d pages do not give back the file", len(pages))

@@ -1,0 +1,205 @@
+package tokens
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"github.com/tiktoken-go/tokenizer/codec"
+
+	"spine/app/internal/agent"
+	"spine/app/internal/harness"
+	"spine/app/internal/mock"
+	"spine/testdata/need"
+)
+
+// question is a pointed one about a large result.
+type question struct {
+	tool        string
+	args, query object
+	answer      string
+}
+
+func run(t *testing.T, input string, command ...string) {
+	program := exec.Command(need.Program(t, command[0]), command[1:]...)
+	program.Stdin = strings.NewReader(input)
+	if output, err := program.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v: %s", command, err, output)
+	}
+}
+
+// largeResults fills a folder, and returns the real servers that read it, and questions for them.
+func largeResults(t *testing.T, h *harness.Home, folder string) (servers map[string][]string, questions []question) {
+	var commits, page strings.Builder
+	for i := range 2000 {
+		h.Write(filepath.Join(folder, "src", fmt.Sprint("module", i%40), fmt.Sprintf("handler_%d.go", i)), "")
+		message := fmt.Sprintf("Round the total of order %d", i)
+		fmt.Fprintf(&commits, "commit refs/heads/main\ncommitter Tester <tester@example.com> %d +0000\ndata %d\n%s\n", 1_700_000_000+i*3600, len(message), message)
+		fmt.Fprintf(&page, `<li><a href="/items/%d">Lamp %[1]d</a></li>`, i)
+	}
+	run(t, "", "git", "init", "-q", "-b", "main", folder)
+	run(t, commits.String(), "git", "-C", folder, "fast-import", "--quiet")
+	database := filepath.Join(folder, "shop.db")
+	run(t, `CREATE TABLE orders AS SELECT value AS id, 'customer ' || value % 97 AS customer, value * 7 % 1000 AS total FROM generate_series(1, 5000)`, "sqlite3", database)
+	lock, err := os.ReadFile(need.Peer(t, "popular/node/package-lock.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><ul>", page.String()) }))
+	t.Cleanup(site.Close)
+	servers = map[string][]string{
+		"files":  {need.NodeProgram(t, "mcp-server-filesystem"), folder},
+		"git":    {need.Peer(t, "popular/python/bin/mcp-server-git")},
+		"sqlite": {need.Peer(t, "python-old/bin/mcp-server-sqlite"), "--db-path", database},
+		"browser": {need.Peer(t, "popular/node/node_modules/.bin/playwright-mcp"),
+			"--headless", "--isolated", "--no-sandbox", "--executable-path", need.Program(t, "chromium"), "--output-dir", filepath.Join(folder, "shots")},
+	}
+	return servers, []question{
+		{"directory_tree", object{"path": filepath.Join(folder, "src")}, object{"jq": `.[] | select(any(.children[]; .name == "handler_1234.go")).name`}, "module34"},
+		{"read_text_file", object{"path": h.Write(filepath.Join(folder, "package-lock.json"), string(lock))}, object{"jq": `.packages["node_modules/tavily-mcp"].version`}, "0.2.22"},
+		{"git_log", object{"repo_path": folder, "max_count": 2000}, object{"grep": `order 1234\b`, "context": 3}, "2024-01-05"},
+		{"read_query", object{"query": "SELECT * FROM orders"}, object{"jq": `map(select(.customer == "customer 5").total) | max`}, "996"},
+		{"browser_navigate", object{"url": site.URL}, nil, ""},
+		{"browser_snapshot", object{}, object{"grep": `"Lamp 1234"`, "context": 1}, "/items/1234"},
+	}
+}
+
+func count(t *testing.T, text string) int {
+	n, err := codec.NewO200kBase().Count(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return n
+}
+
+// contextOf counts what a request puts before the model: the tools' definitions, and the chat's
+// strings, less the ids that only frame them.
+func contextOf(t *testing.T, r agent.Request) int {
+	var text strings.Builder
+	for _, tool := range r.Tools {
+		text.WriteString(tool.Definition)
+	}
+	var walk func(key, value gjson.Result) bool
+	walk = func(key, value gjson.Result) bool {
+		switch {
+		case key.Str == "tools" || key.Str == "id" || strings.HasSuffix(key.Str, "_id") || key.Str == "thoughtSignature":
+		case value.IsObject() || value.IsArray():
+			value.ForEach(walk)
+		default:
+			text.WriteString(value.String() + "\n")
+		}
+		return true
+	}
+	for _, chat := range []string{"messages", "input", "contents"} {
+		gjson.Get(r.Body, chat).ForEach(walk)
+	}
+	return count(t, text.String())
+}
+
+func last(chat *agent.Chat) agent.Request { return chat.Requests()[len(chat.Requests())-1] }
+
+func TestAPointedQuestionIsCheapAndTheSavingIsReal(t *testing.T) {
+	agent.Each(t, func(t *testing.T, a *agent.Agent) {
+		servers, questions := largeResults(t, a.Home, a.Project)
+		for name, command := range servers {
+			if a.Client == agent.Gemini { // or it takes the server's flags for its own
+				command = append([]string{command[0], "--"}, command[1:]...)
+			}
+			a.Add(name, command...)
+		}
+		var direct, through []agent.Step
+		for _, q := range questions {
+			direct, through = append(direct, agent.Call(q.tool, q.args)), append(through, agent.Call(q.tool, q.args))
+			if q.query != nil {
+				through = append(through, agent.Call("spine_recall", q.query))
+			}
+		}
+		if a.Client == agent.ClaudeCode {
+			a.Flags = append(a.Flags, "mcp__files,mcp__git,mcp__sqlite,mcp__browser")
+		}
+		without := contextOf(t, last(a.Run(direct...)))
+		a.Setup("--no-hooks")
+		chat := a.Run(through...)
+
+		step := 0
+		for _, q := range questions {
+			step++
+			if q.query == nil {
+				continue
+			}
+			outline, answer := chat.Result(step-1).Text, chat.Result(step).Text
+			step++
+			size := regexp.MustCompile(`of (\d+) bytes`).FindStringSubmatch(outline)
+			if size == nil || !strings.Contains(answer, q.answer) {
+				t.Errorf("%s:\n%.2000s\n%.2000s", q.tool, outline, answer)
+				continue
+			}
+			asked, _ := json.Marshal(q.query)
+			spent := count(t, outline+string(asked)+answer)
+			least := int(gjson.Parse(size[1]).Int()) / 8 // no result here has fewer tokens
+			t.Logf("%s: %d tokens for a result of %s bytes, which spine takes for %s", q.tool, spent, size[1], regexp.MustCompile(`\d+ tokens`).FindString(outline))
+			if spent*20 > least {
+				t.Errorf("%s: %d tokens in\n%s\n%s", q.tool, spent, outline, answer)
+			}
+		}
+		measured := float64(without - contextOf(t, last(chat)))
+		shown := gjson.Get(a.Home.Run("analytics", "--json").Stdout, "tokens_saved").Float()
+		t.Logf("saved: %.0f measured, %.0f shown", measured, shown)
+		if shown < 0.85*measured || shown > 1.15*measured {
+			t.Error("the two differ by more than 15%")
+		}
+	})
+}
+
+func TestAPagedFileIsNeverWrittenBackShort(t *testing.T) {
+	h := harness.NewHome(t)
+	whole := strings.Repeat("a line of a long file\n", 2000)
+	path := h.Write("long.txt", whole)
+	h.Config("[memory]\nmax_result_tokens = 4000", h.Mock("files", mock.Script{}))
+	write := func(c *harness.Client) harness.Reply {
+		return c.Call("write_file", object{"path": path, "content": "a line of a long file\n"})
+	}
+	c := h.Serve().AwaitTool("read_file")
+	c.Call("read_file", object{"path": path})
+	mustHold(t, c.Call("spine_recall", object{"grep": "line"}), "which has 2000 matches", true)
+	mustHold(t, write(c), "only part of", true)
+	c.Close()
+
+	c = h.Serve().AwaitTool("read_file")
+	mustHold(t, write(c), "spine refused", true)
+	page := c.Call("read_file", object{"path": path})
+	for next := nextPage.FindString(page.Text()); next != ""; next = nextPage.FindString(page.Text()) {
+		mustHold(t, write(c), "only part of", true)
+		page = c.Call("spine_recall", json.RawMessage(next))
+	}
+	if reply := write(c); reply.Failed() {
+		t.Error(reply)
+	}
+}
+
+var nextPage = regexp.MustCompile(`\{"id":\d+,"offset":\d+\}`)
+
+func TestEachClientHasItsOwnSettings(t *testing.T) {
+	h := harness.NewHome(t)
+	const settings = "max_tools = 2\nminifier_level = 3\nmax_result_tokens = 200\n"
+	servers, path := office(h)+h.Mock("files", mock.Script{}), h.Write("long.txt", strings.Repeat("a line of a long file\n", 200))
+	check := func(c *harness.Client, own bool) {
+		t.Helper()
+		list := c.Do("tools/list", nil)
+		mustHold(t, list, "spine_call", own)
+		mustHold(t, list, "Read a note from the notebook.", !own)
+		mustHold(t, c.Call("read_file", object{"path": path}), "200 lines", own)
+	}
+	h.Config("routing.embedding_model = 'none'\n[[clients]]\nname = 'codex'\n"+settings, servers)
+	for _, client := range []string{"codex", "gemini"} {
+		check(harness.Connect(t, h.Command("serve", "--client", client)).Initialize("2025-11-25", nil), client == "codex")
+	}
+}

@@ -1,0 +1,113 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+const errorBytes = 300
+
+// compile gives the filter no environment, no modules and no further input.
+func compile(filter string) (*gojq.Code, error) {
+	parsed, err := gojq.Parse(filter)
+	if syntax, ok := errors.AsType[*gojq.ParseError](err); ok {
+		return nil, fmt.Errorf("%w, after %s", err, quote(filter[max(0, syntax.Offset-nameBytes):min(syntax.Offset, len(filter))]))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return gojq.Compile(parsed)
+}
+
+// inputs yields the ways to read a result, the one that its outline describes first.
+func (r Result) inputs() iter.Seq[any] {
+	return func(yield func(any) bool) {
+		for _, text := range []string{r.Structured, r.Text, r.Wrapper} {
+			data, size := dataIn(text)
+			if size > 0 && !yield(data) {
+				return
+			}
+			if text == r.Text && text != "" && !yield(text) {
+				return
+			}
+		}
+	}
+}
+
+// jq gives emit each value of a filter, from the first input on which that works.
+// Before each input it calls reset.
+func jq(r Result, filter string, reset func(), emit func(value any)) error {
+	code, failure := compile(filter)
+	var first any
+	for input := range r.inputs() {
+		if first == nil {
+			first = input
+		}
+		if code == nil {
+			break
+		}
+		reset()
+		err := run(code, input, emit)
+		if err == nil {
+			return nil
+		}
+		if failure == nil {
+			failure = err
+		}
+	}
+	if failure == nil {
+		return errors.New("this result has no text")
+	}
+	advice := `The input is one string, since the result holds no JSON. Use grep, or a filter such as split("\n")[0:20][]`
+	if _, isText := first.(string); !isText {
+		advice = "The input is " + shapeOf(first) + "\nTry a filter such as " + exampleFor(first)
+	}
+	return fmt.Errorf("jq: %s\n%s", clip(failure.Error(), errorBytes), advice)
+}
+
+func run(code *gojq.Code, input any, emit func(any)) error {
+	values := code.Run(input)
+	for {
+		value, more := values.Next()
+		if !more {
+			return nil
+		}
+		if halt, ok := value.(*gojq.HaltError); ok && halt.Value() == nil {
+			return nil
+		}
+		if err, ok := value.(error); ok {
+			return err
+		}
+		emit(value)
+	}
+}
+
+func exampleFor(input any) string {
+	if _, isArray := input.([]any); isArray {
+		return `length, .[0:3] or .[] | select(.KEY == "value")`
+	}
+	return `keys, .KEY[0:3] or .["a-key"] | length`
+}
+
+// jqText returns the values of a filter as lines for grep, with strings unquoted.
+func jqText(r Result, filter string) (string, error) {
+	var text strings.Builder
+	err := jq(r, filter, text.Reset, func(value any) {
+		line, isString := value.(string)
+		if !isString {
+			line = encode(value)
+		}
+		text.WriteString(line)
+		text.WriteByte('\n')
+	})
+	return text.String(), err
+}
+
+func encode(value any) string {
+	encoded, _ := gojq.Marshal(value) // it takes whatever a filter gives
+	return string(encoded)
+}

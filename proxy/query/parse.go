@@ -1,0 +1,208 @@
+package query
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const maxDepth = 512
+
+// dataIn finds the JSON in a text: the one value that is nearly all of it, or
+// else an array of the values. size is how many bytes of the text that takes.
+func dataIn(text string) (data any, size int) {
+	var values []any
+	var largest int
+	p := parser{text: text}
+	for {
+		skipped := strings.IndexAny(text[p.at:], "{[")
+		if skipped < 0 {
+			break
+		}
+		start := p.at + skipped
+		p.at, p.stack = start, p.stack[:0]
+		value, ok := p.value(0)
+		if !ok {
+			continue
+		}
+		values, size = append(values, value), size+p.at-start
+		if p.at-start > largest {
+			data, largest = value, p.at-start
+		}
+	}
+	if largest >= size-size/10 {
+		return data, largest
+	}
+	return values, size
+}
+
+// parser reads JSON, and the Python literals that servers print in its place,
+// into the values that gojq takes. After a failure it stands at the fault.
+type parser struct {
+	text  string
+	at    int
+	stack []any // the elements of the open arrays
+}
+
+// peek skips space, and returns the next byte, or 0 at the end.
+func (p *parser) peek() byte {
+	for ; p.at < len(p.text); p.at++ {
+		if c := p.text[p.at]; c > ' ' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (p *parser) take(c byte) bool {
+	found := p.peek() == c
+	if found {
+		p.at++
+	}
+	return found
+}
+
+func (p *parser) value(depth int) (any, bool) {
+	switch c := p.peek(); {
+	case depth > maxDepth:
+		return nil, false
+	case c == '{':
+		return p.object(depth)
+	case c == '[':
+		return p.array(']', depth)
+	case c == '(':
+		return p.array(')', depth)
+	case c == '"' || c == '\'':
+		return p.quoted()
+	}
+	return p.word()
+}
+
+func (p *parser) object(depth int) (any, bool) {
+	p.at++
+	object := map[string]any{}
+	for !p.take('}') {
+		key, ok := p.quoted()
+		if !ok || !p.take(':') {
+			return nil, false
+		}
+		object[key], ok = p.value(depth + 1)
+		if !ok || !p.take(',') && p.peek() != '}' {
+			return nil, false
+		}
+	}
+	return object, true
+}
+
+func (p *parser) array(end byte, depth int) (any, bool) {
+	p.at++
+	first := len(p.stack)
+	for !p.take(end) {
+		element, ok := p.value(depth + 1)
+		if !ok || !p.take(',') && p.peek() != end {
+			return nil, false
+		}
+		p.stack = append(p.stack, element)
+	}
+	array := append([]any{}, p.stack[first:]...)
+	p.stack = p.stack[:first]
+	return array, true
+}
+
+func (p *parser) word() (any, bool) {
+	start := p.at
+	for p.at < len(p.text) && isWordByte(p.text[p.at]) {
+		p.at++
+	}
+	switch word := p.text[start:p.at]; word {
+	case "null", "None":
+		return nil, true
+	case "true", "True":
+		return true, true
+	case "false", "False":
+		return false, true
+	case "b": // bytes
+		return p.quoted()
+	default:
+		if n, plain := smallInteger(word); plain {
+			return n, true
+		}
+		return json.Number(word), json.Valid([]byte(word))
+	}
+}
+
+func isWordByte(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' || c == '-' || c == '+' || c == '.'
+}
+
+func smallInteger(word string) (n int, ok bool) {
+	if word == "" || len(word) > 9 || word[0] == '0' && word != "0" {
+		return 0, false
+	}
+	for _, c := range []byte(word) {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = 10*n + int(c-'0')
+	}
+	return n, true
+}
+
+func (p *parser) quoted() (string, bool) {
+	quote := p.peek()
+	if quote != '"' && quote != '\'' {
+		return "", false
+	}
+	start, escaped := p.at+1, false
+	for p.at = start; p.at < len(p.text) && p.text[p.at] != '\n'; p.at++ {
+		switch p.text[p.at] {
+		case '\\':
+			p.at, escaped = min(p.at+1, len(p.text)-1), true
+		case quote:
+			text := p.text[start:p.at]
+			p.at++
+			if escaped {
+				return unescape(text), true
+			}
+			return text, true
+		}
+	}
+	return "", false
+}
+
+// unescape reads the escapes of both languages. One that it does not know stands for its character.
+func unescape(text string) string {
+	out := make([]byte, 0, len(text))
+	for {
+		plain, rest, found := strings.Cut(text, `\`)
+		out = append(out, plain...)
+		if !found {
+			return string(out)
+		}
+		r, after := escape(rest)
+		if utf16.IsSurrogate(r) && strings.HasPrefix(after, `\u`) {
+			low, next := escape(after[1:])
+			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+				r, after = pair, next
+			}
+		}
+		out, text = utf8.AppendRune(out, r), after
+	}
+}
+
+// escape reads what follows a backslash.
+func escape(text string) (r rune, rest string) {
+	r, size := utf8.DecodeRuneInString(text)
+	if i := strings.IndexRune("bfnrt", r); i >= 0 {
+		return rune("\b\f\n\r\t"[i]), text[1:]
+	}
+	if i := strings.IndexRune("xuU", r); i >= 0 && len(text) > 2<<i {
+		code, err := strconv.ParseUint(text[1:1+2<<i], 16, 31)
+		if err == nil {
+			return rune(code), text[1+2<<i:]
+		}
+	}
+	return r, text[size:]
+}

@@ -1,0 +1,75 @@
+package tokens
+
+import (
+	"slices"
+
+	"spine/configs/clients"
+	"spine/proxy/wire"
+)
+
+// Shown returns the text that a client takes from a raw result, before it cuts any.
+func Shown(client clients.Context, body []byte) (text []byte) {
+	structured := wire.Get(body, "structuredContent")
+	if client.Structured && !wire.IsAbsent(structured) {
+		return structured
+	}
+	for block := range wire.Elements(wire.Get(body, "content")) {
+		text = wire.AppendText(wire.AppendText(text, wire.Get(block, "text")), wire.Get(block, "resource", "text"))
+	}
+	if !client.Text && len(structured) > len(text) {
+		return structured
+	}
+	return text
+}
+
+// ResultIn estimates what a client's model gets of a raw result's text.
+func ResultIn(client clients.Context, body []byte) int {
+	text := Shown(client, body)
+	if client.MaxResult > 0 && len(text) > client.MaxResult {
+		text = text[:client.KeptResult]
+	}
+	return Text(text)
+}
+
+// ToolIn estimates a raw definition as a client sends it.
+func ToolIn(client clients.Context, definition []byte) int {
+	if schema := wire.Get(definition, "inputSchema"); schema != nil && client.DropsKeywords != nil {
+		definition = wire.Set(definition, "inputSchema", withoutKeywords(schema, client.DropsKeywords, 0))
+	}
+	return Tool(definition) + client.ToolOverhead
+}
+
+// ListIn estimates what raw definitions cost a client in each turn, before the model has searched for any.
+func ListIn(client clients.Context, definitions [][]byte) (total int) {
+	const prefix = 6 // mcp__spine__, and the line's end
+	for _, definition := range definitions {
+		switch {
+		case !client.Defers:
+			total += ToolIn(client, definition)
+		case client.Names:
+			total += prefix + Literal(wire.Get(definition, "name"))
+		}
+	}
+	return total
+}
+
+func withoutKeywords(schema []byte, keywords []string, depth int) []byte {
+	const maxDepth = 16
+	if depth > maxDepth || !wire.IsObject(schema) && !wire.IsArray(schema) {
+		return schema
+	}
+	var elements [][]byte
+	for element := range wire.Elements(schema) {
+		elements = append(elements, withoutKeywords(element, keywords, depth+1))
+	}
+	if wire.IsArray(schema) {
+		return wire.Array(elements...)
+	}
+	kept := wire.Object{}
+	for key, value := range wire.Members(schema) {
+		if wire.IsObject(value) && key != "propertyNames" || !slices.Contains(keywords, key) { // an object is a parameter of that name
+			kept[key] = wire.Raw(withoutKeywords(value, keywords, depth+1))
+		}
+	}
+	return wire.Marshal(kept)
+}
