@@ -55,7 +55,7 @@ func (m *model) hear(news ipc.News) {
 	}) {
 		m.Do(tea.Raw("\a"))
 	}
-	if gone := absent(before, news.Proxies); len(gone) > 0 {
+	if gone := slices.DeleteFunc(absent(before, news.Proxies), func(p ipc.State) bool { return p.OneShot }); len(gone) > 0 {
 		m.lostAt = time.Now()
 		m.Say(themes.Warn, "! "+widget.Count(len(gone), "proxy")+" went away")
 	}
@@ -79,7 +79,7 @@ func absent(proxies, others []ipc.State) []ipc.State {
 
 // greet deals with a proxy that has just appeared.
 func (m *model) greet(proxy ipc.State) {
-	if !m.lostAt.IsZero() {
+	if !m.lostAt.IsZero() && !proxy.OneShot {
 		m.Say(themes.Good, "✓ attached to a new proxy")
 	}
 	switch {

@@ -25,6 +25,8 @@ type Options struct {
 	Pause     Pauser
 	Store     func() (*store.Store, error) // called off the loop, so that opening delays no frame
 	Changes   views.ChangeSource
+	Caller    views.Caller
+	Servers   views.ServerManager
 
 	// StartProxy starts a proxy that runs until the cockpit ends, unless it runs already.
 	StartProxy func(context.Context, *configs.Config) (views.Endpoint, error)

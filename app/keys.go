@@ -45,12 +45,14 @@ func (m *model) globalActions() []views.Action {
 	} else if m.hasOwn {
 		quit.Confirm = "Quit, and stop the proxy that runs in this cockpit?"
 	}
-	actions := []views.Action{help, quit, m.pauseAction(), m.proxyAction(),
+	actions := []views.Action{help, {Name: "palette", Help: "search every action", Hint: "actions", Run: m.openPalette}, quit, m.pauseAction(),
+		{Name: "project", Help: "narrow every screen to a project", Hint: "project", Run: func() { m.env.PickProject(m.narrow) }},
+		m.proxyAction(),
 		{Name: "next_screen", Help: "next screen", Run: func() { m.show(m.current + 1) }},
 		{Name: "previous_screen", Help: "previous screen", Run: func() { m.show(m.current - 1) }},
 	}
 	for i, tab := range m.tabs {
-		actions = append(actions, views.Action{Name: tab.action, Help: tab.name, Run: func() { m.show(i) }})
+		actions = append(actions, views.Action{Name: tab.action, Help: "go to " + tab.name, Run: func() { m.show(i) }})
 	}
 	return actions
 }

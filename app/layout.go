@@ -12,6 +12,7 @@ import (
 
 	"spine/configs"
 	"spine/ipc"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views"
 	"spine/views/widget"
@@ -41,12 +42,19 @@ func (m *model) frame() widget.Block {
 	if !m.welcoming() {
 		head = widget.Stack(widget.Block{m.header(), m.tabBar()}, m.banners())
 	}
-	height := m.height - len(head) - 1
-	body := m.base().Draw(m.width, height).Fit(m.width, height)
-	if top := m.overlay(); top != nil {
-		body = body.Under(top.Draw(m.width, height))
+	foot := widget.Block{m.footer()}
+	if adviser, ok := m.env.Typist.(views.Adviser); ok {
+		foot = widget.Stack(adviser.Advice(m.width), foot)
 	}
-	return widget.Stack(head, body, widget.Block{m.footer()}).Fit(m.width, m.height)
+	height := m.height - len(head) - len(foot)
+	body := m.base().Draw(m.width, height).Fit(m.width, height)
+	if sheet := m.env.Sheet(); sheet != nil {
+		body = body.Under(sheet.Draw(m.width, height))
+	}
+	if m.overlay() == m.prompt {
+		body = body.Under(m.prompt.Draw(m.width, height))
+	}
+	return widget.Stack(head, body, foot).Fit(m.width, m.height)
 }
 
 func (m *model) header() widget.Line {
@@ -56,10 +64,14 @@ func (m *model) header() widget.Line {
 		status = widget.Text(themes.Good, "● "+widget.Count(n, "proxy")).Add(themes.Muted, " · "+clients)
 	}
 	path := []rune(views.Tilde(m.env.Config.Path))
-	if extra := len(path) - m.width/2; extra > 0 {
+	if extra := len(path) - m.width*2/5; extra > 0 {
 		path = append([]rune("…"), path[extra+1:]...)
 	}
-	return widget.Text(themes.Badge, " spine ").Add(themes.Plain, " ").Join(status).
+	name := widget.Text(themes.Badge, " spine ")
+	if m.env.Project != "" {
+		name = name.Add(themes.Notice, " only "+event.ProjectName(m.env.Project)+" ")
+	}
+	return name.Add(themes.Plain, " ").Join(status).
 		Spread(widget.Text(themes.Muted, " "+string(path)+" "), m.width)
 }
 
@@ -107,7 +119,7 @@ func (m *model) banners() (lines widget.Block) {
 	key := m.env.Keys.Of
 	if waiting := m.env.Waiting(); len(waiting) > 0 && m.shownHold() == nil {
 		next := "press " + key("approvals") + " to decide"
-		if m.env.Typist != nil || m.env.Sheet != nil {
+		if m.env.Typist != nil || m.covered() {
 			next = "it is shown when you are done here"
 		}
 		add(themes.Notice, fmt.Sprintf("◆ Waiting for approval: %s · %s", waiting[0].Tool, next))
@@ -147,13 +159,13 @@ func (m *model) footer() widget.Line {
 		return *m.message
 	case m.env.Typist != nil:
 		return m.env.Typist.Footer(m.width)
-	case m.env.Sheet != nil:
+	case m.env.Sheet() != nil && m.overlay() != m.prompt:
 		return m.env.Keys.Hints(m.localActions(), m.width)
 	}
 	local, global := m.localActions(), m.globalActions()
 	if m.overlay() == m.prompt { // it has the keys that decide in it
-		local = slices.DeleteFunc(local, func(a views.Action) bool { return a.Name != "down" && a.Name != "copy" })
+		local = slices.DeleteFunc(local, func(a views.Action) bool { return a.Name != "down" && a.Name != "copy" && a.Name != "why" })
 	}
-	right := m.env.Keys.Hints(global, max(m.width-m.env.Keys.Hints(local, m.width).Width(), m.width/9))
+	right := m.env.Keys.Hints(global, max(m.width-m.env.Keys.Hints(local, m.width).Width(), len(" ? help  : actions ")))
 	return m.env.Keys.Hints(local, m.width-right.Width()).Spread(right, m.width)
 }

@@ -43,7 +43,7 @@ type model struct {
 
 func newModel(ctx context.Context, options Options) *model {
 	m := &model{loop: loop{ctx: ctx}, options: options, dark: true}
-	env := &views.Env{Loop: &m.loop, Bus: options.Client, Store: options.Store}
+	env := &views.Env{Loop: &m.loop, Bus: options.Client, Caller: options.Caller, Store: options.Store}
 	m.env, m.request = env, views.NewRequest(env)
 	m.prompt, m.approvals, m.editor = views.NewPrompt(env, m.request), views.NewApprovals(env, m.request), views.NewConfig(env)
 	history := views.NewChanges(env, options.Changes)
@@ -52,14 +52,18 @@ func newModel(ctx context.Context, options Options) *model {
 		{views.NewCalls(env), "Calls", "calls"},
 		{m.approvals, "Approvals", "approvals"},
 		{views.NewSecurity(env), "Security", "security"},
-		{views.NewServers(env), "Servers", "servers"},
+		{views.NewServers(env, options.Servers), "Servers", "servers"},
 		{views.NewBudget(env), "Budget", "budget"},
 		{m.editor, "Config", "config"},
 		{history, "Changes", "changes"},
 	}
 	env.ShowChange = func(id changes.ID) {
 		history.Show(id)
-		m.show(slices.IndexFunc(m.tabs, func(t tab) bool { return t.Screen == history }))
+		m.showScreen(history)
+	}
+	env.ShowConfig = func(line int) {
+		m.showScreen(m.editor)
+		m.editor.GoTo(line)
 	}
 	m.configure(options.Config, options.ConfigError)
 	return m
@@ -98,7 +102,7 @@ func (m *model) configure(cfg *configs.Config, err error) {
 	if cfg != nil {
 		m.env.Config, m.env.Keys, m.theme = cfg, views.NewKeys(cfg.UI), themes.Named(cfg.UI.Theme, m.dark)
 	}
-	if m.screen() == m.editor || m.screen() == m.approvals {
+	if m.width > 0 && !m.welcoming() { // the first time, Init does it
 		m.screen().Refresh()
 	}
 }
@@ -106,7 +110,18 @@ func (m *model) configure(cfg *configs.Config, err error) {
 func (m *model) screen() views.Screen { return m.tabs[m.current].Screen }
 
 func (m *model) show(tab int) {
-	m.current, m.env.Sheet = (tab+len(m.tabs))%len(m.tabs), nil
+	m.current, m.env.Sheets = (tab+len(m.tabs))%len(m.tabs), nil
+	m.screen().Refresh()
+}
+
+func (m *model) showScreen(screen views.Screen) {
+	m.show(slices.IndexFunc(m.tabs, func(t tab) bool { return t.Screen == screen }))
+}
+
+// narrow has every screen show one project, or with an empty path all.
+func (m *model) narrow(project string) {
+	m.env.Project = project
+	m.hear(ipc.News{Proxies: m.env.Proxies})
 	m.screen().Refresh()
 }
 
@@ -126,19 +141,22 @@ func (m *model) welcoming() bool { return m.env.Config.Path == "" && len(m.env.P
 
 // overlay returns what lies over the body and takes its keys, or nil.
 func (m *model) overlay() views.Layer {
-	switch {
-	case m.env.Sheet != nil:
-		return m.env.Sheet
-	case !m.inQueue() && m.shownHold() != nil:
+	if !m.inQueue() && m.shownHold() != nil {
 		return m.prompt
 	}
-	return nil
+	return m.env.Sheet()
+}
+
+// covered reports whether a sheet keeps held calls out of sight.
+func (m *model) covered() bool {
+	sheet, mayYield := m.env.Sheet().(views.Yielder)
+	return m.env.Sheet() != nil && (!mayYield || !sheet.Yields())
 }
 
 // shownHold returns the request that a person can see and decide now, or nil.
 func (m *model) shownHold() *views.Held {
 	switch {
-	case m.tooSmall() || m.env.Sheet != nil || m.request.Covered():
+	case m.tooSmall() || m.covered() || m.request.Covered():
 		return nil
 	case m.inQueue():
 		return m.approvals.Selected()
@@ -147,7 +165,9 @@ func (m *model) shownHold() *views.Held {
 }
 
 // inQueue reports whether the Approvals screen shows a hold, which then needs no prompt.
-func (m *model) inQueue() bool { return m.screen() == m.approvals && m.approvals.Selected() != nil }
+func (m *model) inQueue() bool {
+	return m.screen() == m.approvals && m.env.Sheet() == nil && m.approvals.Selected() != nil
+}
 
 // counting reports whether a countdown or the time of a running call needs a frame every second.
 func (m *model) counting() bool {

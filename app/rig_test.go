@@ -37,6 +37,7 @@ type rig struct {
 	model   *model
 	program *tea.Program
 
+	backend  backend
 	sink     ipc.Sink
 	mu       sync.Mutex
 	commands []ipc.Command // with the proxy's id in Via
@@ -88,7 +89,7 @@ func (r *rig) savedConfig() string {
 }
 
 func (r *rig) open(width, height int) {
-	options := Options{Config: configs.Default(), Client: ipc.Attach(ipc.Approver, r), Pause: r,
+	options := Options{Config: configs.Default(), Client: ipc.Attach(ipc.Approver, r), Pause: r, Caller: &r.backend, Servers: &r.backend,
 		Changes: views.ChangeSource{Store: r.changes, Mask: func(*configs.Config) func(string) string {
 			return strings.NewReplacer("hunter2", "[masked]").Replace
 		}},

@@ -19,7 +19,9 @@ func DefaultKeys() map[string]string {
 		"approve": "a", "deny": "d", "deny_with_reason": "D", "allow_session": "s", "allow_always": "w", "clear_caution": "c",
 		"allow_folder": "f", "allow_server": "o", "revoke": "x",
 		"accept": "A", "verify": "v", "restart": "r", "stderr": "l", "deny_tool": "x", "hold_tool": "h", "period": "t",
-		"edit": "i", "external_editor": "e", "save": "ctrl+s", "discard": "u", "undo": "u", "show_change": "o",
+		"edit": "i", "external_editor": "e", "save": "ctrl+s", "discard": "u", "undo": "u", "show_change": "C",
+		"palette": ":", "project": "P", "why": "E", "run_again": "R", "edit_arguments": "e",
+		"add_server": "n", "remove_server": "X", "switch_server": "space", "login": "L", "sandbox": "b",
 	}
 }
 

@@ -24,6 +24,19 @@ func (r *Rule) Setting(key string) Setting {
 	return Setting{Key: join(rulesKey, key), Server: r.Server, Name: r.Pattern}
 }
 
+// Lacking names the list of a server's own that lacks g, if g belongs in one.
+func (g Grant) Lacking() Setting {
+	if list, ok := g.list(); ok && list.perServer {
+		return Setting{Key: join("servers", list.key), Server: g.Server}
+	}
+	return Setting{}
+}
+
+// InProjects reports whether a project's own file can have s.
+func (s Setting) InProjects() bool {
+	return strings.HasPrefix(s.Key, rulesKey) || strings.HasPrefix(s.Key, "servers") || s.Key == "security.path.denied_patterns"
+}
+
 // Passage is whole lines of a config.
 type Passage struct {
 	Line int // of the first, from 1

@@ -34,6 +34,12 @@ type Trial struct {
 	By string `json:"-"`
 }
 
+// TrialClient is the client in the rows of a Trial.
+const TrialClient = "spine cockpit"
+
+// ErrRedacted says that arguments hold a stand-in for a secret.
+var ErrRedacted = errors.New("a secret in the arguments was redacted")
+
 // Check refuses arguments that a row has cut or redacted.
 func (t Trial) Check() error {
 	var object map[string]json.RawMessage
@@ -46,7 +52,7 @@ func (t Trial) Check() error {
 	case err != nil || object == nil:
 		return errors.New("the arguments must be a JSON object")
 	case strings.Contains(t.Arguments, event.Redacted):
-		return errors.New("a secret in the arguments was redacted")
+		return ErrRedacted
 	}
 	return nil
 }

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// trialClient is the client of a trial's rows.
-	trialClient = "spine cockpit"
 	// maxTrialResult is how much of a trial's result is shown.
 	maxTrialResult = 1 << 20
 	// attachWait is how long a proxy that runs for one trial waits for the cockpit, which a hold needs.
@@ -83,7 +81,7 @@ func (p *Proxy) try(ctx context.Context, t ipc.Trial, like *call.Session) (ipc.C
 // trialSession has the scope and the lasting grants of like, and none of what that has seen.
 func trialSession(ctx context.Context, t ipc.Trial, like *call.Session) *call.Session {
 	s := &call.Session{
-		ID: strings.ToLower(rand.Text()[:12]), Client: trialClient, Manual: true, Context: ctx,
+		ID: strings.ToLower(rand.Text()[:12]), Client: ipc.TrialClient, Manual: true, Context: ctx,
 		User: like.User, Project: like.Project, Scope: like.Scope, Program: like.Program,
 	}
 	for _, granted := range like.Grants().All() {

@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -18,7 +19,14 @@ type Action struct {
 	Confirm    string // a question that must be answered first
 	Disabled   string // why it cannot be done now
 	Debouncing bool   // it can be done in a moment
+	Standalone bool   // it concerns no row, so the palette runs it from any screen
+	KeyOnly    bool   // the palette only names its key
 	Run        func()
+}
+
+// Moves reports whether a is one of the actions for getting about, which every list has.
+func (a Action) Moves() bool {
+	return slices.Contains([]string{"up", "down", "page_up", "page_down", "top", "bottom", "open", "back"}, a.Name)
 }
 
 // Perform runs an action, asks first, or says why it cannot be done.
@@ -59,6 +67,14 @@ func unless(ok bool, reason string) string {
 		return ""
 	}
 	return reason
+}
+
+// dormant returns actions as ones that do not apply now. Help and the palette still list them.
+func dormant(reason string, actions ...Action) []Action {
+	for i := range actions {
+		actions[i].Hint, actions[i].Disabled = "", reason
+	}
+	return actions
 }
 
 // copying returns the action that puts text on the clipboard, through the terminal.

@@ -15,6 +15,7 @@ type Approvals struct {
 	browser[holdID]
 	env     *Env
 	request *Request
+	holds   []Held // of the project that is shown; the prompt asks about the others too
 	grants  []grantRow
 	written []grantRow // those of them that are in the config
 }
@@ -26,8 +27,9 @@ func NewApprovals(env *Env, request *Request) *Approvals {
 
 // Hear implements Screen.
 func (a *Approvals) Hear(ipc.News) {
+	a.holds = slices.DeleteFunc(slices.Clone(a.env.Holds), func(h Held) bool { return !a.env.inProject(h.Project) })
 	a.grants = append(a.env.sessionGrants(), a.written...)
-	a.cursor.SetRows(append(idsOf(a.env.Holds, (*Held).id), idsOf(a.grants, (*grantRow).id)...))
+	a.cursor.SetRows(append(idsOf(a.holds, (*Held).id), idsOf(a.grants, (*grantRow).id)...))
 }
 
 // Refresh implements Screen.
@@ -44,15 +46,15 @@ func (a *Approvals) Refresh() {
 
 // Selected returns the hold under the cursor, or nil.
 func (a *Approvals) Selected() *Held {
-	if i, ok := a.cursor.Index(); ok && i < len(a.env.Holds) {
-		return &a.env.Holds[i]
+	if i, ok := a.cursor.Index(); ok && i < len(a.holds) {
+		return &a.holds[i]
 	}
 	return nil
 }
 
 func (a *Approvals) selectedGrant() *grantRow {
-	if i, ok := a.cursor.Index(); ok && i >= len(a.env.Holds) {
-		return &a.grants[i-len(a.env.Holds)]
+	if i, ok := a.cursor.Index(); ok && i >= len(a.holds) {
+		return &a.grants[i-len(a.holds)]
 	}
 	return nil
 }
@@ -60,13 +62,13 @@ func (a *Approvals) selectedGrant() *grantRow {
 // Actions implements Layer. Paging, and moving in a queue of one, scroll the request.
 func (a *Approvals) Actions() []Action {
 	if grant := a.selectedGrant(); grant != nil {
-		return append([]Action{a.env.revoking(*grant)}, a.actions(&a.pager)...)
+		return slices.Concat([]Action{a.env.revoking(*grant)}, a.actions(&a.pager), a.request.actions())
 	}
 	scroll := moving(&a.request.pager, "")
-	if len(a.env.Holds)+len(a.grants) > 1 {
+	if len(a.holds)+len(a.grants) > 1 {
 		scroll = slices.DeleteFunc(scroll, func(action Action) bool { return action.Name != "page_down" && action.Name != "page_up" })
 	}
-	return slices.Concat(a.request.actions(), scroll, a.actions(&a.request.pager))
+	return slices.Concat(a.request.actions(), scroll, a.actions(&a.request.pager), dormant("no grant is selected", a.env.revoking(grantRow{})))
 }
 
 // Draw implements Layer.
@@ -74,7 +76,7 @@ func (a *Approvals) Draw(width, height int) widget.Block {
 	queue := list{
 		box: widget.Box{Title: title("Approvals")},
 		columns: []widget.Column{{Title: "LEFT", Width: 7}, {Title: "TOOL", Width: 22, Grow: 1},
-			{Title: "CLIENT", Width: 11, Spare: 1}, {Title: "REASON", Width: 12, Grow: 2, Spare: 2}},
+			{Title: "CLIENT", Width: 18, Spare: 1}, {Title: "REASON", Width: 12, Grow: 2, Spare: 2}},
 		row: a.row,
 		empty: notice("Nothing waits for you",
 			"To have a tool's calls held, select it on the Servers screen and press "+a.env.Keys.Of("hold_tool")+"."),
@@ -82,20 +84,23 @@ func (a *Approvals) Draw(width, height int) widget.Block {
 	if len(a.env.Proxies) == 0 {
 		queue.empty = a.env.disconnected()
 	}
+	if others := len(a.env.Holds) - len(a.holds); others > 0 {
+		queue.box.Note = widget.Text(themes.Warn, widget.Number(others)+" held in other projects")
+	}
 	detail := func(width, height int) widget.Block { return a.request.draw(focus(a.open), width, height) }
-	rows := min(len(a.env.Holds)+len(a.grants), height/5)
+	rows := min(len(a.holds)+len(a.grants), height/5)
 	if grant := a.selectedGrant(); grant != nil {
-		detail, rows = a.paged(grant.id(), plain("Grant"), grant.describe(a.env.Config.Path)), len(a.env.Holds)+len(a.grants)
+		detail, rows = a.paged(grant.id(), plain("Grant"), grant.describe(a.env.Config.Path)), len(a.holds)+len(a.grants)
 	}
 	return a.draw(queue, 0.46, rows, detail, width, height)
 }
 
 func (a *Approvals) row(i int, table widget.Table) widget.Line {
-	if i >= len(a.env.Holds) {
-		grant := &a.grants[i-len(a.env.Holds)]
-		return table.Row(widget.Text(themes.Good, grant.span()), plain(grant.String()), plain(grant.session.Client), muted(dotted("granted", grant.By)))
+	if i >= len(a.holds) {
+		grant := &a.grants[i-len(a.holds)]
+		return table.Row(widget.Text(themes.Good, grant.span()), plain(grant.String()), plain(sessionName(grant.session.Client, grant.session.Project)), muted(dotted("granted", grant.By)))
 	}
-	h := a.env.Holds[i]
+	h := a.holds[i]
 	left := muted("◇ " + widget.Countdown(time.Until(h.Expires)))
 	if h.Approved {
 		left = widget.Text(themes.Good, "✓ "+widget.Countdown(time.Until(h.Expires)))

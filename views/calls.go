@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"spine/ipc"
 	"spine/store"
 	"spine/store/changes"
 	"spine/store/event"
@@ -20,25 +22,73 @@ import (
 const outcomeWaiting = "waiting"
 
 // Calls lists calls as they happen, and pages back through history.
-type Calls struct{ eventList }
+type Calls struct {
+	eventList
+	detail query[ipc.CallDetail]
+	asked  string // the call whose detail
+}
 
 // NewCalls returns the screen.
 func NewCalls(env *Env) *Calls {
 	c := &Calls{}
 	c.begin(env, onlyCalls, env.inFlight)
+	c.more = c.describe
 	return c
+}
+
+// Refresh implements Screen.
+func (c *Calls) Refresh() {
+	c.eventList.Refresh()
+	c.asked = c.detail.value.ID // one that was just ending may be known by now
+	c.loadDetail()
+}
+
+// loadDetail asks the proxy of the selected call for its stages.
+func (c *Calls) loadDetail() {
+	e, _ := c.selected()
+	proxy, ok := c.env.makerOf(e.Call)
+	if ok && e.Finished() && e.Call != c.asked {
+		c.asked = e.Call
+		call := e.Call
+		c.detail.run(c.env, func(ctx context.Context) (ipc.CallDetail, error) { return c.env.Caller.Recall(ctx, proxy, call, false) }, func() {})
+	}
+}
+
+// makerOf returns the id of the proxy that made a call, if that still runs on this machine.
+func (e *Env) makerOf(call string) (proxy string, ok bool) {
+	proxy, _, _ = strings.Cut(call, "-")
+	return proxy, slices.ContainsFunc(e.Proxies, func(p ipc.State) bool { return p.ID == proxy && !p.Remote })
+}
+
+func (c *Calls) describe(e *event.Event) (facts, last widget.Block) {
+	if id := changes.Of(e); id != 0 {
+		facts = fact("Change", plain(id.String()).Add(themes.Muted, aside(c.env.Keys.Of("show_change")+" shows its diff, to undo it")))
+	}
+	switch stages := c.detail.value.Stages; {
+	case c.detail.value.ID == e.Call:
+		return append(facts, slowestOf(stages)...), describeStages(stages)
+	case e.Finished() && c.open && !c.detail.busy:
+		return facts, section("Stages", widget.Block{muted("Their times are not known: a running proxy keeps them for its latest calls.")})
+	}
+	return facts, nil
 }
 
 // Actions implements Layer.
 func (c *Calls) Actions() []Action {
 	e, _ := c.selected()
 	id := changes.Of(e)
-	show := Action{Name: "show_change", Help: "show what this call changed", Disabled: unless(id != 0, "no file was kept for this call"),
-		Run: func() { c.env.ShowChange(id) }}
-	if id != 0 {
-		show.Hint = "change"
+	show := []Action{{Name: "show_change", Help: "show what a call changed", Hint: "change", Run: func() { c.env.ShowChange(id) }}}
+	if id == 0 {
+		show = dormant("no file was kept for this call", show...)
 	}
-	return append(c.eventList.Actions(), show)
+	actions := c.eventList.Actions()
+	for i, action := range actions {
+		actions[i].Run = func() {
+			action.Run()
+			c.loadDetail()
+		}
+	}
+	return slices.Insert(actions, 1, c.env.repeating(*e), show[0])
 }
 
 func onlyCalls(f *store.Filter) { f.Calls = true }
@@ -55,7 +105,9 @@ func (e *Env) inFlight() (calls []event.Event) {
 			if held[call.Call] {
 				call.Outcome = outcomeWaiting
 			}
-			calls = append(calls, call)
+			if e.inProject(call.Project) {
+				calls = append(calls, call)
+			}
 		}
 	}
 	slices.SortStableFunc(calls, func(a, b event.Event) int { return b.Time.Compare(a.Time) })
@@ -76,7 +128,7 @@ func (c *Calls) Draw(width, height int) widget.Block {
 func callColumns() []widget.Column {
 	return []widget.Column{{Title: "TIME", Width: 8, Spare: 1}, {Title: "STATUS", Width: 11}, {Title: "TOOL", Width: 23, Grow: 1},
 		{Title: "TOOK", Width: 6, Right: true, Spare: 2}, {Title: "TOKENS", Width: 6, Right: true, Spare: 3},
-		{Title: "CLIENT", Width: 16, Spare: 5}, {Title: "DETAIL", Width: 10, Grow: 3, Spare: 4}}
+		{Title: "CLIENT", Width: 21, Spare: 5}, {Title: "DETAIL", Width: 10, Grow: 3, Spare: 4}}
 }
 
 func callRow(e *event.Event, table widget.Table) widget.Line {
@@ -98,7 +150,7 @@ func callRow(e *event.Event, table widget.Table) widget.Line {
 		}
 	}
 	return table.Row(muted(widget.Clock(e.Time, time.Now())), status, toolCell(e.Server, e.Tool, table.Width(2)),
-		plain(took(e)), count, muted(cmp.Or(e.User, e.Client)), detail.Add(themes.Muted, gist(e.Arguments)))
+		plain(took(e)), count, muted(sessionName(cmp.Or(e.User, e.Client), e.Project)), detail.Add(themes.Muted, gist(e.Arguments)))
 }
 
 // gist returns the first few arguments in short: texts without their names, and paths by their ends.

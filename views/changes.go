@@ -66,20 +66,20 @@ func (c *Changes) setFilter(text string) {
 }
 
 func (c *Changes) load() {
-	filter, limit := strings.TrimSpace(c.filter), c.limit
-	c.list.run(c.env, func(ctx context.Context) ([]*changes.Change, error) { return c.find(ctx, filter, limit) }, func() {
+	text, limit := strings.TrimSpace(c.filter), c.limit
+	filter, _ := c.env.parseFilter(text) // the field names a mistake
+	c.list.run(c.env, func(ctx context.Context) ([]*changes.Change, error) { return c.find(ctx, text, filter, limit) }, func() {
 		c.cursor.SetRows(idsOf(c.list.value, func(change **changes.Change) changes.ID { return (*change).ID }))
 		c.loadDetail()
 	})
 }
 
-func (c *Changes) find(ctx context.Context, text string, limit int) ([]*changes.Change, error) {
+func (c *Changes) find(ctx context.Context, text string, filter store.Filter, limit int) ([]*changes.Change, error) {
 	var id changes.ID
 	if strings.HasPrefix(text, "#") && id.UnmarshalText([]byte(text)) == nil {
 		found, err := c.source.Store.List(ctx, changes.Query{Before: id + 1, Limit: 1})
 		return slices.DeleteFunc(found, func(change *changes.Change) bool { return change.ID != id }), err
 	}
-	filter, _ := store.ParseFilter(text) // it is still being typed
 	return c.source.Store.List(ctx, changes.Query{Filter: filter, Limit: limit})
 }
 
@@ -128,13 +128,13 @@ func (c *Changes) Actions() []Action {
 	}
 	change := c.selected()
 	return slices.Concat([]Action{c.undoAction(change)}, moves, clearing(c.filter, c.setFilter), []Action{
-		c.env.filtering(c.filter, "project: client: tool: session: since: or part of a path", c.setFilter),
+		c.env.querying(c.filter, "project: client: tool: session: since: or part of a path", c.setFilter),
 		c.env.copying("the diff", change != nil && change.ID == c.detail.value.id, func() string { return c.detail.value.diff }),
 	})
 }
 
 func (c *Changes) undoAction(change *changes.Change) Action {
-	action := Action{Name: "undo", Help: "undo this change", Hint: "undo", Danger: true}
+	action := Action{Name: "undo", Help: "undo a change", Hint: "undo", Danger: true}
 	switch {
 	case change == nil:
 		action.Disabled = nothingSelected
@@ -176,7 +176,7 @@ func (c *Changes) offerForce(id changes.ID, conflict changes.Conflict) {
 	c.env.openSheet("Change "+id.String()+" is not the latest", text, Action{
 		Name: "undo", Help: "undo it all the same", Hint: "undo all the same", Danger: true, Confirm: "Replace what is there now?",
 		Run: func() {
-			c.env.Sheet = nil
+			c.env.Sheets = nil
 			c.undo(id, true)
 		},
 	})
@@ -216,6 +216,8 @@ func (c *Changes) emptyNotice() widget.Block {
 		return notice("Loading…", "Reading the changes.")
 	case c.filter != "":
 		return c.env.noMatch(c.filter)
+	case c.env.Project != "":
+		return c.env.nothingInProject()
 	case !c.env.Config.Changes.Enabled:
 		return notice("Changes are not kept", "Set enabled = true under [changes], on the Config screen.")
 	}

@@ -58,7 +58,7 @@ func DescribeChange(c *changes.Change) widget.Block {
 	case c.NotUndoable != "":
 		status = status.Add(themes.Plain, ": "+c.NotUndoable)
 	}
-	tool, client := toolName(c.Server, c.Tool), plain(dotted(c.Client, c.User))
+	tool, client := toolName(c.Server, c.Tool), plain(dotted(sessionName(c.Client, c.Project), c.User))
 	if c.Undoes != nil {
 		tool = plain("undo of " + changes.Names(c.Undoes))
 	} else {

@@ -46,6 +46,13 @@ func NewConfig(env *Env) *Config {
 // Hear implements Screen.
 func (*Config) Hear(ipc.News) {}
 
+// GoTo takes the cursor to a line, counted from 1.
+func (c *Config) GoTo(line int) {
+	c.open = false
+	c.editor.Top()
+	c.editor.Move(line - 1)
+}
+
 // Unsaved reports whether quitting would lose edits.
 func (c *Config) Unsaved() bool { return c.editor.Text() != c.base }
 
@@ -109,12 +116,12 @@ func (c *Config) Actions() []Action {
 	noFile := unless(c.env.Config.Path != "", "there is no config: run spine setup")
 	unchanged := unless(c.Unsaved(), "nothing has changed")
 	actions := []Action{
-		{Name: "edit", Help: "edit here; ctrl+z undoes, esc stops", Hint: "edit", Disabled: noFile,
+		{Name: "edit", Help: "edit the config here", Hint: "edit", Standalone: true, Disabled: noFile,
 			Run: func() { c.open, c.env.Typist = false, c }},
 		c.saving(),
-		{Name: "external_editor", Help: "edit in $EDITOR", Hint: "$EDITOR", Run: c.editOutside,
+		{Name: "external_editor", Help: "edit the config in $EDITOR", Hint: "$EDITOR", Standalone: true, Run: c.editOutside,
 			Disabled: cmp.Or(noFile, unless(!c.Unsaved(), "save or discard your edits first"))},
-		{Name: "discard", Help: "discard your edits", Hint: "discard", Danger: true, Disabled: unchanged,
+		{Name: "discard", Help: "discard your edits to the config", Hint: "discard", Danger: true, Disabled: unchanged,
 			Confirm: "Discard your edits?", Run: func() { c.discard(); c.check() }},
 		c.env.copying("the file's path", noFile == "", func() string { return c.env.Config.Path }),
 	}
@@ -128,7 +135,7 @@ func (c *Config) Actions() []Action {
 }
 
 func (c *Config) saving() Action {
-	action := Action{Name: "save", Help: "save, if it is valid", Hint: "save",
+	action := Action{Name: "save", Help: "save the config, if it is valid", Hint: "save",
 		Disabled: unless(c.Unsaved(), "nothing has changed"), Run: c.save}
 	if c.base != c.disk {
 		action.Confirm = "The file was changed outside. Overwrite that, as the diff shows?"

@@ -38,21 +38,25 @@ const Via = "in the cockpit"
 // Env is what all screens share.
 type Env struct {
 	Loop
-	Bus   Commander
-	Store func() (*store.Store, error) // blocks, since it may open the store
+	Bus    Commander
+	Caller Caller
+	Store  func() (*store.Store, error) // blocks, since it may open the store
 
 	Config      *configs.Config // the last valid one
 	ConfigError error
 	Keys        Keys
 
+	// Project is the path of the one that every screen is narrowed to, or empty.
+	Project string
 	Proxies []ipc.State
-	Servers []ipc.Server // merged
+	Servers []ipc.Server // merged, of the proxies in Project
 	Holds   []Held       // those that wait first, then the oldest
 
 	ShowChange func(changes.ID) // goes to the Changes screen
+	ShowConfig func(line int)   // goes to the Config screen
 
-	Typist Typist // has the keyboard, if set
-	Sheet  *Sheet // lies over the screen, if set
+	Typist Typist  // has the keyboard, if set
+	Sheets []Layer // lie over the screen, the last on top
 }
 
 // Held is a held call with the proxy that holds it.
@@ -67,7 +71,8 @@ func (h *Held) id() holdID { return holdID{h.Proxy.ID, h.ID} }
 
 // SetProxies replaces the proxies, and all that is merged from them.
 func (e *Env) SetProxies(proxies []ipc.State) {
-	e.Proxies, e.Servers, e.Holds = proxies, ipc.MergeServers(proxies), nil
+	e.Proxies, e.Holds = proxies, nil
+	e.Servers = ipc.MergeServers(e.projectProxies())
 	var approved []Held
 	for i := range proxies {
 		for _, hold := range proxies[i].Holds {
@@ -119,4 +124,35 @@ func (e *Env) Send(ctx context.Context, command ipc.Command, proxies ...ipc.Stat
 		err = errors.Join(err, e.Bus.Do(ctx, proxy.ID, command))
 	}
 	return err
+}
+
+// begin runs work off the loop, until it ends or is cancelled. What it gives to onLoop runs on the loop, in order.
+func (e *Env) begin(work func(ctx context.Context, onLoop func(func()))) (cancel func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	steps := make(chan func())
+	e.Go(func(loop context.Context) func() {
+		defer close(steps)
+		defer context.AfterFunc(loop, cancel)()
+		work(ctx, func(step func()) {
+			select {
+			case steps <- step:
+			case <-loop.Done():
+			}
+		})
+		return cancel
+	})
+	e.follow(steps)
+	return cancel
+}
+
+func (e *Env) follow(steps <-chan func()) {
+	e.Go(func(context.Context) func() {
+		step, more := <-steps
+		return func() {
+			if more {
+				step()
+				e.follow(steps)
+			}
+		}
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/store"
 	"spine/store/event"
@@ -20,6 +21,7 @@ type eventList struct {
 	env     *Env
 	feed    *feed
 	current func() []event.Event
+	more    func(*event.Event) (facts, last widget.Block) // if set, it adds to the detail of a row
 	rows    []*event.Event
 	pinned  int // how many of rows are current ones
 }
@@ -98,8 +100,8 @@ func (l *eventList) Actions() []Action {
 	for i, move := range moves {
 		moves[i].Run = func() { move.Run(); l.readOn() }
 	}
-	return slices.Concat(moves, l.env.excepting(e), clearing(l.feed.text, l.setFilter), []Action{
-		l.env.filtering(l.feed.text, "server: tool: status: session: or any text", l.setFilter),
+	return slices.Concat(moves, []Action{l.env.explainingRow(e)}, l.env.excepting(e), clearing(l.feed.text, l.setFilter), []Action{
+		l.env.querying(l.feed.text, "server: tool: status: since: -effect:read or any text", l.setFilter),
 		l.env.copying("the row as JSON", ok, func() string {
 			text, _ := json.MarshalIndent(e, "", "  ")
 			return string(text)
@@ -110,10 +112,15 @@ func (l *eventList) Actions() []Action {
 func (l *eventList) drawWith(table list, name widget.Line, width, height int) widget.Block {
 	e, _ := l.selected()
 	table.box.Note = l.feed.status(l.cursor.Following())
-	return l.draw(table, 0.58, max(len(l.rows), 3), l.paged(idOfEvent(e), name, describeEvent(e)), width, height)
+	var facts, last widget.Block
+	if l.more != nil {
+		facts, last = l.more(e)
+	}
+	return l.draw(table, 0.58, max(len(l.rows), 3), l.paged(idOfEvent(e), name, widget.Stack(describeEvent(e, facts), last)), width, height)
 }
 
-func describeEvent(e *event.Event) widget.Block {
+// describeEvent puts more between the facts of a row and its texts.
+func describeEvent(e *event.Event, more widget.Block) widget.Block {
 	var text widget.Block
 	if e.Severity != "" {
 		text = fact("Severity", severity(e.Severity).Add(themes.Muted, aside(e.Type)))
@@ -130,13 +137,13 @@ func describeEvent(e *event.Event) widget.Block {
 		text = append(text, fact("Time", plain(e.Time.In(time.Now().Location()).Format("2006-01-02 15:04:05.000")))...)
 	}
 	if e.Session != "" {
-		who := dotted(widget.Joined(" ", e.Client, e.ClientVersion), e.User)
-		text = append(text, fact("Client", plain(who).Add(themes.Muted, " session:"+e.Session))...)
+		who := dotted(sessionName(e.Client, e.Project), e.User)
+		text = append(text, fact("Client", plain(who).Add(themes.Muted, aside(e.ClientVersion)+" session:"+e.Session))...)
 	}
-	if grant, ok := exceptionFor(e); ok {
-		text = widget.Stack(text, fact("To lift", plain("allow "+grant.String())), settingsOf(grant))
+	if grants := exceptionsIn(e.Notes); len(grants) > 0 {
+		text = append(text, fact("To lift", plain("allow "+configs.JoinGrants(grants)))...)
 	}
-	return widget.Stack(text, section("Guards", describeNotes(e.Notes)),
+	return widget.Stack(text, more, section("Guards", describeNotes(e.Notes)),
 		section("Arguments", widget.JSON(e.Arguments)), section("Result", widget.JSON(e.Result)))
 }
 

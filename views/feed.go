@@ -28,6 +28,7 @@ type feed struct {
 	narrow func(*store.Filter) // to the kind of rows that it lists
 	loaded func()              // called when a page has come
 
+	project string // that the rows are of
 	text    string
 	filter  store.Filter
 	mistake error          // in text
@@ -67,8 +68,8 @@ func newFeed(env *Env, narrow func(*store.Filter), loaded func()) *feed {
 func (f *feed) restart(text string) {
 	f.rewind()
 	*f = feed{env: f.env, narrow: f.narrow, loaded: f.loaded, recent: f.recent, missedAt: f.missedAt,
-		text: text, byID: map[eventID]*event.Event{}}
-	f.filter, f.mistake = store.ParseFilter(text)
+		project: f.env.Project, text: text, byID: map[eventID]*event.Event{}}
+	f.filter, f.mistake = f.env.parseFilter(text)
 	f.narrow(&f.filter)
 	f.merge(f.recent)
 }
@@ -83,6 +84,9 @@ func (f *feed) rewind() {
 
 // hear takes news. Rows stay put under a person who is not following.
 func (f *feed) hear(news ipc.News, following bool) {
+	if f.project != f.env.Project {
+		f.restart(f.text)
+	}
 	var kind store.Filter
 	f.narrow(&kind)
 	var fresh []*event.Event
@@ -234,6 +238,8 @@ func (f *feed) empty(nothingYet widget.Block) widget.Block {
 		return loading()
 	case f.text != "":
 		return f.env.noMatch(f.text)
+	case f.project != "":
+		return f.env.nothingInProject()
 	}
 	return nothingYet
 }

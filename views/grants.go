@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"spine/configs"
@@ -51,7 +52,9 @@ func (e *Env) sessionGrants() (rows []grantRow) {
 	for _, proxy := range e.Proxies {
 		for _, session := range proxy.Sessions {
 			for _, granted := range session.Grants {
-				rows = append(rows, grantRow{Granted: granted, session: session, proxy: proxy})
+				if e.inProject(session.Project) {
+					rows = append(rows, grantRow{Granted: granted, session: session, proxy: proxy})
+				}
 			}
 		}
 	}
@@ -70,7 +73,7 @@ func writtenGrants(config string) (rows []grantRow) {
 
 func (e *Env) revoking(g grantRow) Action {
 	done := "revoked " + g.Grant.String()
-	action := Action{Name: "revoke", Help: "revoke this grant", Hint: "revoke", Danger: true, Run: func() {
+	action := Action{Name: "revoke", Help: "revoke a grant", Hint: "revoke", Danger: true, Run: func() {
 		e.Command(done, ipc.Command{Action: ipc.ActionRevoke, Session: g.session.ID, Grant: g.Grant}, g.proxy)
 	}}
 	if config := e.Config.Path; g.session.ID == "" {
@@ -105,45 +108,65 @@ func settingsOf(grants ...configs.Grant) (text widget.Block) {
 	return text
 }
 
-// exceptionFor returns the narrowest grant that would lift the refusal in e, if there is one.
-func exceptionFor(e *event.Event) (configs.Grant, bool) {
-	for _, note := range e.Notes {
-		if note.Grant.Kind != "" {
-			return note.Grant, true
+// exceptionsIn returns the narrowest grants that would lift what notes tell of.
+func exceptionsIn(notes []event.Note) (grants []configs.Grant) {
+	for _, note := range notes {
+		if note.Grant.Kind != "" && !slices.Contains(grants, note.Grant) {
+			grants = append(grants, note.Grant)
 		}
 	}
-	return configs.Grant{}, false
+	return grants
 }
 
-// excepting returns the actions that lift the refusal in row.
+// proxyOf returns the proxy that has a session, if it is open.
+func (e *Env) proxyOf(session string) (ipc.State, bool) {
+	i := slices.IndexFunc(e.Proxies, func(p ipc.State) bool { return ipc.Connected([]ipc.State{p}, session) })
+	if i < 0 {
+		return ipc.State{}, false
+	}
+	return e.Proxies[i], true
+}
+
+// excepting returns the actions that lift the refusal or the hold in row.
 func (e *Env) excepting(row *event.Event) []Action {
-	grant, ok := exceptionFor(row)
-	if !ok {
+	grants := exceptionsIn(row.Notes)
+	if len(grants) == 0 {
 		return nil
 	}
-	config, ended := e.Config.Path, "its session has ended"
-	var proxy ipc.State
-	for _, p := range e.Proxies {
-		if slices.ContainsFunc(p.Sessions, func(s ipc.Session) bool { return s.ID == row.Session }) {
-			proxy, config, ended = p, p.Config, ""
+	proxy, open := e.proxyOf(row.Session)
+	config, ended, what := cmp.Or(proxy.Config, e.Config.Path), unless(open, "its session has ended"), configs.JoinGrants(grants)
+	allow := func(decision, span string) func() {
+		return func() {
+			e.Try("allowed "+what+span+": tell the assistant to try again", func(ctx context.Context) (err error) {
+				for _, grant := range grants {
+					err = cmp.Or(err, e.Send(ctx, ipc.Command{Action: ipc.ActionGrant, Session: row.Session, Grant: grant, Decision: decision}, proxy))
+				}
+				return err
+			})
 		}
 	}
-	allow := func(decision, span string) func() {
-		command := ipc.Command{Action: ipc.ActionGrant, Session: row.Session, Grant: grant, Decision: decision}
-		return func() { e.Command("allowed "+grant.String()+span+": tell the assistant to try again", command, proxy) }
+	var settings []string
+	for _, grant := range grants {
+		settings = append(settings, grant.Setting())
 	}
-	actions := []Action{
-		{Name: "approve", Help: "allow what was refused, once", Hint: "once", Disabled: ended, Run: allow(ipc.DecisionApprove, " once")},
-		{Name: "allow_session", Help: "allow it for that session", Hint: "session", Disabled: ended, Run: allow(ipc.DecisionSession, " for the session")},
-		{Name: "allow_always", Help: "always allow it, by a line in the config", Hint: "always", Confirm: "Write " + grant.Setting() + "?",
-			Disabled: cmp.Or(unless(!proxy.Remote, remoteConfig), unless(config != "", "there is no config")),
-			Run: func() {
-				e.Try("always allowing "+grant.String(), func(context.Context) error { return writeGrants(config, grant) })
-			}},
+	once := Action{Name: "approve", Help: "allow what was refused, once", Hint: "once", Disabled: ended, Run: allow(ipc.DecisionApprove, " once")}
+	session := Action{Name: "allow_session", Help: "allow it for that session", Hint: "session", Disabled: ended,
+		Run: allow(ipc.DecisionSession, " for the session")}
+	always := Action{Name: "allow_always", Help: "always allow it, by a line in the config", Hint: "always",
+		Confirm:  "Write " + strings.Join(settings, " and ") + "?",
+		Disabled: cmp.Or(unless(!proxy.Remote, remoteConfig), unless(config != "", "there is no config")),
+		Run: func() {
+			e.Try("always allowing "+what, func(context.Context) error { return writeGrants(config, grants...) })
+		}}
+	switch {
+	case grants[0].NeedsRestart():
+		always.Help, always.Hint, always.Confirm = "open it to the server for good, which restarts it", "grant", ""
+		return []Action{always}
+	case slices.ContainsFunc(row.Notes, wasHeld): // a key that comes too late for the prompt lands here
+		session.Confirm = "Allow " + what + " for that session?"
+		return []Action{session, always}
 	}
-	if grant.NeedsRestart() {
-		actions = actions[2:]
-		actions[0].Help, actions[0].Hint, actions[0].Confirm = "open it to the server for good, which restarts it", "grant", ""
-	}
-	return actions
+	return []Action{once, session, always}
 }
+
+func wasHeld(note event.Note) bool { return note.Held }

@@ -41,13 +41,17 @@ func (in *input) Footer(width int) widget.Line {
 // filtering returns the action that edits a filter, which applies as it is typed.
 func (e *Env) filtering(current, example string, apply func(string)) Action {
 	return Action{Name: "filter", Help: "filter: " + example, Hint: "filter", Run: func() {
-		e.Typist = &input{env: e, field: widget.NewField(current), label: "/", example: example, enter: "keep", changed: apply,
-			done: func(_ string, accepted bool) {
-				if !accepted {
-					apply("")
-				}
-			}}
+		e.Typist = new(e.filterField(current, example, apply))
 	}}
+}
+
+func (e *Env) filterField(current, example string, apply func(string)) input {
+	return input{env: e, field: widget.NewField(current), label: "/", example: example, enter: "keep", changed: apply,
+		done: func(_ string, accepted bool) {
+			if !accepted {
+				apply("")
+			}
+		}}
 }
 
 // question waits for Enter before an action is run. Any other key declines.
@@ -64,7 +68,24 @@ func (q question) Type(msg tea.Msg) {
 	}
 }
 
-func (q question) Footer(width int) widget.Line {
-	return widget.Text(themes.Warn|themes.Strong, " "+q.action.Confirm).
-		Spread(hint(themes.Accent, "enter", "yes").Join(hint(themes.Accent, "esc", "no")), width)
+// Advice has a question that is too long for the footer, since it must be read whole.
+func (q question) Advice(width int) widget.Block {
+	if q.text().Width()+answers().Width() <= width {
+		return nil
+	}
+	lines := q.text().Wrap(width)
+	return lines[:min(len(lines), 6)]
 }
+
+func (q question) Footer(width int) widget.Line {
+	if q.Advice(width) != nil {
+		return answers()
+	}
+	return q.text().Spread(answers(), width)
+}
+
+func (q question) text() widget.Line {
+	return widget.Hanging(themes.Plain, " ").Add(themes.Warn|themes.Strong, q.action.Confirm)
+}
+
+func answers() widget.Line { return keyHints("enter", "yes", "esc", "no") }

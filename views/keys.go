@@ -68,3 +68,11 @@ func shadowed(actions []Action, i int) bool {
 func hint(role themes.Role, key, word string) widget.Line {
 	return widget.Text(role, " "+key).Add(themes.Muted, " "+word+" ")
 }
+
+// keyHints names the fixed keys of a text field, given as pairs of a key and a word.
+func keyHints(pairs ...string) (l widget.Line) {
+	for pair := range slices.Chunk(pairs, 2) {
+		l = l.Join(hint(themes.Accent|themes.Strong, pair[0], pair[1]))
+	}
+	return l
+}

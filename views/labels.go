@@ -64,7 +64,11 @@ func serverState(s ipc.Server) widget.Line {
 	case ipc.ServerStarting:
 		return widget.Text(themes.Accent, "◐ starting")
 	case ipc.ServerIdle:
-		return muted("○ idle")
+		return widget.Text(themes.Good, "○ idle")
+	case serverStopped:
+		return muted("○ stopped")
+	case serverOff:
+		return muted("– off")
 	case ipc.ServerLogin:
 		return widget.Text(themes.Warn, "◆ log in")
 	}

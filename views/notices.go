@@ -1,6 +1,7 @@
 package views
 
 import (
+	"spine/store/event"
 	"spine/views/widget"
 )
 
@@ -14,6 +15,10 @@ func (e *Env) disconnected() widget.Block {
 
 func (e *Env) noMatch(filter string) widget.Block {
 	return notice("Nothing matches "+filter, "Press "+e.Keys.Of("filter")+" to change the filter, or "+e.Keys.Of("back")+" to clear it.")
+}
+
+func (e *Env) nothingInProject() widget.Block {
+	return notice("Nothing in "+event.ProjectName(e.Project), "Press "+e.Keys.Of("project")+" for another project, or for all.")
 }
 
 func loading() widget.Block { return notice("Loading…", "Reading the audit trail.") }
@@ -30,10 +35,10 @@ func (e *Env) noCalls() widget.Block {
 }
 
 func (e *Env) noServers() widget.Block {
-	if len(e.Proxies) == 0 {
-		return e.disconnected()
+	if len(e.Config.Servers) > 0 && len(e.projectProxies()) == 0 {
+		return notice("None is running", "Press "+e.Keys.Of("servers")+" for those in the config.")
 	}
-	return notice("No servers", "Add a [[servers]] entry on the Config screen, or run spine setup.")
+	return notice("No servers", "Press "+e.Keys.Of("add_server")+" on the Servers screen to add one, or run spine setup.")
 }
 
 func noAlerts() widget.Block {

@@ -20,6 +20,7 @@ type Overview struct {
 	env                       *Env
 	calls, security, warnings *feed
 	pulse                     pulse
+	pulseOf                   string      // a project, or empty for all
 	period                    chartPeriod // the person's choice
 	today                     query[today]
 }
@@ -48,8 +49,11 @@ func (o *Overview) Hear(news ipc.News) {
 	for _, f := range o.feeds() {
 		f.hear(news, true)
 	}
+	if o.pulseOf != o.env.Project {
+		o.pulse, o.pulseOf = pulse{}, o.env.Project
+	}
 	for i := range news.Events {
-		if e := &news.Events[i]; e.Finished() {
+		if e := &news.Events[i]; e.Finished() && o.env.inProject(e.Project) {
 			o.pulse.add(e)
 		}
 	}
@@ -60,13 +64,14 @@ func (o *Overview) Refresh() {
 	for _, f := range o.feeds() {
 		f.refresh(true)
 	}
+	project := o.env.Project
 	o.today.load(o.env, func(ctx context.Context, trail *store.Store) (t today, err error) {
 		var errs [4]error
 		now := time.Now()
-		t.Summary, errs[0] = trail.Summary(ctx, Midnight(now, 0))
+		t.Summary, errs[0] = trail.ProjectSummary(ctx, project, Midnight(now, 0))
 		t.spending, errs[1] = trail.Spending(ctx, quota.Day(now))
-		t.hour, errs[2] = trail.Activity(ctx, now.Add(-59*time.Minute), time.Minute, 60)
-		t.day, errs[3] = trail.Activity(ctx, now.Truncate(time.Hour).Add(-23*time.Hour), time.Hour, 24)
+		t.hour, errs[2] = trail.ProjectActivity(ctx, project, now.Add(-59*time.Minute), time.Minute, 60)
+		t.day, errs[3] = trail.ProjectActivity(ctx, project, now.Truncate(time.Hour).Add(-23*time.Hour), time.Hour, 24)
 		return t, errors.Join(errs[:]...)
 	})
 }
@@ -79,7 +84,7 @@ func Midnight(now time.Time, daysBack int) time.Time {
 // Actions implements Layer.
 func (o *Overview) Actions() []Action {
 	next := func() { o.period = o.shownPeriod()%lastDay + 1 }
-	return []Action{{Name: "period", Help: "change the period of the charts", Hint: "period", Run: next}}
+	return []Action{{Name: "period", Help: "change the period of the charts", Hint: "period", Standalone: true, Run: next}}
 }
 
 // Draw implements Layer.
@@ -93,6 +98,9 @@ func (o *Overview) Draw(width, height int) widget.Block {
 	proxies := pane{title("Proxies"), nil, o.proxies}
 	if saved := o.today.value.Saved + o.today.value.ListSaved; saved > 0 {
 		tokens.note = widget.Text(themes.Good, widget.Number(saved)+" saved")
+	}
+	if o.env.Project != "" {
+		tokens.title, tokens.note = title("Budgets"), muted("of all projects")
 	}
 	if height < 16 { // too low for eight panes to have a line each
 		return widget.Stack(across(width, height/2, servers), across(width, height-height/2, latest))
@@ -153,7 +161,7 @@ func (o *Overview) topTools(width, height int) (b widget.Block) {
 }
 
 func (o *Overview) proxies(width, height int) (b widget.Block) {
-	for _, p := range o.env.Proxies {
+	for _, p := range o.env.projectProxies() {
 		state := widget.Text(themes.Good, "● ")
 		if p.Problem != "" {
 			state = widget.Text(themes.Bad, "✗ ")

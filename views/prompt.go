@@ -45,7 +45,7 @@ func (p *Prompt) Actions() []Action {
 func (p *Prompt) Draw(width, height int) widget.Block {
 	width = min(width, 104)
 	inner, _ := widget.Inside(width, height)
-	actions := slices.DeleteFunc(p.Actions(), func(a Action) bool { return a.Name == "copy" || a.Name == "down" })
+	actions := slices.DeleteFunc(p.Actions(), func(a Action) bool { return a.Name == "copy" || a.Name == "down" || a.Name == "why" })
 	keys := p.env.Keys.Hints(actions, width)
 	text := p.request.draw(themes.Warn, width, min(height-1, p.request.pager.Rows(inner)+2))
 	more := muted(widget.Number(len(p.env.Waiting())-1) + " more waiting ")

@@ -109,19 +109,27 @@ func describeHold(h Held) widget.Block {
 
 func (r *Request) actions() []Action {
 	if r.held == nil {
-		return nil
+		return dormant("no held call is selected", r.deciding(Held{Proxy: &ipc.State{}})...)
 	}
 	h := *r.held
+	actions := r.deciding(h)
+	for i, action := range actions {
+		actions[i].Run, actions[i].Debouncing, actions[i].KeyOnly = r.onceArmed(action.Run), !r.ready || !r.debounce.armed(), true
+	}
+	return append(actions, r.env.explainingHold(h), r.env.copying("the arguments", true, func() string { return h.Arguments }))
+}
+
+func (r *Request) deciding(h Held) []Action {
 	name := toolName(h.Server, h.Tool).String()
 	decided := unless(!h.Approved, "it is approved already")
 	deny := func(reason string) { r.decide(h, ipc.DecisionDeny, reason, "denied "+name) }
 	actions := []Action{
-		{Name: "approve", Help: "approve this call", Hint: "approve", Disabled: decided,
+		{Name: "approve", Help: "approve a held call", Hint: "approve", Disabled: decided,
 			Run: func() { r.decide(h, ipc.DecisionApprove, "", "approved "+name) }},
-		{Name: "deny", Help: "deny it", Hint: "deny", Danger: true, Run: func() { deny("") }},
-		{Name: "deny_with_reason", Help: "deny it, with a reason for the model", Hint: "reason", Danger: true,
+		{Name: "deny", Help: "deny a held call", Hint: "deny", Danger: true, Run: func() { deny("") }},
+		{Name: "deny_with_reason", Help: "deny, with a reason for the model", Hint: "reason", Danger: true,
 			Run: func() { r.askReason(h.Tool, deny) }},
-		r.allowing(h, "allow_session", "session", ipc.DecisionSession),
+		r.allowing(h, "allow_session", "session", ipc.DecisionSession, "such calls"),
 		{Name: "allow_always", Help: "approve, and write the narrowest rule that always allows it", Hint: "always",
 			Disabled: cmp.Or(unless(len(h.Grants) > 0, heldAgain), unless(!h.Proxy.Remote, remoteConfig)), Run: func() { r.allowAlways(h) }},
 	}
@@ -131,28 +139,27 @@ func (r *Request) actions() []Action {
 		actions[1].Run = func() { r.decide(h, ipc.DecisionDeny, "", "denied "+configs.JoinGrants(h.Grants)) }
 		actions = slices.Delete(actions, 2, 3) // a reason would reach nobody
 	}
-	if h.SessionGrants(ipc.DecisionFolder) != nil {
-		actions = append(actions, r.allowing(h, "allow_folder", "folder", ipc.DecisionFolder))
+	offer := func(applies bool, otherwise string, action Action) {
+		if !applies {
+			action = dormant(otherwise, action)[0]
+		}
+		actions = append(actions, action)
 	}
-	if h.SessionGrants(ipc.DecisionServer) != nil {
-		actions = append(actions, r.allowing(h, "allow_server", "server", ipc.DecisionServer))
-	}
-	if h.Tainted {
-		actions = append(actions, Action{Name: "clear_caution", Help: "approve, and end the caution after an injection", Hint: "clear caution",
-			Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }})
-	}
-	for i, action := range actions {
-		actions[i].Run, actions[i].Debouncing = r.onceArmed(action.Run), !r.ready || !r.debounce.armed()
-	}
-	return append(actions, r.env.copying("the arguments", true, func() string { return h.Arguments }))
+	offer(h.SessionGrants(ipc.DecisionFolder) != nil, "no grant for a folder would cover it",
+		r.allowing(h, "allow_folder", "folder", ipc.DecisionFolder, "writes under its folder"))
+	offer(h.SessionGrants(ipc.DecisionServer) != nil, "no grant for a server would cover it",
+		r.allowing(h, "allow_server", "server", ipc.DecisionServer, "every tool of its server"))
+	offer(h.Tainted, "no injection has held it", Action{Name: "clear_caution", Help: "approve, and end the caution after an injection", Hint: "clear caution",
+		Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }})
+	return actions
 }
 
 const heldAgain = "the next such call would be held all the same"
 
 // allowing returns the action that approves h, and gives its session the grants of a decision.
-func (r *Request) allowing(h Held, name, hint, decision string) Action {
+func (r *Request) allowing(h Held, name, hint, decision, inGeneral string) Action {
 	grants := h.SessionGrants(decision)
-	what := cmp.Or(configs.JoinGrants(grants), "such calls") + " for this session"
+	what := cmp.Or(configs.JoinGrants(grants), inGeneral) + " for this session"
 	return Action{Name: name, Help: "approve, and allow " + what, Hint: hint,
 		Disabled: cmp.Or(unless(!h.Approved, "it is approved already"), unless(len(grants) > 0, heldAgain)),
 		Run:      func() { r.decide(h, decision, "", "allowed "+what) }}

@@ -32,3 +32,8 @@ type Typist interface {
 	// Footer replaces the hints.
 	Footer(width int) widget.Line
 }
+
+// Adviser is a Typist with lines to show above the footer.
+type Adviser interface {
+	Advice(width int) widget.Block
+}

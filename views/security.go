@@ -66,7 +66,7 @@ func (s *Security) Actions() []Action {
 			accept = s.env.accepting(tool)
 		}
 	}
-	verify := Action{Name: "verify", Help: "check the audit chain again", Hint: "verify",
+	verify := Action{Name: "verify", Help: "check the audit chain again", Hint: "verify", Standalone: true,
 		Disabled: unless(!s.chain.busy, "it is being checked"), Run: s.verify}
 	return slices.Concat([]Action{accept}, s.eventList.Actions(), []Action{verify})
 }

@@ -1,171 +1,179 @@
 package views
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"spine/configs"
+	"spine/configs/project"
 	"spine/ipc"
 	"spine/themes"
 	"spine/views/widget"
 )
 
-// Servers shows the health of each server, and its tools.
+// Servers shows the servers of the config and of the proxies, their health and their tools.
 type Servers struct {
 	env     *Env
+	manager ServerManager
 	cursor  widget.Cursor[string]
+	rows    []serverRow
 	tools   *toolList
 	inTools bool // the tools have the keys
+
+	configured query[configured]
+	asked      configuredKey
+}
+
+// serverRow is a server as the proxies report it, as the config has it, or both.
+type serverRow struct {
+	ipc.Server
+	entry *configs.Server // nil if only another config has it
+}
+
+// The states of a server that no proxy runs.
+const (
+	serverStopped = "stopped"
+	serverOff     = "off"
+)
+
+// configured is what is known of servers without a proxy.
+type configured struct {
+	place   project.Project
+	servers []configs.Server // with those of the project's own file
+	tools   []ipc.Tool       // as they were last listed
+}
+
+// configuredKey holds all that configured follows from. A proxy that ends may have cached new tools.
+type configuredKey struct {
+	config  *configs.Config
+	project string
+	running int
 }
 
 // NewServers returns the screen.
-func NewServers(env *Env) *Servers { return &Servers{env: env, tools: &toolList{env: env}} }
+func NewServers(env *Env, manager ServerManager) *Servers {
+	s := &Servers{env: env, manager: manager}
+	s.tools = &toolList{env: env, folder: s.folderFor}
+	return s
+}
 
 // Hear implements Screen.
 func (s *Servers) Hear(ipc.News) {
-	s.cursor.SetRows(idsOf(s.env.Servers, func(server *ipc.Server) string { return server.Name }))
+	known := s.configured.value
+	s.rows, s.tools.cached = nil, known.tools
+	for i, entry := range known.servers {
+		row := serverRow{ipc.Server{Name: entry.Name, Transport: entry.Transport, State: serverStopped}, &known.servers[i]}
+		if at := slices.IndexFunc(s.env.Servers, func(live ipc.Server) bool { return live.Name == entry.Name }); at >= 0 {
+			row.Server = s.env.Servers[at]
+		} else if !entry.Enabled || s.env.Project != "" && !entry.UsedIn(known.place) {
+			row.State = serverOff
+		} else {
+			row.Tools = len(slices.DeleteFunc(slices.Clone(known.tools), func(t ipc.Tool) bool { return t.Server != entry.Name }))
+		}
+		s.rows = append(s.rows, row)
+	}
+	for _, live := range s.env.Servers {
+		if !slices.ContainsFunc(s.rows, func(row serverRow) bool { return row.Name == live.Name }) {
+			s.rows = append(s.rows, serverRow{Server: live})
+		}
+	}
+	s.cursor.SetRows(idsOf(s.rows, func(row *serverRow) string { return row.Name }))
 }
 
 // Refresh implements Screen.
-func (*Servers) Refresh() {}
+func (s *Servers) Refresh() {
+	key, live := configuredKey{s.env.Config, s.env.Project, len(s.env.Servers)}, s.env.Servers
+	if key == s.asked {
+		return
+	}
+	s.asked = key
+	s.configured.run(s.env, func(context.Context) (known configured, err error) {
+		known.place = project.Current()
+		if key.project != "" {
+			known.place = project.Find(key.project)
+		}
+		cfg := key.config.With(key.config.ProjectFile(known.place))
+		known.servers = cfg.Servers
+		if slices.ContainsFunc(cfg.Servers, func(entry configs.Server) bool {
+			return entry.Enabled && !slices.ContainsFunc(live, func(s ipc.Server) bool { return s.Name == entry.Name })
+		}) {
+			known.tools, err = s.manager.CachedTools(cfg.Everywhere(known.place))
+		}
+		return known, err
+	}, func() { s.Hear(ipc.News{}) })
+}
 
 // selected returns the server under the cursor, and has its tools listed.
-func (s *Servers) selected() (server ipc.Server, ok bool) {
+func (s *Servers) selected() (server serverRow, ok bool) {
 	i, ok := s.cursor.Index()
 	if ok {
-		server = s.env.Servers[i]
+		server = s.rows[i]
 	}
 	s.inTools = s.inTools && ok
 	s.tools.show(server.Name)
 	return server, ok
 }
 
-// running returns the proxies that have this server.
+// folderFor returns where a server is tried while no proxy runs it.
+func (s *Servers) folderFor(server string) string {
+	known := s.configured.value
+	if i := slices.IndexFunc(known.servers, func(entry configs.Server) bool { return entry.Name == server }); i >= 0 && s.env.Project == "" {
+		return known.servers[i].Place(known.place).Folder
+	}
+	return s.env.Project
+}
+
+func runs(p ipc.State, server string) bool {
+	return slices.ContainsFunc(p.Servers, func(s ipc.Server) bool { return s.Name == server })
+}
+
+// running returns the proxies that have this server, in the project that is shown.
 func (e *Env) running(server string) []ipc.State {
-	return slices.DeleteFunc(slices.Clone(e.Proxies), func(p ipc.State) bool {
-		return !slices.ContainsFunc(p.Servers, func(s ipc.Server) bool { return s.Name == server })
-	})
+	return slices.DeleteFunc(slices.Clone(e.projectProxies()), func(p ipc.State) bool { return !runs(p, server) })
 }
 
 // Actions implements Layer.
 func (s *Servers) Actions() []Action {
 	server, ok := s.selected()
 	proxies := s.env.running(server.Name)
-	restart := Action{Name: "restart", Help: "restart the server", Hint: "restart", Danger: true, Disabled: unless(ok, nothingSelected),
+	restart := Action{Name: "restart", Help: "restart a server", Hint: "restart", Danger: true,
 		Confirm: fmt.Sprintf("Restart %s in %s? Its calls in flight end.", server.Name, widget.Count(len(proxies), "proxy")),
 		Run: func() {
 			s.env.Command("restarting "+server.Name, ipc.Command{Action: ipc.ActionRestart, Server: server.Name}, proxies...)
 		}}
+	if len(proxies) == 0 {
+		restart = dormant("no proxy runs it", restart)[0]
+	}
+	stderr := strings.Join(server.Stderr, "\n")
+	log := Action{Name: "stderr", Help: "show all that is kept of a server's stderr", Hint: "stderr", Run: func() {
+		s.env.openSheet("Stderr of "+server.Name, widget.Lines(themes.Plain, stderr)).pager.Move(farAway)
+	}}
+	if stderr == "" {
+		log = dormant("it has written nothing", log)[0]
+	}
+	managing := s.managing(server, ok)
 	if s.inTools {
-		return append(s.tools.Actions(), Action{Name: "back", Help: "back to the servers", Hint: "servers", Run: func() { s.inTools = false }}, restart)
-	}
-	enter := func() { s.cursor.Move(0); s.inTools = true }
-	filter, stderr := s.tools.filtering(), strings.Join(server.Stderr, "\n")
-	return append([]Action{
-		{Name: "open", Help: "go to its tools, to deny or hold them", Hint: "tools", Disabled: unless(ok, nothingSelected), Run: enter},
-		restart,
-		{Name: "filter", Help: "filter its tools", Disabled: unless(ok, nothingSelected), Run: func() { enter(); filter.Run() }},
-		s.env.copying("its error and stderr", ok, func() string { return server.Error + "\n" + stderr }),
-		{Name: "stderr", Help: "show all that is kept of its stderr", Hint: "stderr",
-			Disabled: unless(len(server.Stderr) > 0, "it has written nothing"), Run: func() {
-				s.env.openSheet("Stderr of "+server.Name, widget.Lines(themes.Plain, stderr))
-				s.env.Sheet.pager.Move(farAway)
-			}},
-	}, moving(&s.cursor, "")...)
-}
-
-// Draw implements Layer.
-func (s *Servers) Draw(width, height int) widget.Block {
-	server, ok := s.selected()
-	servers := list{
-		box: widget.Box{Title: title("Servers"), Border: focus(!s.inTools && ok),
-			Note: muted("slow from " + widget.Duration(s.env.Config.Latency.Warn.Duration()))},
-		columns: serverColumns(),
-		row:     s.row,
-		empty:   s.env.noServers(),
-	}
-	top := min(len(s.env.Servers)+3, height/2)
-	switch {
-	case !ok:
-		return drawList(&s.cursor, servers, width, height)
-	case s.inTools && (s.tools.open || width < wide):
-		return s.tools.Draw(width, height)
-	case s.inTools:
-		return widget.Stack(drawList(&s.cursor, servers, width, top), s.tools.Draw(width, height-top))
-	}
-	detail := pane{title(server.Name), nil, func(width, height int) widget.Block { return s.describe(server, width, height) }}
-	if width < wide {
-		return widget.Stack(drawList(&s.cursor, servers, width, top), across(width, height-top, detail))
-	}
-	left := int(float64(width) * toolsShare)
-	return widget.Stack(drawList(&s.cursor, servers, width, top),
-		widget.Beside(drawList(&s.tools.cursor, s.tools.list(false), left, height-top), across(width-left, height-top, detail)))
-}
-
-func serverColumns() []widget.Column {
-	return []widget.Column{
-		{Title: "SERVER", Width: 10, Grow: 1},
-		{Title: "STATE", Width: 10},
-		{Title: "TRANSPORT", Width: 15, Spare: 5},
-		{Title: "TOOLS", Width: 5, Right: true, Spare: 3},
-		{Title: "RESTARTS", Width: 8, Right: true, Spare: 1},
-		{Title: "BREAKER", Width: 7, Spare: 2},
-		{Title: "CALLS", Width: 6, Right: true, Spare: 4},
-		{Title: "P50", Width: 6, Right: true},
-		{Title: "P95", Width: 6, Right: true},
-		{Title: "MAX", Width: 6, Right: true},
-		{Width: 4},                     // OK or SLOW
-		{Width: 20, Grow: 5, Spare: 6}, // its error
-	}
-}
-
-func (s *Servers) row(i int, table widget.Table) widget.Line {
-	server := s.env.Servers[i]
-	return table.Row(plain(server.Name), serverState(server), muted(server.Transport), plain(widget.Number(server.Tools)),
-		plain(widget.Number(server.Restarts)), breaker(server), plain(widget.Number(server.Calls)),
-		latency(server, server.P50), latency(server, server.P95), latency(server, server.Max),
-		speed(server), widget.Text(themes.Bad, server.Error))
-}
-
-func breaker(s ipc.Server) widget.Line {
-	if s.BreakerOpen {
-		return widget.Text(themes.Bad, "open")
-	}
-	return muted("closed")
-}
-
-func latency(s ipc.Server, d time.Duration) widget.Line {
-	if s.Calls == 0 {
-		return muted("–")
-	}
-	return plain(widget.Duration(d))
-}
-
-func (s *Servers) describe(server ipc.Server, width, height int) widget.Block {
-	about := dotted(server.Transport, server.Revision, widget.Count(server.Restarts, "restart"), "breaker ")
-	text := widget.Stack(
-		fact("State", serverState(server).Add(themes.Muted, aside(about)).Join(breaker(server))),
-		fact("Error", widget.Text(themes.Bad, server.Error)),
-		fact("Tools", plain(widget.Number(server.Tools)).Add(themes.Muted, " · ").Join(cost(s.tools.all...))))
-	for _, fault := range server.Faults {
-		text = append(text, fact("Fault", widget.Text(themes.Warn, fault))...)
-	}
-	if server.State == ipc.ServerLogin {
-		text = append(text, fact("Next", plain("run: spine login "+server.Name))...)
-	}
-	if proxies := s.env.running(server.Name); len(proxies) > 1 {
-		for _, proxy := range proxies {
-			own := proxy.Servers[slices.IndexFunc(proxy.Servers, func(own ipc.Server) bool { return own.Name == server.Name })]
-			where := dotted(ProxyName(proxy), Clients(proxy), widget.Count(own.Calls, "call"))
-			text = append(text, fact("Proxy", serverState(own).Add(themes.Muted, aside(where)))...)
+		for i := range managing {
+			managing[i].Hint = ""
 		}
+		back := Action{Name: "back", Help: "back to the servers", Hint: "servers", Run: func() { s.inTools = false }}
+		return slices.Concat(s.tools.Actions(), []Action{back, restart, log}, managing)
 	}
-	text = text.Wrap(width)
-	stderr := widget.Lines(themes.Muted, strings.Join(server.Stderr, "\n")).Wrap(width)
-	if len(stderr) == 0 {
-		stderr = widget.Block{muted("It has written nothing.")}
+	enter := func() {
+		s.cursor.Move(0)
+		s.inTools = true
 	}
-	room := max(height-len(text)-2, 0)
-	return widget.Stack(text, section("Stderr", stderr[max(len(stderr)-room, 0):]))
+	filter := s.tools.filtering()
+	return slices.Concat(
+		[]Action{{Name: "open", Help: "go to its tools, to try, deny or hold them", Hint: "tools", Disabled: unless(ok, nothingSelected), Run: enter}},
+		managing,
+		[]Action{
+			restart, log,
+			{Name: "filter", Help: "filter its tools", Disabled: unless(ok, nothingSelected), Run: func() { enter(); filter.Run() }},
+			s.env.copying("its error and stderr", ok, func() string { return server.Error + "\n" + stderr }),
+		},
+		moving(&s.cursor, ""),
+		dormant("first go to a server's tools, with "+s.env.Keys.Of("open"), s.tools.toolActions()...))
 }

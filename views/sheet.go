@@ -1,31 +1,56 @@
 package views
 
 import (
+	"slices"
+
 	"spine/themes"
 	"spine/views/widget"
 )
 
 // Sheet is a text that lies over the screen until it is closed.
 type Sheet struct {
-	env     *Env
 	title   string
 	pager   widget.Pager
 	actions []Action
+	close   func()
+	yields  bool
 }
 
-func (e *Env) openSheet(title string, text widget.Block, actions ...Action) {
-	e.Sheet = &Sheet{env: e, title: title, actions: actions}
-	e.Sheet.pager.Show(title, text)
+// Yielder is a sheet that may be open for long, so that held calls appear over it.
+type Yielder interface{ Yields() bool }
+
+// Yields implements Yielder.
+func (s *Sheet) Yields() bool { return s.yields }
+
+// lay puts a sheet over all else, and returns what takes it away again.
+func (e *Env) lay(sheet Layer) (remove func()) {
+	e.Sheets = append(e.Sheets, sheet)
+	return func() { e.Sheets = slices.DeleteFunc(e.Sheets, func(other Layer) bool { return other == sheet }) }
+}
+
+// Sheet returns the one on top, or nil.
+func (e *Env) Sheet() Layer {
+	if len(e.Sheets) == 0 {
+		return nil
+	}
+	return e.Sheets[len(e.Sheets)-1]
+}
+
+// openSheet shows text. Its actions come before the sheet's own.
+func (e *Env) openSheet(title string, text widget.Block, actions ...Action) *Sheet {
+	s := &Sheet{title: title, actions: actions}
+	s.pager.Show(title, text)
+	s.close = e.lay(s)
+	return s
 }
 
 // Actions implements Layer.
 func (s *Sheet) Actions() []Action {
-	dismiss := func() { s.env.Sheet = nil }
-	return append(append([]Action{
-		{Name: "back", Help: "close", Hint: "close", Run: dismiss},
-		{Name: "help", Help: "close", Run: dismiss},
-		{Name: "quit", Help: "close", Run: dismiss},
-	}, s.actions...), moving(&s.pager, "scroll")...)
+	return slices.Concat(s.actions, closing(s.close), []Action{{Name: "help", Help: "close", Run: s.close}}, moving(&s.pager, "scroll"))
+}
+
+func closing(dismiss func()) []Action {
+	return []Action{{Name: "back", Help: "close", Hint: "close", Run: dismiss}, {Name: "quit", Help: "close", Run: dismiss}}
 }
 
 // Draw implements Layer.

@@ -19,6 +19,8 @@ type toolList struct {
 	env    *Env
 	server string
 	filter string
+	cached []ipc.Tool                 // of all servers, for those that no proxy runs
+	folder func(server string) string // where it is tried while no proxy runs it
 	all    []ipc.Tool
 	rows   []ipc.Tool
 }
@@ -30,7 +32,7 @@ func idOfTool(t *ipc.Tool) toolID { return toolID{t.Server, t.Name} }
 // tools returns the tools of all proxies that keep accepts, each once.
 func (e *Env) tools(keep func(*ipc.Tool) bool) (tools []ipc.Tool) {
 	seen := map[toolID]bool{}
-	for _, proxy := range e.Proxies {
+	for _, proxy := range e.projectProxies() {
 		for i := range proxy.Tools {
 			if tool := &proxy.Tools[i]; keep(tool) && !seen[idOfTool(tool)] {
 				seen[idOfTool(tool)] = true
@@ -47,6 +49,9 @@ func (t *toolList) show(server string) {
 		t.cursor.Top()
 	}
 	t.all = t.env.tools(func(tool *ipc.Tool) bool { return tool.Server == server })
+	if len(t.env.running(server)) == 0 {
+		t.all = slices.DeleteFunc(slices.Clone(t.cached), func(tool ipc.Tool) bool { return tool.Server != server })
+	}
 	t.rows = t.all
 	if t.filter != "" {
 		t.rows = slices.DeleteFunc(slices.Clone(t.all), func(tool ipc.Tool) bool {
@@ -71,6 +76,12 @@ func (t *toolList) filtering() Action {
 
 func (t *toolList) Actions() []Action {
 	tool, ok := t.selected()
+	return slices.Concat(t.toolActions(), t.actions(&t.pager), clearing(t.filter, t.setFilter),
+		[]Action{t.filtering(), t.env.copying("the tool's name", ok, func() string { return tool.Listed })})
+}
+
+func (t *toolList) toolActions() []Action {
+	tool, ok := t.selected()
 	deny := t.ruling(tool, ok, "deny_tool", "deny", "Deny %s?", configs.Rule{Action: "deny"})
 	if t.env.denied(tool) {
 		deny = t.ruling(tool, ok, "deny_tool", "allow", "Allow %s again?", configs.Rule{Action: "allow"})
@@ -80,19 +91,51 @@ func (t *toolList) Actions() []Action {
 	if tool.Approval {
 		hold = t.ruling(tool, ok, "hold_tool", "stop asking", "Run %s without approval?", configs.Rule{RequireConfirmation: new(false)})
 	}
-	actions := []Action{deny, hold}
-	if tool.Change != "" {
+	try := Action{Name: "run_again", Help: "try a tool, through every guard", Hint: "try", Disabled: unless(ok, nothingSelected), Run: func() { t.try(tool) }}
+	actions := []Action{try, deny, hold}
+	if tool.Change != "" && len(t.env.running(tool.Server)) > 0 {
 		actions = append(actions, t.env.accepting(tool))
 	}
-	return slices.Concat(actions, t.actions(&t.pager), clearing(t.filter, t.setFilter),
-		[]Action{t.filtering(), t.env.copying("the tool's name", ok, func() string { return tool.Listed })})
+	return actions
+}
+
+// try asks for the arguments of a tool, by its schema, and shows them to be run.
+func (t *toolList) try(tool ipc.Tool) {
+	call, parameters := ipc.Trial{Server: tool.Server, Tool: tool.Name, Project: t.folder(tool.Server)}, parametersOf(tool.Schema)
+	if len(parameters) == 0 {
+		t.env.openTrial(call).setArguments("{}")
+		return
+	}
+	var questions []widget.Question
+	for _, p := range parameters {
+		questions = append(questions, p.question())
+	}
+	var sheet *trial
+	var fillIn func()
+	form := widget.NewForm(questions...)
+	fillIn = func() {
+		t.env.openForm("Try "+toolName(tool.Server, tool.Name).String(), form, func(complete bool) {
+			if !complete {
+				return
+			}
+			if sheet == nil {
+				sheet = t.env.openTrial(call)
+				sheet.form = fillIn
+			}
+			sheet.setArguments(argumentsOf(parameters, form.Questions))
+		})
+	}
+	fillIn()
 }
 
 // ruling returns an action that writes a rule for tool into the config.
 func (t *toolList) ruling(tool ipc.Tool, selected bool, name, hint, question string, rule configs.Rule) Action {
 	rule.Server, rule.Pattern = tool.Server, configs.Literal(tool.Name)
 	proxies := t.env.running(tool.Server)
-	return Action{Name: name, Help: hint + ", by a rule in the config", Hint: hint, Danger: name == "deny_tool",
+	if len(proxies) == 0 {
+		proxies = []ipc.State{{Proxy: ipc.Proxy{Config: t.env.Config.Path}}}
+	}
+	return Action{Name: name, Help: hint + ", by a rule for the tool in the config", Hint: hint, Danger: name == "deny_tool",
 		Disabled: unless(selected, nothingSelected), Confirm: fmt.Sprintf(question, toolName(tool.Server, tool.Name)),
 		Run: func() {
 			t.env.Try("wrote the rule for "+tool.Name, func(context.Context) error { return writeRule(rule, proxies...) })
@@ -128,7 +171,7 @@ func (t *toolList) list(focused bool) list {
 				muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
 		},
 		passive: !focused,
-		empty:   notice("No tools", "They appear when the server has started and listed some."),
+		empty:   notice("No tools", "They appear once the server has run, and is switched on."),
 	}
 	if t.filter != "" {
 		l.empty = t.env.noMatch(t.filter)

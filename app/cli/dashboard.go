@@ -102,7 +102,9 @@ func runCockpit(ctx context.Context, cfg *configs.Config, configError error, con
 	kept := changes.Open(cfg.Changes)
 	defer kept.Close()
 	return app.Run(ctx, app.Options{Config: cfg, ConfigError: configError, Client: client, Pause: sockets, Store: trail.open,
-		Changes: views.ChangeSource{Store: kept, Mask: maskFor}, StartProxy: own.start, Untrusted: func() string { return untrusted(configFlag) }})
+		Changes: views.ChangeSource{Store: kept, Mask: maskFor},
+		Caller:  cockpitCalls{sockets, cfg}, Servers: cockpitServers{&options{config: configFlag}},
+		StartProxy: own.start, Untrusted: func() string { return untrusted(configFlag) }})
 }
 
 func printStatus(ctx context.Context, cfg *configs.Config, configError error, configFlag string) error {

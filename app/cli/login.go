@@ -33,7 +33,7 @@ func loginCommand(o *options) *cobra.Command {
 	device := command.Flags().Bool("device", false, "show a code to enter in a browser on any device")
 	logout := command.Flags().Bool("logout", false, "forget the server's tokens instead")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		server, err := o.remoteServer(args[0])
+		server, err := o.remoteServer(project.Current(), args[0])
 		if err != nil {
 			return err
 		}
@@ -77,13 +77,13 @@ func canLogIn(ctx context.Context, server configs.Server) error {
 }
 
 // remoteServer returns the named entry with its variables expanded.
-func (o *options) remoteServer(name string) (configs.Server, error) {
+func (o *options) remoteServer(in project.Project, name string) (configs.Server, error) {
 	cfg, err := o.load()
 	if err != nil {
 		return configs.Server{}, err
 	}
 	var remotes []string
-	for _, server := range cfg.Within(project.Current()).Servers {
+	for _, server := range cfg.Within(in).Servers {
 		switch remote := server.Transport != configs.TransportStdio; {
 		case server.Name == name && remote:
 			server.Enabled = true // a login runs its headers_command either way
@@ -102,7 +102,6 @@ func (o *options) remoteServer(name string) (configs.Server, error) {
 }
 
 func personAt(in io.Reader, out io.Writer, openBrowser bool) oauth.Person {
-	browser.Stdout, browser.Stderr = nil, nil
 	pasted := make(chan string)
 	readPasted := sync.OnceFunc(func() {
 		go func() {
@@ -124,9 +123,15 @@ func personAt(in io.Reader, out io.Writer, openBrowser bool) oauth.Person {
 				"If the browser is on another machine, its last page will not load: paste that page's address here.\n"+
 				"If the provider refuses the redirect to %s, set oauth.redirect_host and oauth.callback_port.\n", widget.Safe(address), redirect)
 			if openBrowser {
-				go func() { _ = browser.OpenURL(address) }() // with no browser, the address is on the screen
+				openInBrowser(address)
 			}
 			readPasted()
 		},
 	}
+}
+
+// openInBrowser does not wait. With no browser, the address is on the screen.
+func openInBrowser(address string) {
+	browser.Stdout, browser.Stderr = nil, nil
+	go func() { _ = browser.OpenURL(address) }()
 }

@@ -65,8 +65,12 @@ func (c cockpitCalls) TryAlone(ctx context.Context, trial ipc.Trial) (detail ipc
 	if err != nil {
 		return detail, err
 	}
+	folder := cmp.Or(trial.Project, configs.Resolve("", "~")) // which is no project
+	if _, err := os.Stat(folder); err != nil {
+		return detail, fmt.Errorf("its project is not on this machine: %w", err)
+	}
 	command := exec.CommandContext(ctx, self, "trial")
-	command.Dir, command.Env = trial.Project, append(os.Environ(), project.FolderVariable+"="+trial.Project)
+	command.Dir, command.Env = folder, append(os.Environ(), project.FolderVariable+"="+folder)
 	if !c.config.Found { // naming a config that was found would stand in for trust
 		command.Args = append(command.Args, "--config", c.config.Path)
 	}

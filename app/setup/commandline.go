@@ -3,6 +3,7 @@ package setup
 import (
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -62,4 +63,22 @@ func splitLine(line string, args []string) (string, []string, error) {
 		return "", nil, errors.New("the quotes in its command line need a shell, and spine starts none")
 	}
 	return words[0], slices.Concat(words[1:], args), nil
+}
+
+// Words takes apart a command line that a person has typed where there is no shell.
+func Words(line string) ([]string, error) {
+	if strings.TrimSpace(line) == "" {
+		return nil, nil
+	}
+	first, rest, err := splitLine(line, nil)
+	words := append([]string{first}, rest...)
+	for i, word := range words {
+		if strings.HasPrefix(word, "'") || slices.Contains([]string{"|", "&&", "||", ";", "<", ">"}, word) {
+			return nil, fmt.Errorf("%s needs a shell, and spine starts none. Put double quotes around an argument with spaces", word)
+		}
+		if word == "~" || strings.HasPrefix(word, "~/") {
+			words[i] = configs.Resolve("", word)
+		}
+	}
+	return words, err
 }

@@ -1,0 +1,161 @@
+package views
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"spine/configs"
+	"spine/configs/project"
+	"spine/ipc"
+	"spine/store/event"
+	"spine/themes"
+	"spine/views/widget"
+)
+
+// inquiry is a refusal or a hold to be explained.
+type inquiry struct {
+	title   string
+	causes  []event.Note
+	project string
+	proxy   ipc.State // zero if it has gone
+	advice  string    // how the grants are given
+	actions []Action
+}
+
+// causesOf returns the notes that say why a row's call was refused or held.
+func causesOf(row *event.Event) []event.Note {
+	refusal := row.Outcome == event.OutcomeRefused || row.Outcome == "" && row.Severity != ""
+	held := slices.ContainsFunc(row.Notes, wasHeld)
+	causes := slices.DeleteFunc(slices.Clone(row.Notes), func(n event.Note) bool { return !n.Held })
+	for _, note := range slices.Backward(row.Notes) { // a guard's refusal is its last word
+		stops := row.Outcome != "" || note.Rule.Key != "" || note.Grant.Kind != "" || note.Event == event.PathViolation || note.Event == event.ToolBlocked
+		if refusal && stops && !note.Held && note.Guard == row.Guard && (!held || note.Guard != "approval") {
+			return append(causes, note)
+		}
+	}
+	if len(causes) == 0 && (row.Outcome == event.OutcomeRefused || row.Outcome == event.OutcomeHeld) {
+		return []event.Note{{Guard: row.Guard, Message: cmp.Or(row.Message, row.Result)}}
+	}
+	return causes
+}
+
+func (e *Env) explainingRow(row *event.Event) Action {
+	if i := slices.IndexFunc(e.Holds, func(h Held) bool { return h.Call == row.Call }); i >= 0 && row.Outcome == outcomeWaiting {
+		return e.explainingHold(e.Holds[i])
+	}
+	proxy, _ := e.proxyOf(row.Session)
+	q := inquiry{title: "Why " + toolName(row.Server, row.Tool).String() + " was held", causes: causesOf(row),
+		project: row.Project, proxy: proxy, actions: e.excepting(row)}
+	if slices.ContainsFunc(q.causes, func(n event.Note) bool { return !n.Held }) && row.Outcome != event.OutcomeHeld {
+		q.title = "Why " + toolName(row.Server, row.Tool).String() + " was refused"
+	}
+	return e.explaining(q)
+}
+
+func (e *Env) explainingHold(h Held) Action {
+	return e.explaining(inquiry{title: "Why " + toolName(h.Server, h.Tool).String() + " is held", causes: h.Notes, project: h.Project, proxy: *h.Proxy,
+		advice: fmt.Sprintf("On the request, %s allows that for the session, and %s always.", e.Keys.Of("allow_session"), e.Keys.Of("allow_always"))})
+}
+
+func (e *Env) explaining(q inquiry) Action {
+	action := Action{Name: "why", Help: "show why a call was refused or held, and what lifts that", Hint: "why", Run: func() { e.explain(q) }}
+	if len(q.causes) == 0 {
+		return dormant("no refusal or hold is selected", action)[0]
+	}
+	return action
+}
+
+func (e *Env) explain(q inquiry) {
+	sheet := e.openSheet(q.title, widget.Block{muted("Reading the config…")}, q.actions...)
+	cfg := e.Config
+	e.Go(func(context.Context) func() {
+		files := q.files(cfg)
+		var text widget.Block
+		var line int
+		for _, cause := range q.causes {
+			setting := cmp.Or(cause.Rule, cause.Grant.Lacking())
+			origin, at := originOf(setting, files)
+			switch {
+			case q.proxy.Remote && setting.Key != "":
+				origin = fact("From", plain(setting.Key+", in the config on "+q.proxy.Host))
+			case cause.Guard == "pause":
+				origin = fact("From", plain("a person's pause, not the config"))
+			case files[0].path == cfg.Path:
+				line = cmp.Or(line, at)
+			}
+			text = widget.Stack(text, fact("Guard", title(cause.Guard)), fact("Rule", widget.Text(themes.Warn, cause.Message)), origin, widget.Block{nil})
+		}
+		return func() {
+			sheet.pager.Show(q.title, widget.Stack(text, q.remedy()))
+			if line > 0 {
+				sheet.actions = append(sheet.actions, Action{Name: "edit", Help: "go to that line of the config", Hint: "config",
+					Run: func() { e.ShowConfig(line) }})
+			}
+		}
+	})
+}
+
+// configFile is a config as it stands on disk.
+type configFile struct {
+	path string
+	text []byte
+}
+
+// files returns the config of the call's proxy, and then any of its project. It blocks.
+func (q inquiry) files(own *configs.Config) []configFile {
+	path := cmp.Or(q.proxy.Config, own.Path)
+	text, _ := readSmallFile(path) // then no setting is found in it
+	files := []configFile{{path, text}}
+	if q.project == "" {
+		return files
+	}
+	if file := own.ProjectFile(project.Find(q.project)); file != nil {
+		files = append(files, configFile{file.Path, file.Text})
+	}
+	return files
+}
+
+// originOf says where a setting stands, and returns its line in the first of files, or 0.
+func originOf(setting configs.Setting, files []configFile) (text widget.Block, line int) {
+	if setting.Key == "" {
+		return fact("From", plain("spine itself: no setting is on record for it")), 0
+	}
+	for i, file := range files {
+		if i > 0 && !setting.InProjects() {
+			break
+		}
+		for _, passage := range setting.Find(file.path, file.text) {
+			if i == 0 {
+				line = cmp.Or(line, passage.Line)
+			}
+			text = append(text, fact("From", plain(fmt.Sprintf("%s, line %d", Tilde(file.path), passage.Line)))...)
+			for source := range strings.SplitSeq(passage.Text, "\n") {
+				text = append(text, widget.Hanging(themes.Rule, "         │ ").Join(widget.TOML(source)))
+			}
+		}
+	}
+	switch value := setting.Default(); {
+	case text != nil:
+		return text, line
+	case value != "":
+		return fact("From", plain("the default, as "+Tilde(files[0].path)+" stands now: ").Join(widget.TOML(setting.Key+" = "+value))), 0
+	}
+	return fact("From", plain(widget.Joined(" ", setting.Key, setting.Server, setting.Name)).Add(themes.Muted, ", which "+Tilde(files[0].path)+" does not set now")), 0
+}
+
+// remedy says what would lift the causes.
+func (q inquiry) remedy() widget.Block {
+	grants := exceptionsIn(q.causes)
+	switch {
+	case len(grants) > 0:
+		return widget.Stack(fact("To lift", widget.Text(themes.Good, "allow "+configs.JoinGrants(grants))), settingsOf(grants...), fact("", muted(q.advice)))
+	case slices.ContainsFunc(q.causes, wasHeld):
+		return fact("To lift", plain("no grant does: each such call needs its own approval"))
+	case q.causes[0].Rule.Key != "":
+		return fact("To lift", plain("no grant does: change that setting, or do as the rule says"))
+	}
+	return fact("To lift", plain("no grant does"))
+}
