@@ -56,7 +56,7 @@ func TestACallLeadsToItsChangeAndAKeyUndoesIt(t *testing.T) {
 		row.Notes = []event.Note{{Guard: "changes", Message: changes.NoteOf(change)}}
 		r.record(row)
 		r.open(160, 48)
-		r.press("2", "o")
+		r.press("2", "C")
 		r.shows("- old", "+ new")
 		r.hides("b.txt")
 

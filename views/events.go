@@ -141,7 +141,7 @@ func describeEvent(e *event.Event, more widget.Block) widget.Block {
 		text = append(text, fact("Client", plain(who).Add(themes.Muted, aside(e.ClientVersion)+" session:"+e.Session))...)
 	}
 	if grants := exceptionsIn(e.Notes); len(grants) > 0 {
-		text = append(text, fact("To lift", plain("allow "+configs.JoinGrants(grants)))...)
+		text = widget.Stack(text, fact("To lift", plain("allow "+configs.JoinGrants(grants))), settingsOf(grants...))
 	}
 	return widget.Stack(text, more, section("Guards", describeNotes(e.Notes)),
 		section("Arguments", widget.JSON(e.Arguments)), section("Result", widget.JSON(e.Result)))
