@@ -25,7 +25,8 @@ type Profile struct {
 	Name     string          `toml:"-"`
 	Packages []string        `toml:"packages"` // of npm or PyPI, or container images
 	Programs []string        `toml:"programs"`
-	URLs     []string        `toml:"urls"` // a host, and how the path begins
+	URLs     []string        `toml:"urls"`                        // a host, and how the path begins
+	Share    string          `toml:"share" in:"all project none"` // none if it keeps state for a connection
 	OAuth    ProfileOAuth    `toml:"oauth"`
 	Tools    []ProfileTool   `toml:"tools"`
 	Sandbox  *ProfileSandbox `toml:"sandbox"` // nil if what it needs is not known

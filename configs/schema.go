@@ -67,7 +67,8 @@ type Server struct {
 	TokenLimit       int64             `toml:"token_limit"`
 	Lazy             *bool             `toml:"lazy"` // nil starts it on first use, and keeps it
 	Idle             Seconds           `toml:"idle_seconds" min:"0.001"`
-	Jail             bool              `toml:"jail"` // false where paths are not local files
+	Share            string            `toml:"share" in:"all project none"` // empty goes by its profile and its revision
+	Jail             bool              `toml:"jail"`                        // false where paths are not local files
 	Sandbox          *Sandbox          `toml:"sandbox"`
 	Profile          string            `toml:"profile"`           // a name, or NoProfile; empty recognises the server
 	Clients          []string          `toml:"clients" is:"glob"` // nil means all, as for projects
@@ -80,6 +81,13 @@ const (
 	TransportStdio = "stdio"
 	TransportSSE   = "sse"
 	TransportHTTP  = "streamable-http"
+)
+
+// The values of Server.Share.
+const (
+	ShareAll     = "all"
+	ShareProject = "project"
+	ShareNone    = "none"
 )
 
 // Routing decides which tools are listed.

@@ -33,7 +33,7 @@ type Bus struct {
 // owner-only. If a pause is on, it first gives the backend ActionPause.
 func Listen(dir, id string, backend Backend) (*Bus, error) {
 	d := Dir(dir)
-	if err := d.create(); err != nil {
+	if err := d.Create(); err != nil {
 		return nil, err
 	}
 	path := d.socket(id)

@@ -69,7 +69,7 @@ func (d Dir) Paused() bool {
 
 // SetPaused pauses or resumes every proxy, and those that start later.
 func (d Dir) SetPaused(ctx context.Context, paused bool, via string) error {
-	err := d.create()
+	err := d.Create()
 	if paused {
 		err = errors.Join(err, os.WriteFile(d.pauseMark(), nil, 0o600))
 	} else if failed := os.Remove(d.pauseMark()); !errors.Is(failed, fs.ErrNotExist) {
@@ -112,7 +112,7 @@ func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
 	followed, ended := map[string]bool{}, make(chan string)
 	for {
 		var retry <-chan time.Time
-		if notify == nil || d.create() != nil || notify.Add(string(d)) != nil {
+		if notify == nil || d.Create() != nil || notify.Add(string(d)) != nil {
 			retry = time.After(time.Second)
 		}
 		for _, id := range d.proxies() {
@@ -239,9 +239,9 @@ func (d Dir) proxies() (ids []string) {
 	return ids
 }
 
-// create makes the folder owner-only. It leaves one that is so untouched, since
+// Create makes the folder owner-only. It leaves one that is so untouched, since
 // a change of mode would wake its watchers.
-func (d Dir) create() error {
+func (d Dir) Create() error {
 	info, err := os.Stat(string(d))
 	if err != nil {
 		return os.MkdirAll(string(d), 0o700)
@@ -251,3 +251,9 @@ func (d Dir) create() error {
 
 func (d Dir) socket(id string) string { return filepath.Join(string(d), id+socketSuffix) }
 func (d Dir) pauseMark() string       { return filepath.Join(string(d), "paused") }
+
+// ListenSocket opens a socket, or on Windows a pipe, that only this user may use.
+func ListenSocket(path string) (net.Listener, error) { return listen(path) }
+
+// DialSocket connects to what ListenSocket has opened.
+func DialSocket(path string) (net.Conn, error) { return dial(path) }

@@ -123,7 +123,7 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	p.pool = upstream.NewPool(upstream.Deps{
 		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
 		Gate:           func(server string) sandbox.Gate { return p.gates.Of(server) },
-		CatalogChanged: p.serverCatalogChanged, Variants: p.pinVariants, Changed: p.changed(ipc.TopicServers), OneShot: options.OneShot,
+		CatalogChanged: p.serverCatalogChanged, Variants: p.pinVariants, Changed: p.changed(ipc.TopicServers), OneShot: options.OneShot, Window: p.window,
 	})
 	p.hub = &session.Hub{Deps: session.Deps{
 		Identity: identity, Client: options.Client, Project: p.startProject(), Rescope: p.rescope,

@@ -8,6 +8,7 @@ import (
 
 	"spine/configs"
 	"spine/configs/project"
+	"spine/ipc"
 )
 
 // configSource is what the config in force is made from.
@@ -77,4 +78,14 @@ func (p *Proxy) projectFilePath() string {
 		return ""
 	}
 	return p.source.file.ProjectFilePath(p.source.scope.Project)
+}
+
+// window says who and where the sole client is.
+func (p *Proxy) window() (ipc.Window, project.Project) {
+	window, in := ipc.Window{Proxy: p.id, Client: p.options.Client}, p.startProject()
+	if s := p.hub.Registry.Only(); s != nil {
+		window.Client, in = s.Client, s.Scope.Project
+	}
+	window.Project = in.Root
+	return window, in
 }

@@ -90,6 +90,6 @@ func rootCommand() *cobra.Command {
 	group("Run", serveCommand(o), dashboard, webCommand(o), toolsCommand(o), callCommand(o), hookCommand(o))
 	group("Decide", approvalsCommand(o), approveCommand(o), denyCommand(o))
 	group("Report", changesCommand(o), undoCommand(o), auditCommand(o), analyticsCommand(o), exportCommand(o))
-	root.AddCommand(reapCommand(), trialCommand(o))
+	root.AddCommand(reapCommand(), hostCommand(), trialCommand(o))
 	return root
 }

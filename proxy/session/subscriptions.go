@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"spine/proxy/wire"
 )
@@ -74,9 +73,8 @@ func (s *session) resourceUpdated(server string, m wire.Message) {
 	uri := wire.Text(wire.Get(m.Params, "uri"))
 	asNamed := func(subscriptions map[resource]string) (wire.Message, bool) {
 		for found, named := range subscriptions {
-			if rest, ok := strings.CutPrefix(uri, found.uri); ok && found.server == server &&
-				(rest == "" || strings.HasSuffix(found.uri, "/") || strings.ContainsAny(rest[:1], "/#?")) {
-				return wire.Message{Method: m.Method, Params: wire.Set(m.Params, "uri", wire.Quote(named+rest))}, true
+			if found.server == server && wire.UnderURI(uri, found.uri) {
+				return wire.Message{Method: m.Method, Params: wire.Set(m.Params, "uri", wire.Quote(named+uri[len(found.uri):]))}, true
 			}
 		}
 		return m, false

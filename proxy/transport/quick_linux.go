@@ -2,7 +2,6 @@ package transport
 
 import (
 	"io"
-	"os"
 	"syscall"
 	"unsafe"
 
@@ -15,9 +14,9 @@ import (
 // about a tenth of the time of a call of 16 KiB in `make bench`.
 type quickFile struct{ raw syscall.RawConn }
 
-// quick returns stream as a quickFile if it is a file that never blocks.
+// quick returns stream as a quickFile if it is a file or a socket that never blocks.
 func quick[T any](stream T) T {
-	file, ok := any(stream).(*os.File)
+	file, ok := any(stream).(syscall.Conn)
 	if !ok {
 		return stream
 	}

@@ -6,6 +6,8 @@ package transport
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 
 	"spine/proxy/wire"
 )
@@ -24,6 +26,11 @@ type Conn interface {
 // Sessional is a Conn whose server may answer initialize without opening a session.
 type Sessional interface {
 	HasSession() bool
+}
+
+// Lines frames the messages on a local socket.
+func Lines(conn net.Conn, maxMessage func() int) (*wire.Reader, *wire.Writer) {
+	return wire.NewReader(quick[io.Reader](conn), maxMessage), wire.NewWriter(quick[io.Writer](conn))
 }
 
 // Local is a Conn to a process on this machine.

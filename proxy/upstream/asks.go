@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"spine/proxy/call"
+	"spine/proxy/origin"
 	"spine/proxy/wire"
 )
 
@@ -16,12 +17,6 @@ const (
 	// askTimeout is how long a person has to answer a server's question.
 	askTimeout = 10 * time.Minute
 	maxAsks    = 256
-)
-
-var (
-	errNobodyToAsk = wire.Errorf(wire.CodeInternal, "no client is waiting for this server, so there is nobody to ask")
-	errAmbiguous   = wire.Errorf(wire.CodeInternal,
-		"several clients are waiting for this server, and spine cannot tell which of them the request is for; try the call again")
 )
 
 // asked relays a server's request to the client whose call caused it.
@@ -93,7 +88,7 @@ func (c *conn) relay(ctx context.Context, m wire.Message, candidates []*pending,
 		return nil, err
 	}
 	if doubtful && c.abandonedByAnother(candidates[0].session) {
-		return nil, errAmbiguous
+		return nil, origin.ErrAmbiguous
 	}
 	defer c.stopClocks(candidates)()
 	for left := slices.Clone(candidates); ; { // any of them can carry the question, unless it ends first

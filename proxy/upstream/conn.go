@@ -7,6 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/proxy/host"
+	"spine/proxy/origin"
 	"spine/proxy/transport"
 	"spine/proxy/wire"
 )
@@ -30,6 +34,8 @@ type conn struct {
 	tasks     followers
 	heard     atomic.Bool // anything at all, since alive last asked
 	called    atomic.Bool // a client has had it do something
+	moved     atomic.Bool // its host has sent it to another copy
+	share     string      // a value of the setting
 	firstEver bool        // the server had never been listed before
 
 	mu        sync.Mutex
@@ -43,14 +49,14 @@ type conn struct {
 	lastUsed  time.Time
 	asks      map[string]context.CancelFunc // the server's open requests, by raw id
 	unplaced  int                           // those of them whose client is not known yet
-	recent    recentCalls
+	recent    origin.Recent[*call.Session]
 }
 
 func newConn(s *Server, hello *Hello) *conn {
 	c := &conn{
 		server: s, hello: hello, attached: make(chan struct{}), announced: make(chan struct{}, 1),
 		pending: map[int64]*pending{}, asks: map[string]context.CancelFunc{}, lastUsed: time.Now(),
-		firstEver: s.Catalog() == nil,
+		firstEver: s.Catalog() == nil, share: configs.ShareNone,
 	}
 	c.ctx, c.end = context.WithCancelCause(context.Background())
 	c.sweeper = time.AfterFunc(time.Hour, c.sweep)
@@ -229,5 +235,9 @@ func (c *conn) abandon(err error) {
 
 func (c *conn) close(cause error) {
 	c.abandon(cause)
+	if link, ok := c.transport.(*host.Link); ok {
+		link.Leave(leaving(cause))
+		return
+	}
 	_ = c.transport.Close()
 }

@@ -47,7 +47,8 @@ var errLostOnProbe = errors.New("it exited when asked for its revision")
 
 func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*conn, error) {
 	c := newConn(s, hello)
-	dialed, err := s.dial(c)
+	c.share = s.share()
+	dialed, err := s.dial(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +58,10 @@ func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*conn, e
 		s.interests.replay(ctx, c, catalog)
 		err = s.load(ctx, c, catalog)
 	}
+	if c.moved.Load() {
+		c.close(errMoved)
+		return s.attempt(ctx, hello, first)
+	}
 	if err != nil {
 		c.close(err)
 		return nil, err
@@ -64,7 +69,7 @@ func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*conn, e
 	return c, nil
 }
 
-func (s *Server) dial(c *conn) (transport.Conn, error) {
+func (s *Server) dial(ctx context.Context, c *conn) (transport.Conn, error) {
 	settings, err := s.settings.Load().Expanded()
 	if err != nil {
 		return nil, err
@@ -79,6 +84,9 @@ func (s *Server) dial(c *conn) (transport.Conn, error) {
 	request := sandbox.Request{Config: s.pool.config.Load(), Server: settings}
 	if settings.Sandboxed() {
 		request.Gate = s.pool.deps.Gate(s.Name)
+	}
+	if c.shared() {
+		return s.join(ctx, c, request)
 	}
 	spec, err := sandbox.Spec(c.ctx, request)
 	if err != nil {
@@ -103,7 +111,9 @@ func (c *conn) open(ctx context.Context, first era) (*Catalog, error) {
 	if probeErr != nil {
 		return nil, err
 	}
-	catalog.Only = eraModern
+	if !inOtherEra(err) {
+		catalog.Only = eraModern
+	}
 	return c.agree(catalog), nil
 }
 
@@ -128,7 +138,7 @@ func (c *conn) probe(ctx context.Context) (*Catalog, error) {
 	}
 	catalog, err := c.initialize(ctx)
 	if err == nil {
-		if !within(ctx, probeLag, probed) || probeErr != nil {
+		if !within(ctx, probeLag, probed) || probeErr != nil && !inOtherEra(probeErr) {
 			catalog.Only = eraHandshake
 		}
 		return catalog, nil
@@ -151,7 +161,11 @@ func (c *conn) initialize(ctx context.Context) (*Catalog, error) {
 			"protocolVersion": revision, "capabilities": wire.Raw(c.hello.Capabilities), "clientInfo": wire.Raw(c.server.pool.deps.Identity),
 		}))
 	}
-	result, err := propose(min(c.hello.Revision, wire.RevisionHandshake))
+	proposal := min(c.hello.Revision, wire.RevisionHandshake)
+	if c.shared() { // a later window may be newer than this one
+		proposal = wire.RevisionHandshake
+	}
+	result, err := propose(proposal)
 	if other := supportedInstead(err); other != "" {
 		result, err = propose(other)
 	}

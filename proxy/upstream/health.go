@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"spine/ipc"
+	"spine/proxy/host"
 	"spine/proxy/transport"
 	"spine/proxy/transport/process"
 	"spine/store/event"
@@ -98,6 +99,13 @@ func (h *health) newRun() {
 	h.thisRun, h.skipped, h.measured = 0, 0, time.Time{}
 }
 
+// unquote keeps the lines so far out of errors.
+func (h *health) unquote() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.thisRun = 0
+}
+
 // worthLogging counts a stray line, so that a flood of them stays out of the log.
 func (h *health) worthLogging() bool {
 	h.mu.Lock()
@@ -156,6 +164,9 @@ func (s *Server) Status() ipc.Server {
 	if c := s.conn.Load(); c != nil {
 		if local, ok := c.transport.(transport.Local); ok {
 			status.PID, status.Memory = local.PID(), s.memory(local.PID())
+		}
+		if link, ok := c.transport.(*host.Link); ok {
+			status.Share, status.Windows = c.share, link.Roster().Windows
 		}
 	}
 

@@ -3,7 +3,6 @@ package upstream
 import (
 	"bytes"
 	"log/slog"
-	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -18,13 +17,9 @@ func (c *conn) Receive(line, cause []byte) {
 	if !utf8.Valid(line) { // a strict client would end the session of every server over it
 		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
 	}
-	if wire.IsArray(line) && wire.Check(line) == nil {
-		for part := range wire.Elements(line) {
-			c.receive(part, cause)
-		}
-		return
+	for part := range wire.Batch(line) {
+		c.receive(part, cause)
 	}
-	c.receive(line, cause)
 }
 
 func (c *conn) receive(line, cause []byte) {
@@ -46,32 +41,19 @@ func (c *conn) receive(line, cause []byte) {
 func (c *conn) answered(m wire.Message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	id := numberOf(m.ID)
+	id := wire.Number(m.ID)
 	if p := c.pending[id]; p == nil {
-		delete(c.recent.abandoned, id) // a late reply, which is dropped
+		c.recent.Answered(id) // a late reply, which is dropped
 	} else {
 		p.response = m
 		c.finish(p, nil)
 	}
 }
 
-// numberOf reads one of spine's ids, also as a server may have rewritten it.
-func numberOf(id []byte) int64 {
-	if wire.IsString(id) {
-		id = id[1 : len(id)-1]
-	}
-	if number, err := strconv.ParseInt(string(id), 10, 64); err == nil {
-		return number
-	}
-	number, _ := strconv.ParseFloat(string(id), 64)
-	return int64(number)
-}
-
 // unreadable fails the request that a broken line answers. Any other line,
 // such as a banner, is logged and skipped.
 func (c *conn) unreadable(line []byte, m wire.Message, err *wire.Error) {
-	answers := wire.LooksLikeResponse(line) || wire.Get(line, "jsonrpc") != nil && wire.Get(line, "method") == nil
-	if answers && c.withPending(m.ID, func(p *pending) {
+	if wire.MeansToRespond(line) && c.withPending(m.ID, func(p *pending) {
 		c.finish(p, wire.Errorf(err.Code, "its answer is not valid JSON-RPC: %v", err))
 	}) {
 		return
@@ -97,7 +79,7 @@ func (c *conn) Dropped(err *wire.OversizeError) {
 func (c *conn) withPending(id []byte, f func(*pending)) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p := c.pending[numberOf(id)]
+	p := c.pending[wire.Number(id)]
 	if p != nil {
 		f(p)
 	}

@@ -4,21 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"spine/proxy/call"
+	"spine/proxy/origin"
 	"spine/proxy/wire"
 )
 
 // A server on stdio cannot say which call a question or a log line comes from.
 // Where clients share it, this file works that out, or finds that it cannot.
-
-// aftermath is how long after its end a call may still be the cause of a message.
-const aftermath = 30 * time.Second
 
 // candidates returns the open calls that may have caused a message, newest
 // first. Only Streamable HTTP can name the one.
@@ -60,7 +57,7 @@ func (c *conn) narrow(ctx context.Context, candidates []*pending) ([]*pending, e
 		candidates = slices.DeleteFunc(candidates, func(p *pending) bool { return p.response.IsResponse() })
 		switch count := sessions(candidates); {
 		case count == 0:
-			return nil, errNobodyToAsk
+			return nil, origin.ErrNobodyToAsk
 		case count == 1:
 			if len(candidates) == 1 && c.server.onStdio() && c.server.pool.deps.Clients.Shared() {
 				c.server.serializer.learn(candidates)
@@ -68,7 +65,7 @@ func (c *conn) narrow(ctx context.Context, candidates []*pending) ([]*pending, e
 			return candidates, nil
 		case abandoned || c.unplaced >= len(candidates): // all may be waiting for answers
 			c.server.serializer.learn(candidates)
-			return nil, errAmbiguous
+			return nil, origin.ErrAmbiguous
 		}
 		finished := c.nextFinish()
 		c.mu.Unlock()
@@ -131,46 +128,12 @@ func (t *serializer) take(ctx context.Context, caller call.Caller, limit time.Du
 
 func (t *serializer) release() { <-t.turn }
 
-// recentCalls remembers the calls that have ended lately.
-type recentCalls struct {
-	last      *call.Session
-	lastAt    time.Time
-	otherAt   time.Time // of the latest session before last
-	abandoned map[int64]abandonedCall
-}
-
-type abandonedCall struct {
-	session *call.Session
-	at      time.Time
-}
-
-func (d *recentCalls) note(p *pending) {
-	now := p.ended
-	if p.session != d.last {
-		d.last, d.otherAt = p.session, d.lastAt
-	}
-	d.lastAt = now
-	if p.err == nil {
-		return
-	}
-	if d.abandoned == nil {
-		d.abandoned = map[int64]abandonedCall{}
-	}
-	maps.DeleteFunc(d.abandoned, func(_ int64, old abandonedCall) bool { return now.Sub(old.at) > aftermath })
-	d.abandoned[p.id] = abandonedCall{p.session, now}
-}
-
 // abandonedByAnother reports whether the server may still be working on a call
 // that another session has given up.
 func (c *conn) abandonedByAnother(s *call.Session) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, d := range c.recent.abandoned {
-		if d.session != s && time.Since(d.at) < aftermath {
-			return true
-		}
-	}
-	return false
+	return c.recent.AbandonedByAnother(s)
 }
 
 // addressee returns the call that a notification is for, or nil if that cannot
@@ -182,13 +145,9 @@ func (c *conn) addressee(cause []byte) *pending {
 	}
 	newest := candidates[0]
 	c.mu.Lock()
-	otherAt := c.recent.lastAt
-	if c.recent.last == newest.session {
-		otherAt = c.recent.otherAt
-	}
-	c.mu.Unlock()
-	overlapped := otherAt.After(candidates[len(candidates)-1].began) && time.Since(otherAt) < aftermath
-	if cause == nil && (overlapped || c.abandonedByAnother(newest.session)) {
+	defer c.mu.Unlock()
+	oldest := candidates[len(candidates)-1]
+	if cause == nil && (c.recent.Overlapped(newest.session, oldest.began) || c.recent.AbandonedByAnother(newest.session)) {
 		return nil
 	}
 	return newest

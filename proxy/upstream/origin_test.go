@@ -9,6 +9,7 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/origin"
 	"spine/proxy/wire"
 )
 
@@ -115,7 +116,7 @@ func TestAQuestionGoesOnlyWhereItMustBelong(t *testing.T) {
 
 	givenUp := c.begin(b)
 	c.fail(givenUp, context.Canceled)
-	if _, err := c.relay(t.Context(), wire.Message{Method: "elicitation/create"}, c.candidates(nil), true); !errors.Is(err, errAmbiguous) {
+	if _, err := c.relay(t.Context(), wire.Message{Method: "elicitation/create"}, c.candidates(nil), true); !errors.Is(err, origin.ErrAmbiguous) {
 		t.Errorf("after another session gave up a call: %v", err)
 	}
 	c.answer(givenUp)

@@ -161,7 +161,7 @@ func (c *conn) finish(p *pending, err error) {
 	}
 	p.err, p.ended = err, time.Now()
 	if p.caller != nil && c.server.pool.deps.Clients.Shared() {
-		c.recent.note(p)
+		c.recent.Note(p.session, p.id, err != nil)
 	}
 	if err != nil { // it may be the one that asked, and the others must not wait for that
 		for _, q := range p.questions {

@@ -12,6 +12,8 @@ import (
 
 	"spine/configs"
 	"spine/configs/clients"
+	"spine/configs/project"
+	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/sandbox"
 	"spine/proxy/transport"
@@ -38,7 +40,9 @@ type Deps struct {
 	Variants func(server string, reference, tools []byte)
 	// Changed is called when a server's Status has changed.
 	Changed func()
-	// OneShot keeps a command that soon exits from doing anything in the background.
+	// Window says who and where this proxy is, to the hosts of shared servers.
+	Window func() (ipc.Window, project.Project)
+	// OneShot keeps a command that soon exits from sharing, and from doing anything in the background.
 	OneShot bool
 }
 

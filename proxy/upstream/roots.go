@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spine/proxy/call"
+	"spine/proxy/origin"
 	"spine/proxy/wire"
 )
 
@@ -36,7 +37,7 @@ func (s *Server) lastRoots(id []byte) wire.Message {
 	}
 	roots.asked.Store(false)
 	roots.missed.Store(true)
-	return errNobodyToAsk.Reply(id)
+	return origin.ErrNobodyToAsk.Reply(id)
 }
 
 // ShareRoots holds a call to the named server until the servers that have asked

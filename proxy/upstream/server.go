@@ -70,6 +70,7 @@ type Server struct {
 	recited     Lists // that a client has been given from the cache
 	roots       []string
 	only        era
+	place       string // where a host has moved this window to
 }
 
 func newServer(pool *Pool, settings configs.Server, launch string, predecessor *Server) *Server {

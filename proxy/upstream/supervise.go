@@ -25,7 +25,11 @@ const (
 var (
 	errIdle    = errors.New("it was idle")
 	errRestart = errors.New("it is being restarted")
+	// errRestartAsked is a person's wish, and so holds for the other windows too.
+	errRestartAsked = fmt.Errorf("%w", errRestart)
 )
+
+var errHung = errors.New("it has stopped answering")
 
 // supervise keeps the server connected until it is retired.
 func (s *Server) supervise() {
@@ -143,9 +147,11 @@ func (s *Server) review(c *conn) (<-chan time.Time, error) {
 	settings := s.settings.Load()
 	switch {
 	case restart:
-		return nil, errRestart
+		return nil, errRestartAsked
+	case c.misplaced():
+		return nil, errMoved
 	case s.failures.Load() >= int64(settings.BreakerThreshold) && c.timedOut.Swap(false) && !c.alive():
-		return nil, errors.New("it has stopped answering")
+		return nil, errHung
 	case s.stays():
 		return nil, nil
 	}
@@ -210,7 +216,7 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 // disconnect closes c. Calls that can still be answered are waited for, unless
 // spine is shutting down.
 func (s *Server) disconnect(c *conn, cause error) {
-	if c.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || !s.onStdio()) {
+	if c.busy() && s.pool.ctx.Err() == nil && (s.ctx.Err() != nil || !s.onStdio() || errors.Is(cause, errMoved)) {
 		s.pool.running.Go(func() {
 			c.drain(s.pool.ctx)
 			c.close(cause)

@@ -279,10 +279,7 @@ type followers struct{ sync.Map }
 
 // of returns the follower of the task that a message names, or nil.
 func (t *followers) of(params []byte) *follower {
-	id := wire.Get(params, "_meta", wire.MetaRelatedTask, "taskId")
-	if id == nil {
-		id = wire.Get(params, "taskId")
-	}
+	id := wire.TaskID(params)
 	if id == nil {
 		return nil
 	}
@@ -312,10 +309,10 @@ func (c *conn) notifiedOfTask(m wire.Message) bool {
 }
 
 func (c *conn) taskProgressed(m wire.Message) (ours bool) {
-	token := numberOf(wire.Get(m.Params, "progressToken"))
+	token := wire.Number(wire.Get(m.Params, "progressToken"))
 	for _, value := range c.tasks.Range {
 		f := value.(*follower)
-		if numberOf(f.requestID) == token && f.clientToken != nil {
+		if wire.Number(f.requestID) == token && f.clientToken != nil {
 			m.Params = wire.Set(wire.DeleteMeta(m.Params, wire.MetaRelatedTask), "progressToken", f.clientToken)
 			f.caller.Notify(m)
 			return true

@@ -26,7 +26,7 @@ func (s *Server) explainDifference(ctx context.Context, hello *Hello, tools []by
 // listAs returns the tools that another client would get, from a connection of its own.
 func (s *Server) listAs(ctx context.Context, hello *Hello, only era) ([]byte, error) {
 	c := newConn(s, hello)
-	dialed, err := s.dial(c)
+	dialed, err := s.dial(ctx, c)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,9 @@ package wire
 import (
 	"bytes"
 	"errors"
+	"iter"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -151,6 +153,31 @@ func isID(value []byte) bool { return IsString(value) || value[0] == '-' || valu
 // LooksLikeResponse judges a message that cannot be parsed by its start.
 func LooksLikeResponse(head []byte) bool {
 	return Get(head, "result") != nil || IsObject(Get(head, "error"))
+}
+
+// MeansToRespond reports whether a line that cannot be parsed was meant as a response.
+func MeansToRespond(line []byte) bool {
+	return LooksLikeResponse(line) || Get(line, "jsonrpc") != nil && Get(line, "method") == nil
+}
+
+// Batch yields the messages of a batch, or any other line itself.
+func Batch(line []byte) iter.Seq[[]byte] {
+	if IsArray(line) && Check(line) == nil {
+		return Elements(line)
+	}
+	return func(yield func([]byte) bool) { yield(line) }
+}
+
+// Number reads one of spine's ids, also as a server may have rewritten it.
+func Number(id []byte) int64 {
+	if IsString(id) {
+		id = id[1 : len(id)-1]
+	}
+	if number, err := strconv.ParseInt(string(id), 10, 64); err == nil {
+		return number
+	}
+	number, _ := strconv.ParseFloat(string(id), 64)
+	return int64(number)
 }
 
 const idPattern = `(0|-?[1-9]\d*|"[ !#-\[\]-~]*")`

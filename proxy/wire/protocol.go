@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // The revisions of MCP that mark a change of behaviour. They sort as strings.
@@ -98,4 +99,18 @@ func ErrorOf(raw []byte) *Error {
 	e := &Error{Message: Text(Get(raw, "message")), Data: Get(raw, "data")}
 	_, _ = fmt.Sscan(string(Get(raw, "code")), &e.Code) // a missing code reads as 0
 	return e
+}
+
+// TaskID returns the id of the task that a message's params name, or nil.
+func TaskID(params []byte) []byte {
+	if id := Get(params, "_meta", MetaRelatedTask, "taskId"); id != nil {
+		return id
+	}
+	return Get(params, "taskId")
+}
+
+// UnderURI reports whether uri is a subscribed one, or lies under it.
+func UnderURI(uri, subscribed string) bool {
+	rest, ok := strings.CutPrefix(uri, subscribed)
+	return ok && (rest == "" || strings.HasSuffix(subscribed, "/") || strings.ContainsAny(rest[:1], "/#?"))
 }

@@ -43,6 +43,9 @@ type Script struct {
 	Banner         string // printed on stdout first
 	Gate           string // it reads nothing until this file exists
 	OnProbe        string // "exit" or "ignore", for server/discover
+	Listen         bool   // on a port of loopback
+	Announce       string // a notification that it sends once it is initialised
+	AskRoots       bool   // then, and when they change; the tool roots returns the last answer
 	FailToStart    bool   // it exits at once
 	IgnoreShutdown bool   // it stays after EOF and SIGTERM
 	SaveTo         string // after EOF it takes a second to write 40 lines there, and logs each

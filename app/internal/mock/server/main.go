@@ -9,6 +9,7 @@ import (
 	"io"
 	"log"
 	"maps"
+	"net"
 	"os"
 	"os/signal"
 	"path"
@@ -33,6 +34,7 @@ type server struct {
 	mu     sync.Mutex
 	gates  map[string]chan struct{}
 	tasks  map[string]*task
+	roots  string
 	listen json.RawMessage // the id of the open subscriptions/listen
 }
 
@@ -61,6 +63,16 @@ func main() {
 	}
 	if s.Banner != "" {
 		fmt.Println(s.Banner)
+	}
+	if s.Listen {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer listener.Close()
+	}
+	if s.AskRoots {
+		s.Tools = append(s.Tools, mock.Tool("roots"))
 	}
 	s.peer.Serve(s.input(), s.handle)
 	if s.SaveTo != "" {
@@ -141,6 +153,8 @@ func (s *server) answer(ctx context.Context, m peer.Message, params gjson.Result
 			hello["protocolVersion"] = params.Get("protocolVersion").String()
 		}
 		return hello, nil
+	case "notifications/initialized", "notifications/roots/list_changed":
+		s.begin()
 	case "subscriptions/listen":
 		s.mu.Lock()
 		s.listen = m.ID
@@ -178,6 +192,20 @@ func (s *server) answer(ctx context.Context, m peer.Message, params gjson.Result
 		return peer.Object{}, nil
 	}
 	return nil, peer.ErrUnknownMethod
+}
+
+func (s *server) begin() {
+	if s.Announce != "" {
+		s.peer.Notify(s.Announce, peer.Object{})
+	}
+	if s.AskRoots {
+		go func() {
+			answer, _ := s.peer.Request(context.Background(), "roots/list", nil)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.roots = string(answer.Result)
+		}()
+	}
 }
 
 func (s *server) discover(ctx context.Context) (any, error) {

@@ -73,6 +73,10 @@ func (s *server) call(ctx context.Context, params gjson.Result) (any, error) {
 			return nil, err
 		}
 		return peer.Text(strconv.Itoa(child.Process.Pid)), nil
+	case "roots":
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return peer.Text(s.roots), nil
 	case "process":
 		dir, _ := os.Getwd()
 		text, _ := json.Marshal(peer.Object{"pid": os.Getpid(), "args": os.Args[2:], "dir": dir, "env": os.Environ()})

@@ -1,0 +1,80 @@
+package host
+
+import "spine/proxy/wire"
+
+const (
+	methodInitialize = "initialize"
+	methodDiscover   = "server/discover"
+)
+
+// opening is how the server was greeted. That happens once, in the era of the
+// first window, and the others get the same answer.
+type opening struct {
+	greeting   *request // the initialize that is open, or that succeeded
+	hello      []byte   // its result
+	kind       string   // of the window that sent it
+	confirmed  bool     // notifications/initialized has followed
+	discovered bool     // the server has answered server/discover
+}
+
+// greetedWith reports whether the server was told that its client has a capability.
+func (o *opening) greetedWith(capability string) bool {
+	return o.hello != nil && wire.Get(o.greeting.Params, "capabilities", capability) != nil
+}
+
+func (h *host) awaitsOpening(r *request) bool {
+	return (r.Method == methodInitialize || r.Method == methodDiscover) && h.greeting != nil && h.hello == nil
+}
+
+// takeOpening deals with a request that opens a connection, and reports whether r was one.
+func (h *host) takeOpening(r *request) bool {
+	otherEra := wire.Errorf(CodeOtherEra, "another window has opened it in the other era").Reply(nil)
+	switch initialize := r.Method == methodInitialize; {
+	case !initialize && r.Method != methodDiscover:
+		return false
+	case !initialize && h.hello != nil, initialize && h.discovered && h.hello == nil:
+		r.reply(otherEra)
+	case !initialize:
+		r.done = func(response wire.Message) { h.discovered = h.discovered || speaksModern(response.Result) }
+		h.forward(r)
+	case h.hello == nil:
+		h.greet(r)
+	case r.window.Kind != h.kind: // a server may go by what its client can do
+		h.move(r.window, r.window.Kind)
+		h.turnAway(r)
+	default:
+		r.reply(wire.Message{Result: h.hello})
+	}
+	return true
+}
+
+func speaksModern(discovery []byte) bool {
+	for version := range wire.Elements(wire.Get(discovery, "supportedVersions")) {
+		if wire.TextIs(version, wire.RevisionModern) {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *host) greet(r *request) {
+	h.greeting, h.kind = r, r.window.Kind
+	r.done = func(response wire.Message) {
+		h.hello = response.Result
+		if h.hello == nil {
+			h.greeting = nil
+		}
+	}
+	h.forward(r)
+}
+
+func (h *host) initialized(w *window, m wire.Message) {
+	w.greeted = true
+	if !h.confirmed {
+		h.confirmed = true
+		h.toServer(m)
+	}
+	if h.usesRoots { // its jail goes by them too
+		h.askForRoots(w, false)
+	}
+}
