@@ -24,11 +24,7 @@ type awaitedVerdict struct {
 
 // concerned returns the windows that the server is working for, or last was.
 func (h *host) concerned() []*window {
-	calls := h.calls()
-	for _, r := range h.tasks {
-		calls = append(calls, r)
-	}
-	if len(calls) > 0 {
+	if calls := h.work(); len(calls) > 0 {
 		return windowsOf(calls)
 	}
 	if last, _ := h.recent.Last(); slices.Contains(h.windows, last) {

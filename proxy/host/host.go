@@ -152,7 +152,7 @@ func (h *host) serve(conn net.Conn) {
 	line, _ := in.Next()
 	if n, _ := readNote(line); n.Join != nil {
 		limit = lineLimit(n.Join.Config.Security.MaxMessageSize)
-		w := &window{join: *n.Join, conn: conn, out: out, requests: map[int64]*request{}}
+		w := &window{join: *n.Join, conn: conn, out: out, requests: map[int64]*request{}, interests: interests{uris: map[string]bool{}}}
 		if h.admit(w) {
 			why := h.read(w, in)
 			h.locked(func() { h.remove(w, why) })()

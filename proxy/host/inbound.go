@@ -48,21 +48,20 @@ func (h *host) notified(m wire.Message) {
 		h.withdrawn(m)
 	case m.Method == "notifications/subscriptions/acknowledged":
 		h.acknowledged(m)
-	case m.Method == "notifications/resources/updated" && h.updated(m):
+	case m.Method == "notifications/resources/updated":
+		h.updated(m)
 	case strings.HasSuffix(m.Method, "/list_changed"):
-		h.broadcast(m)
+		sendToEach(h.windows, m)
 	case task != nil:
 		task.window.send(m)
 	case wire.TaskID(m.Params) != nil: // of a task that is over
 	default:
-		for _, w := range h.audience(m.Method == "notifications/message") {
-			w.send(m)
-		}
+		sendToEach(h.audience(m.Method == "notifications/message"), m)
 	}
 }
 
-func (h *host) broadcast(m wire.Message) {
-	for _, w := range h.windows {
+func sendToEach(windows []*window, m wire.Message) {
+	for _, w := range windows {
 		w.send(m)
 	}
 }
@@ -83,10 +82,7 @@ func (h *host) progressed(m wire.Message) {
 // may be about the call of one window or of another. A log line may be about a
 // call however late it comes.
 func (h *host) audience(log bool) []*window {
-	calls := h.calls()
-	for _, r := range h.tasks {
-		calls = append(calls, r)
-	}
+	calls := h.work()
 	last, ended := h.recent.Last()
 	since := time.Now().Add(-origin.Aftermath)
 	switch callers := windowsOf(calls); {

@@ -19,24 +19,21 @@ type opening struct {
 
 // greetedWith reports whether the server was told that its client has a capability.
 func (o *opening) greetedWith(capability string) bool {
-	return o.hello != nil && wire.Get(o.greeting.Params, "capabilities", capability) != nil
+	return o.greeting != nil && wire.Get(o.greeting.Params, "capabilities", capability) != nil
 }
 
 func (h *host) awaitsOpening(r *request) bool {
 	return (r.Method == methodInitialize || r.Method == methodDiscover) && h.greeting != nil && h.hello == nil
 }
 
-// takeOpening deals with a request that opens a connection, and reports whether r was one.
-func (h *host) takeOpening(r *request) bool {
-	otherEra := wire.Errorf(CodeOtherEra, "another window has opened it in the other era").Reply(nil)
-	switch initialize := r.Method == methodInitialize; {
-	case !initialize && r.Method != methodDiscover:
-		return false
-	case !initialize && h.hello != nil, initialize && h.discovered && h.hello == nil:
-		r.reply(otherEra)
-	case !initialize:
-		r.done = func(response wire.Message) { h.discovered = h.discovered || speaksModern(response.Result) }
-		h.forward(r)
+func (r *request) refuseEra() {
+	r.reply(wire.Errorf(CodeOtherEra, "another window has opened it in the other era").Reply(nil))
+}
+
+func (h *host) initialize(r *request) {
+	switch {
+	case h.hello == nil && h.discovered:
+		r.refuseEra()
 	case h.hello == nil:
 		h.greet(r)
 	case r.window.Kind != h.kind: // a server may go by what its client can do
@@ -45,7 +42,15 @@ func (h *host) takeOpening(r *request) bool {
 	default:
 		r.reply(wire.Message{Result: h.hello})
 	}
-	return true
+}
+
+func (h *host) discover(r *request) {
+	if h.hello != nil {
+		r.refuseEra()
+		return
+	}
+	r.done = func(response wire.Message) { h.discovered = h.discovered || speaksModern(response.Result) }
+	h.forward(r)
 }
 
 func speaksModern(discovery []byte) bool {
@@ -75,6 +80,6 @@ func (h *host) initialized(w *window, m wire.Message) {
 		h.toServer(m)
 	}
 	if h.usesRoots { // its jail goes by them too
-		h.askForRoots(w, false)
+		h.askForRoots(w)
 	}
 }

@@ -70,12 +70,14 @@ func (h *host) awaitsTurn(r *request) bool {
 
 func (h *host) asked(m wire.Message) {
 	q := &question{Message: m, candidates: h.calls()}
+	h.usesRoots = h.usesRoots || m.Method == methodRoots && h.greetedWith("roots")
 	switch task := h.taskOf(m.Params); {
 	case m.Method == "ping":
 		h.toServer(wire.Message{ID: m.ID, Result: []byte("{}")})
 	case h.put[string(m.ID)] != nil || len(h.put)+len(h.unplaced) >= maxQuestions:
 		h.toServer(wire.Errorf(wire.CodeInvalidRequest, "the id is in use, or more than %d requests are open", maxQuestions).Reply(m.ID))
-	case m.Method == methodRoots && h.recallRoots(m):
+	case m.Method == methodRoots && h.knowsRoots():
+		h.toServer(wire.Message{ID: m.ID, Result: h.answer.Result, Error: h.answer.Error})
 	case task != nil:
 		h.putTo(task.window, q)
 	case wire.Get(m.Params, "_meta", wire.MetaRelatedTask) != nil:

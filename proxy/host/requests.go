@@ -1,6 +1,7 @@
 package host
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,19 +66,43 @@ func (h *host) fromWindow(w *window, m wire.Message) {
 // release sends the waiting requests that may go, in the order they came.
 func (h *host) release() {
 	h.waiting = slices.DeleteFunc(h.waiting, func(r *request) bool {
-		w := r.window
-		switch {
-		case strings.HasPrefix(r.Method, "tasks/"):
+		if strings.HasPrefix(r.Method, "tasks/") {
 			h.followTask(r)
-		case w.moved:
-			h.turnAway(r)
-		case h.awaitsOpening(r) || h.awaitsRoots(r) || r.isCall() && (h.awaitsTurn(r) || h.awaitsGrants(r)):
-			return false
-		case !h.takeOpening(r) && !h.takeInterest(r):
-			h.forward(r)
+			return true
 		}
+		if !r.window.moved && h.mustWait(r) {
+			return false
+		}
+		h.dispatch(r)
 		return true
 	})
+}
+
+func (h *host) mustWait(r *request) bool {
+	return h.awaitsOpening(r) || h.awaitsRoots(r) || r.isCall() && (h.awaitsTurn(r) || h.awaitsGrants(r))
+}
+
+func (h *host) dispatch(r *request) {
+	if r.window.moved {
+		h.turnAway(r)
+		return
+	}
+	switch r.Method {
+	case methodInitialize:
+		h.initialize(r)
+	case methodDiscover:
+		h.discover(r)
+	case methodListen:
+		h.startListening(r)
+	case "resources/subscribe":
+		h.subscribe(r)
+	case "resources/unsubscribe":
+		h.unsubscribe(r)
+	case "logging/setLevel":
+		h.setLevel(r)
+	default:
+		h.forward(r)
+	}
 }
 
 // releaseAt reports whether t is still to come, and then has release run again by it.
@@ -192,6 +217,9 @@ func (h *host) calls() (calls []*request) {
 	}
 	return calls
 }
+
+// work returns the open calls, and those that live on as tasks.
+func (h *host) work() []*request { return slices.AppendSeq(h.calls(), maps.Values(h.tasks)) }
 
 // windowsOf returns the windows that some requests come from.
 func windowsOf(requests []*request) (windows []*window) {

@@ -30,27 +30,19 @@ type windowRoots struct {
 	place    string // stands for its project and its roots; empty while those are not known
 	rootsID  []byte // of the host's open question
 	rootsDue time.Time
-	decisive bool // a call waits for it, so that no answer means no roots
+	// refusal counts only once a call comes, since a modern client can be asked no sooner.
+	refusal []byte
 }
 
-// recallRoots answers the server's question, and reports whether it could.
-func (h *host) recallRoots(m wire.Message) bool {
-	if h.greeting == nil || wire.Get(h.greeting.Params, "capabilities", "roots") == nil {
-		return false
-	}
-	h.usesRoots = true
-	if h.place == "" || h.sole() != nil && !time.Now().Before(h.settledBy) {
-		return false
-	}
-	answer := h.answer
-	answer.ID = m.ID
-	h.toServer(answer)
-	return true
+// knowsRoots reports whether the last answer will do. A window that is alone is asked again, as it would be without spine.
+func (h *host) knowsRoots() bool {
+	return h.place != "" && (h.sole() == nil || time.Now().Before(h.settledBy))
 }
 
 // rootsFor returns what the server gets of a window's answer to its own question.
 func (h *host) rootsFor(w *window, m wire.Message) wire.Message {
-	if !h.usesRoots || m.Error != nil { // a modern client can be asked only during a call
+	w.refusal = m.Error
+	if !h.usesRoots || m.Error != nil {
 		return m
 	}
 	h.settle(w, m)
@@ -60,9 +52,9 @@ func (h *host) rootsFor(w *window, m wire.Message) wire.Message {
 	return m
 }
 
-func (h *host) askForRoots(w *window, decisive bool) {
+func (h *host) askForRoots(w *window) {
 	h.lastID++
-	w.rootsID, w.rootsDue, w.decisive = fmt.Appendf(nil, `"spine-roots-%d"`, h.lastID), time.Now().Add(rootsWait), decisive
+	w.rootsID, w.rootsDue = fmt.Appendf(nil, `"spine-roots-%d"`, h.lastID), time.Now().Add(rootsWait)
 	w.send(wire.Message{ID: w.rootsID, Method: methodRoots})
 }
 
@@ -71,8 +63,11 @@ func (h *host) rootsFrom(w *window, m wire.Message) {
 	if w.rootsID == nil || !bytes.Equal(m.ID, w.rootsID) {
 		return
 	}
-	w.rootsID = nil
-	if (m.Error == nil || w.decisive) && h.settle(w, m) && m.Error == nil {
+	w.rootsID, w.refusal = nil, m.Error
+	if m.Error != nil {
+		return
+	}
+	if changed := h.settle(w, m); changed {
 		h.toServer(wire.Message{Method: "notifications/roots/list_changed"})
 	}
 }
@@ -90,7 +85,7 @@ func (h *host) settle(w *window, answer wire.Message) (changed bool) {
 	h.place, h.answer, h.settledBy = w.place, answer, time.Now().Add(rootsPause)
 	for _, other := range h.windows {
 		if other != w && other.greeted && !other.moved {
-			h.askForRoots(other, false)
+			h.askForRoots(other)
 		}
 	}
 	return true
@@ -102,7 +97,7 @@ func (h *host) rootsChanged(w *window, m wire.Message) {
 		return
 	}
 	w.place = ""
-	h.askForRoots(w, false)
+	h.askForRoots(w)
 }
 
 // awaitsRoots reports whether r must wait until its window is known to have the server's roots.
@@ -111,13 +106,17 @@ func (h *host) awaitsRoots(r *request) bool {
 	if !h.usesRoots || !w.greeted {
 		return false
 	}
-	if w.rootsID == nil && w.place == "" && r.runs() {
-		h.askForRoots(w, true)
-	}
 	if w.rootsID != nil && !h.releaseAt(w.rootsDue) {
-		h.rootsFrom(w, wire.Errorf(wire.CodeInternal, "the client did not name its roots").Reply(w.rootsID))
-		h.retry.Reset(0)
-		return true
+		w.refusal = wire.Errorf(wire.CodeInternal, "the client did not name its roots").Reply(nil).Error
+		w.rootsID = nil
+	}
+	switch {
+	case w.rootsID != nil || w.place != "" || !r.runs():
+	case w.refusal != nil:
+		h.settle(w, wire.Message{Error: w.refusal})
+	default:
+		h.askForRoots(w)
+		h.releaseAt(w.rootsDue)
 	}
 	return w.rootsID != nil || r.runs() && h.releaseAt(h.settledBy)
 }

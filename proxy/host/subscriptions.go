@@ -36,43 +36,36 @@ func (i *interests) subscribed() []string {
 	return uris
 }
 
-// takeInterest notes what r asks to hear, and reports whether that has dealt with it.
-func (h *host) takeInterest(r *request) bool {
-	w := r.window
-	switch r.Method {
-	case methodListen:
-		w.listens, w.unacked = append(w.listens, r), true
-		h.listen()
-		return true
-	case "resources/subscribe":
-		uri := wire.Text(wire.Get(r.Params, "uri"))
-		if w.uris == nil {
-			w.uris = map[string]bool{}
+func (h *host) subscribe(r *request) {
+	uris, uri := r.window.uris, wire.Text(wire.Get(r.Params, "uri"))
+	uris[uri] = true
+	r.done = func(response wire.Message) {
+		if response.Error != nil {
+			delete(uris, uri)
 		}
-		w.uris[uri] = true
-		r.done = func(response wire.Message) {
-			if response.Error != nil {
-				delete(w.uris, uri)
-			}
-		}
-		return false
-	case "resources/unsubscribe":
-		uri := wire.Text(wire.Get(r.Params, "uri"))
-		delete(w.uris, uri)
-		if !h.isWanted(uri) {
-			return false
-		}
-	case "logging/setLevel": // each proxy leaves out what is below its own client's level
-		level := wire.Text(wire.Get(r.Params, "level"))
-		if h.sole() != nil || h.level == "" || wire.LogRank(level) < wire.LogRank(h.level) {
-			h.level = level
-			return false
-		}
-	default:
-		return false
 	}
-	r.reply(wire.Message{Result: []byte("{}")})
-	return true
+	h.forward(r)
+}
+
+func (h *host) unsubscribe(r *request) {
+	uri := wire.Text(wire.Get(r.Params, "uri"))
+	delete(r.window.uris, uri)
+	if h.isWanted(uri) {
+		r.reply(wire.Message{Result: []byte("{}")})
+	} else {
+		h.forward(r)
+	}
+}
+
+// setLevel takes nothing from other windows. Each proxy leaves out what is below its own client's level.
+func (h *host) setLevel(r *request) {
+	level := wire.Text(wire.Get(r.Params, "level"))
+	if h.sole() == nil && h.level != "" && wire.LogRank(level) >= wire.LogRank(h.level) {
+		r.reply(wire.Message{Result: []byte("{}")})
+		return
+	}
+	h.level = level
+	h.forward(r)
 }
 
 func (h *host) isWanted(uri string) bool {
@@ -87,16 +80,21 @@ func (h *host) dropInterests(w *window) {
 	}
 }
 
-// updated passes an update to its subscribers, and reports whether it has any.
-func (h *host) updated(m wire.Message) (wanted bool) {
+// updated passes an update to its subscribers. Some servers send them unasked.
+func (h *host) updated(m wire.Message) {
 	uri := wire.Text(wire.Get(m.Params, "uri"))
-	for _, w := range h.windows {
-		if slices.ContainsFunc(w.subscribed(), func(subscribed string) bool { return wire.UnderURI(uri, subscribed) }) {
-			w.send(m)
-			wanted = true
-		}
+	windows := slices.DeleteFunc(slices.Clone(h.windows), func(w *window) bool {
+		return !slices.ContainsFunc(w.subscribed(), func(subscribed string) bool { return wire.UnderURI(uri, subscribed) })
+	})
+	if len(windows) == 0 {
+		windows = h.audience(false)
 	}
-	return wanted
+	sendToEach(windows, m)
+}
+
+func (h *host) startListening(r *request) {
+	r.window.listens, r.window.unacked = append(r.window.listens, r), true
+	h.listen()
 }
 
 func (h *host) stopListening(r *request) {
