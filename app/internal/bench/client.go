@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	revision = "2025-06-18"
+	revision    = "2025-06-18"
+	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
 	// patience bounds each step, since a peer may hang on a large message.
 	patience = 30 * time.Second
 )
@@ -55,7 +56,7 @@ func handshake(c client) error {
 	if _, err := c.roundTrip(requestOf(hello)()); err != nil {
 		return err
 	}
-	if err := c.notify([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n")); err != nil {
+	if err := c.notify([]byte(initialized)); err != nil {
 		return err
 	}
 	_, err := c.roundTrip(requestOf(toolList)())

@@ -1,6 +1,6 @@
 // Bench times the built binary from outside, beside a direct connection and a
-// plain byte relay. Its arguments choose among the parts: targets, peers, http
-// and wide. Other proxies take part where .ci/install has put them. All traffic
+// plain byte relay. Its arguments choose among the parts: targets, peers, http,
+// wide and windows. Other proxies take part where .ci/install has put them. All traffic
 // stays on pipes and loopback.
 package main
 
@@ -43,7 +43,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func()
-	}{{"targets", b.targets}, {"peers", b.peers}, {"http", b.http}, {"wide", b.wide}, {"hooks", b.hooks}, {"changes", b.changes}, {"queries", b.queries}} {
+	}{{"targets", b.targets}, {"peers", b.peers}, {"http", b.http}, {"wide", b.wide}, {"windows", b.windows}, {"hooks", b.hooks}, {"changes", b.changes}, {"queries", b.queries}} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 			part.run()
 		}

@@ -16,7 +16,7 @@ import (
 	"spine/testdata/wait"
 )
 
-var numbered = regexp.MustCompile(`"n":(\d+)`)
+var numbered = regexp.MustCompile(`"n":(-?\d+)`)
 
 func (s *soak) checkTrail() {
 	t := s.t
@@ -35,7 +35,11 @@ func (s *soak) checkTrail() {
 		t.Fatal(err)
 	}
 	ran, held := map[string]bool{}, 0
-	for _, line := range append(s.home.Received("steady", "tools/call"), s.home.Received("shaky", "tools/call")...) {
+	var received []string
+	for _, server := range []string{"steady", "shaky", "common", "jumpy", "boxed"} {
+		received = append(received, s.home.Received(server, "tools/call")...)
+	}
+	for _, line := range received {
 		n := numbered.FindStringSubmatch(line)
 		if n == nil || !gjson.Valid(line) { // the mocks share their log, and a killed one leaves half a line
 			continue
@@ -43,13 +47,16 @@ func (s *soak) checkTrail() {
 		tool := gjson.Get(line, "params.name").Str
 		number, _ := strconv.ParseInt(n[1], 10, 64)
 		decision, _ := s.decided.Load(number)
+		_, granted := s.granted.Load(number)
 		switch {
 		case ran[n[0]]:
 			t.Errorf("ran twice: %s", line)
-		case !strings.HasPrefix(tool, "get_") && !committed[n[0]]:
+		case (strings.HasPrefix(tool, "update_") || strings.HasPrefix(tool, "drop_")) && !committed[n[0]]:
 			t.Errorf("forwarded, and not in the trail: %s", line)
 		case tool == "drop_value" && decision != ipc.DecisionApprove:
 			t.Errorf("ran without approval: %s", line)
+		case tool == "drop_granted" && !granted:
+			t.Errorf("ran without a grant: %s", line)
 		case tool == "drop_value":
 			held++
 		}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -44,22 +45,25 @@ type soak struct {
 	faults  sync.Map // name → *atomic.Int64
 	decided sync.Map // a held call's number → approved or not
 	slots   [proxies]atomic.Pointer[victim]
+	granted sync.Map // the numbers of the calls that a session's grant covered
 }
 
 // victim is a proxy that may be killed.
 type victim struct {
 	*harness.Client
 	killed atomic.Bool
+	name   string // on its progress tokens and its answers
 }
 
 func TestSoak(t *testing.T) {
 	h := harness.NewHome(t)
 	h.Env, h.Lifetime = append(h.Env, "SOAK="+h.Dir), deadline+wait.Patience
-	s := &soak{t: t, home: h, servers: h.Mock("steady", mock.Script{Tools: mock.Tools("get_value", "update_value", "drop_value")}) +
+	s := &soak{t: t, home: h, servers: h.Mock("steady", mock.Script{Tools: mock.Tools("get_value", "update_value", "drop_value", "drop_granted", "write_file")}) +
 		h.Mock("shaky", mock.Script{Tools: mock.Tools("get_rumour", "update_rumour", "crash", "wait", "stderr", "progress")}) + "timeout_seconds = 1\n"}
+	s.servers += s.sharedServers()
 	s.configure(0)
 	for i := range s.slots {
-		s.slots[i].Store(&victim{Client: h.Serve()})
+		s.slots[i].Store(s.open())
 	}
 	survivor := s.slots[0].Load()
 	survivor.Tools()
@@ -73,6 +77,8 @@ func TestSoak(t *testing.T) {
 	}
 	trouble.Go(s.approve)
 	trouble.Go(s.misbehave)
+	load.Go(s.editAndUndo)
+	load.Go(s.useGrants)
 	s.awaitCalls(*total / 4)
 	early := usageOf(survivor.Process.Pid)
 	load.Wait()
@@ -83,9 +89,7 @@ func TestSoak(t *testing.T) {
 	for i := range s.slots {
 		c := s.slots[i].Load()
 		c.Close()
-		if strays := c.Heard(`"id":`); len(strays) > 0 {
-			t.Errorf("an answer came twice, or to no call: %s", strays[0])
-		}
+		s.checkHeard(c)
 	}
 	s.checkTrail()
 	wait.Until(t, "every process to end", func() bool { return len(processesWith("SOAK="+h.Dir)) == 0 })
@@ -106,7 +110,7 @@ func (s *soak) configure(round int) {
 		extra = s.home.Mock("extra", mock.Script{Tools: mock.Tools("get_extra")})
 	}
 	s.home.Config(s.servers, extra, fmt.Sprintf("[minifier]\nlevel = %d", round%3), "[approvals]\nwait_seconds = 2\nexpire_seconds = 4",
-		"[security]\nglobal_rate_limit = 0\nper_tool_rate_limit = 0", "[[security.tools]]\npattern = \"drop_value\"\nrequire_confirmation = true")
+		"[security]\nglobal_rate_limit = 0\nper_tool_rate_limit = 0", "[[security.tools]]\npattern = \"drop_*\"\nrequire_confirmation = true")
 }
 
 func (s *soak) awaitCalls(n int64) bool {
@@ -136,19 +140,23 @@ func (s *soak) call(slot *atomic.Pointer[victim], random *rand.Rand) {
 			tool = "update_rumour"
 		case dice < 200:
 			tool = "get_rumour"
+		case dice < 600:
+			tool = sharedTool(dice - 200)
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), wait.Patience)
-		m, err := c.Request(ctx, "tools/call", object{"name": tool, "arguments": object{"n": n}})
+		m, err := c.Request(ctx, "tools/call", c.params(tool, n))
 		cancel()
 		switch reply := (harness.Reply{Message: m}); {
 		case err != nil && !c.killed.Load():
 			s.t.Errorf("call %d to %s got no answer: %v", n, tool, err)
 		case err != nil:
 			s.count("calls lost with a killed proxy")
-		case reply.Failed() && (tool == "get_value" || tool == "update_value"):
-			s.t.Errorf("the steady server's call %d failed: %s", n, reply)
+		case reply.Failed() && tool != "drop_value" && !strings.Contains(tool, "rumour") && !strings.Contains(tool, "gossip"):
+			s.t.Errorf("a steady server's call %d failed: %s", n, reply)
 		case reply.Failed():
 			s.count("calls refused or failed")
+		case tool == "ask":
+			s.checkQuestion(c, n, reply)
 		case reply.Get("result.structuredContent.n").Int() != n:
 			s.t.Errorf("call %d got another's answer: %s", n, reply)
 		default:
@@ -168,7 +176,7 @@ func (s *soak) approve() {
 		for _, proxy := range s.sockets().Look(s.ctx) {
 			for _, hold := range proxy.Holds {
 				n, decision := gjson.Get(hold.Arguments, "n").Int(), ipc.DecisionDeny
-				if n%2 == 0 {
+				if n%2 == 0 && hold.Tool == "drop_value" {
 					decision = ipc.DecisionApprove
 				}
 				s.decided.Store(n, decision)
@@ -200,6 +208,7 @@ func (s *soak) misbehave() {
 	for round := 1; s.awaitCalls(int64(round) * step); round++ {
 		slot := &s.slots[round/8%proxies]
 		begin := func(tool string, args object) {
+			tool = []string{"shaky", "jumpy"}[round/8%2] + "__" + tool
 			go func() {
 				_, _ = slot.Load().Request(context.Background(), "tools/call", object{"name": tool, "arguments": args})
 			}()
@@ -216,6 +225,8 @@ func (s *soak) misbehave() {
 			name, cause = "reloads", func() { s.configure(round/8 + 1) }
 		case 4:
 			name, cause = "frozen cockpits", func() { _ = cockpit.Process.Signal(syscall.SIGSTOP) }
+		case 5:
+			name, cause = "killed hosts", s.killHost
 		case 6:
 			cause = func() { _ = cockpit.Process.Signal(syscall.SIGCONT) }
 		case 7:
@@ -223,7 +234,8 @@ func (s *soak) misbehave() {
 				slot = &s.slots[1+round%(proxies-1)]
 				slot.Load().killed.Store(true)
 				_ = slot.Load().Process.Kill()
-				fresh := &victim{Client: s.home.Serve()}
+				s.checkHeard(slot.Load())
+				fresh := s.open()
 				fresh.Tools()
 				slot.Store(fresh)
 			}
