@@ -164,7 +164,7 @@ func (m *model) footer() widget.Line {
 	}
 	local, global := m.localActions(), m.globalActions()
 	if m.overlay() == m.prompt { // it has the keys that decide in it
-		local = slices.DeleteFunc(local, func(a views.Action) bool { return a.Name != "down" && a.Name != "copy" && a.Name != "why" })
+		local = slices.DeleteFunc(local, func(a views.Action) bool { return a.KeyOnly })
 	}
 	right := m.env.Keys.Hints(global, max(m.width-m.env.Keys.Hints(local, m.width).Width(), len(" ? help  : actions ")))
 	return m.env.Keys.Hints(local, m.width-right.Width()).Spread(right, m.width)

@@ -24,12 +24,15 @@ func (m *model) openPalette() {
 			choices = append(choices, choice)
 		}
 	}
+	moves := func(action views.Action) bool {
+		return action.Moves() || slices.ContainsFunc(m.tabs, func(t tab) bool { return t.action == action.Name })
+	}
 	here := slices.Concat(m.localActions(), m.globalActions())
-	for _, action := range slices.DeleteFunc(slices.Clone(here), views.Action.Moves) {
+	for _, action := range slices.DeleteFunc(slices.Clone(here), moves) {
 		add(action, "", func() { m.runChosen(action, !action.KeyOnly) })
 	}
 	for i, tab := range m.tabs {
-		for _, action := range slices.DeleteFunc(tab.Actions(), views.Action.Moves) {
+		for _, action := range slices.DeleteFunc(tab.Actions(), moves) {
 			add(action, tab.name, func() {
 				m.show(i)
 				m.runChosen(action, action.Standalone)

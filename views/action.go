@@ -20,13 +20,13 @@ type Action struct {
 	Disabled   string // why it cannot be done now
 	Debouncing bool   // it can be done in a moment
 	Standalone bool   // it concerns no row, so the palette runs it from any screen
-	KeyOnly    bool   // the palette only names its key
+	KeyOnly    bool   // it decides something, so the palette only names its key
 	Run        func()
 }
 
 // Moves reports whether a is one of the actions for getting about, which every list has.
 func (a Action) Moves() bool {
-	return slices.Contains([]string{"up", "down", "page_up", "page_down", "top", "bottom", "open", "back"}, a.Name)
+	return slices.Contains([]string{"up", "down", "page_up", "page_down", "top", "bottom", "open", "back", "next_screen", "previous_screen"}, a.Name)
 }
 
 // Perform runs an action, asks first, or says why it cannot be done.

@@ -32,7 +32,7 @@ type Calls struct {
 func NewCalls(env *Env) *Calls {
 	c := &Calls{}
 	c.begin(env, onlyCalls, env.inFlight)
-	c.more = c.describe
+	c.more, c.pageCame = c.describe, c.loadDetail
 	return c
 }
 

@@ -188,9 +188,13 @@ func (c *Changes) Draw(width, height int) widget.Block {
 	if len(rows) == c.limit {
 		count = "the newest " + count
 	}
+	var newest changes.ID
+	if len(rows) > 0 {
+		newest = rows[0].ID
+	}
 	table := list{
 		box: widget.Box{Title: filtered("Changes", c.filter, count)},
-		columns: []widget.Column{{Title: "TIME", Width: 8}, {Title: "PROJECT", Width: 10, Spare: 1}, {Title: "CLIENT", Width: 11, Spare: 4},
+		columns: []widget.Column{{Title: "#", Width: len(newest.String()), Right: true}, {Title: "TIME", Width: 8}, {Title: "PROJECT", Width: 10, Spare: 1}, {Title: "CLIENT", Width: 11, Spare: 4},
 			{Title: "TOOL", Width: 11, Grow: 1, Spare: 2}, {Title: "LINES", Width: 9, Spare: 3}, {Title: "FILES", Width: 18, Grow: 4}},
 		row:   func(i int, table widget.Table) widget.Line { return changeRow(rows[i], table) },
 		empty: c.emptyNotice(),
@@ -199,12 +203,13 @@ func (c *Changes) Draw(width, height int) widget.Block {
 	if change == nil {
 		return drawList(&c.cursor, table, width, height)
 	}
-	text := DescribeChange(change)
+	text, about := changeHeadline(change), changeFacts(change)
 	if c.detail.value.id == change.ID && c.detail.err != nil {
 		text = append(text, nil, widget.Text(themes.Bad, "✗ "+firstLine(c.detail.err)))
 	} else if c.detail.value.id == change.ID {
 		text = append(text, c.detail.value.files...)
 	}
+	text = widget.Stack(text, widget.Block{nil}, about)
 	return c.draw(table, 0.5, max(len(rows), 3), c.paged(change.ID, toolName(change.Server, change.Tool), text), width, height)
 }
 
@@ -229,6 +234,6 @@ func changeRow(c *changes.Change, table widget.Table) widget.Line {
 	if c.Status != changes.Undoable {
 		files = ChangeStatus(c).Add(themes.Muted, aside(widget.Joined(" ", ChangedPaths(c), gist(c.Arguments))))
 	}
-	return table.Row(muted(widget.Clock(c.Time, time.Now())), plain(event.ProjectName(c.Project)), muted(c.Client),
+	return table.Row(muted(c.ID.String()), muted(widget.Clock(c.Time, time.Now())), plain(event.ProjectName(c.Project)), muted(c.Client),
 		plain(c.Tool), ChangedLines(c), files)
 }

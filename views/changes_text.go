@@ -49,6 +49,10 @@ func inProject(c *changes.Change, path string) string {
 
 // DescribeChange returns all about a change but its files.
 func DescribeChange(c *changes.Change) widget.Block {
+	return widget.Stack(changeHeadline(c), changeFacts(c))
+}
+
+func changeHeadline(c *changes.Change) widget.Block {
 	status := ChangeStatus(c)
 	switch {
 	case c.Status == changes.Undone:
@@ -58,14 +62,19 @@ func DescribeChange(c *changes.Change) widget.Block {
 	case c.NotUndoable != "":
 		status = status.Add(themes.Plain, ": "+c.NotUndoable)
 	}
-	tool, client := toolName(c.Server, c.Tool), plain(dotted(sessionName(c.Client, c.Project), c.User))
+	tool := toolName(c.Server, c.Tool)
 	if c.Undoes != nil {
 		tool = plain("undo of " + changes.Names(c.Undoes))
-	} else {
+	}
+	return widget.Stack(fact("Change", plain(c.ID.String()+" · ").Join(tool)), fact("Status", status))
+}
+
+func changeFacts(c *changes.Change) widget.Block {
+	client := plain(dotted(sessionName(c.Client, c.Project), c.User))
+	if c.Undoes == nil {
 		client = client.Add(themes.Muted, " session:"+c.Session)
 	}
-	return widget.Stack(
-		fact("Change", plain(c.ID.String()+" · ").Join(tool)), fact("Status", status), fact("Time", plain(c.Time.Local().Format(time.DateTime))),
+	return widget.Stack(fact("Time", plain(c.Time.Local().Format(time.DateTime))),
 		fact("Project", plain(Tilde(c.Project))), fact("Client", client), fact("Call", plain(c.Arguments)))
 }
 

@@ -28,7 +28,7 @@ type offers struct {
 
 // querying returns the action that edits a filter in the filter language.
 func (e *Env) querying(current, example string, apply func(string)) Action {
-	return Action{Name: "filter", Help: "filter: " + example, Hint: "filter", Run: func() {
+	return Action{Name: "filter", Help: "filter the list as you type", Hint: "filter", Run: func() {
 		in := &filterInput{input: e.filterField(current, example, apply)}
 		e.Typist = in
 		in.complete()

@@ -18,12 +18,13 @@ import (
 // rows for what is going on now.
 type eventList struct {
 	browser[eventID]
-	env     *Env
-	feed    *feed
-	current func() []event.Event
-	more    func(*event.Event) (facts, last widget.Block) // if set, it adds to the detail of a row
-	rows    []*event.Event
-	pinned  int // how many of rows are current ones
+	env      *Env
+	feed     *feed
+	current  func() []event.Event
+	more     func(*event.Event) (facts, last widget.Block) // if set, it adds to the detail of a row
+	pageCame func()                                        // may be nil
+	rows     []*event.Event
+	pinned   int // how many of rows are current ones
 }
 
 func (l *eventList) begin(env *Env, narrow func(*store.Filter), current func() []event.Event) {
@@ -32,6 +33,9 @@ func (l *eventList) begin(env *Env, narrow func(*store.Filter), current func() [
 		l.arrange()
 		if i, _ := l.cursor.Index(); !l.cursor.Following() {
 			l.feed.reach(i - l.pinned)
+		}
+		if l.pageCame != nil {
+			l.pageCame()
 		}
 	})
 }

@@ -40,7 +40,7 @@ func (in *input) Footer(width int) widget.Line {
 
 // filtering returns the action that edits a filter, which applies as it is typed.
 func (e *Env) filtering(current, example string, apply func(string)) Action {
-	return Action{Name: "filter", Help: "filter: " + example, Hint: "filter", Run: func() {
+	return Action{Name: "filter", Help: "filter the list, by " + example, Hint: "filter", Run: func() {
 		e.Typist = new(e.filterField(current, example, apply))
 	}}
 }

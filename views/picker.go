@@ -94,7 +94,7 @@ func (p *Picker) Draw(width, height int) widget.Block {
 	for _, c := range p.choices {
 		names, details, marks = max(names, plain(c.Name).Width()), max(details, plain(c.Detail).Width()), max(marks, plain(c.Mark).Width())
 	}
-	table := widget.NewTable(inner-widget.Margin, widget.Column{Width: min(names, inner*3/4)},
+	table := widget.NewTable(inner-widget.Margin, widget.Column{Width: min(names, inner-marks-min(details, inner/5)-6)},
 		widget.Column{Width: min(details, 6), Grow: 1, Spare: 1}, widget.Column{Width: marks, Right: true})
 	list := p.cursor.Draw(nil, func(i int) widget.Line {
 		c := p.choices[p.found[i]]

@@ -38,14 +38,14 @@ func (p *Prompt) PutOff() {
 // Actions implements Layer.
 func (p *Prompt) Actions() []Action {
 	later := Action{Name: "back", Help: "decide later, on the Approvals screen", Hint: "later", Run: p.PutOff}
-	return slices.Concat(p.request.actions(), []Action{later}, moving(&p.request.pager, "scroll"))
+	return slices.Concat([]Action{later}, p.request.actions(), moving(&p.request.pager, "scroll"))
 }
 
 // Draw implements Layer. The keys stand right below the request, where the eye is.
 func (p *Prompt) Draw(width, height int) widget.Block {
 	width = min(width, 104)
 	inner, _ := widget.Inside(width, height)
-	actions := slices.DeleteFunc(p.Actions(), func(a Action) bool { return a.Name == "copy" || a.Name == "down" || a.Name == "why" })
+	actions := slices.DeleteFunc(p.Actions(), func(a Action) bool { return !a.KeyOnly })
 	keys := p.env.Keys.Hints(actions, width)
 	text := p.request.draw(themes.Warn, width, min(height-1, p.request.pager.Rows(inner)+2))
 	more := muted(widget.Number(len(p.env.Waiting())-1) + " more waiting ")

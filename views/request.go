@@ -239,7 +239,7 @@ func countdown(h *Held) widget.Line {
 		return widget.Text(themes.Warn, "the server waits "+widget.Countdown(time.Until(h.WaitUntil)))
 	case h.Approved:
 		return widget.Text(themes.Good, "✓ approved: tell the assistant to go on")
-	case h.WaitUntil.IsZero():
+	case h.WaitUntil.IsZero() || h.Client == ipc.TrialClient:
 		return muted("expires in " + expires)
 	}
 	return widget.Text(themes.Warn, "the assistant waits "+widget.Countdown(time.Until(h.WaitUntil)))

@@ -153,7 +153,7 @@ func (t *trial) run() {
 
 func (t *trial) end(result ipc.CallDetail, err error) {
 	t.cancel, t.result, t.failure = nil, &result, err
-	text := widget.Stack(describeResult(&result.Row), describeStages(result.Stages))
+	text := widget.Stack(describeResult(&result.Row), widget.Block{nil}, slowestOf(result.Stages))
 	if err != nil {
 		text = widget.Lines(themes.Bad, "✗ "+err.Error())
 	}

@@ -20,8 +20,8 @@ type inquiry struct {
 	title   string
 	causes  []event.Note
 	project string
-	proxy   ipc.State // zero if it has gone
-	advice  string    // how the grants are given
+	proxy   ipc.State    // zero if it has gone
+	choices widget.Block // what the keys that give a grant would allow
 	actions []Action
 }
 
@@ -56,8 +56,17 @@ func (e *Env) explainingRow(row *event.Event) Action {
 }
 
 func (e *Env) explainingHold(h Held) Action {
-	return e.explaining(inquiry{title: "Why " + toolName(h.Server, h.Tool).String() + " is held", causes: h.Notes, project: h.Project, proxy: *h.Proxy,
-		advice: fmt.Sprintf("On the request, %s allows that for the session, and %s always.", e.Keys.Of("allow_session"), e.Keys.Of("allow_always"))})
+	q := inquiry{title: "Why " + toolName(h.Server, h.Tool).String() + " is held", causes: h.Notes, project: h.Project, proxy: *h.Proxy}
+	choice := func(action string, grants []configs.Grant, span string) {
+		if len(grants) > 0 {
+			q.choices = append(q.choices, widget.Hanging(themes.Accent, fmt.Sprintf("%-9s", e.Keys.Of(action))).Add(themes.Plain, configs.JoinGrants(grants)+span))
+		}
+	}
+	choice("allow_session", h.SessionGrants(ipc.DecisionSession), ", for this session")
+	choice("allow_folder", h.SessionGrants(ipc.DecisionFolder), ", for this session")
+	choice("allow_server", h.SessionGrants(ipc.DecisionServer), ", for this session")
+	choice("allow_always", h.Grants, ", always")
+	return e.explaining(q)
 }
 
 func (e *Env) explaining(q inquiry) Action {
@@ -121,7 +130,7 @@ func (q inquiry) files(own *configs.Config) []configFile {
 // originOf says where a setting stands, and returns its line in the first of files, or 0.
 func originOf(setting configs.Setting, files []configFile) (text widget.Block, line int) {
 	if setting.Key == "" {
-		return fact("From", plain("spine itself: no setting is on record for it")), 0
+		return fact("From", plain("spine's built-in rules: no setting is on record for it")), 0
 	}
 	for i, file := range files {
 		if i > 0 && !setting.InProjects() {
@@ -151,7 +160,8 @@ func (q inquiry) remedy() widget.Block {
 	grants := exceptionsIn(q.causes)
 	switch {
 	case len(grants) > 0:
-		return widget.Stack(fact("To lift", widget.Text(themes.Good, "allow "+configs.JoinGrants(grants))), settingsOf(grants...), fact("", muted(q.advice)))
+		return widget.Stack(fact("To lift", widget.Text(themes.Good, "allow "+configs.JoinGrants(grants))), settingsOf(grants...),
+			section("What the keys on the request allow", q.choices))
 	case slices.ContainsFunc(q.causes, wasHeld):
 		return fact("To lift", plain("no grant does: each such call needs its own approval"))
 	case q.causes[0].Rule.Key != "":
