@@ -41,6 +41,10 @@ func (b *backend) Recall(_ context.Context, _, call string, _ bool) (ipc.CallDet
 
 func (b *backend) CachedTools(*configs.Config) ([]ipc.Tool, error) { return b.cached, nil }
 
+func (*backend) Check(context.Context, *configs.Config, string) (ipc.Server, error) {
+	return ipc.Server{}, nil
+}
+
 func (*backend) Add(context.Context, *configs.Config, views.NewServer, func(string, bool) (string, error)) (ipc.Server, error) {
 	return ipc.Server{}, nil
 }

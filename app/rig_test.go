@@ -183,7 +183,7 @@ func (r *rig) hold(proxy string, holds ...ipc.Hold) { r.update(proxy, ipc.Update
 
 func keyNamed(name string) tea.KeyPressMsg {
 	named := map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "tab": tea.KeyTab, "down": tea.KeyDown,
-		"pgdown": tea.KeyPgDown, "end": tea.KeyEnd, "backspace": tea.KeyBackspace}
+		"pgdown": tea.KeyPgDown, "end": tea.KeyEnd, "backspace": tea.KeyBackspace, "space": tea.KeySpace}
 	if code, ok := named[name]; ok {
 		return tea.KeyPressMsg{Code: code}
 	}

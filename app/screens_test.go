@@ -140,6 +140,12 @@ func TestGoldenScreens(t *testing.T) {
 			r.golden("calls")
 			r.press("?")
 			r.golden("help")
+			r.press("esc", "R", "enter")
+			r.golden("again")
+			r.press("esc", "j", "E")
+			r.golden("why")
+			r.press("esc", ":")
+			r.golden("palette")
 			r.press("esc", "4", "j")
 			r.golden("security")
 			r.press("5")
@@ -185,7 +191,7 @@ func TestEveryScreenFillsEverySize(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
 		r.busyDay(80, 24)
 		r.hold("p1", writeHold("h", r.write("a.txt", "a\n"), "b\n"))
-		for _, key := range strings.Fields("1 esc 2 enter 3 4 5 enter enter 6 7 i esc ? esc p") {
+		for _, key := range strings.Fields("1 E esc esc 2 enter esc j R e esc enter esc / x : esc : esc P esc 3 4 5 n enter esc enter enter 6 7 i esc ? esc p") {
 			r.press(key)
 			for _, size := range [][2]int{{0, 0}, {1, 1}, {39, 40}, {40, 12}, {61, 13}, {119, 17}, {120, 12}, {121, 30}, {200, 60}} {
 				r.send(tea.WindowSizeMsg{Width: size[0], Height: size[1]})

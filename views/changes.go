@@ -199,6 +199,9 @@ func (c *Changes) Draw(width, height int) widget.Block {
 		row:   func(i int, table widget.Table) widget.Line { return changeRow(rows[i], table) },
 		empty: c.emptyNotice(),
 	}
+	if _, mistake := store.ParseFilter(c.filter); mistake != nil && c.env.Typist == nil {
+		table.box.Note, table.empty = filterMistake(), widget.Lines(themes.Warn, mistake.Error())
+	}
 	change := c.selected()
 	if change == nil {
 		return drawList(&c.cursor, table, width, height)

@@ -217,8 +217,8 @@ func (f *feed) status(following bool) widget.Line {
 	switch {
 	case f.err != nil:
 		return widget.Text(themes.Bad, "✗ no history: "+firstLine(f.err))
-	case f.mistake != nil:
-		return widget.Text(themes.Warn, "✗ mistake in the filter")
+	case f.mistake != nil && f.env.Typist == nil:
+		return filterMistake()
 	case !following:
 		return muted(f.env.Keys.Of("top") + " follows the newest")
 	case len(f.env.Proxies) == 0:
@@ -232,7 +232,7 @@ func (f *feed) empty(nothingYet widget.Block) widget.Block {
 	switch {
 	case f.err != nil:
 		return unreadable(f.err)
-	case f.mistake != nil:
+	case f.mistake != nil && f.env.Typist == nil: // until then the field names it
 		return widget.Lines(themes.Warn, f.mistake.Error())
 	case !f.answered:
 		return loading()

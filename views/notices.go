@@ -2,6 +2,7 @@ package views
 
 import (
 	"spine/store/event"
+	"spine/themes"
 	"spine/views/widget"
 )
 
@@ -20,6 +21,8 @@ func (e *Env) noMatch(filter string) widget.Block {
 func (e *Env) nothingInProject() widget.Block {
 	return notice("Nothing in "+event.ProjectName(e.Project), "Press "+e.Keys.Of("project")+" for another project, or for all.")
 }
+
+func filterMistake() widget.Line { return widget.Text(themes.Warn, "✗ mistake in the filter") }
 
 func loading() widget.Block { return notice("Loading…", "Reading the audit trail.") }
 

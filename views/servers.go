@@ -20,7 +20,8 @@ type Servers struct {
 	cursor  widget.Cursor[string]
 	rows    []serverRow
 	tools   *toolList
-	inTools bool // the tools have the keys
+	wanted  string // one to select when it appears
+	inTools bool   // the tools have the keys
 
 	configured query[configured]
 	asked      configuredKey
@@ -41,6 +42,7 @@ const (
 // configured is what is known of servers without a proxy.
 type configured struct {
 	place   project.Project
+	config  *configs.Config  // with each server placed in a project
 	servers []configs.Server // with those of the project's own file
 	tools   []ipc.Tool       // as they were last listed
 }
@@ -80,6 +82,11 @@ func (s *Servers) Hear(ipc.News) {
 		}
 	}
 	s.cursor.SetRows(idsOf(s.rows, func(row *serverRow) string { return row.Name }))
+	if i := slices.IndexFunc(s.rows, func(row serverRow) bool { return row.Name == s.wanted }); i >= 0 {
+		s.wanted = ""
+		s.cursor.Top()
+		s.cursor.Move(i)
+	}
 }
 
 // Refresh implements Screen.
@@ -95,11 +102,11 @@ func (s *Servers) Refresh() {
 			known.place = project.Find(key.project)
 		}
 		cfg := key.config.With(key.config.ProjectFile(known.place))
-		known.servers = cfg.Servers
+		known.servers, known.config = cfg.Servers, cfg.Everywhere(known.place)
 		if slices.ContainsFunc(cfg.Servers, func(entry configs.Server) bool {
 			return entry.Enabled && !slices.ContainsFunc(live, func(s ipc.Server) bool { return s.Name == entry.Name })
 		}) {
-			known.tools, err = s.manager.CachedTools(cfg.Everywhere(known.place))
+			known.tools, err = s.manager.CachedTools(known.config)
 		}
 		return known, err
 	}, func() { s.Hear(ipc.News{}) })
@@ -144,7 +151,7 @@ func (s *Servers) Actions() []Action {
 			s.env.Command("restarting "+server.Name, ipc.Command{Action: ipc.ActionRestart, Server: server.Name}, proxies...)
 		}}
 	if len(proxies) == 0 {
-		restart = dormant("no proxy runs it", restart)[0]
+		restart = s.checking(server)
 	}
 	stderr := strings.Join(server.Stderr, "\n")
 	log := Action{Name: "stderr", Help: "show all that is kept of a server's stderr", Hint: "stderr", Run: func() {

@@ -106,7 +106,7 @@ func (a *addition) fillIn() {
 func (a *addition) run(force bool) {
 	cfg, server := a.env.Config, a.server
 	server.Force = force
-	a.env.await("Add "+server.Name, "Starting it, to check it. A first start may have to download it…",
+	a.env.await("Add "+server.Name, startingServer,
 		func(ctx context.Context, _ *Sheet, onLoop func(func())) func() {
 			status, err := a.manager.Add(ctx, cfg, server, func(what string, secret bool) (string, error) {
 				answer := make(chan string, 1)
@@ -144,6 +144,10 @@ func (a *addition) askFor(what string, secret bool, answer chan<- string) {
 
 func (a *addition) conclude(status ipc.Server, err error) {
 	name := a.server.Name
+	if err == nil {
+		a.wanted, a.asked = name, configuredKey{}
+		a.Refresh()
+	}
 	switch {
 	case err != nil:
 		a.showFailure(status, err)
@@ -157,8 +161,7 @@ func (a *addition) conclude(status ipc.Server, err error) {
 }
 
 func (a *addition) showFailure(status ipc.Server, err error) {
-	text := widget.Stack(widget.Lines(themes.Bad, err.Error()), section("Stderr", widget.Lines(themes.Muted, strings.Join(status.Stderr, "\n"))))
-	sheet := a.env.openSheet(a.server.Name+" was not added", text)
+	sheet := a.env.openSheet(a.server.Name+" was not added", describeFailure(err.Error(), status.Stderr))
 	sheet.actions = []Action{{Name: "edit_arguments", Help: "go back to the form", Hint: "edit", Run: func() {
 		sheet.close()
 		a.fillIn()

@@ -157,6 +157,9 @@ func (s *Servers) describe(row serverRow, width, height int) widget.Block {
 		state = serverState(server).Add(themes.Muted, aside(dotted(server.Transport, "no proxy runs it")))
 		tools = tools.Add(themes.Muted, " · as it last listed them")
 	}
+	if len(copies) == 0 && server.Tools == 0 {
+		tools = muted("not known" + unless(server.State == serverOff, ": press "+s.env.Keys.Of("restart")+" to list them"))
+	}
 	if err := s.configured.err; err != nil && len(copies) == 0 {
 		tools = widget.Text(themes.Bad, firstLine(err))
 	}

@@ -3,6 +3,7 @@ package views
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"spine/configs"
 	"spine/configs/project"
@@ -16,6 +17,8 @@ import (
 type ServerManager interface {
 	// CachedTools returns the tools that the servers of cfg last listed. It starts none.
 	CachedTools(cfg *configs.Config) ([]ipc.Tool, error)
+	// Check starts one server of cfg, lists its tools for CachedTools, and stops it.
+	Check(ctx context.Context, cfg *configs.Config, server string) (ipc.Server, error)
 	// Add checks a server, and only then writes it into cfg's file. The status has an Error if it does not start.
 	Add(ctx context.Context, cfg *configs.Config, server NewServer, ask func(what string, secret bool) (string, error)) (ipc.Server, error)
 	// Login shows the address to open, with a code to enter there if there is one, and takes a pasted address.
@@ -58,6 +61,40 @@ func (s *Servers) managing(row serverRow, selected bool) []Action {
 func (s *Servers) edit(done string, edit func(data []byte) ([]byte, error)) {
 	path := s.env.Config.Path
 	s.env.Try(done, func(context.Context) error { return configs.EditFile(path, edit) })
+}
+
+// checking returns the action that stands for a restart while no proxy runs a server.
+func (s *Servers) checking(row serverRow) Action {
+	action := Action{Name: "restart", Help: "start a server once, to check it and list its tools", Hint: "check", Run: func() { s.check(row.Name) }}
+	if row.State != serverStopped {
+		return dormant("no server that is switched on is selected", action)[0]
+	}
+	return action
+}
+
+func (s *Servers) check(name string) {
+	cfg := s.configured.value.config
+	s.env.await("Check "+name, startingServer, func(ctx context.Context, _ *Sheet, _ func(func())) func() {
+		status, err := s.manager.Check(ctx, cfg, name)
+		return func() {
+			s.asked = configuredKey{}
+			s.Refresh()
+			switch {
+			case status.State == ipc.ServerLogin:
+				s.env.Say(themes.Warn, "! "+name+" needs a login: press "+s.env.Keys.Of("login"))
+			case status.Error != "":
+				s.env.openSheet(name+" does not start", describeFailure(status.Error, status.Stderr))
+			default:
+				s.env.Conclude(name+" starts, and has "+widget.Count(status.Tools, "tool"), err)
+			}
+		}
+	})
+}
+
+const startingServer = "Starting it, to check it. A first start may have to download it…"
+
+func describeFailure(cause string, stderr []string) widget.Block {
+	return widget.Stack(widget.Lines(themes.Bad, cause), section("Stderr", widget.Lines(themes.Muted, strings.Join(stderr, "\n"))))
 }
 
 func (s *Servers) sandboxing(row serverRow) Action {

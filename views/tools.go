@@ -171,7 +171,10 @@ func (t *toolList) list(focused bool) list {
 				muted(widget.Number(tool.Tokens)), plain(widget.Number(tool.ListedTokens)))
 		},
 		passive: !focused,
-		empty:   notice("No tools", "They appear once the server has run, and is switched on."),
+		empty:   notice("No tools", "They appear when the server has started and listed some."),
+	}
+	if len(t.env.running(t.server)) == 0 {
+		l.empty = notice("No tools are known", "While it is switched on, "+t.env.Keys.Of("restart")+" starts it once to list them.")
 	}
 	if t.filter != "" {
 		l.empty = t.env.noMatch(t.filter)

@@ -20,7 +20,21 @@ func (cockpitServers) CachedTools(cfg *configs.Config) ([]ipc.Tool, error) {
 	return proxy.Listed(cfg, "")
 }
 
-func (cockpitServers) Add(ctx context.Context, cfg *configs.Config, server views.NewServer, ask func(string, bool) (string, error)) (ipc.Server, error) {
+func (cockpitServers) Check(ctx context.Context, cfg *configs.Config, name string) (ipc.Server, error) {
+	server := cfg.Server(name)
+	if server == nil || !server.Enabled {
+		return ipc.Server{}, errors.New(name + " works in a project: choose one first, or open the cockpit in one")
+	}
+	alone := *cfg
+	alone.Servers = []configs.Server{*server}
+	servers, _, err := setupProxy().Check(ctx, &alone)
+	if err != nil {
+		return ipc.Server{}, err
+	}
+	return servers[0], nil
+}
+
+func (c cockpitServers) Add(ctx context.Context, cfg *configs.Config, server views.NewServer, ask func(string, bool) (string, error)) (ipc.Server, error) {
 	addition := setup.Addition{Path: cfg.Path, Force: server.Force, Proxy: setupProxy(), Ask: ask}
 	words, err := setup.Words(server.Command)
 	switch {
@@ -46,7 +60,17 @@ func (cockpitServers) Add(ctx context.Context, cfg *configs.Config, server views
 	if errors.Is(err, setup.ErrDoesNotStart) {
 		err = errors.New("It does not start: " + setup.Cause(added.Status))
 	}
+	if err == nil && len(added.Secrets) > 0 && setup.Works(added.Status) {
+		c.cacheTools(ctx, server.Name)
+	}
 	return added.Status, err
+}
+
+// cacheTools lists a new server again, since its check saw its secrets and not their names.
+func (c cockpitServers) cacheTools(ctx context.Context, name string) {
+	if cfg, err := c.load(); err == nil {
+		_, _ = c.Check(ctx, cfg.Everywhere(project.Current()), name) // the screen offers to try again
+	}
 }
 
 func (c cockpitServers) Login(ctx context.Context, in project.Project, name string, show func(address, code string), pasted <-chan string) (advice string, err error) {

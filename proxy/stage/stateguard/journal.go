@@ -53,6 +53,9 @@ func encodeTime(t time.Time) []byte { return binary.BigEndian.AppendUint64(nil, 
 
 // note remembers a sum, or forgets the file if the sum is zero.
 func (j *journal) note(session *call.Session, path string, sum localfs.Sum) {
+	if session.Manual { // it makes one call, and no later one builds on that
+		return
+	}
 	var value []byte
 	if sum != (localfs.Sum{}) {
 		value = append(encodeTime(time.Now()), sum[:]...)
