@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +70,7 @@ func splitOptions(args []string, withValue string) (options []option, rest []str
 		if name == "--" {
 			break
 		}
-		if !joined && len(args) > 0 && slices.Contains(strings.Fields(withValue), name) {
+		if !joined && len(args) > 0 && among(withValue, name) {
 			value, args = args[0], args[1:]
 		}
 		options = append(options, option{name, value})
@@ -225,7 +224,7 @@ func (in *installer) run(ctx context.Context, s step) error {
 	request.Server.Sandbox = &configs.Sandbox{}
 	p := emptyPlan(request, in.server.machine, scratch)
 	p.path, p.args, p.dir, p.env["PATH"] = s.tool, s.args, in.server.dir, in.server.env["PATH"]
-	p.hosts = append(in.hosts, "*")
+	p.hosts, p.downloads = append(in.hosts, "*"), true
 	p.add(in.folder, confine.Read)
 	p.add(s.writable, confine.Write)
 	if s.trusted {

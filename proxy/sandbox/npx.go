@@ -43,7 +43,7 @@ func parseNPX(args []string) (launcher, []string) {
 			n.packages = append(n.packages, o.value)
 		case o.name == "--prefix":
 			n.prefix = o.value
-		case !slices.Contains(strings.Fields(npxOwnOptions), o.name):
+		case !among(npxOwnOptions, o.name):
 			n.options = append(n.options, o.String())
 		}
 	}

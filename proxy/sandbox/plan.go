@@ -36,9 +36,15 @@ type plan struct {
 	hosts    []string
 	proxy    *egress.Proxy
 
+	programs     map[string]bool // that have been granted
+	wrappers     []string        // the shell scripts that have been read
+	inVirtualEnv bool
+	downloads    bool // it is a launcher's, and gets none of the user's code
+
 	access  map[string]confine.Access
 	links   map[string]string
 	sockets []string
+	listed  []string
 	// folders are the user's own among the grants, which may hold protected files.
 	folders []string
 	// named are the paths that the config gives itself, which no pattern protects.
@@ -59,7 +65,7 @@ func emptyPlan(r Request, machine Report, private string) *plan {
 	p := &plan{
 		Request: r, machine: machine, protected: jail.Protected(r.Config),
 		userHome: localfs.Real(configs.Resolve("", "~")), private: private,
-		access: map[string]confine.Access{}, links: map[string]string{},
+		access: map[string]confine.Access{}, links: map[string]string{}, programs: map[string]bool{},
 	}
 	p.proxy = p.newProxy()
 	p.addSystem()
@@ -152,7 +158,7 @@ func (p *plan) argumentGrants() (grants []grant) {
 		value := optionValue(arg)
 		path := configs.Resolve(p.dir, value)
 		info, err := os.Stat(path)
-		if value == "" || err != nil {
+		if value == "" || err != nil || i > 0 && p.args[i-1] == "-m" { // a module is code
 			continue
 		}
 		if strings.HasPrefix(value, "~") { // inside, ~ is the private home
@@ -260,7 +266,7 @@ func (p *plan) staysClosed(path string) bool {
 	case folder == p.userHome:
 		return strings.HasPrefix(name, ".") || name == "Library"
 	default:
-		return folder == "/" && slices.Contains(strings.Fields(systemFolders), name)
+		return folder == "/" && among(systemFolders, name)
 	}
 }
 
@@ -329,7 +335,7 @@ func (p *plan) policy() confine.Policy {
 	return confine.Policy{
 		Level: p.machine.Level, MaxABI: p.machine.MaxABI,
 		Path: p.path, Args: append([]string{p.path}, p.args...), Env: p.env, Dir: p.dir,
-		Rules: p.rules(), Links: p.links, Temp: p.temp(), Sockets: p.sockets, Processes: p.needs.Processes,
+		Rules: p.rules(), Listed: p.listed, Links: p.links, Temp: p.temp(), Sockets: p.sockets, Processes: p.needs.Processes,
 	}
 }
 

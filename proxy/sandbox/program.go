@@ -16,7 +16,7 @@ import (
 // How programs are laid out, separated by spaces.
 const (
 	// runtimeParts lie beside a runtime's bin. The rest of that folder may be the user's.
-	runtimeParts     = "bin lib lib64 libexec share ssl conf release pyvenv.cfg"
+	runtimeParts     = "bin lib lib64 libexec share release pyvenv.cfg"
 	versionFiles     = "~/.tool-versions ~/.config/mise/config.toml"
 	scriptExtensions = ".js .mjs .cjs .ts .mts .py .rb"
 	manifests        = "package.json pyproject.toml setup.py requirements.txt deno.json Gemfile"
@@ -42,17 +42,16 @@ func (p *plan) addProgram(ctx context.Context) error {
 	if usesDir && p.isPackage(p.dir) {
 		p.addSource(p.dir)
 	}
-	for _, arg := range p.args {
+	for i, arg := range p.args {
 		value := optionValue(arg)
-		path := configs.Resolve(p.dir, value)
-		if value == "" || !exists(path) {
-			continue
-		}
-		usesDir = usesDir || !filepath.IsAbs(value)
-		if slices.Contains(strings.Fields(scriptExtensions), filepath.Ext(localfs.Real(path))) {
-			p.addScript(path)
+		if i > 0 && p.args[i-1] == "-m" {
+			usesDir = p.addModule(value) || usesDir
+		} else if value != "" {
+			usesDir = usesDir || !filepath.IsAbs(value) && exists(p.dir, value)
+			p.addMentioned(value, p.dir)
 		}
 	}
+	p.addCodeVariables()
 	if !usesDir && p.accessTo(p.dir) == confine.Hidden {
 		p.dir = p.home()
 	}
@@ -81,19 +80,38 @@ func (p *plan) addExecutable(path string, depth int) {
 	const maxDepth = 4
 	real, _ := p.follow(path)
 	info, err := os.Stat(real)
-	if err != nil || depth > maxDepth || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || depth > 0 && p.protected(real, false) {
+	if err != nil || depth > maxDepth || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || depth > 0 && (!isProgram(real) || p.protected(real, false)) {
 		return
 	}
-	for _, file := range []string{filepath.Join(localfs.Real(filepath.Dir(path)), filepath.Base(path)), real} {
-		p.addInstallation(file, depth)
+	found := filepath.Join(localfs.Real(filepath.Dir(path)), filepath.Base(path))
+	if p.programs[found] {
+		return
 	}
+	p.programs[found] = true
+	p.addInstallation(found, depth)
+	p.addInstallation(real, depth)
 	p.addSoftware(real)
-	if interpreter := p.interpreterOf(real); interpreter != "" {
-		p.addExecutable(interpreter, depth+1)
-		if depth == 0 && slices.Contains(strings.Fields(scriptExtensions), filepath.Ext(real)) {
-			p.addScript(real)
-		}
+	if strings.HasPrefix(filepath.Base(found), "python") && !p.inVirtualEnv && !p.downloads {
+		p.addUserPackages()
 	}
+	interpreter := p.interpreterOf(real)
+	if interpreter == "" {
+		return
+	}
+	p.addExecutable(interpreter, depth+1)
+	switch {
+	case depth > 0:
+	case among(scriptExtensions, filepath.Ext(real)):
+		p.addScript(real)
+	case among(shells, filepath.Base(interpreter)):
+		p.addWrapped(real)
+	}
+}
+
+// isProgram goes by content, since on some disks every file is executable.
+func isProgram(file string) bool {
+	start := string(readStart(file, 4))
+	return strings.HasPrefix(start, "#!") || slices.Contains([]string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe"}, start)
 }
 
 func (p *plan) interpreterOf(file string) string {
@@ -120,7 +138,7 @@ func (p *plan) addInstallation(file string, depth int) {
 	switch {
 	case inModules:
 		p.addSoftware(above + "/node_modules")
-	case localfs.Within(p.userHome, prefix) || slices.Contains(strings.Fields(prefixes), prefix):
+	case localfs.Within(p.userHome, prefix) || among(prefixes, prefix):
 	case filepath.Base(folder) == "shims" || filepath.Base(prefix) == ".volta": // a version manager picks among all its runtimes
 		p.addSoftware(prefix)
 		for name := range strings.FieldsSeq(versionFiles) {
@@ -133,8 +151,15 @@ func (p *plan) addInstallation(file string, depth int) {
 				p.addSoftware(part)
 			}
 		}
-		if exists(prefix, "pyvenv.cfg") && filepath.Base(file) != "python" {
+		for marker, part := range map[string]string{"release": "conf", "conda-meta": "ssl"} { // a JDK's and conda's; a project's would hold its keys
+			if exists(prefix, marker) && localfs.Within(localfs.Real(filepath.Join(prefix, part)), prefix) {
+				p.addSoftware(filepath.Join(prefix, part))
+			}
+		}
+		if exists(prefix, "pyvenv.cfg") {
+			p.inVirtualEnv = true
 			p.addExecutable(filepath.Join(folder, "python"), depth+1)
+			p.addVirtualEnv(prefix, depth)
 		}
 	}
 }
@@ -144,29 +169,48 @@ func (p *plan) isPackage(folder string) bool {
 	return hasManifest && !localfs.Within(p.userHome, folder)
 }
 
+// packageOf returns the nearest package around a folder, or "".
+func (p *plan) packageOf(folder string) string {
+	const maxDepth = 3
+	for range maxDepth + 1 {
+		if p.isPackage(folder) {
+			return folder
+		}
+		folder = filepath.Dir(folder)
+	}
+	return ""
+}
+
 // addScript grants a script's package. One without a manifest gets only the
 // modules beside it, since its folder may be any of the user's.
 func (p *plan) addScript(path string) {
-	const maxDepth = 3
 	script, _ := p.follow(path)
 	if strings.Contains(script, "/node_modules/") {
 		p.addInstallation(script, 0)
 		return
 	}
 	folder := filepath.Dir(script)
-	root := ""
-	for above, depth := folder, 0; above != filepath.Dir(above); above, depth = filepath.Dir(above), depth+1 {
-		if modules := filepath.Join(above, "node_modules"); filepath.Ext(script) != ".py" && filepath.Base(localfs.Real(modules)) == "node_modules" {
-			p.addSoftware(modules)
+	var modules []string
+	repository := ""
+	for above := folder; above != filepath.Dir(above) && filepath.Ext(script) != ".py"; above = filepath.Dir(above) {
+		if found := filepath.Join(above, "node_modules"); exists(found) && filepath.Base(localfs.Real(found)) == "node_modules" {
+			modules = append(modules, found)
 		}
-		if root == "" && depth <= maxDepth && p.isPackage(above) {
-			root = above
+		if exists(above, "pnpm-workspace.yaml") || manifestOf(above).Get("workspaces").Exists() {
+			repository = above
 		}
 	}
-	if root != "" {
+	for _, found := range modules {
+		p.addSoftware(found)
+		if repository != "" {
+			p.addWorkspaces(found, repository)
+		}
+	}
+	if root := p.packageOf(folder); root != "" {
 		p.addSource(root)
 		return
 	}
+	p.addListing(folder)
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		isModule := entry.Type().IsRegular() && filepath.Ext(entry.Name()) == filepath.Ext(script)
@@ -180,5 +224,12 @@ func (p *plan) addScript(path string) {
 func (p *plan) addSource(path string) {
 	if p.accessTo(path) == confine.Hidden && !p.protected(path, false) {
 		p.addUserPath(path, confine.Read)
+	}
+}
+
+// addListing lets the names in a folder be read, which is how Python finds a module.
+func (p *plan) addListing(folder string) {
+	if p.accessTo(folder) == confine.Hidden && !localfs.Within(p.userHome, folder) {
+		p.listed = append(p.listed, folder)
 	}
 }

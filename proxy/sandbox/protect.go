@@ -142,7 +142,7 @@ func (p *plan) judge(path string, kind fs.FileMode) bool {
 func isSearched(path string) bool {
 	name := filepath.Base(path)
 	inGit := strings.Contains(path, "/.git/") && (name == "objects" || name == "refs" || name == "logs")
-	return !inGit && !slices.Contains(strings.Fields(unsearched), name)
+	return !inGit && !among(unsearched, name)
 }
 
 // ceiling returns the most that a server may do with a path inside a grant.

@@ -49,7 +49,7 @@ func parseUVX(args []string) (launcher, []string) {
 			u.python = o.value
 		case o.name == "--env-file":
 			u.envFile = o.value
-		case !slices.Contains(strings.Fields(uvxOwnOptions), o.name):
+		case !among(uvxOwnOptions, o.name):
 			u.options = append(u.options, o.String())
 		}
 	}

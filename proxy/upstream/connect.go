@@ -64,6 +64,9 @@ func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*conn, e
 	}
 	if err != nil {
 		c.close(err)
+		if s.settings.Load().Sandboxed() {
+			err = fmt.Errorf("in its sandbox, %w", err)
+		}
 		return nil, err
 	}
 	return c, nil

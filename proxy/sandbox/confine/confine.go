@@ -89,8 +89,10 @@ type Policy struct {
 	Dir  string
 
 	Rules Rules
-	Links map[string]string // the symbolic links on the way to the rules' paths, and their targets
-	Temp  string            // a writable folder for temporary files
+	// Listed are folders whose entries a program must be able to find. A level may show all their names.
+	Listed []string
+	Links  map[string]string // the symbolic links on the way to the rules' paths, and their targets
+	Temp   string            // a writable folder for temporary files
 	// Sockets are the unix sockets that may be connected to, and the folders that hold such.
 	Sockets []string
 	// Processes shows the list of processes at a level that cannot show only the sandbox's own.

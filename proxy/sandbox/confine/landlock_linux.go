@@ -105,6 +105,9 @@ func (p Policy) grantInPlace(set *ruleset) {
 	for name := range strings.FieldsSeq(systemFacts + " " + strconv.Itoa(os.Getpid())) {
 		set.grant("/proc/"+name, readAccess)
 	}
+	for _, folder := range p.Listed {
+		set.grant(folder, listAccess)
+	}
 	for _, rule := range p.Rules {
 		switch rule.Access {
 		case Write:

@@ -37,6 +37,9 @@ func (p Policy) seatbelt(proxyPort string) string {
 		add("(allow network-bind network-inbound (local unix-socket (subpath %s)))", socket)
 		add("(allow network-outbound (remote unix-socket (subpath %s)))", socket)
 	}
+	for _, folder := range p.Listed {
+		add("(allow file-read-data (literal %s))", folder)
+	}
 	for _, rule := range p.Rules {
 		switch rule.Access {
 		case Hidden:

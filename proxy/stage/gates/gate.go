@@ -22,6 +22,7 @@ const (
 	// A server that tries host after host floods neither the person nor the trail.
 	maxQuestions  = 8
 	maxViolations = 16
+	maxDenials    = 256
 )
 
 // Gate implements sandbox.Gate for one server.
@@ -35,7 +36,7 @@ type Gate struct {
 	idle               *visit
 	last               *call.Session // of the latest call
 	questions          map[string]*question
-	totals, unrecorded sums
+	totals, unrecorded []ipc.Traffic
 	newsDue            bool
 }
 
@@ -161,7 +162,7 @@ func (g *Gate) ask(ctx context.Context, q *question, host string, session *call.
 	delete(g.questions, host)
 	for _, v := range slices.Concat(visits, g.current()) { // the call may have ended meanwhile
 		switch {
-		case !q.allowed && slices.Contains(visits, v) && len(v.denied) < maxHosts:
+		case !q.allowed && slices.Contains(visits, v) && len(v.denied) < maxDenials:
 			v.denied = append(v.denied, host)
 		case q.allowed && (!lasts || granted.Once):
 			v.allowed = append(v.allowed, host)

@@ -17,35 +17,11 @@ const (
 	// How long traffic is summed for a row of the trail, and for watchers.
 	rowInterval  = time.Minute
 	newsInterval = time.Second
-	// maxHosts are told apart. The rest are summed as otherHosts.
-	maxHosts   = 100
-	otherHosts = "other hosts"
 )
 
-// sums is traffic by host, in the order of first use.
-type sums []ipc.Traffic
-
-func (s *sums) add(traffic ipc.Traffic) {
-	at := slices.IndexFunc(*s, func(sum ipc.Traffic) bool { return sum.Host == traffic.Host })
-	switch {
-	case at >= 0:
-	case len(*s) < maxHosts:
-		at, *s = len(*s), append(*s, ipc.Traffic{Host: traffic.Host})
-	case len(*s) == maxHosts:
-		at, *s = maxHosts, append(*s, ipc.Traffic{Host: otherHosts})
-	default:
-		at = maxHosts
-	}
-	sum := &(*s)[at]
-	sum.Connections += traffic.Connections
-	sum.Refused += traffic.Refused
-	sum.Sent += traffic.Sent
-	sum.Received += traffic.Received
-}
-
-func (s sums) String() string {
+func describe(sums []ipc.Traffic) string {
 	var hosts []string
-	for _, sum := range s {
+	for _, sum := range sums {
 		var parts []string
 		if sum.Connections > 0 {
 			parts = append(parts, english.Plural(sum.Connections, "connection", ""))
@@ -71,8 +47,7 @@ func (g *Gate) Carried(traffic ipc.Traffic) {
 		g.newsDue = true
 		time.AfterFunc(newsInterval, g.tellWatchers)
 	}
-	g.totals.add(traffic)
-	g.unrecorded.add(traffic)
+	g.totals, g.unrecorded = ipc.AddTraffic(g.totals, traffic), ipc.AddTraffic(g.unrecorded, traffic)
 	g.mu.Unlock()
 	if g.stage.closed.Load() {
 		g.recordTraffic()
@@ -92,7 +67,7 @@ func (g *Gate) recordTraffic() {
 	g.unrecorded = nil
 	g.mu.Unlock()
 	if due != nil {
-		g.stage.deps.Record(event.Event{Type: event.ServerTraffic, Server: g.server, Message: due.String()})
+		g.stage.deps.Record(event.Event{Type: event.ServerTraffic, Server: g.server, Message: describe(due)})
 	}
 }
 

@@ -1,6 +1,7 @@
 // Upstream is the benchmark's MCP server. It answers at once, from results
 // that are ready in a folder: NAME.jsonl holds those of the tool NAME, one a
-// line, and they are given in turn. It serves stdio, or Streamable HTTP if it
+// line, and they are given in turn. The tool download first fetches its url.
+// It serves stdio, or Streamable HTTP if it
 // is given an address.
 package main
 
@@ -71,10 +72,24 @@ func (s *server) answer(out io.Writer, message []byte) bool {
 	if value == nil {
 		member, value = `,"error":`, []byte(`{"code":-32601,"message":"Method not found"}`)
 	}
+	if name == "download" && download(gjson.GetBytes(message, "params.arguments.url").Str) != nil {
+		member, value = `,"error":`, []byte(`{"code":-32603,"message":"The download failed"}`)
+	}
 	for _, part := range [][]byte{[]byte(`{"jsonrpc":"2.0","id":` + id.Raw + member), value, []byte("}\n")} {
 		_, _ = out.Write(part)
 	}
 	return true
+}
+
+// download reads a page in large pieces, so that the reader is not what limits the rate.
+func download(url string) error {
+	response, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	_, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, response.Body, make([]byte, 1<<20))
+	return err
 }
 
 func (s *server) next(name string) []byte {

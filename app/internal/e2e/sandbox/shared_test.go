@@ -17,7 +17,6 @@ func TestASharedServerAsksTheWindowThatCalls(t *testing.T) {
 	home.Config(fetcherServer(t, home, `{}`), `share = "all"`)
 	page, bus := object{"url": "http://" + website(t)}, ipc.Dir(filepath.Join(home.Dir, "run"))
 	cockpit := home.Terminal(100, 30)
-	cockpit.Await("spine")
 	// fetch has a person decide the question that the call must raise in its own window.
 	fetch := func(client *harness.Client, decision, want string) {
 		t.Helper()
@@ -38,6 +37,7 @@ func TestASharedServerAsksTheWindowThatCalls(t *testing.T) {
 		}
 	}
 	a, b := home.Serve(), home.Serve()
+	cockpit.Await("2 proxies")
 	fetch(a, ipc.DecisionSession, "High water")
 	fetch(b, ipc.DecisionDeny, "sandbox")
 	call(t, a, "get", page, "High water")
