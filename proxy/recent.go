@@ -25,17 +25,21 @@ type recentCalls struct {
 
 type recentCall struct {
 	id    string
-	args  []byte // as the client sent them
-	times call.Times
+	args  []byte      // as the client sent them
+	times *call.Times // nil if no cockpit was open
 }
 
 func (r *recentCalls) keep(c *call.Call, args []byte) {
 	if len(args) <= audit.StoredArguments || len(args) > maxRecentBytes || c.Kind != call.KindTool {
 		args = nil
 	}
+	if args == nil && c.Times == nil {
+		return
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.bytes += len(args); r.bytes > maxRecentBytes || r.count-r.oldest >= maxRecentCalls; r.oldest++ {
+	r.bytes += len(args)
+	for ; r.bytes > maxRecentBytes || r.count-r.oldest >= maxRecentCalls; r.oldest++ {
 		old := &r.ring[r.oldest%maxRecentCalls]
 		r.bytes -= len(old.args)
 		old.args = nil

@@ -17,7 +17,7 @@ func TestRecentCallsStayWithinTheirBounds(t *testing.T) {
 		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{0, 3000, 50_000, 1 << 20, maxRecentBytes, maxRecentBytes + 1}), 1, 20).Draw(t, "sizes")
 		for i := range 3 * maxRecentCalls {
 			size, id := sizes[i%len(sizes)], strconv.Itoa(i)
-			r.keep(&call.Call{ID: id, Kind: call.KindTool}, text[:size])
+			r.keep(&call.Call{ID: id, Kind: call.KindTool, Times: &call.Times{}}, text[:size])
 			if kept := r.ring[i%maxRecentCalls]; kept.id != id || (len(kept.args) > 0) != (size > audit.StoredArguments && size <= maxRecentBytes) {
 				t.Fatalf("of %d bytes, call %s has %d", size, kept.id, len(kept.args))
 			}

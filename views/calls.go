@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/store"
 	"spine/store/changes"
@@ -65,10 +66,11 @@ func (c *Calls) describe(e *event.Event) (facts, last widget.Block) {
 		facts = fact("Change", plain(id.String()).Add(themes.Muted, aside(c.env.Keys.Of("show_change")+" shows its diff, to undo it")))
 	}
 	switch stages := c.detail.value.Stages; {
-	case c.detail.value.ID == e.Call:
+	case c.detail.value.ID == e.Call && len(stages) > 0:
 		return append(facts, slowestOf(stages)...), describeStages(stages)
-	case e.Finished() && c.open && !c.detail.busy:
-		return facts, section("Stages", widget.Block{muted("Their times are not known: a running proxy keeps them for its latest calls.")})
+	case e.Finished() && !c.detail.busy && e.Server != configs.BuiltinServer:
+		return facts, section("Stages", widget.Block{muted("Not known: a proxy times them while a cockpit is open, and keeps the latest. " +
+			c.env.Keys.Of("run_again") + " runs the call again.")})
 	}
 	return facts, nil
 }

@@ -58,8 +58,8 @@ type Call struct {
 	Tokens int
 	// Notes says what the guards did. The audit stage records them.
 	Notes []event.Note
-	// Times is kept by Chain.
-	Times Times
+	// Times, if it is set, is filled in by Chain.
+	Times *Times
 }
 
 // Note records what a guard did to c.

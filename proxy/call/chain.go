@@ -7,30 +7,31 @@ import (
 	"time"
 )
 
-// maxSteps bounds the stages of a chain, with the handler at its end.
-const maxSteps = 40
-
-// Chain puts stages in front of last, outermost first, and times each in Call.Times.
+// Chain puts stages in front of last, outermost first. Only a call that has Times
+// takes the way on which the clock is read, so the others pay nothing for it.
 func Chain(last Handler, stages ...Stage) Handler {
-	if len(stages) >= maxSteps {
-		panic("a chain has more stages than Times has room for")
-	}
-	next := timed(len(stages), last)
+	plain, clocked := last, timed(len(stages), last)
 	for i, stage := range slices.Backward(stages) {
-		inner := next
-		next = timed(i, func(ctx context.Context, c *Call) *Result { return stage.Handle(ctx, c, inner) })
+		plain, clocked = link(stage, plain), timed(i, link(stage, clocked))
 	}
 	return func(ctx context.Context, c *Call) *Result {
-		c.Times = Times{stages: stages, mark: time.Since(c.Started)}
-		return next(ctx, c)
+		if c.Times == nil {
+			return plain(ctx, c)
+		}
+		*c.Times = Times{stages: stages, spent: make([]time.Duration, len(stages)+1), mark: time.Now()}
+		return clocked(ctx, c)
 	}
+}
+
+func link(stage Stage, next Handler) Handler {
+	return func(ctx context.Context, c *Call) *Result { return stage.Handle(ctx, c, next) }
 }
 
 func timed(step int, handle Handler) Handler {
 	return func(ctx context.Context, c *Call) *Result {
-		outer := c.enter(step)
+		outer := c.Times.enter(step)
 		result := handle(ctx, c)
-		c.enter(outer)
+		c.Times.enter(outer)
 		return result
 	}
 }
@@ -38,29 +39,31 @@ func timed(step int, handle Handler) Handler {
 // Times is how long a call was in each step of its chain, not counting the steps further in.
 type Times struct {
 	stages []Stage
-	step   int               // that has the call now
-	mark   time.Duration     // when it got it
-	spent  [maxSteps]float32 // nanoseconds; exact enough, at half the size
+	spent  []time.Duration
+	step   int       // that has the call now
+	mark   time.Time // when it got it
 }
 
-// enter charges the time so far to the step that had c, and returns that step.
-// Counting from Started reads only the monotonic clock.
-func (c *Call) enter(step int) (left int) {
-	t, now := &c.Times, time.Since(c.Started)
+// enter charges the time so far to the step that had the call, and returns that step.
+func (t *Times) enter(step int) (left int) {
+	took := time.Since(t.mark)
 	left = t.step
-	t.spent[left] += float32(now - t.mark)
-	t.step, t.mark = step, now
+	t.spent[left] += took
+	t.step, t.mark = step, t.mark.Add(took)
 	return left
 }
 
-// All gives the time of each stage, and then that of the chain's end under the name last.
+// All gives the time of each stage, and then that of the chain's end under the name last. t may be nil.
 func (t *Times) All(last string) iter.Seq2[string, time.Duration] {
 	return func(yield func(string, time.Duration) bool) {
+		if t == nil {
+			return
+		}
 		for i, stage := range t.stages {
-			if !yield(stage.Name(), time.Duration(t.spent[i])) {
+			if !yield(stage.Name(), t.spent[i]) {
 				return
 			}
 		}
-		yield(last, time.Duration(t.spent[len(t.stages)]))
+		yield(last, t.spent[len(t.stages)])
 	}
 }

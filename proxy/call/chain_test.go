@@ -17,7 +17,7 @@ func TestEachStageIsChargedOnlyItsOwnTime(t *testing.T) {
 				return next(ctx, c)
 			})
 		}
-		c := &Call{Started: time.Now()}
+		c := &Call{Times: &Times{}}
 		Chain(func(context.Context, *Call) *Result {
 			time.Sleep(100)
 			return nil
@@ -28,14 +28,18 @@ func TestEachStageIsChargedOnlyItsOwnTime(t *testing.T) {
 	})
 }
 
-// BenchmarkChain is what timing 30 stages adds to a call.
+// BenchmarkChain is what a chain of 30 stages that do nothing costs a call, without and with their times.
 func BenchmarkChain(b *testing.B) {
 	stages := make([]Stage, 30)
 	for i := range stages {
 		stages[i] = NewStage("", func(ctx context.Context, c *Call, next Handler) *Result { return next(ctx, c) })
 	}
-	chain, c := Chain(func(context.Context, *Call) *Result { return nil }, stages...), &Call{Started: time.Now()}
-	for b.Loop() {
-		chain(b.Context(), c)
+	chain := Chain(func(context.Context, *Call) *Result { return nil }, stages...)
+	for name, c := range map[string]*Call{"plain": {}, "timed": {Times: &Times{}}} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				chain(b.Context(), c)
+			}
+		})
 	}
 }

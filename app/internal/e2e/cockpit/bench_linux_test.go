@@ -118,6 +118,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	const rows = 1_000_000
 	for i, now := 0, time.Now(); i < rows; i++ {
 		e := event.Event{Time: now.Add(time.Duration(i-rows) * time.Second), Type: event.ToolCall, Call: strconv.Itoa(i), Session: strconv.Itoa(i / 500),
+			Project: fmt.Sprint("/work/project", i/500%9), Effect: []string{"read", "read", "write"}[i%3],
 			Client: "claude-ai", Server: fmt.Sprint("server", i%7), Tool: fmt.Sprint("tool", i%40), Outcome: event.OutcomeOK, Duration: time.Millisecond, Tokens: 200,
 			Arguments: fmt.Sprintf(`{"path":"/work/file%d.go"}`, i), Result: strings.Repeat("an ordinary result ", 8)}
 		if i%1000 > 0 {
@@ -142,6 +143,22 @@ func BenchmarkMillionRows(b *testing.B) {
 		times["calls"] = append(times["calls"], w.press("2", "1 of 200"))
 		times["filter"] = append(times["filter"], w.press("/server:server3 tool:tool17\r", "tool:tool17 (200"))
 		times["budget"] = append(times["budget"], w.press("6", "1 of 7"))
+		for _, step := range [][3]string{
+			{"servers", "5", "○ stopped"},
+			{"palette", ":", "Every action"},
+			{"", "go to calls\r", "[2 Calls]"},
+			{"completion", "/\x15project:", "project7"},
+			{"new-keys", "project3 since:7d -effect:read\r", "effect:read (200"},
+			{"no-match", "/\x15guard:jail\r", "Nothing matches guard:jail"},
+			{"", "/\x15\r1", "[1 Overview]"},
+			{"projects", "P", "/work/project8"},
+			{"narrowed", "project8\r", "file998999"},
+			{"narrowed-calls", "2", "1 of 200"},
+			{"run-again", "R", "Run again"},
+		} {
+			times[step[0]] = append(times[step[0]], w.press(step[1], step[2]))
+		}
+		delete(times, "")
 		_ = w.process.Kill()
 	}
 	for name, list := range times {
