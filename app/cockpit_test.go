@@ -216,7 +216,7 @@ func TestEveryActionThatCanBeRemappedExists(t *testing.T) {
 		unused := configs.DefaultKeys()
 		r.grant("p1", writesUnderWork)
 		r.hold("p1", ipc.Hold{ID: "h", Tainted: true, Grants: []configs.Grant{{Kind: configs.GrantTool, Value: "/work"}}})
-		for _, key := range strings.Fields("esc 1 2 j R esc 4 5 enter 6 7 8 3 G 3") {
+		for _, key := range strings.Fields("esc 1 2 j R esc 4 5 enter 6 enter enter enter enter enter 7 8 3 G 3") {
 			for _, action := range append(r.model.localActions(), r.model.globalActions()...) {
 				delete(unused, action.Name)
 				if configs.DefaultKeys()[action.Name] == "" {

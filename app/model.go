@@ -53,7 +53,7 @@ func newModel(ctx context.Context, options Options) *model {
 		{m.approvals, "Approvals", "approvals"},
 		{views.NewSecurity(env), "Security", "security"},
 		{views.NewServers(env, options.Servers), "Servers", "servers"},
-		{views.NewBudget(env), "Budget", "budget"},
+		{views.NewBudget(env, options.Servers), "Budget", "budget"},
 		{m.editor, "Config", "config"},
 		{history, "Changes", "changes"},
 	}

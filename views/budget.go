@@ -27,16 +27,18 @@ const (
 	byClient
 	byTool
 	bySession
+	byDefinition
 	groupings
 )
 
 func (g grouping) String() string {
-	return [...]string{"day", "server", "client", "tool", "session"}[g]
+	return [...]string{"day", "server", "client", "tool", "session", "definition"}[g]
 }
 
 // Budget shows the use of tokens by day, server, tool, client and session.
 type Budget struct {
 	env     *Env
+	manager ServerManager
 	days    int      // the period, which ends with today
 	focused grouping // the table that has the keys, and the filter
 	filter  string
@@ -46,9 +48,10 @@ type Budget struct {
 
 type usage struct {
 	store.Summary
-	spending quota.Spending
-	days     []store.Bucket
-	sessions []store.Session
+	spending    quota.Spending
+	days        []store.Bucket
+	sessions    []store.Session
+	definitions definitions
 }
 
 // use is one row of any of the tables.
@@ -56,25 +59,35 @@ type use struct {
 	id                    string // what the key for copying gives
 	name                  widget.Line
 	calls, errors, tokens int64
+	expense               expense // of a definition
 }
 
 // NewBudget returns the screen.
-func NewBudget(env *Env) *Budget { return &Budget{env: env, days: 7} }
+func NewBudget(env *Env, manager ServerManager) *Budget {
+	return &Budget{env: env, manager: manager, days: 7}
+}
 
 // Hear implements Screen.
 func (*Budget) Hear(ipc.News) {}
 
 // Refresh implements Screen.
 func (b *Budget) Refresh() {
-	days := b.days
+	days, project, idle := b.days, b.env.Project, b.env.Config
+	filter, _ := b.env.parseFilter("")
+	if len(b.env.projectProxies()) > 0 {
+		idle = nil // they have the tools
+	}
 	b.usage.load(b.env, func(ctx context.Context, trail *store.Store) (u usage, err error) {
-		var errs [4]error
+		var errs [5]error
 		since := Midnight(time.Now(), days-1)
-		u.Summary, errs[0] = trail.Summary(ctx, since)
+		u.Summary, errs[0] = trail.ProjectSummary(ctx, project, since)
 		u.spending, errs[1] = trail.Spending(ctx, quota.Day(time.Now()))
-		u.days, errs[2] = trail.Days(ctx, days)
+		u.days, errs[2] = trail.ProjectDays(ctx, project, days)
 		u.sessions, errs[3] = trail.Sessions(ctx, listedSessions)
-		u.sessions = slices.DeleteFunc(u.sessions, func(s store.Session) bool { return s.LastSeen.Before(since) })
+		u.sessions = slices.DeleteFunc(u.sessions, func(s store.Session) bool {
+			return s.LastSeen.Before(since) || project != "" && s.Project != project
+		})
+		u.definitions, errs[4] = loadDefinitions(ctx, trail, filter, b.manager, idle)
 		return u, errors.Join(errs[:]...)
 	})
 }
@@ -89,7 +102,7 @@ func (b *Budget) rows(by grouping) (rows []use) {
 	switch u := b.usage.value; by {
 	case byDay:
 		for _, day := range slices.Backward(u.days) {
-			rows = append(rows, use{day.Start.Format(time.DateOnly), plain(day.Start.Format("Mon Jan 2")), day.Calls, day.Errors, day.Tokens})
+			rows = append(rows, use{day.Start.Format(time.DateOnly), plain(day.Start.Format("Mon Jan 2")), day.Calls, day.Errors, day.Tokens, expense{}})
 		}
 	case byServer:
 		rows = mostTokensFirst(u.Servers)
@@ -99,7 +112,11 @@ func (b *Budget) rows(by grouping) (rows []use) {
 		rows = mostTokensFirst(u.Tools)
 	case bySession:
 		for _, s := range u.sessions {
-			rows = append(rows, use{"session:" + s.ID, b.sessionName(s), s.Calls, s.Errors, s.Tokens})
+			rows = append(rows, use{"session:" + s.ID, b.sessionName(s), s.Calls, s.Errors, s.Tokens, expense{}})
+		}
+	case byDefinition:
+		for _, x := range u.definitions.expenses(b.env) {
+			rows = append(rows, use{id: x.name.String(), name: x.name, tokens: int64(x.tokens), expense: x})
 		}
 	}
 	if by == b.focused {
@@ -115,7 +132,7 @@ func mostTokensFirst(groups []store.Group) (rows []use) {
 		if len(name) == 0 {
 			name = muted("(none)")
 		}
-		rows = append(rows, use{name.String(), name, g.Calls, g.Errors, g.Tokens})
+		rows = append(rows, use{name.String(), name, g.Calls, g.Errors, g.Tokens, expense{}})
 	}
 	slices.SortStableFunc(rows, func(x, y use) int { return cmp.Compare(y.tokens, x.tokens) })
 	return rows
@@ -136,7 +153,11 @@ func (b *Budget) Actions() []Action {
 	i, ok := cursor.Index()
 	setFilter := func(text string) { b.filter = text }
 	next := (b.focused + 1) % groupings
-	return slices.Concat([]Action{
+	var cut []Action
+	if ok && b.focused == byDefinition {
+		cut = append(cut, b.env.cutting(rows[i].expense))
+	}
+	return slices.Concat(cut, []Action{
 		{Name: "open", Help: "next table", Hint: "by " + next.String(), Run: func() { b.focused, b.filter = next, "" }},
 		{Name: "period", Help: "change the period", Hint: "period", Run: b.nextPeriod},
 		b.env.filtering(b.filter, "a name", setFilter),
@@ -152,11 +173,11 @@ func (b *Budget) Draw(width, height int) widget.Block {
 		return widget.Stack(head, b.table(b.focused, width, height))
 	}
 	left, right := width/2, width-width/2
-	days, tools := min(b.days+3, height/2), height*3/5
+	days, tools := min(b.days+3, height/2), height/3
 	servers := (height - days) * 3 / 5
 	return widget.Stack(head, widget.Beside(
 		widget.Stack(b.table(byDay, left, days), b.table(byServer, left, servers), b.table(byClient, left, height-days-servers)),
-		widget.Stack(b.table(byTool, right, tools), b.table(bySession, right, height-tools))))
+		widget.Stack(b.table(byTool, right, tools), b.table(bySession, right, height/4), b.table(byDefinition, right, height-tools-height/4))))
 }
 
 // head draws today's gauges beside the totals of the period.
@@ -168,14 +189,21 @@ func (b *Budget) head(width, maxHeight int) widget.Block {
 	}
 	totals := widget.Stack(
 		fact("Used", plain(widget.Count(u.Tokens, "token"))),
-		fact("Saved", widget.Text(themes.Good, widget.Count(u.Saved+u.ListSaved, "token"))),
-		b.env.listing(),
+		saving(u.Saved+u.ListSaved),
+		u.definitions.perTurn(),
 		fact("Calls", plain(widget.Number(u.Calls)).
 			Add(themes.Muted, aside(widget.Number(u.Cached)+" cached")+aside(widget.Number(u.Refused)+" refused"))))
 	gauges := func(width, _ int) widget.Block { return b.env.gauges(u.spending, width) }
 	return across(width, min(max(len(gauges(width, 0)), len(totals))+2, maxHeight),
 		pane{title("Budget today"), muted("at the limit: " + b.env.Config.TokenBudget.Action), gauges},
 		pane{title(period), nil, func(int, int) widget.Block { return totals }})
+}
+
+func saving(tokens int64) widget.Block {
+	if tokens < 0 {
+		return fact("Added", widget.Text(themes.Warn, widget.Count(-tokens, "token")).Add(themes.Muted, " by spine's own tools and notices"))
+	}
+	return fact("Saved", widget.Text(themes.Good, widget.Count(tokens, "token")))
 }
 
 func (b *Budget) table(by grouping, width, height int) widget.Block {
@@ -188,7 +216,7 @@ func (b *Budget) table(by grouping, width, height int) widget.Block {
 	if by == b.focused && b.filter != "" {
 		filter, empty = b.filter, b.env.noMatch(b.filter)
 	}
-	return drawList(&b.cursors[by], list{
+	table := list{
 		box: widget.Box{Title: filtered("By "+by.String(), filter, matches(len(rows))), Border: focus(by == b.focused)},
 		columns: []widget.Column{
 			{Title: strings.ToUpper(by.String()), Width: 24, Grow: 3},
@@ -203,5 +231,12 @@ func (b *Budget) table(by grouping, width, height int) widget.Block {
 				widget.Gauge(themes.Accent, float64(row.tokens)/float64(most), table.Width(4)))
 		},
 		empty: empty, passive: by != b.focused,
-	}, width, height)
+	}
+	if by == byDefinition {
+		table.columns = []widget.Column{{Title: "DEFINITIONS", Width: 24, Grow: 3}, {Title: "TOKENS", Width: 6, Right: true}, {Title: "CUT BY", Width: 15}}
+		table.row = func(i int, table widget.Table) widget.Line {
+			return table.Row(rows[i].name, plain(widget.Number(rows[i].tokens)), muted(rows[i].expense.key))
+		}
+	}
+	return drawList(&b.cursors[by], table, width, height)
 }

@@ -82,7 +82,7 @@ func All() []Client {
 		},
 		{
 			ID: "gemini", Title: "Gemini CLI", Names: []string{"gemini-cli"}, Hooks: geminiHooks(), NoApps: true,
-			Context:  Context{ToolOverhead: 60, Text: true, MaxResult: 40_000, KeptResult: 40_000},
+			Context:  Context{ToolOverhead: 60, Text: true, ParsesText: true, MaxResult: 40_000, KeptResult: 40_000},
 			ToolName: 63 - len("mcp_spine_"), CallTimeout: 10 * time.Minute, Capabilities: `{"roots":{"listChanged":true}}`,
 		},
 		{ID: "windsurf", Title: "Windsurf", Names: []string{"windsurf"}, MaxTools: 100},

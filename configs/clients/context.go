@@ -24,6 +24,8 @@ type Context struct {
 
 	// Structured is set if structured content is shown in place of the text, and Text if it never is.
 	Structured, Text bool
+	// ParsesText is set if it takes text that is JSON for missing structured content, and fails unless that is an object.
+	ParsesText bool
 	// MaxResult is how many bytes of a result it shows whole. Of a larger one, the model gets KeptResult.
 	MaxResult, KeptResult int
 	// RoomKey is the member of a tool's _meta that raises MaxResult.

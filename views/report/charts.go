@@ -99,7 +99,7 @@ func ranking(title string, role themes.Role, list []bar) widget.Block {
 	peak := slices.MaxFunc(list, func(a, b bar) int { return cmp.Compare(a.value, b.value) }).value
 	chart := heading(title)
 	for _, b := range list[:min(len(list), topBars)] {
-		chart = append(chart, gauge(role, b.label, b.value/cmp.Or(peak, 1), b.text))
+		chart = append(chart, gauge(role, b.label, max(b.value, 0)/cmp.Or(peak, 1), b.text))
 	}
 	if rest := len(list) - topBars; rest > 0 {
 		chart = append(chart, widget.Text(themes.Muted, fmt.Sprintf("  and %d more in --json-output", rest)))

@@ -57,9 +57,9 @@ func needsWhole(c *call.Call, body []byte) bool {
 
 // shorten leaves of both forms of a result its outline and its start, and says where the rest is.
 func shorten(result *call.Result, kept entry, config *configs.Config) {
-	const fewestTokens = 60
+	const fewestTokens, mostTokens = 60, 200
 	body, d, cost := result.Body, decode(result.Body), tokens.Result(result.Body)
-	limit := min(max(cost/200, fewestTokens), config.Memory.MaxResultTokens/2)
+	limit := min(max(cost/200, fewestTokens), mostTokens, config.Memory.MaxResultTokens/2)
 	text, structured := d.text[:d.structured], d.text[d.structured:]
 	shown := pageLength(text, limit)
 	if shown < len(text) {

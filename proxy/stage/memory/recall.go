@@ -43,6 +43,14 @@ const (
 )
 
 func (s *Stage) runRecall(ctx context.Context, c *call.Call) *call.Result {
+	result := s.answer(ctx, c)
+	if c.Session.Program.Context.ParsesText {
+		result.Body = wire.Set(result.Body, "structuredContent", []byte("{}"))
+	}
+	return result
+}
+
+func (s *Stage) answer(ctx context.Context, c *call.Call) *call.Result {
 	numbers := map[string]int{"last_n": 5}
 	for _, key := range []string{"last_n", "id", "offset", "context"} {
 		value := strings.Trim(string(wire.Get(c.Args, key)), `"`) // some models quote numbers

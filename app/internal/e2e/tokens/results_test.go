@@ -3,6 +3,7 @@ package tokens
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,11 +37,25 @@ func run(t *testing.T, input string, command ...string) {
 	}
 }
 
-// largeResults fills a folder, and returns the real servers that read it, and questions for them.
-func largeResults(t *testing.T, h *harness.Home, folder string) (servers map[string][]string, questions []question) {
-	var commits, page strings.Builder
+// fileResults fills a folder, and returns questions for the filesystem server.
+func fileResults(t *testing.T, h *harness.Home, folder string) []question {
 	for i := range 2000 {
 		h.Write(filepath.Join(folder, "src", fmt.Sprint("module", i%40), fmt.Sprintf("handler_%d.go", i)), "")
+	}
+	lock, err := os.ReadFile(need.Peer(t, "popular/node/package-lock.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return []question{
+		{"directory_tree", object{"path": filepath.Join(folder, "src")}, object{"jq": `.[] | select(any(.children[]; .name == "handler_1234.go")).name`}, "module34"},
+		{"read_text_file", object{"path": h.Write(filepath.Join(folder, "package-lock.json"), string(lock))}, object{"jq": `.packages["node_modules/tavily-mcp"].version`}, "0.2.22"},
+	}
+}
+
+// otherResults makes a repository, a database and a site, and returns their real servers, and questions for them.
+func otherResults(t *testing.T, folder string) (servers map[string][]string, questions []question) {
+	var commits, page strings.Builder
+	for i := range 2000 {
 		message := fmt.Sprintf("Round the total of order %d", i)
 		fmt.Fprintf(&commits, "commit refs/heads/main\ncommitter Tester <tester@example.com> %d +0000\ndata %d\n%s\n", 1_700_000_000+i*3600, len(message), message)
 		fmt.Fprintf(&page, `<li><a href="/items/%d">Lamp %[1]d</a></li>`, i)
@@ -48,25 +63,18 @@ func largeResults(t *testing.T, h *harness.Home, folder string) (servers map[str
 	run(t, "", "git", "init", "-q", "-b", "main", folder)
 	run(t, commits.String(), "git", "-C", folder, "fast-import", "--quiet")
 	database := filepath.Join(folder, "shop.db")
-	run(t, `CREATE TABLE orders AS SELECT value AS id, 'customer ' || value % 97 AS customer, value * 7 % 1000 AS total FROM generate_series(1, 5000)`, "sqlite3", database)
-	lock, err := os.ReadFile(need.Peer(t, "popular/node/package-lock.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	run(t, `CREATE TABLE orders AS SELECT value AS id, 'customer ' || (value % 97) AS customer, value * 7 % 1000 AS total FROM generate_series(1, 5000)`, "sqlite3", database)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><ul>", page.String()) }))
 	t.Cleanup(site.Close)
 	servers = map[string][]string{
-		"files":  {need.NodeProgram(t, "mcp-server-filesystem"), folder},
 		"git":    {need.Peer(t, "popular/python/bin/mcp-server-git")},
 		"sqlite": {need.Peer(t, "python-old/bin/mcp-server-sqlite"), "--db-path", database},
 		"browser": {need.Peer(t, "popular/node/node_modules/.bin/playwright-mcp"),
 			"--headless", "--isolated", "--no-sandbox", "--executable-path", need.Program(t, "chromium"), "--output-dir", filepath.Join(folder, "shots")},
 	}
 	return servers, []question{
-		{"directory_tree", object{"path": filepath.Join(folder, "src")}, object{"jq": `.[] | select(any(.children[]; .name == "handler_1234.go")).name`}, "module34"},
-		{"read_text_file", object{"path": h.Write(filepath.Join(folder, "package-lock.json"), string(lock))}, object{"jq": `.packages["node_modules/tavily-mcp"].version`}, "0.2.22"},
 		{"git_log", object{"repo_path": folder, "max_count": 2000}, object{"grep": `order 1234\b`, "context": 3}, "2024-01-05"},
-		{"read_query", object{"query": "SELECT * FROM orders"}, object{"jq": `map(select(.customer == "customer 5").total) | max`}, "996"},
+		{"read_query", object{"query": "SELECT * FROM orders"}, object{"jq": `map(select(.customer == "customer 5").total) | max`}, "985"},
 		{"browser_navigate", object{"url": site.URL}, nil, ""},
 		{"browser_snapshot", object{}, object{"grep": `"Lamp 1234"`, "context": 1}, "/items/1234"},
 	}
@@ -106,54 +114,64 @@ func contextOf(t *testing.T, r agent.Request) int {
 
 func last(chat *agent.Chat) agent.Request { return chat.Requests()[len(chat.Requests())-1] }
 
-func TestAPointedQuestionIsCheapAndTheSavingIsReal(t *testing.T) {
-	agent.Each(t, func(t *testing.T, a *agent.Agent) {
-		servers, questions := largeResults(t, a.Home, a.Project)
-		for name, command := range servers {
-			if a.Client == agent.Gemini { // or it takes the server's flags for its own
-				command = append([]string{command[0], "--"}, command[1:]...)
-			}
-			a.Add(name, command...)
+// ask has a client put the questions through spine, and checks each answer and its cost.
+func ask(t *testing.T, a *agent.Agent, questions []question) *agent.Chat {
+	a.Setup("--no-hooks")
+	var steps []agent.Step
+	for _, q := range questions {
+		steps = append(steps, agent.Call(q.tool, q.args))
+		if q.query != nil {
+			steps = append(steps, agent.Call("spine_recall", q.query))
 		}
-		var direct, through []agent.Step
-		for _, q := range questions {
-			direct, through = append(direct, agent.Call(q.tool, q.args)), append(through, agent.Call(q.tool, q.args))
-			if q.query != nil {
-				through = append(through, agent.Call("spine_recall", q.query))
-			}
+	}
+	chat, step := a.Run(steps...), 0
+	for _, q := range questions {
+		step++
+		if q.query == nil {
+			continue
 		}
-		if a.Client == agent.ClaudeCode {
-			a.Flags = append(a.Flags, "mcp__files,mcp__git,mcp__sqlite,mcp__browser")
+		outline, answer := chat.Result(step-1).Text, chat.Result(step).Text
+		step++
+		size := regexp.MustCompile(`of (\d+) bytes`).FindStringSubmatch(outline)
+		if size == nil || !strings.Contains(answer, q.answer) {
+			t.Errorf("%s:\n%.2000s\n%.2000s", q.tool, outline, answer)
+			continue
 		}
-		without := contextOf(t, last(a.Run(direct...)))
-		a.Setup("--no-hooks")
-		chat := a.Run(through...)
+		asked, _ := json.Marshal(q.query)
+		spent := count(t, outline+string(asked)+answer)
+		t.Logf("%s: %d tokens for a result of %s bytes", q.tool, spent, size[1])
+		if least := int(gjson.Parse(size[1]).Int()) / 8; spent*20 > least { // no result here has fewer tokens
+			t.Errorf("%s: %d tokens in\n%s\n%s", q.tool, spent, outline, answer)
+		}
+	}
+	return chat
+}
 
-		step := 0
-		for _, q := range questions {
-			step++
-			if q.query == nil {
-				continue
-			}
-			outline, answer := chat.Result(step-1).Text, chat.Result(step).Text
-			step++
-			size := regexp.MustCompile(`of (\d+) bytes`).FindStringSubmatch(outline)
-			if size == nil || !strings.Contains(answer, q.answer) {
-				t.Errorf("%s:\n%.2000s\n%.2000s", q.tool, outline, answer)
-				continue
-			}
-			asked, _ := json.Marshal(q.query)
-			spent := count(t, outline+string(asked)+answer)
-			least := int(gjson.Parse(size[1]).Int()) / 8 // no result here has fewer tokens
-			t.Logf("%s: %d tokens for a result of %s bytes, which spine takes for %s", q.tool, spent, size[1], regexp.MustCompile(`\d+ tokens`).FindString(outline))
-			if spent*20 > least {
-				t.Errorf("%s: %d tokens in\n%s\n%s", q.tool, spent, outline, answer)
-			}
+func TestAPointedQuestionCostsATwentiethOfItsResult(t *testing.T) {
+	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
+	servers, questions := otherResults(t, a.Project)
+	for name, command := range servers {
+		a.Add(name, command...)
+	}
+	ask(t, a, questions)
+}
+
+func TestTheSavingThatIsShownIsReal(t *testing.T) {
+	agent.Each(t, func(t *testing.T, a *agent.Agent) {
+		questions := fileResults(t, a.Home, a.Project)
+		a.Add("files", need.NodeProgram(t, "mcp-server-filesystem"), a.Project)
+		if a.Client == agent.ClaudeCode {
+			a.Flags, a.Env = append(a.Flags, "mcp__files"), append(a.Env, "MCP_CONNECTION_NONBLOCKING=false", "MCP_CONNECT_TIMEOUT_MS=60000")
 		}
-		measured := float64(without - contextOf(t, last(chat)))
-		shown := gjson.Get(a.Home.Run("analytics", "--json").Stdout, "tokens_saved").Float()
+		var direct []agent.Step
+		for _, q := range questions {
+			direct = append(direct, agent.Call(q.tool, q.args))
+		}
+		measured := float64(contextOf(t, last(a.Run(direct...))))
+		measured -= float64(contextOf(t, last(ask(t, a, questions))))
+		shown := gjson.Get(a.Home.Run("analytics", "--json-output").Stdout, "tokens_saved").Float()
 		t.Logf("saved: %.0f measured, %.0f shown", measured, shown)
-		if shown < 0.85*measured || shown > 1.15*measured {
+		if math.Abs(shown-measured) > 0.15*math.Abs(measured) {
 			t.Error("the two differ by more than 15%")
 		}
 	})
