@@ -375,3 +375,14 @@ func TestALowTerminalShowsServersAndCalls(t *testing.T) {
 		r.shows("sqlite", "github/search_issues")
 	})
 }
+
+func TestBudgetWritesTheKeyThatCutsARow(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		r.busyDay(80, 24)
+		r.press(strings.Fields("6 enter enter enter enter enter j x enter")...)
+		cfg, err := configs.Load(r.config)
+		if err != nil || cfg.RuleFor("github", "get_issue") == nil || cfg.RuleFor("github", "get_issue").Action != "deny" {
+			r.Errorf("%v in:\n%s", err, r.savedConfig())
+		}
+	})
+}

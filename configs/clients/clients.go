@@ -60,8 +60,11 @@ func All() []Client {
 		},
 		{
 			ID: "claude-code", Title: "Claude Code", Names: []string{"claude-code"}, Hooks: claudeCodeHooks(), NoApps: true,
-			ToolName:     64 - len("mcp__spine__"),
-			Context:      Context{Defers: true, Names: true, ToolOverhead: 10, Structured: true, MaxResult: 50_000, KeptResult: 2000, RoomKey: "anthropic/maxResultSizeChars"},
+			ToolName: 64 - len("mcp__spine__"),
+			Context: Context{
+				Defers: true, Names: true, ToolOverhead: 10, Structured: true,
+				MaxResult: 50_000, KeptResult: 2000, RefusedResult: 100_000, RoomKey: "anthropic/maxResultSizeChars",
+			},
 			Instructions: 2048, // 2.1.358 keeps twice that, and earlier versions do not
 			Form:         Form{Lines: 4, Stepwise: true, NeedsDefault: true}, Modern: true,
 			Capabilities: `{"roots":{"listChanged":true},"elicitation":{"form":{},"url":{}},"extensions":{"io.modelcontextprotocol/tasks":{}}}`,

@@ -26,8 +26,9 @@ type Context struct {
 	Structured, Text bool
 	// ParsesText is set if it takes text that is JSON for missing structured content, and fails unless that is an object.
 	ParsesText bool
-	// MaxResult is how many bytes of a result it shows whole. Of a larger one, the model gets KeptResult.
-	MaxResult, KeptResult int
+	// MaxResult is how many bytes of a result it shows whole. Of a larger one, the model gets
+	// KeptResult, and of one above RefusedResult only an error.
+	MaxResult, KeptResult, RefusedResult int
 	// RoomKey is the member of a tool's _meta that raises MaxResult.
 	RoomKey string
 }

@@ -24,11 +24,21 @@ func Shown(client clients.Context, body []byte) (text []byte) {
 
 // ResultIn estimates what a client's model gets of a raw result's text.
 func ResultIn(client clients.Context, body []byte) int {
+	const refusalTokens = 380
 	text := Shown(client, body)
-	if client.MaxResult > 0 && len(text) > client.MaxResult {
-		text = text[:client.KeptResult]
+	switch {
+	case client.RefusedResult > 0 && len(text) > client.RefusedResult:
+		return refusalTokens
+	case client.MaxResult == 0:
+		return Text(text)
+	case len(text) > client.MaxResult:
+		text = slices.Concat(text[:client.KeptResult/2], text[len(text)-client.KeptResult/2:])
 	}
-	return Text(text)
+	total := 0
+	for piece := range slices.Chunk(text, 512) { // none is sampled, since a saving is a difference
+		total += Text(piece)
+	}
+	return total
 }
 
 // ToolIn estimates a raw definition as a client sends it.
