@@ -3,6 +3,7 @@ package configs
 import (
 	"net/url"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -96,4 +97,19 @@ func (p *Profile) recognises(started string) bool {
 		return isFile && program == strings.ReplaceAll(strings.ToLower(known), "_", "-")
 	}
 	return slices.ContainsFunc(p.Packages, isPackage) || slices.ContainsFunc(p.Programs, isProgram)
+}
+
+// WorksAnywhere reports whether the folder that s starts in cannot matter: its
+// profile says so, and its entry leaves it nothing to look for there.
+func (c *Config) WorksAnywhere(s *Server) bool {
+	profile := c.ProfileOf(s)
+	if profile == nil || profile.Share != ShareAll {
+		return false
+	}
+	program := s.started()
+	needsFolder := func(word string) bool { // a relative path, perhaps, or a launcher that goes by its project
+		return word != "-y" && !filepath.IsAbs(word) && !among(word, "npx uvx") && (word != program || strings.HasPrefix(word, "."))
+	}
+	needsDotenv := func(credential string) bool { return s.Env[credential] == "" }
+	return !needsFolder(s.Command) && !slices.ContainsFunc(s.Args, needsFolder) && !slices.ContainsFunc(profile.Start.Credentials, needsDotenv)
 }

@@ -11,6 +11,8 @@ type Config struct {
 	Path  string `toml:"-"` // of the file; empty for Default
 	Found bool   `toml:"-"` // nobody named the file, so it runs only while it is trusted
 
+	Checkout string `toml:"-"` // that In has filled in
+
 	UserProfiles []*Profile `toml:"-"` // from the folder profiles beside it
 
 	Spine       Spine       `toml:"spine"`

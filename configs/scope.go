@@ -157,7 +157,7 @@ func mentionsProject(text string) bool {
 // a project, the servers and paths that need one are left out.
 func (c *Config) In(p project.Project) *Config {
 	view := *c
-	view.Servers = slices.Clone(c.Servers)
+	view.Checkout, view.Servers = p.Checkout, slices.Clone(c.Servers)
 	for i, s := range view.Servers {
 		view.Servers[i] = s.In(p)
 		view.Servers[i].Sandbox = c.sandboxIn(&s, p.Checkout)

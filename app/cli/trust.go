@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -28,7 +29,7 @@ func trustCommand(o *options) *cobra.Command {
 			return err
 		}
 		if !*revoke {
-			return setup.Trust(wizard.New(false), file, user)
+			return trust(command.Context(), file, user)
 		}
 		if err := file.Revoke(); err != nil {
 			return err
@@ -37,6 +38,17 @@ func trustCommand(o *options) *cobra.Command {
 		return nil
 	}
 	return command
+}
+
+func trust(ctx context.Context, file *configs.ProjectFile, user *configs.Config) error {
+	ui, trusted := wizard.New(false), file.Trusted
+	if err := setup.Trust(ui, file, user); err != nil || trusted {
+		return err
+	}
+	ctx, stop := untilStopped(ctx)
+	defer stop()
+	setupProxy().PrepareTrusted(ctx, ui.Printer, file, user)
+	return nil
 }
 
 // projectFile returns the spine.toml that needs trust here, and the config that it adds to.

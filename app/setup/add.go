@@ -115,6 +115,7 @@ func (a *Addition) Run(ctx context.Context) (added Added, err error) {
 	if err := a.askCredentials(cfg.ProfileOf(&a.Server)); err != nil {
 		return added, err
 	}
+	a.Server = unplaced(cfg, a.Server)
 	if err := a.checkSandboxed(ctx, d, cfg, &added); err != nil {
 		return added, err
 	}

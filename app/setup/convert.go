@@ -296,6 +296,15 @@ func transportOf(f fields, s configs.Server) (string, error) {
 // clientDir is the folder that the client started spine in.
 const clientDir = "${PWD}"
 
+// unplaced frees a server from the client's folder if it has no use for it, so
+// that the windows of all projects can share one copy.
+func unplaced(cfg *configs.Config, s configs.Server) configs.Server {
+	if s.Cwd == clientDir && cfg.WorksAnywhere(&s) {
+		s.Cwd = ""
+	}
+	return s
+}
+
 // placed makes a server start where the client started it. In spine.toml,
 // relative paths would start at that file.
 func placed(s configs.Server, start string) configs.Server {

@@ -99,7 +99,7 @@ func (d *draft) add(server configs.Server, origin string) (name string, err erro
 			server.Name += fmt.Sprint("-", n)
 		}
 	}
-	text, err := configs.AddServer(d.text, server)
+	text, err := configs.AddServer(d.text, unplaced(cfg, server))
 	if err == nil {
 		d.text = text
 	}

@@ -1,11 +1,13 @@
 package setup
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	"spine/configs"
+	"spine/configs/project"
 	"spine/views/wizard"
 )
 
@@ -35,6 +37,21 @@ func Trust(ui *wizard.Wizard, file *configs.ProjectFile, user *configs.Config) e
 	}
 	ui.Line(wizard.Good, "Trusted", "running proxies take it up by themselves")
 	return nil
+}
+
+// PrepareTrusted starts the servers that a file has just been trusted with, so that
+// the first list of each connected client holds their tools.
+func (p Proxy) PrepareTrusted(ctx context.Context, out wizard.Printer, file *configs.ProjectFile, user *configs.Config) {
+	cfg := *user.With(user.ProjectFile(project.Current()))
+	cfg.Servers = cfg.Servers[len(user.Servers):]
+	if len(cfg.Servers) == 0 || !slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(cfg.Path) }) {
+		return
+	}
+	servers, _, _ := p.Check(ctx, &cfg) // a proxy reports what keeps them from being checked
+	for _, server := range servers {
+		Report(out, server, file.Path)
+	}
+	p.PrepareAll(ctx, out, &cfg)
 }
 
 func showProjectFile(p wizard.Printer, file *configs.ProjectFile, user *configs.Config) {

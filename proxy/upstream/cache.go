@@ -31,11 +31,12 @@ const (
 	otherClientWait = 1500 * time.Millisecond
 )
 
-// cacheKeys names the catalog made to this kind of client, then the last one
-// made to any: some servers list tools by what the client can do.
-func (s *Server) cacheKeys(hello *Hello) []string {
-	return []string{s.launch + "/" + hello.kind(), s.launch}
-}
+// clientKey names the catalog made to this kind of client: some servers list tools
+// by what the client can do.
+func (s *Server) clientKey(hello *Hello) string { return s.launch + "/" + hello.kind() }
+
+// cacheKeys also names the last one made to any client.
+func (s *Server) cacheKeys(hello *Hello) []string { return []string{s.clientKey(hello), s.launch} }
 
 func (s *Server) overdueKey() string { return s.launch + "/overdue" }
 
@@ -48,33 +49,47 @@ func (s *Server) cache(value []byte, keys ...string) {
 }
 
 // recall publishes the catalog from an earlier start, if there is one. Failing
-// this client's own, it takes the one that setup made in its name. The plain one
-// comes next, since it is the least likely to hold a tool that this client lacks.
+// this client's own, it takes the one that setup made in its name, and then those
+// of other projects. The plain one comes next, since it is the least likely to
+// hold a tool that this client lacks.
 func (s *Server) recall() {
 	s.recallResidence()
-	client := s.pool.client.Load()
-	hello, expected, plain := s.pool.hello.Load(), HelloOf(*client), PlainHello()
-	trusted := []string{s.cacheKeys(hello)[0]}
+	client, plain := s.pool.client.Load(), PlainHello()
+	hellos := []*Hello{s.pool.hello.Load()}
 	if client.Title != "" {
-		trusted = append(trusted, s.cacheKeys(&expected)[0])
+		hellos = append(hellos, new(HelloOf(*client)))
 	}
-	for _, key := range slices.Concat(trusted, s.cacheKeys(&plain)) {
-		stored, _ := s.pool.deps.Cache.Get(catalogBucket, key)
-		if catalog := decodeCatalog(stored); catalog != nil {
-			s.update(func() {
-				s.only, s.trust = catalog.Only, trustOtherClient
-				if slices.Contains(trusted, key) {
-					s.trust = trustCurrent
-				}
-				s.catalog.Store(catalog)
-				s.pool.deps.CatalogChanged(s, 0)
-			})
+	for _, keyOf := range []func(*Hello) string{s.clientKey, s.kinKey} {
+		for _, hello := range hellos {
+			if s.recallFrom(keyOf(hello), trustCurrent) {
+				return
+			}
+		}
+	}
+	for _, key := range append(s.cacheKeys(&plain), s.kinKey(&plain)) {
+		if s.recallFrom(key, trustOtherClient) {
 			return
 		}
 	}
 	if overdue, _ := s.pool.deps.Cache.Get(catalogBucket, s.overdueKey()); overdue != nil {
 		s.update(func() { s.trust = trustOverdue })
 	}
+}
+
+// recallFrom reports whether the cache has a catalog under key, and publishes that.
+func (s *Server) recallFrom(key string, trust trust) bool {
+	stored, _ := s.pool.deps.Cache.Get(catalogBucket, key)
+	catalog := decodeCatalog(stored)
+	if catalog == nil {
+		return false
+	}
+	s.update(func() {
+		s.only, s.trust = catalog.Only, trust
+		s.unsaved = key != s.clientKey(s.pool.hello.Load())
+		s.catalog.Store(catalog)
+		s.pool.deps.CatalogChanged(s, 0)
+	})
+	return true
 }
 
 func (s *Server) inDoubt() bool {

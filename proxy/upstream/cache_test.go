@@ -37,6 +37,8 @@ func TestACatalogIsCachedOnlyWhenThatIsNews(t *testing.T) {
 		s, catalog := newServer(pool, configs.DefaultServer(), "key", nil), newCatalog("2025-11-25", nil)
 		catalog.Lists[Tools].Items, cache.puts = []byte(start.tools), 0
 		catalog.ListedTo = *hello
+		pool.config.Store(configs.Default())
+		s.configure(configs.DefaultServer())
 		s.recall()
 		for range 2 {
 			s.revise(hello, 0, func(published *Catalog) { *published = *catalog })

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"spine/configs"
 	"spine/proxy/transport/process"
@@ -79,6 +80,23 @@ func launchKey(s configs.Server, cfg *configs.Config) string {
 	return digest(fmt.Appendf(nil, "%q %q %q %q %q %q %q %v%s", s.Name, s.Command, s.Args, s.Env, s.Cwd, s.Transport, remote, allowed, s.Sandbox.LaunchKey()))
 }
 
+// kinKey is equal for a server with a profile in every project, where it lists the
+// same tools. It is "" for any other, whose lists may speak of its project.
+func (s *Server) kinKey(hello *Hello) string {
+	cfg, settings := s.pool.config.Load(), s.settings.Load()
+	if cfg.ProfileOf(settings) == nil {
+		return ""
+	}
+	anywhere := settings.Map(func(_, text string) string {
+		if cfg.Checkout == "" {
+			return text
+		}
+		return strings.ReplaceAll(text, configs.Escape(cfg.Checkout), "${PROJECT}")
+	})
+	anywhere.Sandbox = nil
+	return launchKey(anywhere, cfg) + "/kin/" + hello.kind()
+}
+
 func digest(text []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(text)) }
 
 // revise publishes a changed copy of the catalog, and caches it. It reports
@@ -96,15 +114,24 @@ func (s *Server) revise(hello *Hello, announced Lists, change func(*Catalog)) (c
 		catalog.Only = s.only
 		s.catalog.Store(&catalog)
 		changed = !reflect.DeepEqual(before, catalog)
-		unsaved, s.trust = changed || s.trust != trustCurrent, trustCurrent
+		unsaved = changed || s.unsaved || s.trust != trustCurrent
+		s.unsaved, s.trust = false, trustCurrent
 		if changed || announced != 0 {
 			s.pool.deps.CatalogChanged(s, announced) // before anyone who waits for the catalog can go on
 		}
 	})
 	if unsaved {
 		s.cache(catalog.encode(), s.cacheKeys(hello)...)
+		s.cacheForKin(catalog, hello)
 	}
 	return changed
+}
+
+func (s *Server) cacheForKin(catalog Catalog, hello *Hello) {
+	if key := s.kinKey(hello); key != "" {
+		catalog.Lists[Resources], catalog.Lists[Templates] = List{}, List{}
+		s.cache(catalog.encode(), key)
+	}
 }
 
 // remember notes that the server has only one era.

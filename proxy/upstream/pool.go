@@ -232,6 +232,10 @@ func (p *Pool) ConnectUncached(ctx context.Context) {
 	}
 	for _, s := range servers {
 		s.await(ctx, func() bool { return s.attempts > 0 })
+		if s.Running() && s.Catalog().Has("resources") { // clients ask as they start
+			s.Refresh(ctx, Resources)
+			s.Refresh(ctx, Templates)
+		}
 	}
 }
 

@@ -48,7 +48,7 @@ func younger(t time.Time, age time.Duration) bool { return time.Since(t).Abs() <
 // stampKey differs by folder, since the same command may be another program there.
 func (s *Server) stampKey() string {
 	folder, _ := configs.Expand(s.settings.Load().Cwd)
-	return s.cacheKeys(s.pool.hello.Load())[0] + "/listed/" + digest([]byte(folder))
+	return s.clientKey(s.pool.hello.Load()) + "/listed/" + digest([]byte(folder))
 }
 
 // fingerprint changes with the server's program, and with the files that its command line and env name.
@@ -141,7 +141,7 @@ func (s *Server) refresh(seen stamp) bool {
 
 // adopt publishes what another proxy has cached, if the server still rests.
 func (s *Server) adopt() {
-	stored, _ := s.pool.deps.Cache.Get(catalogBucket, s.cacheKeys(s.pool.hello.Load())[0])
+	stored, _ := s.pool.deps.Cache.Get(catalogBucket, s.clientKey(s.pool.hello.Load()))
 	catalog := decodeCatalog(stored)
 	s.update(func() {
 		if catalog != nil && s.resting() && !reflect.DeepEqual(catalog, s.Catalog()) {

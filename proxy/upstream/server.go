@@ -67,6 +67,7 @@ type Server struct {
 	trust       trust                    // in the catalog
 	fetching    [listKinds]chan struct{} // closed when a Refresh ends
 	refreshing  bool
+	unsaved     bool  // the catalog is not in the cache under its own key
 	recited     Lists // that a client has been given from the cache
 	roots       []string
 	only        era

@@ -1,6 +1,7 @@
 package sharing
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -87,5 +88,18 @@ func TestOnlyTheFirstListOfResourcesComesFromTheCache(t *testing.T) {
 			t.Errorf("%d starts, not %d, for %s", d.starts(), starts, listed)
 		}
 		d.awaitAll(1, ipc.ServerIdle)
+	}
+}
+
+func TestAKnownServerIsListedAtOnceInANewProject(t *testing.T) {
+	d := newDesk(t, mock.Script{}, "")
+	gate := d.Write("gate", "")
+	d.Config(d.Mock("one", mock.Script{Gate: gate}, "${PROJECT}"), "profile = 'git'")
+	d.open("shop").AwaitTool("echo")
+	if err := os.Remove(gate); err != nil {
+		t.Fatal(err)
+	}
+	if tools := d.open("blog").Tools(); !slices.Contains(tools, "echo") {
+		t.Errorf("the first list is %v", tools)
 	}
 }
