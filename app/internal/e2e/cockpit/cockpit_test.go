@@ -152,8 +152,8 @@ func TestPauseHoldsWritesOfEveryProxy(t *testing.T) {
 		t.Errorf("a read gave %s", reply)
 	}
 	var waits []func() harness.Reply
-	for _, client := range []*harness.Client{first, second} {
-		await, _ := client.Begin("write_file", harness.Object{"path": filepath.Join(home.Files, "b.txt"), "content": "b"})
+	for name, client := range map[string]*harness.Client{"b.txt": first, "c.txt": second} {
+		await, _ := client.Begin("write_file", harness.Object{"path": filepath.Join(home.Files, name), "content": "b"})
 		waits = append(waits, await)
 	}
 	term.Await("Approvals(2)")
