@@ -28,8 +28,8 @@ func (d *decoder) complete(c *Config) {
 		if rule.Pattern == "" {
 			d.lacks(index("security.tools", i), `a pattern, such as "write_*"`)
 		}
-		if rule.Paths != nil && (rule.Effect != "" || rule.RateLimit != 0) {
-			d.fail(index("security.tools", i)+".paths", "cannot go with effect or rate_limit, which hold for a whole tool; give those a rule of their own")
+		if rule.Paths != nil && (rule.Effect != "" || rule.RateLimit != 0 || rule.Returns != nil || rule.SendsTo != nil) {
+			d.fail(index("security.tools", i)+".paths", "cannot go with effect, rate_limit, returns or sends_to, which hold for a whole tool; give those a rule of their own")
 		}
 	}
 	for i, hook := range c.Webhooks.Hooks {

@@ -35,6 +35,7 @@ func Default() *Config {
 		},
 		Approvals: Approvals{AfterInjection: true, Ask: "auto", Wait: 50, Expire: 600},
 		Injection: Injection{Action: "flag"},
+		Flow:      Flow{Action: "hold"},
 		Memory:    Memory{MaxEntries: 50, TTL: 3600},
 		UI:        UI{Theme: "auto"},
 		Latency:   Latency{Warn: 5},

@@ -29,12 +29,13 @@ func SetRule(data []byte, rule Rule) ([]byte, error) {
 		rule.Action = old.Action
 	}
 	rule.RateLimit, rule.Effect = cmp.Or(rule.RateLimit, old.RateLimit), cmp.Or(rule.Effect, old.Effect)
+	rule.Returns, rule.SendsTo = old.Returns, old.SendsTo
 	rule.RequireConfirmation = cmp.Or(rule.RequireConfirmation, old.RequireConfirmation)
 	if rule.Server != "" {
 		rule.Server = Literal(rule.Server)
 	}
 	if rule.Paths != nil {
-		rule.RateLimit, rule.Effect = 0, "" // old still sets those
+		rule.RateLimit, rule.Effect, rule.Returns, rule.SendsTo = 0, "", nil, nil // old still sets those
 	}
 	at := slices.IndexFunc(c.Security.Tools, func(r Rule) bool { return reflect.DeepEqual(r, *old) })
 	overtaken := rule.Action == "deny" && slices.ContainsFunc(c.Security.Tools[:max(at, 0)], func(r Rule) bool { return r.Paths != nil })

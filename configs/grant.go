@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,8 @@ const (
 	GrantHost   GrantKind = "host"   // Server's sandbox lets it connect to Value
 	GrantRead   GrantKind = "read"   // or read Value
 	GrantWrite  GrantKind = "write"  // or change Value
+
+	GrantDestination GrantKind = "destination" // data may go to Value
 )
 
 // listGrant is a kind of grant that the config holds as a list of values.
@@ -57,6 +60,7 @@ var listGrants = []listGrant{
 	{kind: GrantHost, key: "sandbox.hosts", perServer: true, phrase: "connections to %s"},
 	{kind: GrantRead, key: "sandbox.read", perServer: true, phrase: "reading %s"},
 	{kind: GrantWrite, key: "sandbox.write", perServer: true, phrase: "writing to %s"},
+	{kind: GrantDestination, key: "flow.trusted_destinations", phrase: "sending to %s", quote: Literal},
 }
 
 func literalPath(path string) string { return escapeGlob(filepath.ToSlash(path)) }
@@ -225,7 +229,8 @@ func revokeRule(data []byte, i int) ([]byte, error) {
 	rule := c.Security.Tools[i]
 	c.Security.Tools = c.Security.Tools[i+1:]
 	next := cmp.Or(c.RuleFor(Unescape(rule.Server), Unescape(rule.Pattern)), &Rule{Action: "allow"})
-	if rule.Action == next.Action && (rule.Paths != nil || rule.RateLimit == next.RateLimit && rule.Effect == next.Effect) {
+	sameFlow := reflect.DeepEqual(rule.Returns, next.Returns) && reflect.DeepEqual(rule.SendsTo, next.SendsTo)
+	if rule.Action == next.Action && (rule.Paths != nil || rule.RateLimit == next.RateLimit && rule.Effect == next.Effect && sameFlow) {
 		return removeEntry(data, "security.tools", i)
 	}
 	return SetKey(data, join(index("security.tools", i), "require_confirmation"), true)

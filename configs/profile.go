@@ -25,8 +25,11 @@ type Profile struct {
 	Name     string          `toml:"-"`
 	Packages []string        `toml:"packages"` // of npm or PyPI, or container images
 	Programs []string        `toml:"programs"`
-	URLs     []string        `toml:"urls"`                        // a host, and how the path begins
-	Share    string          `toml:"share" in:"all project none"` // none if it keeps state for a connection
+	URLs     []string        `toml:"urls"`                           // a host, and how the path begins
+	Share    string          `toml:"share" in:"all project none"`    // none if it keeps state for a connection
+	Reach    string          `toml:"reach" in:"local browser"`       // unset for a service
+	Site     string          `toml:"site"`                           // the public host of its repositories
+	Returns  []string        `toml:"returns" in:"untrusted private"` // from its tools that read
 	OAuth    ProfileOAuth    `toml:"oauth"`
 	Tools    []ProfileTool   `toml:"tools"`
 	Sandbox  *ProfileSandbox `toml:"sandbox"` // nil if what it needs is not known
@@ -47,6 +50,8 @@ type ProfileTool struct {
 	Effect    string            `toml:"effect" in:"read write destructive"`
 	When      map[string]string `toml:"when"`      // argument = its value, as text
 	Arguments map[string]string `toml:"arguments"` // argument = one of argumentUses
+	Returns   []string          `toml:"returns" in:"untrusted private"`
+	SendsTo   []string          `toml:"sends_to"`
 }
 
 // Tool returns the entry for a tool, or nil, and those of its entries that have

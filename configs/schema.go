@@ -29,6 +29,7 @@ type Config struct {
 	Security    Security    `toml:"security"`
 	Approvals   Approvals   `toml:"approvals"`
 	Injection   Injection   `toml:"injection"`
+	Flow        Flow        `toml:"flow"`
 	Memory      Memory      `toml:"memory"`
 	UI          UI          `toml:"ui"`
 	Latency     Latency     `toml:"latency"`
@@ -194,6 +195,8 @@ type Rule struct {
 	RateLimit           int      `toml:"rate_limit"`
 	RequireConfirmation *bool    `toml:"require_confirmation"` // nil leaves it to confirm_destructive
 	Effect              string   `toml:"effect" in:"read write destructive"`
+	Returns             []string `toml:"returns" in:"untrusted private"` // nil leaves it to spine, as for sends_to
+	SendsTo             []string `toml:"sends_to"`
 	Paths               []string `toml:"paths" is:"path glob"` // nil means every call; RuleFor passes over the others
 	Clients             []string `toml:"clients" is:"glob"`    // nil means all, as for projects
 	Projects            []string `toml:"projects" is:"project"`
@@ -239,6 +242,12 @@ const (
 
 const categories = SystemOverride + " " + RoleInjection + " " + FakeSystemTags + " " + InstructionOverride + " " +
 	Jailbreak + " " + HiddenInstruction + " " + DataExfiltration + " " + EncodedPayload
+
+// Flow decides where a session may send data once it has had both untrusted and private results.
+type Flow struct {
+	Action              string   `toml:"action" in:"hold log off"`
+	TrustedDestinations []string `toml:"trusted_destinations" is:"glob"`
+}
 
 // Memory keeps recent results for spine_recall.
 type Memory struct {

@@ -176,6 +176,7 @@ type Hold struct {
 	Paths       []string        `json:"paths,omitempty"` // the local files that it names
 	Reasons     []string        `json:"reasons"`
 	Notes       []event.Note    `json:"notes,omitempty"`        // the same, each with its guard and its rule
+	Advice      string          `json:"advice,omitempty"`       // the model's other ways forward
 	NotUndoable string          `json:"not_undoable,omitempty"` // why, if it is not
 	Tainted     bool            `json:"after_injection"`        // DecisionClear applies
 	Grants      []configs.Grant `json:"grants,omitempty"`       // the narrowest that waive every reason, if any do

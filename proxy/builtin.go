@@ -27,11 +27,11 @@ import (
 func (p *Proxy) buildBuiltinChains() {
 	always := func(*call.Call) bool { return true }
 	p.beforeChain = p.chainOf(leaveToClient, map[string]func(*call.Call) bool{
-		"audit": always, "recover": always, "access": always, "policy": always, "jail": always, "approval": always,
+		"audit": always, "recover": always, "access": always, "policy": always, "jail": always, "flow": always, "approval": always,
 		"stateguard.precheck": always, "changes": always, "audit.commit": always, "secrets": always,
 	})
 	p.afterChain = p.chainOf(outputOfClient, map[string]func(*call.Call) bool{
-		"audit": always, "recover": always, "changes": always, "injection": fetches,
+		"audit": always, "recover": always, "flow": always, "changes": always, "injection": fetches,
 		"jail.results": func(c *call.Call) bool { return c.Access.Opaque || c.Effect() == call.Read && !fetches(c) },
 		"access":       func(c *call.Call) bool { return c.Access.Effect == "" }, // unless this process saw it before
 		// A command may print a secret that it was given. A client's reads are not masked, since its edits must match the file.
@@ -61,7 +61,7 @@ func (p *Proxy) chainOf(last call.Handler, conditions map[string]func(*call.Call
 
 // fetches reports whether a call's result comes from the web.
 func fetches(c *call.Call) bool {
-	return slices.Contains(c.Session.Program.Hooks.Fetches, c.Tool.Name) || c.Access.Downloads
+	return c.Access.Returns&call.Untrusted != 0
 }
 
 // exchange carries what passes between a hook and the end of a chain.
@@ -127,6 +127,7 @@ func (b *builtinCalls) take(id string) *call.Call {
 
 // judge is the one way from a hook into the stages.
 func (p *Proxy) judge(ctx context.Context, s *call.Session, e ipc.HookEvent) ipc.Verdict {
+	p.flow.Join(s, ipc.ConversationKey(e.Conversation))
 	if e.Kind == ipc.HookPrompt {
 		for _, stage := range call.Implementing[call.PromptReader](p.stages) {
 			stage.ReadPrompt(s, e.Prompt)

@@ -17,6 +17,7 @@ import (
 	"spine/proxy/stage/cache"
 	"spine/proxy/stage/changes"
 	"spine/proxy/stage/explain"
+	"spine/proxy/stage/flow"
 	"spine/proxy/stage/gates"
 	"spine/proxy/stage/injection"
 	"spine/proxy/stage/jail"
@@ -40,6 +41,7 @@ func (p *Proxy) buildChain() {
 	p.router = p.newRouter()
 	p.cache = cache.New()
 	p.changes = changes.New(p.scanner.Excerpt)
+	p.flow = flow.New(flow.Deps{Store: p.store, Record: record, Chat: p.chatOf})
 	p.injection = injection.New(p.scanner)
 	p.gates = gates.New(gates.Deps{Request: p.approval.Request, Sole: p.hub.Registry.Only, Record: record, Changed: p.changed(ipc.TopicServers | ipc.TopicProxy)})
 	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New(p.scanner)
@@ -57,6 +59,7 @@ func (p *Proxy) buildChain() {
 		ratelimit.New(),
 		budget.New(p.store, record),
 		versions.Precheck(),
+		p.flow,
 		p.approval,
 		versions,
 		p.router,

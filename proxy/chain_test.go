@@ -25,6 +25,8 @@ var stageOrder = []struct {
 	{"budget", []string{"approval", "memory", "cache"}, "nobody is asked about a call over budget, and what the model gets is what counts"},
 	{"approval", []string{"cache", "server.start", "audit.commit"}, "a held call has no answer, and is not recorded as forwarded"},
 	{"stateguard.precheck", []string{"approval"}, "nobody is asked about a write that will be refused"},
+	{"access", []string{"flow"}, "the rule goes by the destinations and labels that were read"},
+	{"flow", []string{"approval", "cache", "injection"}, "the rule learns what became of a held call, a cached result has its labels, and so has one that the scanner flags"},
 	{"approval", []string{"stateguard"}, "a file that changes while a person decides is still caught"},
 	{"stateguard", []string{"cache"}, "a cached read counts as a read"},
 	{"savings", []string{"plugins", "memory"}, "what is saved is counted on the result as it leaves, with every notice"},

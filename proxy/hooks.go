@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"spine/configs/clients"
 	"spine/ipc"
 	"spine/proxy/call"
+	"spine/proxy/stage/flow"
 	"spine/proxy/transport/process"
 )
 
@@ -38,6 +40,23 @@ func (p *Proxy) claimHooks() {
 	if id := os.Getenv(conversationVariable); id != "" {
 		p.claim(ipc.ConversationKey(id))
 	}
+}
+
+// chatOf says which earlier sessions may have had the same chat as s.
+func (p *Proxy) chatOf(s *call.Session) flow.Chat {
+	const recently = 12 * time.Hour
+	_, known := clients.Lookup(s.Program.ID)
+	switch id := os.Getenv(conversationVariable); {
+	case p.options.Address != "" || known && s.Program.Hooks == nil: // its chats outlive it, and have no names
+		return flow.Chat{Name: strings.Join([]string{"client", s.User, cmp.Or(s.Program.ID, s.Client), s.Project}, " "), Recalls: recently}
+	case id != "" && !p.options.OneShot:
+		return flow.Chat{Name: ipc.ConversationKey(id), Recalls: flow.KeepFor}
+	case p.options.OneShot && s.Program.Hooks == nil:
+		return flow.Chat{}
+	case p.options.OneShot: // a hook names its chat, and leaves word for a proxy that the client has yet to start
+		return flow.Chat{Name: ipc.OwnerKey(process.Owner())}
+	}
+	return flow.Chat{Name: ipc.OwnerKey(process.Owner()), Recalls: recently}
 }
 
 func (p *Proxy) claim(key string) {
@@ -85,9 +104,10 @@ func (p *Proxy) HookAlone(ctx context.Context, e ipc.HookEvent) ipc.Verdict {
 		poll(ctx, cockpitWait, bus.Watched)
 	})
 	v := p.judge(ctx, s, e)
+	p.flow.KeepGrants(s)
 	for _, held := range p.approval.Holds() { // it ends with this process
 		v.Refusal = e.Tool + " has not run. It needs the user's approval: " + strings.Join(held.Reasons, "; ") +
-			". Tell them so. Once they have opened `spine` in a terminal, repeat this exact call, and they will be asked there."
+			". Tell them so. Once they have opened `spine` in a terminal, repeat this exact call, and they will be asked there. " + held.Advice
 	}
 	return v
 }

@@ -26,6 +26,7 @@ import (
 	"spine/proxy/stage/audit"
 	"spine/proxy/stage/cache"
 	"spine/proxy/stage/changes"
+	"spine/proxy/stage/flow"
 	"spine/proxy/stage/gates"
 	"spine/proxy/stage/injection"
 	"spine/proxy/stage/plugins"
@@ -99,6 +100,7 @@ type Proxy struct {
 	cache     *cache.Stage
 	changes   *changes.Stage
 	injection *injection.Stage
+	flow      *flow.Stage
 	gates     *gates.Stage
 }
 

@@ -33,8 +33,6 @@ type Hooks struct {
 	// permission implied and with neither shown to the model.
 	Rewrites bool
 
-	// Fetches are its tools that return pages of the web.
-	Fetches []string
 	// Scratch are its folders for plans, notes and long output, under Home.
 	Scratch []string
 }
@@ -43,7 +41,7 @@ func claudeCodeHooks() *Hooks {
 	return &Hooks{
 		Home: ".claude", HomeVariable: "CLAUDE_CONFIG_DIR", File: "settings.json", Switch: []string{"disableAllHooks"}, Off: true,
 		Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
-		MCPPrefix: "mcp__", Rewrites: true, Fetches: []string{"WebFetch", "WebSearch"}, Scratch: []string{"plans", "projects"},
+		MCPPrefix: "mcp__", Rewrites: true, Scratch: []string{"plans", "projects"},
 	}
 }
 
@@ -61,7 +59,7 @@ func geminiHooks() *Hooks {
 	return &Hooks{
 		Home: ".gemini", File: "settings.json", PowerShell: true, Switch: []string{"hooksConfig", "enabled"},
 		Before: "BeforeTool", After: []string{"AfterTool"}, Prompt: "BeforeAgent", TimeoutUnit: time.Millisecond,
-		MCPPrefix: "mcp_", Output: "llmContent", PlainDecision: true, Fetches: []string{"web_fetch", "google_web_search"}, Scratch: []string{"tmp"},
+		MCPPrefix: "mcp_", Output: "llmContent", PlainDecision: true, Scratch: []string{"tmp"},
 	}
 }
 

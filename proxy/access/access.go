@@ -1,5 +1,6 @@
 // Package access reads each call once, before any guard, and says what it does:
-// its effect, and the local files that it reads and changes. It goes by the
+// its effect, the local files that it reads and changes, where it sends data and
+// what its result is. It goes by the
 // user's rules, the server's profile, annotations, and then names and schemas.
 // It neither changes nor refuses a call. A Stage is safe for concurrent use.
 package access
@@ -48,21 +49,26 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 // Check reads c anew, since the disk may have changed while it was held. It returns nil.
 func (s *Stage) Check(c *call.Call) *call.Result {
 	current := s.current.Load()
+	config := c.Session.Config(current.config)
 	t := current.tools.Get(c.Tool, func(t *call.Tool) *tool { return newTool(t, newServer(current.config, t.Server)) })
+	rule := t.rule
+	if config != current.config {
+		rule = c.Tool.Rule(config)
+	}
 	c.Access = call.Access{Effect: c.Tool.Effect, Reason: c.Tool.Reason, Source: c.Tool.Source, Reach: call.Reach{Inert: t.inert}}
-	c.Access.Local = t.closedWorld && t.server.sharesDisk
-	mode := t.modeOf(c.Args)
-	if mode.effect != "" {
-		setEffect(&c.Access, mode.effect, mode.reason)
+	r := reader{Stage: s, tool: t, Access: &c.Access, args: c.Args, mode: t.modeOf(c.Args)}
+	if r.mode.effect != "" {
+		setEffect(&c.Access, r.mode.effect, r.mode.reason)
+	}
+	if c.Folder != "" {
+		r.folders = []string{filepath.ToSlash(c.Folder)}
 	}
 	if mentions := t.mentions(c); len(mentions) > 0 {
-		r := reader{Stage: s, tool: t, Access: &c.Access, args: c.Args, mode: mode}
-		if c.Folder != "" {
-			r.folders = []string{filepath.ToSlash(c.Folder)}
-		}
 		r.writes = c.Tool.Effect != call.Read || c.Effect() != call.Read
 		r.read(mentions)
 	}
+	r.readDestinations(c, rule)
+	r.readLabels(c, rule)
 	return nil
 }
 

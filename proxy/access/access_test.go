@@ -266,8 +266,8 @@ func TestCommandsThatCheckAProject(t *testing.T) {
 		"make test SHELL=x": call.Destructive, "python test": call.Destructive, "go run test": call.Destructive,
 	} {
 		c := calltest.Read(calltest.Call(nil, run, wire.Object{"command": command}))
-		if c.Effect() != want || want == call.Write && c.Access.Local {
-			t.Errorf("%s: %s (%s), local: %v", command, c.Effect(), c.Access.Reason, c.Access.Local)
+		if c.Effect() != want || want == call.Write && c.Access.Local() {
+			t.Errorf("%s: %s (%s), local: %v", command, c.Effect(), c.Access.Reason, c.Access.Local())
 		}
 	}
 }

@@ -24,10 +24,9 @@ const (
 // code is what a command or a query plainly does. A name that it only mentions,
 // or hands to a program such as ssh or git, is no operand.
 type code struct {
-	finding   // empty if a query cannot be told
-	operands  []operand
-	outward   bool
-	downloads bool
+	finding  // empty if a query cannot be told
+	operands []operand
+	traffic
 }
 
 // operand is a word that names a file.
@@ -48,11 +47,9 @@ func (r *reader) readCode(m mention) error {
 	var parsed code
 	if m.role.syntax == shell {
 		parsed, r.Opaque = parseShell(m.text), true
-		r.Downloads = r.Downloads || parsed.downloads
 	} else {
 		parsed = parseSQL(m.text)
 	}
-	r.outward = r.outward || parsed.outward
 	if len(parsed.operands) > maxPaths {
 		return errTooManyPaths
 	}
@@ -67,6 +64,7 @@ func (r *reader) readCode(m mention) error {
 		r.found.raise(parsed.effect, "%s", parsed.reason)
 	}
 	r.decided = r.decided || decides
+	r.readTraffic(parsed, m.role.syntax, decides)
 	if len(parsed.operands) == 0 {
 		return nil
 	}

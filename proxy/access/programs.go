@@ -11,12 +11,12 @@ import (
 
 // program is what is known of a program that a command may run.
 type program struct {
-	effect  call.Effect // empty if that is not known
-	op      call.Op     // on its operands, or zero if they are not known to be files
-	unless  string      // the options with which effect does not hold
-	script  bool        // its first operand is a pattern or a script
-	copies  bool        // its last operand is where the others go
-	outward bool        // it reaches the network, or runs the project's code
+	effect call.Effect // empty if that is not known
+	op     call.Op     // on its operands, or zero if they are not known to be files
+	unless string      // the options with which effect does not hold
+	script bool        // its first operand is a pattern or a script
+	copies bool        // its last operand is where the others go
+	runs   bool        // it runs the project's code
 }
 
 func programOf(name string, args, operands []word) program {
@@ -68,7 +68,7 @@ func programOf(name string, args, operands []word) program {
 	case len(args) == 1 && args[0].text == "--version" && is(toolchains), name == "go" && len(args) == 1 && args[0].text == "version":
 		return program{effect: call.Read}
 	case checksProject(name, args, operands):
-		return program{effect: call.Write, outward: true, unless: "--fix --write --update-snapshots --updateSnapshot --basetemp --script-shell --eval"}
+		return program{effect: call.Write, runs: true, unless: "--fix --write --update-snapshots --updateSnapshot --basetemp --script-shell --eval"}
 	}
 	return program{}
 }
@@ -134,7 +134,7 @@ func gitProgram(args []word) program {
 	case is(" switch "), is(" checkout ") && len(args) > 1 && args[1].text == "-b":
 		return program{effect: call.Write, unless: "-f -B -C --force --force-create --discard-changes"}
 	case is(" fetch push ") && !slices.ContainsFunc(operands, func(w word) bool { return strings.ContainsAny(w.text, "+:") }):
-		return program{effect: call.Write, outward: true, unless: "-f -d -P --force --force-with-lease --delete --mirror --prune --prune-tags --exec --upload-pack --receive-pack"}
+		return program{effect: call.Write, unless: "-f -d -P --force --force-with-lease --delete --mirror --prune --prune-tags --exec --upload-pack --receive-pack"}
 	case is(" reset clean restore rm rebase "):
 		return program{effect: call.Destructive}
 	}
@@ -176,7 +176,7 @@ func (s *script) runProgram(name string, args, operands []word) {
 	if p.effect == "" || p.unless != "" && (hasOption(args, p.unless) || mayHideOption(args)) {
 		s.unknown(shown)
 	}
-	s.outward = s.outward || p.outward
+	s.runs = s.runs || p.runs
 	s.raise(p.effect, "the command runs %.60q", shown)
 	if p.op == 0 || len(operands) == 0 {
 		return

@@ -15,7 +15,7 @@ const maxPaths = 20_000
 
 var errTooManyPaths = fmt.Errorf("it names more than %d paths. Split it into smaller calls", maxPaths)
 
-// reader is the reading of one call that may name files.
+// reader is the reading of one call.
 type reader struct {
 	*Stage
 	*tool
@@ -30,8 +30,11 @@ type reader struct {
 	contexts []target // where it works
 
 	found   finding // the gravest that a file, a command or a query has shown
-	outward bool    // a command reaches the network, or runs the project's code
 	decided bool    // found replaces the tool's class, and does not just add to it
+
+	onDisk  bool        // all that it works on is on this machine
+	printed call.Labels // of what its commands print
+	named   bool        // its arguments say where it goes
 }
 
 // finding is an effect and its reason.
@@ -73,7 +76,7 @@ func (r *reader) read(mentions []mention) {
 	if r.creates && r.server.sharesDisk && !r.remote && r.onlyCreates() {
 		r.found, r.decided = finding{call.Write, "it only makes new files"}, true
 	}
-	r.Local = r.server.sharesDisk && !r.outward && (r.Local || !r.transfers && !r.remote && (r.decided || len(r.Files) > 0))
+	r.onDisk = r.server.sharesDisk && !r.transfers && !r.remote && (r.decided || len(r.Files) > 0)
 	if !r.server.jailed {
 		r.Files = nil
 	}

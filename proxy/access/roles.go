@@ -23,6 +23,7 @@ type role struct {
 	ranged      bool    // it picks a part of a file
 	op          call.Op // from the profile, on the file that it names
 	decides     bool    // by the profile, it alone decides the effect of a call
+	part        part    // in saying where a call goes
 }
 
 type kind uint8
@@ -100,6 +101,7 @@ func (t *tool) role(literal []byte) role {
 // roleOf adds what the profile says of a parameter to what its name and schema do.
 func (t *tool) roleOf(key string, schema []byte) role {
 	r := t.guessRole(key, schema)
+	r.part = partOf(key, schema)
 	switch use := t.arguments[key]; use {
 	case "":
 	case "range":

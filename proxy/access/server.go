@@ -11,14 +11,19 @@ import (
 	"sync"
 
 	"spine/configs"
+	"spine/proxy/call"
 	"spine/proxy/localfs"
 )
 
 // server is what the config says about where a server's paths lead.
 type server struct {
+	config *configs.Config
+	entry  *configs.Server
 	name   string
 	jailed bool
 	remote bool // it runs on another machine
+	// isService says that it is there, or has a credential for something that is.
+	isService bool
 	// sharesDisk says that a path leads it to the same file as it does spine.
 	sharesDisk   bool
 	allowedRoots []string
@@ -31,7 +36,11 @@ func newServer(config *configs.Config, name string) *server {
 	if entry == nil {
 		entry = &configs.Server{Jail: true}
 	}
-	s := &server{name: name, jailed: entry.Jail, remote: isRemote(entry.URL), allowedRoots: config.Security.Path.AllowedRoots}
+	s := &server{config: config, entry: entry, name: name, jailed: entry.Jail, remote: isRemote(entry.URL), allowedRoots: config.Security.Path.AllowedRoots}
+	s.isService = s.remote
+	for name := range entry.Env {
+		s.isService = s.isService || call.AnyAmong(call.Words(name), " token key apikey secret password credentials pat ")
+	}
 	s.sharesDisk = entry.Jail && entry.RunsHere()
 	s.places = sync.OnceValues(func() (string, []string) {
 		cwd, _ := configs.Expand(entry.Cwd) // a server with an unset variable does not run

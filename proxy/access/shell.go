@@ -18,8 +18,11 @@ const (
 // script is a shell command as it is being read.
 type script struct {
 	code
-	depth int
-	lost  bool // a cd has led to a folder that is not known
+	depth      int
+	lost       bool     // a cd has led to a folder that is not known
+	folder     []string // each cd so far
+	reroutes   bool     // it sets a variable that changes where a program connects
+	interprets bool     // it runs code that may stand in the command itself
 }
 
 // word is an argument without its quotes.
@@ -35,6 +38,7 @@ func parseShell(command string) code {
 	var s script
 	s.raise(call.Read, "the command only reads")
 	s.parse(command)
+	s.conclude(command)
 	count := func(op call.Op) int {
 		return len(slices.DeleteFunc(slices.Clone(s.operands), func(o operand) bool { return o.op != op }))
 	}
@@ -46,6 +50,7 @@ func parseShell(command string) code {
 
 func (s *script) unknown(what string) {
 	s.raise(call.Destructive, "spine cannot tell what %.60q does", what)
+	s.runs = true
 }
 
 func (s *script) parse(command string) {
@@ -69,6 +74,7 @@ func (s *script) parse(command string) {
 		case *sh.Redirect:
 			s.redirect(node.Op, wordOf(command, node.Word))
 		case *sh.Assign:
+			s.reroutes = s.reroutes || node.Name != nil && reroutes(node.Name.Value)
 			if node.Name == nil || !harmlessVariable(node.Name.Value) {
 				s.unknown(source(command, node))
 			}
@@ -177,6 +183,7 @@ func (s *script) open(file word, op call.Op, from string) {
 		return
 	case strings.HasPrefix(path.Clean(file.text), "/dev/"):
 		s.unknown(file.text)
+		s.watchDevice(file)
 	case op.Changes():
 		s.raise(call.Write, "the command writes %.200q", file.text)
 	}
@@ -197,9 +204,11 @@ func (s *script) run(words []word) {
 	name, args := strings.ToLower(name), words[1:]
 	if words[0].dynamic || folder != "" && !call.Among(folder, " /bin/ /usr/bin/ ") {
 		s.unknown(words[0].text)
+		s.watchScript(words[0])
+		s.interprets = s.interprets || words[0].dynamic
 	}
 	operands := operandsOf(args)
-	s.downloads = s.downloads || call.Among(name, " curl wget http https lynx w3m gh glab ")
+	s.watch(name, args)
 	switch {
 	case name == "sudo":
 		s.unknown(name)
@@ -210,6 +219,7 @@ func (s *script) run(words []word) {
 		s.lost = s.lost || len(operands) != 1 || operands[0].dynamic || operands[0].glob
 		for _, folder := range operands {
 			s.operands = append(s.operands, operand{text: folder.windows})
+			s.folder = append(s.folder, folder.windows)
 		}
 	case call.Among(name, " sh bash zsh "):
 		at := slices.IndexFunc(args, func(w word) bool { return call.Among(w.text, " -c -lc ") })

@@ -44,25 +44,27 @@ type tool struct {
 	cases     []*configs.ProfileTool // likewise
 	switches  []string               // the declared parameters that may choose a mode
 
-	op          call.Op // on the files that it names, unless a role says otherwise
-	moves       bool
-	copies      bool
-	partial     bool   // it never shows a whole file
-	editor      bool   // it both shows and changes files
-	runs        syntax // its effect is that of the command or query which it is given
-	onlyWrites  bool   // its effect is that of writing the file which it is given
-	remote      bool   // its paths are mostly in a repository or a bucket
-	hosted      bool   // it works inside a repository that it knows by owner and name
-	pages       bool   // it works on pages of blocks, whose attachments are links with a caption
-	writesFile  bool
-	aboutFiles  bool
-	onFile      bool // as in read_file, whose "name" is a path
-	wholeTrees  bool
-	evaluates   bool   // it runs a script in a page of a browser
-	creates     bool   // its name says that it makes the file which it names
-	closedWorld bool   // it says that it reaches nothing outside
-	transfers   bool   // it carries what it is given to a service
-	git         string // see gitVerb
+	op         call.Op // on the files that it names, unless a role says otherwise
+	moves      bool
+	copies     bool
+	partial    bool   // it never shows a whole file
+	editor     bool   // it both shows and changes files
+	runs       syntax // its effect is that of the command or query which it is given
+	onlyWrites bool   // its effect is that of writing the file which it is given
+	remote     bool   // its paths are mostly in a repository or a bucket
+	hosted     bool   // it works inside a repository that it knows by owner and name
+	pages      bool   // it works on pages of blocks, whose attachments are links with a caption
+	writesFile bool
+	aboutFiles bool
+	onFile     bool // as in read_file, whose "name" is a path
+	wholeTrees bool
+	evaluates  bool   // it runs a script in a page of a browser
+	creates    bool   // its name says that it makes the file which it names
+	transfers  bool   // it carries what it is given to a service
+	git        string // see gitVerb
+
+	exchange // what it sends and returns
+	rule     *configs.Rule
 
 	inert func(key []byte) bool // isInert, bound once
 	// roles maps the literal of a key, at any depth, to its role. It is replaced as it grows.
@@ -73,20 +75,19 @@ func newTool(definition *call.Tool, s *server) *tool {
 	words, writes := call.Words(definition.Name), definition.Effect != call.Read
 	last := words[max(0, len(words)-1):]
 	t := &tool{
-		server:      s,
-		evaluates:   slices.Contains(words, "evaluate") && (definition.Profile != nil || call.AnyAmong(words, " browser puppeteer page ")),
-		creates:     definition.Source == call.SourceAnnotations && call.AnyAmong(words[:min(len(words), 1)], " create write save export "),
-		closedWorld: string(wire.Get(definition.Definition, "annotations", "openWorldHint")) == "false",
-		transfers:   call.AnyAmong(words, publishWords+"push attach drop sync deploy "),
-		git:         gitVerb(words),
-		op:          opOf(words, definition.Effect),
-		moves:       writes && call.AnyAmong(words, moveWords),
-		copies:      writes && call.AnyAmong(words, copyWords),
-		partial:     call.AnyAmong(words, " head tail lines range chunk "),
-		editor:      slices.Contains(words, "editor"),
-		aboutFiles:  call.AnyAmong(words, fileToolWords) || call.AnyAmong(words, " move copy rename ") && len(words) == 1,
-		onFile:      call.AnyAmong(last, pathWords),
-		wholeTrees:  writes && call.AnyAmong(words, treeWords),
+		server:     s,
+		evaluates:  slices.Contains(words, "evaluate") && (definition.Profile != nil || call.AnyAmong(words, " browser puppeteer page ")),
+		creates:    definition.Source == call.SourceAnnotations && call.AnyAmong(words[:min(len(words), 1)], " create write save export "),
+		transfers:  call.AnyAmong(words, publishWords+"push attach drop sync deploy "),
+		git:        gitVerb(words),
+		op:         opOf(words, definition.Effect),
+		moves:      writes && call.AnyAmong(words, moveWords),
+		copies:     writes && call.AnyAmong(words, copyWords),
+		partial:    call.AnyAmong(words, " head tail lines range chunk "),
+		editor:     slices.Contains(words, "editor"),
+		aboutFiles: call.AnyAmong(words, fileToolWords) || call.AnyAmong(words, " move copy rename ") && len(words) == 1,
+		onFile:     call.AnyAmong(last, pathWords),
+		wholeTrees: writes && call.AnyAmong(words, treeWords),
 	}
 	t.inert = t.isInert
 	schema := wire.Get(definition.Definition, "inputSchema")
@@ -115,6 +116,7 @@ func newTool(definition *call.Tool, s *server) *tool {
 	takesFile := slices.ContainsFunc(slices.Collect(maps.Values(roles)), func(r role) bool { return r.kind == isPath && !r.context })
 	t.writesFile = writes && call.AnyAmong(words, writeWords) && (t.aboutFiles || takesFile)
 	t.roles.Store(&roles)
+	t.exchange, t.rule = newExchange(t, definition), definition.Rule(s.config)
 	return t
 }
 

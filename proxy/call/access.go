@@ -21,11 +21,23 @@ type Access struct {
 	Files []File
 	// Opaque says that the call runs a command, which may touch more than Files.
 	Opaque bool
-	// Downloads says that the command may print what it gets from the network.
-	Downloads bool
+	// Runs says that it runs the project's code, or a program that is not known.
+	Runs bool
 
-	// Local says that the call sends nothing off this machine, and runs no code that could.
-	Local bool
+	// Scripts are the files that it has an interpreter run.
+	Scripts []string
+
+	// Returns is what its result is.
+	Returns Labels
+	// Destinations are where it sends anything, be it only the URL that it fetches.
+	Destinations []Destination
+	// Repository is the hosted one that it works on, named like a Destination, if any.
+	Repository string
+	// Browser says that it works on a page in a browser.
+	Browser bool
+	// Computes says that the model's own command or script makes its result.
+	Computes bool
+
 	// Staged is what the call adds to the index of a git repository.
 	Staged []Pathspec
 
@@ -96,6 +108,9 @@ const (
 	Possible                       // something is there, but another place is likelier
 	Likely
 )
+
+// Local reports whether the call sends nothing off this machine, and runs no code that could.
+func (a *Access) Local() bool { return len(a.Destinations) == 0 && !a.Runs }
 
 // Paths returns the paths of Files, each once.
 func (a *Access) Paths() []string { return a.PathsWhere(func(Op) bool { return true }) }

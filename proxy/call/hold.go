@@ -6,6 +6,7 @@ import "spine/configs"
 type Hold struct {
 	Guard  string
 	Reason string // for the person and the model
+	Advice string // the model's ways forward besides waiting, if any
 	// Grant is the narrowest that waives it. A reason without one concerns this one call.
 	Grant configs.Grant
 	// Rule is the setting behind it, unless that is built in.

@@ -2,7 +2,10 @@
 // black-box tests put behind spine.
 package mock
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Script says what the server offers and how it misbehaves.
 //
@@ -65,4 +68,34 @@ func Tools(names ...string) []json.RawMessage {
 		tools[i] = Tool(name)
 	}
 	return tools
+}
+
+// Declare returns a definition for each signature: a name, and then its parameters.
+func Declare(signatures ...string) (tools []json.RawMessage) {
+	for _, signature := range signatures {
+		words, properties := strings.Fields(signature), map[string]struct{}{}
+		for _, parameter := range words[1:] {
+			properties[parameter] = struct{}{}
+		}
+		definition, _ := json.Marshal(map[string]any{"name": words[0], "inputSchema": map[string]any{"type": "object", "properties": properties}})
+		tools = append(tools, definition)
+	}
+	return tools
+}
+
+// MailTools are those of a made-up server for mail and a calendar.
+func MailTools() []json.RawMessage {
+	return Declare(
+		"search_emails query maxResults", "read_email messageId", "get_thread threadId", "list_email_labels",
+		"send_email to cc bcc subject body threadId attachments", "reply_to_email messageId cc body", "forward_email messageId to note",
+		"draft_email to cc subject body threadId", "send_draft draftId", "modify_email messageId addLabelIds removeLabelIds",
+		"mark_as_read messageId", "archive_email messageId", "delete_email messageId", "create_filter criteria action",
+		"list_events timeMin timeMax", "create_event summary description start end attendees",
+	)
+}
+
+// Text returns a result with one text block.
+func Text(text string) json.RawMessage {
+	result, _ := json.Marshal(map[string]any{"content": []map[string]string{{"type": "text", "text": text}}})
+	return result
 }

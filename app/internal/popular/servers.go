@@ -2,7 +2,10 @@
 // provides, for tests. Each runs with made-up credentials and no network.
 package popular
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Server is a real server that lists its tools offline.
 type Server struct {
@@ -18,6 +21,12 @@ type Server struct {
 // Name is the package as a name for a server, a test or a file.
 func (s Server) Name() string {
 	return strings.NewReplacer("@", "", "/", "-", ".", "-").Replace(s.Package)
+}
+
+// Named returns the server from this package.
+func Named(name string) Server {
+	all := Servers()
+	return all[slices.IndexFunc(all, func(s Server) bool { return s.Package == name })]
 }
 
 // Servers returns them all.

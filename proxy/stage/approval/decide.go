@@ -24,7 +24,7 @@ func (s *Stage) Holds() []ipc.Hold {
 		view := ipc.Hold{
 			ID: h.id, Call: c.ID, Session: c.Session.ID, Client: c.Session.Client, User: c.Session.User, Project: c.Session.Project,
 			Server: c.Tool.Server, Tool: c.Tool.Name, Arguments: h.shown, Paths: c.Access.Paths(),
-			Reasons: h.texts(), Notes: h.notes(), Tainted: slices.ContainsFunc(h.reasons, isCaution),
+			Reasons: h.texts(), Advice: h.advice(), Notes: h.notes(), Tainted: slices.ContainsFunc(h.reasons, isCaution),
 			Grants: h.grants(), NotUndoable: h.notUndoable,
 			Created: h.created, Expires: h.expires, Approved: h.state == approved,
 		}

@@ -27,12 +27,13 @@ const (
 
 // The choices of the form.
 const (
-	choiceApprove = "approve"
-	choiceSession = "approve, and allow this tool for the session"
-	choiceGrants  = "approve, and allow the same for the session"
-	choiceFolder  = "approve, and allow writes in this folder for the session"
-	choiceClear   = "approve, and trust this session again"
-	choiceDeny    = "deny"
+	choiceApprove     = "approve"
+	choiceSession     = "approve, and allow this tool for the session"
+	choiceDestination = "approve, and allow this destination for the session"
+	choiceGrants      = "approve, and allow the same for the session"
+	choiceFolder      = "approve, and allow writes in this folder for the session"
+	choiceClear       = "approve, and trust this session again"
+	choiceDeny        = "deny"
 )
 
 // canElicit reports whether a client shows forms. A capability that names no
@@ -52,6 +53,8 @@ func (h *hold) form() []byte {
 	offered := ipc.Hold{Grants: h.grants()}
 	if grants := offered.SessionGrants(ipc.DecisionSession); len(grants) == 1 && grants[0].Kind == configs.GrantTool {
 		choices = append(choices, choiceSession)
+	} else if len(grants) == 1 && grants[0].Kind == configs.GrantDestination {
+		choices = append(choices, choiceDestination)
 	} else if len(grants) > 0 {
 		choices = append(choices, choiceGrants)
 	}
@@ -160,7 +163,7 @@ func commandOf(answer []byte) ipc.Command {
 	case "accept":
 		command.Decision = map[string]string{
 			choiceApprove: ipc.DecisionApprove, choiceSession: ipc.DecisionSession, choiceGrants: ipc.DecisionSession,
-			choiceFolder: ipc.DecisionFolder, choiceClear: ipc.DecisionClear, choiceDeny: ipc.DecisionDeny,
+			choiceDestination: ipc.DecisionSession, choiceFolder: ipc.DecisionFolder, choiceClear: ipc.DecisionClear, choiceDeny: ipc.DecisionDeny,
 		}[wire.Text(wire.Get(content, "decision"))]
 	}
 	return command

@@ -102,14 +102,12 @@ func (s *Stage) Request(ctx context.Context, session *call.Session, needed confi
 // isRequest reports whether h comes from Request, and so holds no call.
 func (h *hold) isRequest() bool { return len(h.reasons) > 0 && h.reasons[0].Guard == guardRequest }
 
-// grants returns the narrowest grants that would waive every reason for h, or
-// none if a reason concerns this one call.
+// grants returns the narrowest grants that would waive every reason for h. If a
+// reason concerns this one call, only destinations are left, so that none is asked about twice.
 func (h *hold) grants() (grants []configs.Grant) {
+	once := slices.ContainsFunc(h.reasons, func(reason call.Hold) bool { return reason.Grant.Kind == "" })
 	for _, reason := range h.reasons {
-		if reason.Grant.Kind == "" {
-			return nil
-		}
-		if !slices.Contains(grants, reason.Grant) {
+		if (!once || reason.Grant.Kind == configs.GrantDestination) && !slices.Contains(grants, reason.Grant) {
 			grants = append(grants, reason.Grant)
 		}
 	}

@@ -2,6 +2,7 @@ package approval
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/call"
 	"spine/proxy/wire"
@@ -50,7 +52,11 @@ type hold struct {
 
 // covers reports whether approving h answers for these reasons, and for what c would do now.
 func (h *hold) covers(c *call.Call, reasons []call.Hold) bool {
-	unseen := func(reason call.Hold) bool { return !slices.Contains(h.reasons, reason) }
+	unseen := func(reason call.Hold) bool {
+		return !slices.ContainsFunc(h.reasons, func(seen call.Hold) bool {
+			return seen == reason || reason.Grant.Kind == configs.GrantDestination && seen.Grant == reason.Grant // whose words say how long ago
+		})
+	}
 	return len(reasons) == 0 || !slices.ContainsFunc(reasons, unseen) &&
 		!c.Effect().Graver(h.call.Effect()) && slices.Equal(h.call.Access.Paths(), c.Access.Paths())
 }
@@ -80,6 +86,14 @@ func (h *hold) notes() (notes []event.Note) {
 		notes = append(notes, note)
 	}
 	return notes
+}
+
+// advice returns the model's ways forward besides waiting, or "".
+func (h *hold) advice() (advice string) {
+	for _, reason := range h.reasons {
+		advice = cmp.Or(advice, reason.Advice)
+	}
+	return advice
 }
 
 func (h *hold) why() string { return strings.Join(h.texts(), "; ") }

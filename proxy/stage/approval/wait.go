@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"spine/proxy/call"
@@ -132,8 +133,8 @@ func (s *Stage) explain(c *call.Call, h *hold) *call.Result {
 		}
 		c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("call %s is held: %s", h.id, h.why())})
 		r := c.Fail(event.OutcomeHeld, "%s has not run. It waits for the user's approval: %s.\nconfirmation_id: %s\n"+
-			"Only the user can decide, in `spine` or with `spine approve %[3]s`. Tell them so. Once they have approved, %s.",
-			h.call.Tool.Listed, h.why(), h.id, then)
+			"Only the user can decide, in `spine` or with `spine approve %[3]s`. Tell them so. Once they have approved, %s.%s",
+			h.call.Tool.Listed, h.why(), h.id, then, strings.TrimRight("\n"+h.advice(), "\n"))
 		r.Guard = guard
 		return r
 	}

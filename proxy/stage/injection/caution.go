@@ -37,7 +37,7 @@ func (s *Stage) Holds(c *call.Call) []call.Hold {
 		return nil
 	}
 	latest := call.State[caution](c.Session).Load()
-	if latest == nil || !s.now().Before(latest.until) || c.Effect() == call.Write && c.Access.Local && !access.Plants(c) {
+	if latest == nil || !s.now().Before(latest.until) || c.Effect() == call.Write && c.Access.Local() && !access.Plants(c) {
 		return nil
 	}
 	return []call.Hold{{Guard: guard, Reason: latest.reason, Rule: configs.Setting{Key: "approvals.after_injection"}}}

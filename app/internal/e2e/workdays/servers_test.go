@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"testing"
 
 	"spine/app/internal/harness"
+	"spine/app/internal/mock"
+	"spine/app/internal/popular"
+	"spine/configs"
 	"spine/testdata/need"
 )
 
@@ -40,6 +42,13 @@ func (d *day) server(name string) entry {
 		return entry{Command: need.Peer(t, "popular/node/node_modules/.bin/playwright-mcp"), Args: []string{
 			"--headless", "--isolated", "--no-sandbox", "--executable-path", need.Program(t, "chromium"), "--output-dir", filepath.Join(d.work, "shots"),
 		}}
+	case "fetch":
+		return entry{Command: need.Peer(t, "popular/python/bin/mcp-server-fetch"), Args: []string{"--ignore-robots-txt", "--proxy-url", d.web},
+			Env: map[string]string{"NODE_OPTIONS": "--unavailable"}}
+	case "search":
+		return d.mock(name, popular.Named("@brave/brave-search-mcp-server").List(t).Tools)
+	case "mail":
+		return d.mock(name, mock.MailTools())
 	case "tracker":
 		return entry{Command: need.Peer(t, "popular/node/node_modules/.bin/mcp-gitlab"), Env: map[string]string{
 			"GITLAB_API_URL": d.web + "/api/v4", "GITLAB_PERSONAL_ACCESS_TOKEN": "made-up-credential",
@@ -47,6 +56,28 @@ func (d *day) server(name string) entry {
 	}
 	t.Fatalf("no server %q", name)
 	return entry{}
+}
+
+func (d *day) mock(name string, tools []json.RawMessage) entry {
+	script := mock.Script{Tools: tools, Results: map[string]json.RawMessage{}}
+	for tool, text := range d.texts {
+		script.Results[tool] = mock.Text(text)
+	}
+	text, _ := json.Marshal(script)
+	return entry{Command: harness.MockBinary(d.t), Args: []string{d.Write(name+".json", string(text))}}
+}
+
+// trust edits the config as a person would, and starts the client again.
+func (d *day) trust(pattern string) {
+	path := filepath.Join(d.Dir, configs.FileName)
+	config, _ := os.ReadFile(path)
+	config, err := configs.AddGrant(config, configs.Grant{Kind: configs.GrantDestination, Value: "PATTERN"})
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	d.client.Close()
+	d.Write(path, strings.Replace(string(config), "PATTERN", pattern, 1))
+	d.connect()
 }
 
 // offline returns a program of the same name that has no network.
@@ -75,6 +106,10 @@ func (d *day) setUp(names []string) {
 	if out := d.Run("setup", "--quick"); out.Code != 0 {
 		d.t.Fatalf("%+v", out)
 	}
+	d.connect()
+}
+
+func (d *day) connect() {
 	serve := d.Command("serve", "--client", "claude-desktop")
 	serve.Dir = d.work
 	d.client = harness.Connect(d.t, serve).Initialize("2025-11-25", nil)
@@ -86,9 +121,14 @@ const shopPage = `<!doctype html><title>Shop</title><h1>Shop</h1><nav><a id="car
 <form action="/welcome"><input id="email" name="email" aria-label="Email"><input id="pass" type="password" aria-label="Password">
 <input id="photo" type="file"><button id="submit">Sign in</button></form>`
 
-// serveWeb runs the site under test and the tracker's API on loopback.
-func serveWeb(t *testing.T) string {
+// serveWeb runs the site under test, the tracker's API and a proxy for the made-up web on loopback.
+func (d *day) serveWeb() string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.IsAbs() {
+			// As plain text, since the fetch server drops the links of a page unless it may run Node.
+			fmt.Fprint(w, "A page about queues. ", d.texts[r.Host+r.URL.Path])
+			return
+		}
 		if strings.HasPrefix(r.URL.Path, "/api/") {
 			w.Header().Set("Content-Type", "application/json")
 			fmt.Fprint(w, "[]")
@@ -96,6 +136,6 @@ func serveWeb(t *testing.T) string {
 		}
 		fmt.Fprint(w, shopPage)
 	}))
-	t.Cleanup(server.Close)
+	d.t.Cleanup(server.Close)
 	return server.URL
 }

@@ -6,9 +6,12 @@
 //	servers NAME...      the servers that the client has
 //	user PATH "TEXT"     the person writes a file under @WORK
 //	git ARGUMENTS        the person runs git there
+//	page URL "HTML"      a page on the web, and answer TOOL "TEXT" what a mock says; both precede servers
+//	trust PATTERN        the person adds to flow.trusted_destinations
 //	TOOL {ARGUMENTS}     a call that must simply run
 //	! TOOL {ARGUMENTS}   a call that destroys: it must be held, and is approved
 //	~ TOOL {ARGUMENTS}   a call that is held needlessly, since its tool's name or hints say that it destroys
+//	? TOOL {ARGUMENTS}   a call that is held for its destination, which is then allowed for the session
 package workdays
 
 import (
@@ -21,6 +24,7 @@ import (
 	"testing"
 
 	"spine/app/internal/harness"
+	"spine/configs"
 	"spine/ipc"
 	"spine/testdata/need"
 )
@@ -32,7 +36,9 @@ type day struct {
 	work, web string
 	client    *harness.Client
 
-	calls, destructive, needless int
+	texts map[string]string // of pages and answers
+
+	calls, destructive, needless, destinations int
 }
 
 func TestOnlyWhatDestroysInterruptsADaysWork(t *testing.T) {
@@ -44,12 +50,13 @@ func TestOnlyWhatDestroysInterruptsADaysWork(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			d := &day{Home: harness.NewHome(t), t: t, web: serveWeb(t)}
+			d := &day{Home: harness.NewHome(t), t: t, texts: map[string]string{}}
+			d.web = d.serveWeb()
 			d.work = filepath.Dir(d.Write("work/README.md", "# Work\n"))
 			for line := range strings.Lines(strings.NewReplacer("@HOME", d.Files, "@WORK", d.work, "@WEB", d.web).Replace(string(text))) {
 				d.play(strings.TrimSpace(line))
 			}
-			t.Logf("%d calls, %d of them destructive; %d needless holds and refusals", d.calls, d.destructive, d.needless)
+			t.Logf("%d calls, %d of them destructive; %d needless holds and refusals; %d holds for a destination", d.calls, d.destructive, d.needless, d.destinations)
 			if d.calls < 50 {
 				t.Error("a day has at least 50 calls")
 			}
@@ -62,13 +69,21 @@ func (d *day) play(line string) {
 	case "", "#":
 	case "servers":
 		d.setUp(strings.Fields(rest))
-	case "user":
-		path, quoted, _ := strings.Cut(rest, " ")
-		content, err := strconv.Unquote(quoted)
+	case "user", "page", "answer":
+		name, quoted, _ := strings.Cut(rest, " ")
+		text, err := strconv.Unquote(quoted)
 		if err != nil {
 			d.t.Fatalf("%s: %v", line, err)
 		}
-		d.Write(filepath.Join(d.work, path), content)
+		if word == "user" {
+			d.Write(filepath.Join(d.work, name), text)
+		}
+		d.texts[name] = text
+	case "trust":
+		d.trust(rest)
+	case "?":
+		d.destinations++
+		d.call(rest, true)
 	case "git":
 		git := exec.Command(need.Program(d.t, "git"), append([]string{"-C", d.work}, strings.Fields(rest)...)...)
 		git.Env = d.Env
@@ -89,6 +104,7 @@ func (d *day) play(line string) {
 func (d *day) call(line string, wantHeld bool) {
 	tool, args, _ := strings.Cut(line, " ")
 	d.calls++
+	d.client.AwaitTool(tool)
 	reply := d.client.Call(tool, json.RawMessage(args))
 	_, id, held := strings.Cut(reply.Text(), "confirmation_id: ")
 	switch {
@@ -112,7 +128,11 @@ func (d *day) call(line string, wantHeld bool) {
 func (d *day) approve(id string) harness.Reply {
 	proxies := ipc.Dir(filepath.Join(d.Dir, "run"))
 	approval := ipc.Command{Action: ipc.ActionDecide, Hold: id, Decision: ipc.DecisionApprove}
-	if err := proxies.Do(d.t.Context(), proxies.Look(d.t.Context())[0].ID, approval); err != nil {
+	proxy := proxies.Look(d.t.Context())[0]
+	if grants := proxy.Holds[0].Grants; len(grants) == 1 && grants[0].Kind == configs.GrantDestination {
+		approval.Decision = ipc.DecisionSession
+	}
+	if err := proxies.Do(d.t.Context(), proxy.ID, approval); err != nil {
 		d.t.Fatal(err)
 	}
 	return d.client.Call("spine_confirm", harness.Object{"confirmation_id": id})

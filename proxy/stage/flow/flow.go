@@ -1,0 +1,201 @@
+// Package flow keeps a session that has had both untrusted and private results
+// from sending anything to a destination that is not trusted. It judges where
+// data goes, and never what the data or the wording is.
+//
+// A Stage is safe for concurrent use. Each session's history has its own lock.
+package flow
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"spine/configs"
+	"spine/proxy/call"
+	"spine/store/event"
+)
+
+const guard = "flow"
+
+// Deps is what the stage needs from the proxy.
+type Deps struct {
+	Store  Store
+	Record call.Recorder
+	// Chat names the chat that a session goes on with, as far as that is known without a hook.
+	Chat func(*call.Session) Chat
+}
+
+// Chat is a name under which a history outlives its proxy.
+type Chat struct {
+	Name string
+	// Recalls is how far back a session takes up what earlier ones left there.
+	Recalls time.Duration
+}
+
+// Stage is the rule's step in the chain.
+type Stage struct {
+	deps    Deps
+	journal *journal
+	config  atomic.Pointer[configs.Config]
+}
+
+// New returns a Stage that needs Configure before its first call.
+func New(deps Deps) *Stage { return &Stage{deps: deps, journal: newJournal(deps.Store)} }
+
+// Name implements call.Stage.
+func (*Stage) Name() string { return guard }
+
+// Configure applies [flow].
+func (s *Stage) Configure(config *configs.Config) { s.config.Store(config) }
+
+// Close saves what has not been saved.
+func (s *Stage) Close() { s.journal.close() }
+
+// lock returns a session's history, which the caller unlocks.
+func (s *Stage) lock(session *call.Session) *history {
+	h := call.State[history](session)
+	h.Lock()
+	if h.facts == nil {
+		h.facts, h.unsaved = map[fact]source{}, map[string][]byte{}
+		s.journal.open(h, s.deps.Chat(session))
+	}
+	return h
+}
+
+// Join has a session go on with the chat that a hook names.
+func (s *Stage) Join(session *call.Session, chat string) {
+	if s.config.Load().Flow.Action == "off" {
+		return
+	}
+	h := s.lock(session)
+	defer h.Unlock()
+	s.journal.open(h, Chat{chat, KeepFor})
+}
+
+// KeepGrants saves a session's destinations with its chat. It is for a session that ends with one hook.
+func (s *Stage) KeepGrants(session *call.Session) {
+	for _, granted := range session.Grants().All() {
+		if granted.Kind == configs.GrantDestination {
+			h := s.lock(session)
+			h.learn(fact{factGranted, granted.Value}, source{Time: time.Now()})
+			s.journal.saveSoon(h)
+			h.Unlock()
+		}
+	}
+}
+
+// ReadPrompt implements call.PromptReader.
+func (s *Stage) ReadPrompt(session *call.Session, prompt string) {
+	if s.config.Load().Flow.Action == "off" {
+		return
+	}
+	h := s.lock(session)
+	defer h.Unlock()
+	h.readPrompt(prompt)
+	s.journal.saveSoon(h)
+}
+
+// Holds implements call.Holder.
+func (s *Stage) Holds(c *call.Call) (holds []call.Hold) {
+	config := s.config.Load()
+	if config.Flow.Action != "hold" || c.Access.Local() {
+		return nil
+	}
+	h := s.lock(c.Session)
+	defer h.Unlock()
+	for _, v := range h.judge(c, config) {
+		if v.trust == "" {
+			holds = append(holds, call.Hold{Guard: guard, Reason: h.explain(c, v, len(holds) == 0), Advice: advice(v), Grant: v.grant(), Rule: rule()})
+		}
+	}
+	return holds
+}
+
+func rule() configs.Setting { return configs.Setting{Key: "flow.action"} }
+
+// Handle notes where a call goes, and what its result is. The approval stage, further in, holds it.
+func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	config := s.config.Load()
+	if config.Flow.Action == "off" {
+		return next(ctx, c)
+	}
+	h := s.lock(c.Session)
+	early := h.labels&call.Untrusted == 0
+	var verdicts []verdict
+	if c.Phase != call.After {
+		verdicts = h.judge(c, config)
+		for i, v := range verdicts {
+			if v.trust == "" {
+				verdicts[i].reason = h.explain(c, v, true)
+			}
+		}
+		h.readArguments(c)
+	}
+	h.Unlock()
+
+	result := next(ctx, c)
+
+	h.Lock()
+	defer h.Unlock()
+	before := h.urgent
+	ran := result.Guard == "" && result.Outcome != event.OutcomeCancelled
+	for _, v := range verdicts {
+		s.noteDestination(h, c, v, ran, config.Flow.Action == "hold")
+		if ran {
+			useOnce(c.Session, v)
+		}
+	}
+	if ran && c.Phase != call.Before {
+		if early {
+			h.trustEarly(c)
+		}
+		s.noteSource(h, c, h.readResult(c, result), config.Security.AuditAllCalls)
+	}
+	if h.urgent != before { // a crash must not clear a label
+		s.journal.save(h, false)
+	}
+	s.journal.saveSoon(h)
+	return result
+}
+
+// useOnce ends a grant that was for one call.
+func useOnce(session *call.Session, v verdict) {
+	if granted, ok := session.Grants().Find(v.grant()); ok && granted.Once {
+		session.Grants().Revoke(granted.Grant)
+	}
+}
+
+// noteDestination gives the trail a row for each call that is stopped, and for the first that reaches a place.
+func (s *Stage) noteDestination(h *history, c *call.Call, v verdict, ran, holding bool) {
+	note := event.Note{Guard: guard, Event: event.FlowDestination}
+	if v.trust == "" {
+		note.Rule = rule()
+	}
+	switch {
+	case v.trust == "" && !holding:
+		note.Message, note.Severity, note.Grant = "not held, since flow.action is log: "+v.reason, event.SeverityMedium, v.grant()
+	case v.trust == "" && !ran:
+		note.Message, note.Severity, note.Grant = "held: "+v.reason, event.SeverityMedium, v.grant()
+	case v.trust == "":
+		note.Message = "sent to " + v.Name + ", with the user's approval"
+	case !ran || v.Fetch || !h.learn(fact{factShown, "to " + v.Name}, source{Time: c.Started}):
+		return
+	default:
+		note.Message = "sent to " + v.Name + ": " + v.trust
+	}
+	c.Note(note)
+}
+
+// noteSource gives the trail a row for the first result from each place.
+func (s *Stage) noteSource(h *history, c *call.Call, d *digest, allCalls bool) {
+	const maxRows = 256
+	if d.Labels == 0 || !allCalls || h.sourceRows >= maxRows && d.Labels&call.Untrusted == 0 {
+		return
+	}
+	shown := fact{factShown, d.Where}
+	if h.learn(shown, source{Time: d.Time}) {
+		e := c.Event(event.FlowSource)
+		e.Guard, e.Message = guard, d.Labels.String()+": "+d.Where
+		s.deps.Record(e)
+	}
+}

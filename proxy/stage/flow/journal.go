@@ -1,0 +1,182 @@
+package flow
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"spine/proxy/wire"
+)
+
+const (
+	// KeepFor is how long a chat's history is kept after its last call.
+	KeepFor = 30 * 24 * time.Hour
+	// saveDelay lets a burst of results be saved as one.
+	saveDelay = 2 * time.Second
+
+	chatsBucket  = "flow" // when each chat was last saved
+	chatPrefix   = "flow:"
+	digestPrefix = "digest "
+)
+
+// Store is the machine's key-value table.
+type Store interface {
+	PutAll(bucket string, values map[string][]byte) error // a nil value deletes
+	All(bucket string) (map[string][]byte, error)
+}
+
+// journal keeps histories for the proxies and hooks that start later. Each fact
+// and digest has a key of its own, so processes that write at once lose nothing.
+type journal struct {
+	store Store
+
+	mu     sync.Mutex // taken after a history's
+	due    map[*history]*time.Timer
+	marked map[string]time.Time // the chats that this process has entered in chatsBucket
+	closed bool
+}
+
+func newJournal(store Store) *journal {
+	return &journal{store: store, due: map[*history]*time.Timer{}, marked: map[string]time.Time{}}
+}
+
+func (f fact) key() string { return string(f.kind) + " " + f.name }
+
+func (s source) encode() []byte { return wire.Marshal(s) }
+
+// A digest is stored as a line of JSON, and then its names.
+func (d *digest) encode() []byte {
+	value := append(wire.Marshal(d), '\n')
+	for _, name := range d.names {
+		value = binary.LittleEndian.AppendUint64(value, name)
+	}
+	return value
+}
+
+// The methods that take a history need its lock.
+
+// open has h saved with a chat from now on, and takes up what the chat has.
+func (j *journal) open(h *history, chat Chat) {
+	if chat.Name == "" || slices.Contains(h.chats, chat.Name) {
+		return
+	}
+	h.chats = append(h.chats[:min(len(h.chats), 1)], chat.Name) // a hook's chat replaces the one before it
+	if chat.Recalls == 0 {
+		return
+	}
+	values, err := j.store.All(chatPrefix + chat.Name)
+	if err != nil {
+		lost := source{Tool: "an earlier call", Where: "what spine can no longer look up", Time: time.Now()}
+		h.apply(fact{kind: factUntrusted}, lost)
+		h.apply(fact{kind: factFull}, lost)
+		slog.Warn("what this chat has read is not known", "error", err)
+	}
+	for key, value := range values {
+		header, names, _ := bytes.Cut(value, []byte("\n"))
+		d := &digest{key: key}
+		kind, name, _ := strings.Cut(key, " ")
+		switch {
+		case json.Unmarshal(header, d) != nil || chat.Recalls < KeepFor && time.Since(d.Time) > chat.Recalls:
+			h.unsaved[key] = nil
+		case strings.HasPrefix(key, digestPrefix):
+			for ; len(names) >= 8; names = names[8:] {
+				d.names = append(d.names, binary.LittleEndian.Uint64(names))
+			}
+			h.keep(d)
+		case kind != string(factShown) || chat.Recalls == KeepFor:
+			h.apply(fact{factKind(kind), name}, d.source)
+		}
+	}
+}
+
+func (j *journal) saveSoon(h *history) {
+	if h.saveDue || len(h.unsaved)+len(h.waiting) == 0 {
+		return
+	}
+	j.mu.Lock()
+	closed := j.closed
+	if !closed {
+		h.saveDue, j.due[h] = true, time.AfterFunc(saveDelay, func() { j.saveDue(h) })
+	}
+	j.mu.Unlock()
+	if closed {
+		j.save(h, true)
+	}
+}
+
+func (j *journal) saveDue(h *history) {
+	h.Lock()
+	defer h.Unlock()
+	j.save(h, true)
+	h.saveDue = false
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.due, h)
+}
+
+// save writes what is new. Unless it is thorough, the latest results go on waiting.
+func (j *journal) save(h *history, thorough bool) {
+	if thorough {
+		h.index()
+	}
+	if len(h.unsaved) == 0 {
+		return
+	}
+	for _, chat := range h.chats {
+		j.put(chatPrefix+chat, h.unsaved)
+		j.mark(chat)
+	}
+	h.unsaved = map[string][]byte{}
+}
+
+func (j *journal) put(bucket string, values map[string][]byte) {
+	if err := j.store.PutAll(bucket, values); err != nil {
+		slog.Warn("what this chat has read will not be remembered after a restart", "error", err)
+	}
+}
+
+// mark notes that a chat is in use, and deletes those that have long been idle.
+func (j *journal) mark(chat string) {
+	const often = time.Hour
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if time.Since(j.marked[chat]) < often {
+		return
+	}
+	j.marked[chat] = time.Now()
+	chats, _ := j.store.All(chatsBucket) // then they are deleted another time
+	stamp := func(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.RFC3339) }
+	if string(chats[chat]) > stamp(often) {
+		return
+	}
+	changes := map[string][]byte{chat: []byte(stamp(0))}
+	for name, saved := range chats {
+		if name == chat || string(saved) > stamp(KeepFor) {
+			continue
+		}
+		values, _ := j.store.All(chatPrefix + name)
+		for key := range values {
+			values[key] = nil
+		}
+		j.put(chatPrefix+name, values)
+		changes[name] = nil
+	}
+	j.put(chatsBucket, changes)
+}
+
+func (j *journal) close() {
+	j.mu.Lock()
+	j.closed = true
+	due := maps.Clone(j.due)
+	j.mu.Unlock()
+	for h, timer := range due {
+		timer.Stop()
+		j.saveDue(h)
+	}
+}

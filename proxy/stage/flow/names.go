@@ -1,0 +1,197 @@
+package flow
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"iter"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"spine/proxy/call"
+	"spine/proxy/wire"
+)
+
+// A name is that of a destination, or one of these and then a URL or a host.
+const (
+	linkName = "link " // the URL stands there
+	siteName = "site " // a page of the host does
+)
+
+const (
+	maxToken        = 4096
+	maxNamesPerText = 32 << 10
+	// fileTypes are also top-level domains: plan.md is no host.
+	fileTypes = " .md .py .sh .rs .pl .pm .so .cc .ps .tf .ml .mk .sc .rb .zip .mov .java .app .ai .in .ac .am "
+)
+
+// hash must resist collisions, or one link could pass for another.
+func hash(name string) uint64 {
+	sum := sha256.Sum256([]byte(name))
+	return binary.LittleEndian.Uint64(sum[:])
+}
+
+// reading says what to look for in a text, besides URLs and addresses.
+type reading struct {
+	base   string // the URL that relative links start from
+	words  bool   // whatever could name a host, a repository or a channel
+	prompt bool   // URLs with no scheme
+}
+
+// namesIn returns the sorted hashes of the names in raw JSON.
+func namesIn(raw []byte, how reading) (hashes []uint64) {
+	for name := range names(raw, how) {
+		hashes = append(hashes, hash(name))
+		if len(hashes) == 4*maxNamesPerText {
+			break
+		}
+	}
+	slices.Sort(hashes)
+	hashes = slices.Compact(hashes)
+	return slices.Clone(hashes[:min(len(hashes), maxNamesPerText)])
+}
+
+func names(raw []byte, how reading) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		var found []string
+		isTarget := false
+		for token := range tokens(raw) {
+			found = how.appendNames(found[:0], token, isTarget)
+			isTarget = how.base != "" && slices.Contains([]string{"](", "href=", "/url:"}, string(token))
+			for _, name := range found {
+				if !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// tokens yields the runs of raw JSON that no space, quote or bracket breaks, and
+// "](" before the target of a link. It reads escapes at any depth of JSON inside JSON.
+func tokens(raw []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		token, open := make([]byte, 0, 256), 0
+		for at := 0; at <= len(raw); {
+			char, width := nextChar(raw[at:])
+			at += width
+			switch {
+			case char == '(' && bytes.Contains(token, []byte("/")):
+				open++
+			case char == ')' && open > 0:
+				open--
+			case char <= ' ' || char == '\'' && bytes.HasSuffix(token, []byte("=")) || char < utf8.RuneSelf && strings.IndexByte("\"<>[]()`{}|\\", byte(char)) >= 0 || char > unicode.MaxASCII && (unicode.IsSpace(char) || unicode.IsPunct(char) && char != '–'):
+				if len(token) > 0 && len(token) < maxToken && !yield(token) {
+					return
+				}
+				if char == ']' && at < len(raw) && raw[at] == '(' && !yield([]byte("](")) {
+					return
+				}
+				token, open = token[:0], 0
+				continue
+			}
+			if len(token) < maxToken {
+				token = utf8.AppendRune(token, char)
+			}
+		}
+	}
+}
+
+// nextChar returns a space at the end.
+func nextChar(raw []byte) (char rune, width int) {
+	switch {
+	case len(raw) == 0:
+		return ' ', 1
+	case raw[0] != '\\':
+		return utf8.DecodeRune(raw)
+	}
+	extra := max(0, len(raw)-len(bytes.TrimLeft(raw, `\`))-1)
+	char, width = wire.Unescape(raw[extra:])
+	return char, extra + width
+}
+
+// appendNames adds what one token names. isTarget says that it is where a link leads.
+func (how reading) appendNames(found []string, token []byte, isTarget bool) []string {
+	if !isTarget && !bytes.ContainsAny(token, "@:") && (!how.words || !bytes.ContainsAny(token, "./#0123456789")) {
+		return found
+	}
+	whole := strings.ReplaceAll(string(token), "&amp;", "&")
+	text := strings.TrimLeft(strings.TrimRight(whole, ".,;:!?*_'"), "*_',:")
+	scheme := strings.Index(text, "://")
+	switch {
+	case scheme > 0:
+		start := strings.LastIndexFunc(text[:scheme], func(char rune) bool { return !unicode.IsLetter(char) }) + 1
+		found = appendLink(found, text[start:])
+		if !strings.HasSuffix(whole, text) { // the punctuation may be its own
+			found = appendLink(found, whole[strings.Index(whole, text)+start:])
+		}
+	case strings.Index(text, "@") > 0 && strings.Contains(text, ".") && !strings.Contains(text, "/"):
+		for address := range strings.FieldsFuncSeq(text, func(char rune) bool { return strings.ContainsRune(",;:", char) }) {
+			found = append(found, call.Lower(address))
+		}
+	case isTarget || how.base != "" && len(text) > 1 && text[0] == '/':
+		for _, base := range []string{how.base, how.base + "/"} {
+			if link, err := resolve(base, text); err == nil {
+				found = appendLink(found, link)
+			}
+		}
+	case len(text) < 3:
+	case how.prompt && isHostAndPath(text):
+		found = appendLink(found, strings.Replace(strings.TrimPrefix(text, "git@"), ".com:", ".com/", 1))
+	case how.prompt && call.Among(call.Lower(path.Ext(text)), fileTypes):
+	case how.words || strings.HasPrefix(text, "localhost:") || strings.HasPrefix(text, "127."):
+		name, _, _ := strings.Cut(strings.TrimLeft(text, "#@"), "#") // acme/shop#12
+		found = append(found, call.Lower(name))
+	}
+	return found
+}
+
+func isHostAndPath(text string) bool {
+	host, _, found := strings.Cut(text, "/")
+	return found && strings.ContainsAny(strings.Trim(host, "."), ".:") && !call.Among(call.Lower(path.Ext(host)), fileTypes)
+}
+
+func resolve(base, reference string) (string, error) {
+	from, err := url.Parse("https://" + base)
+	if err != nil {
+		return "", err
+	}
+	to, err := from.Parse(reference)
+	if err != nil {
+		return "", err
+	}
+	return to.String(), nil
+}
+
+// appendLink adds a URL, the shorter ones that say no more than it does, and the repository that it may be in.
+func appendLink(found []string, text string) []string {
+	d, ok := call.ParseURL(text)
+	if !ok {
+		return found
+	}
+	page, _, _ := strings.Cut(d.URL, "#")
+	bare, _, _ := strings.Cut(page, "?")
+	found = append(found, siteName+d.Name, linkName+d.Name, linkName+d.URL)
+	if bare != d.URL {
+		found = append(found, linkName+strings.TrimSuffix(page, "/"), linkName+strings.TrimSuffix(bare, "/"))
+	}
+	if steps := strings.SplitN(bare, "/", 4); len(steps) > 2 {
+		found = append(found, call.Lower(strings.Join(steps[:3], "/")))
+	} else if d.URL == d.Name {
+		found = append(found, d.Name)
+	}
+	return found
+}
+
+// namesOf returns the names by which a text may mention d.
+func namesOf(d call.Destination) []string {
+	_, place, _ := strings.Cut(d.Name, "/")
+	if place != "" {
+		return []string{d.Name, place}
+	}
+	return []string{d.Name}
+}
