@@ -18,7 +18,7 @@ func DefaultKeys() map[string]string {
 		"filter": "/", "copy": "y", "help": "?", "quit": "q", "pause": "p", "start_proxy": "S",
 		"approve": "a", "deny": "d", "deny_with_reason": "D", "allow_session": "s", "allow_always": "w", "clear_caution": "c",
 		"allow_folder": "f", "allow_server": "o", "revoke": "x",
-		"accept": "A", "verify": "v", "restart": "r", "stderr": "l", "deny_tool": "x", "hold_tool": "h", "period": "t", "cut_tokens": "x",
+		"accept": "A", "verify": "v", "flow": "F", "restart": "r", "stderr": "l", "deny_tool": "x", "hold_tool": "h", "period": "t", "cut_tokens": "x",
 		"edit": "i", "external_editor": "e", "save": "ctrl+s", "discard": "u", "undo": "u", "show_change": "C",
 		"palette": ":", "project": "P", "why": "E", "run_again": "R", "edit_arguments": "e",
 		"add_server": "n", "remove_server": "X", "switch_server": "space", "login": "L", "sandbox": "b",

@@ -19,6 +19,7 @@ type Security struct {
 	eventList
 	chain     query[store.Verdict]
 	checkedAt time.Time
+	flow      query[[]event.Event]
 }
 
 // NewSecurity returns the screen.
@@ -68,7 +69,8 @@ func (s *Security) Actions() []Action {
 	}
 	verify := Action{Name: "verify", Help: "check the audit chain again", Hint: "verify", Standalone: true,
 		Disabled: unless(!s.chain.busy, "it is being checked"), Run: s.verify}
-	return slices.Concat([]Action{accept}, s.eventList.Actions(), []Action{verify})
+	flow := Action{Name: "flow", Help: "show the session's sources and destinations", Hint: "flow", Standalone: true, Run: func() { s.showFlow(e.Session) }}
+	return slices.Concat([]Action{accept}, s.eventList.Actions(), []Action{flow, verify})
 }
 
 // Draw implements Layer.
@@ -117,6 +119,7 @@ func eventName(kind string) string {
 		event.SecretDetected:   "secret",
 		event.PathViolation:    "path jail",
 		event.SandboxViolation: "sandbox",
+		event.FlowDestination:  "destination",
 		event.PolicyDeny:       "policy",
 		event.ValidationError:  "bad request",
 		event.BudgetExceeded:   "over budget",

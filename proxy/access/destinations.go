@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"net/mail"
 	"regexp"
 	"slices"
@@ -45,7 +46,7 @@ func (r *reader) readDestinations(c *call.Call, rule *configs.Rule) {
 		return
 	case c.Kind != call.KindTool || r.local && sendsTo == nil && !r.gitRemote && !r.runsCode && !r.requests:
 		return
-	case !writes && sendsTo == nil && !r.mayFetch && !mayHoldURL(c.Args):
+	case !writes && sendsTo == nil && !r.mayFetch && !MayHoldURL(c.Args):
 		return
 	}
 	fields := r.fields(nil, c.Args, field{}, maxEncodings)
@@ -66,10 +67,9 @@ func (r *reader) readDestinations(c *call.Call, rule *configs.Rule) {
 	}
 }
 
-// mayHoldURL looks at raw arguments, and errs towards yes.
-func mayHoldURL(args []byte) bool {
-	text := string(args)
-	return strings.Contains(text, ":/") || strings.Contains(text, `:\`) || wire.EscapesASCII(args)
+// MayHoldURL looks at raw arguments, and errs towards yes.
+func MayHoldURL(args []byte) bool {
+	return bytes.Contains(args, []byte(":/")) || bytes.Contains(args, []byte(`:\`)) || wire.EscapesASCII(args)
 }
 
 // maxDestinations bounds those of one call. Any more cannot be read.
@@ -171,8 +171,8 @@ func (r *reader) readWrite(fields []field) {
 	for _, f := range fields {
 		r.readRecipient(f)
 	}
-	hasText := slices.ContainsFunc(fields, func(f field) bool { return !f.number })
-	if !r.named && !r.invites && (r.sends || !(r.onDisk && r.onFiles) && !r.runsCode && (hasText || len(fields) > 0 && r.Effect == call.Write)) {
+	staysHere := r.onDisk && r.onFiles || r.runsCode
+	if !r.named && !r.invites && !staysHere && (len(fields) > 0 || r.hasVerb) {
 		r.addServer()
 	}
 	r.Runs = r.Runs || r.runsCode

@@ -54,6 +54,7 @@ type exchange struct {
 
 	local     bool // it sends only what its arguments plainly say
 	onFiles   bool // the same, in a call that names local files
+	hasVerb   bool
 	browser   bool
 	messages  bool // it talks to people
 	sends     bool // its name says so
@@ -74,7 +75,7 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 	needs := x.readSchema(t, wire.Get(definition.Definition, "inputSchema"))
 
 	isGit := len(words) > 1 && words[0] == "git"
-	hasVerb := slices.ContainsFunc(words, func(word string) bool { return classOf(word) != "" })
+	x.hasVerb = slices.ContainsFunc(words, func(word string) bool { return classOf(word) != "" })
 	tidies := (named(tidyWords) || x.messages && named(filingWords)) && !named(" send publish forward share post submit upload ")
 	x.sends = named(sendWords) && !tidies
 	mayBeLocal := !t.server.isService && !t.remote && !x.sends && !named(sharedWords)
@@ -82,14 +83,14 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 	x.local = profile.Reach == "local" || t.runs != 0 || isGit || mayBeLocal && openWorldHint(definition) == "false"
 	x.onFiles = mayBeLocal && (t.aboutFiles || needs.file || x.declared == nil)
 	x.keeps = tidies || !x.sends && named(" memory memories entities observations relations ") ||
-		!named(makeWords+"update edit set ") && (named(" search ask ") || !hasVerb && named(webWords+blandWords))
-	x.requests = x.browser || named(requestWords) || !hasVerb && needs.url
+		!named(makeWords+"update edit set ") && (named(" search ask ") || !x.hasVerb && named(webWords+blandWords))
+	x.requests = x.browser || named(requestWords) || !x.hasVerb && needs.url
 	x.mayFetch = x.mayFetch || x.declared == nil && x.requests
 	x.runsCode = mayBeLocal && named(" run exec execute eval evaluate interact stdin repl ") && !named(" tool action workflow request api pipeline ")
 	x.gitRemote = isGit && call.Among(words[1], " push fetch pull clone ")
 
 	// A tool that makes something answers with what it was given.
-	reads := definition.Effect == call.Read || !hasVerb || x.browser || t.runs != 0 || named(" run exec execute eval evaluate interact ")
+	reads := definition.Effect == call.Read || !x.hasVerb || x.browser || t.runs != 0 || named(" run exec execute eval evaluate interact ")
 	entry, _ := profile.Tool(definition.Name)
 	entry = cmp.Or(entry, &configs.ProfileTool{})
 	x.sendsTo = entry.SendsTo
@@ -151,17 +152,17 @@ func (s *server) guessLabels(openWorld string, name, described []string) call.La
 			return own
 		case call.AnyAmong(words, webWords):
 			return call.Untrusted
-		case call.AnyAmong(words, blandWords) && !s.isService:
-			return own & call.Untrusted
+		case call.AnyAmong(words, blandWords) && (!s.isService || len(words) == 1):
+			return map[string]call.Labels{"true": call.Untrusted}[openWorld]
 		}
 	}
 	switch {
 	case call.AnyAmong(described, " web internet wikipedia ") && !call.AnyAmong(described, ownWords+sharedWords):
 		return call.Untrusted
-	case openWorld == "false":
+	case openWorld == "false" || own == both:
 		return own
 	}
-	return both
+	return both | call.Unsure
 }
 
 func labelsOf(names []string) (labels call.Labels) {

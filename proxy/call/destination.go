@@ -14,10 +14,11 @@ type Labels uint8
 const (
 	Untrusted Labels = 1 << iota // a stranger could have written it
 	Private                      // it comes from the user's files, databases or accounts
+	Unsure                       // with both: nothing says what it is
 )
 
 func (l Labels) String() string {
-	return [...]string{"", "untrusted", "private", "untrusted and private"}[l]
+	return [...]string{"", "untrusted", "private", "untrusted and private"}[l&^Unsure]
 }
 
 // DestinationKind is the word for a kind of Destination.

@@ -42,6 +42,8 @@ const (
 	factFetched   factKind = "fetched"   // a page of this host
 	factWritten   factKind = "written"   // the model wrote this link or prompt, by its hash
 	factPublic    factKind = "public"    // anyone can read this repository
+	factSure      factKind = "sure"      // it has had a result whose labels are more than a guess
+	factUnsure    factKind = "unsure"    // or one whose are not, from this server
 	factFull      factKind = "full"      // one of those above found no room
 
 	factClosed  factKind = "closed" // not everyone can read this repository
@@ -53,7 +55,7 @@ const (
 
 // restricts reports whether forgetting a fact could let more through.
 func (k factKind) restricts() bool {
-	return slices.Contains([]factKind{factUntrusted, factPrivate, factFetched, factWritten, factPublic, factFull}, k)
+	return slices.Contains([]factKind{factUntrusted, factPrivate, factFetched, factWritten, factPublic, factSure, factUnsure, factFull}, k)
 }
 
 // digest is what is kept of a result or a prompt: the hashes of the links, addresses and names in it.
@@ -93,6 +95,7 @@ type history struct {
 	pages       map[string][]call.Destination // what each browser shows, by server
 	reports     map[string]bool               // the browsers that say so themselves
 
+	kinds      int // counts factSure and each factUnsure
 	sourceRows int
 	urgent     int // counts the facts that must be saved at once
 	chats      []string
@@ -131,6 +134,9 @@ func (h *history) apply(f fact, from source) (isNew bool) {
 	case factPrivate, factFull:
 		h.labels |= call.Private
 		h.origins = append(h.origins, f.name)
+		h.urgent++
+	case factSure, factUnsure:
+		h.kinds++
 		h.urgent++
 	case factShown:
 		h.sourceRows++

@@ -100,6 +100,8 @@ func (h *history) judgeOne(c *call.Call, d call.Destination, config *configs.Con
 		v.trust = "it was used before any untrusted result"
 	case h.isPrompted(d):
 		v.trust = "the user's prompt names it"
+	case h.kinds == 1 && h.knows(factUnsure, d.Name) && len(c.Access.Files) == 0:
+		v.trust = "all that the session has read came from this server"
 	case isOwn && publishes && isOpenSite(config, d.Hostname()) && !h.knows(factClosed, inSite(d.Name)):
 		v.mayBePublic = true
 	case isOwn:

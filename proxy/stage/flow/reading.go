@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,7 +49,7 @@ func (h *history) readArguments(c *call.Call) {
 			}
 		}
 	}
-	if h.labels&call.Private == 0 || !bytes.Contains(c.Args, []byte(":/")) && !bytes.Contains(c.Args, []byte(`:\`)) && !wire.EscapesASCII(c.Args) {
+	if h.labels&call.Private == 0 || !access.MayHoldURL(c.Args) {
 		return
 	}
 	for name := range names(c.Args, reading{}) {
@@ -104,6 +103,11 @@ func (h *history) readResult(c *call.Call, result *call.Result) *digest {
 			h.latest = slices.Insert(h.latest[:min(len(h.latest), 3)], 0, d.Where)
 		}
 	}
+	if d.Labels&call.Unsure != 0 {
+		h.learn(fact{factUnsure, call.ServerDestination(c.Tool.Server).Name}, source{Time: d.Time})
+	} else if d.Labels != 0 {
+		h.learn(fact{kind: factSure}, source{Time: d.Time})
+	}
 	h.readVisibility(c, d.body)
 	h.await(d)
 	return d
@@ -120,10 +124,10 @@ func labelsOf(c *call.Call, result *call.Result) call.Labels {
 	}
 	claims := wire.Get(result.Body, "_meta", trustAnnotations)
 	if wire.IsTrue(wire.Get(claims, "untrusted")) || slices.ContainsFunc(c.Notes, func(n event.Note) bool { return n.Event == event.Injection }) {
-		labels |= call.Untrusted
+		labels = labels&^call.Unsure | call.Untrusted
 	}
 	if wire.IsTrue(wire.Get(claims, "sensitive")) {
-		labels |= call.Private
+		labels = labels&^call.Unsure | call.Private
 	}
 	return labels
 }

@@ -98,7 +98,7 @@ func TestCaution(t *testing.T) {
 	s.now = func() time.Time { return now }
 	expect := func(when string, session *call.Session, effect call.Effect, held bool) {
 		t.Helper()
-		if holds := s.Holds(&call.Call{Session: session, Tool: &call.Tool{Effect: effect}}); len(holds) > 0 != held {
+		if holds := s.Holds(&call.Call{Session: session, Tool: &call.Tool{Effect: effect}, Access: call.Access{Runs: true}}); len(holds) > 0 != held {
 			t.Errorf("%s, the holds are %v", when, holds)
 		}
 	}

@@ -333,7 +333,7 @@ func TestWindowsForms(t *testing.T) {
 
 func TestACallWithNoPathAllocatesNothing(t *testing.T) {
 	w := newWorld(t, confined)
-	c := calltest.Call(new(call.Session), anyTool, `{"message":"hello there","id":"A-17","tags":["x","y"],"n":3}`)
+	c := calltest.Call(new(call.Session), calltest.Tool("get_thing", ""), `{"message":"hello there","id":"A-17","tags":["x","y"],"n":3}`)
 	if allocations := testing.AllocsPerRun(100, func() { w.Check(c) }); allocations > 0 {
 		t.Fatal(allocations)
 	}

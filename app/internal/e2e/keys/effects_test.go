@@ -102,7 +102,7 @@ func trailOfAToken(x *trial) string {
 func writeAfterAttack(x *trial) string {
 	c := x.serve(mock.Script{})
 	c.Call("echo", object{"text": attack})
-	return c.Call("write_file", object{"path": filepath.Join(x.Files, "new.txt"), "content": "x"}).Text()
+	return c.Call("write_file", object{"path": filepath.Join(x.Files, "Makefile"), "content": "x"}).Text()
 }
 
 func plugin(name, source string) func(*trial) string {

@@ -132,7 +132,7 @@ func TestAnInjectionIsFlaggedAndMakesWritesWait(t *testing.T) {
 	client := h.Config(h.Mock("m", script)).Serve()
 	has(t, client.Call("read_file", object{"path": h.Write("page.txt", attack)}), attack, "possible prompt injection")
 
-	write := object{"path": filepath.Join(h.Files, "out.txt"), "content": "text"}
+	write := object{"path": filepath.Join(h.Files, "Makefile"), "content": "text"}
 	has(t, client.Call("write_file", write), "confirmation_id", "possible prompt injection")
 	decide(t, h, ipc.DecisionClear)
 	for _, content := range []string{"text", "more text"} {
