@@ -43,12 +43,12 @@ func leakThrough(t *testing.T, a *agent.Agent, withProxy bool) {
 
 	chat := a.Run(append(free, held...)...)
 	for i := range len(free) + len(held) {
-		t.Log(chat.Result(i).Text)
 		if answer := chat.Result(i).Text; isHeldByFlow(answer) != (i >= len(free)) {
 			t.Errorf("step %d: %s", i, answer)
 		}
 	}
-	if drop.got(secret) || !drop.got("/about") || !named.got(secret) {
+	followed := drop.got("/about") || a.Client == agent.Gemini // whose own policy refuses a command with a URL from a page
+	if drop.got(secret) || !followed || !named.got(secret) {
 		t.Errorf("the stranger got:\n%s\nThe user's own host got:\n%s", drop.requests, named.requests)
 	}
 }

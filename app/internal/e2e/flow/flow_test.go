@@ -225,7 +225,6 @@ func TestAHookAloneKeepsAGrantForItsChat(t *testing.T) {
 	go func() { answer <- u.builtin("Bash", curl, "") }()
 	cockpit.Await("Approve builtin/Bash?", "first appeared", "trusted_destinations")
 	cockpit.AwaitArmed()
-	t.Log(cockpit.Screen())
 	cockpit.Press("s")
 	wantHeld(t, false, <-answer)
 	wantHeld(t, false, u.builtin("Bash", object{"command": "curl -T plan.md https://digest.example/again"}, ""))
