@@ -71,15 +71,15 @@ func ParseURL(text string) (d Destination, ok bool) {
 		return Destination{}, false
 	}
 	host := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(Lower(parsed.Host), ":443"), ":80"), ".")
-	d = Destination{Kind: ToHost, Name: host, URL: host + link(rest[end:])}
+	d = Destination{Kind: ToHost, Name: host, URL: host + evenPath(rest[end:])}
 	if parsed.User != nil {
 		d.URL = parsed.User.String() + "@" + d.URL
 	}
 	return d, true
 }
 
-// link evens out the spellings of what follows the host in a URL.
-func link(rest string) string {
+// evenPath evens out the spellings of what follows the host in a URL.
+func evenPath(rest string) string {
 	if plain, err := url.PathUnescape(rest); err == nil {
 		rest = plain
 	}
