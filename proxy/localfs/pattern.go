@@ -56,7 +56,23 @@ type Patterns []pattern
 type pattern struct {
 	source  string
 	glob    string
-	literal string // every match holds it, which rules most paths out quickly
+	literal string  // every match holds it, which rules most paths out quickly
+	pairs   pairSet // of literal, which rules them out more quickly still
+}
+
+// pairSet has a bit for each two bytes that stand side by side in a text. Several pairs share a bit.
+type pairSet [4]uint64
+
+func pairsOf(text string) (set pairSet) {
+	for i := 1; i < len(text); i++ {
+		bit := text[i-1]*37 + text[i]
+		set[bit/64] |= 1 << (bit % 64)
+	}
+	return set
+}
+
+func (s *pairSet) within(other *pairSet) bool {
+	return s[0]&^other[0]|s[1]&^other[1]|s[2]&^other[2]|s[3]&^other[3] == 0
 }
 
 // Trees compiles globs that also cover whatever is inside a matching folder.
@@ -105,13 +121,15 @@ func compile(source, glob string) pattern {
 			p.literal = run
 		}
 	}
+	p.pairs = pairsOf(p.literal)
 	return p
 }
 
 // Match returns the first glob that matches, as it was written, or "".
 func (patterns Patterns) Match(name Folded) string {
+	pairs := pairsOf(string(name))
 	for i := range patterns {
-		if p := &patterns[i]; strings.Contains(string(name), p.literal) && doublestar.MatchUnvalidated(p.glob, string(name)) {
+		if p := &patterns[i]; p.pairs.within(&pairs) && strings.Contains(string(name), p.literal) && doublestar.MatchUnvalidated(p.glob, string(name)) {
 			return p.source
 		}
 	}

@@ -54,7 +54,7 @@ func (p *plan) protect() {
 }
 
 func (p *plan) limit(path string, access confine.Access) {
-	if p.accessTo(path) > access {
+	if access < confine.Write && p.accessTo(path) > access {
 		p.access[path] = access
 	}
 }
