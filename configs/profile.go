@@ -153,6 +153,7 @@ func (p *Profile) parse(path string, data []byte) error {
 	d.table("", document, reflect.ValueOf(p).Elem())
 	if p.Sandbox != nil {
 		d.hosts("sandbox.hosts", p.Sandbox.Hosts)
+		d.hosts("sandbox.suggests", p.Sandbox.Suggests)
 	}
 	for i, t := range p.Tools {
 		key := index("tools", i)

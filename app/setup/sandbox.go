@@ -24,7 +24,7 @@ func fitsSandbox(cfg *configs.Config, server *configs.Server) bool {
 func newSandbox(cfg *configs.Config, server *configs.Server, machine ipc.Sandbox) *configs.Sandbox {
 	needs := cfg.SandboxNeeds(server)
 	mayWrite := needs.Project || len(needs.Files) > 0 || !fitsSandbox(cfg, server)
-	return &configs.Sandbox{Enabled: true, Required: machine.Level != ipc.LevelLandlock || !mayWrite}
+	return &configs.Sandbox{Enabled: true, Required: machine.Level != ipc.LevelLandlock || !mayWrite, Hosts: needs.Suggests}
 }
 
 // chooseSandboxes gives one to each new server whose profile fits it, and offers it for the others.

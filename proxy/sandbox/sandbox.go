@@ -34,7 +34,7 @@ type Request struct {
 
 // Gate decides on what a running server asks for, and hears what it does.
 type Gate interface {
-	// Started is told what holds for the server, before each start.
+	// Started is told what holds for the server before each start: first what is expected, and then in full.
 	Started(Status)
 	// Hosts returns the server's sandbox.hosts and the hosts granted to it, as they are now.
 	Hosts() []string
@@ -81,10 +81,9 @@ func Spec(ctx context.Context, r Request) (process.Spec, error) {
 	if r.Gate == nil {
 		r.Gate = closedGate{r.Server}
 	}
-	machine := Machine()
-	status := Status{Level: machine.Level, Why: machine.Why, Gaps: machine.Gaps()}
+	machine, status := Machine(), Expected(r.Config, &r.Server)
+	r.Gate.Started(status)
 	if machine.Level == confine.None || len(status.Gaps) > 0 && r.Server.Sandbox.Required {
-		r.Gate.Started(status)
 		return spec, r.tolerate(status.Gaps)
 	}
 	p, err := newPlan(r, machine)

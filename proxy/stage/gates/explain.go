@@ -19,10 +19,15 @@ const (
 	howToAllow   = " Only the user can allow that, on the Security screen of `spine` or in spine.toml."
 )
 
-// explainViolations tells the model what was refused while its call ran.
+// explainViolations tells the model what was refused while its call ran, or is still undecided.
 func (g *Gate) explainViolations(c *call.Call, v *visit, result *call.Result) {
 	g.mu.Lock()
 	violations := v.violations[:min(len(v.violations), maxExplained)]
+	for _, host := range v.asked {
+		if g.questions[host] != nil { // the server has not waited for the answer
+			result.Notice("spine runs %s in a sandbox, and is asking the user whether it may reach %s. Once they have allowed that, repeat this call.", g.server, host)
+		}
+	}
 	g.mu.Unlock()
 	for _, violation := range violations {
 		note, advice := event.Note{Guard: guard, Message: violation.Message}, ""

@@ -43,11 +43,11 @@ type Gate struct {
 // visit is one call, or a span between calls. It is what "once" lasts for, and
 // nothing is asked or reported twice in it. Gate.mu guards what changes.
 type visit struct {
-	session         *call.Session
-	call, tool      string
-	ends            time.Time // of a span
-	allowed, denied []string
-	violations      []sandbox.Violation
+	session                *call.Session
+	call, tool             string
+	ends                   time.Time // of a span
+	asked, allowed, denied []string  // hosts
+	violations             []sandbox.Violation
 }
 
 // question is about one host. The connections that wait for it share its answer.
@@ -140,6 +140,9 @@ func (g *Gate) Ask(ctx context.Context, target configs.Host) bool {
 		g.questions[host] = q
 		go g.ask(ctx, q, host, latest.session, visits)
 	}
+	if q != nil && len(latest.asked) < maxQuestions && !slices.Contains(latest.asked, host) {
+		latest.asked = append(latest.asked, host)
+	}
 	g.mu.Unlock()
 	if q == nil {
 		return false
@@ -165,7 +168,7 @@ func (g *Gate) ask(ctx context.Context, q *question, host string, session *call.
 		case !q.allowed && slices.Contains(visits, v) && len(v.denied) < maxDenials:
 			v.denied = append(v.denied, host)
 		case q.allowed && (!lasts || granted.Once):
-			v.allowed = append(v.allowed, host)
+			v.allowed, v.ends = append(v.allowed, host), time.Now().Add(idleSpan)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 // profiled returns two servers that a profile knows. The second cannot start in a sandbox.
 func profiled(t *testing.T, home *harness.Home) (fit, unfit string) {
 	node := need.Program(t, "node")
-	home.Write(filepath.Join(home.Dir, "profiles/ours.toml"), "programs = ['fit', 'unfit']\n[sandbox]\nproject = true\n")
+	home.Write(filepath.Join(home.Dir, "profiles/ours.toml"), "programs = ['fit', 'unfit']\n[sandbox]\nproject = true\nsuggests = ['localhost']\n")
 	for name, first := range map[string]string{"fit": "", "unfit": fmt.Sprintf("require('fs').readFileSync(%q);", path(home, "diary.txt"))} {
 		if err := os.Chmod(home.Write("bin/"+name, "#!"+node+"\n"+first+fetcher), 0o700); err != nil {
 			t.Fatal(err)
@@ -54,6 +54,7 @@ func TestAddSandboxesWhatPassesInside(t *testing.T) {
 	fit, unfit := profiled(t, home)
 	home.Config("")
 	run(t, home, "in a sandbox (namespaces)", "add", "a", "--", fit)
+	run(t, home, "High water", "call", "get", `{"url": "http://`+website(t)+`"}`)
 	run(t, home, "does not start in one", "add", "b", "--", unfit)
 	run(t, home, "1 tool", "add", "c", "--sandbox=false", "--", fit)
 	run(t, home, "--sandbox gives it one", "add", "d", "--", harness.MockBinary(t), path(home, "script.json"))
