@@ -39,10 +39,10 @@ func (h *host) awaitsGrants(r *request) bool {
 	})
 }
 
-// reviewConnections ends those that the windows now concerned do not allow.
+// reviewConnections ends those that the windows now concerned do not allow, before a call can use one.
 func (h *host) reviewConnections() {
 	if status := h.gate.status; status != nil && status.Review != nil {
-		go status.Review()
+		status.Review(h.allowedHosts())
 	}
 }
 
@@ -78,11 +78,15 @@ func (g gate) Started(status sandbox.Status) {
 	}
 }
 
-// Hosts returns what every window concerned allows.
-func (g gate) Hosts() (hosts []string) {
+func (g gate) Hosts() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for i, w := range g.concerned() {
+	return g.allowedHosts()
+}
+
+// allowedHosts returns what every window concerned allows.
+func (h *host) allowedHosts() (hosts []string) {
+	for i, w := range h.concerned() {
 		if i == 0 {
 			hosts = slices.Clone(w.hosts)
 		}

@@ -142,7 +142,7 @@ func (l *Link) take(n note) {
 		go l.decide(*n.Ask)
 	case l.gate == nil:
 	case n.Started != nil:
-		n.Started.Review = l.tellGrants
+		n.Started.Review = func([]string) { l.tellGrants() }
 		l.gate.Started(*n.Started)
 	case n.Violation != nil:
 		l.gate.Violated(*n.Violation)

@@ -52,8 +52,8 @@ type Status struct {
 	Gaps  []string      // what its sandbox asks for that does not hold
 	Hosts []string      // those of its profile
 	Rules confine.Rules // nil at the level None
-	// Review, if set, ends at once the connections to what is no longer among the Gate's Hosts.
-	Review func() `json:"-"`
+	// Review, if set, is given the Gate's Hosts when they have shrunk, and ends the other connections at once.
+	Review func(hosts []string) `json:"-"`
 }
 
 // Violation is something that a sandbox has refused or undone.
@@ -94,7 +94,8 @@ func Spec(ctx context.Context, r Request) (process.Spec, error) {
 		return spec, err
 	}
 	p.protect()
-	status.Gaps, status.Hosts, status.Rules, status.Review = append(status.Gaps, p.gaps()...), p.hosts, p.rules(), p.proxy.Review
+	status.Gaps, status.Hosts, status.Rules = append(status.Gaps, p.gaps()...), p.hosts, p.rules()
+	status.Review = func(hosts []string) { p.proxy.Review(slices.Concat(p.hosts, hosts)) }
 	r.Gate.Started(status)
 	spec.Launch = p.launch
 	return spec, r.tolerate(status.Gaps)

@@ -24,15 +24,16 @@ type relay struct {
 	end      func()
 }
 
-// Review ends the connections to what is no longer among the Hosts.
-func (p *Proxy) Review() {
+// Review ends the connections that hosts do not allow. It calls none of p's functions.
+func (p *Proxy) Review(hosts []string) {
+	list := parseHosts(hosts)
 	for r := range p.relays.Range {
-		p.review(r.(*relay))
+		r.(*relay).review(list)
 	}
 }
 
-func (p *Proxy) review(r *relay) {
-	if list := parseHosts(p.Hosts()); !list.has(r.target) && (!r.wildcard || !list.hasWildcard(r.target.Port)) {
+func (r *relay) review(list hostList) {
+	if !list.has(r.target) && (!r.wildcard || !list.hasWildcard(r.target.Port)) {
 		r.end()
 	}
 }
@@ -62,7 +63,7 @@ func (p *Proxy) relay(ctx context.Context, target configs.Host, client, server n
 func (p *Proxy) pipe(r *relay, to, from net.Conn, traffic func(count int64) ipc.Traffic) {
 	err := os.ErrDeadlineExceeded
 	for errors.Is(err, os.ErrDeadlineExceeded) {
-		p.review(r)
+		r.review(parseHosts(p.Hosts()))
 		_ = from.SetReadDeadline(time.Now().Add(countInterval)) // the copy meets the same error
 		var count int64
 		count, err = io.Copy(to, from)

@@ -68,7 +68,7 @@ func (g *Gate) leave(v *visit) {
 	hadGrants := len(v.allowed) > 0
 	g.mu.Unlock()
 	if status := g.started.Load(); hadGrants && status != nil && status.Review != nil {
-		status.Review()
+		status.Review(g.Hosts())
 	}
 }
 
