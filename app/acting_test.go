@@ -39,7 +39,7 @@ func TestOneKeyNarrowsEveryScreenToAProject(t *testing.T) {
 		r.press("P")
 		r.typeText("work/shop")
 		r.press("enter")
-		for _, screen := range []string{"1", "2", "4"} {
+		for _, screen := range []string{"1", "2", "4", "6"} {
 			r.press(screen)
 			r.shows("only shop")
 			r.hides("publish_post")

@@ -159,7 +159,7 @@ func (b *Budget) Actions() []Action {
 	}
 	return slices.Concat(cut, []Action{
 		{Name: "open", Help: "next table", Hint: "by " + next.String(), Run: func() { b.focused, b.filter = next, "" }},
-		{Name: "period", Help: "change the period", Hint: "period", Run: b.nextPeriod},
+		{Name: "period", Help: "change the period", Hint: "period", Standalone: true, Run: b.nextPeriod},
 		b.env.filtering(b.filter, "a name", setFilter),
 		b.env.copying("the name", ok, func() string { return rows[i].id }),
 	}, clearing(b.filter, setFilter), moving(cursor, ""))

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"spine/app/demo"
+	"spine/configs/project"
 	"spine/views/wizard"
 )
 
@@ -21,10 +23,12 @@ func demoCommand(*options) *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error { return runDemo(command) },
 	}
 	command.AddCommand(&cobra.Command{
-		Use:    "server NAME",
+		Use:    "server NAME [SITE]",
 		Hidden: true,
-		Args:   cobra.ExactArgs(1),
-		RunE:   func(_ *cobra.Command, args []string) error { return demo.Serve(args[0], os.Stdin, os.Stdout) },
+		Args:   cobra.RangeArgs(1, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			return demo.Serve(args[0], strings.Join(args[1:], ""), os.Stdin, os.Stdout)
+		},
 	})
 	return command
 }
@@ -42,7 +46,7 @@ func runDemo(command *cobra.Command) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.Close()) }()
-	if err := errors.Join(os.Setenv("SPINE_HOME", d.Home), os.Setenv("SPINE_CONFIG", d.Config)); err != nil {
+	if err := errors.Join(os.Setenv("SPINE_HOME", d.Home), os.Setenv("SPINE_CONFIG", d.Config), os.Setenv(project.FolderVariable, d.Project)); err != nil {
 		return err
 	}
 	if watched {

