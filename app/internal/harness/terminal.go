@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -77,6 +78,20 @@ func (term *Terminal) Await(texts ...string) {
 	for _, text := range texts {
 		term.until(text, true)
 	}
+}
+
+// AwaitAny waits until the screen has one of texts, and returns the first that it has.
+func (term *Terminal) AwaitAny(texts ...string) (found string) {
+	term.t.Helper()
+	wait.Until(term.t, strings.Join(texts, " or "), func() bool {
+		screen := term.Screen()
+		at := slices.IndexFunc(texts, func(text string) bool { return strings.Contains(screen, text) })
+		if at >= 0 {
+			found = texts[at]
+		}
+		return at >= 0
+	})
+	return found
 }
 
 // AwaitGone waits until the screen no longer has text.
