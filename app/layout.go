@@ -122,7 +122,7 @@ func (m *model) banners() (lines widget.Block) {
 		if m.env.Typist != nil || m.covered() {
 			next = "it is shown when you are done here"
 		}
-		add(themes.Notice, fmt.Sprintf("◆ Waiting for approval: %s · %s", waiting[0].Tool, next))
+		add(themes.Notice, fmt.Sprintf("◆ Waiting for approval: %s · %s", cmp.Or(waiting[0].Question, waiting[0].Tool), next))
 	}
 	if m.paused {
 		add(themes.Notice, "‖ PAUSED: every call that is not read-only is held · "+key("pause")+" resumes")

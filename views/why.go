@@ -57,6 +57,9 @@ func (e *Env) explainingRow(row *event.Event) Action {
 
 func (e *Env) explainingHold(h Held) Action {
 	q := inquiry{title: "Why " + toolName(h.Server, h.Tool).String() + " is held", causes: h.Notes, project: h.Project, proxy: *h.Proxy}
+	if h.Question != "" {
+		q.title = "Why spine asks"
+	}
 	choice := func(action string, grants []configs.Grant, span string) {
 		if len(grants) > 0 {
 			q.choices = append(q.choices, widget.Hanging(themes.Accent, fmt.Sprintf("%-9s", e.Keys.Of(action))).Add(themes.Plain, configs.JoinGrants(grants)+span))
@@ -152,7 +155,7 @@ func originOf(setting configs.Setting, files []configFile) (text widget.Block, l
 	case value != "":
 		return fact("From", plain("the default, as "+Tilde(files[0].path)+" stands now: ").Join(widget.TOML(setting.Key+" = "+value))), 0
 	}
-	return fact("From", plain(widget.Joined(" ", setting.Key, setting.Server, setting.Name)).Add(themes.Muted, ", which "+Tilde(files[0].path)+" does not set now")), 0
+	return fact("From", plain(widget.Joined(" of ", setting.Key, cmp.Or(setting.Name, setting.Server))).Add(themes.Muted, ", which "+Tilde(files[0].path)+" does not set now")), 0
 }
 
 // remedy says what would lift the causes.

@@ -59,6 +59,7 @@ func (c *client) tour() {
 
 	c.call("spine_set_context", peer.Object{"task": "see how much each country ordered"})
 	c.call("spine_call", peer.Object{"name": "read_query", "arguments": peer.Object{"sql": "SELECT country, sum(total) FROM orders GROUP BY 1"}})
+	c.call("read_query", peer.Object{"sql": "SELECT * FROM orders"}) // so long that it is paged
 	c.call("read_query", peer.Object{"sql": "SELECT * FROM salaries"})
 	c.call("get_report", peer.Object{"name": "quarter"})
 	c.call("get_report", peer.Object{"name": "year"}) // over its rate limit

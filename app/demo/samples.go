@@ -127,6 +127,9 @@ func warehouseTools() []tool {
 			fmt.Fprintln(os.Stderr, "fatal: out of memory while joining orders and customers")
 			os.Exit(1)
 		}
+		if strings.HasSuffix(a.Get("sql").String(), "* FROM orders") {
+			return allOrders(), nil
+		}
 		return after(25*time.Millisecond, "country | total\nDE | 48210.50\nFR | 31077.00\nJP | 52904.25\nUS | 97315.75")(a)
 	}
 	return []tool{
@@ -138,4 +141,14 @@ func warehouseTools() []tool {
 			map[string]string{"name": "Which report to run: month, quarter or year."},
 			after(1800*time.Millisecond, "Revenue is up 12% on the last quarter. Returns are level at 3%.")},
 	}
+}
+
+// allOrders is far more than a model should read at once.
+func allOrders() string {
+	var table strings.Builder
+	table.WriteString("order | country | total\n")
+	for i := range 3000 {
+		fmt.Fprintf(&table, "%d | %s | %d.%02d\n", 1001+i, []string{"DE", "FR", "JP", "US"}[i*7%4], 12+i*37%140, i*53%100)
+	}
+	return table.String()
 }
