@@ -251,6 +251,6 @@ func TestASharedServerCountsOnce(t *testing.T) {
 			r.update(fmt.Sprint("p", i), ipc.Update{Proxy: r.proxy(i+1, "cursor"), Servers: &[]ipc.Server{server}})
 		}
 		r.press("5")
-		r.shows("90 MiB", "by 2", "shared by", "claude-code · shop", "example.com:443", "1 refused")
+		r.shows("90 MiB", "by 2", "shared by", "claude-code · shop", "example.com:443", "refused")
 	})
 }

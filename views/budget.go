@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"spine/configs"
 	"spine/ipc"
 	"spine/store"
+	"spine/store/event"
 	"spine/store/quota"
 	"spine/themes"
 	"spine/views/widget"
@@ -44,14 +46,23 @@ type Budget struct {
 	filter  string
 	cursors [groupings]widget.Cursor[string]
 	usage   query[usage]
+
+	standing query[standing]
+	asked    standingKey
+}
+
+// standingKey changes when standing is to be read again.
+type standingKey struct {
+	idle   *configs.Config
+	minute time.Time
 }
 
 type usage struct {
 	store.Summary
-	spending    quota.Spending
-	days        []store.Bucket
-	sessions    []store.Session
-	definitions definitions
+	spending quota.Spending
+	days     []store.Bucket
+	sessions []store.Session
+	lists    []event.Event
 }
 
 // use is one row of any of the tables.
@@ -87,9 +98,25 @@ func (b *Budget) Refresh() {
 		u.sessions = slices.DeleteFunc(u.sessions, func(s store.Session) bool {
 			return s.LastSeen.Before(since) || project != "" && s.Project != project
 		})
-		u.definitions, errs[4] = loadDefinitions(ctx, trail, filter, b.manager, idle)
+		u.lists, errs[4] = latestLists(ctx, trail, filter)
 		return u, errors.Join(errs[:]...)
 	})
+	if key := (standingKey{idle, time.Now().Truncate(time.Minute)}); key != b.asked {
+		b.asked = key
+		b.standing.load(b.env, func(ctx context.Context, trail *store.Store) (standing, error) {
+			return loadStanding(ctx, trail, b.manager, idle)
+		})
+	}
+}
+
+func (b *Budget) definitions() definitions {
+	d := definitions{b.usage.value.lists, b.standing.value}
+	for _, server := range b.usage.value.Servers {
+		if d.used != nil && server.Calls > server.Refused {
+			d.used[server.Server] = true // it may have been since standing was read
+		}
+	}
+	return d
 }
 
 func (b *Budget) nextPeriod() {
@@ -115,7 +142,7 @@ func (b *Budget) rows(by grouping) (rows []use) {
 			rows = append(rows, use{"session:" + s.ID, b.sessionName(s), s.Calls, s.Errors, s.Tokens, expense{}})
 		}
 	case byDefinition:
-		for _, x := range u.definitions.expenses(b.env) {
+		for _, x := range b.definitions().expenses(b.env) {
 			rows = append(rows, use{id: x.name.String(), name: x.name, tokens: int64(x.tokens), expense: x})
 		}
 	}
@@ -153,9 +180,9 @@ func (b *Budget) Actions() []Action {
 	i, ok := cursor.Index()
 	setFilter := func(text string) { b.filter = text }
 	next := (b.focused + 1) % groupings
-	var cut []Action
+	cut := dormant("first go to the table of definitions, with "+b.env.Keys.Of("open"), b.env.cutting(expense{}))
 	if ok && b.focused == byDefinition {
-		cut = append(cut, b.env.cutting(rows[i].expense))
+		cut = []Action{b.env.cutting(rows[i].expense)}
 	}
 	return slices.Concat(cut, []Action{
 		{Name: "open", Help: "next table", Hint: "by " + next.String(), Run: func() { b.focused, b.filter = next, "" }},
@@ -190,7 +217,7 @@ func (b *Budget) head(width, maxHeight int) widget.Block {
 	totals := widget.Stack(
 		fact("Used", plain(widget.Count(u.Tokens, "token"))),
 		saving(u.Saved+u.ListSaved),
-		u.definitions.perTurn(),
+		b.definitions().perTurn(),
 		fact("Calls", plain(widget.Number(u.Calls)).
 			Add(themes.Muted, aside(widget.Number(u.Cached)+" cached")+aside(widget.Number(u.Refused)+" refused"))))
 	gauges := func(width, _ int) widget.Block { return b.env.gauges(u.spending, width) }

@@ -26,8 +26,13 @@ const (
 
 // definitions is what tools cost before any is called.
 type definitions struct {
-	lists  []event.Event // each client's latest
-	used   map[string]bool
+	lists []event.Event // each client's latest
+	standing
+}
+
+// standing is the part of that which is slow to find, and slow to change.
+type standing struct {
+	used   map[string]bool // the servers that have ever been called
 	cached []ipc.Tool
 }
 
@@ -39,26 +44,28 @@ type expense struct {
 	edit   func(config []byte) ([]byte, error)
 }
 
-func loadDefinitions(ctx context.Context, trail *store.Store, filter store.Filter, manager ServerManager, cfg *configs.Config) (d definitions, err error) {
+func latestLists(ctx context.Context, trail *store.Store, filter store.Filter) (latest []event.Event, err error) {
 	filter.Types = []string{event.ToolList}
 	lists, err := trail.Events(ctx, filter, 0, recentLists)
-	if err != nil {
-		return d, err
-	}
 	for _, list := range lists {
-		if !slices.ContainsFunc(d.lists, func(e event.Event) bool { return e.Client == list.Client && e.User == list.User }) {
-			d.lists = append(d.lists, list)
+		if !slices.ContainsFunc(latest, func(e event.Event) bool { return e.Client == list.Client && e.User == list.User }) {
+			latest = append(latest, list)
 		}
 	}
+	return latest, err
+}
+
+// loadStanding reads the totals of the whole trail. With idle set, it also reads that config's cached tools.
+func loadStanding(ctx context.Context, trail *store.Store, manager ServerManager, idle *configs.Config) (s standing, err error) {
 	calls, err := trail.MostUsed(ctx, time.Unix(0, 0))
-	d.used = map[string]bool{}
+	s.used = map[string]bool{}
 	for _, group := range calls {
-		d.used[group.Server] = true
+		s.used[group.Server] = true
 	}
-	if cfg != nil && len(cfg.Servers) > 0 {
-		d.cached, _ = manager.CachedTools(cfg.Everywhere(project.Current())) // without them, the table has the clients alone
+	if idle != nil && len(idle.Servers) > 0 {
+		s.cached, _ = manager.CachedTools(idle.Everywhere(project.Current())) // without them, the table has the clients alone
 	}
-	return d, err
+	return s, err
 }
 
 func clientName(list event.Event) string {
@@ -106,7 +113,7 @@ func (d definitions) expenses(env *Env) (rows []expense) {
 				row.tokens += tool.ListedTokens
 			}
 		}
-		if row.tokens > 0 && !d.used[server.Name] {
+		if row.tokens > 0 && d.used != nil && !d.used[server.Name] {
 			rows = append(rows, row)
 		}
 	}

@@ -58,6 +58,9 @@ func (s *Stage) lock(session *call.Session) *history {
 	if h.facts == nil {
 		h.facts, h.unsaved = map[fact]source{}, map[string][]byte{}
 		s.journal.open(h, s.deps.Chat(session))
+		if session.Manual { // a person's call is judged by what the chat has seen, and adds nothing to that
+			h.chats = nil
+		}
 	}
 	return h
 }

@@ -1,6 +1,7 @@
 package cockpit
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -82,6 +83,17 @@ func (w *watched) press(keys, until string) time.Duration {
 	return time.Since(start)
 }
 
+// settle waits for the work that an earlier step has left.
+func (w *watched) settle() {
+	for last := time.Duration(0); ; time.Sleep(100 * time.Millisecond) {
+		cpu, _ := usage(w.process.Pid)
+		if cpu-last < 2*time.Millisecond {
+			return
+		}
+		last = cpu
+	}
+}
+
 // usage returns the CPU time of a process so far, and its resident memory in MiB.
 func usage(pid int) (cpu time.Duration, memory float64) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
@@ -127,7 +139,7 @@ func BenchmarkMillionRows(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	if err := trail.Close(); err != nil {
+	if err := errors.Join(trail.Index(b.Context()), trail.Close()); err != nil { // proxies index between calls
 		b.Fatal(err)
 	}
 	times := map[string][]time.Duration{}
@@ -140,10 +152,10 @@ func BenchmarkMillionRows(b *testing.B) {
 		w.await("file999999")
 		w.await("no limit")
 		times["overview"] = append(times["overview"], time.Since(start))
-		times["calls"] = append(times["calls"], w.press("2", "1 of 200"))
-		times["filter"] = append(times["filter"], w.press("/server:server3 tool:tool17\r", "tool:tool17 (200"))
-		times["budget"] = append(times["budget"], w.press("6", "1 of 7"))
 		for _, step := range [][3]string{
+			{"calls", "2", "1 of 200"},
+			{"filter", "/server:server3 tool:tool17\r", "tool:tool17 (200"},
+			{"budget", "6", "1 of 7"},
 			{"servers", "5", "○ stopped"},
 			{"palette", ":", "Every action"},
 			{"", "go to calls\r", "[2 Calls]"},
@@ -156,9 +168,14 @@ func BenchmarkMillionRows(b *testing.B) {
 			{"narrowed-calls", "2", "1 of 200"},
 			{"run-again", "R", "Run again"},
 		} {
-			times[step[0]] = append(times[step[0]], w.press(step[1], step[2]))
+			w.settle()
+			before, _ := usage(w.process.Pid)
+			took := w.press(step[1], step[2])
+			after, _ := usage(w.process.Pid)
+			if name := step[0]; name != "" {
+				times[name], times[name+"-cpu"] = append(times[name], took), append(times[name+"-cpu"], after-before)
+			}
 		}
-		delete(times, "")
 		_ = w.process.Kill()
 	}
 	for name, list := range times {

@@ -100,8 +100,8 @@ func TestDemo(t *testing.T) {
 			term.Press("6")
 			look("budget", "By session", "demo assistant")
 			term.Press("7", "i")
-			term.Type("[memory]\rmax_entrys = 100\r\r")
-			look("config", "✗ 1 error", "max_entries")
+			term.Type("[state_guard]\rmax_traked_files = 100\r\r")
+			look("config", "✗ 1 error", "max_tracked_files")
 			term.Press("C-c")
 			awaitCleanExit(t, term)
 
