@@ -3,8 +3,6 @@ package main
 import (
 	"bufio"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,7 +18,7 @@ const (
 	starts = 5
 )
 
-// realServer is a server that its profile lets windows share, and a call to it.
+// realServer is a server that needs no network, and a call to it.
 type realServer struct {
 	name    string
 	command []string
@@ -39,12 +37,11 @@ func (b *bench) newDesk() *desk {
 	project := b.path("project")
 	check(exec.Command("git", "init", "-q", project).Run())
 	calling := func(tool string, arguments object) workload { return workload{name: tool, params: arguments} }
-	page := servePage()
 	d := &desk{project: project, servers: []realServer{
 		{"filesystem", []string{installed("node/node_modules/.bin/mcp-server-filesystem"), project}, calling("list_directory", object{"path": project})},
 		{"memory", []string{installed("node/node_modules/.bin/mcp-server-memory")}, calling("read_graph", object{})},
 		{"git", []string{installed("popular/python/bin/mcp-server-git")}, calling("git_status", object{"repo_path": project})},
-		{"fetch", []string{installed("popular/python/bin/mcp-server-fetch"), "--ignore-robots-txt"}, calling("fetch", object{"url": page, "raw": true})},
+		{"everything", []string{installed("node/node_modules/.bin/mcp-server-everything")}, calling("echo", object{"message": "hello"})},
 		{"time", []string{installed("popular/python/bin/mcp-server-time")}, calling("get_current_time", object{"timezone": "UTC"})},
 	}}
 	config := ""
@@ -52,16 +49,11 @@ func (b *bench) newDesk() *desk {
 		if s.command[0] == "" {
 			return nil
 		}
-		config += fmt.Sprintf("[[servers]]\nname = %q\ncommand = %q\nargs = %s\n", s.name, s.command[0], encode(s.command[1:]))
+		config += fmt.Sprintf("[[servers]]\nname = %q\ncommand = %q\nargs = %s\nshare = \"all\"\n", s.name, s.command[0], encode(s.command[1:]))
 	}
 	d.env = append(os.Environ(), "SPINE_HOME="+b.home(config), "BENCH_DESK="+project)
 	check(d.command(*spineBinary, "tools").Run()) // as setup would
 	return d
-}
-
-// servePage returns the address of a page on loopback.
-func servePage() string {
-	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "High water at noon.") })).URL
 }
 
 func (d *desk) command(words ...string) *exec.Cmd {

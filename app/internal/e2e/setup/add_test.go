@@ -64,6 +64,9 @@ func TestEveryProfileSaysHowToStartItsServer(t *testing.T) {
 	t.Parallel()
 	cfg := configs.Default()
 	for _, p := range cfg.Profiles() {
+		if len(p.Packages)+len(p.Programs) == 0 { // it is hosted, and added by its URL
+			continue
+		}
 		if words := p.Start.Command; len(words) == 0 || cfg.ProfileOf(&configs.Server{Command: words[0], Args: words[1:]}) != p {
 			t.Errorf("%s starts %q", p.Name, words)
 		}
