@@ -28,6 +28,7 @@ func (c *Config) Warnings() (warnings []string) {
 		warn(s.Enabled && err != nil && s.In(project.Project{}).Enabled, "server %s will not start from here: %v", s.Name, err)
 		warn(s.Transport == TransportStdio && s.URL != "", "server %s has a command, so its url is not used; set transport to use it", s.Name)
 		warn(s.Transport != TransportStdio && s.Command != "", "server %s is reached by its url, so its command is not run", s.Name)
+		warn(s.Transport != TransportStdio && s.Share != "" && s.Share != ShareNone, "server %s is reached by its url, so there is no process to share", s.Name)
 	}
 	for i, hook := range c.Webhooks.Hooks {
 		unset(fmt.Sprintf("webhook %d will not be called from here", i+1), append(slices.Collect(maps.Values(hook.Headers)), hook.URL)...)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -64,7 +65,9 @@ type window struct {
 	windowRoots
 }
 
-func (w *window) send(m wire.Message) { _ = send(w.out, m, len(w.requests) == 0) } // a broken connection shows in its reader
+func (w *window) send(m wire.Message) {
+	_ = send(w.out, m, len(w.requests) <= len(w.listens)) // a broken connection shows in its reader
+}
 
 func (w *window) tell(n note) { sendNote(w.out, n) }
 
@@ -78,6 +81,7 @@ func Run(ctx context.Context, address string) error {
 	}
 	fmt.Print(listening)
 	os.Stdout.Close()
+	os.Stdout, _ = os.OpenFile(os.DevNull, os.O_WRONLY, 0) // so that no pipe gets its number
 	defer listener.Close()
 	own, _ := os.Stat(address)
 
@@ -190,6 +194,11 @@ func (h *host) admit(w *window) bool {
 
 func (h *host) startServer(first join) {
 	defer close(h.started)
+	os.Clearenv() // the shell that started the host has added some, and may have dropped others
+	for _, entry := range first.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value) // each was a variable in the window
+	}
 	spec, err := sandbox.Spec(h.ctx, sandbox.Request{Config: first.Config, Server: first.Server, Gate: gate{h}})
 	h.mu.Lock() // ahead of whatever the server says
 	defer h.mu.Unlock()
@@ -259,7 +268,6 @@ func (h *host) remove(w *window, why Leaving) {
 	if h.server == nil {
 		return
 	}
-	h.waiting = slices.DeleteFunc(h.waiting, func(r *request) bool { return r.window == w })
 	for _, r := range w.requests {
 		h.cancel(r, "its client has gone")
 	}
@@ -294,5 +302,6 @@ func (h *host) move(w *window, kind string) {
 func (h *host) Lost(err error) { h.end(err) }
 
 func (h *host) toServer(m wire.Message) {
-	_ = h.server.Send(h.ctx, transport.Outgoing{Message: m, Alone: len(h.open) <= 1}) // a broken server is Lost
+	alone := len(h.open) <= 1 || len(h.open) == 2 && h.stream != nil
+	_ = h.server.Send(h.ctx, transport.Outgoing{Message: m, Alone: alone}) // a broken server is Lost
 }

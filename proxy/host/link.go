@@ -89,7 +89,7 @@ func (l *Link) join(ctx context.Context, r Request) error {
 	in, l.out = transport.Lines(l.conn, func() int { return lineLimit(r.Config.Security.MaxMessageSize) })
 	config := *r.Config
 	config.Servers = nil
-	sendNote(l.out, note{Join: &join{Window: r.Window, Checkout: r.checkout(), Kind: r.Kind, Server: r.Server, Config: &config}})
+	sendNote(l.out, note{Join: &join{Window: r.Window, Checkout: r.checkout(), Kind: r.Kind, Env: r.environment(), Server: r.Server, Config: &config}})
 	go l.read(in)
 	select {
 	case <-l.joined:

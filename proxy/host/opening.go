@@ -1,6 +1,10 @@
 package host
 
-import "spine/proxy/wire"
+import (
+	"slices"
+
+	"spine/proxy/wire"
+)
 
 const (
 	methodInitialize = "initialize"
@@ -22,8 +26,18 @@ func (o *opening) greetedWith(capability string) bool {
 	return o.greeting != nil && wire.Get(o.greeting.Params, "capabilities", capability) != nil
 }
 
+// awaitsOpening keeps two windows from opening the server in different eras at once.
 func (h *host) awaitsOpening(r *request) bool {
-	return (r.Method == methodInitialize || r.Method == methodDiscover) && h.greeting != nil && h.hello == nil
+	if h.hello != nil || r.Method != methodInitialize && r.Method != methodDiscover {
+		return false
+	}
+	var probing []*window
+	for _, open := range h.open {
+		if open.Method == methodDiscover {
+			probing = append(probing, open.window)
+		}
+	}
+	return h.greeting != nil || r.Method == methodInitialize && len(probing) > 0 && !slices.Contains(probing, r.window)
 }
 
 func (r *request) refuseEra() {

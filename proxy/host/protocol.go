@@ -47,6 +47,7 @@ type join struct {
 	Window   ipc.Window
 	Checkout string
 	Kind     string
+	Env      []string
 	Server   configs.Server
 	Config   *configs.Config
 }

@@ -189,23 +189,25 @@ func (h *host) finish(r *request, how state) {
 	}
 }
 
-// cancel ends r with no response.
+// cancel ends a window's request with no response.
 func (h *host) cancel(r *request, reason string) {
-	if r.window != nil {
-		delete(r.window.requests, wire.Number(r.ID))
-	}
+	delete(r.window.requests, wire.Number(r.ID))
 	switch {
-	case r.Method == methodListen && r.window != nil:
-		h.stopListening(r)
-	case r.id == 0:
+	case slices.Contains(h.waiting, r):
 		h.waiting = slices.DeleteFunc(h.waiting, func(other *request) bool { return other == r })
+	case r.Method == methodListen:
+		h.stopListening(r)
 	case r.Method == methodInitialize: // the next window needs its answer
 		r.window = nil
 	default:
-		h.finish(r, stateAbandoned)
-		h.toServer(wire.Message{Method: "notifications/cancelled", Params: wire.Marshal(wire.Object{"requestId": r.id, "reason": reason})})
+		h.abandon(r, reason)
 		h.placeQuestions()
 	}
+}
+
+func (h *host) abandon(r *request, reason string) {
+	h.finish(r, stateAbandoned)
+	h.toServer(wire.Message{Method: "notifications/cancelled", Params: wire.Marshal(wire.Object{"requestId": r.id, "reason": reason})})
 }
 
 // calls returns the open requests that a client waits for.

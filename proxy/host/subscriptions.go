@@ -131,7 +131,7 @@ func (h *host) listen() {
 		h.stream.done = h.streamEnded
 	}
 	if last != nil {
-		h.cancel(last, "another subscription takes its place")
+		h.abandon(last, "another subscription takes its place")
 	}
 }
 

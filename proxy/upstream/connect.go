@@ -148,7 +148,9 @@ func (c *conn) probe(ctx context.Context) (*Catalog, error) {
 	}
 	switch answered := within(ctx, probePatience, probed); {
 	case answered && probeErr == nil:
-		modern.Only = eraModern
+		if !inOtherEra(err) {
+			modern.Only = eraModern
+		}
 		return c.agree(modern), nil
 	case answered && errors.Is(probeErr, transport.ErrLoginNeeded):
 		return nil, probeErr

@@ -81,14 +81,16 @@ func (s *Server) noteListed(c *conn) {
 	s.stampLists()
 }
 
-// unprompted reports whether what the server does is its own doing, and no call's.
-func (c *conn) unprompted() bool { return !c.called.Load() && !c.server.resident.Load() }
+// onTrial reports whether what the server does may yet make it resident. After a call, anything may be that call's doing.
+func (c *conn) onTrial() bool {
+	return !c.called.Load() && !c.server.resident.Load() && c.server.settings.Load().Lazy == nil
+}
 
 // examine looks for signs that the server is of use just by running.
 func (c *conn) examine() {
 	local, isLocal := c.transport.(transport.Local)
 	switch catalog := c.server.Catalog(); {
-	case !c.unprompted():
+	case !c.onTrial():
 	case catalog.Has("experimental", "claude/channel"):
 		c.server.reside("it pushes messages to its client")
 	case catalog.count(Tools)+catalog.count(Prompts) == 0 && !catalog.Has("resources"):
@@ -100,7 +102,7 @@ func (c *conn) examine() {
 
 // overhear takes a notification as a sign too, unless it is one that many servers send as they start.
 func (c *conn) overhear(m wire.Message) {
-	if !c.unprompted() {
+	if !c.onTrial() {
 		return
 	}
 	switch m.Method {

@@ -223,3 +223,23 @@ func TestAServerIsGreetedAsEachKindOfClient(t *testing.T) {
 		t.Errorf("the plain client has %v", plain.Tools())
 	}
 }
+
+func TestAServerThatCannotStartSaysWhyInEveryWindow(t *testing.T) {
+	d := newDesk(t, mock.Script{}, shareAll+"\nmax_retries = 0")
+	d.Run("tools")
+	d.Mock("one", mock.Script{FailToStart: true})
+	for _, project := range []string{"shop", "blog"} {
+		if reply := d.open(project).call("echo", object{}); !strings.Contains(reply.Text(), "failing as asked") {
+			t.Errorf("in %s: %s", project, reply)
+		}
+	}
+}
+
+func TestAChangeOfShareMovesRunningWindows(t *testing.T) {
+	d := newDesk(t, mock.Script{OnProbe: "ignore"}, "")
+	a, b := d.start("shop").greet(modern), d.open("blog")
+	for _, share := range []string{"none", "all", "project"} {
+		d.Config(d.Mock("one", mock.Script{OnProbe: "ignore"}), fmt.Sprintf("share = %q", share))
+		wait.Until(t, "the windows to follow "+share, func() bool { return a.pid() == b.pid() == (share == "all") })
+	}
+}

@@ -1,10 +1,13 @@
 package sharing
 
 import (
+	"database/sql"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"spine/app/internal/mock"
 	"spine/ipc"
@@ -75,6 +78,23 @@ func TestStaleListsAreRefreshedOnceForAllWindows(t *testing.T) {
 	if d.starts() != 2 {
 		t.Errorf("%d starts", d.starts())
 	}
+}
+
+func TestOldListsAreRefreshedAsAWindowOpens(t *testing.T) {
+	d := newDesk(t, mock.Script{}, "")
+	d.Run("tools")
+	db, err := sql.Open("sqlite", filepath.Join(d.Dir, "state", "spine.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	const age = `UPDATE kv SET value = CAST(json_set(CAST(value AS TEXT), '$.Listed', ?) AS BLOB) WHERE key LIKE '%/listed/%'`
+	if _, err := db.Exec(age, time.Now().Add(-11*time.Minute).Format(time.RFC3339)); err != nil {
+		t.Fatal(err)
+	}
+	d.open("shop").Tools()
+	d.awaitReceived(2, "tools/list")
+	d.awaitAll(1, ipc.ServerIdle)
 }
 
 func TestOnlyTheFirstListOfResourcesComesFromTheCache(t *testing.T) {
