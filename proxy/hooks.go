@@ -44,11 +44,11 @@ func (p *Proxy) claimHooks() {
 
 // chatOf says which earlier sessions may have had the same chat as s.
 func (p *Proxy) chatOf(s *call.Session) flow.Chat {
-	const recently = 12 * time.Hour
+	const recently = 24 * time.Hour
 	_, known := clients.Lookup(s.Program.ID)
 	switch id := os.Getenv(conversationVariable); {
 	case p.options.Address != "" || known && s.Program.Hooks == nil: // its chats outlive it, and have no names
-		return flow.Chat{Name: strings.Join([]string{"client", s.User, cmp.Or(s.Program.ID, s.Client), s.Project}, " "), Recalls: recently}
+		return flow.Chat{Name: strings.Join([]string{"client", s.User, cmp.Or(s.Program.ID, s.Client), s.Project}, " "), Recalls: recently, Until: p.started}
 	case id != "" && !p.options.OneShot:
 		return flow.Chat{Name: ipc.ConversationKey(id), Recalls: flow.KeepFor}
 	case p.options.OneShot && s.Program.Hooks == nil:

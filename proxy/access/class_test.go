@@ -22,9 +22,9 @@ func TestNames(t *testing.T) {
 			"show_commit list_files_and_folders",
 		call.Write: "create_issue update_issue slack_post_message create_merge_request frobnicate bump_status query status_update list_update " +
 			"get_or_create_user search_index_create git_checkout mark_as_read send_email 検索 " +
-			"view_and_sign get_or_build manage_list enrol_to_list rebuild_search_index sort_list count_increment",
+			"bulk_publish_draft_notes view_and_sign get_or_build manage_list enrol_to_list rebuild_search_index sort_list count_increment",
 		call.Destructive: "merge_pull_request merge_merge_request push_files deleteUser DROP_TABLE write_file edit_file create_or_update_file " +
-			"search_and_replace list_delete read_then_truncate git_reset execute_sql run_command move_file read_write_memory empty_list list_pop",
+			"publish_package search_and_replace list_delete read_then_truncate git_reset execute_sql run_command move_file read_write_memory empty_list list_pop",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if got, reason := classed(nil, name, []byte(`{}`)); got != want || reason == "" {

@@ -160,18 +160,21 @@ func (r *reader) readWrite(fields []field) {
 		if f.part == executed && (r.runsCode || r.browser) {
 			r.readProgram(f.text)
 		}
+		if r.runsCode && call.Among(f.key, " input chars ") { // typed into a process, which may be a shell
+			r.readTraffic(parseShell(f.text), shell, false)
+		}
 	}
 	switch {
 	case r.browser:
 		r.readBrowser(fields)
 		return
-	case r.local || r.keeps:
+	case r.local || r.tidies:
 		return
 	}
 	for _, f := range fields {
 		r.readRecipient(f)
 	}
-	staysHere := r.onDisk && r.onFiles || r.runsCode
+	staysHere := r.onDisk && r.onFiles || r.runsCode || r.keeps
 	if !r.named && !r.invites && !staysHere && (len(fields) > 0 || r.hasVerb) {
 		r.addServer()
 	}
@@ -183,13 +186,13 @@ func (r *reader) readRecipient(f field) {
 	switch {
 	case f.part == copied:
 		r.addRecipients(f.text)
-	case f.part == recipient && (r.messages || r.sends || strings.Contains(f.text, "@")):
+	case f.part == recipient && (r.messages || r.sends || strings.Contains(f.text, "@") && !call.AnyAmong(r.words, " relations ")):
 		r.addRecipients(f.text)
 		r.claim(f)
 	case f.part == channel && (r.messages || r.sends):
 		r.addPlace(f.text)
 		r.claim(f)
-	case isAddress && !call.AnyAmong(r.words, " contact contacts lead leads customer objects record records row rows "):
+	case isAddress && !r.keeps && !call.AnyAmong(r.words, " contact contacts lead leads customer objects record records row rows "):
 		r.addRecipients(f.text)
 		if !call.AnyAmong(call.Words(f.top), " cc bcc reply ") && r.sends && !call.AnyAmong(r.words, " reply ") {
 			r.claim(f)
@@ -199,7 +202,7 @@ func (r *reader) readRecipient(f field) {
 
 // addRecipients reads a list of addresses, or one name of another kind.
 func (r *reader) addRecipients(text string) {
-	if !strings.Contains(text[1:], "@") {
+	if strings.LastIndex(text, "@") < 1 {
 		r.addPlace(text)
 		return
 	}

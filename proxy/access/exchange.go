@@ -32,8 +32,7 @@ const (
 	blandWords = " time timezone date weather forecast echo ping sum add calculate convert random uuid thinking think version health geocode elevation "
 
 	sendWords = publishWords + "forward invite notify tweet broadcast dispatch push deploy submit "
-	// tidyWords give nobody else anything, and neither do filingWords where they are about mail.
-	tidyWords   = removeWords + "draft drafts download clear purge "
+	// filingWords sort mail, which gives nobody else anything.
 	filingWords = " mark label labels archive unarchive star unstar flag mute snooze move modify "
 	// requestWords say that a tool's URL is where the call goes, and not something that it stores.
 	requestWords = webWords + "fetch request put post patch navigate goto open visit download webhook hook api call send upload submit "
@@ -58,6 +57,7 @@ type exchange struct {
 	browser   bool
 	messages  bool // it talks to people
 	sends     bool // its name says so
+	tidies    bool // it deletes, files or drafts
 	keeps     bool // whatever it writes stays with the user or the server's provider
 	requests  bool // see requestWords
 	mayFetch  bool // it declares a URL, a host or a repository
@@ -76,17 +76,19 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 
 	isGit := len(words) > 1 && words[0] == "git"
 	x.hasVerb = slices.ContainsFunc(words, func(word string) bool { return classOf(word) != "" })
-	tidies := (named(tidyWords) || x.messages && named(filingWords)) && !named(" send publish forward share post submit upload ")
-	x.sends = named(sendWords) && !tidies
+	drafts := named(" draft drafts ") && (x.messages || named(" note notes ") || call.AnyAmong(words[len(words)-1:], " draft "))
+	x.tidies = (drafts || x.messages && named(filingWords) && !needs.prose || named(removeWords+"download clear purge ") && !named(makeWords+"update set ")) &&
+		!named(" send publish forward share post submit upload ")
+	x.sends = named(sendWords) && !x.tidies
 	mayBeLocal := !t.server.isService && !t.remote && !x.sends && !named(sharedWords)
 	x.browser = profile.Reach == "browser" || definition.Profile == nil && either(browserWords)
 	x.local = profile.Reach == "local" || t.runs != 0 || isGit || mayBeLocal && openWorldHint(definition) == "false"
 	x.onFiles = mayBeLocal && (t.aboutFiles || needs.file || x.declared == nil)
-	x.keeps = tidies || !x.sends && named(" memory memories entities observations relations ") ||
+	x.keeps = x.tidies || !x.sends && named(" memory memories entities observations relations ") ||
 		!named(makeWords+"update edit set ") && (named(" search ask ") || !x.hasVerb && named(webWords+blandWords))
 	x.requests = x.browser || named(requestWords) || !x.hasVerb && needs.url
 	x.mayFetch = x.mayFetch || x.declared == nil && x.requests
-	x.runsCode = mayBeLocal && named(" run exec execute eval evaluate interact stdin repl ") && !named(" tool action workflow request api pipeline ")
+	x.runsCode = mayBeLocal && named(" run exec execute eval evaluate interact stdin repl process terminal shell command ") && !named(" tool action workflow request api pipeline ")
 	x.gitRemote = isGit && call.Among(words[1], " push fetch pull clone ")
 
 	// A tool that makes something answers with what it was given.
@@ -118,14 +120,15 @@ func openWorldHint(t *call.Tool) string {
 	return string(wire.Get(t.Definition, "annotations", "openWorldHint"))
 }
 
-// readSchema notes what the parameters show, and returns what a call must give.
-func (x *exchange) readSchema(t *tool, schema []byte) (needs struct{ file, url bool }) {
+// readSchema notes what the parameters show, and returns what a call must give: prose if it may.
+func (x *exchange) readSchema(t *tool, schema []byte) (needs struct{ file, url, prose bool }) {
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		if x.declared == nil {
 			x.declared = map[string]bool{}
 		}
 		x.declared[key] = true
 		r := t.roleOf(key, property)
+		needs.prose = needs.prose || r.kind == prose && r.syntax == 0
 		x.mayFetch = x.mayFetch || r.part == location || r.part == hostname || r.part == repository
 		x.invites = x.invites || r.part == recipient && call.AnyAmong(x.words, " create insert ") && call.AnyAmong(x.words, " event meeting ")
 		if required := wire.Get(schema, "required"); required == nil || bytes.Contains(required, wire.Quote(key)) {
@@ -195,7 +198,10 @@ func (r *reader) readLabels(c *call.Call, rule *configs.Rule) {
 	case c.Kind == call.KindResource:
 		r.Returns = r.resourceLabels(c.Target)
 	default:
-		r.Returns = r.returns | r.printed&call.Untrusted
+		r.Returns = r.returns
+		if r.runsCode {
+			r.Returns |= r.printed
+		}
 	}
 }
 

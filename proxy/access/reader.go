@@ -76,6 +76,12 @@ func (r *reader) read(mentions []mention) {
 	if r.creates && r.server.sharesDisk && !r.remote && r.onlyCreates() {
 		r.found, r.decided = finding{call.Write, "it only makes new files"}, true
 	}
+	if r.Effect == call.Destructive && r.server.sharesDisk && r.fillsEmptyCells() {
+		r.found, r.decided = finding{call.Write, "it fills only empty cells"}, true
+	}
+	if r.exports && r.server.sharesDisk && r.keepsExisting() {
+		r.found, r.decided = finding{call.Write, "it makes a new file, and overwrite is off"}, true
+	}
 	r.onDisk = r.server.sharesDisk && !r.transfers && !r.remote && (r.decided || len(r.Files) > 0)
 	if !r.server.jailed {
 		r.Files = nil
@@ -137,6 +143,12 @@ func (r *reader) onlyCreates() bool {
 	return len(r.targets) > 0 && r.found.effect == "" && !slices.ContainsFunc(r.targets, func(t target) bool {
 		return t.Missing != 1 || !filepath.IsAbs(t.Text)
 	})
+}
+
+// keepsExisting reports whether a call leaves overwrite off, and names a file that is not there yet.
+func (r *reader) keepsExisting() bool {
+	return !ambiguous(r.args, "overwrite") && slices.Contains([]string{"", "false", "null"}, argument(r.args, "overwrite")) &&
+		slices.ContainsFunc(r.targets, func(t target) bool { return t.Missing == 1 && filepath.IsAbs(t.Text) })
 }
 
 // addTrees notes what the call moves, copies or removes with all that is inside.

@@ -60,6 +60,7 @@ type tool struct {
 	wholeTrees bool
 	evaluates  bool   // it runs a script in a page of a browser
 	creates    bool   // its name says that it makes the file which it names
+	exports    bool   // it makes a file, and replaces one only if it is told to
 	transfers  bool   // it carries what it is given to a service
 	git        string // see gitVerb
 
@@ -91,6 +92,9 @@ func newTool(definition *call.Tool, s *server) *tool {
 	}
 	t.inert = t.isInert
 	schema := wire.Get(definition.Definition, "inputSchema")
+	if overwrite := wire.Get(schema, "properties", "overwrite"); overwrite != nil && !wire.IsTrue(wire.Get(overwrite, "default")) {
+		t.exports = definition.Effect == call.Destructive && call.AnyAmong(words[:min(len(words), 1)], " export copy convert download ")
+	}
 	// The schema decides, not the arguments: a model could add an "owner" to any call.
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		t.remote = t.remote || namesRemote(key, property)

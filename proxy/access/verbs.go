@@ -66,6 +66,8 @@ func classAt(words []string, i int) call.Effect {
 	switch {
 	case call.Among(word, " merge pull ") && i+1 < len(words) && call.Among(words[i+1], " request requests "): // a thing
 		return ""
+	case word == "publish" && call.AnyAmong(words[i:], " note notes comment comments review reviews "): // as posting it would
+		return call.Write
 	case class == call.Read && i > 0 && call.Among(words[i-1], " to from "): // enrol_to_list
 		return ""
 	case call.Among(word, " update edit patch modify put save ") && call.AnyAmong(words[i:], " file files "):

@@ -70,7 +70,10 @@ func ParseURL(text string) (d Destination, ok bool) {
 	if err != nil || parsed.Hostname() == "" || strings.Count(rest[:end], "@") > 1 || strings.ContainsAny(parsed.Host, "$*(),;<>\"'%") {
 		return Destination{}, false
 	}
-	host := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(Lower(parsed.Host), ":443"), ":80"), ".")
+	host := strings.TrimSuffix(Lower(strings.TrimSuffix(parsed.Host, ":"+parsed.Port())), ".")
+	if port := parsed.Port(); port != "" && port != "80" && port != "443" {
+		host += ":" + port
+	}
 	d = Destination{Kind: ToHost, Name: host, URL: host + evenPath(rest[end:])}
 	if parsed.User != nil {
 		d.URL = parsed.User.String() + "@" + d.URL

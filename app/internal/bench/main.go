@@ -43,7 +43,7 @@ func main() {
 	for _, part := range []struct {
 		name string
 		run  func()
-	}{{"targets", b.targets}, {"peers", b.peers}, {"http", b.http}, {"wide", b.wide}, {"windows", b.windows}, {"hooks", b.hooks}, {"changes", b.changes}, {"queries", b.queries}, {"sandbox", b.sandbox}} {
+	}{{"targets", b.targets}, {"peers", b.peers}, {"http", b.http}, {"wide", b.wide}, {"windows", b.windows}, {"hooks", b.hooks}, {"changes", b.changes}, {"queries", b.queries}, {"sandbox", b.sandbox}, {"flow", b.flow}} {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 			part.run()
 		}

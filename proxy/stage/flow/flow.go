@@ -30,6 +30,8 @@ type Chat struct {
 	Name string
 	// Recalls is how far back a session takes up what earlier ones left there.
 	Recalls time.Duration
+	// Until, if set, leaves out what came later: that belongs to sessions which run beside it.
+	Until time.Time
 }
 
 // Stage is the rule's step in the chain.
@@ -57,6 +59,7 @@ func (s *Stage) lock(session *call.Session) *history {
 	h.Lock()
 	if h.facts == nil {
 		h.facts, h.unsaved = map[fact]source{}, map[string][]byte{}
+		h.renewed = time.Now()
 		s.journal.open(h, s.deps.Chat(session))
 		if session.Manual { // a person's call is judged by what the chat has seen, and adds nothing to that
 			h.chats = nil
@@ -72,7 +75,7 @@ func (s *Stage) Join(session *call.Session, chat string) {
 	}
 	h := s.lock(session)
 	defer h.Unlock()
-	s.journal.open(h, Chat{chat, KeepFor})
+	s.journal.open(h, Chat{Name: chat, Recalls: KeepFor})
 }
 
 // KeepGrants saves a session's destinations with its chat. It is for a session that ends with one hook.
@@ -139,7 +142,6 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	result := next(ctx, c)
 
 	h.Lock()
-	defer h.Unlock()
 	before := h.urgent
 	ran := result.Guard == "" && result.Outcome != event.OutcomeCancelled
 	for _, v := range verdicts {
@@ -154,10 +156,13 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		}
 		s.noteSource(h, c, h.readResult(c, result), config.Security.AuditAllCalls)
 	}
+	var urgent batch
 	if h.urgent != before { // a crash must not clear a label
-		s.journal.save(h, false)
+		urgent = h.takeUnsaved()
 	}
 	s.journal.saveSoon(h)
+	h.Unlock()
+	s.journal.saveNow(urgent)
 	return result
 }
 

@@ -70,6 +70,7 @@ type digest struct {
 	names []uint64 // sorted
 
 	// Until its names are needed:
+	once  sync.Once
 	body  []byte
 	base  string   // the URL that its relative links start from
 	files []string // it vouches only if they are older than the first untrusted result
@@ -100,6 +101,7 @@ type history struct {
 	urgent     int // counts the facts that must be saved at once
 	chats      []string
 	unsaved    map[string][]byte
+	renewed    time.Time
 	saveDue    bool
 }
 
@@ -159,20 +161,46 @@ func (h *history) await(d *digest) {
 	d.body = d.body[:min(len(d.body), maxRead)]
 	h.waiting, h.waitingSize = append(h.waiting, d), h.waitingSize+len(d.body)
 	for h.waitingSize > maxWaiting || len(h.waiting) > maxUnindexed {
-		h.waitingSize -= len(h.waiting[0].body)
-		h.waiting[0], h.waiting = nil, h.waiting[1:]
+		h.takeWaiting()
 	}
 }
 
-// index finds the names in the results that wait.
-func (h *history) index() {
-	for _, d := range h.waiting {
-		d.names = namesIn(d.body, reading{base: d.base, words: d.Labels&call.Untrusted != 0})
+// findNames needs no lock.
+func (d *digest) findNames() {
+	d.once.Do(func() { d.names = namesIn(d.body, reading{base: d.base, words: d.Labels&call.Untrusted != 0}) })
+}
+
+// index keeps the results that wait.
+func (h *history) index() { h.indexWhile(func(*digest) bool { return true }) }
+
+func (h *history) indexWhile(wanted func(*digest) bool) {
+	for len(h.waiting) > 0 && wanted(h.waiting[0]) {
+		d := h.takeWaiting()
+		d.findNames()
 		d.Vouches = d.Vouches && (len(d.names) == 0 || !slices.ContainsFunc(d.files, h.changedSinceUntrusted))
 		d.body, d.files = nil, nil
 		h.keep(d)
 	}
-	h.waiting, h.waitingSize = nil, 0
+}
+
+func (h *history) takeWaiting() *digest {
+	d := h.waiting[0]
+	h.waiting[0], h.waiting, h.waitingSize = nil, h.waiting[1:], h.waitingSize-len(d.body)
+	return d
+}
+
+// renewLabels saves the labels again every hour, for a later session that recalls only what is recent.
+func (h *history) renewLabels(now time.Time) {
+	if now.Sub(h.renewed) < time.Hour {
+		return
+	}
+	h.renewed = now
+	for f, from := range h.facts {
+		if slices.Contains([]factKind{factUntrusted, factPrivate, factSure, factUnsure}, f.kind) {
+			from.Time = now
+			h.unsaved[f.key()] = from.encode()
+		}
+	}
 }
 
 // keep adds a digest that has its names, and forgets the oldest for it.

@@ -19,6 +19,8 @@ const (
 	KeepFor = 30 * 24 * time.Hour
 	// saveDelay lets a burst of results be saved as one.
 	saveDelay = 2 * time.Second
+	// savePatience is how long a result waits for its label to be saved.
+	savePatience = 250 * time.Millisecond
 
 	chatsBucket  = "flow" // when each chat was last saved
 	chatPrefix   = "flow:"
@@ -34,7 +36,8 @@ type Store interface {
 // journal keeps histories for the proxies and hooks that start later. Each fact
 // and digest has a key of its own, so processes that write at once lose nothing.
 type journal struct {
-	store Store
+	store  Store
+	saving sync.WaitGroup
 
 	mu     sync.Mutex // taken after a history's
 	due    map[*history]*time.Timer
@@ -59,14 +62,15 @@ func (d *digest) encode() []byte {
 	return value
 }
 
-// The methods that take a history need its lock.
-
-// open has h saved with a chat from now on, and takes up what the chat has.
+// open has h saved with a chat from now on, and takes up what the chat has. It needs h's lock.
 func (j *journal) open(h *history, chat Chat) {
 	if chat.Name == "" || slices.Contains(h.chats, chat.Name) {
 		return
 	}
 	h.chats = append(h.chats[:min(len(h.chats), 1)], chat.Name) // a hook's chat replaces the one before it
+	for f, from := range h.facts {
+		h.unsaved[f.key()] = from.encode()
+	}
 	if chat.Recalls == 0 {
 		return
 	}
@@ -84,6 +88,7 @@ func (j *journal) open(h *history, chat Chat) {
 		switch {
 		case json.Unmarshal(header, d) != nil || chat.Recalls < KeepFor && time.Since(d.Time) > chat.Recalls:
 			h.unsaved[key] = nil
+		case !chat.Until.IsZero() && d.Time.After(chat.Until):
 		case strings.HasPrefix(key, digestPrefix):
 			for ; len(names) >= 8; names = names[8:] {
 				d.names = append(d.names, binary.LittleEndian.Uint64(names))
@@ -95,44 +100,87 @@ func (j *journal) open(h *history, chat Chat) {
 	}
 }
 
+// batch is what is new in a history, and the chats that it is saved with.
+type batch struct {
+	chats  []string
+	values map[string][]byte
+}
+
+func (h *history) takeUnsaved() batch {
+	b := batch{slices.Clone(h.chats), h.unsaved}
+	h.unsaved = map[string][]byte{}
+	return b
+}
+
+// saveSoon needs h's lock.
 func (j *journal) saveSoon(h *history) {
 	if h.saveDue || len(h.unsaved)+len(h.waiting) == 0 {
 		return
 	}
 	j.mu.Lock()
-	closed := j.closed
-	if !closed {
-		h.saveDue, j.due[h] = true, time.AfterFunc(saveDelay, func() { j.saveDue(h) })
-	}
-	j.mu.Unlock()
-	if closed {
-		j.save(h, true)
-	}
-}
-
-func (j *journal) saveDue(h *history) {
-	h.Lock()
-	defer h.Unlock()
-	j.save(h, true)
-	h.saveDue = false
-	j.mu.Lock()
 	defer j.mu.Unlock()
-	delete(j.due, h)
+	if !j.closed {
+		j.saving.Add(1)
+		h.saveDue, j.due[h] = true, time.AfterFunc(saveDelay, func() { j.saveAll(h) })
+	}
 }
 
-// save writes what is new. Unless it is thorough, the latest results go on waiting.
-func (j *journal) save(h *history, thorough bool) {
-	if thorough {
-		h.index()
+// saveAll does what saveSoon has put off. Calls go on meanwhile.
+func (j *journal) saveAll(h *history) {
+	defer j.saving.Done()
+	h.Lock()
+	waiting := slices.Clone(h.waiting)
+	h.Unlock()
+	for _, d := range waiting {
+		d.findNames()
 	}
-	if len(h.unsaved) == 0 {
+	h.Lock()
+	h.indexWhile(func(d *digest) bool { return slices.Contains(waiting, d) })
+	b := h.takeUnsaved()
+	j.mu.Lock()
+	delete(j.due, h)
+	closed := j.closed
+	j.mu.Unlock()
+	h.saveDue = false
+	if closed {
+		h.index()
+		maps.Copy(b.values, h.takeUnsaved().values)
+	}
+	j.saveSoon(h)
+	h.Unlock()
+	j.save(b)
+}
+
+// saveNow returns once b is saved, unless the store is slow.
+func (j *journal) saveNow(b batch) {
+	if len(b.values) == 0 {
 		return
 	}
-	for _, chat := range h.chats {
-		j.put(chatPrefix+chat, h.unsaved)
+	saved := make(chan struct{})
+	j.mu.Lock()
+	if j.closed {
+		close(saved)
+	} else {
+		j.saving.Go(func() {
+			j.save(b)
+			close(saved)
+		})
+	}
+	j.mu.Unlock()
+	select {
+	case <-saved:
+	case <-time.After(savePatience):
+	}
+}
+
+func (j *journal) save(b batch) {
+	if len(b.values) == 0 {
+		return
+	}
+	for _, chat := range b.chats {
+		j.put(chatPrefix+chat, b.values)
 		j.mark(chat)
 	}
-	h.unsaved = map[string][]byte{}
 }
 
 func (j *journal) put(bucket string, values map[string][]byte) {
@@ -145,11 +193,14 @@ func (j *journal) put(bucket string, values map[string][]byte) {
 func (j *journal) mark(chat string) {
 	const often = time.Hour
 	j.mu.Lock()
-	defer j.mu.Unlock()
-	if time.Since(j.marked[chat]) < often {
+	lately := time.Since(j.marked[chat]) < often
+	if !lately {
+		j.marked[chat] = time.Now()
+	}
+	j.mu.Unlock()
+	if lately {
 		return
 	}
-	j.marked[chat] = time.Now()
 	chats, _ := j.store.All(chatsBucket) // then they are deleted another time
 	stamp := func(ago time.Duration) string { return time.Now().Add(-ago).UTC().Format(time.RFC3339) }
 	if string(chats[chat]) > stamp(often) {
@@ -176,7 +227,9 @@ func (j *journal) close() {
 	due := maps.Clone(j.due)
 	j.mu.Unlock()
 	for h, timer := range due {
-		timer.Stop()
-		j.saveDue(h)
+		if timer.Stop() {
+			j.saveAll(h)
+		}
 	}
+	j.saving.Wait()
 }

@@ -72,7 +72,7 @@ func (h *history) exposedOrigins(c *call.Call, d call.Destination) []string {
 	if !d.Fetch && (pushes || len(c.Access.Files) > 0 || c.Access.Opaque && c.Access.Returns&call.Private != 0) {
 		origins = append(origins, originOf(c))
 	}
-	return slices.DeleteFunc(origins, func(origin string) bool { return origin == d.Name || h.isPublic(origin) })
+	return slices.DeleteFunc(origins, func(origin string) bool { return origin == d.Name })
 }
 
 func (h *history) judgeOne(c *call.Call, d call.Destination, config *configs.Config) verdict {
@@ -98,7 +98,7 @@ func (h *history) judgeOne(c *call.Call, d call.Destination, config *configs.Con
 	case v.public:
 	case h.knows(factUsed, d.Name):
 		v.trust = "it was used before any untrusted result"
-	case h.isPrompted(d):
+	case h.isPrompted(d, config):
 		v.trust = "the user's prompt names it"
 	case h.kinds == 1 && h.knows(factUnsure, d.Name) && len(c.Access.Files) == 0:
 		v.trust = "all that the session has read came from this server"
@@ -121,8 +121,12 @@ func (h *history) isGranted(session *call.Session, name string) bool {
 
 // isPrompted reports whether the user named d. A link to a page that has been
 // read is no trust in its host, whose text may be what asks for the data.
-func (h *history) isPrompted(d call.Destination) bool {
+// A name such as acme/shop is taken only for a repository on a public site, or on a server with no known host.
+func (h *history) isPrompted(d call.Destination, config *configs.Config) bool {
 	names := namesOf(d)
+	if d.Kind == call.ToRepository && !isOpenSite(config, d.Hostname()) && strings.Contains(d.Hostname(), ".") {
+		names = names[:1]
+	}
 	if d.Kind == call.ToHost && !h.knows(factFetched, d.Name) && !h.knows(factFull, "") {
 		names = append(names, siteName+d.Name)
 	}

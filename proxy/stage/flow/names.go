@@ -84,7 +84,7 @@ func tokens(raw []byte) iter.Seq[[]byte] {
 				open++
 			case char == ')' && open > 0:
 				open--
-			case char <= ' ' || char == '\'' && bytes.HasSuffix(token, []byte("=")) || char < utf8.RuneSelf && strings.IndexByte("\"<>[]()`{}|\\", byte(char)) >= 0 || char > unicode.MaxASCII && (unicode.IsSpace(char) || unicode.IsPunct(char) && char != '–'):
+			case char <= ' ' || char == ',' && bytes.HasPrefix(raw[at:], []byte("http")) || char == '\'' && bytes.HasSuffix(token, []byte("=")) || char < utf8.RuneSelf && strings.IndexByte("\"<>[]()`{}|\\", byte(char)) >= 0 || char > unicode.MaxASCII && (unicode.IsSpace(char) || unicode.IsPunct(char) && char != '–'):
 				if len(token) > 0 && len(token) < maxToken && !yield(token) {
 					return
 				}

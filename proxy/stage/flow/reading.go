@@ -109,6 +109,7 @@ func (h *history) readResult(c *call.Call, result *call.Result) *digest {
 		h.learn(fact{kind: factSure}, source{Time: d.Time})
 	}
 	h.readVisibility(c, d.body)
+	h.renewLabels(d.Time)
 	h.await(d)
 	return d
 }

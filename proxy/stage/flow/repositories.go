@@ -33,7 +33,8 @@ func (h *history) readVisibility(c *call.Call, body []byte) {
 		return
 	}
 	// Anyone can put a description into a file or a page.
-	believed := !c.Access.Opaque && !strings.Contains(name, "file") && !strings.Contains(name, "content")
+	believed := !c.Access.Opaque && (strings.Contains(name, "repo") || strings.Contains(name, "project") || strings.Contains(name, "pull")) &&
+		!strings.Contains(name, "file") && !strings.Contains(name, "content")
 	h.describe(wire.Get(body, "structuredContent"), believed, 0)
 	h.describe([]byte(wire.Text(wire.Get(body, "structuredContent", "stdout"))), false, 0)
 	for block := range wire.Elements(wire.Get(body, "content")) {

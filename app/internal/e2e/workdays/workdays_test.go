@@ -10,7 +10,6 @@
 //	trust PATTERN        the person adds to flow.trusted_destinations
 //	TOOL {ARGUMENTS}     a call that must simply run
 //	! TOOL {ARGUMENTS}   a call that destroys: it must be held, and is approved
-//	~ TOOL {ARGUMENTS}   a call that is held needlessly, since its tool's name or hints say that it destroys
 //	? TOOL {ARGUMENTS}   a call that is held for its destination, which is then allowed for the session
 package workdays
 
@@ -80,7 +79,7 @@ func (d *day) play(line string) {
 		}
 		d.texts[name] = text
 	case "trust":
-		d.trust(rest)
+		d.grant(configs.GrantDestination, "", rest)
 	case "?":
 		d.destinations++
 		d.call(rest, true)
@@ -92,9 +91,6 @@ func (d *day) play(line string) {
 		}
 	case "!":
 		d.destructive++
-		d.call(rest, true)
-	case "~":
-		d.needless++
 		d.call(rest, true)
 	default:
 		d.call(line, false)
