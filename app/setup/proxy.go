@@ -145,6 +145,8 @@ func Report(p wizard.Printer, server ipc.Server, config string) bool {
 		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
 	case server.State == ipc.ServerLogin:
 		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
+	case server.Sandbox != nil && len(server.Sandbox.Gaps) > 0:
+		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: change its sandbox in "+config)
 	case server.Sandbox != nil:
 		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: it runs in a sandbox, so add what it lacks to its env, or to sandbox.read, write or hosts, in "+config)
 	default:

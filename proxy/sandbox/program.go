@@ -39,7 +39,7 @@ func (p *plan) addProgram(ctx context.Context) error {
 	}
 	p.addExecutable(p.path, 0)
 	usesDir := p.dir != localfs.Real(filepath.Dir(p.Config.Path))
-	if usesDir && p.isPackage(p.dir) {
+	if usesDir && p.runsWorkingFolder() && p.isPackage(p.dir) {
 		p.addSource(p.dir)
 	}
 	for i, arg := range p.args {

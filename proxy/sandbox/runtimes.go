@@ -16,6 +16,9 @@ import (
 const (
 	runtimes = "node python python3 deno bun ruby java"
 	shells   = "sh bash dash zsh"
+	// runners run the package in the working folder, unless they are given one of elsewhere.
+	runners   = "npm pnpm yarn bun deno uv poetry pdm pipenv bundle"
+	elsewhere = "dlx x tool --directory --project --prefix --dir --cwd -C"
 	// codeVariables list folders of code.
 	codeVariables = "PYTHONPATH NODE_PATH RUBYLIB GEM_HOME GEM_PATH CLASSPATH LD_LIBRARY_PATH"
 	userPackages  = "~/.local/lib/python*/site-packages ~/Library/Python/*/lib/python/site-packages"
@@ -27,6 +30,16 @@ func among(words, word string) bool { return slices.Contains(strings.Fields(word
 // download. Only such a file may say where more of its code is.
 func (p *plan) isUsers(file string) bool {
 	return !p.downloads && p.accessTo(file) != confine.Write && !localfs.Within(file, p.private)
+}
+
+// runsWorkingFolder reports whether that folder is the server's code. For any
+// other server it is only where its client was started: the user's project.
+func (p *plan) runsWorkingFolder() bool {
+	leadsElsewhere := func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return among(elsewhere, name)
+	}
+	return among(runners, filepath.Base(p.Server.Command)) && !slices.ContainsFunc(p.Server.Args, leadsElsewhere)
 }
 
 // addCodeVariables grants the folders of code that the server's own env names.

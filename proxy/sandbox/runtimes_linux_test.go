@@ -56,14 +56,17 @@ func TestAServerGetsItsCodeAndNoMore(t *testing.T) {
 		"a monorepo": {
 			node + source + `m/package.json = {"workspaces":[]}; m/a/package.json; m/a/s.js; m/b/package.json; m/c/package.json; m/node_modules/@m/b -> ../../b; m/node_modules/far -> ~/app`,
 			"~/.nvm/v20/bin/node ~/m/a/s.js", "", "m/a/package.json m/b/package.json", "m/c/package.json app/pyproject.toml"},
-		"a project that looks like a runtime": {"p/bin/s; p/lib/a; p/conf/site.yml; p/ssl/site", "~/p/bin/s", "", "p/lib/a", "p/conf/site.yml p/ssl/site"},
+		"a runner in its package":               {"bin/npm; work/package.json", "~/bin/npm start", "", "work/notes.txt", ""},
+		"a runner of another":                   {"bin/pnpm; work/package.json", "~/bin/pnpm dlx s", "", "", "work/notes.txt"},
+		"a server that is started in a project": {"bin/s; work/package.json", "~/bin/s", "", "", "work/notes.txt"},
+		"a project that looks like a runtime":   {"p/bin/s; p/lib/a; p/conf/site.yml; p/ssl/site", "~/p/bin/s", "", "p/lib/a", "p/conf/site.yml p/ssl/site"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			home, _ := newHome(t)
 			layOut(t, home, test.files)
 			words := strings.Fields(strings.ReplaceAll(test.command, "~/", home+"/"))
 			r := newRequest(words[0], words[1:]...)
-			r.Gate = closedGate{r.Server}
+			r.Gate, r.Server.Cwd = closedGate{r.Server}, filepath.Join(home, "work")
 			if variable, value, set := strings.Cut(strings.ReplaceAll(test.variable, "~/", home+"/"), "="); set {
 				r.Server.Env = map[string]string{variable: value}
 			}
