@@ -39,5 +39,11 @@ func (c *Config) Credentials() []string {
 	}
 	collect("url", c.Store.URL)
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), tooPlain)
+	return slices.DeleteFunc(slices.Compact(found), func(value string) bool { return tooPlain(value) || isReference(value) })
+}
+
+// isReference reports whether a value only names a variable, which its server expands.
+func isReference(value string) bool {
+	last := value[strings.LastIndexByte(value, ' ')+1:] // as in Bearer ${KEY}
+	return strings.HasPrefix(last, "${") && strings.HasSuffix(last, "}")
 }

@@ -113,3 +113,10 @@ func FuzzSecretsIn(f *testing.F) {
 		}
 	})
 }
+
+func TestAReferenceThatIsPassedOnIsNoCredential(t *testing.T) {
+	cfg := parse(t, "[[servers]]\nname = 'a'\ncommand = 'x'\nargs = ['--header', 'Authorization: Bearer ${UNSET_KEY:-$${UNSET_KEY}}']")
+	if found := cfg.Credentials(); len(found) > 0 {
+		t.Errorf("%q would be masked", found)
+	}
+}

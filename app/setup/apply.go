@@ -187,7 +187,10 @@ func (r *run) sayNext(cfg *configs.Config, plans []*plan) {
 		r.UI.Say("\nAdd this to your client's MCP config:\n\n%s", Entry(r.Path))
 	}
 	if len(titles) > 0 {
-		r.UI.Say("\nRestart %s to reach %s through spine.", strings.Join(titles, ", "), widget.Count(len(cfg.Servers), "server"))
+		reached := slices.DeleteFunc(slices.Clone(cfg.Servers), func(s configs.Server) bool {
+			return !s.Enabled || !slices.ContainsFunc(plans, func(p *plan) bool { return s.UsedBy(p.ID) })
+		})
+		r.UI.Say("\nRestart %s to reach %s through spine.", strings.Join(titles, ", "), widget.Count(len(reached), "server"))
 		r.UI.Say("  spine                 shows the calls, and asks for approvals\n  spine setup --undo    puts the servers back")
 	}
 	if found, _ := configs.Locate(""); !sameFile(found, r.Path) {

@@ -37,7 +37,7 @@ func TestTheWizardLeadsFromThreeRealServersToACall(t *testing.T) {
 	answer("And past that?", "Down", "Enter")
 	term.Await("signatures only", "saves")
 	answer("each tool's definition", "Down", "Enter")
-	answer("Should spine route tools?", "Enter")
+	answer("Should spine route tools", "Enter")
 	answer("out of spine.toml?", "Enter")
 	term.Await(`"spine": {`)
 	answer("Make these changes?", "Enter")
