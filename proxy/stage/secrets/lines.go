@@ -11,11 +11,11 @@ import (
 
 const (
 	maxMaskedLines = 8
-	maxLead        = 80 // bytes before a placeholder
+	maxName        = 64 // in bytes, with its signs
 )
 
 // maskedLines says for the trail where the placeholders of a result first stand:
-// the line of its text, and what leads up to it there. first is the first of them.
+// the line of its text, and the name that each has there. first is the first of them.
 func maskedLines(payload []byte) (text, first string) {
 	var lines []string
 	seen := map[string]bool{}
@@ -34,10 +34,7 @@ func maskedLines(payload []byte) (text, first string) {
 					first = placeholder
 				}
 				lead, _, _ := strings.Cut(line, placeholder)
-				if len(lead) > maxLead {
-					lead = "…" + strings.ToValidUTF8(lead[len(lead)-maxLead:], "")
-				}
-				lines = append(lines, fmt.Sprintf("line %d: %s%s", i+1, strings.TrimLeft(lead, " \t"), placeholder))
+				lines = append(lines, fmt.Sprintf("line %d: %s%s", i+1, nameBefore(lead), placeholder))
 				return ""
 			})
 		}
@@ -47,4 +44,16 @@ func maskedLines(payload []byte) (text, first string) {
 		}
 	}
 	return strings.Join(lines, "\n"), first
+}
+
+// nameBefore returns the end of lead if that names a value, as in `token: "`. The rest of
+// the line stays out: cut from its surroundings, what the trail masks might not be known.
+func nameBefore(lead string) string {
+	name := strings.TrimRight(lead, " \t\"':=")
+	start := len(strings.TrimRightFunc(name, func(r rune) bool { return r < 0x80 && isAlnum(byte(r)) || strings.ContainsRune("_-.", r) }))
+	isValue := strings.HasSuffix(name[:start], "=")
+	if isValue || len(lead)-start > maxName || !strings.ContainsAny(lead[len(name):], ":=") {
+		return ""
+	}
+	return strings.NewReplacer(`"`, "", "'", "").Replace(lead[start:])
 }

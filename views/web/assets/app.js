@@ -139,7 +139,7 @@ function report(tone, connection, ...notices) {
 function reportStatus({ proxies, paused, waiting, store, changes: hasChanges }) {
   byId("store").textContent = store;
   document.querySelector('nav a[data-screen="changes"]').hidden = !hasChanges;
-  report(proxies ? "good" : "", proxies ? `Live · ${counted(proxies, "proxy", "proxies")}` : "History · no proxy runs",
+  report(proxies ? "good" : "", proxies ? `Live · ${counted(proxies, "proxy", "proxies")}` : "History only",
     waiting > 0 && [h("strong", {}, counted(waiting, "call waits", "calls wait"), " for approval."), " Decide in ", h("code", {}, "spine"), "."],
     paused && [h("strong", {}, "Writes are paused."), " Resume them in ", h("code", {}, "spine"), "."]);
 }
