@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"spine/configs/internal/disk"
 )
@@ -34,7 +33,7 @@ func Replace(path string, data, previous []byte) error {
 		return err
 	}
 	defer unlock()
-	current, err := os.ReadFile(path)
+	current, err := disk.Read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -43,3 +42,6 @@ func Replace(path string, data, previous []byte) error {
 	}
 	return disk.Replace(path, data)
 }
+
+// Rename is os.Rename, but on Windows it waits a moment for whoever has the file open.
+func Rename(from, to string) error { return disk.Rename(from, to) }

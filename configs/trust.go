@@ -81,7 +81,7 @@ func judge(path string, text []byte, whole bool) *ProjectFile {
 	f := parseProjectFile(path, text, whole)
 	for _, place := range trustedPlaces(path) {
 		var record trustRecord
-		data, _ := os.ReadFile(trustPath(place))
+		data, _ := disk.Read(trustPath(place))
 		if json.Unmarshal(data, &record) != nil || f.Trusted {
 			continue
 		}

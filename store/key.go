@@ -77,5 +77,5 @@ func (k keySource) create() ([]byte, error) {
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return nil, err
 	}
-	return key, os.Rename(file.Name(), path)
+	return key, configs.Rename(file.Name(), path)
 }

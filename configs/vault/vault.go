@@ -29,7 +29,18 @@ type entry struct {
 }
 
 // File returns the path of the vault's file.
-func File() string { return filepath.Join(disk.UserDirs().Data, "vault.json") }
+func File() string {
+	if _, err := os.Stat(standIn()); err == nil {
+		return standIn()
+	}
+	return usualFile()
+}
+
+func usualFile() string { return filepath.Join(disk.UserDirs().Data, "vault.json") }
+
+// standIn is the vault while its usual file cannot be replaced, as on Windows
+// when a backup program keeps it open. A token that has rotated cannot wait.
+func standIn() string { return usualFile() + ".next" }
 
 // Get returns the value of name, or ErrNotFound.
 func Get(name string) (string, error) {
@@ -55,7 +66,11 @@ func Set(name, value string) error {
 	if stored.Keyring == nil {
 		stored.Value = []byte(value)
 	}
-	return replace(name, &stored)
+	err := replace(name, &stored)
+	if err != nil {
+		eraseKeyring(stored.Keyring)
+	}
+	return err
 }
 
 // Delete removes name. That it was not set is no error.
@@ -84,7 +99,10 @@ func find(name string) (entry, error) {
 
 func load() (map[string]entry, error) {
 	entries := map[string]entry{}
-	data, err := os.ReadFile(File())
+	data, err := disk.Read(standIn())
+	if errors.Is(err, fs.ErrNotExist) {
+		data, err = disk.Read(usualFile())
+	}
 	if err == nil {
 		err = json.Unmarshal(data, &entries)
 	}
@@ -113,9 +131,25 @@ func replace(name string, stored *entry) error {
 	if err != nil {
 		return err
 	}
-	if err := disk.Replace(File(), data); err != nil {
+	if err := save(data); err != nil {
 		return err
 	}
 	eraseKeyring(old.Keyring)
 	return nil
+}
+
+// save never leaves a stand-in that is older than the usual file.
+func save(data []byte) error {
+	if File() == usualFile() {
+		err := disk.Replace(usualFile(), data)
+		if err != nil && disk.Replace(standIn(), data) != nil {
+			return err
+		}
+		return nil
+	}
+	err := disk.Replace(standIn(), data)
+	if err == nil && disk.Replace(usualFile(), data) == nil {
+		_ = os.Remove(standIn()) // the two are the same, and the next save tries again
+	}
+	return err
 }

@@ -2,10 +2,14 @@ package disk
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Lock waits until no other process or goroutine of this user holds name.
@@ -39,5 +43,18 @@ func Replace(path string, data []byte) error {
 	if err := errors.Join(err, written, next.Sync(), next.Close()); err != nil {
 		return err
 	}
-	return os.Rename(next.Name(), path)
+	return Rename(next.Name(), path)
 }
+
+// Rename is os.Rename. Windows renames over no file that is open, so there it
+// waits up to two seconds for a reader, such as another spine or a virus scanner.
+func Rename(from, to string) error {
+	err := robustio.Rename(from, to)
+	if runtime.GOOS == "windows" && robustio.IsEphemeralError(err) && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is open in another program, or read-only: %w", to, errors.Unwrap(err))
+	}
+	return err
+}
+
+// Read is os.ReadFile. On Windows it waits for a Rename that is under way.
+func Read(path string) ([]byte, error) { return robustio.ReadFile(path) }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"sync"
+	"time"
 
 	"spine/configs"
 	"spine/configs/vault"
@@ -28,6 +29,8 @@ type Source struct {
 	grant   grant
 	loaded  bool
 	version os.FileInfo // of the vault when grant was read; nil if there was none
+	stored  string      // the access token that the vault last had
+	unsaved bool        // grant has replaced that one, and the vault could not be written
 }
 
 // NewSource reads nothing yet. The server's variables are expanded. learn is
@@ -86,6 +89,11 @@ func (s *Source) current(reread bool) (grant, error) {
 	if err != nil {
 		return grant{}, err
 	}
+	if s.unsaved && g.Access == s.stored {
+		s.version = version
+		return s.grant, nil
+	}
+	s.stored, s.unsaved = g.Access, false                   // a later login or logout counts
 	if g.ClientSettings != clientSettings(s.server.OAuth) { // the tokens are another identity's
 		g.Access, g.Refresh, g.ClientSettings = "", "", ""
 	}
@@ -182,11 +190,38 @@ func (s *Source) loginAsClient(ctx context.Context, g *grant, demand *challenge)
 	return nil
 }
 
+// save needs the slot's lock. A grant that cannot be written stays in use, since
+// the vault's refresh token may be void, and is written as soon as it can be.
 func (s *Source) save(g grant) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.hold(g)
-	if err := s.slot.write(g); err != nil {
-		slog.Error("a refreshed login could not be saved", "error", err)
+	err := s.slot.write(g)
+	if err != nil && !s.unsaved {
+		slog.Error("a refreshed login could not be saved yet", "error", err)
+		go s.saveLater()
 	}
+	s.unsaved = err != nil
+	if err == nil {
+		s.stored = g.Access
+	}
+}
+
+func (s *Source) saveLater() {
+	for pause := 100 * time.Millisecond; s.isUnsaved(); pause = min(2*pause, 5*time.Second) {
+		time.Sleep(pause)
+		_ = s.slot.locked(context.Background(), func() error { // after an error it tries again
+			g, err := s.current(true)
+			if err == nil && s.isUnsaved() {
+				s.save(g)
+			}
+			return err
+		})
+	}
+}
+
+func (s *Source) isUnsaved() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unsaved
 }

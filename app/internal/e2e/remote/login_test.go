@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -223,6 +224,35 @@ func TestProxiesShareARotatingToken(t *testing.T) {
 	}
 	a.with(func() {
 		wants(t, fmt.Sprint(a.refreshes, " refreshes, ", a.reuses, " reuses"), fmt.Sprint(rounds, " refreshes, 0 reuses"))
+	})
+}
+
+func TestATokenThatCannotBeSavedIsNotLost(t *testing.T) {
+	t.Parallel()
+	a, home := newAuthority(t), harness.NewHome(t)
+	login(t, home.Config(a.entry()))
+	client := home.Serve()
+	lock, vault := filepath.Join(home.Dir, "state", "vault.lock"), filepath.Join(home.Dir, "state", "vault.json")
+	before, _ := os.ReadFile(vault)
+	if err := errors.Join(os.Remove(lock), os.Mkdir(lock, 0o700)); err != nil { // nobody can now write the vault
+		t.Fatal(err)
+	}
+	for range 2 {
+		a.with(func() { a.access = "expired" })
+		wants(t, client.Call("get_greeting", nil), "welcome")
+	}
+	wants(t, client.Stderr(), "could not be saved")
+	if err := os.Remove(lock); err != nil {
+		t.Fatal(err)
+	}
+	wait.Until(t, "the token to be saved", func() bool {
+		now, err := os.ReadFile(vault)
+		return err == nil && string(now) != string(before)
+	})
+	a.with(func() { a.access = "expired" })
+	wants(t, home.Run("call", "get_greeting").Stdout, "welcome")
+	a.with(func() {
+		wants(t, fmt.Sprint(a.refreshes, " refreshes, ", a.reuses, " reuses"), "3 refreshes, 0 reuses")
 	})
 }
 

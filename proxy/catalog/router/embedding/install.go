@@ -150,7 +150,7 @@ func (f file) download(ctx context.Context, path string, progress func(int64)) e
 	if err := errors.Join(f.copy(io.MultiWriter(part, counter), response.Body), part.Sync(), part.Close()); err != nil {
 		return err
 	}
-	return os.Rename(part.Name(), path)
+	return configs.Rename(part.Name(), path)
 }
 
 // copy copies the file's content, and fails if it is not what it should be.
