@@ -9,6 +9,8 @@ import (
 	"os/user"
 
 	"github.com/Microsoft/go-winio"
+
+	"spine/configs"
 )
 
 // listen opens a pipe that only this user may use. Pipes have no folder, so the
@@ -27,7 +29,12 @@ func listen(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.WriteFile(path+".new", []byte(name), 0o600), os.Rename(path+".new", path)); err != nil {
+	// The pipe's first instance only holds its name. Windows lets nobody open it, but
+	// Wine would hand it to the first visitor, who would wait there for ever.
+	if first, err := os.OpenFile(name, os.O_RDWR, 0); err == nil {
+		first.Close()
+	}
+	if err := errors.Join(os.WriteFile(path+".new", []byte(name), 0o600), configs.Rename(path+".new", path)); err != nil {
 		listener.Close()
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func TestCallsOfProfiledServers(t *testing.T) {
 			{"list_directory", `{"path":"@/src"}`, "read stat:src"},
 			{"write_file", `{"path":"@/new/c.txt","content":"x"}`, "write create:new/c.txt"},
 			{"write_file", `{"path":"a.txt","content":"x"}`, "destructive overwrite:a.txt"},
-			{"write_file", `{"path":" @/a.txt"}`, "destructive create: a.txt"},
+			{"write_file", `{"path":" a.txt"}`, "destructive create: a.txt"},
 			{"write_file", `{"path":"https://example.com/a"}`, "destructive"},
 			{"write_file", `{}`, "destructive"},
 			{"edit_file", `{"path":"@/a.txt"}`, "destructive edit:a.txt"},

@@ -107,7 +107,7 @@ type state struct {
 	inode
 }
 
-// inode is a file's identity and owner. It is zero on Windows.
+// inode is a file's identity and owner. Windows has no such owner.
 type inode struct {
 	Number uint64 `json:"inode,omitempty"`
 	Links  uint64 `json:"links,omitempty"`

@@ -28,9 +28,6 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	if runtime.GOOS == "windows" {
-		t.Skip("it needs Unix modes and links")
-	}
 	t.Setenv("SPINE_HOME", t.TempDir())
 	root, _ := filepath.EvalSymlinks(t.TempDir())
 	r := &rig{Open(configs.Default().Changes), t, root}
@@ -86,7 +83,7 @@ func (r *rig) tree() map[string]string {
 			content = string(data)
 		}
 		if err == nil && path != r.root {
-			all[strings.TrimPrefix(path, r.root+"/")] = info.Mode().String() + " " + content
+			all[filepath.ToSlash(path[len(r.root)+1:])] = info.Mode().String() + " " + content
 		}
 		return err
 	}))
@@ -251,6 +248,9 @@ func TestTheOldestGoFirstAndTheCountOfBytesHolds(t *testing.T) {
 }
 
 func TestADeletedStoreStartsAnew(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be deleted")
+	}
 	r := newRig(t)
 	r.call(func() { r.write("a", "1") }, "a")
 	r.closeQueue()

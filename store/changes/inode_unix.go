@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-func inodeOf(info fs.FileInfo) inode {
+func inodeOf(_ string, info fs.FileInfo) inode {
 	stat := info.Sys().(*syscall.Stat_t)
 	return inode{Number: stat.Ino, Links: uint64(stat.Nlink), UID: int(stat.Uid), GID: int(stat.Gid)} //nolint:unconvert // Nlink's type varies
 }

@@ -49,6 +49,7 @@ func (s *Store) Begin(c Change, paths []string) (*Pending, error) {
 	if err != nil {
 		return nil, err
 	}
+	paths = asSpelledOnDisk(paths)
 	targets := withMissingParents(trees(paths))
 	c.Paths = paths
 	return s.begin(c, targets, newSnapshot(db.blobs, s.limit()).add(targets...))

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"spine/configs"
 )
 
 // restoration turns paths into the states that are wanted. All that takes room
@@ -105,7 +107,7 @@ func (r *restoration) put(path string, now, wanted state) error {
 	case wanted.Kind == file && now.Kind == file && now.Links > 1 && now.Number == wanted.Number:
 		return r.create(path, wanted) // in place, or its other names would keep the change
 	}
-	return os.Rename(r.staged[path], path)
+	return configs.Rename(r.staged[path], path)
 }
 
 func (r *restoration) cleanUp() {

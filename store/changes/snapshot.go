@@ -122,7 +122,7 @@ func (s *snapshot) read(path string, info fs.FileInfo) {
 		s.states[path] = state{}
 		return
 	}
-	now := state{Mode: info.Mode() &^ fs.ModeType, inode: inodeOf(info)}
+	now := state{Mode: info.Mode() &^ fs.ModeType, inode: inodeOf(path, info)}
 	var err error
 	switch info.Mode().Type() {
 	case fs.ModeDir:

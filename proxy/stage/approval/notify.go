@@ -2,6 +2,7 @@ package approval
 
 import (
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/gen2brain/beeep"
@@ -27,8 +28,11 @@ func (s *Stage) notify(id string) {
 	}
 }
 
+var nameOnce sync.Once
+
 // Desktop shows a desktop notification. It is meant for Deps.Notify.
 func Desktop(text string) {
+	nameOnce.Do(func() { beeep.AppName = "spine" })
 	if err := beeep.Notify("spine", text, ""); err != nil {
 		slog.Debug("no desktop notification", "error", err)
 	}

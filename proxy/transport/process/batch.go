@@ -19,18 +19,32 @@ func batchCommandLine(script string, args []string) (string, error) {
 	return `cmd.exe /e:on /v:off /d /s /c "` + strings.Join(words, " ") + `"`, nil
 }
 
+const plain = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@\`
+
+// escapedQuote says how to write the quotes of word. cmd.exe stays inside its own
+// quotes at "", but some programs, such as those in Go, leave theirs. Every program
+// reads \", which is safe where each pair encloses nothing that cmd.exe acts on.
+func escapedQuote(word string) string {
+	parts := strings.Split(word, `"`)
+	for i := 1; i < len(parts); i += 2 {
+		if i == len(parts)-1 || strings.Trim(parts[i], plain+" ") != "" {
+			return `""`
+		}
+	}
+	return `\"`
+}
+
 func quoteForBatch(word string) string {
-	const plain = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@\`
 	if word != "" && strings.Trim(word, plain) == "" {
 		return word
 	}
 	var quoted strings.Builder
 	quoted.WriteByte('"')
-	slashes := 0
+	slashes, quote := 0, escapedQuote(word)
 	for _, char := range word {
 		switch char {
 		case '"': // the final program halves the backslashes before a quote
-			quoted.WriteString(strings.Repeat(`\`, slashes) + `""`)
+			quoted.WriteString(strings.Repeat(`\`, slashes) + quote)
 		case '%': // an empty slice of %cd% keeps %NAME% from being a variable
 			quoted.WriteString(`%%cd:~,%`)
 		default:

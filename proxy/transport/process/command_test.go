@@ -32,6 +32,7 @@ func TestCommandGuard(t *testing.T) {
 func TestBatchQuoting(t *testing.T) {
 	for argument, want := range map[string]string{
 		"@scope/server": `@scope/server`, "": `""`, "a b": `"a b"`, "a&b|c^(d)<e>!f": `"a&b|c^(d)<e>!f"`, "k=v": `"k=v"`,
+		`{"a":"b c"}`: `"{\"a\":\"b c\"}"`, `{"a":"b&c"}`: `"{""a"":""b&c""}"`,
 		`C:\My Files\`: `"C:\My Files\\"`, `" & calc "`: `""" & calc """`, `a\"b`: `"a\\""b"`, "%PATH%": `"%%cd:~,%PATH%%cd:~,%"`,
 	} {
 		line, err := batchCommandLine(`C:\Program Files (x86)\npx.cmd`, []string{argument})
