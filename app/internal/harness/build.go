@@ -19,9 +19,13 @@ import (
 	"spine/testdata/need"
 )
 
-// Binary returns the path of spine, built with the race detector if the test is.
+// Binary returns the path of spine: $TEST_SPINE, or else one that is built with
+// the race detector if the test is.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if given := os.Getenv("TEST_SPINE"); given != "" {
+		return given
+	}
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return Build(t, "race/spine", "-race", ".")
 	}

@@ -18,6 +18,7 @@ import (
 	_ "modernc.org/sqlite" // the trail is read as a user would read it
 
 	"spine/app/internal/mock"
+	"spine/configs"
 	"spine/testdata/wait"
 )
 
@@ -67,7 +68,7 @@ func NewHome(t testing.TB) *Home {
 func (h *Home) Config(parts ...string) *Home {
 	h.t.Helper()
 	draft := h.Write(filepath.Join(h.Dir, "draft"), strings.Join(parts, "\n")+"\n")
-	if err := os.Rename(draft, filepath.Join(h.Dir, "spine.toml")); err != nil {
+	if err := configs.Rename(draft, filepath.Join(h.Dir, "spine.toml")); err != nil {
 		h.t.Fatal(err)
 	}
 	return h
@@ -104,8 +105,13 @@ func (h *Home) Mock(name string, script mock.Script, args ...string) string {
 	return Server(name, MockBinary(h.t), append([]string{h.Write(h.mockFile(name+".json"), text.String())}, args...)...)
 }
 
-// MockBinary returns the path of the mock server.
-func MockBinary(t testing.TB) string { return Build(t, "mock", "./app/internal/mock/server") }
+// MockBinary returns the path of the mock server: $TEST_MOCK, or else one that is built.
+func MockBinary(t testing.TB) string {
+	if given := os.Getenv("TEST_MOCK"); given != "" {
+		return given
+	}
+	return Build(t, "mock", "./app/internal/mock/server")
+}
 
 func (h *Home) mockFile(name string) string { return filepath.Join(h.Dir, "..", "mocks", name) }
 

@@ -112,6 +112,10 @@ func (u user) connect(text string) *harness.Client {
 	spine := file.Servers["spine"]
 	command := exec.Command(spine.Command, spine.Args...)
 	command.Dir, command.Env = u.t.TempDir(), []string{"HOME=" + u.Files, "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"}
+	if runtime.GOOS == "windows" {
+		apps := filepath.Dir(filepath.Dir(u.desktop))
+		command.Env = append(command.Env, "USERPROFILE="+u.Files, "APPDATA="+apps, "LOCALAPPDATA="+apps)
+	}
 	for name, value := range spine.Env {
 		command.Env = append(command.Env, name+"="+value)
 	}

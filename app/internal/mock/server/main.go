@@ -39,6 +39,10 @@ type server struct {
 }
 
 func main() {
+	if os.Args[1] == "console" {
+		runOnConsole(os.Args[2], os.Args[3:]...)
+		return
+	}
 	if os.Args[1] == "linger" {
 		signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 		linger()
