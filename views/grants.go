@@ -22,7 +22,7 @@ type grantRow struct {
 	written configs.WrittenGrant
 }
 
-func (g *grantRow) id() holdID { return holdID{g.session.ID, "grant " + g.Grant.String()} }
+func (g *grantRow) id() holdID { return holdID{g.session.ID, "grant " + g.String()} }
 
 func (g *grantRow) span() string {
 	switch {
@@ -35,7 +35,7 @@ func (g *grantRow) span() string {
 }
 
 func (g *grantRow) describe(config string) widget.Block {
-	text := fact("Allows", plain(g.Grant.String()))
+	text := fact("Allows", plain(g.String()))
 	if g.session.ID == "" {
 		return widget.Stack(text, fact("Lasts", plain("always, by a line in "+Tilde(config))))
 	}
@@ -72,12 +72,12 @@ func writtenGrants(config string) (rows []grantRow) {
 }
 
 func (e *Env) revoking(g grantRow) Action {
-	done := "revoked " + g.Grant.String()
+	done := "revoked " + g.String()
 	action := Action{Name: "revoke", Help: "revoke a grant", Hint: "revoke", Danger: true, Run: func() {
 		e.Command(done, ipc.Command{Action: ipc.ActionRevoke, Session: g.session.ID, Grant: g.Grant}, g.proxy)
 	}}
 	if config := e.Config.Path; g.session.ID == "" {
-		action.Confirm = "Take " + g.Grant.String() + " out of " + configs.FileName + "?"
+		action.Confirm = "Take " + g.String() + " out of " + configs.FileName + "?"
 		action.Run = func() {
 			e.Try(done, func(context.Context) error {
 				return editConfig(config, func(data []byte) ([]byte, error) { return configs.RevokeGrant(data, g.written) })

@@ -123,8 +123,8 @@ func (t *trial) host() (proxy ipc.State, session ipc.Session) {
 				return p, s
 			}
 			sameClient := t.call.Client == "" || s.Client == t.call.Client && s.User == t.call.User
-			samePlace := s.Project == t.call.Project || t.first == nil && t.env.Project == ""
-			if sameClient && samePlace && session.ID == "" {
+			anywhere := t.first == nil && t.env.Project == "" && session.ID == ""
+			if sameClient && (s.Project == t.call.Project || anywhere) {
 				proxy, session = p, s
 			}
 		}

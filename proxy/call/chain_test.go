@@ -19,7 +19,7 @@ func TestEachStageIsChargedOnlyItsOwnTime(t *testing.T) {
 		}
 		c := &Call{Times: &Times{}}
 		Chain(func(context.Context, *Call) *Result {
-			time.Sleep(100)
+			time.Sleep(100 * time.Nanosecond)
 			return nil
 		}, slow("outer", 1, 2), slow("inner", 10, 20))(t.Context(), c)
 		if got, want := maps.Collect(c.Times.All("end")), map[string]time.Duration{"outer": 3, "inner": 30, "end": 100}; !maps.Equal(got, want) {

@@ -74,9 +74,10 @@ func (l language) token(text string, afterSpace bool) (themes.Role, int) {
 	}
 	if strings.IndexByte(l.quotes, text[0]) >= 0 {
 		for i := 1; i < len(text); i++ {
-			if text[i] == '\\' {
+			switch text[i] {
+			case '\\':
 				i++
-			} else if text[i] == text[0] {
+			case text[0]:
 				return themes.String, i + 1
 			}
 		}
