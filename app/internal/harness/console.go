@@ -19,6 +19,8 @@ import (
 type Console struct {
 	t   testing.TB
 	pty xpty.Pty
+	// Close stops the program. Until then Wine's console keeps the test's pipes open.
+	Close func()
 
 	mu     sync.Mutex
 	output []byte
@@ -40,10 +42,13 @@ func NewConsole(t testing.TB, command *exec.Cmd) *Console {
 	}
 	c := &Console{t: t, pty: pty}
 	go c.read()
-	t.Cleanup(func() {
+	c.Close = sync.OnceFunc(func() {
 		_ = command.Process.Kill()
 		_ = xpty.WaitProcess(context.Background(), command)
 		pty.Close()
+	})
+	t.Cleanup(func() {
+		c.Close()
 		if t.Failed() {
 			t.Logf("the console has:\n%s", c.text())
 		}

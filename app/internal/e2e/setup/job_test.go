@@ -45,6 +45,7 @@ func (u user) mainJob(program string) {
 	person.Await("Approve?")
 	person.Type("y\r")
 	person.Await("Approved.")
+	person.Close()
 	u.holds(client.Call("write_file", write).Text()+u.read(note), "written", "state: new\r\ntoken: "+token)
 	client.Close()
 
