@@ -33,6 +33,8 @@ type ProfileSandbox struct {
 	Files     []string          `toml:"files"`     // the options and variables that name a file for its data
 	Env       map[string]string `toml:"env"`       // in which ~ is its private home
 	Processes bool              `toml:"processes"` // its children read /proc
+	// NodePackage is a pattern, from its Python environment, for a folder in which it would run npm install.
+	NodePackage string `toml:"node_package"`
 	// Suggests are hosts that setup writes into a new entry, where the user can see and revoke them.
 	Suggests []string `toml:"suggests"`
 	// Inherits are patterns, from its program's folder or ~, for the data file that it kept without a sandbox.

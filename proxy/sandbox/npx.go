@@ -83,11 +83,11 @@ func (n npx) installed(p *plan) string {
 	return ""
 }
 
-func (n npx) install(ctx context.Context, in *installer) error {
-	npm := in.tool("npm")
-	settings, err := in.ask(ctx, npm, append([]string{"config", "list", "--json"}, n.options...)...)
+// adoptNPM gives the download the user's npm settings, and returns them as JSON.
+func (in *installer) adoptNPM(ctx context.Context, npm string, options ...string) (settings string, err error) {
+	settings, err = in.ask(ctx, npm, append([]string{"config", "list", "--json"}, options...)...)
 	if err != nil {
-		return err
+		return "", err
 	}
 	in.inherit("NPM_CONFIG_")
 	maps.DeleteFunc(in.env, func(name, _ string) bool { return strings.EqualFold(name, "npm_config_cache") })
@@ -103,7 +103,19 @@ func (n npx) install(ctx context.Context, in *installer) error {
 			}
 		}
 	}
-	quiet := []string{"--prefix", in.folder, "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"}
+	return settings, nil
+}
+
+func quietlyIn(folder string) []string {
+	return []string{"--prefix", folder, "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"}
+}
+
+func (n npx) install(ctx context.Context, in *installer) error {
+	npm, quiet := in.tool("npm"), quietlyIn(in.folder)
+	settings, err := in.adoptNPM(ctx, npm, n.options...)
+	if err != nil {
+		return err
+	}
 	download := slices.Concat([]string{"install", "--ignore-scripts", "--save", "--package-lock", "--cache", filepath.Join(in.folder, "cache")}, quiet, n.options)
 	for _, spec := range n.packages {
 		if isBareName(spec) {

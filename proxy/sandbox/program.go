@@ -52,6 +52,7 @@ func (p *plan) addProgram(ctx context.Context) error {
 		}
 	}
 	p.addCodeVariables()
+	p.addNodePackage()
 	if !usesDir && p.accessTo(p.dir) == confine.Hidden {
 		p.dir = p.home()
 	}

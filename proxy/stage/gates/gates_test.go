@@ -86,8 +86,10 @@ func TestAGrantForOneCallIsUsedUp(t *testing.T) {
 	r.answers <- false
 	for _, want := range []bool{true, false} {
 		r.call(func() {
-			if r.reaches("a.test") != want || r.reaches("a.test") != want {
-				t.Errorf("want %v", want)
+			for connection := range 2 {
+				if r.reaches("a.test") != want {
+					t.Errorf("connection %d: want %v", connection, want)
+				}
 			}
 		})
 	}

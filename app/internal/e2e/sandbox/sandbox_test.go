@@ -55,7 +55,7 @@ func website(t *testing.T) string {
 			return
 		}
 		w.Header().Set("Content-Type", "text/html")
-		fmt.Fprint(w, "<html><title>Tide tables</title><body><article><p>High water at noon.</p></article></body></html>")
+		fmt.Fprint(w, "<html><title>Tide tables</title><body><article><p>High water at noon. See <a href='/tomorrow'>the next day</a>.</p></article></body></html>")
 	}))
 	t.Cleanup(server.Close)
 	return server.Listener.Addr().String()

@@ -112,7 +112,10 @@ func realServers(site string) []realServer {
 			return []string{"--allow-private-ips"}, onlyLoopback(t, home, "fetch", site)
 		},
 		func(t *testing.T, _ *harness.Home, client *harness.Client) {
-			call(t, client, "fetch", object{"url": "http://" + site}, "High water")
+			page := call(t, client, "fetch", object{"url": "http://" + site}, "High water")
+			if strings.Contains(t.Name(), "uvx") && !strings.Contains(page, "/tomorrow") {
+				t.Errorf("the link is lost: %s", page)
+			}
 		},
 	}}
 }
@@ -130,9 +133,10 @@ func TestRealServersDoRealWork(t *testing.T) {
 			t.Run(server.name+"/"+way+"/"+level, func(t *testing.T) {
 				t.Parallel()
 				command := []string{need.Peer(t, server.peer)}
-				if way == "npx" {
+				switch way {
+				case "npx":
 					command = append([]string{need.Program(t, "npx")}, server.launcher[1:]...)
-				} else if way == "uvx" {
+				case "uvx":
 					command = append([]string{need.Peer(t, "uv/bin/uvx")}, server.launcher[1:]...)
 				}
 				home := newHome(t)
