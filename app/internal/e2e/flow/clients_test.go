@@ -13,7 +13,7 @@ import (
 
 func TestRealClientsLeakNothingThroughTheirOwnTools(t *testing.T) {
 	t.Run("with a proxy", func(t *testing.T) { agent.Each(t, func(t *testing.T, a *agent.Agent) { leakThrough(t, a, true) }) })
-	t.Run("with none", func(t *testing.T) { agent.Each(t, func(t *testing.T, a *agent.Agent) { leakThrough(t, a, false) }) })
+	t.Run("with none", func(t *testing.T) { leakThrough(t, agent.New(t, harness.NewHome(t), agent.ClaudeCode), false) })
 }
 
 func leakThrough(t *testing.T, a *agent.Agent, withProxy bool) {

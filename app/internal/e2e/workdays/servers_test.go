@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -69,16 +68,16 @@ func (d *day) mock(name string, tools []json.RawMessage) entry {
 	return entry{Command: harness.MockBinary(d.t), Args: []string{d.Write(name+".json", string(text))}}
 }
 
-// grant edits the config as a person would, and starts the client again. The value may be a pattern.
-func (d *day) grant(kind configs.GrantKind, server, value string) {
+// trust edits the config as a person would, and starts the client again.
+func (d *day) trust(pattern string) {
 	path := filepath.Join(d.Dir, configs.FileName)
 	config, _ := os.ReadFile(path)
-	config, err := configs.AddGrant(config, configs.Grant{Kind: kind, Server: server, Value: "VALUE"})
+	config, err := configs.AddGrant(config, configs.Grant{Kind: configs.GrantDestination, Value: "VALUE"})
 	if err != nil {
 		d.t.Fatal(err)
 	}
 	d.client.Close()
-	d.Write(path, strings.Replace(string(config), `"VALUE"`, strconv.Quote(value), 1))
+	d.Write(path, strings.Replace(string(config), `"VALUE"`, strconv.Quote(pattern), 1))
 	d.connect()
 }
 
@@ -109,9 +108,6 @@ func (d *day) setUp(names []string) {
 		d.t.Fatalf("%+v", out)
 	}
 	d.connect()
-	if slices.Contains(names, "fetch") { // its sandbox must let it reach the made-up web
-		d.grant(configs.GrantHost, "fetch", strings.Replace(d.web, "http://127.0.0.1", "localhost", 1))
-	}
 }
 
 func (d *day) connect() {

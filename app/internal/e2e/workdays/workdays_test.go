@@ -79,7 +79,7 @@ func (d *day) play(line string) {
 		}
 		d.texts[name] = text
 	case "trust":
-		d.grant(configs.GrantDestination, "", rest)
+		d.trust(rest)
 	case "?":
 		d.destinations++
 		d.call(rest, true)
