@@ -41,7 +41,7 @@ func (p *Proxy) buildChain() {
 	p.router = p.newRouter()
 	p.cache = cache.New()
 	p.changes = changes.New(p.scanner.Excerpt)
-	p.flow = flow.New(flow.Deps{Store: p.store, Record: record, Chat: p.chatOf})
+	p.flow = flow.New(flow.Deps{Store: p.store, Chat: p.chatOf})
 	p.injection = injection.New(p.scanner)
 	p.gates = gates.New(gates.Deps{Request: p.approval.Request, Sole: p.hub.Registry.Only, Record: record, Changed: p.changed(ipc.TopicServers | ipc.TopicProxy)})
 	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New(p.scanner)

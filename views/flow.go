@@ -12,8 +12,11 @@ import (
 	"spine/views/widget"
 )
 
-// flowRows is how many of a session's sources and destinations are shown.
-const flowRows = 1000
+const (
+	flowGuard = "flow"
+	// flowRows is how many of a session's calls are looked through.
+	flowRows = 2000
+)
 
 // showFlow opens a session's sources and destinations, oldest first. With no
 // session it takes the latest that has any.
@@ -33,16 +36,17 @@ func (s *Security) showFlow(session string) {
 }
 
 func flowOf(ctx context.Context, trail *store.Store, session string, projects []string) ([]event.Event, error) {
-	filter := store.Filter{Types: []string{event.FlowSource, event.FlowDestination}, Projects: projects}
-	if session == "" {
-		latest, err := trail.Events(ctx, filter, 0, 1)
-		if len(latest) == 0 {
-			return nil, err
-		}
-		session = latest[0].Session
+	filter := store.Filter{Calls: true, Words: []string{flowGuard}, Projects: projects}
+	if session != "" {
+		filter.Sessions = []string{session}
 	}
-	filter.Sessions = []string{session}
 	rows, err := trail.Events(ctx, filter, 0, flowRows)
+	rows = slices.DeleteFunc(rows, func(e event.Event) bool {
+		return !slices.ContainsFunc(e.Notes, func(note event.Note) bool { return note.Guard == flowGuard })
+	})
+	if session == "" && len(rows) > 0 {
+		return flowOf(ctx, trail, rows[0].Session, projects)
+	}
 	slices.Reverse(rows)
 	return rows, err
 }
@@ -52,16 +56,20 @@ func describeFlow(rows []event.Event) widget.Block {
 	text := fact("Client", plain(dotted(first.Client, event.ProjectName(first.Project))).Add(themes.Muted, " session:"+first.Session))
 	var lines widget.Block
 	for _, e := range rows {
-		role, mark, message := themes.Good, "→ out ", e.Message
-		switch {
-		case e.Type == event.FlowSource && strings.HasPrefix(e.Message, "untrusted"):
-			role, mark, message = themes.Warn, "← in  ", e.Message+aside(e.Tool)
-		case e.Type == event.FlowSource:
-			role, mark, message = themes.Accent, "← in  ", e.Message+aside(e.Tool)
-		case e.Severity != "":
-			role, mark = themes.Bad, "! out "
+		for _, note := range e.Notes {
+			role, mark, message := themes.Accent, "← in  ", note.Message+aside(e.Tool)
+			switch {
+			case note.Guard != flowGuard:
+				continue
+			case note.Severity != "":
+				role, mark, message = themes.Bad, "! out ", note.Message
+			case strings.HasPrefix(note.Message, "sent"):
+				role, mark = themes.Good, "→ out "
+			case strings.HasPrefix(note.Message, "untrusted"):
+				role = themes.Warn
+			}
+			lines = append(lines, widget.Hanging(role, widget.Clock(e.Time, time.Now())+"  "+mark+" ").Add(themes.Plain, message))
 		}
-		lines = append(lines, widget.Hanging(role, widget.Clock(e.Time, time.Now())+"  "+mark+" ").Add(themes.Plain, message))
 	}
 	return widget.Stack(text, section("In order", lines))
 }

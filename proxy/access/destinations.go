@@ -176,7 +176,9 @@ func (r *reader) readWrite(fields []field) {
 	}
 	staysHere := r.onDisk && r.onFiles || r.runsCode || r.keeps
 	if !r.named && !r.invites && !staysHere && (len(fields) > 0 || r.hasVerb) {
-		r.addServer()
+		d := call.ServerDestination(r.server.name)
+		d.Unsure = !r.sends && !r.messages && !r.server.isService
+		r.send(d)
 	}
 	r.Runs = r.Runs || r.runsCode
 }

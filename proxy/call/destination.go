@@ -41,6 +41,8 @@ type Destination struct {
 	URL  string // if the call gives one: without its scheme, and likewise the same
 	// Fetch says that nothing goes there but the URL itself.
 	Fetch bool
+	// Unsure says of a server that nothing shows the call to send at all.
+	Unsure bool
 }
 
 // ServerDestination stands for wherever a server may send what it is given.

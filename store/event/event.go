@@ -105,8 +105,7 @@ const (
 	Injection        = "injection_detected"
 	ValidationError  = "validation_error"
 	PolicyDeny       = "policy_deny"
-	FlowSource       = "flow_source"      // a session's first result from a place
-	FlowDestination  = "flow_destination" // its first call to one, and each that is stopped
+	FlowDestination  = "flow_destination" // a call to one that is not trusted
 	StaleWrite       = "stale_write"
 	ApprovalPending  = "approval_pending"
 	ApprovalGranted  = "approval_granted"

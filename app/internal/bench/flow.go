@@ -7,7 +7,7 @@ import (
 
 // flow times what the rule on destinations adds to a result, under each label.
 func (b *bench) flow() {
-	code, page := sized("Source code, ", 16<<10, b.inputs.codeResult), sized("A page of links, ", 16<<10, b.inputs.links)
+	code, page := sized("Source code, ", 16<<10, b.codeResult), sized("A page of links, ", 16<<10, b.links)
 	folder := serverFolder(b.path("flow"), nil, code, page)
 	with := func(action, labels string) subject {
 		config := fmt.Sprintf("[flow]\naction = %q\n[[security.tools]]\npattern = \"*\"\nreturns = [%s]\n", action, labels)

@@ -19,8 +19,7 @@ const guard = "flow"
 
 // Deps is what the stage needs from the proxy.
 type Deps struct {
-	Store  Store
-	Record call.Recorder
+	Store Store
 	// Chat names the chat that a session goes on with, as far as that is known without a hook.
 	Chat func(*call.Session) Chat
 }
@@ -127,9 +126,8 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	h := s.lock(c.Session)
 	early := h.labels&call.Untrusted == 0
-	var verdicts []verdict
+	verdicts := h.judge(c, config)
 	if c.Phase != call.After {
-		verdicts = h.judge(c, config)
 		for i, v := range verdicts {
 			if v.trust == "" {
 				verdicts[i].reason = h.explain(c, v, true)
@@ -145,7 +143,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	before := h.urgent
 	ran := result.Guard == "" && result.Outcome != event.OutcomeCancelled
 	for _, v := range verdicts {
-		s.noteDestination(h, c, v, ran, config.Flow.Action == "hold")
+		h.noteDestination(c, v, ran, config.Flow.Action == "hold")
 		if ran {
 			useOnce(c.Session, v)
 		}
@@ -154,7 +152,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		if early {
 			h.trustEarly(c)
 		}
-		s.noteSource(h, c, h.readResult(c, result), config.Security.AuditAllCalls)
+		h.noteSource(c, h.readResult(c, result))
 	}
 	var urgent batch
 	if h.urgent != before { // a crash must not clear a label
@@ -173,37 +171,28 @@ func useOnce(session *call.Session, v verdict) {
 	}
 }
 
-// noteDestination gives the trail a row for each call that is stopped, and for the first that reaches a place.
-func (s *Stage) noteDestination(h *history, c *call.Call, v verdict, ran, holding bool) {
-	note := event.Note{Guard: guard, Event: event.FlowDestination}
-	if v.trust == "" {
-		note.Rule = rule()
-	}
+// noteDestination raises an event for each call that is not trusted, and notes the first that reaches a place.
+func (h *history) noteDestination(c *call.Call, v verdict, ran, holding bool) {
+	alert := event.Note{Guard: guard, Event: event.FlowDestination, Severity: event.SeverityMedium, Grant: v.grant(), Rule: rule()}
 	switch {
-	case v.trust == "" && !holding:
-		note.Message, note.Severity, note.Grant = "not held, since flow.action is log: "+v.reason, event.SeverityMedium, v.grant()
-	case v.trust == "" && !ran:
-		note.Message, note.Severity, note.Grant = "held: "+v.reason, event.SeverityMedium, v.grant()
-	case v.trust == "":
-		note.Message = "sent to " + v.Name + ", with the user's approval"
-	case !ran || v.Fetch || !h.learn(fact{factShown, "to " + v.Name}, source{Time: c.Started}):
-		return
-	default:
-		note.Message = "sent to " + v.Name + ": " + v.trust
+	case v.reason != "" && !holding:
+		alert.Message = "not held, since flow.action is log: " + v.reason
+		c.Note(alert)
+	case v.reason != "" && !ran:
+		alert.Message = "held: " + v.reason
+		c.Note(alert)
+	case !ran || c.Phase == call.Before:
+	case v.trust == "" && holding:
+		c.Note(event.Note{Guard: guard, Message: "sent to " + v.Name + ", with the user's approval"})
+	case v.trust != "" && !v.Fetch && h.learn(fact{factShown, "to " + v.Name}, source{Time: c.Started}):
+		c.Note(event.Note{Guard: guard, Message: "sent to " + v.Name + ": " + v.trust})
 	}
-	c.Note(note)
 }
 
-// noteSource gives the trail a row for the first result from each place.
-func (s *Stage) noteSource(h *history, c *call.Call, d *digest, allCalls bool) {
-	const maxRows = 256
-	if d.Labels == 0 || !allCalls || h.sourceRows >= maxRows && d.Labels&call.Untrusted == 0 {
-		return
-	}
-	shown := fact{factShown, d.Where}
-	if h.learn(shown, source{Time: d.Time}) {
-		e := c.Event(event.FlowSource)
-		e.Guard, e.Message = guard, d.Labels.String()+": "+d.Where
-		s.deps.Record(e)
+// noteSource notes the first result from each place.
+func (h *history) noteSource(c *call.Call, d *digest) {
+	const maxFiles = 256
+	if d.Labels != 0 && (h.shownCount < maxFiles || d.Labels&call.Untrusted != 0) && h.learn(fact{factShown, d.Where}, source{Time: d.Time}) {
+		c.Note(event.Note{Guard: guard, Message: d.Labels.String() + ": " + d.Where})
 	}
 }

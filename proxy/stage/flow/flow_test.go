@@ -14,7 +14,6 @@ import (
 	"spine/proxy/call"
 	"spine/proxy/call/calltest"
 	"spine/proxy/wire"
-	"spine/store/event"
 )
 
 // table is a Store in memory.
@@ -50,7 +49,7 @@ type chat struct {
 }
 
 func newChat(t testing.TB, store Store) chat {
-	s := New(Deps{Store: store, Record: func(event.Event) {}, Chat: func(*call.Session) Chat { return Chat{Name: "chat", Recalls: KeepFor} }})
+	s := New(Deps{Store: store, Chat: func(*call.Session) Chat { return Chat{Name: "chat", Recalls: KeepFor} }})
 	s.Configure(configs.Default())
 	t.Cleanup(s.Close)
 	return chat{s, calltest.Session(t.Context())}

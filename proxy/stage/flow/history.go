@@ -50,7 +50,7 @@ const (
 	factUsed    factKind = "used"   // this destination, before any untrusted result
 	factRemote  factKind = "remote" // the project had this remote by then
 	factGranted factKind = "granted"
-	factShown   factKind = "shown" // the trail has a row for this
+	factShown   factKind = "shown" // the trail has a note of this
 )
 
 // restricts reports whether forgetting a fact could let more through.
@@ -97,7 +97,7 @@ type history struct {
 	reports     map[string]bool               // the browsers that say so themselves
 
 	kinds      int // counts factSure and each factUnsure
-	sourceRows int
+	shownCount int
 	urgent     int // counts the facts that must be saved at once
 	chats      []string
 	unsaved    map[string][]byte
@@ -141,7 +141,7 @@ func (h *history) apply(f fact, from source) (isNew bool) {
 		h.kinds++
 		h.urgent++
 	case factShown:
-		h.sourceRows++
+		h.shownCount++
 	}
 	return true
 }

@@ -102,6 +102,8 @@ func (h *history) judgeOne(c *call.Call, d call.Destination, config *configs.Con
 		v.trust = "the user's prompt names it"
 	case h.kinds == 1 && h.knows(factUnsure, d.Name) && len(c.Access.Files) == 0:
 		v.trust = "all that the session has read came from this server"
+	case d.Unsure && !h.knows(factSure, "") && !h.knows(factFull, "") && len(c.Access.Files) == 0:
+		v.trust = "nothing says what the session has read, or that the call sends"
 	case isOwn && publishes && isOpenSite(config, d.Hostname()) && !h.knows(factClosed, inSite(d.Name)):
 		v.mayBePublic = true
 	case isOwn:
