@@ -1,6 +1,6 @@
 // Bench times the built binary from outside, beside a direct connection and a
-// plain byte relay. Its arguments choose among the parts: targets, peers, http,
-// wide and windows. Other proxies take part where .ci/install has put them. All traffic
+// plain byte relay. Its arguments choose among the parts that main lists. Other
+// proxies take part where .ci/install has put them. All traffic
 // stays on pipes and loopback.
 package main
 

@@ -23,11 +23,11 @@ func (b *bench) targets() {
 		limit   float64
 	}{
 		{small.title, timed(small), duration, atMost, 1.4},
-		{medium.title, timed(medium), duration, atMost, 3},
-		{large.title, timed(large), duration, atMost, 7},
+		{medium.title, timed(medium), duration, atMost, 2},
+		{large.title, timed(large), duration, atMost, 3},
 		{write.title, timed(write), duration, atMost, 2},
-		{"Calls a second, 16 callers, 1 KiB", func() []float64 { return throughput(subjects, crowd) }, number, atLeast, 0.4},
-		{"Start to `initialize` answered", func() []float64 { return startUp(subjects, hello) }, duration, atMost, 2.5},
+		{"Calls a second, 16 callers, 1 KiB", func() []float64 { return throughput(subjects, crowd) }, number, atLeast, 0.5},
+		{"Start to `initialize` answered", func() []float64 { return startUp(subjects, hello) }, duration, atMost, 2},
 	} {
 		if wanted(row.title) {
 			values := row.measure()
@@ -99,8 +99,9 @@ func (b *bench) http() {
 	direct, ours, nodes, pythons := freeAddress(), freeAddress(), freeAddress(), freeAddress()
 	front := []subject{
 		listening(program("Direct", upstream, folder, direct), direct),
-		listening(b.spine("spine", b.server("bench", folder), "--http", ours, "--no-auth"), ours),
+		listening(b.spine("spine", b.asSetUp(folder), "--http", ours, "--no-auth"), ours),
 	}
+	b.againstHTTPRelay(front, folder, small, medium, large)
 	if node != "" {
 		front = append(front, listening(program("npm mcp-proxy", node, "--host", "127.0.0.1", "--port", port(nodes), "--", upstream, folder), nodes))
 	}
@@ -117,6 +118,26 @@ func (b *bench) http() {
 		behind = append(behind, program("PyPI mcp-proxy", python, "--transport", "streamablehttp", server.url))
 	}
 	b.shares("stdio in front, an HTTP server behind", behind, 1, small, medium, large)
+}
+
+// againstHTTPRelay compares what spine adds to a direct connection with what a bare relay adds.
+func (b *bench) againstHTTPRelay(front []subject, folder string, workloads ...workload) {
+	b.build("./app/internal/bench/httprelay")
+	address := freeAddress()
+	subjects := []subject{front[0], listening(program("Bare relay", b.path("httprelay"), address, b.path("upstream"), folder), address), front[1]}
+	t := newTable("HTTP in front, against a bare relay", subjects, 1, 2, "Ratio of the times added", "Target")
+	for i, w := range workloads {
+		if !wanted(w.title) {
+			continue
+		}
+		values, target := latency(subjects, w), ""
+		ratio := (values[2] - values[0]) / (values[1] - values[0])
+		if i == 0 {
+			target = atMost(ratio, 1.3)
+		}
+		t.row(w.title, values, duration, decimal(ratio), target)
+	}
+	t.end()
 }
 
 func (b *bench) wide() {

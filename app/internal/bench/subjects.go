@@ -26,6 +26,11 @@ func (b *bench) server(name, folder string) string {
 	return fmt.Sprintf("[[servers]]\nname = %q\ncommand = %q\nargs = [%q]\n", name, b.path("upstream"), folder)
 }
 
+// asSetUp returns the config that setup writes for a server that it can sandbox.
+func (b *bench) asSetUp(folder string) string {
+	return b.server("bench", folder) + "sandbox = {}\n[approvals]\nconfirm_destructive = true\n"
+}
+
 // home writes a config into a new folder, and returns its path.
 func (b *bench) home(config string) string {
 	b.homes++
@@ -53,7 +58,7 @@ func (b *bench) onStdio(folder string) []subject {
 	subjects := []subject{
 		program("Direct", b.path("upstream"), folder),
 		program("Byte relay", b.path("relay"), b.path("upstream"), folder),
-		b.spine("spine", b.server("bench", folder)),
+		b.spine("spine", b.asSetUp(folder)),
 	}
 	for _, binary := range strings.FieldsFunc(*otherBuilds, func(char rune) bool { return char == ',' }) {
 		subjects = append(subjects, b.serving(binary, filepath.Base(binary), b.server("bench", folder)))
