@@ -23,6 +23,7 @@ func twoLibraries(t *testing.T) (*harness.Home, *harness.Client) {
 			Resources: map[string]string{"doc://b": "B", "memo://notes": "two's"},
 			Templates: []string{"db://{table}/schema"}, Prompts: map[string]string{"review": "two reviews"},
 		}),
+		"[flow]\naction = 'off'", // the mock's reply would count as mail
 	).Serve()
 }
 
