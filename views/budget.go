@@ -88,7 +88,7 @@ func (b *Budget) Refresh() {
 	if len(b.env.projectProxies()) > 0 {
 		idle = nil // they have the tools
 	}
-	b.usage.load(b.env, func(ctx context.Context, trail *store.Store) (u usage, err error) {
+	question := func(ctx context.Context, trail *store.Store) (u usage, err error) {
 		var errs [5]error
 		since := Midnight(time.Now(), days-1)
 		u.Summary, errs[0] = trail.ProjectSummary(ctx, project, since)
@@ -100,7 +100,12 @@ func (b *Budget) Refresh() {
 		})
 		u.lists, errs[4] = latestLists(ctx, trail, filter)
 		return u, errors.Join(errs[:]...)
-	})
+	}
+	b.usage.run(b.env, func(ctx context.Context) (usage, error) { return ask(ctx, b.env, question) }, func() { b.refreshStanding(idle) })
+}
+
+// refreshStanding follows the period's figures, which the screen waits for.
+func (b *Budget) refreshStanding(idle *configs.Config) {
 	if key := (standingKey{idle, time.Now().Truncate(time.Minute)}); key != b.asked {
 		b.asked = key
 		b.standing.load(b.env, func(ctx context.Context, trail *store.Store) (standing, error) {
