@@ -62,11 +62,12 @@ func TestDemo(t *testing.T) {
 			}
 			look("overview", "demo assistant", "saved")
 			term.Press("2")
-			wait.Until(t, "the tour's seventh call, once history has loaded", func() bool {
-				term.Press("G", "k", "k", "k", "k", "k", "k")
-				return strings.Contains(term.Screen(), "github_token")
+			wait.Until(t, "the tour's first call, once history has loaded", func() bool {
+				term.Press("G")
+				return strings.Contains(term.Screen(), "─ files/list_directory")
 			})
-			look("calls", "Guards", "Result")
+			term.Press("k", "k", "k", "k", "k", "k")
+			look("calls", "github_token", "Guards", "Result")
 			term.Press("R", "Enter")
 			look("again", "First ✓ ok", "Now ✓ ok")
 			term.Press("Escape")
@@ -98,7 +99,7 @@ func TestDemo(t *testing.T) {
 			term.Press("Escape")
 			term.AwaitGone("Try files/")
 			term.Press("6")
-			look("budget", "By session", "demo assistant")
+			look("budget", "By session", "A turn")
 			term.Press("7", "i")
 			term.Type("[state_guard]\rmax_traked_files = 100\r\r")
 			look("config", "✗ 1 error", "max_tracked_files")
