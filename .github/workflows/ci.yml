@@ -35,7 +35,8 @@ jobs:
     runs-on: ubuntu-latest
     container:
       image: golang:1.26-trixie
-      options: --init
+      # The arm64 job mounts binfmt_misc in a user namespace, which the default profiles forbid.
+      options: --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5

@@ -206,6 +206,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	fetch(b, d, "/metrics")
 	for _, path := range []string{
 		"metrics", "api/status", "api/sessions", "api/overview?hours=1", "api/overview", "api/overview?hours=168", "api/overview?hours=720",
+		"api/overview?hours=720&zone=Asia/Kolkata", "api/projects", "api/event?id=500000", "api/completions?q=tool:t",
 		"api/events?only=calls", "api/events?only=calls&before=500000", "api/events?only=security",
 		"api/events?q=session:session1000", "api/events?q=tool:absent", "api/events?q=ordinary", "api/events?q=absent",
 	} {
