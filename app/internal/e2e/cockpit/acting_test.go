@@ -41,7 +41,9 @@ func TestALongCallRunsAgainThroughTheGuards(t *testing.T) {
 
 	client.Close()
 	term.Await("The proxy went away")
-	term.Press("Escape", "G", "R")
+	term.Press("Escape")
+	term.AwaitGone("Run again")
+	term.Press("G", "R")
 	term.Await("no longer known")
 }
 
