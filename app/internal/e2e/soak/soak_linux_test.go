@@ -110,14 +110,15 @@ func (s *soak) configure(round int) {
 		extra = s.home.Mock("extra", mock.Script{Tools: mock.Tools("get_extra")})
 	}
 	s.home.Config(s.servers, extra, fmt.Sprintf("[minifier]\nlevel = %d", round%3), "[approvals]\nwait_seconds = 2\nexpire_seconds = 4",
+		"[flow]\naction = \"log\"", // to it, every mock tool is untrusted and may send
 		"[security]\nglobal_rate_limit = 0\nper_tool_rate_limit = 0", "[[security.tools]]\npattern = \"drop_*\"\nrequire_confirmation = true")
 }
 
 func (s *soak) awaitCalls(n int64) bool {
-	for s.calls.Load() < n && s.ctx.Err() == nil {
+	for s.calls.Load() < n && s.ctx.Err() == nil && !s.t.Failed() {
 		time.Sleep(5 * time.Millisecond)
 	}
-	return s.ctx.Err() == nil
+	return s.ctx.Err() == nil && !s.t.Failed()
 }
 
 // call makes calls until there have been enough, and checks each answer.
