@@ -170,10 +170,10 @@ func (f *feed) reach(index int) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	f.cancel = cancel
-	filter := f.filter
-	f.env.Go(func(loop context.Context) func() {
+	env, filter := f.env, f.filter
+	env.Go(func(loop context.Context) func() {
 		defer context.AfterFunc(loop, cancel)()
-		page, err := ask(ctx, f.env, func(ctx context.Context, trail *store.Store) ([]event.Event, error) {
+		page, err := ask(ctx, env, func(ctx context.Context, trail *store.Store) ([]event.Event, error) {
 			return trail.Events(ctx, filter, before, pageRows)
 		})
 		return func() {

@@ -136,7 +136,7 @@ func (in *Input) Answer(v ipc.Verdict) []byte {
 	case v.Refusal != "":
 		specific["permissionDecision"], specific["permissionDecisionReason"] = "deny", v.Refusal
 	case v.Args != nil:
-		specific["updatedInput"] = wire.Raw(v.Args)
+		specific["updatedInput"] = v.Args
 	}
 	if len(v.Notices) > 0 && answer["reason"] == nil {
 		specific["additionalContext"] = strings.Join(v.Notices, "\n")
@@ -156,7 +156,7 @@ func (in *Input) replaceOutput(v ipc.Verdict, answer, specific wire.Object) {
 	case in.hooks.Rewrites && v.Refusal != "":
 		specific["updatedToolOutput"] = wire.Raw(withhold(in.Output, v.Refusal))
 	case in.hooks.Rewrites:
-		specific["updatedToolOutput"] = wire.Raw(v.Output)
+		specific["updatedToolOutput"] = v.Output
 	default: // the reason stands for the output
 		text := cmp.Or(v.Refusal, wire.Text(v.Output), string(v.Output))
 		answer["decision"], answer["reason"] = "block", strings.Join(append([]string{text}, v.Notices...), "\n")

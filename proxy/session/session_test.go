@@ -92,7 +92,8 @@ func TestACancelledCallGetsNoAnswerAndSparesOtherSessions(t *testing.T) {
 	first, second := initialized(t, hub), initialized(t, hub)
 	cancelled := first.send(`"id":1,` + greet)
 	second.send(`"id":1,` + greet)
-	if wait.Next(t, calls).Session == wait.Next(t, calls).Session {
+	one, other := wait.Next(t, calls), wait.Next(t, calls)
+	if one.Session == other.Session {
 		t.Error("two clients share a session")
 	}
 	first.send(`"method":"notifications/cancelled","params":{"requestId":1}`)

@@ -56,7 +56,7 @@ func (s *Stage) checkBuiltin(c *call.Call, changes []call.File) *call.Result {
 	for _, change := range changes {
 		for _, file := range view.known([]string{change.Path}) {
 			now := s.manifest.reread(change.Path)
-			if ok && change.Op == call.OpOverwrite && int64(len(content)) < now.Stamp.Size/2 && view.hasUnreadPages(file, now) {
+			if ok && change.Op == call.OpOverwrite && int64(len(content)) < now.Size/2 && view.hasUnreadPages(file, now) {
 				return refuse(c, unreadPages, change.Path)
 			}
 		}

@@ -160,7 +160,7 @@ func TestUndoingASessionOfTheRealFileServer(t *testing.T) {
 func TestWhatCannotBeKeptIsListedSo(t *testing.T) {
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("files", mock.Script{}), h.Mock("far", mock.Script{Tools: mock.Tools("create_issue", "get_issue", "run_command")}),
-		"[changes]\nmax_bytes = 20000").Serve()
+		"[changes]\nmax_bytes = 20000\n[flow]\naction = 'off'").Serve()
 	c.Call("get_issue", object{"number": 1})
 	c.Call("create_issue", object{"title": "Bug"})
 	c.Call("run_command", object{"command": "make install"})

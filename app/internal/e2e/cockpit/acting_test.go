@@ -97,6 +97,7 @@ func TestAServerIsAddedAndTriedWithNoClient(t *testing.T) {
 	term.Await("in a proxy of its own")
 	term.Press("e", "Right")
 	term.Type(`"word": "tried"`)
+	term.Await("EDITING", "tried")
 	term.Press("Escape")
 	term.AwaitGone("EDITING")
 	term.Press("Enter")

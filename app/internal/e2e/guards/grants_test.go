@@ -45,7 +45,7 @@ func TestSessionGrantsReachAsFarAsTheySay(t *testing.T) {
 		}
 		for _, granted := range proxies(h).Look(t.Context())[0].Sessions[0].Grants {
 			command(t, h, ipc.Command{Action: ipc.ActionRevoke, Session: proxies(h).Look(t.Context())[0].Sessions[0].ID, Grant: granted.Grant})
-			recorded(t, h, "grant_revoked", granted.Grant.String())
+			recorded(t, h, "grant_revoked", granted.String())
 		}
 		heldID(t, write("m__write_file", "src/e"))
 	}

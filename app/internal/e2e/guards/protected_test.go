@@ -34,7 +34,7 @@ func TestGitShowsNoProtectedContentAndStagesNone(t *testing.T) {
 	h.Write("repo/.env", "REGION=loud-valley\n")
 	h.Write("repo/app.js", "plain code, changed\n")
 	h.Write("repo/ignored.key", "x")
-	client := h.Config(harness.Server("git", need.Peer(t, "profiled-python/bin/mcp-server-git"))).Serve()
+	client := h.Config(harness.Server("git", need.Peer(t, "popular/python/bin/mcp-server-git"))).Serve()
 
 	for tool, args := range map[string]object{"git_show": {"revision": "HEAD"}, "git_diff_unstaged": {}, "git_diff": {"target": "HEAD"}} {
 		args["repo_path"] = repo
