@@ -89,7 +89,8 @@ func (u *undoRun) run(ctx context.Context, cfg *configs.Config) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(trail.Commit(row), trail.Close())
+		defer trail.Close() // the row is stored by then, so a busy store is no reason to stop
+		return errors.Join(trail.Commit(row), trail.Flush())
 	}}
 	done, err := u.kept.Undo(ctx, u.ids, options)
 	if conflict, ok := errors.AsType[changes.Conflict](err); ok {
