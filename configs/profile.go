@@ -1,10 +1,12 @@
 package configs
 
 import (
+	"bytes"
 	"cmp"
 	"embed"
 	"errors"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path/filepath"
@@ -75,21 +77,56 @@ func (p *Profile) Tool(name string) (entry *ProfileTool, cases []*ProfileTool) {
 //go:embed profiles/*.toml
 var profileFiles embed.FS
 
-var builtinProfiles = sync.OnceValue(func() []*Profile {
-	files, _ := fs.Sub(profileFiles, "profiles")
-	profiles, err := readProfiles(files, "profiles")
-	if err != nil {
-		panic(err) // a test reads them all
+// builtin is one of spine's own profiles. Decoding them all would take a third of a start.
+type builtin struct {
+	head  Profile // with its name, and what it is recognised by
+	whole func() *Profile
+}
+
+var builtinProfiles = sync.OnceValue(func() (all []builtin) {
+	entries, _ := profileFiles.ReadDir("profiles")
+	for _, entry := range entries {
+		data, _ := profileFiles.ReadFile("profiles/" + entry.Name())
+		decode := func(text []byte) *Profile {
+			p := &Profile{Name: strings.TrimSuffix(entry.Name(), ".toml")}
+			if err := p.parse(entry.Name(), text); err != nil {
+				panic(err) // a test reads them all
+			}
+			return p
+		}
+		var head []byte
+		for line := range bytes.Lines(data) {
+			key, _, _ := bytes.Cut(line, []byte(" = ["))
+			if slices.Contains([]string{"packages", "programs", "urls"}, string(key)) {
+				head = append(head, line...)
+			}
+		}
+		all = append(all, builtin{*decode(head), sync.OnceValue(func() *Profile { return decode(data) })})
 	}
-	return profiles
+	return all
 })
+
+// profiles yields those that are wanted: the user's, and then spine's own of other names.
+func (c *Config) profiles(wanted func(*Profile) bool) iter.Seq[*Profile] {
+	return func(yield func(*Profile) bool) {
+		for _, p := range c.UserProfiles {
+			if wanted(p) && !yield(p) {
+				return
+			}
+		}
+		for i := range builtinProfiles() {
+			b := &builtinProfiles()[i]
+			replaced := slices.ContainsFunc(c.UserProfiles, func(p *Profile) bool { return p.Name == b.head.Name })
+			if !replaced && wanted(&b.head) && !yield(b.whole()) {
+				return
+			}
+		}
+	}
+}
 
 // Profiles returns the user's profiles, and then spine's own of other names.
 func (c *Config) Profiles() []*Profile {
-	replaced := func(builtin *Profile) bool {
-		return slices.ContainsFunc(c.UserProfiles, func(p *Profile) bool { return p.Name == builtin.Name })
-	}
-	return slices.Concat(c.UserProfiles, slices.DeleteFunc(slices.Clone(builtinProfiles()), replaced))
+	return slices.Collect(c.profiles(func(*Profile) bool { return true }))
 }
 
 // ProfileOf returns the profile that a server names or is recognised by, or nil.
@@ -99,10 +136,10 @@ func (c *Config) ProfileOf(s *Server) *Profile {
 		return nil
 	}
 	started := s.started()
-	for _, p := range c.Profiles() {
-		if strings.EqualFold(s.Profile, p.Name) || s.Profile == "" && p.recognises(started) {
-			return p
-		}
+	for p := range c.profiles(func(p *Profile) bool {
+		return strings.EqualFold(s.Profile, p.Name) || s.Profile == "" && p.recognises(started)
+	}) {
+		return p
 	}
 	return nil
 }

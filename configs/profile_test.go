@@ -116,3 +116,12 @@ func BenchmarkProfiles(b *testing.B) {
 		}
 	}
 }
+
+func TestABuiltinProfileIsRecognisedByAllThatItNames(t *testing.T) {
+	for _, b := range builtinProfiles() {
+		whole := b.whole()
+		if !slices.Equal(slices.Concat(b.head.Packages, b.head.Programs, b.head.URLs), slices.Concat(whole.Packages, whole.Programs, whole.URLs)) {
+			t.Errorf("%s: write packages, programs and urls each on one line", whole.Name)
+		}
+	}
+}

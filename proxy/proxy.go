@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -140,6 +141,9 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	return p, nil
 }
 
+// settleTime is when a start's garbage is given back. An idle proxy would keep those megabytes for good.
+const settleTime = 700 * time.Millisecond
+
 // Serve makes the proxy known to cockpits, follows its config, and gets the
 // servers going. It does not block.
 func (p *Proxy) Serve() error {
@@ -154,6 +158,7 @@ func (p *Proxy) Serve() error {
 	}
 	p.trail.Publish(bus)
 	p.claimHooks()
+	time.AfterFunc(settleTime, debug.FreeOSMemory)
 	p.serving = true
 	// Not through Record, whose masking would have start-up wait for the scanner's tables.
 	p.trail.Add(&event.Event{Type: event.Startup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})

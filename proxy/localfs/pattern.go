@@ -105,9 +105,9 @@ func Files(globs ...string) (patterns Patterns) {
 	return patterns
 }
 
-func escape(name string) string {
-	return strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`, `\`, `\\`).Replace(name)
-}
+var escaper = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`, `\`, `\\`)
+
+func escape(name string) string { return escaper.Replace(name) }
 
 func compile(source, glob string) pattern {
 	p := pattern{source: source, glob: string(Fold(glob))}

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -23,6 +24,7 @@ func grep(text, pattern string, context int, answer *Answer) error {
 	}
 	re, words := regexp.MustCompile(pattern), requiredWords(parsed.Simplify())
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	var lower []byte
 	shown, until := 0, 0 // the lines before these have been shown, and are due
 	show := func(i int) {
 		answer.add(fmt.Sprintf("%d-%s", i+1, clip(strings.TrimSuffix(lines[i], "\r"), longLine)))
@@ -30,7 +32,7 @@ func grep(text, pattern string, context int, answer *Answer) error {
 	}
 	for i, line := range lines {
 		line = strings.TrimSuffix(line, "\r")
-		if !holdsAny(line, words) || !re.MatchString(line) {
+		if !holdsAny(line, words, &lower) || !re.MatchString(line) {
 			if i < until {
 				show(i)
 			}
@@ -69,12 +71,18 @@ func showMatches(re *regexp.Regexp, line string, number int, answer *Answer) {
 	}
 }
 
-func holdsAny(line string, words []string) bool {
+// holdsAny reports whether a line may match. lower is scratch space.
+func holdsAny(line string, words []string, lower *[]byte) bool {
 	if words == nil {
 		return true
 	}
-	line = strings.ToLower(line)
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
+	*lower = append((*lower)[:0], line...)
+	for i, c := range *lower {
+		if 'A' <= c && c <= 'Z' {
+			(*lower)[i] = c + 'a' - 'A'
+		}
+	}
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(*lower, []byte(word)) })
 }
 
 // requiredWords returns words, in lower case, of which every match holds one,

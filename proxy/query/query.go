@@ -11,10 +11,12 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime/debug"
 	"runtime/metrics"
+	"strings"
 	"time"
 )
 
@@ -102,7 +104,7 @@ func (q Query) Run(ctx context.Context) (a Answer, err error) {
 	if err != nil {
 		return a, err
 	}
-	go func() { _ = gob.NewEncoder(input).Encode(q) }() // a child that fails says so itself
+	go q.send(input)
 	output, err := child.Output()
 	_, ended := errors.AsType[*exec.ExitError](err)
 	switch {
@@ -116,6 +118,33 @@ func (q Query) Run(ctx context.Context) (a Answer, err error) {
 	return a, gob.NewDecoder(bytes.NewReader(output)).Decode(&a)
 }
 
+func (q *Query) texts() []*string {
+	return []*string{&q.JQ, &q.Grep, &q.Text, &q.Structured, &q.Wrapper}
+}
+
+// send writes each text after its length, where an encoder would copy it twice.
+// A child that fails to read says so itself.
+func (q *Query) send(w io.Writer) {
+	fmt.Fprintln(w, q.Context)
+	for _, text := range q.texts() {
+		fmt.Fprintln(w, len(*text))
+		_, _ = io.WriteString(w, *text)
+	}
+}
+
+func (q *Query) receive(r *bufio.Reader) error {
+	_, err := fmt.Fscanln(r, &q.Context)
+	for _, text := range q.texts() {
+		var size int
+		var read strings.Builder
+		_, badSize := fmt.Fscanln(r, &size)
+		read.Grow(size)
+		_, short := io.CopyN(&read, r, int64(size))
+		*text, err = read.String(), cmp.Or(err, badSize, short)
+	}
+	return err
+}
+
 // RunHelper answers a query and exits, if this process was started for that.
 func RunHelper() {
 	if len(os.Args) != 2 || os.Args[1] != helperFlag {
@@ -124,7 +153,7 @@ func RunHelper() {
 	debug.SetGCPercent(-1) // most queries end before a collection would pay
 	debug.SetMaxStack(memoryLimit / 4)
 	var q Query
-	if gob.NewDecoder(bufio.NewReader(os.Stdin)).Decode(&q) != nil {
+	if q.receive(bufio.NewReader(os.Stdin)) != nil {
 		os.Exit(1)
 	}
 	limit := memoryLimit + memoryRatio*int64(len(q.Text)+len(q.Structured))

@@ -22,7 +22,7 @@ func (b *bench) sandbox() {
 	defer site.Close()
 	download := workload{title: "Download of 256 MiB on loopback", name: "download", params: object{"url": "http://" + site.Addr().String()}, results: [][]byte{encode(textResult("done"))}}
 	folder, upstream := serverFolder(b.path("sandbox"), nil, small, download), b.path("upstream")
-	entry := b.server("bench", folder)
+	entry := fmt.Sprintf("flow.trusted_destinations = [%q]\n", site.Addr()) + b.server("bench", folder)
 	subjects := []subject{
 		b.spine("spine", entry),
 		b.spine("spine with a sandbox", entry+fmt.Sprintf("sandbox = { hosts = [%q] }\n", site.Addr())),

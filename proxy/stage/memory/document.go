@@ -28,7 +28,7 @@ type block struct {
 }
 
 func decode(body []byte) *document {
-	d := &document{}
+	d := &document{text: make([]byte, 0, len(body))}
 	for raw := range wire.Elements(wire.Get(body, "content")) {
 		start := len(d.text)
 		d.text = wire.AppendText(wire.AppendText(d.text, wire.Get(raw, "text")), wire.Get(raw, "resource", "text"))

@@ -84,8 +84,13 @@ func placesIn(text string, f format, depth int) (places []place) {
 	raw := []byte(strings.TrimSpace(text))
 	if depth == maxDepth || !wire.IsObject(raw) && !wire.IsArray(raw) || !json.Valid(raw) {
 		l := lexer{format: f, depth: depth}
+		left := strings.LastIndex(text, scan.PlaceholderPrefix)
 		for line := range strings.Lines(text) {
+			if left < 0 {
+				break
+			}
 			l.line(line)
+			left -= len(line)
 		}
 		return l.places
 	}
@@ -156,6 +161,7 @@ func (l *lexer) characters(line string) {
 				here.lead, here.flow = leadOf(last, line[:at]), l.flow > 0
 			}
 			l.places = append(l.places, place{here, l.format, l.depth, strings.Clone(margin)})
+		case isAlnum(char):
 		case char == ' ' || char == '\t':
 			inURL = false
 			continue
