@@ -190,7 +190,11 @@ func (r *run) sayNext(cfg *configs.Config, plans []*plan) {
 		reached := slices.DeleteFunc(slices.Clone(cfg.Servers), func(s configs.Server) bool {
 			return !s.Enabled || !slices.ContainsFunc(plans, func(p *plan) bool { return s.UsedBy(p.ID) })
 		})
-		r.UI.Say("\nRestart %s to reach %s through spine.", strings.Join(titles, ", "), widget.Count(len(reached), "server"))
+		purpose := " to reach " + widget.Count(len(reached), "server") + " through spine."
+		if len(reached) == 0 {
+			purpose = ". It has no servers yet; 'spine add' adds one."
+		}
+		r.UI.Say("\nRestart %s%s", strings.Join(titles, ", "), purpose)
 		r.UI.Say("  spine                 shows the calls, and asks for approvals\n  spine setup --undo    puts the servers back")
 	}
 	if found, _ := configs.Locate(""); !sameFile(found, r.Path) {

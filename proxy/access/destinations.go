@@ -46,7 +46,7 @@ func (r *reader) readDestinations(c *call.Call, rule *configs.Rule) {
 		return
 	case c.Kind != call.KindTool || r.local && sendsTo == nil && !r.gitRemote && !r.runsCode && !r.requests:
 		return
-	case !writes && sendsTo == nil && !r.mayFetch && !MayHoldURL(c.Args):
+	case !writes && sendsTo == nil && !r.mayFetch && !mayHoldURL(c.Args):
 		return
 	}
 	fields := r.fields(nil, c.Args, field{}, maxEncodings)
@@ -67,8 +67,8 @@ func (r *reader) readDestinations(c *call.Call, rule *configs.Rule) {
 	}
 }
 
-// MayHoldURL looks at raw arguments, and errs towards yes.
-func MayHoldURL(args []byte) bool {
+// mayHoldURL looks at raw arguments, and errs towards yes.
+func mayHoldURL(args []byte) bool {
 	return bytes.Contains(args, []byte(":/")) || bytes.Contains(args, []byte(`:\`)) || wire.EscapesASCII(args)
 }
 

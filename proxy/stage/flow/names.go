@@ -71,12 +71,58 @@ func names(raw []byte, how reading) iter.Seq[string] {
 	}
 }
 
+// links yields the names of the URLs in raw JSON. It reads only the words that may
+// hold "://", since an argument can be a whole file.
+func links(raw []byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		words := bytes.SplitSeq(raw, []byte(" "))
+		if !bytes.Contains(raw, []byte(`\u003a`)) && !bytes.Contains(raw, []byte(`\u003A`)) {
+			words = wordsWithScheme(raw)
+		}
+		for word := range words {
+			for name := range names(word, reading{}) {
+				if strings.HasPrefix(name, linkName) && !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// wordsWithScheme yields the runs between spaces that have a colon before a slash or an escape of one.
+func wordsWithScheme(raw []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for at := 0; ; {
+			colon := bytes.IndexByte(raw[at:], ':')
+			if colon < 0 {
+				return
+			}
+			at += colon + 1
+			next := bytes.TrimLeft(raw[at:], `\`)
+			if !bytes.HasPrefix(next, []byte("/")) && !bytes.HasPrefix(next, []byte("u002")) {
+				continue
+			}
+			start := bytes.LastIndexByte(raw[:at], ' ') + 1
+			word, _, _ := bytes.Cut(raw[start:], []byte(" "))
+			at = start + len(word)
+			if !yield(word) {
+				return
+			}
+		}
+	}
+}
+
 // tokens yields the runs of raw JSON that no space, quote or bracket breaks, and
 // "](" before the target of a link. It reads escapes at any depth of JSON inside JSON.
 func tokens(raw []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		token, open := make([]byte, 0, 256), 0
 		for at := 0; at <= len(raw); {
+			plain := at
+			for at < len(raw) && 'a' <= raw[at]|0x20 && raw[at]|0x20 <= 'z' {
+				at++
+			}
+			token = append(token, raw[plain:min(at, plain+max(maxToken-len(token), 0))]...)
 			char, width := nextChar(raw[at:])
 			at += width
 			switch {

@@ -49,13 +49,11 @@ func (h *history) readArguments(c *call.Call) {
 			}
 		}
 	}
-	if h.labels&call.Private == 0 || !access.MayHoldURL(c.Args) {
+	if h.labels&call.Private == 0 {
 		return
 	}
-	for name := range names(c.Args, reading{}) {
-		if strings.HasPrefix(name, linkName) {
-			h.learn(fact{factWritten, writtenName(name)}, now)
-		}
+	for name := range links(c.Args) {
+		h.learn(fact{factWritten, writtenName(name)}, now)
 	}
 }
 

@@ -20,6 +20,7 @@ type entry struct {
 	id           int
 	tool         *call.Tool
 	params, body []byte
+	foundArgs    []byte
 	notices      []string
 	at           time.Time
 	unread       *unread // nil unless it was shortened
@@ -28,7 +29,12 @@ type entry struct {
 func (e *entry) size() int { return len(e.params) + len(e.body) }
 
 // args are the model's own arguments, never what a plugin put in.
-func (e *entry) args() []byte { return wire.Get(e.params, "arguments") }
+func (e *entry) args() []byte {
+	if e.foundArgs == nil { // each write's "Saved." is compared with all the others
+		e.foundArgs = wire.Get(e.params, "arguments")
+	}
+	return e.foundArgs
+}
 
 // sampled is an entry with some bytes of its body, which tell most results
 // apart at a glance.
