@@ -85,6 +85,9 @@ func (b *bench) changes() {
 	t.row("Overwriting a file of 100 KiB", values, duration, "ms added, "+atMost((values[1]-values[0])*1000, 1))
 	t.end()
 
+	if !wanted("100,000 changes") {
+		return
+	}
 	full := b.spine("spine", server)
 	c := must(full.connect())
 	for i := range 100_000 {
