@@ -90,8 +90,8 @@ func TestMistakesInProfiles(t *testing.T) {
 			t.Errorf("%q: got %v, want %s", profile, err, want)
 		}
 	}
-	_, err := withProfile(t, "notes.txt", "?", "[[servers]]\nname = 'a'\ncommand = 'x'\nprofile = 'playright'")
-	if err == nil || !strings.Contains(err.Error(), `spine.toml:4: servers.profile cannot be "playright"; did you mean "playwright"?`) {
+	_, err := withProfile(t, "notes.txt", "?", "[[servers]]\nname = 'a'\ncommand = 'x'\nprofile = 'playwrigth2'")
+	if err == nil || !strings.Contains(err.Error(), `spine.toml:4: servers.profile cannot be "playwrigth2"; did you mean "playwright"?`) {
 		t.Error(err)
 	}
 }
