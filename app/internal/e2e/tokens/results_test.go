@@ -171,7 +171,8 @@ func TestTheSavingThatIsShownIsReal(t *testing.T) {
 		measured -= float64(contextOf(t, last(ask(t, a, questions))))
 		shown := gjson.Get(a.Home.Run("analytics", "--json-output").Stdout, "tokens_saved").Float()
 		t.Logf("saved: %.0f measured, %.0f shown", measured, shown)
-		if math.Abs(shown-measured) > 0.15*math.Abs(measured) {
+		const noise = 100 // tokens, from the random paths and ids in two runs
+		if math.Abs(shown-measured) > 0.15*math.Abs(measured)+noise {
 			t.Error("the two differ by more than 15%")
 		}
 	})
