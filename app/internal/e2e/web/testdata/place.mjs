@@ -39,6 +39,7 @@ export default async function ({ page, address, step, sees, lacks, rows }) {
   await sees("#view footer", "Older rows");
   await page.keyboard.press("Escape");
   await lacks("dialog");
+  await page.waitForFunction(() => location.hash.includes("before=") && !location.hash.includes("open=")); // the list's own entry is drawn
   await isAt(chosen, height);
   await page.reload();
   await isAt(chosen, height);
