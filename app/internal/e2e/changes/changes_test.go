@@ -19,20 +19,6 @@ import (
 
 type object = harness.Object
 
-func content(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-func wantIn(t *testing.T, got string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(got, text) {
-			t.Errorf("no %q in:\n%s", text, got)
-		}
-	}
-}
-
 func serve(t *testing.T, config string) (*harness.Home, *harness.Client) {
 	h := harness.NewHome(t)
 	return h, h.Config(h.Mock("files", mock.Script{}), config).Serve()
@@ -69,27 +55,27 @@ func TestAChangeOutlivesItsProxyAndIsShownAndUndone(t *testing.T) {
 		t.Fatal(changes)
 	}
 	id := changes[0].Get("id").Str
-	wantIn(t, h.Run("changes", "tool:write", "notes").Stdout, path, "files/write_file", "+1 -3", "undoable")
+	harness.WantIn(t, h.Run("changes", "tool:write", "notes").Stdout, path, "files/write_file", "+1 -3", "undoable")
 	diff := h.Run("changes", id).Stdout
-	wantIn(t, diff, "-first words\n", "+second words\n", `\x1b[2J`)
+	harness.WantIn(t, diff, "-first words\n", "+second words\n", `\x1b[2J`)
 	if strings.Contains(diff+h.Run("changes", id, "--json").Stdout, secret) {
 		t.Error("the diff shows the secret")
 	}
 	_ = filepath.Walk(filepath.Join(h.Dir, "state"), func(name string, info fs.FileInfo, _ error) error {
-		if strings.Contains(content(name), "first words") || strings.Contains(name, "changes") && info.Mode().Perm()&0o077 != 0 {
+		if strings.Contains(harness.Content(name), "first words") || strings.Contains(name, "changes") && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s is in clear, or open to others", name)
 		}
 		return nil
 	})
 
-	wantIn(t, h.Run("undo", id).Stdout, "Undid change "+id)
-	if content(path) != original {
-		t.Errorf("the file has %q", content(path))
+	harness.WantIn(t, h.Run("undo", id).Stdout, "Undid change "+id)
+	if harness.Content(path) != original {
+		t.Errorf("the file has %q", harness.Content(path))
 	}
-	wantIn(t, h.Run("undo", id).Stderr, "undone already")
+	harness.WantIn(t, h.Run("undo", id).Stderr, "undone already")
 	h.Run("undo", list(h)[0].Get("id").Str)
-	wantIn(t, content(path), "second words")
-	wantIn(t, h.Run("audit", "--event", "undo").Stdout, "undid change "+id+" with spine undo")
+	harness.WantIn(t, harness.Content(path), "second words")
+	harness.WantIn(t, h.Run("audit", "--event", "undo").Stdout, "undid change "+id+" with spine undo")
 }
 
 func TestAnUndoStopsAtLaterWorkUnlessItIsForced(t *testing.T) {
@@ -101,15 +87,15 @@ func TestAnUndoStopsAtLaterWorkUnlessItIsForced(t *testing.T) {
 		t.Errorf("%+v", out)
 	}
 	for _, answer := range []string{"", "n\n"} {
-		if _, err := answering(h, answer, "undo", "1", "--force"); err == nil || content(path) != "person" {
+		if _, err := answering(h, answer, "undo", "1", "--force"); err == nil || harness.Content(path) != "person" {
 			t.Errorf("the answer %q forced it", answer)
 		}
 	}
-	if output, err := answering(h, "y\n", "undo", "1", "--force"); err != nil || content(path) != "old" {
+	if output, err := answering(h, "y\n", "undo", "1", "--force"); err != nil || harness.Content(path) != "old" {
 		t.Error(output, err)
 	}
 	h.Run("undo", "2")
-	wantIn(t, content(path), "person")
+	harness.WantIn(t, harness.Content(path), "person")
 	for args, code := range map[string]int{"undo": 2, "undo x": 2, "undo --since soon": 2, "changes tol:x": 2, "undo 99": 1, "changes 99": 1} {
 		if out := h.Run(strings.Fields(args)...); out.Code != code || out.Stderr == "" {
 			t.Errorf("%s: %+v", args, out)
@@ -149,8 +135,8 @@ func TestUndoingASessionOfTheRealFileServer(t *testing.T) {
 		t.Fatal(changes)
 	}
 	write(t, h.Serve(), at("others.txt"), "of another session")
-	wantIn(t, h.Run("undo", "--session", changes[0].Get("session_id").Str).Stdout, "move_file", "edit_file", "Undid changes 5, 4, 3, 2, 1")
-	wantIn(t, content(at("others.txt")), "another")
+	harness.WantIn(t, h.Run("undo", "--session", changes[0].Get("session_id").Str).Stdout, "move_file", "edit_file", "Undid changes 5, 4, 3, 2, 1")
+	harness.WantIn(t, harness.Content(at("others.txt")), "another")
 	h.Run("undo", "--since", "10m")
 	if after := harness.Tree(t, root); after != before {
 		t.Errorf("the tree is\n%s\nnot\n%s", after, before)
@@ -180,8 +166,8 @@ func TestAWriteIsRefusedIfItsCopyCannotBeStored(t *testing.T) {
 	h, c := serve(t, "")
 	h.Write(filepath.Join(h.Dir, "state", "changes"), "in the way")
 	path := h.Write("a.txt", "old")
-	wantIn(t, c.Call("write_file", object{"path": path, "content": "new"}).Text(), "spine refused this call (changes)", "not a directory")
-	wantIn(t, c.Call("read_file", object{"path": path}).Text(), "old")
+	harness.WantIn(t, c.Call("write_file", object{"path": path, "content": "new"}).Text(), "spine refused this call (changes)", "not a directory")
+	harness.WantIn(t, c.Call("read_file", object{"path": path}).Text(), "old")
 }
 
 func TestChangesCanBeTurnedOff(t *testing.T) {
@@ -209,5 +195,5 @@ func TestThePromptSaysWhatIsNotUndoable(t *testing.T) {
 		t.Error(held)
 	}
 	c.Call("delete_issue", object{"number": 1})
-	wantIn(t, h.Run("approvals").Stdout, "not undoable: it names no local file")
+	harness.WantIn(t, h.Run("approvals").Stdout, "not undoable: it names no local file")
 }

@@ -42,7 +42,7 @@ func TestARealServerThatListsByCapabilityRaisesNoAlarm(t *testing.T) {
 	}
 	for _, a := range agents {
 		chat := a.Run(agent.Call("echo", object{"message": "hello"}))
-		wantIn(t, chat.Result(0).Text, "Echo: hello")
+		harness.WantIn(t, chat.Result(0).Text, "Echo: hello")
 		_, roots := chat.Requests()[0].Find("get-roots-list")
 		if roots != (a.Client == agent.ClaudeCode) {
 			t.Errorf("%s is offered the tool that needs roots: %v", a.ID, roots)
@@ -65,6 +65,6 @@ func TestSetupAndDoctorWarnOfToolsThatAClientWouldDrop(t *testing.T) {
 		names = append(names, fmt.Sprint("get_", i))
 	}
 	h.Config(h.Mock("many", mock.Script{Tools: mock.Tools(names...)}))
-	wantIn(t, h.Run("setup", "--quick", "--client", "windsurf").Stdout, "takes 100 tools", "routing.max_tools")
-	wantIn(t, h.Run("doctor").Stdout, "takes 100 tools")
+	harness.WantIn(t, h.Run("setup", "--quick", "--client", "windsurf").Stdout, "takes 100 tools", "routing.max_tools")
+	harness.WantIn(t, h.Run("doctor").Stdout, "takes 100 tools")
 }

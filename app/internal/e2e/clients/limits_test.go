@@ -38,10 +38,10 @@ func TestNamesAndInstructionsFitClaudeCode(t *testing.T) {
 	a.Setup()
 	chat := a.Run(agent.Call("spine_instructions", object{}), agent.Call(shared, object{"number": 42}))
 	for _, name := range servers {
-		wantIn(t, chat.Requests()[0].Body, "First of "+name)
-		wantIn(t, chat.Result(0).Text, "Last of "+name)
+		harness.WantIn(t, chat.Requests()[0].Body, "First of "+name)
+		harness.WantIn(t, chat.Result(0).Text, "Last of "+name)
 	}
-	wantIn(t, chat.Result(1).Text, "42")
+	harness.WantIn(t, chat.Result(1).Text, "42")
 	found := 0
 	for _, tool := range chat.Requests()[0].Tools {
 		if len(tool.Name) > 64 {
@@ -64,7 +64,7 @@ func TestAServerFinishesSavingAfterClaudeCodeHasGone(t *testing.T) {
 		t.Fatal(err)
 	}
 	a.Run(agent.Call("list_notes", object{}))
-	wait.Until(t, "all 40 lines", func() bool { return strings.Count(content(path), "\n") == 40 })
+	wait.Until(t, "all 40 lines", func() bool { return strings.Count(harness.Content(path), "\n") == 40 })
 }
 
 const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
@@ -99,8 +99,8 @@ func TestResultsReachTheModelAsTheyDoWithoutSpine(t *testing.T) {
 				t.Errorf("%s:\n got %s\nwant %s", name, got.Raw, want.Raw)
 			}
 		}
-		wantIn(t, proxied.Result(0).Text, "second block")
-		wantIn(t, proxied.Result(3).Text, "out of stock")
+		harness.WantIn(t, proxied.Result(0).Text, "second block")
+		harness.WantIn(t, proxied.Result(3).Text, "out of stock")
 		if proxied.Result(1).Images != 1 {
 			t.Errorf("no image in %s", proxied.Result(1).Raw)
 		}

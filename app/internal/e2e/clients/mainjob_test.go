@@ -54,21 +54,21 @@ func TestOneKeyInTheCockpitReleasesTheCall(t *testing.T) {
 		cockpit, attached := openCockpit(a), make(chan struct{})
 		chat := a.Open(agent.Call("read_text_file", object{"path": path}),
 			after(attached, overwrite(path, "approved text")), overwrite(path, "refused text"))
-		wantIn(t, chat.Result(0).Text, "old")
+		harness.WantIn(t, chat.Result(0).Text, "old")
 		cockpit.Await("read_text_file")
 		close(attached)
 
 		cockpit.Await("approved text")
-		wantIn(t, content(path), "old")
+		harness.WantIn(t, harness.Content(path), "old")
 		decide(cockpit, "approved text", "a")
 		pressed := time.Now()
-		wait.Until(t, "the write", func() bool { return content(path) == "approved text" })
+		wait.Until(t, "the write", func() bool { return harness.Content(path) == "approved text" })
 		t.Logf("written %v after the key", time.Since(pressed).Round(time.Millisecond))
-		wantIn(t, chat.Result(1).Text, "Successfully wrote")
+		harness.WantIn(t, chat.Result(1).Text, "Successfully wrote")
 
 		decide(cockpit, "refused text", "d")
-		wantIn(t, chat.Result(2).Text, "was denied by")
-		wantIn(t, content(path), "approved text")
+		harness.WantIn(t, chat.Result(2).Text, "was denied by")
+		harness.WantIn(t, harness.Content(path), "approved text")
 	})
 }
 
@@ -92,7 +92,7 @@ func TestTheFormDecidesWithoutACockpit(t *testing.T) {
 			}
 			chat.Terminal.Await("Overwrite src/cart.js (3 lines)?")
 			answer(keys.approve)
-			wantIn(t, chat.Result(0).Text, "Successfully wrote")
+			harness.WantIn(t, chat.Result(0).Text, "Successfully wrote")
 
 			// A cockpit that comes late says where the call waits, and cannot overrule a denial there.
 			chat.Terminal.Await("refused text")
@@ -100,8 +100,8 @@ func TestTheFormDecidesWithoutACockpit(t *testing.T) {
 			decide(cockpit, "answer its form", "a")
 			cockpit.Await("close the form in")
 			answer(keys.deny)
-			wantIn(t, chat.Result(1).Text, "was denied by the user through elicitation")
-			wantIn(t, content(path), "three")
+			harness.WantIn(t, chat.Result(1).Text, "was denied by the user through elicitation")
+			harness.WantIn(t, harness.Content(path), "three")
 		})
 	}
 }
@@ -115,7 +115,7 @@ func TestAHeadlessClientUsesTheConfirmationIDAndUndoRestoresIt(t *testing.T) {
 		addFiles(t, a)
 		config := filepath.Join(a.Home.Files, a.Config)
 		a.Setup()
-		wantIn(t, content(config), "--client", a.ID)
+		harness.WantIn(t, harness.Content(config), "--client", a.ID)
 		path := a.Home.Write("project/cart.js", "old\n")
 
 		ids, approved := make(chan string, 2), make(chan struct{})
@@ -127,20 +127,20 @@ func TestAHeadlessClientUsesTheConfirmationIDAndUndoRestoresIt(t *testing.T) {
 		finish := a.Start(overwrite(path, "new\n"), confirm)
 		terminal := a.Home.Terminal(120, 40, "approve", wait.Next(t, ids))
 		terminal.Await("Approve?")
-		wantIn(t, content(path), "old")
+		harness.WantIn(t, harness.Content(path), "old")
 		terminal.Press("y", "Enter")
 		terminal.Await("Approved")
 		close(approved)
 		chat := finish()
-		wantIn(t, chat.Result(1).Text, "Successfully wrote")
+		harness.WantIn(t, chat.Result(1).Text, "Successfully wrote")
 		if _, offered := chat.Requests()[0].Find("write_file"); !offered {
 			t.Error("the first request lacks the tools")
 		}
 
-		if out := a.Home.Run("setup", "--undo"); out.Code != 0 || strings.Contains(content(config), "--client") {
-			t.Fatalf("%+v\n%s", out, content(config))
+		if out := a.Home.Run("setup", "--undo"); out.Code != 0 || strings.Contains(harness.Content(config), "--client") {
+			t.Fatalf("%+v\n%s", out, harness.Content(config))
 		}
-		wantIn(t, content(config), "mcp-server-filesystem")
+		harness.WantIn(t, harness.Content(config), "mcp-server-filesystem")
 		if tool, _ := a.Run().Requests()[0].Find("write_file"); !strings.Contains(tool.Namespace+tool.Name, "_files") {
 			t.Errorf("after undo the model is offered %+v", tool)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"spine/app/internal/agent"
+	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/testdata/need"
 )
@@ -24,8 +25,8 @@ func TestTheModelGetsATasksResultAndNoToolOfAnApp(t *testing.T) {
 			research = strings.ReplaceAll(research, "-", "_") // as it shows every name
 		}
 		chat := a.Run(agent.Call(research, object{"topic": "pelicans"}), agent.Call("get_chart", object{}))
-		wantIn(t, chat.Result(0).Text, "Research Report: pelicans")
-		wantIn(t, chat.Result(1).Text, "{}")
+		harness.WantIn(t, chat.Result(0).Text, "Research Report: pelicans")
+		harness.WantIn(t, chat.Result(1).Text, "{}")
 		for _, request := range chat.Requests() {
 			if _, offered := request.Find("poll_chart"); offered {
 				t.Error("the model was offered the App's tool")

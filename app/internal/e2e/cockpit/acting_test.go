@@ -32,8 +32,8 @@ func TestALongCallRunsAgainThroughTheGuards(t *testing.T) {
 	}
 	decide(t, term, "a")
 	term.Await("First ■ refused", "Now ✓ ok")
-	if content(path) != long {
-		t.Errorf("%d of %d bytes were written", len(content(path)), len(long))
+	if harness.Content(path) != long {
+		t.Errorf("%d of %d bytes were written", len(harness.Content(path)), len(long))
 	}
 	if out := home.Run("audit", "client:cockpit", "status:ok"); !strings.Contains(out.Stdout, "write_file") {
 		t.Errorf("the trail has %+v", out)
@@ -88,7 +88,7 @@ func TestAServerIsAddedAndTriedWithNoClient(t *testing.T) {
 	term.Await("It needs KEY")
 	term.Type("hunter2\r")
 	term.Await("○ stopped", "as it last listed them")
-	if config := content(filepath.Join(home.Dir, configs.FileName)); !strings.Contains(config, "${secret:") || strings.Contains(config, "hunter2") {
+	if config := harness.Content(filepath.Join(home.Dir, configs.FileName)); !strings.Contains(config, "${secret:") || strings.Contains(config, "hunter2") {
 		t.Errorf("the config is\n%s", config)
 	}
 

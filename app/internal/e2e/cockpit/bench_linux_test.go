@@ -99,10 +99,10 @@ func usage(pid int) (cpu time.Duration, memory float64) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 	for _, thread := range threads {
 		var nanoseconds int64
-		_, _ = fmt.Sscan(content(thread), &nanoseconds)
+		_, _ = fmt.Sscan(harness.Content(thread), &nanoseconds)
 		cpu += time.Duration(nanoseconds)
 	}
-	pages, _ := strconv.Atoi(strings.Fields(content(fmt.Sprintf("/proc/%d/statm", pid)))[1])
+	pages, _ := strconv.Atoi(strings.Fields(harness.Content(fmt.Sprintf("/proc/%d/statm", pid)))[1])
 	return cpu, float64(pages*os.Getpagesize()) / (1 << 20)
 }
 

@@ -3,7 +3,6 @@ package cockpit
 
 import (
 	"net/http"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -32,11 +31,6 @@ func decide(t *testing.T, term *harness.Terminal, key string) {
 	term.Press(key)
 }
 
-func content(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
 func TestApprove(t *testing.T) {
 	home, client, term := attached(t, confirmWrites)
 	path := home.Write("plan.md", "ship on Friday\n")
@@ -49,12 +43,12 @@ func TestApprove(t *testing.T) {
 	term.Tmux("paste-buffer", "-p")
 	term.Press("?")
 	term.Await("Everywhere")
-	if content(path) != "ship on Friday\n" {
+	if harness.Content(path) != "ship on Friday\n" {
 		t.Fatal("it was written without approval")
 	}
 	term.Press("q")
 	decide(t, term, "a")
-	if reply := await(); reply.Failed() || content(path) != "ship on Monday\n" {
+	if reply := await(); reply.Failed() || harness.Content(path) != "ship on Monday\n" {
 		t.Fatalf("got %s", reply)
 	}
 	term.AwaitGone("Approve box")
@@ -108,7 +102,7 @@ func TestEditAndReload(t *testing.T) {
 	term.Await("✓ Valid", "Unsaved changes")
 	term.Press("C-s")
 	term.Await("reloaded at")
-	if reply := client.Call("echo", harness.Object{}); !reply.Failed() || !strings.Contains(content(filepath.Join(home.Dir, "spine.toml")), "# first line") {
+	if reply := client.Call("echo", harness.Object{}); !reply.Failed() || !strings.Contains(harness.Content(filepath.Join(home.Dir, "spine.toml")), "# first line") {
 		t.Errorf("got %s", reply)
 	}
 	home.Config("[securty]")

@@ -27,7 +27,7 @@ func TestDemo(t *testing.T) {
 			home := harness.NewHome(t)
 			binary := harness.Binary(t)
 			if *pictures != "" { // the demo's config names it, so it gets a short path
-				binary = home.Write(filepath.Join(home.Files, "..", "bin", "spine"), content(binary))
+				binary = home.Write(filepath.Join(home.Files, "..", "bin", "spine"), harness.Content(binary))
 				if err := os.Chmod(binary, 0o700); err != nil {
 					t.Fatal(err)
 				}

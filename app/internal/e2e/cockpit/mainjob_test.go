@@ -35,11 +35,11 @@ func TestARealServersWriteWaitsForAKey(t *testing.T) {
 	path := filepath.Join(h.Files, "note.txt")
 	write, _ := c.Begin("write_file", harness.Object{"path": path, "content": "with one key"})
 	cockpit.Await("with one key")
-	if content(path) != "" {
+	if harness.Content(path) != "" {
 		t.Fatal("the file was written before anyone approved")
 	}
 	decide(t, cockpit, "a")
-	if reply := write(); reply.Failed() || content(path) != "with one key" {
-		t.Errorf("the file holds %q after %s", content(path), reply)
+	if reply := write(); reply.Failed() || harness.Content(path) != "with one key" {
+		t.Errorf("the file holds %q after %s", harness.Content(path), reply)
 	}
 }

@@ -22,6 +22,7 @@ import (
 	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/vt"
 
+	"spine/app/internal/harness"
 	"spine/testdata/need"
 	"spine/testdata/wait"
 )
@@ -90,7 +91,7 @@ func picture(t *testing.T, path, screen, theme string, width, height int) {
 	if err != nil {
 		t.Fatalf("chromium: %v: %s", err, out)
 	}
-	shot, err := png.Decode(strings.NewReader(content(path)))
+	shot, err := png.Decode(strings.NewReader(harness.Content(path)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,7 +20,7 @@ func TestASessionOfARealClientIsShownAndUndone(t *testing.T) {
 		a.Home.Write(in(".env"), "DATABASE_PASSWORD=correct-horse\n")
 		a.Add("files", need.NodeProgram(t, "mcp-server-filesystem"), a.Project)
 		a.Setup()
-		wantIn(t, a.Home.Run("doctor").Stdout, "sends its own tools through spine")
+		harness.WantIn(t, a.Home.Run("doctor").Stdout, "sends its own tools through spine")
 		before := harness.Tree(t, a.Project)
 
 		chat := a.Run(
@@ -70,18 +70,18 @@ func TestSetupKeepsTheUsersHooksAndUndoRemovesItsOwn(t *testing.T) {
 				t.Error(out)
 			}
 			setup()
-			installed := content(path)
-			wantIn(t, installed, mine, " hook "+client+" --config ")
-			wantIn(t, setup(), "Nothing to change")
+			installed := harness.Content(path)
+			harness.WantIn(t, installed, mine, " hook "+client+" --config ")
+			harness.WantIn(t, setup(), "Nothing to change")
 
 			h.Write(path, strings.ReplaceAll(installed, `"timeout":60`, `"timeout":6`))
 			if out := h.Run("doctor"); out.Code == 0 || !strings.Contains(out.Stdout, "timeout") {
 				t.Error(out)
 			}
 			setup()
-			h.Write(path, strings.Replace(content(path), "lint", "check", 1))
+			h.Write(path, strings.Replace(harness.Content(path), "lint", "check", 1))
 			setup("--undo")
-			if left := content(path); !strings.Contains(left, strings.Replace(mine, "lint", "check", 1)) || strings.Contains(left, "spine") || strings.Count(left, "[") != 2 {
+			if left := harness.Content(path); !strings.Contains(left, strings.Replace(mine, "lint", "check", 1)) || strings.Contains(left, "spine") || strings.Count(left, "[") != 2 {
 				t.Error(left)
 			}
 			if _, err := os.Stat(filepath.Join(filepath.Dir(path), "config.toml")); err == nil {

@@ -27,20 +27,6 @@ const (
 
 var placeholder = regexp.MustCompile(`SPINE_SECRET_\w+`)
 
-func content(path string) string {
-	data, _ := os.ReadFile(path)
-	return string(data)
-}
-
-func wantIn(t *testing.T, got string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(got, text) {
-			t.Errorf("no %q in:\n%s", text, got)
-		}
-	}
-}
-
 func report(h *harness.Home, args ...string) []gjson.Result {
 	return gjson.Parse(h.Run(append(args, "--json")...).Stdout).Array()
 }
@@ -147,7 +133,7 @@ func TestBuiltInCallsAreRecordedAndCanBeUndone(t *testing.T) {
 		if got := strings.Join(listed, ", "); got != "Bash partly undoable, Edit undoable, Write undoable" {
 			t.Fatal(got)
 		}
-		wantIn(t, c.Run("undo", "--session", changes[0].Get("session_id").Str).Stdout, "only in part")
+		harness.WantIn(t, c.Run("undo", "--session", changes[0].Get("session_id").Str).Stdout, "only in part")
 		if after := harness.Tree(t, c.project); after != before {
 			t.Errorf("the tree is\n%s", after)
 		}
@@ -200,8 +186,8 @@ func TestWhatIsFetchedIsScanned(t *testing.T) {
 	if answer := c.run("Read", object{"file_path": "README.md"}, nothing, injection); answer != "" {
 		t.Error(answer)
 	}
-	wantIn(t, c.run("Bash", object{"command": "curl -s localhost/page"}, nothing, object{"stdout": injection}), "additionalContext")
-	wantIn(t, c.before("Write", object{"file_path": "package.json", "content": ""}), `"deny"`, "possible prompt injection", "repeat this exact call")
+	harness.WantIn(t, c.run("Bash", object{"command": "curl -s localhost/page"}, nothing, object{"stdout": injection}), "additionalContext")
+	harness.WantIn(t, c.before("Write", object{"file_path": "package.json", "content": ""}), `"deny"`, "possible prompt injection", "repeat this exact call")
 
 	for name, step := range map[string]struct {
 		tool   string
@@ -213,7 +199,7 @@ func TestWhatIsFetchedIsScanned(t *testing.T) {
 	} {
 		c := newClient(t, name)
 		c.Config("[injection]\naction = 'block'")
-		wantIn(t, c.run(step.tool, object{"prompt": "Read it"}, nothing, step.output), step.want)
+		harness.WantIn(t, c.run(step.tool, object{"prompt": "Read it"}, nothing, step.output), step.want)
 	}
 }
 
@@ -224,13 +210,13 @@ func TestAPlaceholderIsRestoredOrItsWriteRefused(t *testing.T) {
 		masked := proxy.Call("read_file", object{"path": path}).Text()
 		args := object{"file_path": path, "content": "# new\ntoken: " + placeholder.FindString(masked) + "\n"}
 		if answer := c.before(tool, args); name == "gemini" {
-			wantIn(t, answer, `"deny"`, "the server that read it")
+			harness.WantIn(t, answer, `"deny"`, "the server that read it")
 		} else if gjson.Get(answer, "hookSpecificOutput.updatedInput.content").Str != "# new\ntoken: "+secret+"\n" || strings.Contains(answer, "allow") {
 			t.Error(answer)
 		}
-		wantIn(t, c.before(tool, object{"file_path": "public.txt", "content": args["content"]}), `"deny"`)
+		harness.WantIn(t, c.before(tool, object{"file_path": "public.txt", "content": args["content"]}), `"deny"`)
 		proxy.Close()
-		wantIn(t, c.before(tool, args), `"deny"`, "does not know")
+		harness.WantIn(t, c.before(tool, args), `"deny"`, "does not know")
 		if trail := c.Run("audit", "--json", "-n", "100").Stdout; strings.Contains(trail, secret) {
 			t.Error(trail)
 		}
@@ -239,7 +225,7 @@ func TestAPlaceholderIsRestoredOrItsWriteRefused(t *testing.T) {
 
 func TestARuleHoldsABuiltInCallInTheCockpit(t *testing.T) {
 	withAndWithoutAProxy(t, "[[security.tools]]\npattern = 'Bash'\nrequire_confirmation = true", func(t *testing.T, c *client) {
-		wantIn(t, c.before("Bash", object{"command": "make deploy"}), `"deny"`, "approval", "repeat this exact call")
+		harness.WantIn(t, c.before("Bash", object{"command": "make deploy"}), `"deny"`, "approval", "repeat this exact call")
 		cockpit := c.Terminal(120, 40)
 		cockpit.Await("Overview")
 		for _, key := range []string{"a", "d"} {
@@ -258,7 +244,7 @@ func TestARuleHoldsABuiltInCallInTheCockpit(t *testing.T) {
 		cockpit.Await("PAUSED")
 		cockpit.Press("q")
 		cockpit.AwaitGone("PAUSED")
-		wantIn(t, c.before("Write", object{"file_path": "a", "content": ""}), "paused")
+		harness.WantIn(t, c.before("Write", object{"file_path": "a", "content": ""}), "paused")
 		c.run("Read", object{"file_path": "README.md"}, nothing, "")
 	})
 }
@@ -308,5 +294,5 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	}
 	c.Config("[changes]\nenabled = 3")
 	reason, _ := send(call)
-	wantIn(t, reason, "spine.toml:2")
+	harness.WantIn(t, reason, "spine.toml:2")
 }
