@@ -88,6 +88,7 @@ func (s *session) introduce(info []byte, revision string, capabilities []byte) *
 	switch {
 	case known == nil:
 		c = &client{Session: s.describe(info, s.hub.Project), info: info, revision: revision, capabilities: capabilities}
+		c.Program.Context = c.Program.LocalContext() // it reads a file, so not in describe, which each probe calls
 	case revision != "":
 		c = &client{Session: known.Session, info: known.info, revision: revision, capabilities: capabilities}
 	}

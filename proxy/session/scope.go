@@ -27,7 +27,6 @@ const rootsWait = time.Second
 func (s *session) describe(info []byte, in project.Project) *call.Session {
 	name := wire.Text(wire.Get(info, "name"))
 	program := clients.Identify(s.hub.Client, name)
-	program.Context = program.LocalContext()
 	names := []string{program.ID, s.user}
 	if s.hub.Client == "" {
 		names = append(names, name)
@@ -83,7 +82,9 @@ func (s *session) place(asker *request) {
 		if folder := s.firstRoot(asker); folder != "" {
 			s.mu.Lock()
 			placed := *s.client.Load()
+			program := placed.Program
 			placed.Session = s.describe(placed.info, project.Find(folder))
+			placed.Program = program
 			s.client.Store(&placed)
 			s.mu.Unlock()
 			s.hub.Rescope(placed.Scope)
