@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// RoutedTools is the max_tools that spine proposes when it turns routing on.
+const RoutedTools = 15
+
 // HTTPClients returns the entries of [[clients]] that have a token. The others
 // describe clients on stdio, and have no bearing on who may connect.
 func (c *Config) HTTPClients() []Client {

@@ -20,7 +20,6 @@ import (
 const (
 	recentLists    = 100 // among which each client's latest is found
 	costliestTools = 8
-	routedTools    = 15
 	worthRouting   = 4000 // tokens a turn
 )
 
@@ -93,9 +92,9 @@ func (d definitions) expenses(env *Env) (rows []expense) {
 		name := clientName(list)
 		row := expense{name: plain(name).Add(themes.Muted, " in each turn"), tokens: list.Tokens}
 		if list.Tokens > worthRouting && env.Config.For(configs.Scope{Clients: []string{name}}).Routing.MaxTools == 0 {
-			row.key = fmt.Sprint("max_tools = ", routedTools)
+			row.key = fmt.Sprint("max_tools = ", configs.RoutedTools)
 			row.edit = func(config []byte) ([]byte, error) {
-				return configs.SetClientKey(config, name, "max_tools", routedTools)
+				return configs.SetClientKey(config, name, "max_tools", configs.RoutedTools)
 			}
 		}
 		rows = append(rows, row)

@@ -9,9 +9,6 @@ import (
 	"spine/configs/clients"
 )
 
-// routedTools is how many tools are listed once routing is turned on.
-const routedTools = 15
-
 // askTokens prices each choice on the person's own tools.
 func (r *run) askTokens(cfg configs.Config) (err error) {
 	level, senders := cfg.Minifier.Level, r.clientsThatSendAll()
@@ -32,7 +29,7 @@ func (r *run) askTokens(cfg configs.Config) (err error) {
 		return err
 	}
 	deferring := len(senders) < len(r.installed)
-	picked, listed := r.UI.Minifier(level, costs, titles, deferring), cmp.Or(maxTools, routedTools)
+	picked, listed := r.UI.Minifier(level, costs, titles, deferring), cmp.Or(maxTools, configs.RoutedTools)
 	setIfChanged(r, "minifier.level", level, picked)
 	if deferring && senders == nil {
 		return nil

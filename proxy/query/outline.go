@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
+
+	"spine/proxy/wire"
 )
 
 // An outline stays small whatever it describes.
@@ -32,8 +33,7 @@ func Outline(r Result) (outline string, isJSON bool) {
 	}
 	outline = "JSON: " + shapeOf(data)
 	if item := sampleOf(data); item != nil {
-		encoded, _ := gojq.Marshal(item) // it takes whatever the parser gives
-		outline += "\nOne item: " + clip(string(encoded), sampleBytes)
+		outline += "\nOne item: " + clip(encode(item), sampleBytes)
 	}
 	return outline, true
 }
@@ -196,13 +196,7 @@ func textOutline(text string) string {
 }
 
 // quote keeps a result's words apart from spine's.
-func quote(text string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(clip(text, nameBytes)) // any string can be encoded
-	return strings.TrimSpace(out.String())
-}
+func quote(text string) string { return string(wire.Marshal(clip(text, nameBytes))) }
 
 func clip(text string, limit int) string {
 	if len(text) <= limit {
