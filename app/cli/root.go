@@ -16,7 +16,7 @@ import (
 )
 
 // version is set by the linker in release builds.
-var version = "0.2.0"
+var version = "0.2.1"
 
 // options holds the flags that every command takes.
 type options struct {
