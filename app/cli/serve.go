@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"spine/app/setup"
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/ipc"
 	"spine/ipc/metrics"
 	"spine/proxy"
@@ -29,8 +29,8 @@ func serveCommand(o *options) *cobra.Command {
 	}
 	address := command.Flags().String("http", "", "serve Streamable HTTP at `ADDR`, which is HOST:PORT, or a port on loopback")
 	noAuth := command.Flags().Bool("no-auth", false, "with --http, ask for no bearer token; on loopback only")
-	client := command.Flags().String("client", "", "the `NAME` of the client that starts it: "+strings.Join(setup.ClientIDs(), ", "))
-	_ = command.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(setup.ClientIDs(), cobra.ShellCompDirectiveNoFileComp))
+	client := command.Flags().String("client", "", "the `NAME` of the client that starts it: "+strings.Join(clients.IDs(), ", "))
+	_ = command.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(clients.IDs(), cobra.ShellCompDirectiveNoFileComp))
 	command.Args = checked(func(command *cobra.Command) error {
 		if *address != "" && *client != "" {
 			return errors.New("--client names the one client on standard input, and does not go with --http")

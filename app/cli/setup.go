@@ -11,6 +11,7 @@ import (
 
 	"spine/app/setup"
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/views/wizard"
 )
 
@@ -50,10 +51,10 @@ func (w *wizardFlags) add(command *cobra.Command) {
 	flags.StringVarP(&w.Path, "path", "p", "", "the config to write")
 	flags.BoolVarP(&w.Force, "force", "f", false, "back up an existing config, and start a new one")
 	flags.BoolVar(&w.accessible, "accessible", false, "ask with plain prompts, for screen readers")
-	clients := flags.StringSlice("client", nil, "a client to take servers from: "+strings.Join(setup.ClientIDs(), ", "))
-	_ = command.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(setup.ClientIDs(), cobra.ShellCompDirectiveNoFileComp))
+	names := flags.StringSlice("client", nil, "a client to take servers from: "+strings.Join(clients.IDs(), ", "))
+	_ = command.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(clients.IDs(), cobra.ShellCompDirectiveNoFileComp))
 	command.Args = checked(func(*cobra.Command) (err error) {
-		w.Clients, err = setup.Named(*clients...)
+		w.Clients, err = setup.Named(*names...)
 		return err
 	})
 }

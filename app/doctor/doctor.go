@@ -148,11 +148,11 @@ func (d *Doctor) checkClients(ctx context.Context) {
 			connected = true
 			d.unguarded += len(c.Direct)
 			d.checkHook(c)
-			d.Proxy.PrepareFor(ctx, d.Out, d.unplaced, c.ID)
+			d.Proxy.PrepareFor(ctx, d.Out, d.unplaced, c.Client)
 			if lost := c.LostDenials(d.unplaced); len(lost) > 0 {
 				d.fault(c.Title, "denies "+strings.Join(lost, ", ")+", but reaches those tools under spine's names", "run 'spine setup --client "+c.ID+"'")
 			}
-			if c.ID == setup.DefaultClient {
+			if c.ID == setup.ClaudeDesktop {
 				desktop = c
 			}
 		}
@@ -166,7 +166,7 @@ func (d *Doctor) checkClients(ctx context.Context) {
 func (d *Doctor) checkClient(c setup.Connection) {
 	again := "run 'spine setup --client " + c.ID + "'"
 	if c.Err != nil {
-		d.found(c.ID == setup.DefaultClient, c.Title, c.Err.Error(), "correct that file")
+		d.found(c.ID == setup.ClaudeDesktop, c.Title, c.Err.Error(), "correct that file")
 		return
 	}
 	if c.Command != "" {
@@ -211,7 +211,7 @@ func (d *Doctor) checkHook(c setup.Connection) {
 func (d *Doctor) checkDesktop(desktop setup.Connection) {
 	connected, sound := desktop.Command != "", true
 	for _, server := range d.cfg.Servers {
-		if !server.UsedBy(setup.DefaultClient) || server.Projects != nil {
+		if !server.UsedBy(setup.ClaudeDesktop) || server.Projects != nil {
 			continue
 		}
 		if program := d.Proxy.OutOfSight(server, desktop.Env["PATH"]); program != "" {

@@ -44,7 +44,7 @@ func (r *run) finish(ctx context.Context) error {
 	if r.Connect || !r.Quick {
 		r.show(d, rewrites)
 	}
-	desktop := slices.IndexFunc(plans, func(p *plan) bool { return p.ID == DefaultClient })
+	desktop := slices.IndexFunc(plans, func(p *plan) bool { return p.ID == ClaudeDesktop })
 	if desktop >= 0 {
 		r.UI.Say("\nQuit Claude Desktop first: while it runs, it may write its old config back.")
 	}

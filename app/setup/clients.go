@@ -11,17 +11,16 @@ import (
 	"time"
 
 	"spine/configs"
+	"spine/configs/clients"
 )
 
-// DefaultClient is the one that is connected when none is named.
-const DefaultClient = "claude-desktop"
+// ClaudeDesktop is the client that --quick connects when none is named.
+const ClaudeDesktop = "claude-desktop"
 
-// Client says where a program keeps its servers and its restrictions on them.
-// What it can take from a server is in package clients.
+// Client adds to a known client how it keeps its servers and its restrictions on them.
 type Client struct {
-	ID    string // as --client names it
-	Title string
-	Path  string // of the file that lists its servers for every project
+	clients.Client
+	Path string // of the file that lists its servers for every project
 
 	format    format
 	table     string // the key that holds the servers
@@ -56,85 +55,70 @@ type timeoutKey struct {
 	usual time.Duration // the longest that it is known to wait without the key; 0 is no limit
 }
 
-// Clients returns the clients that setup knows, installed or not.
-func Clients() []Client { return clientsOn(runtime.GOOS, configs.Resolve("", "~"), os.Getenv) }
+// layoutOf describes the files of a known client.
+func layoutOf(known clients.Client) Client {
+	in := known.Home.Path
+	c := Client{Client: known, format: jsonFormat{}, table: "mcpServers"}
+	switch known.ID {
+	case ClaudeDesktop:
+		c.Path = in("claude_desktop_config.json")
+		if runtime.GOOS == "windows" {
+			c.Path = packaged(filepath.Join(cmp.Or(os.Getenv("LOCALAPPDATA"), configs.Resolve("", "~/AppData/Local")), "Packages"), c.Path)
+		}
+		c.addOns = []string{filepath.Join(filepath.Dir(c.Path), "Claude Extensions/*/manifest.json")}
+	case "claude-code":
+		c.Path = configs.Resolve(cmp.Or(os.Getenv(known.Home.Variable), configs.Resolve("", "~")), ".claude.json")
+		c.projectFiles, c.addOns = []string{".mcp.json"}, []string{in("plugins/cache/*/*/*/.mcp.json")}
+		c.variables, c.timeout = braces, timeoutKey{"timeout", time.Millisecond, 0}
+		c.toolPrefix, c.restrict = claudePrefix, claudeRestrictions
+	case "cursor":
+		c.Path, c.projectFiles = in("mcp.json"), []string{".cursor/mcp.json"}
+		c.variables, c.editor, c.splitCommand = envPrefix, true, true
+		c.restrict = staysIfNamedIn([]string{"permissions"}, in("cli-config.json"), ".cursor/cli.json")
+	case "vscode":
+		c.Path, c.table = in("mcp.json"), "servers"
+		c.projectFiles, c.addOns = []string{".vscode/mcp.json"}, []string{in("profiles/*/mcp.json")}
+		c.variables, c.editor, c.entryType, c.expandsTilde = envPrefix, true, "stdio", true
+	case "codex":
+		c.Path, c.format, c.table = in("config.toml"), tomlFormat{}, "mcp_servers"
+		c.projectFiles, c.patches = []string{".codex/config.toml"}, true
+		c.withholds, c.timeout = codexWithholds, timeoutKey{"tool_timeout_sec", time.Second, 5 * time.Minute}
+		c.restrict = codexRestrictions
+	case "gemini":
+		c.Path, c.addOns = in("settings.json"), []string{in("extensions/*/gemini-extension.json")}
+		c.projectFiles, c.addsThere = []string{".gemini/settings.json"}, true
+		c.variables, c.withholds, c.timeout = dollar, geminiWithholds, timeoutKey{"timeout", time.Millisecond, 10 * time.Minute}
+		c.toolPrefix, c.restrict = geminiPrefix, geminiRestrictions
+	case "windsurf":
+		c.successor = "devin"
+		fallthrough
+	case "devin":
+		c.Path, c.variables, c.editor = in("mcp_config.json"), envPrefix, true
+	case "zed":
+		c.Path, c.table = in("settings.json"), "context_servers"
+		c.projectFiles, c.patches, c.editor = []string{".zed/settings.json"}, true, true
+		c.timeout, c.restrict = timeoutKey{"timeout", time.Second, time.Minute}, staysIfNamedIn([]string{"agent"})
+	case "cline":
+		const file = "settings/cline_mcp_settings.json"
+		code, _ := clients.Lookup("vscode")
+		c.Path = firstThatExists(code.Home.Path("globalStorage/saoudrizwan.claude-dev/"+file), in("data/"+file))
+		c.variables, c.editor, c.timeout = envPrefix, true, timeoutKey{"timeout", time.Second, time.Minute}
+	case "opencode":
+		c.Path, c.table, c.subtable = firstThatExists(in("opencode.json"), in("opencode.jsonc")), "mcp", "servers"
+		c.projectFiles, c.patches = []string{"opencode.json", "opencode.jsonc"}, true
+		c.variables, c.entryType, c.commandList = bareBraces, "local", true
+		c.timeout = timeoutKey{"timeout", time.Millisecond, time.Minute}
+		c.restrict = staysIfNamedIn([]string{"tools", "permission", "permissions", "agent", "agents", "mode"})
+	}
+	return c
+}
 
-func clientsOn(goos, home string, getenv func(string) string) []Client {
-	in := func(variable, standard string, path ...string) string {
-		return filepath.Join(cmp.Or(getenv(variable), filepath.Join(home, standard)), filepath.Join(path...))
+// allClients returns the known clients, installed or not.
+func allClients() (all []Client) {
+	for _, known := range clients.All() {
+		all = append(all, layoutOf(known))
 	}
-	dotConfig := in("XDG_CONFIG_HOME", ".config")
-	apps, tools, zed := dotConfig, dotConfig, "zed"
-	switch goos {
-	case "darwin":
-		apps = filepath.Join(home, "Library/Application Support")
-	case "windows":
-		apps = in("APPDATA", "AppData/Roaming")
-		tools, zed = apps, "Zed"
-	}
-	desktop := filepath.Join(apps, "Claude", "claude_desktop_config.json")
-	if goos == "windows" {
-		desktop = packaged(in("LOCALAPPDATA", "AppData/Local", "Packages"), desktop)
-	}
-	const common, clineFile = "mcpServers", "settings/cline_mcp_settings.json"
-	claude, gemini, code := in("CLAUDE_CONFIG_DIR", ".claude"), in("GEMINI_CLI_HOME", "", ".gemini"), filepath.Join(apps, "Code/User")
-	return []Client{
-		{
-			ID: DefaultClient, Title: "Claude Desktop", Path: desktop, format: jsonFormat{}, table: common,
-			addOns: []string{filepath.Join(filepath.Dir(desktop), "Claude Extensions/*/manifest.json")},
-		},
-		{
-			ID: "claude-code", Title: "Claude Code", Path: in("CLAUDE_CONFIG_DIR", "", ".claude.json"), format: jsonFormat{}, table: common,
-			variables: braces, projectFiles: []string{".mcp.json"}, addOns: []string{filepath.Join(claude, "plugins/cache/*/*/*/.mcp.json")},
-			timeout: timeoutKey{"timeout", time.Millisecond, 0}, toolPrefix: claudePrefix, restrict: claudeRestrictions(claude, goos),
-		},
-		{
-			ID: "cursor", Title: "Cursor", Path: filepath.Join(home, ".cursor/mcp.json"), format: jsonFormat{}, table: common,
-			variables: envPrefix, projectFiles: []string{".cursor/mcp.json"}, editor: true, splitCommand: true,
-			restrict: staysIfNamedIn([]string{"permissions"}, filepath.Join(home, ".cursor/cli-config.json"), ".cursor/cli.json"),
-		},
-		{
-			ID: "vscode", Title: "VS Code", Path: filepath.Join(code, "mcp.json"), format: jsonFormat{}, table: "servers",
-			variables: envPrefix, projectFiles: []string{".vscode/mcp.json"}, editor: true, entryType: "stdio", expandsTilde: true,
-			addOns: []string{filepath.Join(code, "profiles/*/mcp.json")},
-		},
-		{
-			ID: "codex", Title: "Codex", Path: in("CODEX_HOME", ".codex", "config.toml"), format: tomlFormat{}, table: "mcp_servers",
-			projectFiles: []string{".codex/config.toml"}, patches: true, withholds: codexWithholds,
-			timeout: timeoutKey{"tool_timeout_sec", time.Second, 5 * time.Minute}, restrict: codexRestrictions,
-		},
-		{
-			ID: "gemini", Title: "Gemini CLI", Path: filepath.Join(gemini, "settings.json"), format: jsonFormat{}, table: common,
-			variables: dollar, projectFiles: []string{".gemini/settings.json"}, addsThere: true, withholds: geminiWithholds,
-			addOns:  []string{filepath.Join(gemini, "extensions/*/gemini-extension.json")},
-			timeout: timeoutKey{"timeout", time.Millisecond, 10 * time.Minute}, toolPrefix: geminiPrefix, restrict: geminiRestrictions,
-		},
-		{
-			ID: "windsurf", Title: "Windsurf", Path: filepath.Join(home, ".codeium/windsurf/mcp_config.json"), format: jsonFormat{}, table: common,
-			variables: envPrefix, editor: true, successor: "devin",
-		},
-		{
-			ID: "devin", Title: "Devin Desktop", Path: filepath.Join(tools, "devin/mcp_config.json"), format: jsonFormat{}, table: common,
-			variables: envPrefix, editor: true,
-		},
-		{
-			ID: "zed", Title: "Zed", Path: filepath.Join(tools, zed, "settings.json"), format: jsonFormat{}, table: "context_servers",
-			projectFiles: []string{".zed/settings.json"}, patches: true, editor: true,
-			timeout: timeoutKey{"timeout", time.Second, time.Minute}, restrict: staysIfNamedIn([]string{"agent"}),
-		},
-		{
-			ID: "cline", Title: "Cline", format: jsonFormat{}, table: common, variables: envPrefix, editor: true,
-			Path:    firstThatExists(filepath.Join(code, "globalStorage/saoudrizwan.claude-dev", clineFile), in("CLINE_DIR", ".cline", "data", clineFile)),
-			timeout: timeoutKey{"timeout", time.Second, time.Minute},
-		},
-		{
-			ID: "opencode", Title: "OpenCode", format: jsonFormat{}, table: "mcp", subtable: "servers",
-			Path:      firstThatExists(filepath.Join(dotConfig, "opencode/opencode.json"), filepath.Join(dotConfig, "opencode/opencode.jsonc")),
-			variables: bareBraces, projectFiles: []string{"opencode.json", "opencode.jsonc"}, patches: true, entryType: "local", commandList: true,
-			timeout:  timeoutKey{"timeout", time.Millisecond, time.Minute},
-			restrict: staysIfNamedIn([]string{"tools", "permission", "permissions", "agent", "agents", "mode"}),
-		},
-	}
+	return all
 }
 
 func firstThatExists(paths ...string) string {
@@ -154,23 +138,13 @@ func packaged(packages, plain string) string {
 	return plain
 }
 
-// ClientIDs lists the names that --client takes.
-func ClientIDs() (ids []string) {
-	for _, client := range Clients() {
-		ids = append(ids, client.ID)
-	}
-	return ids
-}
-
 // clientNamed finds a client by its id or its title.
 func clientNamed(name string) (Client, error) {
-	squeeze := strings.NewReplacer(" ", "", "-", "", "_", "")
-	for _, client := range Clients() {
-		if strings.EqualFold(squeeze.Replace(client.ID), squeeze.Replace(name)) || strings.EqualFold(squeeze.Replace(client.Title), squeeze.Replace(name)) {
-			return client, nil
-		}
+	known, ok := clients.Lookup(name)
+	if !ok {
+		return Client{}, fmt.Errorf("unknown client %q: choose from %s", name, strings.Join(clients.IDs(), ", "))
 	}
-	return Client{}, fmt.Errorf("unknown client %q: choose from %s", name, strings.Join(ClientIDs(), ", "))
+	return layoutOf(known), nil
 }
 
 // Named returns the clients with these names, which may also be their titles.

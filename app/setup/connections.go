@@ -32,7 +32,7 @@ func (c Connection) Runs(path string) bool {
 func Connections() (all []Connection) {
 	folders := knownFolders()
 	j, _ := readJournal() // only undo needs it whole
-	for _, client := range Clients() {
+	for _, client := range allClients() {
 		if !exists(client.Path) {
 			continue
 		}

@@ -115,7 +115,7 @@ func (c Client) foreignKey(e entry) string {
 	object, _ := e.fields.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		miscased := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, key) })
-		ignored := c.ID == DefaultClient || configs.Match("[_/#$]*", key) // Claude Desktop has no keys of its own
+		ignored := c.ID == ClaudeDesktop || configs.Match("[_/#$]*", key) // Claude Desktop has no keys of its own
 		if !slices.Contains(known, key) && (miscased || !ignored) {
 			return key
 		}

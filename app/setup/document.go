@@ -7,13 +7,18 @@ import (
 	"spine/configs"
 )
 
-// readDocument decodes a file in the client's format. A missing one is empty.
-func (c Client) readDocument(path string) (map[string]any, error) {
+// readDocument decodes a file. A missing one is empty.
+func readDocument(f format, path string) (map[string]any, error) {
 	data, err := readOptional(path)
 	if err != nil {
 		return nil, err
 	}
-	document, err := c.format.decode(configs.Text(data))
+	return decodeDocument(f, path, data)
+}
+
+// decodeDocument names the file in its error.
+func decodeDocument(f format, path string, data []byte) (map[string]any, error) {
+	document, err := f.decode(configs.Text(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

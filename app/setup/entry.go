@@ -1,12 +1,15 @@
 package setup
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,20 +23,14 @@ type launch map[string]any
 
 // MarshalJSON puts the keys in the order in which people write them.
 func (l launch) MarshalJSON() ([]byte, error) {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	rest := maps.Clone(l)
-	for _, key := range slices.Concat([]string{"type", "command", "args", "env"}, slices.Sorted(maps.Keys(l))) {
-		if value, ok := rest[key]; ok {
-			delete(rest, key)
-			_ = encoder.Encode(key)
-			out.WriteByte(':')
-			_ = encoder.Encode(value) // decoded from JSON, or strings and numbers
-			out.WriteByte(',')
+	first := []string{"type", "command", "args", "env"}
+	var pairs [][]byte
+	for _, key := range slices.Concat(first, slices.DeleteFunc(slices.Sorted(maps.Keys(l)), among(first))) {
+		if value, ok := l[key]; ok {
+			pairs = append(pairs, fmt.Appendf(nil, "%s:%s", encodeJSON(key), encodeJSON(value)))
 		}
 	}
-	return []byte("{" + strings.TrimSuffix(out.String(), ",") + "}"), nil
+	return fmt.Appendf(nil, "{%s}", bytes.Join(pairs, []byte(","))), nil
 }
 
 // placeVariables move spine's files. Clients start it in a bare environment, so
@@ -79,7 +76,7 @@ func (r *run) launchFor(in *installation, cfg *configs.Config, replaced []entry,
 	}
 	maps.Copy(env, placeEnv())
 	unseen := func(s configs.Server) bool { return s.UsedBy(in.ID) && r.Proxy.OutOfSight(s, env["PATH"]) != "" }
-	if in.ID == DefaultClient && slices.ContainsFunc(cfg.Servers, unseen) {
+	if in.ID == ClaudeDesktop && slices.ContainsFunc(cfg.Servers, unseen) {
 		env["PATH"] = os.Getenv("PATH")
 	}
 	var longest configs.Seconds
@@ -136,8 +133,7 @@ func (c Client) forward(variables []string, env map[string]string, listed []stri
 
 // of returns the timeout that an entry sets, or 0.
 func (k timeoutKey) of(entry any) time.Duration {
-	text, _ := json.Marshal(valueAt(entry, k.name))
-	count, _ := json.Number(strings.Trim(string(text), `"`)).Float64()
+	count, _ := strconv.ParseFloat(fmt.Sprint(valueAt(entry, k.name)), 64)
 	return time.Duration(min(max(count, 0)*float64(k.unit), float64(1000*24*time.Hour)))
 }
 
@@ -164,9 +160,7 @@ func (l launch) permit(c renamed) {
 
 // is reports whether an entry already says the same.
 func (l launch) is(e entry) bool {
-	have, _ := json.Marshal(e.fields)
-	want, _ := json.Marshal(map[string]any(l))
-	return string(have) == string(want)
+	return bytes.Equal(encodeJSON(e.fields), encodeJSON(map[string]any(l)))
 }
 
 // runsSpine reports whether an entry starts spine, or the Python program that it

@@ -60,10 +60,9 @@ func readOptional(path string) ([]byte, error) {
 // parse reads one table of a file; with nil, the client's usual one.
 func (c Client) parse(path string, data []byte, table []string) (*file, error) {
 	c.Path = path
-	text := configs.Text(data)
-	document, err := c.format.decode(text)
+	document, err := decodeDocument(c.format, path, data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
 	if table == nil {
 		table = []string{c.table}
@@ -80,7 +79,7 @@ func (c Client) parse(path string, data []byte, table []string) (*file, error) {
 			return nil, fmt.Errorf("%s: %s does not read the key %q; spell it %q", path, c.Title, key, c.table)
 		}
 	}
-	f := &file{c, table, data, document, c.format.entries(text, table)}
+	f := &file{c, table, data, document, c.format.entries(configs.Text(data), table)}
 	if len(f.entries) != len(servers) {
 		return nil, fmt.Errorf("%s: give each server in %s one entry of its own", path, name)
 	}

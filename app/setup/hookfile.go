@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -29,7 +28,7 @@ const hookTimeout = time.Minute
 // hookFile is where a client lists its hooks: under each event, groups of handlers.
 type hookFile struct {
 	*clients.Hooks
-	client string
+	client clients.Client
 	path   string
 }
 
@@ -42,16 +41,15 @@ type handler struct {
 
 // hookFile returns nil for a client that has no hooks.
 func (c Client) hookFile() *hookFile {
-	known, _ := clients.Lookup(c.ID)
-	if known.Hooks == nil {
+	if c.Hooks == nil {
 		return nil
 	}
-	return &hookFile{known.Hooks, c.ID, filepath.Join(known.Hooks.Dir(configs.Resolve("", "~"), os.Getenv), known.Hooks.File)}
+	return &hookFile{c.Hooks, c.Client, c.Home.Path(c.Hooks.File)}
 }
 
 // handler returns the hook that runs this spine with a config.
 func (f *hookFile) handler(config string) handler {
-	words := []string{executable(), "hook", f.client, "--config", config}
+	words := []string{executable(), "hook", f.client.ID, "--config", config}
 	env := placeEnv()
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		words = append(words, "--env", name+"="+env[name])
@@ -82,7 +80,7 @@ func (f *hookFile) commandLine(goos string, words []string) string {
 func (f *hookFile) spineHook(handler any) []string {
 	command, _ := valueAt(handler, "command").(string)
 	words, _ := shell.Fields(strings.TrimPrefix(command, "& "), nil)
-	if len(words) < 3 || !isSpine(words[0]) || words[1] != "hook" || words[2] != f.client {
+	if len(words) < 3 || !isSpine(words[0]) || words[1] != "hook" || words[2] != f.client.ID {
 		return nil
 	}
 	return words
@@ -103,37 +101,15 @@ func (f *hookFile) find(document map[string]any, event string) (group, index int
 	return len(groups), 0, nil
 }
 
-func (f *hookFile) decode(data []byte) (map[string]any, error) {
-	document, err := jsonFormat{}.decode(configs.Text(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.path, err)
-	}
-	return document, nil
-}
-
-func (f *hookFile) read() (map[string]any, error) {
-	data, err := readOptional(f.path)
-	if err != nil {
-		return nil, err
-	}
-	return f.decode(data)
-}
+func (f *hookFile) read() (map[string]any, error) { return readDocument(jsonFormat{}, f.path) }
 
 func handlersOf(groups *hujson.Array, group int) *hujson.Array {
 	return groups.Elements[group].Find("/hooks").Value.(*hujson.Array) // find has seen it
 }
 
-func encodeJSON(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // strings and numbers
-	return bytes.TrimSpace(out.Bytes())
-}
-
 // install gives each event the handler, after the user's own or in place of an earlier one.
 func (f *hookFile) install(data []byte, h handler) ([]byte, error) {
-	document, err := f.decode(data)
+	document, err := decodeDocument(jsonFormat{}, f.path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +136,7 @@ func (f *hookFile) install(data []byte, h handler) ([]byte, error) {
 
 // uninstall takes spine's handlers out, and the groups and events that this empties.
 func (f *hookFile) uninstall(data []byte) ([]byte, error) {
-	document, err := f.decode(data)
+	document, err := decodeDocument(jsonFormat{}, f.path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +181,7 @@ func (f *hookFile) trust(document map[string]any, event string, h handler) (key,
 	}
 	identity := encodeJSON(map[string]any{"event_name": label, "hooks": []hashed{{handler: h}}})
 	folder := filepath.Dir(f.path)
-	if os.Getenv(f.HomeVariable) != "" { // it follows the links of this alone
+	if os.Getenv(f.client.Home.Variable) != "" { // it follows the links of this alone
 		resolved, _ := filepath.EvalSymlinks(folder)
 		folder = cmp.Or(resolved, folder)
 	}

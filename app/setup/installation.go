@@ -54,9 +54,9 @@ func (s *clientServer) label() string {
 // knownFolders returns the current project, and those that the clients have on record.
 func knownFolders() []string {
 	var folders []string
-	for _, client := range Clients() {
+	for _, client := range allClients() {
 		for _, path := range []string{client.Path, filepath.Join(filepath.Dir(client.Path), "projects.json")} {
-			document, _ := client.readDocument(path) // whoever connects the client reports it
+			document, _ := readDocument(client.format, path) // whoever connects the client reports it
 			folders = slices.AppendSeq(folders, maps.Keys(objectAt(document, "projects")))
 		}
 	}
@@ -180,7 +180,7 @@ func (c Client) addOnServers() (names []string) {
 	for _, pattern := range c.addOns {
 		paths, _ := doublestar.FilepathGlob(pattern)
 		for _, path := range paths {
-			document, _ := c.readDocument(path)
+			document, _ := readDocument(c.format, path)
 			servers := objectAt(document, c.table)
 			if name, ok := document["name"].(string); ok && objectAt(document, "server") != nil { // a bundle is one server
 				servers = map[string]any{name: nil}

@@ -104,13 +104,20 @@ func indentOf(root *hujson.Value) string {
 }
 
 func (jsonFormat) source(text []byte, keys []string, name string, fields any) string {
-	var out strings.Builder
 	root, _ := locate(text, nil)
-	encoder, indent := json.NewEncoder(&out), indentOf(root)
+	indent := indentOf(root)
+	var value bytes.Buffer
+	_ = json.Indent(&value, encodeJSON(fields), strings.Repeat(indent, len(keys)+1), indent)
+	return string(hujson.String(name)) + ": " + value.String()
+}
+
+// encodeJSON is for values that were decoded, or are strings and numbers. It leaves <, > and & as they are.
+func encodeJSON(value any) []byte {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(strings.Repeat(indent, len(keys)+1), indent)
-	_ = encoder.Encode(fields) // a launch never fails
-	return fmt.Sprintf("%s: %s", []byte(hujson.String(name)), strings.TrimSpace(out.String()))
+	_ = encoder.Encode(value)
+	return bytes.TrimSpace(out.Bytes())
 }
 
 func (jsonFormat) add(text []byte, keys []string, source string) []byte {

@@ -13,9 +13,9 @@ import (
 
 // addToList appends the values that a list of a JSON file lacks, and returns those.
 func addToList(path string, data []byte, keys, values []string) (text []byte, added []string, err error) {
-	document, err := jsonFormat{}.decode(configs.Text(data))
+	document, err := decodeDocument(jsonFormat{}, path, data)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, err
 	}
 	added = slices.DeleteFunc(slices.Clone(values), among(stringsAt(document, keys...)))
 	if len(added) == 0 {
@@ -31,7 +31,7 @@ func addToList(path string, data []byte, keys, values []string) (text []byte, ad
 
 // removeFromList takes values out of a list of a JSON file.
 func removeFromList(path string, data []byte, keys, values []string) ([]byte, error) {
-	document, err := jsonFormat{}.decode(configs.Text(data))
+	document, err := decodeDocument(jsonFormat{}, path, data)
 	if err != nil || !slices.ContainsFunc(stringsAt(document, keys...), among(values)) {
 		return data, err
 	}

@@ -98,11 +98,10 @@ func inEachProject(cfg *configs.Config, use func(*configs.Config) error) error {
 
 // PrepareFor makes a client's first list of tools complete and immediate, and
 // warns if the client would drop some of them.
-func (p Proxy) PrepareFor(ctx context.Context, out wizard.Printer, cfg *configs.Config, id string) {
-	client, _ := clients.Lookup(id)
+func (p Proxy) PrepareFor(ctx context.Context, out wizard.Printer, cfg *configs.Config, client Client) {
 	tools := 0
 	err := inEachProject(cfg, func(part *configs.Config) error {
-		count, err := p.Prepare(ctx, part, client)
+		count, err := p.Prepare(ctx, part, client.Client)
 		tools = cmp.Or(tools, count) // this project's come first
 		return err
 	})
@@ -118,7 +117,7 @@ func (p Proxy) PrepareFor(ctx context.Context, out wizard.Printer, cfg *configs.
 func (p Proxy) PrepareAll(ctx context.Context, out wizard.Printer, cfg *configs.Config) {
 	for _, c := range Connections() {
 		if c.Runs(cfg.Path) && len(cfg.Servers) > 0 {
-			p.PrepareFor(ctx, out, cfg, c.ID)
+			p.PrepareFor(ctx, out, cfg, c.Client)
 		}
 	}
 }

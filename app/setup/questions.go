@@ -17,7 +17,7 @@ import (
 // askClients finds the installed clients, and asks which to connect.
 func (r *run) askClients(folders []string) {
 	var found []*installation
-	for _, client := range Clients() {
+	for _, client := range allClients() {
 		if !client.installed() {
 			continue
 		}
@@ -33,7 +33,7 @@ func (r *run) askClients(folders []string) {
 	}
 	choices := make([]wizard.Choice, len(found))
 	for i, in := range found {
-		choices[i] = wizard.Choice{Name: in.Title, Detail: widget.Count(len(in.servers), "server"), Ticked: len(in.servers) > 0 || in.ID == DefaultClient}
+		choices[i] = wizard.Choice{Name: in.Title, Detail: widget.Count(len(in.servers), "server"), Ticked: len(in.servers) > 0 || in.ID == ClaudeDesktop}
 	}
 	r.UI.Clients(choices)
 	r.installed = nil
@@ -150,7 +150,7 @@ func (r *run) askRoots(cfg *configs.Config) {
 			}
 		}
 	}
-	inProjects := slices.ContainsFunc(r.installed, func(in *installation) bool { return in.ID != DefaultClient })
+	inProjects := slices.ContainsFunc(r.installed, func(in *installation) bool { return in.ID != ClaudeDesktop })
 	if was == nil && len(offered) > 0 && inProjects { // or their other servers would lose the project
 		offered = append(offered, wizard.ProjectFolder)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"spine/configs"
+	"spine/configs/clients"
 	"spine/configs/project"
 	"spine/testdata/need"
 )
@@ -65,21 +66,21 @@ func (m *machine) settles(ids ...string) {
 
 func TestEachClientKeepsItsOwnServers(t *testing.T) {
 	m := newMachine(t)
-	m.write(DefaultClient, `{"mcpServers": {"both": {"command": "both"}, "a": {"command": "a"}}}`)
+	m.write(ClaudeDesktop, `{"mcpServers": {"both": {"command": "both"}, "a": {"command": "a"}}}`)
 	m.write("codex", "[mcp_servers.both]\ncommand = 'both'\ndisabled_tools = ['x']\n[mcp_servers.few]\ncommand = 'few'\nenabled_tools = ['x', 'y']\ndisabled_tools = ['y']")
 	m.write("gemini", `{"mcpServers": {"Both": {"command": "both"}, "few": {"command": "few"}}}`)
 	m.put(".gemini/mcp-server-enablement.json", `{"both": {"enabled": false}}`)
-	m.must(m.quick(false, DefaultClient, "codex"))
+	m.must(m.quick(false, ClaudeDesktop, "codex"))
 	m.must(m.quick(false, "gemini"))
-	m.has(DefaultClient, "", "a both")
+	m.has(ClaudeDesktop, "", "a both")
 	m.has("codex", "", "both few")
 	m.has("gemini", "", "few")
-	got := fmt.Sprint(len(m.config().Servers), m.denied("codex", "", "both", "x y"), "|", m.denied(DefaultClient, "", "both", "x y"), "|",
+	got := fmt.Sprint(len(m.config().Servers), m.denied("codex", "", "both", "x y"), "|", m.denied(ClaudeDesktop, "", "both", "x y"), "|",
 		m.denied("codex", "", "few", "x y z"), "|", m.denied("gemini", "", "few", "x y z"))
 	if got != "3x||y z|" {
 		t.Errorf("got %s from:\n%s", got, m.read(configs.UserFile()))
 	}
-	m.settles(DefaultClient, "codex", "gemini")
+	m.settles(ClaudeDesktop, "codex", "gemini")
 }
 
 func TestClaudeCodeKeepsWhatItHadInEachProject(t *testing.T) {
@@ -95,7 +96,7 @@ func TestClaudeCodeKeepsWhatItHadInEachProject(t *testing.T) {
   %q: {"hasTrustDialogAccepted": true, "mcpServers": {"db": {"command": "shop-db"}}},
   %q: {"disabledMcpServers": ["git"], "mcpServers": {}}}}`, shop, blog)
 	m.write("claude-code", before)
-	original, _ := m.client("claude-code").readDocument(m.client("claude-code").Path)
+	original, _ := readDocument(jsonFormat{}, m.client("claude-code").Path)
 	t.Chdir(clone)
 	m.must(m.quick(false, "claude-code"))
 	m.has("claude-code", shop, "git shop-db team")
@@ -118,7 +119,7 @@ func TestClaudeCodeKeepsWhatItHadInEachProject(t *testing.T) {
 	}
 	m.write("claude-code", strings.Replace(m.text("claude-code"), `"starts": 1`, `"starts": 2`, 1))
 	m.undo()
-	after, _ := m.client("claude-code").readDocument(m.client("claude-code").Path)
+	after, _ := readDocument(jsonFormat{}, m.client("claude-code").Path)
 	want := withValue(withValue(original, []string{"starts"}, 2), []string{"projects", shop, "disabledMcpServers"}, []any{})
 	if fmt.Sprint(after) != fmt.Sprint(want) {
 		t.Errorf("undo left:\n%s", m.text("claude-code"))
@@ -172,7 +173,7 @@ func TestWhatCannotBeCarriedOverStays(t *testing.T) {
 }
 
 func TestEveryClientGetsAnEntryAndIsRestored(t *testing.T) {
-	for _, id := range ClientIDs() {
+	for _, id := range clients.IDs() {
 		t.Run(id, func(t *testing.T) {
 			m := newMachine(t)
 			before := fmt.Sprintf(`{%q: {"a": {"command": "a"}}}`, m.client(id).table)

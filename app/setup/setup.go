@@ -21,7 +21,7 @@ import (
 type Options struct {
 	Path    string   // of the config to write or extend; absolute
 	Connect bool     // false changes no client's file
-	Clients []Client // none means DefaultClient if Quick, and otherwise asks
+	Clients []Client // none means ClaudeDesktop if Quick, and otherwise asks
 	Quick   bool     // ask nothing
 	Force   bool     // start from a new config
 	NoHooks bool     // leave the clients' own tools unguarded
@@ -106,7 +106,7 @@ func (r *run) start() (err error) {
 
 func (r *run) readClients() error {
 	if r.Quick && r.Connect && len(r.Clients) == 0 {
-		r.Clients, _ = Named(DefaultClient)
+		r.Clients, _ = Named(ClaudeDesktop)
 	}
 	folders := knownFolders()
 	for _, client := range r.Clients {

@@ -126,12 +126,12 @@ func TestOnlyTheMovedEntriesChange(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
-			m.write(DefaultClient, saved(commented))
+			m.write(ClaudeDesktop, saved(commented))
 			m.must(m.quick(false))
-			after := m.text(DefaultClient)
+			after := m.text(ClaudeDesktop)
 			head := "// mine\n{\n\t\"theme\": \"dark\", /* keep */\n\t\"big\": 9007199254740993,\n\t\"mcpServers\": {\n\t\t// about a\n\t\t// after a\n" +
 				"\t\t\"shell\": {\"command\": \"bash\", \"args\": [\"-c\", \"x | y\"]},\n\t\t// after b\n\t\t\"spine\": {\n\t\t\t\"command\""
-			if !strings.HasPrefix(after, strings.TrimPrefix(saved(head), "\ufeff")) || m.names(DefaultClient) != "shell spine" {
+			if !strings.HasPrefix(after, strings.TrimPrefix(saved(head), "\ufeff")) || m.names(ClaudeDesktop) != "shell spine" {
 				t.Errorf("the file became:\n%s", after)
 			}
 			if cfg := m.config(); len(cfg.Servers) != 2 || !cfg.Approvals.ConfirmDestructive || cfg.Routing.MaxTools != 0 {
@@ -141,12 +141,12 @@ func TestOnlyTheMovedEntriesChange(t *testing.T) {
 				t.Errorf("it said:\n%s", said)
 			}
 			m.must(m.quick(false))
-			if m.text(DefaultClient) != after || !strings.Contains(m.said.String(), "Nothing to change") {
-				t.Errorf("a second run changed it to:\n%s", m.text(DefaultClient))
+			if m.text(ClaudeDesktop) != after || !strings.Contains(m.said.String(), "Nothing to change") {
+				t.Errorf("a second run changed it to:\n%s", m.text(ClaudeDesktop))
 			}
 			m.undo()
-			if m.text(DefaultClient) != saved(commented) {
-				t.Errorf("undo left:\n%s", m.text(DefaultClient))
+			if m.text(ClaudeDesktop) != saved(commented) {
+				t.Errorf("undo left:\n%s", m.text(ClaudeDesktop))
 			}
 		})
 	}
@@ -154,18 +154,18 @@ func TestOnlyTheMovedEntriesChange(t *testing.T) {
 
 func TestUndoKeepsLaterChanges(t *testing.T) {
 	m := newMachine(t)
-	m.write(DefaultClient, commented)
+	m.write(ClaudeDesktop, commented)
 	m.write("cursor", `{"mcpServers": {"c": {"command": "c"}}}`)
-	m.must(m.quick(false, DefaultClient, "cursor"))
+	m.must(m.quick(false, ClaudeDesktop, "cursor"))
 	add := func(entry string) {
-		m.write(DefaultClient, strings.Replace(m.text(DefaultClient), `"shell"`, entry+`, "shell"`, 1))
+		m.write(ClaudeDesktop, strings.Replace(m.text(ClaudeDesktop), `"shell"`, entry+`, "shell"`, 1))
 	}
 	add(`"second": {"command": "x"}`)
 	m.must(m.quick(false))
 	add(`"later": {"command": "y"}, "a": {"command": "newer"}`)
-	m.write(DefaultClient, strings.Replace(m.text(DefaultClient), "dark", "light", 1))
-	m.undo(DefaultClient)
-	if after := m.text(DefaultClient); m.names(DefaultClient) != "later a shell second b" ||
+	m.write(ClaudeDesktop, strings.Replace(m.text(ClaudeDesktop), "dark", "light", 1))
+	m.undo(ClaudeDesktop)
+	if after := m.text(ClaudeDesktop); m.names(ClaudeDesktop) != "later a shell second b" ||
 		!strings.Contains(after, "light") || !strings.Contains(after, "newer") || !strings.Contains(after, "not-for-the-screen") {
 		t.Errorf("undo left:\n%s", after)
 	}
@@ -223,7 +223,7 @@ func TestAFileThatCannotBeUnderstoodIsLeftAlone(t *testing.T) {
 func TestAnEntryWithAnotherConfigIsNotDisplaced(t *testing.T) {
 	m := newMachine(t)
 	m.write("cursor", "{}")
-	m.write(DefaultClient, `{"mcpServers": {"spine": {"command": "python", "args": ["-u", "-m", "spine.cli", "serve", "--config", "`+
+	m.write(ClaudeDesktop, `{"mcpServers": {"spine": {"command": "python", "args": ["-u", "-m", "spine.cli", "serve", "--config", "`+
 		filepath.ToSlash(m.client("cursor").Path)+`"]}}}`)
 	if err := m.quick(false); err == nil || !strings.Contains(err.Error(), "spine setup --config") {
 		t.Errorf("got %v", err)
@@ -232,20 +232,20 @@ func TestAnEntryWithAnotherConfigIsNotDisplaced(t *testing.T) {
 
 func TestTheNewEntryKeepsTheVariablesOfThePythonProgramsEntry(t *testing.T) {
 	m := newMachine(t)
-	m.write(DefaultClient, `{"mcpServers": {"proxy": {"command": "mcp-spine", "args": ["serve"], "env": {"REGION": "eu"}}}}`)
+	m.write(ClaudeDesktop, `{"mcpServers": {"proxy": {"command": "mcp-spine", "args": ["serve"], "env": {"REGION": "eu"}}}}`)
 	m.must(m.quick(false))
-	if m.names(DefaultClient) != "spine" || Connections()[0].Env["REGION"] != "eu" {
-		t.Error(m.text(DefaultClient))
+	if m.names(ClaudeDesktop) != "spine" || Connections()[0].Env["REGION"] != "eu" {
+		t.Error(m.text(ClaudeDesktop))
 	}
 }
 
 func TestServersDoNotMoveBehindAnEntryThatIsSwitchedOff(t *testing.T) {
 	m := newMachine(t)
 	m.must(m.quick(false))
-	m.write(DefaultClient, strings.Replace(m.text(DefaultClient), `"spine": {`, `"a": {"command": "a"}, "spine": {"disabled": true,`, 1))
+	m.write(ClaudeDesktop, strings.Replace(m.text(ClaudeDesktop), `"spine": {`, `"a": {"command": "a"}, "spine": {"disabled": true,`, 1))
 	m.must(m.quick(false))
 	if !Connections()[0].Runs(configs.UserFile()) {
-		t.Error(m.text(DefaultClient))
+		t.Error(m.text(ClaudeDesktop))
 	}
 }
 
@@ -276,9 +276,9 @@ func TestForceSaysWhenServersCannotBeKept(t *testing.T) {
 
 func TestClientsShareOneConfig(t *testing.T) {
 	m := newMachine(t)
-	m.write(DefaultClient, `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "y"}}}`)
+	m.write(ClaudeDesktop, `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "y"}}}`)
 	m.write("cursor", `{"mcpServers": {"same": {"command": "x"}, "differs": {"command": "z", "env": {"A": "${env:TOKEN}"}, "disabledTools": ["rm"]}}}`)
-	m.must(m.quick(false, DefaultClient, "cursor"))
+	m.must(m.quick(false, ClaudeDesktop, "cursor"))
 	cfg := m.config().For(scope("cursor", ""))
 	if len(cfg.Servers) != 3 || cfg.Server("differs-cursor").Command != "z" ||
 		cfg.RuleFor("differs-cursor", "rm").Action != "deny" || cfg.RuleFor("differs", "rm") != nil {
@@ -288,7 +288,7 @@ func TestClientsShareOneConfig(t *testing.T) {
 		t.Errorf("the variable does not reach spine:\n%s", m.text("cursor"))
 	}
 	m.undo()
-	m.must(m.quick(false, DefaultClient, "cursor"))
+	m.must(m.quick(false, ClaudeDesktop, "cursor"))
 	m.must(m.quick(true, "cursor"))
 	if got := m.config().Servers; len(got) != 3 {
 		t.Errorf("after undo, setup and --force: %+v", got)
@@ -374,7 +374,7 @@ func TestADesktopAppGetsThePathThatItLacks(t *testing.T) {
 	if Connections()[0].Env["PATH"] != "" {
 		t.Error("PATH is set without need")
 	}
-	m.write(DefaultClient, `{"mcpServers": {"a": {"command": "rare"}}}`)
+	m.write(ClaudeDesktop, `{"mcpServers": {"a": {"command": "rare"}}}`)
 	m.must(m.quick(false))
 	if env := Connections()[0].Env; env["PATH"] != os.Getenv("PATH") || env["SPINE_HOME"] != os.Getenv("SPINE_HOME") {
 		t.Errorf("the entry's environment is %v", env)
@@ -383,8 +383,8 @@ func TestADesktopAppGetsThePathThatItLacks(t *testing.T) {
 
 func TestClaudeDesktopAsAnMSIXPackage(t *testing.T) {
 	home := t.TempDir()
-	desktop := func() string { return clientsOn("windows", home, func(string) string { return "" })[0].Path }
 	plain := filepath.Join(home, "AppData/Roaming/Claude/claude_desktop_config.json")
+	desktop := func() string { return packaged(filepath.Join(home, "AppData/Local/Packages"), plain) }
 	private := filepath.Join(home, "AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json")
 	for _, path := range []string{plain, private} {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil || desktop() != path {

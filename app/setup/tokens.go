@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"spine/configs"
-	"spine/configs/clients"
 )
 
 // askTokens prices each choice on the person's own tools.
@@ -51,11 +50,10 @@ func (r *run) askTokens(cfg configs.Config) (err error) {
 
 // clientsThatSendAll returns those that routing helps: they send every definition
 // in each turn, or would drop some.
-func (r *run) clientsThatSendAll() (senders []clients.Client) {
+func (r *run) clientsThatSendAll() (senders []Client) {
 	for _, in := range r.installed {
-		client, _ := clients.Lookup(in.ID)
-		if !client.LocalContext().Defers || client.MaxTools > 0 && len(r.tools) > client.MaxTools {
-			senders = append(senders, client)
+		if !in.LocalContext().Defers || in.MaxTools > 0 && len(r.tools) > in.MaxTools {
+			senders = append(senders, in.Client)
 		}
 	}
 	return senders
@@ -74,9 +72,8 @@ func (r *run) pageResults(cfg *configs.Config) {
 		return
 	}
 	for _, in := range r.installed {
-		client, _ := clients.Lookup(in.ID)
 		chosen := slices.ContainsFunc(cfg.Clients, func(c configs.Client) bool { return strings.EqualFold(c.Name, in.ID) && c.MaxResultTokens != nil })
-		if limit := client.LocalContext().ResultTokens(); limit > 0 && !chosen {
+		if limit := in.LocalContext().ResultTokens(); limit > 0 && !chosen {
 			r.base.setFor(in.ID, "max_result_tokens", limit)
 		}
 	}

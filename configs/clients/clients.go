@@ -1,11 +1,14 @@
 // Package clients is the table of what each MCP client can take. Setup, doctor
-// and the proxy all go by it. Adding a client is one entry in All.
+// and the proxy all go by it. A new client needs an entry in All, and one in
+// package setup for the layout of its files.
 package clients
 
 import (
 	"slices"
 	"strings"
 	"time"
+
+	"spine/configs/internal/disk"
 )
 
 // Client describes a program that starts spine. The zero value is an unknown
@@ -15,6 +18,7 @@ type Client struct {
 	Title string
 	// Names begin the clientInfo names that it gives, in lower case.
 	Names []string
+	Home  Home
 
 	// ToolName is the longest name of a tool that fits behind its prefix for the server "spine".
 	ToolName int
@@ -33,6 +37,8 @@ type Client struct {
 	Form    Form
 	Context Context
 	Hooks   *Hooks // nil if it has none
+	// adjust applies the user's settings to Context; nil if none bear on it.
+	adjust func(Context, Home) Context
 
 	// Modern and Capabilities are how it introduces itself, as far as a server's
 	// tools may depend on that. Setup lists the servers in its name.
@@ -54,12 +60,13 @@ type Form struct {
 func All() []Client {
 	return []Client{
 		{
-			ID: "claude-desktop", Title: "Claude Desktop", Names: []string{"claude-ai", "claude desktop"},
+			ID: "claude-desktop", Title: "Claude Desktop", Names: []string{"claude-ai", "claude desktop"}, Home: Home{base: appSettings, path: "Claude"},
 			CallTimeout: time.Minute, IgnoresListChanged: true, Modern: true, Context: Context{MaxResult: 150_000, KeptResult: 150_000},
 			Capabilities: `{"extensions":{"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}`,
 		},
 		{
 			ID: "claude-code", Title: "Claude Code", Names: []string{"claude-code"}, Hooks: claudeCodeHooks(), NoApps: true,
+			Home:     Home{base: disk.Home, path: ".claude", Variable: "CLAUDE_CONFIG_DIR"},
 			ToolName: 64 - len("mcp__spine__"),
 			Context: Context{
 				Defers: true, Names: true, ToolOverhead: 10, Structured: true,
@@ -70,30 +77,40 @@ func All() []Client {
 			Capabilities: `{"roots":{"listChanged":true},"elicitation":{"form":{},"url":{}},"extensions":{"io.modelcontextprotocol/tasks":{}}}`,
 		},
 		{
-			ID: "cursor", Title: "Cursor", Names: []string{"cursor"},
+			ID: "cursor", Title: "Cursor", Names: []string{"cursor"}, Home: Home{base: disk.Home, path: ".cursor"},
 			ToolName: 60 - len("spine"), Context: Context{Defers: true, Names: true}, CallTimeout: time.Minute, Capabilities: `{"elicitation":{"form":{}}}`,
 		},
 		{
-			ID: "vscode", Title: "VS Code", Names: []string{"visual studio code"},
+			ID: "vscode", Title: "VS Code", Names: []string{"visual studio code"}, Home: Home{base: appSettings, path: "Code/User"},
 			MaxTools: 128, Form: Form{Stepwise: true},
 			Capabilities: `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`,
 		},
 		{
-			ID: "codex", Title: "Codex", Names: []string{"codex"}, Hooks: codexHooks(), Context: codexContext(), NoApps: true,
+			ID: "codex", Title: "Codex", Names: []string{"codex"}, Hooks: codexHooks(), NoApps: true,
+			Home: Home{base: disk.Home, path: ".codex", Variable: "CODEX_HOME"}, Context: codexContext(), adjust: codexSettings,
 			CallTimeout: 2 * time.Minute, ListTimeout: time.Second, IgnoresListChanged: true,
 			Form: Form{Stepwise: true}, Modern: true, Capabilities: `{"elicitation":{"form":{},"url":{}}}`,
 		},
 		{
 			ID: "gemini", Title: "Gemini CLI", Names: []string{"gemini-cli"}, Hooks: geminiHooks(), NoApps: true,
+			Home:     Home{base: envOrHome("GEMINI_CLI_HOME", ""), path: ".gemini"},
 			Context:  Context{ToolOverhead: 60, Text: true, ParsesText: true, MaxResult: 40_000, KeptResult: 40_000},
 			ToolName: 63 - len("mcp_spine_"), CallTimeout: 10 * time.Minute, Capabilities: `{"roots":{"listChanged":true}}`,
 		},
-		{ID: "windsurf", Title: "Windsurf", Names: []string{"windsurf"}, MaxTools: 100},
-		{ID: "devin", Title: "Devin Desktop", Names: []string{"devin"}, MaxTools: 100},
-		{ID: "zed", Title: "Zed", Names: []string{"zed"}},
-		{ID: "cline", Title: "Cline", Names: []string{"cline"}},
-		{ID: "opencode", Title: "OpenCode", Names: []string{"opencode"}},
+		{ID: "windsurf", Title: "Windsurf", Names: []string{"windsurf"}, Home: Home{base: disk.Home, path: ".codeium/windsurf"}, MaxTools: 100},
+		{ID: "devin", Title: "Devin Desktop", Names: []string{"devin"}, Home: Home{base: toolSettings, path: "devin"}, MaxTools: 100},
+		{ID: "zed", Title: "Zed", Names: []string{"zed"}, Home: Home{base: toolSettings, path: "zed"}},
+		{ID: "cline", Title: "Cline", Names: []string{"cline"}, Home: Home{base: disk.Home, path: ".cline", Variable: "CLINE_DIR"}},
+		{ID: "opencode", Title: "OpenCode", Names: []string{"opencode"}, Home: Home{base: dotConfig, path: "opencode"}},
 	}
+}
+
+// IDs lists the names that --client takes.
+func IDs() (ids []string) {
+	for _, c := range All() {
+		ids = append(ids, c.ID)
+	}
+	return ids
 }
 
 // Lookup returns the client with this id or title, in any case and punctuation.

@@ -1,8 +1,6 @@
 package clients
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -46,19 +44,21 @@ func codexContext() Context {
 	}
 }
 
-// LocalContext returns Context as the user's settings change it. Codex does less
-// for a model that it does not know.
+// LocalContext returns Context as the user's settings change it.
 func (c Client) LocalContext() Context {
-	context := c.Context
-	if c.ID != "codex" {
-		return context
+	if c.adjust == nil {
+		return c.Context
 	}
+	return c.adjust(c.Context, c.Home)
+}
+
+// codexSettings applies Codex's limit on output. It does less for a model that it does not know.
+func codexSettings(context Context, home Home) Context {
 	var settings struct {
 		Model  string
 		Tokens int `toml:"tool_output_token_limit"`
 	}
-	home, _ := os.UserHomeDir()
-	_, _ = toml.DecodeFile(filepath.Join(c.Hooks.Dir(home, os.Getenv), "config.toml"), &settings) // without it, the defaults hold
+	_, _ = toml.DecodeFile(home.Path("config.toml"), &settings) // without it, the defaults hold
 	if settings.Model != "" && !strings.HasPrefix(settings.Model, "gpt-") || strings.HasPrefix(settings.Model, "gpt-oss") {
 		context.Defers, context.MaxResult = false, 12_000
 	}

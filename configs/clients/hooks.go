@@ -1,15 +1,12 @@
 package clients
 
 import (
-	"cmp"
-	"path/filepath"
 	"time"
 )
 
 // Hooks says how a client lets a command see the tools that it runs itself.
 type Hooks struct {
-	// Home is its folder in the user's, unless HomeVariable names another. File lists the hooks there.
-	Home, HomeVariable, File string
+	File string // that lists the hooks, in the client's Home
 	// The events: before a tool, after one, and at the user's prompt.
 	Before, Prompt string
 	After          []string
@@ -33,13 +30,13 @@ type Hooks struct {
 	// permission implied and with neither shown to the model.
 	Rewrites bool
 
-	// Scratch are its folders for plans, notes and long output, under Home.
+	// Scratch are its folders for plans, notes and long output, in its Home.
 	Scratch []string
 }
 
 func claudeCodeHooks() *Hooks {
 	return &Hooks{
-		Home: ".claude", HomeVariable: "CLAUDE_CONFIG_DIR", File: "settings.json", Switch: []string{"disableAllHooks"}, Off: true,
+		File: "settings.json", Switch: []string{"disableAllHooks"}, Off: true,
 		Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
 		MCPPrefix: "mcp__", Rewrites: true, Scratch: []string{"plans", "projects"},
 	}
@@ -48,7 +45,7 @@ func claudeCodeHooks() *Hooks {
 // Codex takes other input only with a permission.
 func codexHooks() *Hooks {
 	return &Hooks{
-		Home: ".codex", HomeVariable: "CODEX_HOME", File: "hooks.json", NeedsTrust: true, Switch: []string{"features", "hooks"},
+		File: "hooks.json", NeedsTrust: true, Switch: []string{"features", "hooks"},
 		Before: "PreToolUse", After: []string{"PostToolUse"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
 		MCPPrefix: "mcp__",
 	}
@@ -57,7 +54,7 @@ func codexHooks() *Hooks {
 // Gemini CLI takes other input, and then shows the model what was written.
 func geminiHooks() *Hooks {
 	return &Hooks{
-		Home: ".gemini", File: "settings.json", PowerShell: true, Switch: []string{"hooksConfig", "enabled"},
+		File: "settings.json", PowerShell: true, Switch: []string{"hooksConfig", "enabled"},
 		Before: "BeforeTool", After: []string{"AfterTool"}, Prompt: "BeforeAgent", TimeoutUnit: time.Millisecond,
 		MCPPrefix: "mcp_", Output: "llmContent", PlainDecision: true, Scratch: []string{"tmp"},
 	}
@@ -65,17 +62,6 @@ func geminiHooks() *Hooks {
 
 // Events returns all that spine hooks.
 func (h *Hooks) Events() []string { return append([]string{h.Before, h.Prompt}, h.After...) }
-
-// Dir returns the client's folder. getenv is os.Getenv.
-func (h *Hooks) Dir(home string, getenv func(string) string) string {
-	if named := getenv(h.HomeVariable); named != "" {
-		return named
-	}
-	if h.Home == ".gemini" { // its variable stands for the user's folder
-		home = cmp.Or(getenv("GEMINI_CLI_HOME"), home)
-	}
-	return filepath.Join(home, h.Home)
-}
 
 // WithHooks returns the IDs of the clients that have hooks.
 func WithHooks() (ids []string) {

@@ -74,7 +74,7 @@ func newBounds(config *configs.Config, scanner *scan.Scanner) *bounds {
 	}
 	for _, client := range clients.All() {
 		if hooks := client.Hooks; hooks != nil {
-			b.denied = append(b.denied, localfs.Trees(dir, filepath.Join(hooks.Dir(configs.Resolve("", "~"), os.Getenv), hooks.File))...)
+			b.denied = append(b.denied, localfs.Trees(dir, client.Home.Path(hooks.File))...)
 		}
 	}
 	for _, own := range config.OwnPaths() {

@@ -7,7 +7,6 @@ package jail
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -99,9 +98,9 @@ func scratchFolders(c *call.Call) (grants []configs.Granted) {
 	if c.Phase == call.Whole {
 		return nil
 	}
-	hooks := c.Session.Program.Hooks
-	for _, name := range hooks.Scratch {
-		folder := localfs.Real(filepath.Join(hooks.Dir(configs.Resolve("", "~"), os.Getenv), name))
+	client := c.Session.Program
+	for _, name := range client.Hooks.Scratch {
+		folder := localfs.Real(client.Home.Path(name))
 		grants = append(grants, configs.Granted{Grant: configs.Grant{Kind: configs.GrantRoot, Value: folder}})
 	}
 	return grants
