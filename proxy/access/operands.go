@@ -27,6 +27,7 @@ type code struct {
 	finding  // empty if a query cannot be told
 	operands []operand
 	traffic
+	sideEffects sideEffects
 }
 
 // operand is a word that names a file.
@@ -65,6 +66,9 @@ func (r *reader) readCode(m mention) error {
 	}
 	r.decided = r.decided || decides
 	r.readTraffic(parsed, m.role.syntax, decides)
+	if m.role.syntax == shell {
+		r.readSideEffects(parsed)
+	}
 	if len(parsed.operands) == 0 {
 		return nil
 	}

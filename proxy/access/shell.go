@@ -209,6 +209,7 @@ func (s *script) run(words []word) {
 	}
 	operands := operandsOf(args)
 	s.watch(name, args)
+	s.watchChanges(name, args, operands)
 	switch {
 	case name == "sudo":
 		s.unknown(name)

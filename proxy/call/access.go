@@ -24,6 +24,9 @@ type Access struct {
 	// Runs says that it runs the project's code, or a program that is not known.
 	Runs bool
 
+	// SideEffects is what the command may change besides Files.
+	SideEffects SideEffects
+
 	// Scripts are the files that it has an interpreter run.
 	Scripts []string
 
@@ -43,6 +46,16 @@ type Access struct {
 
 	Reach Reach
 }
+
+// SideEffects says what is worth keeping before a command runs. It serves undo, and no guard.
+type SideEffects struct {
+	None     bool // Files is all that it changes
+	Guesses  []Guess
+	Discards []string // the folders in which it may destroy files that it does not name
+}
+
+// Guess is a pattern for files that a command may change, or else move or copy Into a folder.
+type Guess struct{ Pattern, Into string }
 
 // Pathspec is a pattern of git's, and the folder in which git is given it.
 type Pathspec struct{ Folder, Pattern string }

@@ -296,6 +296,35 @@ func TestLinesAreCountedInSmallAndLargeFiles(t *testing.T) {
 	}
 }
 
+func TestADiffShowsLineEndsOnlyWhereTheyChange(t *testing.T) {
+	r := newRig(t)
+	for after, want := range map[string]string{"one\r\n2\r\n": " one\n-two\n+2\n", "one\r\ntwo\n": "-two\r\n+two\n"} {
+		r.write("a", "one\r\ntwo\r\n")
+		_, files, err := r.Diff(t.Context(), r.call(func() { r.write("a", after) }, "a").ID, strings.Clone)
+		if err != nil || !strings.HasSuffix(files[0].Diff, want) {
+			t.Errorf("got %q, %v", files, err)
+		}
+	}
+}
+
+func BenchmarkListWithoutAMatch(b *testing.B) {
+	b.Setenv("SPINE_HOME", b.TempDir())
+	s := Open(configs.Default().Changes)
+	defer s.Close()
+	err := s.transact(func(t *transaction) {
+		for i := range 100_000 {
+			t.insert(&Change{Time: time.Now(), Project: "/home/user/shop", Session: "fffd5i2y62dt", Client: "claude-code", Call: fmt.Sprint("call", i),
+				Server: "files", Tool: "write_file", Effect: "write", Status: Undoable, Paths: []string{fmt.Sprintf("/home/user/shop/src/file%d.go", i)}}, nil)
+		}
+	})
+	for b.Loop() && err == nil {
+		_, err = s.List(b.Context(), Query{Filter: store.Filter{Words: []string{"nowhere"}}, Limit: 50})
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
 func BenchmarkKeep100KiB(b *testing.B) {
 	b.Setenv("SPINE_HOME", b.TempDir())
 	s, path := Open(configs.Default().Changes), filepath.Join(b.TempDir(), "a")

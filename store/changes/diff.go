@@ -84,6 +84,9 @@ func (d *differ) diff(e entry) FileDiff {
 		texts[i] = []byte(d.mask(string(content)))
 	}
 	f.Diff = string(hunks(texts[0], texts[1]))
+	if onlyCRLF(texts[0]) && onlyCRLF(texts[1]) { // else the line ends are a part of the change
+		f.Diff = strings.ReplaceAll(f.Diff, "\r\n", "\n")
+	}
 	if f.Diff == "" && e.Before.Size+e.After.Size > 0 {
 		f.Summary += ", only in a secret"
 	}
@@ -161,6 +164,10 @@ func withoutMoves(entries []entry) []entry {
 }
 
 func isBinary(content []byte) bool { return bytes.IndexByte(content, 0) >= 0 }
+
+func onlyCRLF(text []byte) bool {
+	return bytes.Count(text, []byte("\n")) == bytes.Count(text, []byte("\r\n"))
+}
 
 func hunks(before, after []byte) []byte {
 	text := diff.Diff("", before, "", after)

@@ -51,7 +51,7 @@ func (s *Store) Begin(c Change, paths []string) (*Pending, error) {
 	}
 	paths = asSpelledOnDisk(paths)
 	targets := withMissingParents(trees(paths))
-	c.Paths = paths
+	c.Paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	return s.begin(c, targets, newSnapshot(db.blobs, s.limit()).add(targets...))
 }
 

@@ -266,10 +266,13 @@ func trailRow(c *Change, options UndoOptions) event.Event {
 	}
 }
 
-// Names writes ids for a sentence: "change 7", or "changes 9, 8, 7".
+// Names writes ids for a sentence: "change 7", "changes 9, 8, 7", or "40 changes from 7 to 52".
 func Names(ids []ID) string {
-	if len(ids) == 1 {
+	switch {
+	case len(ids) == 1:
 		return "change " + ids[0].String()
+	case len(ids) > 12:
+		return fmt.Sprintf("%d changes from %s to %s", len(ids), slices.Min(ids), slices.Max(ids))
 	}
 	return "changes " + strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ", ")
 }

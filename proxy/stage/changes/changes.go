@@ -59,7 +59,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	e := effectsOf(c, config)
 	change := s.describe(c, e.unkept)
-	pending, err := s.begin(c, change, e.paths)
+	pending, err := s.begin(ctx, c, change, e.paths)
 	if err != nil && c.Phase != call.After {
 		return c.Refuse(event.Note{Guard: guard, Message: fmt.Sprintf("a call changes files only once spine has a copy of them, and %s. "+
 			"The user can make room or mend that, or do without undo: enabled = false under [changes] in spine.toml.", err),
@@ -77,7 +77,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 }
 
 // begin returns nil for a call that changes no local file.
-func (s *Stage) begin(c *call.Call, change changes.Change, paths []string) (*changes.Pending, error) {
+func (s *Stage) begin(ctx context.Context, c *call.Call, change changes.Change, paths []string) (*changes.Pending, error) {
 	if c.Phase == call.After {
 		begun, err := s.store.Unfinished(c.Session.ID, c.ID)
 		if len(begun) == 0 {
@@ -87,6 +87,7 @@ func (s *Stage) begin(c *call.Call, change changes.Change, paths []string) (*cha
 		c.Access.Effect = call.Effect(latest.Effect) // a file that was new is there by now
 		return latest, nil
 	}
+	paths = append(paths, guessedPaths(ctx, c)...) // last, so that they crowd nothing out
 	if len(paths) == 0 {
 		return nil, nil
 	}

@@ -43,6 +43,7 @@ func effectsOf(c *call.Call, config *configs.Config) (e effects) {
 	e.paths = slices.Sorted(maps.Keys(changed))
 	entry, _ := c.Tool.Profile.Tool(c.Tool.Name)
 	switch {
+	case c.Access.SideEffects.None && c.Folder != "": // of a server, it is not certain where it runs
 	case c.Access.Opaque:
 		e.unkept = "spine cannot see all that a command does"
 	case len(e.paths) > 0:

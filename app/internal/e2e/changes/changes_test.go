@@ -43,6 +43,7 @@ func answering(h *harness.Home, answer string, args ...string) (string, error) {
 }
 
 func TestAChangeOutlivesItsProxyAndIsShownAndUndone(t *testing.T) {
+	t.Parallel()
 	h, c := serve(t, "")
 	secret := "ghp_" + "Zq8vLm2Xw9RtKp4sYb7NcD1fHj6GaE3uVo5T"
 	original := "first words\ntoken = " + secret + "\n\x1b[2J\n"
@@ -79,6 +80,7 @@ func TestAChangeOutlivesItsProxyAndIsShownAndUndone(t *testing.T) {
 }
 
 func TestAnUndoStopsAtLaterWorkUnlessItIsForced(t *testing.T) {
+	t.Parallel()
 	h, c := serve(t, "")
 	path := h.Write("a.txt", "old")
 	write(t, c, path, "agent")
@@ -104,6 +106,7 @@ func TestAnUndoStopsAtLaterWorkUnlessItIsForced(t *testing.T) {
 }
 
 func TestUndoingASessionOfTheRealFileServer(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	root := filepath.Dir(h.Write("work/a.txt", "one\ntwo\n"))
 	h.Write("work/dir/b.txt", "b")
@@ -144,6 +147,7 @@ func TestUndoingASessionOfTheRealFileServer(t *testing.T) {
 }
 
 func TestWhatCannotBeKeptIsListedSo(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("files", mock.Script{}), h.Mock("far", mock.Script{Tools: mock.Tools("create_issue", "get_issue", "run_command")}),
 		"[changes]\nmax_bytes = 20000\n[flow]\naction = 'off'").Serve()
@@ -163,6 +167,7 @@ func TestWhatCannotBeKeptIsListedSo(t *testing.T) {
 }
 
 func TestAWriteIsRefusedIfItsCopyCannotBeStored(t *testing.T) {
+	t.Parallel()
 	h, c := serve(t, "")
 	h.Write(filepath.Join(h.Dir, "state", "changes"), "in the way")
 	path := h.Write("a.txt", "old")
@@ -171,6 +176,7 @@ func TestAWriteIsRefusedIfItsCopyCannotBeStored(t *testing.T) {
 }
 
 func TestChangesCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
 	h, c := serve(t, "[changes]\nenabled = false")
 	write(t, c, h.Write("a.txt", "old"), "new")
 	if out := h.Run("changes", "--json").Stdout; out != "[]\n" {
@@ -179,6 +185,7 @@ func TestChangesCanBeTurnedOff(t *testing.T) {
 }
 
 func TestChangesExpire(t *testing.T) {
+	t.Parallel()
 	h, c := serve(t, "[changes]\nkeep_days = 0.000001")
 	write(t, c, h.Write("a.txt", "old"), "new")
 	wait.Until(t, "the change to expire", func() bool { return len(list(h)) == 0 })
@@ -188,6 +195,7 @@ func TestChangesExpire(t *testing.T) {
 }
 
 func TestThePromptSaysWhatIsNotUndoable(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("files", mock.Script{}), h.Mock("far", mock.Script{Tools: mock.Tools("delete_issue")}), "[approvals]\nconfirm_destructive = true").Serve()
 	c.Call("write_file", object{"path": h.Write("a.txt", "old"), "content": "new"})
