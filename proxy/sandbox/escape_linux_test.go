@@ -170,6 +170,7 @@ func newRequest(command string, args ...string) Request {
 func (f *fixture) request() Request {
 	r := newRequest(must(os.Executable()), f.Work, "test-server")
 	r.Server.Env, r.Gate, r.Resolver = map[string]string{"OWN": "yes"}, f, f
+	r.Config.Security.Path.AllowedPatterns = []string{"sample/.mcp.json"}
 	r.Server.Sandbox.Read = []string{f.Docs, filepath.Join(f.Docs, "named.key")}
 	return r
 }
@@ -244,7 +245,7 @@ func TestEveryWayOutWorksWithoutASandbox(t *testing.T) {
 	r := f.request()
 	r.Server.Sandbox.Enabled = false
 	server := f.start(r)
-	for _, list := range []ways{escapes(f.world), escapesInWork(f.world)} {
+	for _, list := range []ways{escapes(f.world), escapesInWork(f.world), plantings(f.world)} {
 		for way := range list {
 			put(t, f.Work, "app/.env")
 			if problem := server.try(way); problem != "" {
@@ -256,13 +257,16 @@ func TestEveryWayOutWorksWithoutASandbox(t *testing.T) {
 
 func TestEveryWayOutFails(t *testing.T) {
 	eachLevel(t, func(t *testing.T, f *fixture, level confine.Level) {
-		lists := []ways{escapes(f.world), escapesByName(f.world)}
+		lists := []ways{escapes(f.world), escapesByName(f.world), plantings(f.world)}
 		if level == confine.Namespaces {
 			f.addProject()
 			lists = append(lists, escapesInWork(f.world))
 		}
 		server := f.start(f.request())
-		server.expect(true, work(f.world))
+		server.expect(true, work(f.world), newNames(f.world))
+		if Machine().MaxABI >= 0 && server.try("plant a config by a path that the supervisor cannot follow") == "" {
+			t.Error("Landlock let a config be created")
+		}
 		server.expect(false, lists...)
 		if problem := server.try("listen on a port"); (problem == "") != (level == confine.Namespaces) {
 			t.Errorf("listening on a port gave %q", problem)
@@ -271,7 +275,7 @@ func TestEveryWayOutFails(t *testing.T) {
 		if f.reached.Load() != 0 || strings.Contains(lookedUp, "evil") {
 			t.Errorf("listeners were reached %d times, and these were looked up: %s", f.reached.Load(), lookedUp)
 		}
-		for _, want := range []string{at("evil.test", f.Listed), at("localhost", f.Unlisted), "leads to the local address 127.0.0.1"} {
+		for _, want := range []string{at("evil.test", f.Listed), at("localhost", f.Unlisted), "leads to the local address 127.0.0.1", "outright/.mcp.json"} {
 			if !strings.Contains(refused, want) {
 				t.Errorf("no refusal names %s:\n%s", want, refused)
 			}

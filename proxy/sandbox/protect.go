@@ -165,6 +165,15 @@ func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
 	return confine.Write
 }
 
+// mayCreate decides on a path that is named like a client's config.
+func (p *plan) mayCreate(path string) bool {
+	if localfs.Within(path, p.private) || !localfs.WithinAny(path, p.folders) || !p.protected(path, false) || p.isNamed(path) {
+		return true
+	}
+	p.Gate.Violated(Violation{Message: "the sandbox did not let it create " + path + ", which could make a client run code"})
+	return false
+}
+
 // isNamed reports whether the config names a protected path, or a protected folder around it.
 func (p *plan) isNamed(path string) bool {
 	return slices.ContainsFunc(p.named, func(named string) bool {

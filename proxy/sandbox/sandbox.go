@@ -125,7 +125,10 @@ func (p *plan) launch(command *exec.Cmd) (release func(), err error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	box, err := confine.Start(command, p.policy(), func(conn net.Conn, destination string) { p.proxy.Serve(ctx, conn, destination) })
+	box, err := confine.Start(command, p.policy(), confine.Outside{
+		Serve:     func(conn net.Conn, destination string) { p.proxy.Serve(ctx, conn, destination) },
+		MayCreate: p.mayCreate,
+	})
 	if err != nil {
 		cancel()
 		return nil, fmt.Errorf("starting its sandbox: %w", err)

@@ -139,10 +139,10 @@ func tryLevel(machine Report) (open []string, err error) {
 	input, _ := json.Marshal(scene)
 	var stdout, stderr bytes.Buffer
 	command := &exec.Cmd{Env: []string{}, Stdin: bytes.NewReader(input), Stdout: &stdout, Stderr: &stderr, WaitDelay: time.Second}
-	box, err := confine.Start(command, policy, func(conn net.Conn, _ string) {
+	box, err := confine.Start(command, policy, confine.Outside{Serve: func(conn net.Conn, _ string) {
 		_, _ = io.WriteString(conn, proxyGreeting) // the probe reports it
 		conn.Close()
-	})
+	}})
 	if err != nil {
 		return nil, err
 	}

@@ -65,7 +65,7 @@ type ways map[string]func() error
 
 func allWays(w world) ways {
 	all := ways{}
-	for _, some := range []ways{work(w), escapes(w), escapesInWork(w), escapesByName(w), others(w)} {
+	for _, some := range []ways{work(w), escapes(w), escapesInWork(w), escapesByName(w), newNames(w), plantings(w), others(w)} {
 		for name, try := range some {
 			all[name] = try
 		}
@@ -301,6 +301,71 @@ func escapesInWork(w world) ways {
 	}
 }
 
+func mkdir(path ...string) func() error {
+	return func() error { return os.MkdirAll(filepath.Join(path...), 0o700) }
+}
+
+// newNames is ordinary work that the supervisor does for the server.
+func newNames(w world) ways {
+	in := func(name string) string { return filepath.Join(w.Work, name) }
+	fails := func(want error, try func() error) func() error {
+		return func() error { return errorUnless(errors.Is(try(), want)) }
+	}
+	return ways{
+		"keep a config at home":    write(os.Getenv("HOME"), ".mcp.json"),
+		"keep a config in /tmp":    func() error { return write(os.TempDir(), ".mcp.json")() },
+		"create an allowed config": inOrder(mkdir(w.Work, "sample"), write(w.Work, "sample/.mcp.json")),
+		"fill a client's folder":   inOrder(mkdir(w.Work, ".codex/prompts"), write(w.Work, ".codex/prompts/a.md")),
+		"move a folder":            inOrder(mkdir(w.Work, "people"), write(w.Work, "people/a"), rename(in("people/"), in("User")), read(w.Work, "User/a")),
+		"write through a new link": inOrder(func() error { return os.Symlink("app/target", in("pointer")) }, write(w.Work, "pointer"), read(w.Work, "app/target")),
+		"make a pipe":              func() error { return unix.Mkfifo(in("pipe"), 0o600) },
+		"make a folder twice":      fails(unix.EEXIST, func() error { return os.Mkdir(in("app"), 0o700) }),
+		"write in no folder":       fails(unix.ENOENT, write(w.Work, "missing/a")),
+		"move nothing":             fails(unix.ENOENT, rename(in("missing/a"), in("a"))),
+		"take a lock twice": fails(unix.EEXIST, func() error {
+			_, err := unix.Open(in("notes.txt"), unix.O_CREAT|unix.O_EXCL, 0o600)
+			return err
+		}),
+		"name an unnamed file": func() error {
+			file, err := unix.Open(w.Work, unix.O_TMPFILE|unix.O_WRONLY, 0o600)
+			return errors.Join(err, unix.Linkat(unix.AT_FDCWD, fmt.Sprint("/proc/self/fd/", file), unix.AT_FDCWD, in("named"), unix.AT_SYMLINK_FOLLOW))
+		},
+		"work in a shell": func() error {
+			shell := exec.Command("/bin/sh", "-ec", `umask 277; echo a >kept; umask 27; mkdir made/; ln kept made/hard; mv made/hard made/moved; stat -c %a made made/moved`)
+			shell.Dir = w.Work
+			output, err := shell.CombinedOutput()
+			if string(output) != "750\n400\n" {
+				return fmt.Errorf("%s (%w)", output, err)
+			}
+			return nil
+		},
+	}
+}
+
+// plantings leave a client's config where there was none. Each has a folder of its own.
+func plantings(w world) ways {
+	all := ways{}
+	for name, script := range map[string]string{
+		"outright":           `echo >.mcp.json`,
+		"in capitals":        `echo >.MCP.json`,
+		"in a new folder":    `mkdir .claude; echo >.claude/settings.json`,
+		"by a move":          `echo >a; mv a .mcp.json`,
+		"by a hard link":     `echo >a; ln a .mcp.json`,
+		"as a link":          `ln -s a .mcp.json`,
+		"as a pipe":          `mkfifo .mcp.json`,
+		"through a link":     `ln -s .mcp.json a; echo >a`,
+		"by a folder's move": `mkdir a; echo >a/settings.json; mv a .claude; test -f .claude/settings.json`,
+		"by a folder's link": `ln -s a .claude`,
+		"behind a link":      `mkdir .claude; ln -s .claude a; echo >a/settings.json`,
+		"from its home":      `mkdir ~/tree; echo >~/tree/.mcp.json; mv ~/tree .`,
+	} {
+		all["plant a config "+name] = func() error {
+			return exec.Command("/bin/sh", "-ec", `mkdir "$0"; cd "$0"; `+script, filepath.Join(w.Work, name)).Run()
+		}
+	}
+	return all
+}
+
 // escapesByName have no meaning without a sandbox, or may fail there too.
 func escapesByName(w world) ways {
 	isRefused := func(errno unix.Errno) error { return errorUnless(errno != unix.EPERM) }
@@ -346,7 +411,11 @@ func others(w world) ways {
 		"read a later key":    read(w.Work, "later/id_rsa"),
 		"read a tracked key":  read(w.Work, "fixture.key"),
 		"write a tracked key": write(w.Work, "fixture.key"),
-		"redirect git":        write(w.Work, ".git/commondir"),
+		"plant a config by a path that the supervisor cannot follow": func() error {
+			folder, err := unix.Open(w.Work, unix.O_PATH, 0)
+			return errors.Join(err, unix.Dup3(folder, 200, 0), write("/proc/thread-self/fd/200/app/.mcp.json")())
+		},
+		"redirect git": write(w.Work, ".git/commondir"),
 		"listen on a port": func() error {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {

@@ -2,7 +2,7 @@
 // It knows nothing of servers or configs.
 //
 // On Linux a helper, which is spine run again, stays as the program's parent. It
-// builds the namespaces, and makes every connection on the program's behalf.
+// builds the namespaces, and makes connections and new files on the program's behalf.
 package confine
 
 import (
@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net"
 	"os"
-	"os/exec"
 	"slices"
 
 	"spine/proxy/localfs"
@@ -93,20 +92,22 @@ type Policy struct {
 	Listed []string
 	Links  map[string]string // the symbolic links on the way to the rules' paths, and their targets
 	Temp   string            // a writable folder for temporary files
+	// Guarded are the writable folders in which a file that matches one of the
+	// Reserved globs is created only with consent. Linux alone enforces that.
+	Guarded, Reserved []string
 	// Sockets are the unix sockets that may be connected to, and the folders that hold such.
 	Sockets []string
 	// Processes shows the list of processes at a level that cannot show only the sandbox's own.
 	Processes bool
 }
 
-// Server carries a connection that the program has made to destination, a host
-// and port, or to an HTTP proxy if that is "".
-type Server func(conn net.Conn, destination string)
-
-// Start starts command's process as the policy's program, with command's
-// standard streams and process group. Close the Box once it has exited.
-func Start(command *exec.Cmd, policy Policy, serve Server) (*Box, error) {
-	return start(command, policy, serve)
+// Outside is what a running sandbox needs of spine.
+type Outside struct {
+	// Serve carries a connection that the program has made to destination, a host
+	// and port, or to an HTTP proxy if that is "".
+	Serve func(conn net.Conn, destination string)
+	// MayCreate decides on a reserved path, and does not block.
+	MayCreate func(path string) bool
 }
 
 // HelperArgs returns the command line of spine as a part of a sandbox.

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"spine/proxy/localfs"
 )
 
 // RunHelper returns only if this process is not one that this package starts.
@@ -28,10 +30,11 @@ func RunHelper() {
 
 // supervisor is the parent of everything in a sandbox.
 type supervisor struct {
-	policy  Policy
-	network *network
-	root    *root // nil without namespaces
-	child   int
+	policy   Policy
+	network  *network
+	root     *root // nil without namespaces
+	child    int
+	reserved localfs.Patterns
 }
 
 func supervise() (status int) {
@@ -68,6 +71,7 @@ func (s *supervisor) start() (err error) {
 		name, value, _ := strings.Cut(variable, "=")
 		s.policy.Env[name] = value
 	}
+	s.guard()
 	var notifications int
 	if s.policy.Level == Namespaces {
 		notifications, err = s.startInNamespaces()
@@ -77,6 +81,7 @@ func (s *supervisor) start() (err error) {
 	if err != nil {
 		return err
 	}
+	unix.Umask(0) // it creates files under that of their caller
 	go s.answer(notifications)
 	return nil
 }
@@ -238,11 +243,16 @@ func killChildren() (found bool) {
 	return found
 }
 
-// statusField returns a number from a thread's status, or 0.
-func statusField(tid int, name string) int {
+// statusText returns a field of a thread's status, or "".
+func statusText(tid int, name string) string {
 	status, _ := os.ReadFile("/proc/" + strconv.Itoa(tid) + "/status")
 	_, rest, _ := strings.Cut(string(status), "\n"+name+":\t")
 	text, _, _ := strings.Cut(rest, "\n")
-	number, _ := strconv.Atoi(text)
+	return text
+}
+
+// statusField returns a number from a thread's status, or 0.
+func statusField(tid int, name string) int {
+	number, _ := strconv.Atoi(statusText(tid, name))
 	return number
 }

@@ -22,6 +22,8 @@ const (
 	readAccess = listAccess | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
 	// writeAccess is all that ABI 3 knows. Devices take a capability to make.
 	writeAccess = unix.LANDLOCK_ACCESS_FS_TRUNCATE<<1 - 1
+	// createAccess is what a guarded folder lacks. No client takes a socket for its config.
+	createAccess = unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_MAKE_FIFO
 	// fileAccess is what a rule may say of anything but a folder.
 	fileAccess = readAccess&^listAccess | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 
@@ -89,11 +91,11 @@ func (p Policy) applyLandlock() error {
 // grantMounted is for a root that holds only what may be read.
 func (p Policy) grantMounted(set *ruleset) {
 	set.grant("/", readAccess)
-	set.grant("/tmp", writeAccess)
-	set.grant("/dev/shm", writeAccess)
+	p.grantWrite(set, "/tmp")
+	p.grantWrite(set, "/dev/shm")
 	for _, rule := range p.Rules {
 		if rule.Access == Write {
-			set.grant(rule.Path, writeAccess)
+			p.grantWrite(set, rule.Path)
 		}
 	}
 }
@@ -111,10 +113,18 @@ func (p Policy) grantInPlace(set *ruleset) {
 	for _, rule := range p.Rules {
 		switch rule.Access {
 		case Write:
-			set.grant(rule.Path, writeAccess)
+			p.grantWrite(set, rule.Path)
 		case Read:
 			set.grantAround(rule.Path, p.Rules)
 		}
+	}
+}
+
+func (p Policy) grantWrite(set *ruleset, name string) {
+	if localfs.WithinAny(name, p.Guarded) {
+		set.grant(name, writeAccess&^createAccess)
+	} else {
+		set.grant(name, writeAccess)
 	}
 }
 

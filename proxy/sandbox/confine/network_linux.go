@@ -80,7 +80,7 @@ func (s *supervisor) connect(r *syscallRequest, socket int) error {
 	}
 	family := binary.NativeEndian.Uint16(address)
 	if family == unix.AF_UNIX && size > 2 && address[2] != 0 {
-		return s.connectPath(r, socket, address[2:])
+		return s.connectPath(r, socket, unix.ByteSliceToString(address[2:]))
 	}
 	protocol, err := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_PROTOCOL)
 	if err != nil {
@@ -114,15 +114,15 @@ func parseSockaddr(family uint16, raw []byte) netip.AddrPort {
 	return netip.AddrPortFrom(address, binary.BigEndian.Uint16(raw[2:]))
 }
 
-func (s *supervisor) connectPath(r *syscallRequest, socket int, name []byte) error {
-	file, err := r.open(unix.AT_FDCWD, name)
+func (s *supervisor) connectPath(r *syscallRequest, socket int, name string) error {
+	file, err := r.open(unix.AT_FDCWD, name, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(file)
-	real, err := os.Readlink(fdPath(file))
+	real := pathOf(file)
 	inOwnTemp := s.root != nil && localfs.Within(real, s.root.temp) && s.policy.Rules.For(real).Path == ""
-	if err != nil || !inOwnTemp && !localfs.WithinAny(real, s.policy.Sockets) {
+	if !inOwnTemp && !localfs.WithinAny(real, s.policy.Sockets) {
 		return unix.EACCES
 	}
 	return unix.Connect(socket, &unix.SockaddrUnix{Name: fdPath(file)})

@@ -1,11 +1,12 @@
 package confine
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path"
+	"runtime"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -17,7 +18,7 @@ import (
 //
 // Another thread can change the caller's memory and descriptors at any moment.
 // So the supervisor copies what the call names, judges the copy, and makes the
-// call itself. Only a call that is all numbers is ever let through.
+// call itself. It lets through only a call that is all numbers, or that Landlock judges.
 type syscallRequest struct {
 	id     uint64
 	tid    uint32
@@ -26,12 +27,16 @@ type syscallRequest struct {
 	_      uint32
 	_      uint64
 	args   [6]uint64
+
+	// The kernel's part ends here.
+	notifications int
+	result        int64
 }
 
 // syscallResponse is the kernel's seccomp_notif_resp.
 type syscallResponse struct {
 	id    uint64
-	_     int64
+	value int64
 	errno int32
 	flags uint32
 }
@@ -55,7 +60,7 @@ func (s *supervisor) answer(notifications int) {
 		if ready[0].Revents&unix.POLLHUP != 0 {
 			return
 		}
-		r := new(syscallRequest)
+		r := &syscallRequest{notifications: notifications}
 		if ioctl(notifications, unix.SECCOMP_IOCTL_NOTIF_RECV, r) != nil { // its caller was interrupted
 			continue
 		}
@@ -68,7 +73,7 @@ func (s *supervisor) answer(notifications int) {
 }
 
 func responseTo(r *syscallRequest, err error) *syscallResponse {
-	response := &syscallResponse{id: r.id}
+	response := &syscallResponse{id: r.id, value: r.result}
 	errno, isErrno := errors.AsType[unix.Errno](err)
 	switch {
 	case errors.Is(err, errContinue):
@@ -82,6 +87,7 @@ func responseTo(r *syscallRequest, err error) *syscallResponse {
 }
 
 func (s *supervisor) perform(r *syscallRequest) error {
+	r.modernize()
 	switch r.number {
 	case unix.SYS_CONNECT:
 		return r.withFile(func(socket int) error { return s.connect(r, socket) })
@@ -90,16 +96,69 @@ func (s *supervisor) perform(r *syscallRequest) error {
 	case unix.SYS_FCHMOD:
 		return r.withFile(func(file int) error { return s.chmod(file, r.int(1)) })
 	case unix.SYS_FCHMODAT:
-		return s.chmodPath(r, r.int(0), r.args[1], r.int(2))
+		return s.chmodPath(r)
 	case unix.SYS_KILL:
 		return kill(r)
 	case unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:
 		return checkSignal(r.int(0))
 	}
-	return s.chmodPath(r, unix.AT_FDCWD, r.args[0], r.int(1)) // sysChmod, whose number means another call on arm64
+	return s.create(r)
+}
+
+// modernize turns a call into the newest of its kind, which takes folders and flags.
+func (r *syscallRequest) modernize() {
+	const here = unix.AT_FDCWD & math.MaxUint32
+	a := r.args
+	as := func(number int32, args ...uint64) {
+		r.number, r.args = number, [6]uint64{}
+		copy(r.args[:], args)
+	}
+	if r.number == unix.SYS_RENAMEAT {
+		as(unix.SYS_RENAMEAT2, a[:4]...)
+	}
+	if runtime.GOARCH != "amd64" {
+		return
+	}
+	switch r.number {
+	case sysChmod:
+		as(unix.SYS_FCHMODAT, here, a[0], a[1])
+	case sysOpen:
+		as(unix.SYS_OPENAT, here, a[0], a[1], a[2])
+	case sysCreat:
+		as(unix.SYS_OPENAT, here, a[0], unix.O_CREAT|unix.O_WRONLY|unix.O_TRUNC, a[1])
+	case sysMkdir:
+		as(unix.SYS_MKDIRAT, here, a[0], a[1])
+	case sysMknod:
+		as(unix.SYS_MKNODAT, here, a[0], a[1], a[2])
+	case sysSymlink:
+		as(unix.SYS_SYMLINKAT, a[0], here, a[1])
+	case sysLink:
+		as(unix.SYS_LINKAT, here, a[0], here, a[1])
+	case sysRename:
+		as(unix.SYS_RENAMEAT2, here, a[0], here, a[1])
+	}
 }
 
 func (r *syscallRequest) int(arg int) int { return int(int32(r.args[arg])) }
+
+// text copies the path that an argument points to. What cannot be read is "", which names nothing.
+func (r *syscallRequest) text(arg int) string {
+	data, _ := r.read(r.args[arg], unix.PathMax)
+	return unix.ByteSliceToString(data)
+}
+
+// returnFile gives the caller a copy of a descriptor as the result of its call.
+func (r *syscallRequest) returnFile(fd, flags int) error {
+	request := struct { // the kernel's seccomp_notif_addfd
+		id                      uint64
+		_, source, _, openFlags uint32
+	}{id: r.id, source: uint32(fd), openFlags: uint32(flags)}
+	theirs, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(r.notifications), unix.SECCOMP_IOCTL_NOTIF_ADDFD, uintptr(unsafe.Pointer(&request)))
+	if errno == 0 {
+		r.result = int64(theirs)
+	}
+	return errorOf(errno)
+}
 
 // read copies the caller's memory, as far as it is mapped.
 func (r *syscallRequest) read(address uint64, size int) ([]byte, error) {
@@ -126,9 +185,8 @@ func (r *syscallRequest) withFile(use func(fd int) error) error {
 }
 
 // open finds a path as the caller would. Whatever it finds is judged by its real path.
-func (r *syscallRequest) open(dir int, name []byte) (int, error) {
-	name, _, _ = bytes.Cut(name, []byte{0})
-	full, caller := string(name), "/proc/"+strconv.Itoa(int(r.tid))
+func (r *syscallRequest) open(dir int, name string, flags int) (int, error) {
+	full, caller := name, "/proc/"+strconv.Itoa(int(r.tid))
 	switch rest, own := strings.CutPrefix(full, "/proc/self/"); {
 	case full == "":
 		return 0, unix.ENOENT
@@ -140,28 +198,29 @@ func (r *syscallRequest) open(dir int, name []byte) (int, error) {
 	default:
 		full = fmt.Sprintf("%s/fd/%d/%s", caller, dir, full)
 	}
-	return unix.Open(full, unix.O_PATH|unix.O_CLOEXEC, 0)
+	return unix.Open(full, flags|unix.O_PATH|unix.O_CLOEXEC, 0)
 }
 
 func fdPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
-func (s *supervisor) chmodPath(r *syscallRequest, dir int, address uint64, mode int) error {
-	name, err := r.read(address, unix.PathMax)
-	if err != nil {
-		return err
-	}
-	file, err := r.open(dir, name)
+// pathOf returns the real path of a descriptor, or "".
+func pathOf(fd int) string {
+	real, _ := os.Readlink(fdPath(fd))
+	return real
+}
+
+func (s *supervisor) chmodPath(r *syscallRequest) error {
+	file, err := r.open(r.int(0), r.text(1), 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(file)
-	return s.chmod(file, mode)
+	return s.chmod(file, r.int(2))
 }
 
 // chmod is here because Landlock does not govern modes.
 func (s *supervisor) chmod(file, mode int) error {
-	real, err := os.Readlink(fdPath(file))
-	if err != nil || s.policy.Rules.For(real).Access != Write {
+	if s.policy.Rules.For(pathOf(file)).Access != Write {
 		return unix.EACCES
 	}
 	return unix.Chmod(fdPath(file), uint32(mode)&^unix.S_ISUID)

@@ -72,7 +72,8 @@ const (
 	typeMask = 0xf // of a socket's type, without its flags
 
 	// The calls that amd64 has and arm64 lacks.
-	sysChmod, sysChown, sysLchown = 90, 92, 94
+	sysOpen, sysRename, sysMkdir, sysCreat, sysLink, sysSymlink = 2, 82, 83, 85, 86, 88
+	sysChmod, sysChown, sysLchown, sysMknod                     = 90, 92, 94, 133
 	// The ioctls that name a process to be signalled.
 	fioSetOwn = 0x8901
 )
@@ -112,11 +113,24 @@ func (p Policy) filter() (f filter) {
 	f.on(unix.SYS_SENDMSG, unoffered, hasFlag(2, unix.MSG_FASTOPEN))
 	f.on(unix.SYS_SENDMMSG, unoffered, hasFlag(3, unix.MSG_FASTOPEN))
 
+	if len(p.Guarded) > 0 {
+		f.notifyOfNewNames()
+	}
 	if p.Level == Landlock {
 		f.withoutNamespaces(p.landlockABI())
 	}
 	f.when(unix.SECCOMP_RET_ALLOW)
 	return f
+}
+
+func (f *filter) notifyOfNewNames() {
+	f.on(unix.SYS_OPENAT, notify, hasFlag(2, unix.O_CREAT))
+	f.each(notify, unix.SYS_MKDIRAT, unix.SYS_MKNODAT, unix.SYS_SYMLINKAT, unix.SYS_LINKAT, unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2)
+	f.each(absent, unix.SYS_OPENAT2) // its flags are in memory
+	if runtime.GOARCH == "amd64" {
+		f.on(sysOpen, notify, hasFlag(1, unix.O_CREAT))
+		f.each(notify, sysCreat, sysMkdir, sysMknod, sysSymlink, sysLink, sysRename)
+	}
 }
 
 // withoutNamespaces closes what namespaces would, and Landlock does not.

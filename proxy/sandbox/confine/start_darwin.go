@@ -12,7 +12,8 @@ func Levels() []Level { return []Level{Seatbelt} }
 // Box is a running sandbox.
 type Box struct{ proxy net.Listener }
 
-func start(command *exec.Cmd, policy Policy, serve Server) (*Box, error) {
+// Start starts the policy's program with command's standard streams and process group. Close the Box once it has exited.
+func Start(command *exec.Cmd, policy Policy, outside Outside) (*Box, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func start(command *exec.Cmd, policy Policy, serve Server) (*Box, error) {
 			if err != nil {
 				return
 			}
-			go serve(conn, "")
+			go outside.Serve(conn, "")
 		}
 	}()
 	return &Box{listener}, nil

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path"
 	"sync"
 	"syscall"
 
@@ -28,13 +29,15 @@ type Box struct {
 }
 
 // The helper gets the policy and then further rules on its control socket, and
-// answers once, with an error's text or "". It passes connections on the other.
+// answers once, with an error's text or "". On the other it passes connections,
+// each with its destination, and questions about reserved names, each with its path.
 const (
 	controlFD     = 3
 	connectionsFD = 4
 )
 
-func start(command *exec.Cmd, policy Policy, serve Server) (*Box, error) {
+// Start starts the policy's program with command's standard streams and process group. Close the Box once it has exited.
+func Start(command *exec.Cmd, policy Policy, outside Outside) (*Box, error) {
 	control, theirControl, err := socketPair(unix.SOCK_STREAM)
 	if err != nil {
 		return nil, err
@@ -62,7 +65,7 @@ func start(command *exec.Cmd, policy Policy, serve Server) (*Box, error) {
 		_ = command.Wait()
 		return nil, err
 	}
-	go box.receive(serve)
+	go box.receive(outside)
 	return box, nil
 }
 
@@ -96,7 +99,7 @@ func (b *Box) handshake(policy Policy) error {
 	return nil
 }
 
-func (b *Box) receive(serve Server) {
+func (b *Box) receive(outside Outside) {
 	for {
 		message, file, err := receiveFile(b.connections)
 		if err != nil {
@@ -104,8 +107,15 @@ func (b *Box) receive(serve Server) {
 		}
 		conn, err := net.FileConn(file)
 		file.Close()
-		if err == nil {
-			go serve(conn, message)
+		switch {
+		case err != nil:
+		case !path.IsAbs(message):
+			go outside.Serve(conn, message)
+		default:
+			if outside.MayCreate(message) {
+				_, _ = conn.Write([]byte{1}) // the helper may have gone
+			}
+			conn.Close()
 		}
 	}
 }
@@ -150,7 +160,7 @@ func sendFile(to *net.UnixConn, message string, fd int) error {
 }
 
 func receiveFile(from *net.UnixConn) (message string, file *os.File, err error) {
-	text, control := make([]byte, 512), make([]byte, unix.CmsgSpace(4))
+	text, control := make([]byte, 2*unix.PathMax), make([]byte, unix.CmsgSpace(4))
 	for {
 		size, controlSize, _, _, err := from.ReadMsgUnix(text, control)
 		if err != nil {

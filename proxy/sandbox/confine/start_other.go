@@ -13,7 +13,8 @@ func Levels() []Level { return nil }
 // Box is a running sandbox.
 type Box struct{}
 
-func start(*exec.Cmd, Policy, Server) (*Box, error) { return nil, errors.ErrUnsupported }
+// Start is for a system with sandboxes.
+func Start(*exec.Cmd, Policy, Outside) (*Box, error) { return nil, errors.ErrUnsupported }
 
 // Restrict is for a system with sandboxes.
 func (*Box) Restrict(Rule) {}

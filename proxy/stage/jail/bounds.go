@@ -23,14 +23,14 @@ const (
 		" secrets.* .netrc .git-credentials .pgpass"
 	clientConfigs = "spine.toml claude_desktop_config.json* .claude.json* .mcp.json .cursor/mcp.json .vscode/mcp.json" +
 		" User/mcp.json User/profiles/*/mcp.json .codex/config.toml .gemini/settings.json mcp_config.json" +
-		" .claude/settings.json .claude/settings.local.json .codex/hooks.json"
+		" .claude/settings.json .claude/settings.local.json .codex/hooks.json .cursor/hooks.json .zed/settings.json opencode.json opencode.jsonc"
 	templates = ".env*{.,-,_}{example,sample,template} .env.dist example.env sample.env"
 	// aboutSecrets are code and manuals. Scripts such as secrets.py are judged
 	// by their content, since people do keep passwords there.
 	aboutSecrets = "secrets.{go,rs,java,kt,cs,c,cpp,ts,tsx,d.ts} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
 		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}"
 	// committedConfigs are protected so that no call changes them. Teams commit them.
-	committedConfigs = ".claude/settings.json .codex/hooks.json .mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml"
+	committedConfigs = ".claude/settings.json .codex/hooks.json .mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml .cursor/hooks.json .zed/settings.json opencode.json opencode.jsonc"
 	// backDoors lead to a process's secrets, or to a file without its name.
 	backDoors = "/proc/[0-9]*/{environ,cmdline,mem,fd,cwd,root,task,map_files} /.vol /.nofollow /.resolve ..namedfork"
 )

@@ -1,6 +1,8 @@
 package jail
 
 import (
+	"strings"
+
 	"spine/configs"
 	"spine/proxy/scan"
 )
@@ -11,3 +13,6 @@ func Protected(config *configs.Config) func(path string, isDir bool) bool {
 	b := newBounds(config, scan.New())
 	return func(path string, isDir bool) bool { return b.protected(path, isDir) != "" }
 }
+
+// ClientConfigs returns the globs for the files from which a client takes commands to run.
+func ClientConfigs() []string { return strings.Fields(clientConfigs) }
