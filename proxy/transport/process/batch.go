@@ -11,49 +11,52 @@ import (
 func batchCommandLine(script string, args []string) (string, error) {
 	words := make([]string, 0, len(args)+1)
 	for _, word := range append([]string{script}, args...) {
-		if strings.ContainsAny(word, "\r\n\x00") {
-			return "", errors.New("a .cmd or .bat file cannot be given an argument with a line break")
+		if strings.ContainsAny(word, "\r\n\x00") || strings.Count(word, `"`)%2 == 1 {
+			return "", errors.New("a .cmd or .bat file cannot be given an argument with a line break or an unpaired quote: " +
+				"pass it in env, or name the program that the file starts")
 		}
 		words = append(words, quoteForBatch(word))
 	}
 	return `cmd.exe /e:on /v:off /d /s /c "` + strings.Join(words, " ") + `"`, nil
 }
 
-const plain = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@\`
+const (
+	plain     = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@\`
+	operators = "&|<>^()"
+)
 
-// escapedQuote says how to write the quotes of word. cmd.exe stays inside its own
-// quotes at "", but some programs, such as those in Go, leave theirs. Every program
-// reads \", which is safe where each pair encloses nothing that cmd.exe acts on.
-func escapedQuote(word string) string {
-	parts := strings.Split(word, `"`)
-	for i := 1; i < len(parts); i += 2 {
-		if i == len(parts)-1 || strings.Trim(parts[i], plain+" ") != "" {
-			return `""`
-		}
-	}
-	return `\"`
-}
-
+// quoteForBatch writes a quote as \", which every program reads alike. To cmd.exe that
+// ends the quoting until the next one, so operators in between get quotes of their own.
 func quoteForBatch(word string) string {
 	if word != "" && strings.Trim(word, plain) == "" {
 		return word
 	}
-	var quoted strings.Builder
-	quoted.WriteByte('"')
-	slashes, quote := 0, escapedQuote(word)
-	for _, char := range word {
+	quoted := []byte{'"'}
+	var slashes int
+	addQuote := func(quote string) { // the program halves the backslashes before one
+		quoted = append(quoted, strings.Repeat(`\`, slashes)+quote...)
+		slashes = 0
+	}
+	var inPair, inOperators bool
+	for _, char := range []byte(word) {
+		if isExposed := inPair && strings.IndexByte(operators, char) >= 0; isExposed != inOperators {
+			addQuote(`"`)
+			inOperators = isExposed
+		}
 		switch char {
-		case '"': // the final program halves the backslashes before a quote
-			quoted.WriteString(strings.Repeat(`\`, slashes) + quote)
+		case '"':
+			addQuote(`\"`)
+			inPair = !inPair
 		case '%': // an empty slice of %cd% keeps %NAME% from being a variable
-			quoted.WriteString(`%%cd:~,%`)
+			quoted = append(quoted, `%%cd:~,%`...)
 		default:
-			quoted.WriteRune(char)
+			quoted = append(quoted, char)
 		}
 		slashes++
 		if char != '\\' {
 			slashes = 0
 		}
 	}
-	return quoted.String() + strings.Repeat(`\`, slashes) + `"`
+	addQuote(`"`)
+	return string(quoted)
 }

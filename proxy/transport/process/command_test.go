@@ -32,8 +32,8 @@ func TestCommandGuard(t *testing.T) {
 func TestBatchQuoting(t *testing.T) {
 	for argument, want := range map[string]string{
 		"@scope/server": `@scope/server`, "": `""`, "a b": `"a b"`, "a&b|c^(d)<e>!f": `"a&b|c^(d)<e>!f"`, "k=v": `"k=v"`,
-		`{"a":"b c"}`: `"{\"a\":\"b c\"}"`, `{"a":"b&c"}`: `"{""a"":""b&c""}"`,
-		`C:\My Files\`: `"C:\My Files\\"`, `" & calc "`: `""" & calc """`, `a\"b`: `"a\\""b"`, "%PATH%": `"%%cd:~,%PATH%%cd:~,%"`,
+		`{"a":"b c"}`: `"{\"a\":\"b c\"}"`, `{"a":"b&c"}`: `"{\"a\":\"b"&"c\"}"`,
+		`C:\My Files\`: `"C:\My Files\\"`, `" & calc "`: `"\" "&" calc \""`, `a\"\||"`: `"a\\\"\\"||"\""`, "%PATH%": `"%%cd:~,%PATH%%cd:~,%"`,
 	} {
 		line, err := batchCommandLine(`C:\Program Files (x86)\npx.cmd`, []string{argument})
 		want = `cmd.exe /e:on /v:off /d /s /c ""C:\Program Files (x86)\npx.cmd" ` + want + `"`
@@ -41,7 +41,9 @@ func TestBatchQuoting(t *testing.T) {
 			t.Errorf("%q:\n got %s (%v)\nwant %s", argument, line, err, want)
 		}
 	}
-	if _, err := batchCommandLine("npx.cmd", []string{"a\nb"}); err == nil {
-		t.Error("a line break, which would start another command, was accepted")
+	for _, argument := range []string{"a\nb", `5" disk`} {
+		if line, err := batchCommandLine("npx.cmd", []string{argument}); err == nil {
+			t.Errorf("%q, which could start another command, became %s", argument, line)
+		}
 	}
 }

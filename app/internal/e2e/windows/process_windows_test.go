@@ -79,7 +79,7 @@ func TestArgumentsPassAShimAsTheyAre(t *testing.T) {
 		"plain":      {"-y", "@scope/server@1.2", `C:\Users\me`, "--flag=value"},
 		"spaces":     {`C:\My Files (new)\`, "", "Größe 日本語"},
 		"operators":  {"a&b", "a|b", "<a>", "a^b", "!PATH!", "a;b,c"},
-		"quotes":     {`{"name":"a b"}&c`, `"C:\My Files\"`, `a"&b`},
+		"quotes":     {`{"name":"a b"}&c`, `"C:\My Files\"`, `{"url":"a?b=1&c=2 (d)", "e":"\|^"}`, `""`, "last one"},
 		"percentage": {"%PATH%", "100%", "p%40ss%20word"},
 	} {
 		t.Run(name, func(t *testing.T) {
