@@ -73,7 +73,7 @@ func (g Grant) list() (listGrant, bool) {
 	return listGrants[i], true
 }
 
-// NeedsRestart reports whether g takes a new start of its server, and so can only be given for good.
+// NeedsRestart reports whether g takes a new start of its server, and so cannot be given for one call.
 func (g Grant) NeedsRestart() bool { return g.Kind == GrantRead || g.Kind == GrantWrite }
 
 // String completes "allow …".

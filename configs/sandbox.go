@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,7 @@ type ProfileSandbox struct {
 	Read      []string          `toml:"read"`      // patterns, which may start with ~
 	Project   bool              `toml:"project"`   // it works in the project's folder
 	Files     []string          `toml:"files"`     // the options and variables that name a file for its data
+	Folders   []string          `toml:"folders"`   // for its data: paths from ~, and options that name one
 	Env       map[string]string `toml:"env"`       // in which ~ is its private home
 	Processes bool              `toml:"processes"` // its children read /proc
 	// NodePackage is a pattern, from its Python environment, for a folder in which it would run npm install.
@@ -41,7 +43,9 @@ type ProfileSandbox struct {
 	Inherits []string `toml:"inherits"`
 	// Unless are the options and systems with which it passes its check inside, but cannot work there.
 	Unless []string `toml:"unless"`
-	Note   string   `toml:"note"` // what a person would notice
+	// Headless is the option without which it opens a window wherever there is a display. A sandbox has none.
+	Headless string `toml:"headless"`
+	Note     string `toml:"note"` // what a person would notice
 }
 
 // SandboxNeeds returns what the profile of s says that it needs, if anything.
@@ -50,6 +54,12 @@ func (c *Config) SandboxNeeds(s *Server) ProfileSandbox {
 		return *profile.Sandbox
 	}
 	return ProfileSandbox{}
+}
+
+// OpensWindow reports whether s would use this display.
+func (c *Config) OpensWindow(s *Server) bool {
+	option := c.SandboxNeeds(s).Headless
+	return option != "" && !slices.Contains(s.Args, option) && os.Getenv("DISPLAY")+s.Env["DISPLAY"] != ""
 }
 
 // LoadedFolders lists the folders from which spine takes code or rules.
@@ -102,6 +112,27 @@ func (c *Config) sandboxIn(s *Server, checkout string) *Sandbox {
 		sandbox.Project = checkout
 	}
 	return &sandbox
+}
+
+// Granting returns c with the folders that a session has opened to its servers.
+func (c *Config) Granting(grants []Granted) *Config {
+	view := *c
+	view.Servers = slices.Clone(c.Servers)
+	for _, granted := range grants {
+		s := view.Server(granted.Server)
+		if !granted.NeedsRestart() || !s.Sandboxed() {
+			continue
+		}
+		s.Sandbox = new(*s.Sandbox)
+		list := &s.Sandbox.Read
+		if granted.Kind == GrantWrite {
+			list = &s.Sandbox.Write
+		}
+		if !slices.Contains(*list, granted.Value) {
+			*list = append(slices.Clip(*list), granted.Value)
+		}
+	}
+	return &view
 }
 
 // LaunchKey changes with what a running sandbox cannot take up. Hosts are looked up for each connection.

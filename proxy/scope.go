@@ -9,6 +9,7 @@ import (
 	"spine/configs"
 	"spine/configs/project"
 	"spine/ipc"
+	"spine/proxy/call"
 )
 
 // configSource is what the config in force is made from.
@@ -16,6 +17,7 @@ type configSource struct {
 	mu      sync.Mutex // orders reloads
 	file    *configs.Config
 	scope   *configs.Scope         // nil takes the file as it stands
+	grants  []configs.Granted      // of the sole session
 	problem atomic.Pointer[string] // why the project's own file does not run
 }
 
@@ -37,7 +39,7 @@ func (p *Proxy) resolveConfig() *configs.Config {
 	if p.options.Address != "" {
 		return cfg
 	}
-	return cfg.For(*scope)
+	return cfg.For(*scope).Granting(p.source.grants)
 }
 
 // projectProblem says why the project's own spine.toml does not run, or nothing.
@@ -65,6 +67,19 @@ func (p *Proxy) rescope(scope configs.Scope) {
 		return
 	}
 	p.source.scope = &scope
+	p.resolveAgain()
+}
+
+// regrant restarts the servers to which the sole session has opened or closed a folder.
+func (p *Proxy) regrant(session *call.Session) {
+	p.source.mu.Lock()
+	defer p.source.mu.Unlock()
+	p.source.grants = session.Grants().All()
+	p.resolveAgain()
+}
+
+// resolveAgain needs the source's lock.
+func (p *Proxy) resolveAgain() {
 	if cfg := p.resolveConfig(); len(configs.Changes(p.Config(), cfg)) > 0 {
 		p.apply(cfg)
 	}

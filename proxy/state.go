@@ -97,11 +97,17 @@ func (p *Proxy) changeGrant(command ipc.Command) error {
 	if session == nil {
 		return fmt.Errorf("the session %q has ended", command.Session)
 	}
+	if command.Grant.NeedsRestart() {
+		if p.options.Address != "" {
+			return fmt.Errorf("all clients share this server, so %s can be allowed only in the config", command.Grant)
+		}
+		if command.Decision == ipc.DecisionApprove {
+			return fmt.Errorf("%s restarts the server, so it cannot be allowed for one call", command.Grant)
+		}
+		defer p.regrant(session)
+	}
 	if command.Action == ipc.ActionRevoke {
 		return p.approval.Revoke(session, command.Grant, command.By)
-	}
-	if command.Grant.NeedsRestart() {
-		return fmt.Errorf("%s can be allowed only for good, in the config", command.Grant)
 	}
 	p.approval.Grant(session, configs.Granted{Grant: command.Grant, By: command.By, Once: command.Decision == ipc.DecisionApprove})
 	return nil

@@ -160,8 +160,9 @@ func (e *Env) excepting(row *event.Event) []Action {
 		}}
 	switch {
 	case grants[0].NeedsRestart():
-		always.Help, always.Hint, always.Confirm = "open it to the server for good, which restarts it", "grant", ""
-		return []Action{always}
+		session.Help, always.Help = session.Help+", which restarts the server", always.Help+", which restarts the server"
+		always.Confirm = ""
+		return []Action{session, always}
 	case slices.ContainsFunc(row.Notes, wasHeld): // a key that comes too late for the prompt lands here
 		session.Confirm = "Allow " + what + " for that session?"
 		return []Action{session, always}

@@ -82,7 +82,7 @@ func (o *options) add(command *cobra.Command, flags addFlags, args []string) err
 			wanted := ui.Sandbox(addition.Server.Name)
 			return wanted, ui.Err()
 		}
-		out.Line(wizard.Note, addition.Server.Name, "gets no sandbox, since spine does not know its needs; --sandbox gives it one")
+		out.Line(wizard.Note, addition.Server.Name, "gets no sandbox, since it may not work in one; --sandbox gives it one")
 		return false, nil
 	}
 	added, err := addition.Run(command.Context())

@@ -15,7 +15,7 @@ import (
 func fitsSandbox(cfg *configs.Config, server *configs.Server) bool {
 	profile := cfg.ProfileOf(server)
 	rulesOut := func(word string) bool { return word == runtime.GOOS || slices.Contains(server.Args, word) }
-	return profile != nil && profile.Sandbox != nil && !slices.ContainsFunc(profile.Sandbox.Unless, rulesOut)
+	return profile != nil && profile.Sandbox != nil && !slices.ContainsFunc(profile.Sandbox.Unless, rulesOut) && !cfg.OpensWindow(server)
 }
 
 // newSandbox returns the sandbox for a new server. Landlock alone cannot protect
@@ -101,13 +101,17 @@ func ReportUnfit(p wizard.Printer, inside ipc.Server) {
 
 // ReportSandbox says what a person should know of a working server's sandbox.
 func ReportSandbox(p wizard.Printer, cfg *configs.Config, server ipc.Server) {
+	entry := cfg.Server(server.Name)
+	if Works(server) && server.Sandbox == nil && entry != nil && cfg.OpensWindow(entry) {
+		p.Line(wizard.Note, server.Name, "has no sandbox, in which it could not open its window")
+	}
 	if server.Sandbox == nil || !Works(server) {
 		return
 	}
 	for _, gap := range server.Sandbox.Gaps {
 		p.Line(wizard.Warn, server.Name, "its sandbox holds only in part: "+gap)
 	}
-	if note := cfg.SandboxNeeds(cfg.Server(server.Name)).Note; note != "" {
+	if note := cfg.SandboxNeeds(entry).Note; note != "" {
 		p.Line(wizard.Note, server.Name, note)
 	}
 }

@@ -140,8 +140,12 @@ func (p *plan) grants() (grants []grant, err error) {
 	if settings.Project != "" && !slices.Contains(settings.Read, settings.Project) {
 		grants = append(grants, grant{path: settings.Project, access: confine.Write})
 	}
+	for _, folder := range p.dataPaths(p.needs.Folders) {
+		_ = os.MkdirAll(folder, 0o700) // the server reports it
+		grants = append(grants, grant{path: folder, access: confine.Write})
+	}
 	grants = append(grants, p.argumentGrants()...)
-	for _, file := range p.dataFiles() {
+	for _, file := range p.dataPaths(p.needs.Files) { // journals and drafts go beside it
 		folder := filepath.Dir(file)
 		if localfs.Within(p.userHome, localfs.Real(folder)) {
 			return nil, fmt.Errorf("its sandbox would have to open all of %s to let it keep %s there: move that file to a folder of its own", folder, filepath.Base(file))
@@ -173,22 +177,24 @@ func (p *plan) argumentGrants() (grants []grant) {
 	return grants
 }
 
-// dataFiles returns the files that the server is told to keep its data in.
-// Journals and drafts go beside such a file.
-func (p *plan) dataFiles() (files []string) {
-	for _, name := range p.needs.Files {
+// dataPaths returns where the server keeps data. Each name is a path from ~, a variable or an option.
+func (p *plan) dataPaths(names []string) (paths []string) {
+	for _, name := range names {
+		if strings.HasPrefix(name, "~") {
+			paths = append(paths, configs.Resolve("", name))
+		}
 		if value := p.Server.Env[name]; filepath.IsAbs(value) {
-			files = append(files, value)
+			paths = append(paths, value)
 		}
 		for i, arg := range p.args {
 			value, joined := strings.CutPrefix(arg, name+"=")
 			if joined || i > 0 && p.args[i-1] == name {
-				files = append(files, configs.Resolve(p.dir, value))
-				p.args[i] = strings.TrimSuffix(arg, value) + files[len(files)-1]
+				paths = append(paths, configs.Resolve(p.dir, value))
+				p.args[i] = strings.TrimSuffix(arg, value) + paths[len(paths)-1]
 			}
 		}
 	}
-	return files
+	return paths
 }
 
 // addGrants refuses a path that leads out of a writable folder by a link there.

@@ -15,7 +15,7 @@ import (
 // profiled returns two servers that a profile knows. The second cannot start in a sandbox.
 func profiled(t *testing.T, home *harness.Home) (fit, unfit string) {
 	node := need.Program(t, "node")
-	home.Write(filepath.Join(home.Dir, "profiles/ours.toml"), "programs = ['fit', 'unfit']\n[sandbox]\nproject = true\nsuggests = ['localhost']\n")
+	home.Write(filepath.Join(home.Dir, "profiles/ours.toml"), "programs = ['fit', 'unfit']\n[sandbox]\nproject = true\nsuggests = ['localhost']\nheadless = '--headless'\n")
 	for name, first := range map[string]string{"fit": "", "unfit": fmt.Sprintf("require('fs').readFileSync(%q);", path(home, "diary.txt"))} {
 		if err := os.Chmod(home.Write("bin/"+name, "#!"+node+"\n"+first+fetcher), 0o700); err != nil {
 			t.Fatal(err)
@@ -62,7 +62,10 @@ func TestAddSandboxesWhatPassesInside(t *testing.T) {
 	if output := home.Run("add", "f", "--sandbox", "--", unfit); output.Code == 0 || !strings.Contains(output.Stdout, "was tried in a sandbox") {
 		t.Errorf("a server that must have a sandbox ran without: %+v", output)
 	}
-	if got := sandboxes(t, home); got != "a required=true, e required=true" {
+	home.Env = append(home.Env, "DISPLAY=:none")
+	run(t, home, "could not open its window", "add", "g", "--", fit)
+	run(t, home, "in a sandbox (namespaces)", "add", "h", "--", fit, "--headless")
+	if got := sandboxes(t, home); got != "a required=true, e required=true, h required=true" {
 		t.Errorf("these have one: %s", got)
 	}
 	if output := home.Run("doctor").Stdout; !strings.Contains(output, "holds at the level namespaces") || !strings.Contains(output, "run as you: b, c, d") {

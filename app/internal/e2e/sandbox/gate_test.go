@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"spine/app/internal/harness"
+	"spine/ipc"
 	"spine/testdata/wait"
 )
 
@@ -95,9 +96,18 @@ func TestOneKeyGrantsTheFolderThatACallFailedOn(t *testing.T) {
 	}
 	call(t, client, "read_file", notes, "the sandbox does not let it read")
 	term.Press("4")
-	term.Await("sandbox.read", "w grant")
-	term.Press("w")
-	wait.Until(t, "the folder to be readable", func() bool { return !client.Call("read_file", notes).Failed() })
+	term.Await("sandbox.read", "s session", "w always")
+	readable := func() bool { return !client.Call("read_file", notes).Failed() }
+	term.Press("s")
+	wait.Until(t, "the folder to be readable", readable)
+	bus := ipc.Dir(filepath.Join(home.Dir, "run"))
+	proxy := bus.Look(t.Context())[0]
+	revoke := ipc.Command{Action: ipc.ActionRevoke, Session: proxy.Sessions[0].ID, Grant: proxy.Sessions[0].Grants[0].Grant}
+	if err := bus.Do(t.Context(), proxy.ID, revoke); err != nil || readable() {
+		t.Fatalf("the folder is still open (%v), and the config is:\n%s", err, config(home))
+	}
+	term.Press("G", "w")
+	wait.Until(t, "the folder to be readable again", readable)
 	call(t, client, "write_file", object{"path": path(home, "work/new.txt"), "content": "x"}, "which is not in sandbox.write")
 	if text := config(home); !strings.Contains(text, `read = ["`+path(home, "work")+`"]`) {
 		t.Errorf("the config is now:\n%s", text)

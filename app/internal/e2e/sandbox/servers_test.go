@@ -73,6 +73,9 @@ func realServers(site string) []realServer {
 		func(t *testing.T, home *harness.Home, client *harness.Client) {
 			call(t, client, "browser_navigate", object{"url": "http://" + site}, "Tide tables")
 			call(t, client, "browser_take_screenshot", object{"type": "png"}, "image/png")
+			if profiles, _ := filepath.Glob(path(home, ".cache/ms-playwright-mcp/mcp-*/Default")); len(profiles) != 1 {
+				t.Error("the browser does not use the user's own profile")
+			}
 		},
 	}, {
 		"git", "popular/python/bin/mcp-server-git", []string{"uvx", "mcp-server-git@2026.10.19"},
