@@ -119,7 +119,7 @@ func tokens(raw []byte) iter.Seq[[]byte] {
 		token, open := make([]byte, 0, 256), 0
 		for at := 0; at <= len(raw); {
 			plain := at
-			for at < len(raw) && 'a' <= raw[at]|0x20 && raw[at]|0x20 <= 'z' {
+			for at < len(raw) && classes[raw[at]]&inToken != 0 {
 				at++
 			}
 			token = append(token, raw[plain:min(at, plain+max(maxToken-len(token), 0))]...)
@@ -130,7 +130,7 @@ func tokens(raw []byte) iter.Seq[[]byte] {
 				open++
 			case char == ')' && open > 0:
 				open--
-			case char <= ' ' || char == ',' && bytes.HasPrefix(raw[at:], []byte("http")) || char == '\'' && bytes.HasSuffix(token, []byte("=")) || char < utf8.RuneSelf && strings.IndexByte("\"<>[]()`{}|\\", byte(char)) >= 0 || char > unicode.MaxASCII && (unicode.IsSpace(char) || unicode.IsPunct(char) && char != '–'):
+			case endsToken(token, char, raw[min(at, len(raw)):]):
 				if len(token) > 0 && len(token) < maxToken && !yield(token) {
 					return
 				}
@@ -147,6 +147,49 @@ func tokens(raw []byte) iter.Seq[[]byte] {
 	}
 }
 
+func endsToken(token []byte, char rune, rest []byte) bool {
+	switch {
+	case char == ',':
+		return bytes.HasPrefix(rest, []byte("http"))
+	case char == '\'':
+		return bytes.HasSuffix(token, []byte("="))
+	case char < utf8.RuneSelf:
+		return classes[char]&inToken == 0
+	}
+	return unicode.IsSpace(char) || unicode.IsPunct(char) && char != '–'
+}
+
+// charClass is what an ASCII character says of the token around it.
+type charClass uint8
+
+const (
+	inToken    charClass = 1 << iota // it never ends one
+	marksLink                        // or an address
+	marksPlace                       // a host, a repository or a channel
+)
+
+var classes = func() (table [256]charClass) {
+	for char := '!'; char < utf8.RuneSelf; char++ {
+		if !strings.ContainsRune("\"<>[]()`{}|\\,'", char) {
+			table[char] = inToken
+		}
+	}
+	for _, char := range "@:" {
+		table[char] |= marksLink
+	}
+	for _, char := range "./#0123456789" {
+		table[char] |= marksPlace
+	}
+	return table
+}()
+
+func classOf(token []byte) (all charClass) {
+	for _, char := range token {
+		all |= classes[char]
+	}
+	return all
+}
+
 // nextChar returns a space at the end.
 func nextChar(raw []byte) (char rune, width int) {
 	switch {
@@ -155,14 +198,17 @@ func nextChar(raw []byte) (char rune, width int) {
 	case raw[0] != '\\':
 		return utf8.DecodeRune(raw)
 	}
-	extra := max(0, len(raw)-len(bytes.TrimLeft(raw, `\`))-1)
+	extra := 0
+	for extra+1 < len(raw) && raw[extra+1] == '\\' {
+		extra++
+	}
 	char, width = wire.Unescape(raw[extra:])
 	return char, extra + width
 }
 
 // appendNames adds what one token names. isTarget says that it is where a link leads.
 func (how reading) appendNames(found []string, token []byte, isTarget bool) []string {
-	if !isTarget && !bytes.ContainsAny(token, "@:") && (!how.words || !bytes.ContainsAny(token, "./#0123456789")) {
+	if class := classOf(token); !isTarget && class&marksLink == 0 && (!how.words || class&marksPlace == 0) {
 		return found
 	}
 	whole := strings.ReplaceAll(string(token), "&amp;", "&")

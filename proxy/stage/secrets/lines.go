@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,33 +15,35 @@ const (
 	maxName        = 64 // in bytes, with its signs
 )
 
+// maskedTexts decodes the strings of a result that have a placeholder.
+func maskedTexts(payload []byte) (texts []string) {
+	for literal := range wire.Strings(payload) {
+		if written := payload[literal.Start:literal.End]; bytes.Contains(written, []byte(scan.PlaceholderPrefix)) {
+			texts = append(texts, wire.Text(written))
+		}
+	}
+	return texts
+}
+
 // maskedLines says for the trail where the placeholders of a result first stand:
 // the line of its text, and the name that each has there. first is the first of them.
-func maskedLines(payload []byte) (text, first string) {
+func maskedLines(texts []string) (description, first string) {
 	var lines []string
 	seen := map[string]bool{}
-	for literal := range wire.Strings(payload) {
-		written := payload[literal.Start:literal.End]
-		if !bytes.Contains(written, []byte(scan.PlaceholderPrefix)) {
-			continue
-		}
-		for i, line := range strings.Split(wire.Text(written), "\n") {
-			replacePlaceholders(line, func(placeholder string, _ int) string {
-				if seen[placeholder] || len(lines) > maxMaskedLines {
-					return ""
-				}
-				seen[placeholder] = true
-				if first == "" {
-					first = placeholder
-				}
-				lead, _, _ := strings.Cut(line, placeholder)
-				lines = append(lines, fmt.Sprintf("line %d: %s%s", i+1, nameBefore(lead), placeholder))
-				return ""
-			})
-		}
-		if len(lines) > maxMaskedLines {
-			lines[maxMaskedLines] = "and more"
-			break
+	for _, text := range texts {
+		for m := range mentions(text) {
+			if seen[m.placeholder] {
+				continue
+			}
+			seen[m.placeholder] = true
+			first = cmp.Or(first, m.placeholder)
+			before := text[:m.offset]
+			lead := before[strings.LastIndexByte(before, '\n')+1:]
+			lines = append(lines, fmt.Sprintf("line %d: %s%s", strings.Count(before, "\n")+1, nameBefore(lead), m.placeholder))
+			if len(lines) > maxMaskedLines {
+				lines[maxMaskedLines] = "and more"
+				return strings.Join(lines, "\n"), first
+			}
 		}
 	}
 	return strings.Join(lines, "\n"), first

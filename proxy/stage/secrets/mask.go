@@ -60,14 +60,13 @@ func (s *Stage) mask(c *call.Call, result *call.Result) {
 		return
 	}
 	*payload = masked
-	if len(m.sensitive) > 0 {
-		for literal := range wire.Strings(masked) {
-			m.notePlaces(wire.Text(masked[literal.Start:literal.End]))
-		}
+	texts := maskedTexts(masked)
+	for _, text := range texts {
+		m.notePlaces(text)
 	}
 
 	note := event.Note{Guard: guard, Message: "masked in the result: " + strings.Join(slices.Sorted(maps.Keys(m.kinds)), ", ")}
-	note.Context, note.Match = maskedLines(masked)
+	note.Context, note.Match = maskedLines(texts)
 	if m.news { // one alert for each secret, however often it is read
 		note.Event, note.Severity = event.SecretDetected, event.SeverityMedium
 	}
@@ -132,15 +131,15 @@ func (m *masking) maskFile(file []byte) string {
 // notePlaces remembers where the placeholders of a text stand.
 func (m *masking) notePlaces(text string) {
 	var places []place
-	replacePlaceholders(text, func(placeholder string, index int) string {
-		if m.sensitive[placeholder] {
-			if places == nil {
-				places = placesIn(text, m.format, 0)
-			}
-			m.session.sawAt(placeholder, places[index])
+	for found := range mentions(text) {
+		if !m.sensitive[found.placeholder] {
+			continue
 		}
-		return ""
-	})
+		if places == nil {
+			places = placesIn(text, m.format, 0)
+		}
+		m.session.sawAt(found.placeholder, places[found.index])
+	}
 }
 
 // maxPartlyRead is the size of the largest file that is scanned whole when a part of it is read.

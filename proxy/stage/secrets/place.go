@@ -81,8 +81,11 @@ const maxDepth = 4
 
 // placesIn returns the place of each scan.PlaceholderPrefix in a text.
 func placesIn(text string, f format, depth int) (places []place) {
-	raw := []byte(strings.TrimSpace(text))
-	if depth == maxDepth || !wire.IsObject(raw) && !wire.IsArray(raw) || !json.Valid(raw) {
+	var raw []byte
+	if trimmed := strings.TrimSpace(text); strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[") {
+		raw = []byte(trimmed)
+	}
+	if depth == maxDepth || !json.Valid(raw) {
 		l := lexer{format: f, depth: depth}
 		left := strings.LastIndex(text, scan.PlaceholderPrefix)
 		for line := range strings.Lines(text) {
@@ -128,12 +131,15 @@ var (
 
 func (l *lexer) line(line string) {
 	content := strings.TrimSpace(line)
-	indent := len(line) - len(strings.TrimLeft(line, " \t"))
+	indent := 0
+	for indent < len(line) && (line[indent] == ' ' || line[indent] == '\t') {
+		indent++
+	}
 	if l.closer == "" && content != "" && indent <= l.indent || strings.HasPrefix(l.block, heredoc) && content == l.closer {
 		l.block, l.closer = "", ""
 	}
 	l.characters(line)
-	if l.block != "" || !strings.ContainsAny(content, "|>") && !strings.Contains(content, heredoc) {
+	if l.block != "" || !mayOpenBlock(content) {
 		return
 	}
 	if header := blockHeader().FindStringSubmatch(line); header != nil {
@@ -146,7 +152,20 @@ func (l *lexer) line(line string) {
 	}
 }
 
+// mayOpenBlock spares most lines the two expressions.
+func mayOpenBlock(content string) bool {
+	if strings.Contains(content, heredoc) {
+		return true
+	}
+	content = strings.TrimRight(content, "-+0123456789")
+	hasComment := strings.Contains(content, "#") && strings.ContainsAny(content, "|>")
+	return hasComment || strings.HasSuffix(content, literalBlock) || strings.HasSuffix(content, foldedBlock)
+}
+
 func (l *lexer) characters(line string) {
+	if !matters(line) {
+		return
+	}
 	margin := line[:len(line)-len(strings.TrimLeft(line, " \t#/;>+*"))]
 	var s syntax
 	last := byte(0) // the last character that is no space
@@ -167,7 +186,7 @@ func (l *lexer) characters(line string) {
 			continue
 		case char == '\\' && !strings.HasPrefix(s.quotes, "'") && !strings.HasPrefix(line[at+1:], scan.PlaceholderPrefix):
 			at++
-		case s.quotes == "" && l.delimitsBlock(line[at:]):
+		case s.quotes == "" && (char == '"' || char == '\'' || char == '<' || char == ']') && l.delimitsBlock(line[at:]):
 			at += len(`"""`) - 1
 		case char == '"' || char == '\'' || char == '`':
 			s.quote(char, last, line[:at])
@@ -177,10 +196,26 @@ func (l *lexer) characters(line string) {
 		case s.quotes == "" && (char == '}' || char == ']'):
 			l.flow = max(l.flow-1, 0)
 		default:
-			inURL = inURL || strings.HasSuffix(line[:at+1], "://")
+			inURL = inURL || char == '/' && strings.HasSuffix(line[:at+1], "://")
 		}
 		last = char
 	}
+}
+
+// matters reports whether a line may have a placeholder, a bracket or triple quotes.
+// The others leave nothing open for the lines that follow.
+func matters(line string) bool {
+	for at := range len(line) {
+		switch line[at] {
+		case '{', '}', '[', ']':
+			return true
+		case '"', '\'':
+			if at > 0 && line[at-1] == line[at] {
+				return true
+			}
+		}
+	}
+	return strings.Contains(line, scan.PlaceholderPrefix)
 }
 
 // delimitsBlock opens or closes the triple quotes or the CDATA section that text starts with.

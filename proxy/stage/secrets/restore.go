@@ -153,26 +153,6 @@ func (r *restoration) refuse(format string, args ...any) {
 	}
 }
 
-// replacePlaceholders gives with each placeholder of a text, and its index among the prefixes there.
-func replacePlaceholders(text string, with func(placeholder string, index int) string) string {
-	if !strings.Contains(text, scan.PlaceholderPrefix) {
-		return text
-	}
-	parts := strings.Split(text, scan.PlaceholderPrefix)
-	for index, part := range parts[1:] {
-		length := 0 // one that is cut short counts too, so that it is refused and not written
-		for length < min(len(part), scan.PlaceholderID) && isAlnum(part[length]) {
-			length++
-		}
-		if length > 0 && part[0] <= '9' {
-			parts[index+1] = with(scan.PlaceholderPrefix+part[:length], index) + part[length:]
-		} else {
-			parts[index+1] = scan.PlaceholderPrefix + part
-		}
-	}
-	return strings.Join(parts, "")
-}
-
 // replaceEncoded gives with the decoded form of each run of base64 that has a placeholder in it.
 func replaceEncoded(text string, with func(decoded string) string) string {
 	hasPrefix := func(text string) bool {
