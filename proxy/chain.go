@@ -110,6 +110,8 @@ func (p *Proxy) newApproval() *approval.Stage {
 // dispatch is the one way into the chain.
 func (p *Proxy) dispatch(ctx context.Context, c *call.Call) *call.Result {
 	c.ID, c.Started = p.id+"-"+strconv.FormatInt(p.calls.Add(1), 10), time.Now()
+	p.options.Threads.Begin(len(c.Args))
+	defer p.options.Threads.End()
 	c.Times = nil // a stage may dispatch a copy of its own call
 	if p.trail.Watched() {
 		c.Times = &call.Times{}

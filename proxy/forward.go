@@ -36,6 +36,7 @@ func (p *Proxy) forward(ctx context.Context, c *call.Call) *call.Result {
 	request := upstream.Request{Method: string(c.Kind), Params: params(c), Extra: c.Extra, Definition: c.Tool.Definition, Session: c.Session, Caller: c.Caller}
 	asks := server.Asks()
 	response, err := server.Request(ctx, request)
+	p.options.Threads.Answered(len(response.Result))
 	if err == nil && response.Error == nil && !wire.IsObject(response.Result) {
 		err = errors.New("its result is not a JSON object")
 	}

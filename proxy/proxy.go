@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,6 +19,7 @@ import (
 	"spine/proxy/catalog"
 	"spine/proxy/catalog/pins"
 	"spine/proxy/catalog/router"
+	"spine/proxy/pace"
 	"spine/proxy/sandbox"
 	"spine/proxy/scan"
 	"spine/proxy/session"
@@ -53,6 +53,8 @@ type Options struct {
 	// OneShot marks a command that soon exits: nothing starts in the background,
 	// and nothing notifies the desktop.
 	OneShot bool
+	// Threads, if set, is told of each call. It is for a process that is only a proxy.
+	Threads *pace.Threads
 	// Observe, if set, sees every row, stored or not.
 	Observe func(*event.Event)
 	// Reloaded, if set, is given each config that a reload applies.
@@ -141,9 +143,6 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	return p, nil
 }
 
-// settleTime is when a start's garbage is given back. An idle proxy would keep those megabytes for good.
-const settleTime = 700 * time.Millisecond
-
 // Serve makes the proxy known to cockpits, follows its config, and gets the
 // servers going. It does not block.
 func (p *Proxy) Serve() error {
@@ -158,7 +157,7 @@ func (p *Proxy) Serve() error {
 	}
 	p.trail.Publish(bus)
 	p.claimHooks()
-	time.AfterFunc(settleTime, debug.FreeOSMemory)
+	go pace.ReleaseMemory(p.ctx)
 	p.serving = true
 	// Not through Record, whose masking would have start-up wait for the scanner's tables.
 	p.trail.Add(&event.Event{Type: event.Startup, Time: p.started, Message: "spine " + p.options.Version + " with " + p.Config().Path})

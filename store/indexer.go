@@ -86,6 +86,7 @@ func (x *indexer) step(ctx context.Context) (more bool, err error) {
 			return false, err
 		}
 		x.next++
+		sleep(ctx, time.Millisecond) // a call that has come meanwhile goes first
 	}
 	if complete*blockSize < tallyEvery {
 		return x.next < complete, nil

@@ -14,6 +14,7 @@ import (
 	"spine/ipc"
 	"spine/ipc/metrics"
 	"spine/proxy"
+	"spine/proxy/pace"
 	"spine/proxy/transport"
 )
 
@@ -62,7 +63,7 @@ func serveHTTP(ctx context.Context, cfg *configs.Config, listener *httpListener,
 	defer listener.Close()
 	var running *proxy.Proxy // set before the first scrape
 	figures := metrics.New(func() []ipc.Server { return running.Servers() })
-	options := proxy.Options{Address: listener.URL(), Observe: figures.Observe, Reloaded: listener.Configure}
+	options := proxy.Options{Address: listener.URL(), Threads: pace.NewThreads(), Observe: figures.Observe, Reloaded: listener.Configure}
 	return withProxy(ctx, cfg, options, func(ctx context.Context, p *proxy.Proxy) error {
 		running = p
 		p.Learn(listener.token, "spine token")
@@ -77,7 +78,7 @@ func serveHTTP(ctx context.Context, cfg *configs.Config, listener *httpListener,
 func serveStdio(ctx context.Context, cfg *configs.Config, client string) error {
 	in, out := transport.Pollable(os.Stdin), transport.Pollable(os.Stdout)
 	os.Stdout = os.Stderr // nothing but protocol may reach the client
-	return withProxy(ctx, cfg, proxy.Options{Client: client}, func(ctx context.Context, p *proxy.Proxy) error {
+	return withProxy(ctx, cfg, proxy.Options{Client: client, Threads: pace.NewThreads()}, func(ctx context.Context, p *proxy.Proxy) error {
 		if err := p.Serve(); err != nil {
 			return err
 		}
