@@ -19,19 +19,29 @@ export function route() {
 export const addressWith = (changes) => address(route().name, { ...route().query, ...changes });
 
 /**
- * Opens a row over the list. The two entries of the history share their place.
- * @type {(row: {id: number | string}) => void}
+ * Adds an entry to the history, and has it drawn before it returns.
+ * @type {(to: string, state?: object) => void}
  */
-export function openRow({ id }) {
-  history.pushState({ ...history.state, overList: true }, "", addressWith({ open: id }));
+export function go(to, state = null) {
+  history.pushState(state, "", to);
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
-/** @type {() => void} */
+/**
+ * Opens a row over the list. The two entries of the history share their place.
+ * @type {(row: {id: number | string}) => void}
+ */
+export const openRow = ({ id }) => go(addressWith({ open: id }), { ...history.state, overList: true });
+
+/**
+ * Going back takes a while, so the row first leaves this entry's address: a reload meanwhile must not open it again.
+ * @type {() => void}
+ */
 export function closeRow() {
-  if (history.state?.overList) return history.back();
-  history.replaceState(history.state, "", addressWith({ open: "" }));
+  const { overList, ...state } = history.state;
+  history.replaceState(state, "", addressWith({ open: "" }));
   dispatchEvent(new PopStateEvent("popstate"));
+  if (overList) history.back();
 }
 
 /**

@@ -38,6 +38,7 @@ function fail(error) {
   view.ariaBusy = "false";
   if (!error.status && shown === listAddress()) return;
   shown = "";
+  place.leave(); // a reload also gets here, since it fails the requests that are under way
   patch(view, [h("section.panel", {}, failure(error))]);
   dialog.close();
 }

@@ -1,6 +1,6 @@
 // The keyboard.
 
-import { address } from "./address.js";
+import { address, go } from "./address.js";
 
 const search = document.getElementById("search");
 
@@ -13,10 +13,7 @@ function move(step) {
 
 /** @type {() => void} */
 function find() {
-  if (document.getElementById("finder").hidden) {
-    history.pushState(null, "", address("log"));
-    dispatchEvent(new PopStateEvent("popstate"));
-  }
+  if (document.getElementById("finder").hidden) go(address("log"));
   search.select();
 }
 

@@ -16,8 +16,15 @@ let restored = false;
 
 history.scrollRestoration = "manual";
 
-function save() {
+// Chromium drops the entry's state if a reload overtakes a step back.
+if (!history.state && performance.getEntriesByType("navigation")[0]?.type === "reload") {
+  history.replaceState({ entry: sessionStorage.getItem("entry") }, "");
+}
+
+/** Saves the place while the view still has its rows, to be restored when it has them again. */
+export function leave() {
   if (!restored) return;
+  restored = false;
   const inSight = rows().filter((row) => row.getBoundingClientRect().top > 0 && row.getBoundingClientRect().bottom < innerHeight);
   const anchor = inSight.find((row) => row.dataset.key === place.focus) ?? (scrollY > 0 ? inSight[0] : null);
   Object.assign(place, { anchor: anchor?.dataset.key, top: anchor?.getBoundingClientRect().top, scroll: scrollY });
@@ -28,10 +35,10 @@ function save() {
 export function enter() {
   if (!history.state?.entry) history.replaceState({ entry: `place ${Math.random()}` }, "");
   if (history.state.entry === entry) return;
-  save();
+  leave();
   entry = history.state.entry;
+  sessionStorage.setItem("entry", entry);
   place = JSON.parse(sessionStorage.getItem(entry) ?? "{}");
-  restored = false;
 }
 
 /** Starts anew within the same entry, as for another search. */
@@ -76,4 +83,4 @@ function choose({ target }) {
 
 addEventListener("focusin", choose);
 addEventListener("pointerdown", choose);
-addEventListener("pagehide", save);
+addEventListener("pagehide", leave);

@@ -38,10 +38,14 @@ export default async function ({ page, address, step, sees, lacks, rows }) {
   await step("flood");
   await sees("#view footer", "Older rows");
   await page.keyboard.press("Escape");
-  await lacks("dialog");
-  await page.waitForFunction(() => location.hash.includes("before=") && !location.hash.includes("open=")); // the list's own entry is drawn
-  await isAt(chosen, height);
   await page.reload();
+  await isAt(chosen, height);
+  await lacks("dialog");
+
+  // The list fails for a while, as it does at a reload that cuts its request short.
+  await page.route("**/api/status*", (request) => request.fulfill({ status: 503, body: "the store is away" }));
+  await sees("#view", "the store is away");
+  await page.unrouteAll();
   await isAt(chosen, height);
   await page.getByText("Newest").click();
   await sees("tbody tr", "new 60");
