@@ -254,3 +254,15 @@ func TestASharedServerCountsOnce(t *testing.T) {
 		r.shows("90 MiB", "by 2", "shared by", "claude-code · shop", "example.com:443", "refused")
 	})
 }
+
+func TestAHeldDestinationIsNotListedAsASource(t *testing.T) {
+	inRig(t, busyConfig, func(r *rig) {
+		held := callIn("", 1, "fetch", "{}")
+		held.Notes = []event.Note{{Guard: "flow", Message: "fetch to new.example", Held: true},
+			{Guard: "flow", Message: "held: fetch to new.example", Severity: event.SeverityMedium}}
+		r.inShop(held)
+		r.press("4", "F")
+		r.shows("! out  held: fetch")
+		r.hides("← in")
+	})
+}

@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
 	"spine/configs"
 	"spine/ipc"
 	"spine/store"
@@ -206,6 +209,10 @@ func TestUISetsThemeAndKeys(t *testing.T) {
 		r.shows("y approve")
 		if *r.model.theme != *themes.Named("light", true) {
 			r.Error("the theme is not the light one")
+		}
+		r.send(tea.ColorProfileMsg{Profile: colorprofile.ANSI})
+		if *r.model.theme != *themes.Named("ansi", true) {
+			r.Error("a terminal of 16 colours does not get the ansi theme")
 		}
 	})
 }

@@ -75,13 +75,17 @@ func (m *model) header() widget.Line {
 		Spread(widget.Text(themes.Muted, " "+string(path)+" "), m.width)
 }
 
+// tabStyle is one way to fit the tabs into a line.
+type tabStyle struct {
+	gap     string // around each name
+	letters int    // a longer name is cut, unless its screen is shown
+	waiting string // the name of Approvals while calls wait
+}
+
 // tabBar names every screen as fully as there is room for.
 func (m *model) tabBar() (bar widget.Line) {
-	for _, style := range []struct {
-		gap     string
-		letters int
-	}{{" ", 10}, {"", 10}, {"", 7}, {"", 0}} {
-		bar = m.tabsWith(style.gap, style.letters)
+	for _, style := range []tabStyle{{" ", 10, "Approvals"}, {"", 10, "Approvals"}, {"", 10, "Held"}, {"", 7, "Held"}, {"", 0, "Held"}} {
+		bar = m.tabsIn(style)
 		if bar.Width() <= m.width {
 			break
 		}
@@ -89,23 +93,22 @@ func (m *model) tabBar() (bar widget.Line) {
 	return bar
 }
 
-// tabsWith puts gap around each name, and cuts it to so many letters unless it needs attention.
-func (m *model) tabsWith(gap string, letters int) (bar widget.Line) {
+func (m *model) tabsIn(style tabStyle) (bar widget.Line) {
 	for i, tab := range m.tabs {
 		key, name, role := m.env.Keys.Of(tab.action), " "+tab.name, themes.Plain
 		if n := len(m.env.Waiting()); tab.Screen == m.approvals && n > 0 {
-			name, role = fmt.Sprintf("%s(%d)", name, n), themes.Warn|themes.Strong
-		} else if i != m.current && len(name) > letters {
-			name = name[:min(letters, len(" Secu"))]
+			name, role = fmt.Sprintf(" %s(%d)", style.waiting, n), themes.Warn|themes.Strong
+		} else if i != m.current && len(name) > style.letters {
+			name = name[:min(style.letters, len(" Secu"))]
 		}
 		if i == m.current {
 			bar = bar.Join(widget.Text(themes.Accent, "["+key+name+"]").With(themes.Strong | themes.Selected))
 			continue
 		}
-		if gap != "" || i > 0 && i != m.current+1 { // a bracket parts them too
+		if style.gap != "" || i > 0 && i != m.current+1 { // a bracket parts them too
 			key = " " + key
 		}
-		bar = bar.Add(themes.Muted, key).Add(role, name+gap)
+		bar = bar.Add(themes.Muted, key).Add(role, name+style.gap)
 	}
 	return bar
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"spine/configs"
 	"spine/ipc"
@@ -36,7 +37,8 @@ type model struct {
 	prompt    *views.Prompt
 
 	width, height int
-	dark          bool
+	dark          bool // the terminal's background
+	fewColors     bool // it has 16 or none
 	theme         *themes.Theme
 	ticking       bool
 }
@@ -87,7 +89,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
 		m.dark = msg.IsDark()
-		m.theme = themes.Named(m.env.Config.UI.Theme, m.dark)
+		m.pickTheme()
+	case tea.ColorProfileMsg:
+		m.fewColors = msg.Profile < colorprofile.ANSI256
+		m.pickTheme()
 	}
 	m.request.Show(m.shownHold())
 	if m.counting() {
@@ -100,11 +105,21 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) configure(cfg *configs.Config, err error) {
 	m.env.ConfigError = err
 	if cfg != nil {
-		m.env.Config, m.env.Keys, m.theme = cfg, views.NewKeys(cfg.UI), themes.Named(cfg.UI.Theme, m.dark)
+		m.env.Config, m.env.Keys = cfg, views.NewKeys(cfg.UI)
+		m.pickTheme()
 	}
 	if m.width > 0 && !m.welcoming() { // the first time, Init does it
 		m.screen().Refresh()
 	}
+}
+
+// pickTheme takes ansi where colours are few, since it dims by faint text where the others use grey.
+func (m *model) pickTheme() {
+	name := m.env.Config.UI.Theme
+	if m.fewColors {
+		name = "ansi"
+	}
+	m.theme = themes.Named(name, m.dark)
 }
 
 func (m *model) screen() views.Screen { return m.tabs[m.current].Screen }

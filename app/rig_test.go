@@ -13,6 +13,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"spine/configs"
 	"spine/ipc"
@@ -104,7 +105,8 @@ func (r *rig) open(width, height int) {
 	}
 	r.model = newModel(r.Context(), options)
 	r.program = tea.NewProgram(r.model, tea.WithContext(r.Context()), tea.WithInput(nil), tea.WithOutput(io.Discard),
-		tea.WithWindowSize(width, height), tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(), tea.WithFilter(r.observe))
+		tea.WithWindowSize(width, height), tea.WithColorProfile(colorprofile.TrueColor),
+		tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics(), tea.WithFilter(r.observe))
 	ended := make(chan struct{})
 	go func() { _, _ = r.program.Run(); close(ended) }()
 	r.Cleanup(func() { <-ended; options.Client.Close(); time.Sleep(time.Minute) })

@@ -44,7 +44,7 @@ type palette struct {
 }
 
 // Named returns the theme that [ui] theme names. For auto, dark says what the
-// terminal's background is.
+// terminal's background is. The colours must also suit a terminal that rounds them to 256.
 func Named(name string, dark bool) *Theme {
 	hex := lipgloss.Color
 	switch {
@@ -56,11 +56,11 @@ func Named(name string, dark bool) *Theme {
 	case name == "light" || name != "dark" && !dark:
 		return palette{selection: hex("#dde6f7"), colors: map[Role]color.Color{
 			Muted: hex("#616a78"), Rule: hex("#b9c0cc"), Accent: hex("#1c5fd0"),
-			Good: hex("#17753a"), Warn: hex("#955c00"), Bad: hex("#c22635"),
+			Good: hex("#17753a"), Warn: hex("#955c00"), Bad: hex("#c01f28"),
 			Key: hex("#0b6a8a"), String: hex("#3f6b16"), Number: hex("#7c3fc4"),
 		}}.theme()
 	}
-	return palette{selection: hex("#2a3550"), colors: map[Role]color.Color{
+	return palette{selection: hex("#272f4d"), colors: map[Role]color.Color{
 		Muted: hex("#8f99ad"), Rule: hex("#454e63"), Accent: hex("#79a8ff"),
 		Good: hex("#72d596"), Warn: hex("#f0c064"), Bad: hex("#ff7d8a"),
 		Key: hex("#72cbe8"), String: hex("#b2d98b"), Number: hex("#c9a2ff"),

@@ -80,7 +80,7 @@ func dormant(reason string, actions ...Action) []Action {
 // copying returns the action that puts text on the clipboard, through the terminal.
 func (e *Env) copying(what string, possible bool, text func() string) Action {
 	return Action{Name: "copy", Help: "copy " + what, Hint: "copy", Disabled: unless(possible, nothingSelected), Run: func() {
-		e.Do(tea.SetClipboard(widget.SafeLines(text())))
+		e.Do(tea.SetClipboard(widget.SafeToCopy(text())))
 		e.Say(themes.Good, "✓ copied "+what)
 	}}
 }

@@ -249,7 +249,7 @@ func (b *Budget) table(by grouping, width, height int) widget.Block {
 		filter, empty = b.filter, b.env.noMatch(b.filter)
 	}
 	table := list{
-		box: widget.Box{Title: filtered("By "+by.String(), filter, matches(len(rows))), Border: focus(by == b.focused)},
+		box: widget.Box{Title: filtered("By "+by.String(), filter, widget.Count(len(rows), "match")), Border: focus(by == b.focused)},
 		columns: []widget.Column{
 			{Title: strings.ToUpper(by.String()), Width: 24, Grow: 3},
 			{Title: "CALLS", Width: 6, Right: true},

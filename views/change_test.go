@@ -18,7 +18,7 @@ func TestFileChange(t *testing.T) {
 		{"append", text, "write_file", `{"content":"three\n","mode":"append"}`, "  two\n+ three"},
 		{"edits in turn", text, "edit_file", `{"edits":[{"oldText":"one","newText":"1"},{"oldText":"1","newText":"I"}]}`, "- one\n+ I\n"},
 		{"every occurrence", text, "edit", `{"old_string":"two","new_string":"2","replace_all":true}`, "- two\n- two\n+ 2\n+ 2"},
-		{"an edit of CRLF", "a\r\nb\r\n", "edit", `{"old_str":"a\nb","new_str":"a\nc"}`, "- b\\r\n+ c\\r"},
+		{"an edit of CRLF", "a\r\nb\r\n", "edit", `{"old_str":"a\nb","new_str":"a\nc"}`, "- b\n+ c"},
 		{"an edit that misses", text, "edit", `{"old_str":"six","new_str":"6"}`, "not in it\n@@ -1,1 +1,1 @@\n- six\n+ 6"},
 		{"an append that the tool may ignore", text, "write_file", `{"content":"x","append":true}`, "if the tool appends as asked"},
 		{"an edit beside content", text, "write_file", `{"content":"","oldText":"one","newText":"1"}`, "more than one change"},

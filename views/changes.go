@@ -184,7 +184,7 @@ func (c *Changes) offerForce(id changes.ID, conflict changes.Conflict) {
 
 // Draw implements Layer.
 func (c *Changes) Draw(width, height int) widget.Block {
-	rows, count := c.list.value, matches(len(c.list.value))
+	rows, count := c.list.value, widget.Count(len(c.list.value), "match")
 	if len(rows) == c.limit {
 		count = "the newest " + count
 	}
@@ -194,8 +194,9 @@ func (c *Changes) Draw(width, height int) widget.Block {
 	}
 	table := list{
 		box: widget.Box{Title: filtered("Changes", c.filter, count)},
-		columns: []widget.Column{{Title: "#", Width: len(newest.String()), Right: true}, {Title: "TIME", Width: 8}, {Title: "PROJECT", Width: 10, Spare: 1}, {Title: "CLIENT", Width: 11, Spare: 4},
-			{Title: "TOOL", Width: 11, Grow: 1, Spare: 2}, {Title: "LINES", Width: 9, Spare: 3}, {Title: "FILES", Width: 18, Grow: 4}},
+		columns: []widget.Column{{Title: "#", Width: len(newest.String()), Right: true}, {Title: "TIME", Width: 8},
+			{Title: "PROJECT", Width: 10, Spare: 2}, {Title: "CLIENT", Width: 11, Spare: 4}, {Title: "TOOL", Width: 11, Grow: 1, Spare: 1},
+			{Title: "LINES", Width: 9, Spare: 3}, {Title: "FILES", Width: 14, Grow: 4}},
 		row:   func(i int, table widget.Table) widget.Line { return changeRow(rows[i], table) },
 		empty: c.emptyNotice(),
 	}

@@ -205,7 +205,7 @@ func (f *feed) take(page []event.Event, err error) {
 
 // title names the list, with the filter and the count of its matches so far.
 func (f *feed) title(name string, rows int) widget.Line {
-	count := matches(rows)
+	count := widget.Count(rows, "match")
 	if !f.exhausted {
 		count += " so far"
 	}

@@ -59,7 +59,7 @@ func describeFlow(rows []event.Event) widget.Block {
 		for _, note := range e.Notes {
 			role, mark, message := themes.Accent, "← in  ", note.Message+aside(e.Tool)
 			switch {
-			case note.Guard != flowGuard:
+			case note.Guard != flowGuard || note.Held: // an alert repeats the reason for a hold
 				continue
 			case note.Severity != "":
 				role, mark, message = themes.Bad, "! out ", note.Message

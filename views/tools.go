@@ -162,7 +162,7 @@ func (t *toolList) Draw(width, height int) widget.Block {
 
 func (t *toolList) list(focused bool) list {
 	l := list{
-		box: widget.Box{Title: filtered("Tools of "+t.server, t.filter, matches(len(t.rows))), Note: cost(t.all...), Border: focus(focused)},
+		box: widget.Box{Title: filtered("Tools of "+t.server, t.filter, widget.Count(len(t.rows), "match")), Note: cost(t.all...), Border: focus(focused)},
 		columns: []widget.Column{{Title: "TOOL", Width: 18, Grow: 1}, {Title: "EFFECT", Width: 11}, {Title: "POLICY", Width: 10},
 			{Title: "TOKENS", Width: 6, Right: true}, {Title: "LISTED", Width: 6, Right: true}},
 		row: func(i int, table widget.Table) widget.Line {

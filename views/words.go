@@ -64,10 +64,3 @@ func aside(text string) string {
 	}
 	return " · " + text
 }
-
-func matches(n int) string {
-	if n == 1 {
-		return "1 match"
-	}
-	return widget.Number(n) + " matches"
-}

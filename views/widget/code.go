@@ -95,19 +95,3 @@ func (l language) token(text string, afterSpace bool) (themes.Role, int) {
 	}
 	return themes.Plain, length
 }
-
-// CodeDiff is Unified with the syntax colours of the file at path. Removed lines stay in one colour.
-func CodeDiff(path, hunks string) (b Block) {
-	l := languageOf(path)
-	for line := range strings.Lines(expandTabs(hunks)) {
-		switch text := strings.TrimSuffix(line[1:], "\n"); line[0] {
-		case '+':
-			b = append(b, Hanging(themes.Good|themes.Strong, "+ ").Join(l.colour(text, themes.Good)))
-		case ' ':
-			b = append(b, Hanging(themes.Plain, "  ").Join(l.colour(text, themes.Plain)))
-		default:
-			b = append(b, Unified(line)...)
-		}
-	}
-	return b
-}

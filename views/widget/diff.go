@@ -1,6 +1,7 @@
 package widget
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -15,25 +16,38 @@ func Diff(before, after string) Block {
 }
 
 // Unified highlights a unified diff, and leaves out the names at its top.
-func Unified(text string) (b Block) {
+func Unified(text string) Block { return CodeDiff("", text) }
+
+// CodeDiff is Unified with the syntax colours of the file at path. Removed lines stay in one colour.
+func CodeDiff(path, text string) (b Block) {
 	if start := strings.Index(text, "\n@@"); start >= 0 && strings.HasPrefix(text, "--- ") {
 		text = text[start+1:]
 	}
+	if allCRLF(text) {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	l := languageOf(path)
 	for line := range strings.Lines(expandTabs(text)) {
-		role := themes.Plain
+		code := strings.TrimSuffix(line[1:], "\n")
 		switch line[0] {
 		case '+':
-			role = themes.Good
+			b = append(b, Hanging(themes.Good|themes.Strong, "+ ").Join(l.colour(code, themes.Good)))
 		case '-':
-			role = themes.Bad
+			b = append(b, Hanging(themes.Bad, "- ").Add(themes.Bad, code))
 		case ' ':
+			b = append(b, Hanging(themes.Plain, "  ").Join(l.colour(code, themes.Plain)))
 		default:
 			b = append(b, Text(themes.Muted, strings.TrimSuffix(line, "\n")))
-			continue
 		}
-		b = append(b, Hanging(role, line[:1]+" ").Add(role, strings.TrimSuffix(line[1:], "\n")))
 	}
 	return b
+}
+
+// allCRLF reports whether every line of both sides of a diff ends so. Only mixed line ends need showing.
+func allCRLF(hunks string) bool {
+	return !slices.ContainsFunc(slices.Collect(strings.Lines(hunks)), func(line string) bool {
+		return strings.ContainsAny(line[:1], "+- ") && !strings.HasSuffix(line, "\r\n")
+	})
 }
 
 // Marked shows text with each occurrence of match marked, between glyphs that need no colour.

@@ -20,3 +20,12 @@ func TestDiffMarksOnlyTheChangedLinesHoweverMany(t *testing.T) {
 		t.Errorf("%d removed and %d added, in %.40q", removed, added, diff)
 	}
 }
+
+func TestDiffShowsCarriageReturnsOnlyWhereLineEndsDiffer(t *testing.T) {
+	if diff := Diff("a\r\nb\r\n", "a\r\nc\r\n").String(); !strings.HasSuffix(diff, "  a\n- b\n+ c") {
+		t.Errorf("a file from Windows gives %q", diff)
+	}
+	if diff := Diff("a\r\n", "a\n").String(); !strings.HasSuffix(diff, "- a\\r\n+ a") {
+		t.Errorf("new line ends give %q", diff)
+	}
+}

@@ -154,8 +154,12 @@ func isChosen(l Line) bool {
 }
 func isBlank(l Line) bool { return strings.Trim(l.String(), " ┃") == "" && !hasCursor(l) }
 
-// firstRole is the first of the terminal's 256 colours that stand for roles while huh draws.
-const firstRole = 100
+const (
+	// firstRole is the first of the terminal's 256 colours that stand for roles while huh draws.
+	firstRole = 100
+	// blurredExample is the colour of the placeholder in an input without the focus, which huh does not style.
+	blurredExample = 240
+)
 
 // roleStyles has huh draw in colours that styled turns back into roles, so that a form follows the theme.
 func roleStyles(dark bool) *huh.Styles {
@@ -198,6 +202,8 @@ func roleOf(parameters []string) (role themes.Role) {
 			i = min(i+2, len(parameters)-1)
 			if n, _ := strconv.Atoi(parameters[i]); n >= firstRole && n < firstRole+int(themes.Cursor) {
 				role |= themes.Role(n - firstRole)
+			} else if n == blurredExample {
+				role |= themes.Rule
 			}
 		}
 	}

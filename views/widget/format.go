@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Number writes n with separators, and from 10,000 on with one decimal and a letter.
@@ -19,14 +20,7 @@ func Number[N int | int64](n N) string {
 
 // Count writes "1 call" or "2 calls".
 func Count[N int | int64](n N, noun string) string {
-	switch {
-	case n == 1:
-	case strings.HasSuffix(noun, "xy"):
-		noun = strings.TrimSuffix(noun, "y") + "ies"
-	default:
-		noun += "s"
-	}
-	return Number(n) + " " + noun
+	return Number(n) + " " + english.PluralWord(int(n), noun, "")
 }
 
 // Duration writes d in at most seven cells.

@@ -24,13 +24,29 @@ func Safe(text string) string {
 	return out.String()
 }
 
-// SafeLines is Safe for text of several lines: line feeds stay, and tabs become spaces.
-func SafeLines(text string) string {
-	lines := strings.Split(expandTabs(text), "\n")
-	for i, line := range lines {
-		lines[i] = Safe(line)
+// SafeLines is Safe for text of several lines: line ends stay, and tabs become spaces.
+func SafeLines(text string) string { return SafeToCopy(expandTabs(text)) }
+
+// SafeToCopy is Safe for the clipboard: line ends and tabs stay, so that a copied diff applies.
+func SafeToCopy(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(text) {
+		body, end := cutLineEnd(line)
+		cells := strings.Split(body, "\t")
+		for i, cell := range cells {
+			cells[i] = Safe(cell)
+		}
+		out.WriteString(strings.Join(cells, "\t") + end)
 	}
-	return strings.Join(lines, "\n")
+	return out.String()
+}
+
+func cutLineEnd(line string) (body, end string) {
+	body, ended := strings.CutSuffix(line, "\n")
+	if ended {
+		body = strings.TrimSuffix(body, "\r")
+	}
+	return body, line[len(body):]
 }
 
 // cutUnsafe splits text around its first run of characters that need escapes.

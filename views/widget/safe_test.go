@@ -20,8 +20,11 @@ func TestSafeShowsWhatATerminalWouldObeyOrHide(t *testing.T) {
 			t.Errorf("Safe(%q) = %s, want %s", text, got, want)
 		}
 	}
-	if got := SafeLines("a\tb\r\nc"); got != "a    b\\r\nc" {
+	if got := SafeLines("a\tb\r\nc\rd\r"); got != "a    b\r\nc\\rd\\r" {
 		t.Errorf("SafeLines gave %q", got)
+	}
+	if got := SafeToCopy("+\treturn\r\n\x1b[201~"); got != "+\treturn\r\n\\x1b[201~" {
+		t.Errorf("SafeToCopy gave %q", got)
 	}
 }
 
