@@ -38,17 +38,17 @@ func (m *model) listen() {
 		case <-ctx.Done():
 		}
 		return func() {
-			m.hear(m.options.Client.Take())
+			m.receive(m.options.Client.Take())
 			m.listen()
 		}
 	})
 }
 
-func (m *model) hear(news ipc.News) {
+func (m *model) receive(news ipc.News) {
 	before, waiting := m.env.Proxies, m.env.Waiting()
 	m.env.SetProxies(news.Proxies)
 	for _, tab := range m.tabs {
-		tab.Hear(news)
+		tab.Receive(news)
 	}
 	if slices.ContainsFunc(m.env.Waiting(), func(h views.Held) bool {
 		return !slices.ContainsFunc(waiting, func(old views.Held) bool { return old.ID == h.ID })

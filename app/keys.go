@@ -16,8 +16,8 @@ func (m *model) input(msg tea.Msg) {
 	switch {
 	case isKey && key.Keystroke() == "ctrl+c":
 		m.leave(NextAction{})
-	case m.env.Typist != nil:
-		m.env.Typist.Type(msg)
+	case m.env.Input != nil:
+		m.env.Input.Type(msg)
 	case isKey:
 		if action, ok := m.env.Keys.Find(slices.Concat(m.localActions(), m.globalActions()), key); ok {
 			m.env.Perform(action)

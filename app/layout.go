@@ -43,8 +43,8 @@ func (m *model) frame() widget.Block {
 		head = widget.Stack(widget.Block{m.header(), m.tabBar()}, m.banners())
 	}
 	foot := widget.Block{m.footer()}
-	if adviser, ok := m.env.Typist.(views.Adviser); ok {
-		foot = widget.Stack(adviser.Advice(m.width), foot)
+	if input, ok := m.env.Input.(views.InputWithAdvice); ok {
+		foot = widget.Stack(input.Advice(m.width), foot)
 	}
 	height := m.height - len(head) - len(foot)
 	body := m.base().Draw(m.width, height).Fit(m.width, height)
@@ -122,7 +122,7 @@ func (m *model) banners() (lines widget.Block) {
 	key := m.env.Keys.Of
 	if waiting := m.env.Waiting(); len(waiting) > 0 && m.shownHold() == nil {
 		next := "press " + key("approvals") + " to decide"
-		if m.env.Typist != nil || m.covered() {
+		if m.env.Input != nil || m.covered() {
 			next = "it is shown when you are done here"
 		}
 		add(themes.Notice, fmt.Sprintf("◆ Waiting for approval: %s · %s", cmp.Or(waiting[0].Question, waiting[0].Tool), next))
@@ -160,8 +160,8 @@ func (m *model) footer() widget.Line {
 	switch {
 	case m.message != nil:
 		return *m.message
-	case m.env.Typist != nil:
-		return m.env.Typist.Footer(m.width)
+	case m.env.Input != nil:
+		return m.env.Input.Footer(m.width)
 	case m.env.Sheet() != nil && m.overlay() != m.prompt:
 		return m.env.Keys.Hints(m.localActions(), m.width)
 	}

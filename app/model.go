@@ -73,7 +73,7 @@ func newModel(ctx context.Context, options Options) *model {
 
 func (m *model) Init() tea.Cmd {
 	m.Do(tea.RequestBackgroundColor)
-	m.hear(m.options.Client.Take())
+	m.receive(m.options.Client.Take())
 	m.listen()
 	m.everyMinute()
 	return m.flush()
@@ -136,7 +136,7 @@ func (m *model) showScreen(screen views.Screen) {
 // narrow has every screen show one project, or with an empty path all.
 func (m *model) narrow(project string) {
 	m.env.Project = project
-	m.hear(ipc.News{Proxies: m.env.Proxies})
+	m.receive(ipc.News{Proxies: m.env.Proxies})
 	m.screen().Refresh()
 }
 

@@ -35,7 +35,7 @@ func (e *Env) Perform(action Action) {
 	case action.Disabled != "":
 		e.Say(themes.Warn, "! cannot "+cmp.Or(action.Hint, action.Help)+": "+action.Disabled)
 	case action.Confirm != "":
-		e.Typist = question{e, action, e.Typist}
+		e.Input = question{e, action, e.Input}
 	default:
 		action.Run()
 	}
@@ -48,16 +48,16 @@ type scroller interface {
 	Page() int
 }
 
-const farAway = 1 << 30
+const toTheEnd = 1 << 30
 
-func moving(s scroller, hint string) []Action {
+func moveActions(s scroller, hint string) []Action {
 	return []Action{
 		{Name: "down", Help: "move down", Hint: hint, Run: func() { s.Move(1) }},
 		{Name: "up", Help: "move up", Run: func() { s.Move(-1) }},
 		{Name: "page_down", Help: "a page down", Run: func() { s.Move(s.Page()) }},
 		{Name: "page_up", Help: "a page up", Run: func() { s.Move(-s.Page()) }},
 		{Name: "top", Help: "go to the top", Run: s.Top},
-		{Name: "bottom", Help: "go to the end", Run: func() { s.Move(farAway) }},
+		{Name: "bottom", Help: "go to the end", Run: func() { s.Move(toTheEnd) }},
 	}
 }
 
@@ -69,16 +69,35 @@ func unless(ok bool, reason string) string {
 	return reason
 }
 
-// dormant returns actions as ones that do not apply now. Help and the palette still list them.
-func dormant(reason string, actions ...Action) []Action {
-	for i := range actions {
-		actions[i].Hint, actions[i].Disabled = "", reason
+// onlyIf returns a, or unless ok a without its hint and disabled. Help and the palette still list it.
+func (a Action) onlyIf(ok bool, reason string) Action {
+	if !ok {
+		a.Hint, a.Disabled = "", reason
+	}
+	return a
+}
+
+// disabled is onlyIf for several actions that do not apply now.
+func disabled(reason string, actions ...Action) []Action {
+	for i, action := range actions {
+		actions[i] = action.onlyIf(false, reason)
 	}
 	return actions
 }
 
-// copying returns the action that puts text on the clipboard, through the terminal.
-func (e *Env) copying(what string, possible bool, text func() string) Action {
+// followedBy has then run after each of actions.
+func followedBy(then func(), actions []Action) []Action {
+	for i, action := range actions {
+		actions[i].Run = func() {
+			action.Run()
+			then()
+		}
+	}
+	return actions
+}
+
+// copyAction returns the action that puts text on the clipboard, through the terminal.
+func (e *Env) copyAction(what string, possible bool, text func() string) Action {
 	return Action{Name: "copy", Help: "copy " + what, Hint: "copy", Disabled: unless(possible, nothingSelected), Run: func() {
 		e.Do(tea.SetClipboard(widget.SafeToCopy(text())))
 		e.Say(themes.Good, "✓ copied "+what)

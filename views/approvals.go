@@ -25,9 +25,9 @@ func NewApprovals(env *Env, request *Request) *Approvals {
 	return &Approvals{env: env, request: request}
 }
 
-// Hear implements Screen.
-func (a *Approvals) Hear(ipc.News) {
-	a.holds = slices.DeleteFunc(slices.Clone(a.env.Holds), func(h Held) bool { return !a.env.inProject(h.Project) })
+// Receive implements Screen.
+func (a *Approvals) Receive(ipc.News) {
+	a.holds = where(a.env.Holds, func(h Held) bool { return a.env.inProject(h.Project) })
 	a.grants = append(a.env.sessionGrants(), a.written...)
 	a.cursor.SetRows(append(idsOf(a.holds, (*Held).id), idsOf(a.grants, (*grantRow).id)...))
 }
@@ -39,7 +39,7 @@ func (a *Approvals) Refresh() {
 		written := writtenGrants(config)
 		return func() {
 			a.written = written
-			a.Hear(ipc.News{})
+			a.Receive(ipc.News{})
 		}
 	})
 }
@@ -62,13 +62,13 @@ func (a *Approvals) selectedGrant() *grantRow {
 // Actions implements Layer. Paging, and moving in a queue of one, scroll the request.
 func (a *Approvals) Actions() []Action {
 	if grant := a.selectedGrant(); grant != nil {
-		return slices.Concat([]Action{a.env.revoking(*grant)}, a.actions(&a.pager), a.request.actions())
+		return slices.Concat([]Action{a.env.revokeAction(*grant)}, a.actions(&a.pager), a.request.actions())
 	}
-	scroll := moving(&a.request.pager, "")
+	scroll := moveActions(&a.request.pager, "")
 	if len(a.holds)+len(a.grants) > 1 {
 		scroll = slices.DeleteFunc(scroll, func(action Action) bool { return action.Name != "page_down" && action.Name != "page_up" })
 	}
-	return slices.Concat(a.request.actions(), scroll, a.actions(&a.request.pager), dormant("no grant is selected", a.env.revoking(grantRow{})))
+	return slices.Concat(a.request.actions(), scroll, a.actions(&a.request.pager), disabled("no grant is selected", a.env.revokeAction(grantRow{})))
 }
 
 // Draw implements Layer.

@@ -29,13 +29,13 @@ func (b *browser[ID]) actions(detail scroller) []Action {
 	b.open = b.open && selected
 	if b.open {
 		back := Action{Name: "back", Help: "back to the list", Hint: "back", Run: func() { b.open = false }}
-		return append([]Action{back}, moving(detail, "scroll")...)
+		return append([]Action{back}, moveActions(detail, "scroll")...)
 	}
 	open := Action{Name: "open", Help: "open the detail", Hint: "open", Disabled: unless(selected, nothingSelected), Run: func() {
 		b.cursor.Move(0)
 		b.open = true
 	}}
-	return append([]Action{open}, moving(&b.cursor, "")...)
+	return append([]Action{open}, moveActions(&b.cursor, "")...)
 }
 
 // draw gives the list this share of the width, or on a narrow terminal at most half the height.
@@ -88,8 +88,8 @@ func filtered(name, filter, count string) widget.Line {
 	return title(name).Add(themes.Accent, " /"+filter).Add(themes.Muted, " ("+count+")")
 }
 
-// clearing returns the action that ends a filter, if there is one.
-func clearing(filter string, apply func(string)) []Action {
+// clearActions returns the action that ends a filter, if there is one.
+func clearActions(filter string, apply func(string)) []Action {
 	if filter == "" {
 		return nil
 	}
@@ -102,4 +102,14 @@ func idsOf[T any, ID comparable](rows []T, id func(*T) ID) []ID {
 		ids[i] = id(&rows[i])
 	}
 	return ids
+}
+
+// where returns those of list that keep accepts.
+func where[T any](list []T, keep func(T) bool) (kept []T) {
+	for _, item := range list {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }

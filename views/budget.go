@@ -47,12 +47,12 @@ type Budget struct {
 	cursors [groupings]widget.Cursor[string]
 	usage   query[usage]
 
-	standing query[standing]
-	asked    standingKey
+	allTime query[allTime]
+	asked   allTimeKey
 }
 
-// standingKey changes when standing is to be read again.
-type standingKey struct {
+// allTimeKey changes when allTime is to be read again.
+type allTimeKey struct {
 	idle   *configs.Config
 	minute time.Time
 }
@@ -78,8 +78,8 @@ func NewBudget(env *Env, manager ServerManager) *Budget {
 	return &Budget{env: env, manager: manager, days: 7}
 }
 
-// Hear implements Screen.
-func (*Budget) Hear(ipc.News) {}
+// Receive implements Screen.
+func (*Budget) Receive(ipc.News) {}
 
 // Refresh implements Screen.
 func (b *Budget) Refresh() {
@@ -101,24 +101,24 @@ func (b *Budget) Refresh() {
 		u.lists, errs[4] = latestLists(ctx, trail, filter)
 		return u, errors.Join(errs[:]...)
 	}
-	b.usage.run(b.env, func(ctx context.Context) (usage, error) { return ask(ctx, b.env, question) }, func() { b.refreshStanding(idle) })
+	b.usage.run(b.env, func(ctx context.Context) (usage, error) { return ask(ctx, b.env, question) }, func() { b.refreshAllTime(idle) })
 }
 
-// refreshStanding follows the period's figures, which the screen waits for.
-func (b *Budget) refreshStanding(idle *configs.Config) {
-	if key := (standingKey{idle, time.Now().Truncate(time.Minute)}); key != b.asked {
+// refreshAllTime runs after the period's figures have come, so as not to delay them.
+func (b *Budget) refreshAllTime(idle *configs.Config) {
+	if key := (allTimeKey{idle, time.Now().Truncate(time.Minute)}); key != b.asked {
 		b.asked = key
-		b.standing.load(b.env, func(ctx context.Context, trail *store.Store) (standing, error) {
-			return loadStanding(ctx, trail, b.manager, idle)
+		b.allTime.load(b.env, func(ctx context.Context, trail *store.Store) (allTime, error) {
+			return loadAllTime(ctx, trail, b.manager, idle)
 		})
 	}
 }
 
 func (b *Budget) definitions() definitions {
-	d := definitions{b.usage.value.lists, b.standing.value}
+	d := definitions{b.usage.value.lists, b.allTime.value}
 	for _, server := range b.usage.value.Servers {
 		if d.used != nil && server.Calls > server.Refused {
-			d.used[server.Server] = true // it may have been since standing was read
+			d.used[server.Server] = true // it may have been since allTime was read
 		}
 	}
 	return d
@@ -185,16 +185,16 @@ func (b *Budget) Actions() []Action {
 	i, ok := cursor.Index()
 	setFilter := func(text string) { b.filter = text }
 	next := (b.focused + 1) % groupings
-	cut := dormant("first go to the table of definitions, with "+b.env.Keys.Of("open"), b.env.cutting(expense{}))
+	cut := disabled("first go to the table of definitions, with "+b.env.Keys.Of("open"), b.env.cutAction(expense{}))
 	if ok && b.focused == byDefinition {
-		cut = []Action{b.env.cutting(rows[i].expense)}
+		cut = []Action{b.env.cutAction(rows[i].expense)}
 	}
 	return slices.Concat(cut, []Action{
 		{Name: "open", Help: "next table", Hint: "by " + next.String(), Run: func() { b.focused, b.filter = next, "" }},
 		{Name: "period", Help: "change the period", Hint: "period", Standalone: true, Run: b.nextPeriod},
-		b.env.filtering(b.filter, "a name", setFilter),
-		b.env.copying("the name", ok, func() string { return rows[i].id }),
-	}, clearing(b.filter, setFilter), moving(cursor, ""))
+		b.env.filterAction(b.filter, "a name", setFilter),
+		b.env.copyAction("the name", ok, func() string { return rows[i].id }),
+	}, clearActions(b.filter, setFilter), moveActions(cursor, ""))
 }
 
 // Draw implements Layer. A large terminal shows all tables, and a small one the one that has the keys.
@@ -221,7 +221,7 @@ func (b *Budget) head(width, maxHeight int) widget.Block {
 	}
 	totals := widget.Stack(
 		fact("Used", plain(widget.Count(u.Tokens, "token"))),
-		saving(u.Saved+u.ListSaved),
+		savings(u.Saved+u.ListSaved),
 		b.definitions().perTurn(),
 		fact("Calls", plain(widget.Number(u.Calls)).
 			Add(themes.Muted, aside(widget.Number(u.Cached)+" cached")+aside(widget.Number(u.Refused)+" refused"))))
@@ -231,7 +231,7 @@ func (b *Budget) head(width, maxHeight int) widget.Block {
 		pane{title(period), nil, func(int, int) widget.Block { return totals }})
 }
 
-func saving(tokens int64) widget.Block {
+func savings(tokens int64) widget.Block {
 	if tokens < 0 {
 		return fact("Added", widget.Text(themes.Warn, widget.Count(-tokens, "token")).Add(themes.Muted, " by spine's own tools and notices"))
 	}

@@ -26,7 +26,7 @@ const outcomeWaiting = "waiting"
 type Calls struct {
 	eventList
 	detail query[ipc.CallDetail]
-	asked  string // the call whose detail
+	asked  string // the call whose detail was last asked for
 }
 
 // NewCalls returns the screen.
@@ -47,7 +47,7 @@ func (c *Calls) Refresh() {
 // loadDetail asks the proxy of the selected call for its stages.
 func (c *Calls) loadDetail() {
 	e, _ := c.selected()
-	proxy, ok := c.env.makerOf(e.Call)
+	proxy, ok := c.env.proxyOfCall(e.Call)
 	if ok && e.Finished() && e.Call != c.asked {
 		c.asked = e.Call
 		call := e.Call
@@ -55,8 +55,8 @@ func (c *Calls) loadDetail() {
 	}
 }
 
-// makerOf returns the id of the proxy that made a call, if that still runs on this machine.
-func (e *Env) makerOf(call string) (proxy string, ok bool) {
+// proxyOfCall returns the id of the proxy that made a call, if that still runs on this machine.
+func (e *Env) proxyOfCall(call string) (proxy string, ok bool) {
 	proxy, _, _ = strings.Cut(call, "-")
 	return proxy, slices.ContainsFunc(e.Proxies, func(p ipc.State) bool { return p.ID == proxy && !p.Remote })
 }
@@ -79,18 +79,8 @@ func (c *Calls) describe(e *event.Event) (facts, last widget.Block) {
 func (c *Calls) Actions() []Action {
 	e, _ := c.selected()
 	id := changes.Of(e)
-	show := []Action{{Name: "show_change", Help: "show what a call changed", Hint: "change", Run: func() { c.env.ShowChange(id) }}}
-	if id == 0 {
-		show = dormant("no file was kept for this call", show...)
-	}
-	actions := c.eventList.Actions()
-	for i, action := range actions {
-		actions[i].Run = func() {
-			action.Run()
-			c.loadDetail()
-		}
-	}
-	return slices.Insert(actions, 1, c.env.repeating(*e), show[0])
+	show := Action{Name: "show_change", Help: "show what a call changed", Hint: "change", Run: func() { c.env.ShowChange(id) }}
+	return slices.Insert(followedBy(c.loadDetail, c.eventList.Actions()), 1, c.env.repeatAction(*e), show.onlyIf(id != 0, "no file was kept for this call"))
 }
 
 func onlyCalls(f *store.Filter) { f.Calls = true }

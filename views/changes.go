@@ -36,7 +36,7 @@ type Changes struct {
 	list   query[[]*changes.Change]
 
 	detail query[changeDetail]
-	asked  *changes.Change // whose detail
+	asked  *changes.Change // the one whose detail was last asked for
 }
 
 type changeDetail struct {
@@ -50,11 +50,18 @@ func NewChanges(env *Env, source ChangeSource) *Changes {
 	return &Changes{env: env, source: source, limit: changesPage}
 }
 
-// Hear implements Screen.
-func (*Changes) Hear(ipc.News) {}
+// Receive implements Screen.
+func (*Changes) Receive(ipc.News) {}
 
 // Refresh implements Screen.
-func (c *Changes) Refresh() { c.load() }
+func (c *Changes) Refresh() {
+	text, limit := strings.TrimSpace(c.filter), c.limit
+	filter, _ := c.env.parseFilter(text) // the field names a mistake
+	c.list.run(c.env, func(ctx context.Context) ([]*changes.Change, error) { return c.find(ctx, text, filter, limit) }, func() {
+		c.cursor.SetRows(idsOf(c.list.value, func(change **changes.Change) changes.ID { return (*change).ID }))
+		c.loadDetail()
+	})
+}
 
 // Show opens one change.
 func (c *Changes) Show(id changes.ID) { c.setFilter("#" + id.String()) }
@@ -62,16 +69,7 @@ func (c *Changes) Show(id changes.ID) { c.setFilter("#" + id.String()) }
 func (c *Changes) setFilter(text string) {
 	c.filter, c.limit, c.open = text, changesPage, false
 	c.cursor.Top()
-	c.load()
-}
-
-func (c *Changes) load() {
-	text, limit := strings.TrimSpace(c.filter), c.limit
-	filter, _ := c.env.parseFilter(text) // the field names a mistake
-	c.list.run(c.env, func(ctx context.Context) ([]*changes.Change, error) { return c.find(ctx, text, filter, limit) }, func() {
-		c.cursor.SetRows(idsOf(c.list.value, func(change **changes.Change) changes.ID { return (*change).ID }))
-		c.loadDetail()
-	})
+	c.Refresh()
 }
 
 func (c *Changes) find(ctx context.Context, text string, filter store.Filter, limit int) ([]*changes.Change, error) {
@@ -113,23 +111,17 @@ func (c *Changes) moved() {
 	c.loadDetail()
 	if i, _ := c.cursor.Index(); len(c.list.value) == c.limit && i > c.limit-changesPage/2 {
 		c.limit += changesPage
-		c.load()
+		c.Refresh()
 	}
 }
 
 // Actions implements Layer.
 func (c *Changes) Actions() []Action {
-	moves := c.actions(&c.pager)
-	for i, move := range moves {
-		moves[i].Run = func() {
-			move.Run()
-			c.moved()
-		}
-	}
+	moves := followedBy(c.moved, c.actions(&c.pager))
 	change := c.selected()
-	return slices.Concat([]Action{c.undoAction(change)}, moves, clearing(c.filter, c.setFilter), []Action{
-		c.env.querying(c.filter, "project: client: tool: session: since: or part of a path", c.setFilter),
-		c.env.copying("the diff", change != nil && change.ID == c.detail.value.id, func() string { return c.detail.value.diff }),
+	return slices.Concat([]Action{c.undoAction(change)}, moves, clearActions(c.filter, c.setFilter), []Action{
+		c.env.queryAction(c.filter, "project: client: tool: session: since: or part of a path", c.setFilter),
+		c.env.copyAction("the diff", change != nil && change.ID == c.detail.value.id, func() string { return c.detail.value.diff }),
 	})
 }
 
@@ -160,7 +152,7 @@ func (c *Changes) undo(id changes.ID, force bool) {
 	c.env.Go(func(ctx context.Context) func() {
 		_, err := c.source.Store.Undo(ctx, []changes.ID{id}, options)
 		return func() {
-			c.load()
+			c.Refresh()
 			if conflict, ok := errors.AsType[changes.Conflict](err); ok {
 				c.offerForce(id, conflict)
 			} else {
@@ -200,7 +192,7 @@ func (c *Changes) Draw(width, height int) widget.Block {
 		row:   func(i int, table widget.Table) widget.Line { return changeRow(rows[i], table) },
 		empty: c.emptyNotice(),
 	}
-	if _, mistake := store.ParseFilter(c.filter); mistake != nil && c.env.Typist == nil {
+	if _, mistake := store.ParseFilter(c.filter); mistake != nil && c.env.Input == nil {
 		table.box.Note, table.empty = filterMistake(), widget.Lines(themes.Warn, mistake.Error())
 	}
 	change := c.selected()

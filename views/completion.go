@@ -13,24 +13,24 @@ import (
 	"spine/views/widget"
 )
 
-// filterInput is an input for the filter language. It offers keys and values, and names mistakes.
+// filterInput is an input for the filter language. It suggests keys and values, and names mistakes.
 type filterInput struct {
-	input
-	offers query[offers]
-	chosen int
+	lineInput
+	suggestions query[suggestions]
+	chosen      int
 }
 
-// offers are the ways to finish a text, each as the whole text.
-type offers struct {
+// suggestions are the ways to finish a text, each as the whole text.
+type suggestions struct {
 	text        string
 	completions []string
 }
 
-// querying returns the action that edits a filter in the filter language.
-func (e *Env) querying(current, example string, apply func(string)) Action {
+// queryAction returns the action that edits a filter in the filter language.
+func (e *Env) queryAction(current, example string, apply func(string)) Action {
 	return Action{Name: "filter", Help: "filter the list as you type", Hint: "filter", Run: func() {
-		in := &filterInput{input: e.filterField(current, example, apply)}
-		e.Typist = in
+		in := &filterInput{lineInput: e.filterField(current, example, apply)}
+		e.Input = in
 		in.complete()
 	}}
 }
@@ -38,58 +38,58 @@ func (e *Env) querying(current, example string, apply func(string)) Action {
 func (in *filterInput) complete() {
 	text := in.field.Text()
 	in.chosen = 0
-	in.offers.load(in.env, func(ctx context.Context, trail *store.Store) (offers, error) {
+	in.suggestions.load(in.env, func(ctx context.Context, trail *store.Store) (suggestions, error) {
 		completions, err := trail.CompleteFilter(ctx, text)
-		return offers{text, slices.DeleteFunc(completions, func(c string) bool { return c == text })}, err
+		return suggestions{text, slices.DeleteFunc(completions, func(c string) bool { return c == text })}, err
 	})
 }
 
-// current leaves out the offers for a text that has changed since.
+// current leaves out the suggestions for a text that has changed since.
 func (in *filterInput) current() []string {
-	if in.offers.value.text != in.field.Text() {
+	if in.suggestions.value.text != in.field.Text() {
 		return nil
 	}
-	return in.offers.value.completions
+	return in.suggestions.value.completions
 }
 
 func (in *filterInput) Type(msg tea.Msg) {
 	key, _ := msg.(tea.KeyPressMsg)
-	offered := in.current()
+	suggested := in.current()
 	step := map[string]int{"down": 1, "ctrl+n": 1, "up": -1, "ctrl+p": -1, "shift+tab": -1}[key.String()]
 	switch {
-	case step != 0 && len(offered) > 0:
-		in.chosen = (in.chosen + step + len(offered)) % len(offered)
+	case step != 0 && len(suggested) > 0:
+		in.chosen = (in.chosen + step + len(suggested)) % len(suggested)
 		return
-	case key.String() == "tab" && len(offered) > 0:
-		text := offered[in.chosen]
+	case key.String() == "tab" && len(suggested) > 0:
+		text := suggested[in.chosen]
 		if !strings.HasSuffix(text, ":") {
 			text += " "
 		}
 		in.field = widget.NewField(text)
 		in.changed(text)
 	default:
-		in.input.Type(msg)
+		in.lineInput.Type(msg)
 	}
 	in.complete()
 }
 
-// Advice implements Adviser. A term that can still be completed is no mistake yet.
+// Advice implements InputWithAdvice. A term that can still be completed is no mistake yet.
 func (in *filterInput) Advice(width int) widget.Block {
-	offered, text := in.current(), in.field.Text()
+	suggested, text := in.current(), in.field.Text()
 	done := text[:strings.LastIndexByte(text, ' ')+1]
-	if len(offered) > 0 {
+	if len(suggested) > 0 {
 		text = done
 	}
 	if _, err := store.ParseFilter(text); err != nil {
 		lines := widget.Block{widget.Hanging(themes.Warn, " ✗ ").Add(themes.Warn, err.Error())}.Wrap(width)
 		return lines[:min(len(lines), 3)]
 	}
-	if len(offered) == 0 {
+	if len(suggested) == 0 {
 		return widget.Block{muted(" Every term must match. -term leaves out, and \"quotes\" keep spaces.")}
 	}
 	keys := keyHints("tab", "complete", "↑↓", "choose")
 	var line widget.Line
-	for i, completion := range offered {
+	for i, completion := range suggested {
 		role := themes.Muted
 		if i == in.chosen {
 			role = themes.Accent | themes.Strong | themes.Selected

@@ -43,8 +43,8 @@ func NewConfig(env *Env) *Config {
 	return c
 }
 
-// Hear implements Screen.
-func (*Config) Hear(ipc.News) {}
+// Receive implements Screen.
+func (*Config) Receive(ipc.News) {}
 
 // GoTo takes the cursor to a line, counted from 1.
 func (c *Config) GoTo(line int) {
@@ -117,24 +117,24 @@ func (c *Config) Actions() []Action {
 	unchanged := unless(c.Unsaved(), "nothing has changed")
 	actions := []Action{
 		{Name: "edit", Help: "edit the config here", Hint: "edit", Standalone: true, Disabled: noFile,
-			Run: func() { c.open, c.env.Typist = false, c }},
-		c.saving(),
+			Run: func() { c.open, c.env.Input = false, c }},
+		c.saveAction(),
 		{Name: "external_editor", Help: "edit the config in $EDITOR", Hint: "$EDITOR", Standalone: true, Run: c.editOutside,
 			Disabled: cmp.Or(noFile, unless(!c.Unsaved(), "save or discard your edits first"))},
 		{Name: "discard", Help: "discard your edits to the config", Hint: "discard", Danger: true, Disabled: unchanged,
 			Confirm: "Discard your edits?", Run: func() { c.discard(); c.check() }},
-		c.env.copying("the file's path", noFile == "", func() string { return c.env.Config.Path }),
+		c.env.copyAction("the file's path", noFile == "", func() string { return c.env.Config.Path }),
 	}
 	if c.open {
 		actions = append(actions, Action{Name: "back", Help: "back to the file", Hint: "back", Run: func() { c.open = false }})
-		return append(actions, moving(&c.pager, "scroll")...)
+		return append(actions, moveActions(&c.pager, "scroll")...)
 	}
 	actions = append(actions, Action{Name: "open", Help: "open the errors, the diff and the proxies' answers", Hint: "diff",
 		Run: func() { c.open = true }})
-	return append(actions, moving(&c.editor, "")...)
+	return append(actions, moveActions(&c.editor, "")...)
 }
 
-func (c *Config) saving() Action {
+func (c *Config) saveAction() Action {
 	action := Action{Name: "save", Help: "save the config, if it is valid", Hint: "save",
 		Disabled: unless(c.Unsaved(), "nothing has changed"), Run: c.save}
 	if c.base != c.disk {
@@ -180,14 +180,14 @@ func (c *Config) editOutside() {
 	}))
 }
 
-// Type implements Typist.
+// Type implements Input.
 func (c *Config) Type(msg tea.Msg) {
 	if key, ok := msg.(tea.KeyPressMsg); ok {
 		if key.Code == tea.KeyEscape {
-			c.env.Typist = nil
+			c.env.Input = nil
 			return
 		}
-		if save, ok := c.env.Keys.Find([]Action{c.saving()}, key); ok && key.Text == "" {
+		if save, ok := c.env.Keys.Find([]Action{c.saveAction()}, key); ok && key.Text == "" {
 			c.env.Perform(save)
 			return
 		}
@@ -196,9 +196,8 @@ func (c *Config) Type(msg tea.Msg) {
 	c.check()
 }
 
-// Footer implements Typist.
+// Footer implements Input.
 func (c *Config) Footer(width int) widget.Line {
-	key := themes.Accent | themes.Strong
-	return widget.Text(themes.Badge, " EDITING ").Join(c.env.Keys.Hints([]Action{c.saving()}, width)).
-		Join(hint(key, "ctrl+z", "undo")).Join(hint(key, "ctrl+k", "delete to end")).Join(hint(key, "esc", "stop editing"))
+	return widget.Text(themes.Badge, " EDITING ").Join(c.env.Keys.Hints([]Action{c.saveAction()}, width)).
+		Join(keyHints("ctrl+z", "undo", "ctrl+k", "delete to end", "esc", "stop editing"))
 }

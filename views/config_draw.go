@@ -28,7 +28,7 @@ func (c *Config) Draw(width, height int) widget.Block {
 }
 
 func (c *Config) drawEditor(width, height int) widget.Block {
-	typing := c.env.Typist == Typist(c)
+	typing := c.env.Input == Input(c)
 	box := widget.Box{Title: title(Tilde(c.env.Config.Path)), Foot: c.editor.Position(), Border: focus(typing)}
 	if c.Unsaved() {
 		box.Note = widget.Text(themes.Warn, "● unsaved")

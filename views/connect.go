@@ -19,5 +19,5 @@ func (e *Env) OpenConnect(endpoint Endpoint) {
 		fact("URL", plain(endpoint.URL)),
 		fact("Token", plain(endpoint.Token)),
 		section("For your client's MCP config", widget.JSON(string(entry)))),
-		e.copying("the entry", true, func() string { return string(entry) }))
+		e.copyAction("the entry", true, func() string { return string(entry) }))
 }

@@ -22,35 +22,35 @@ type debounce struct {
 	wasArmed bool // when the latest key came
 }
 
-func (a *debounce) armed() bool { return time.Since(a.quiet) >= debounceTime }
+func (d *debounce) armed() bool { return time.Since(d.quiet) >= debounceTime }
 
-func (a *debounce) restart() {
-	a.quiet, a.wasArmed = time.Now(), false
-	a.restarts++
-	a.loop.After(debounceTime, func() {}) // to draw the keys as ready
+func (d *debounce) restart() {
+	d.quiet, d.wasArmed = time.Now(), false
+	d.restarts++
+	d.loop.After(debounceTime, func() {}) // to draw the keys as ready
 }
 
 // typed takes every key and paste. Scrolling with keys that write nothing is reading, not typing.
-func (a *debounce) typed(msg tea.Msg) {
+func (d *debounce) typed(msg tea.Msg) {
 	key, isKey := msg.(tea.KeyPressMsg)
-	armed := a.armed() && isKey && !key.IsRepeat
+	armed := d.armed() && isKey && !key.IsRepeat
 	switch key.Code {
 	case tea.KeyUp, tea.KeyDown, tea.KeyPgUp, tea.KeyPgDown, tea.KeyHome, tea.KeyEnd:
 	default:
-		a.restart()
+		d.restart()
 	}
-	a.wasArmed = armed
+	d.wasArmed = armed
 }
 
 // accept runs decide if the latest key came alone and the request stays as it is, and refuse if not.
-func (a *debounce) accept(decide, refuse func()) {
-	if !a.wasArmed {
+func (d *debounce) accept(decide, refuse func()) {
+	if !d.wasArmed {
 		refuse()
 		return
 	}
-	restarts := a.restarts
-	a.loop.After(burstTime, func() {
-		if a.restarts == restarts {
+	restarts := d.restarts
+	d.loop.After(burstTime, func() {
+		if d.restarts == restarts {
 			decide()
 		} else {
 			refuse()

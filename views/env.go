@@ -55,7 +55,7 @@ type Env struct {
 	ShowChange func(changes.ID) // goes to the Changes screen
 	ShowConfig func(line int)   // goes to the Config screen
 
-	Typist Typist  // has the keyboard, if set
+	Input  Input   // has the keyboard, if set
 	Sheets []Layer // lie over the screen, the last on top
 }
 
@@ -102,6 +102,14 @@ func (e *Env) Try(done string, work func(context.Context) error) {
 		return func() { e.Conclude(done, err) }
 	})
 }
+
+// editConfig applies an edit to the cockpit's config, and says how it went.
+func (e *Env) editConfig(done string, edit func(data []byte) ([]byte, error)) {
+	path := e.Config.Path
+	e.Try(done, func(context.Context) error { return configs.EditFile(path, edit) })
+}
+
+const remoteConfig = "its config is on another machine"
 
 // Conclude says that something is done, or why it is not.
 func (e *Env) Conclude(done string, err error) {

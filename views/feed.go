@@ -82,8 +82,8 @@ func (f *feed) rewind() {
 	f.cancel, f.oldest, f.exhausted = nil, nil, false
 }
 
-// hear takes news. Rows stay put under a person who is not following.
-func (f *feed) hear(news ipc.News, following bool) {
+// receive takes news. Rows stay put under a person who is not following.
+func (f *feed) receive(news ipc.News, following bool) {
 	if f.project != f.env.Project {
 		f.restart(f.text)
 	}
@@ -217,7 +217,7 @@ func (f *feed) status(following bool) widget.Line {
 	switch {
 	case f.err != nil:
 		return widget.Text(themes.Bad, "✗ no history: "+firstLine(f.err))
-	case f.mistake != nil && f.env.Typist == nil:
+	case f.mistake != nil && f.env.Input == nil:
 		return filterMistake()
 	case !following:
 		return muted(f.env.Keys.Of("top") + " follows the newest")
@@ -232,7 +232,7 @@ func (f *feed) empty(nothingYet widget.Block) widget.Block {
 	switch {
 	case f.err != nil:
 		return unreadable(f.err)
-	case f.mistake != nil && f.env.Typist == nil: // until then the field names it
+	case f.mistake != nil && f.env.Input == nil: // until then the field names it
 		return widget.Lines(themes.Warn, f.mistake.Error())
 	case !f.answered:
 		return loading()

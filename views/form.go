@@ -21,21 +21,21 @@ type formSheet struct {
 // openForm asks what form does. The answers stay in it.
 func (e *Env) openForm(title string, form *widget.Form, done func(complete bool)) {
 	f := &formSheet{env: e, title: title, form: form, done: done}
-	f.close, e.Typist = e.lay(f), f
+	f.close, e.Input = e.pushSheet(f), f
 }
 
-// Type implements Typist.
+// Type implements Input.
 func (f *formSheet) Type(msg tea.Msg) {
 	key, _ := msg.(tea.KeyPressMsg)
 	cancelled := key.Code == tea.KeyEscape
 	if cancelled || f.form.Type(msg) {
-		f.env.Typist = nil
+		f.env.Input = nil
 		f.close()
 		f.done(!cancelled)
 	}
 }
 
-// Footer implements Typist.
+// Footer implements Input.
 func (f *formSheet) Footer(width int) widget.Line {
 	keys := keyHints("enter", "next", "ctrl+s", "done")
 	if f.form.Focus() == len(f.form.Questions)-1 {

@@ -55,8 +55,8 @@ func (a allowance) row(table widget.Table, warnAt float64) widget.Line {
 		widget.Text(role, fmt.Sprintf("%s%d%%", sign, min(100*a.Used/a.Limit, 999))))
 }
 
-// listing says what the definitions of the tools cost on each turn, before and after minifying.
-func (e *Env) listing() widget.Block {
+// toolsCost says what the definitions of the tools cost on each turn, before and after minifying.
+func (e *Env) toolsCost() widget.Block {
 	tools := e.tools(func(t *ipc.Tool) bool { return t.Hidden == "" })
 	if len(tools) == 0 {
 		return nil

@@ -71,17 +71,15 @@ func writtenGrants(config string) (rows []grantRow) {
 	return rows
 }
 
-func (e *Env) revoking(g grantRow) Action {
+func (e *Env) revokeAction(g grantRow) Action {
 	done := "revoked " + g.String()
 	action := Action{Name: "revoke", Help: "revoke a grant", Hint: "revoke", Danger: true, Run: func() {
 		e.Command(done, ipc.Command{Action: ipc.ActionRevoke, Session: g.session.ID, Grant: g.Grant}, g.proxy)
 	}}
-	if config := e.Config.Path; g.session.ID == "" {
+	if g.session.ID == "" {
 		action.Confirm = "Take " + g.String() + " out of " + configs.FileName + "?"
 		action.Run = func() {
-			e.Try(done, func(context.Context) error {
-				return editConfig(config, func(data []byte) ([]byte, error) { return configs.RevokeGrant(data, g.written) })
-			})
+			e.editConfig(done, func(data []byte) ([]byte, error) { return configs.RevokeGrant(data, g.written) })
 		}
 	}
 	return action
@@ -89,7 +87,7 @@ func (e *Env) revoking(g grantRow) Action {
 
 // writeGrants blocks.
 func writeGrants(config string, grants ...configs.Grant) error {
-	return editConfig(config, func(data []byte) (_ []byte, err error) {
+	return configs.EditFile(config, func(data []byte) (_ []byte, err error) {
 		for _, grant := range grants {
 			data, err = configs.AddGrant(data, grant)
 			if err != nil {
@@ -108,8 +106,8 @@ func settingsOf(grants ...configs.Grant) (text widget.Block) {
 	return text
 }
 
-// exceptionsIn returns the narrowest grants that would lift what notes tell of.
-func exceptionsIn(notes []event.Note) (grants []configs.Grant) {
+// grantsIn returns the narrowest grants that would lift what notes tell of.
+func grantsIn(notes []event.Note) (grants []configs.Grant) {
 	for _, note := range notes {
 		if note.Grant.Kind != "" && !slices.Contains(grants, note.Grant) {
 			grants = append(grants, note.Grant)
@@ -118,8 +116,8 @@ func exceptionsIn(notes []event.Note) (grants []configs.Grant) {
 	return grants
 }
 
-// proxyOf returns the proxy that has a session, if it is open.
-func (e *Env) proxyOf(session string) (ipc.State, bool) {
+// proxyOfSession returns the proxy that has a session, if it is open.
+func (e *Env) proxyOfSession(session string) (ipc.State, bool) {
 	i := slices.IndexFunc(e.Proxies, func(p ipc.State) bool { return ipc.Connected([]ipc.State{p}, session) })
 	if i < 0 {
 		return ipc.State{}, false
@@ -127,13 +125,13 @@ func (e *Env) proxyOf(session string) (ipc.State, bool) {
 	return e.Proxies[i], true
 }
 
-// excepting returns the actions that lift the refusal or the hold in row.
-func (e *Env) excepting(row *event.Event) []Action {
-	grants := exceptionsIn(row.Notes)
+// grantActions returns the actions that lift the refusal or the hold in row.
+func (e *Env) grantActions(row *event.Event) []Action {
+	grants := grantsIn(row.Notes)
 	if len(grants) == 0 {
 		return nil
 	}
-	proxy, open := e.proxyOf(row.Session)
+	proxy, open := e.proxyOfSession(row.Session)
 	config, ended, what := cmp.Or(proxy.Config, e.Config.Path), unless(open, "its session has ended"), configs.JoinGrants(grants)
 	allow := func(decision, span string) func() {
 		return func() {

@@ -12,9 +12,9 @@ func (e *Env) OpenHelp(here, everywhere []Action, width int) {
 	const column = 54
 	left, right := e.helpSection("Here", here), e.helpSection("Everywhere", everywhere)
 	text := widget.Stack(left, widget.Block{nil}, right)
-	if rows := max(len(left), len(right)); width >= 2*column+4 {
+	if width >= 2*column+4 {
 		left, right = left.Wrap(column-2), right.Wrap(column)
-		rows = max(rows, len(left), len(right))
+		rows := max(len(left), len(right))
 		text = widget.Beside(left.Fit(column, rows), right.Fit(column, rows))
 	}
 	e.openSheet("Keys", append(text, nil, muted(`Change keys in spine.toml, as in [ui.keys] approve = "Y". ctrl+c always quits.`)))

@@ -7,8 +7,8 @@ import (
 	"spine/views/widget"
 )
 
-// input is a text field in the footer.
-type input struct {
+// lineInput is a text field in the footer.
+type lineInput struct {
 	env     *Env
 	field   *widget.Field
 	label   string
@@ -18,9 +18,9 @@ type input struct {
 	done    func(text string, accepted bool)
 }
 
-func (in *input) Type(msg tea.Msg) {
+func (in *lineInput) Type(msg tea.Msg) {
 	if key, ok := msg.(tea.KeyPressMsg); ok && (key.Code == tea.KeyEnter || key.Code == tea.KeyEscape) {
-		in.env.Typist = nil
+		in.env.Input = nil
 		in.done(in.field.Text(), key.Code == tea.KeyEnter)
 		return
 	}
@@ -28,9 +28,9 @@ func (in *input) Type(msg tea.Msg) {
 	in.changed(in.field.Text())
 }
 
-func (in *input) Footer(width int) widget.Line {
+func (in *lineInput) Footer(width int) widget.Line {
 	label := widget.Text(themes.Accent|themes.Strong, " "+in.label+" ").Clip(width / 3)
-	keys := hint(themes.Accent, "enter", in.enter).Join(hint(themes.Accent, "esc", "cancel"))
+	keys := keyHints("enter", in.enter, "esc", "cancel")
 	line := label.Join(in.field.Draw(width - label.Width() - keys.Width()))
 	if in.field.Text() == "" {
 		line = line.Add(themes.Muted, in.example)
@@ -38,15 +38,15 @@ func (in *input) Footer(width int) widget.Line {
 	return line.Spread(keys, width)
 }
 
-// filtering returns the action that edits a filter, which applies as it is typed.
-func (e *Env) filtering(current, example string, apply func(string)) Action {
+// filterAction returns the action that edits a filter, which applies as it is typed.
+func (e *Env) filterAction(current, example string, apply func(string)) Action {
 	return Action{Name: "filter", Help: "filter the list, by " + example, Hint: "filter", Run: func() {
-		e.Typist = new(e.filterField(current, example, apply))
+		e.Input = new(e.filterField(current, example, apply))
 	}}
 }
 
-func (e *Env) filterField(current, example string, apply func(string)) input {
-	return input{env: e, field: widget.NewField(current), label: "/", example: example, enter: "keep", changed: apply,
+func (e *Env) filterField(current, example string, apply func(string)) lineInput {
+	return lineInput{env: e, field: widget.NewField(current), label: "/", example: example, enter: "keep", changed: apply,
 		done: func(_ string, accepted bool) {
 			if !accepted {
 				apply("")
@@ -58,11 +58,11 @@ func (e *Env) filterField(current, example string, apply func(string)) input {
 type question struct {
 	env    *Env
 	action Action
-	before Typist
+	before Input
 }
 
 func (q question) Type(msg tea.Msg) {
-	q.env.Typist = q.before
+	q.env.Input = q.before
 	if key, ok := msg.(tea.KeyPressMsg); ok && key.Code == tea.KeyEnter {
 		q.action.Run()
 	}

@@ -19,8 +19,8 @@ import (
 type Overview struct {
 	env                       *Env
 	calls, security, warnings *feed
-	pulse                     pulse
-	pulseOf                   string      // a project, or empty for all
+	seconds                   callsBySecond
+	secondsOf                 string      // a project, or empty for all
 	period                    chartPeriod // the person's choice
 	today                     query[today]
 }
@@ -44,17 +44,17 @@ func onlyWarnings(f *store.Filter) {
 
 func (o *Overview) feeds() []*feed { return []*feed{o.calls, o.security, o.warnings} }
 
-// Hear implements Screen.
-func (o *Overview) Hear(news ipc.News) {
+// Receive implements Screen.
+func (o *Overview) Receive(news ipc.News) {
 	for _, f := range o.feeds() {
-		f.hear(news, true)
+		f.receive(news, true)
 	}
-	if o.pulseOf != o.env.Project {
-		o.pulse, o.pulseOf = pulse{}, o.env.Project
+	if o.secondsOf != o.env.Project {
+		o.seconds, o.secondsOf = callsBySecond{}, o.env.Project
 	}
 	for i := range news.Events {
 		if e := &news.Events[i]; e.Finished() && o.env.inProject(e.Project) {
-			o.pulse.add(e)
+			o.seconds.add(e)
 		}
 	}
 }
@@ -74,11 +74,6 @@ func (o *Overview) Refresh() {
 		t.day, errs[3] = trail.ProjectActivity(ctx, project, now.Truncate(time.Hour).Add(-23*time.Hour), time.Hour, 24)
 		return t, errors.Join(errs[:]...)
 	})
-}
-
-// Midnight returns the start of the local day, some days ago.
-func Midnight(now time.Time, daysBack int) time.Time {
-	return time.Date(now.Year(), now.Month(), now.Day()-daysBack, 0, 0, 0, 0, now.Location())
 }
 
 // Actions implements Layer.
@@ -144,7 +139,7 @@ func (o *Overview) tokens(width, height int) widget.Block {
 		return o.today.or(nil).Centre(width, height)
 	}
 	gauges := o.env.gauges(o.today.value.spending, width)
-	if listing := o.env.listing(); len(gauges) < height {
+	if listing := o.env.toolsCost(); len(gauges) < height {
 		return widget.Stack(gauges.Fit(width, height-1), listing)
 	}
 	return gauges

@@ -32,7 +32,7 @@ type Picker struct {
 func (e *Env) Pick(title string, choices ...Choice) *Picker {
 	p := &Picker{env: e, title: title, field: widget.NewField("")}
 	p.add(choices...)
-	p.close, e.Typist = e.lay(p), p
+	p.close, e.Input = e.pushSheet(p), p
 	return p
 }
 
@@ -55,7 +55,7 @@ func (p *Picker) search() {
 	p.cursor.SetRows(p.found)
 }
 
-// Type implements Typist.
+// Type implements Input.
 func (p *Picker) Type(msg tea.Msg) {
 	key, _ := msg.(tea.KeyPressMsg)
 	page := p.cursor.Page()
@@ -65,10 +65,10 @@ func (p *Picker) Type(msg tea.Msg) {
 	case rows != 0:
 		p.cursor.Move(rows)
 	case key.Code == tea.KeyEscape:
-		p.env.Typist = nil
+		p.env.Input = nil
 		p.close()
 	case key.Code == tea.KeyEnter && selected:
-		p.env.Typist = nil
+		p.env.Input = nil
 		p.close()
 		p.choices[p.found[i]].Run()
 	default:
@@ -78,7 +78,7 @@ func (p *Picker) Type(msg tea.Msg) {
 	}
 }
 
-// Footer implements Typist.
+// Footer implements Input.
 func (p *Picker) Footer(width int) widget.Line {
 	return keyHints("↑↓", "move", "enter", "choose", "esc", "cancel").Add(themes.Muted, " type to search").Clip(width)
 }

@@ -21,8 +21,8 @@ func (e *Env) projectProxies() []ipc.State {
 	if e.Project == "" {
 		return e.Proxies
 	}
-	return slices.DeleteFunc(slices.Clone(e.Proxies), func(p ipc.State) bool {
-		return !slices.ContainsFunc(p.Sessions, func(s ipc.Session) bool { return s.Project == e.Project })
+	return where(e.Proxies, func(p ipc.State) bool {
+		return slices.ContainsFunc(p.Sessions, func(s ipc.Session) bool { return s.Project == e.Project })
 	})
 }
 

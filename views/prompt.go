@@ -38,7 +38,7 @@ func (p *Prompt) PutOff() {
 // Actions implements Layer.
 func (p *Prompt) Actions() []Action {
 	later := Action{Name: "back", Help: "decide later, on the Approvals screen", Hint: "later", Run: p.PutOff}
-	return slices.Concat([]Action{later}, p.request.actions(), moving(&p.request.pager, "scroll"))
+	return slices.Concat([]Action{later}, p.request.actions(), moveActions(&p.request.pager, "scroll"))
 }
 
 // Draw implements Layer. The keys stand right below the request, where the eye is.

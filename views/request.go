@@ -19,10 +19,10 @@ import (
 type Request struct {
 	env      *Env
 	held     *Held // nil while none is on the screen
-	ready    bool  // its text is
+	ready    bool  // its text has been loaded
 	pager    widget.Pager
 	debounce debounce
-	reason   *input
+	reason   *lineInput
 }
 
 // NewRequest returns a request that shows nothing yet.
@@ -70,24 +70,17 @@ func (r *Request) Typed(msg tea.Msg) {
 
 // Covered reports whether the keyboard belongs to something other than the request.
 func (r *Request) Covered() bool {
-	return r.env.Typist != nil && r.env.Typist != Typist(r.reason)
+	return r.env.Input != nil && r.env.Input != Input(r.reason)
 }
 
-// describeQuestion is for a hold that asks only for a grant.
-func describeQuestion(h Held) widget.Block {
-	return widget.Stack(
-		fact("Asks for", widget.Text(themes.Warn, configs.JoinGrants(h.Grants)).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
-		fact("Client", plain(dotted(sessionName(h.Client, h.Project), h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))),
-		settingsOf(h.Grants...))
-}
-
+// describeHold repeats what the title says, since that may be cut short. It blocks.
 func describeHold(h Held) widget.Block {
+	id := muted(aside("id " + h.ID))
+	client := fact("Client", plain(dotted(sessionName(h.Client, h.Project), h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy))))
 	if h.Question != "" {
-		return describeQuestion(h)
+		return widget.Stack(fact("Asks for", widget.Text(themes.Warn, configs.JoinGrants(h.Grants)).Join(id)), client, settingsOf(h.Grants...))
 	}
-	text := widget.Stack(
-		fact("Tool", toolName(h.Server, h.Tool).Add(themes.Muted, aside("id "+h.ID))), // the title may be cut short
-		fact("Client", plain(dotted(sessionName(h.Client, h.Project), h.User)).Add(themes.Muted, aside(ProxyName(*h.Proxy)))))
+	text := widget.Stack(fact("Tool", toolName(h.Server, h.Tool).Join(id)), client)
 	if h.FormIn != "" {
 		text = append(text, fact("Waiting", widget.Text(themes.Warn, "in "+h.FormIn+": answer its form. A decision here takes effect when that closes."))...)
 	}
@@ -109,17 +102,17 @@ func describeHold(h Held) widget.Block {
 
 func (r *Request) actions() []Action {
 	if r.held == nil {
-		return dormant("no held call is selected", r.deciding(Held{Proxy: &ipc.State{}})...)
+		return disabled("no held call is selected", r.decideActions(Held{Proxy: &ipc.State{}})...)
 	}
 	h := *r.held
-	actions := r.deciding(h)
+	actions := r.decideActions(h)
 	for i, action := range actions {
 		actions[i].Run, actions[i].Debouncing, actions[i].KeyOnly = r.onceArmed(action.Run), !r.ready || !r.debounce.armed(), true
 	}
-	return append(actions, r.env.explainingHold(h), r.env.copying("the arguments", true, func() string { return h.Arguments }))
+	return append(actions, r.env.whyOfHold(h), r.env.copyAction("the arguments", true, func() string { return h.Arguments }))
 }
 
-func (r *Request) deciding(h Held) []Action {
+func (r *Request) decideActions(h Held) []Action {
 	name := toolName(h.Server, h.Tool).String()
 	decided := unless(!h.Approved, "it is approved already")
 	deny := func(reason string) { r.decide(h, ipc.DecisionDeny, reason, "denied "+name) }
@@ -129,7 +122,7 @@ func (r *Request) deciding(h Held) []Action {
 		{Name: "deny", Help: "deny a held call", Hint: "deny", Danger: true, Run: func() { deny("") }},
 		{Name: "deny_with_reason", Help: "deny, with a reason for the model", Hint: "reason", Danger: true,
 			Run: func() { r.askReason(h.Tool, deny) }},
-		r.allowing(h, "allow_session", "session", ipc.DecisionSession, "such calls"),
+		r.allowAction(h, "allow_session", "session", ipc.DecisionSession, "such calls"),
 		{Name: "allow_always", Help: "approve, and write the narrowest rule that always allows it", Hint: "always",
 			Disabled: cmp.Or(unless(len(h.Grants) > 0, heldAgain), unless(!h.Proxy.Remote, remoteConfig)), Run: func() { r.allowAlways(h) }},
 	}
@@ -139,25 +132,20 @@ func (r *Request) deciding(h Held) []Action {
 		actions[1].Run = func() { r.decide(h, ipc.DecisionDeny, "", "denied "+configs.JoinGrants(h.Grants)) }
 		actions = slices.Delete(actions, 2, 3) // a reason would reach nobody
 	}
-	offer := func(applies bool, otherwise string, action Action) {
-		if !applies {
-			action = dormant(otherwise, action)[0]
-		}
-		actions = append(actions, action)
-	}
-	offer(h.SessionGrants(ipc.DecisionFolder) != nil, "no grant for a folder would cover it",
-		r.allowing(h, "allow_folder", "folder", ipc.DecisionFolder, "writes under its folder"))
-	offer(h.SessionGrants(ipc.DecisionServer) != nil, "no grant for a server would cover it",
-		r.allowing(h, "allow_server", "server", ipc.DecisionServer, "every tool of its server"))
-	offer(h.Tainted, "no injection has held it", Action{Name: "clear_caution", Help: "approve, and end the caution after an injection", Hint: "clear caution",
-		Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }})
-	return actions
+	folder := r.allowAction(h, "allow_folder", "folder", ipc.DecisionFolder, "writes under its folder")
+	server := r.allowAction(h, "allow_server", "server", ipc.DecisionServer, "every tool of its server")
+	caution := Action{Name: "clear_caution", Help: "approve, and end the caution after an injection", Hint: "clear caution",
+		Disabled: decided, Run: func() { r.decide(h, ipc.DecisionClear, "", "approved "+name+", and ended the caution") }}
+	return append(actions,
+		folder.onlyIf(h.SessionGrants(ipc.DecisionFolder) != nil, "no grant for a folder would cover it"),
+		server.onlyIf(h.SessionGrants(ipc.DecisionServer) != nil, "no grant for a server would cover it"),
+		caution.onlyIf(h.Tainted, "no injection has held it"))
 }
 
 const heldAgain = "the next such call would be held all the same"
 
-// allowing returns the action that approves h, and gives its session the grants of a decision.
-func (r *Request) allowing(h Held, name, hint, decision, inGeneral string) Action {
+// allowAction returns the action that approves h, and gives its session the grants of a decision.
+func (r *Request) allowAction(h Held, name, hint, decision, inGeneral string) Action {
 	grants := h.SessionGrants(decision)
 	what := cmp.Or(configs.JoinGrants(grants), inGeneral) + " for this session"
 	return Action{Name: name, Help: "approve, and allow " + what, Hint: hint,
@@ -188,14 +176,14 @@ func (r *Request) decide(h Held, decision, reason, done string) {
 }
 
 func (r *Request) askReason(tool string, deny func(reason string)) {
-	r.reason = &input{env: r.env, field: widget.NewField(""), label: "Denying " + tool + ":", example: "a reason for the model", enter: "deny",
+	r.reason = &lineInput{env: r.env, field: widget.NewField(""), label: "Denying " + tool + ":", example: "a reason for the model", enter: "deny",
 		changed: func(string) {},
 		done: func(reason string, accepted bool) {
 			if accepted {
 				deny(reason)
 			}
 		}}
-	r.env.Typist = r.reason
+	r.env.Input = r.reason
 }
 
 // allowAlways approves before it writes the rule, so that a hold that is gone leaves none.

@@ -1,5 +1,5 @@
-// Package views holds the cockpit's screens, one to a file. Everything in it
-// runs on the one goroutine of the event loop; what may block goes to Loop.Go.
+// Package views holds the cockpit's screens, each in the files that begin with its name.
+// Everything in it runs on the one goroutine of the event loop; what may block goes to Loop.Go.
 package views
 
 import (
@@ -21,19 +21,19 @@ type Layer interface {
 type Screen interface {
 	Layer
 	// Hear takes news from the proxies, whether or not the screen is shown.
-	Hear(ipc.News)
+	Receive(ipc.News)
 	// Refresh is called when the screen is shown, and then as the store changes.
 	Refresh()
 }
 
-// Typist is whatever takes all keys and pastes for a while.
-type Typist interface {
+// Input is whatever takes all keys and pastes for a while.
+type Input interface {
 	Type(tea.Msg)
 	// Footer replaces the hints.
 	Footer(width int) widget.Line
 }
 
-// Adviser is a Typist with lines to show above the footer.
-type Adviser interface {
+// InputWithAdvice is an Input with lines to show above the footer.
+type InputWithAdvice interface {
 	Advice(width int) widget.Block
 }

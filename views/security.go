@@ -64,7 +64,7 @@ func (s *Security) Actions() []Action {
 	e, _ := s.selected()
 	for _, tool := range s.env.changedTools() {
 		if tool.Server == e.Server && tool.Name == e.Tool && len(e.Notes) > 0 && tool.Change == e.Notes[0].Context {
-			accept = s.env.accepting(tool)
+			accept = s.env.acceptAction(tool)
 		}
 	}
 	verify := Action{Name: "verify", Help: "check the audit chain again", Hint: "verify", Standalone: true,

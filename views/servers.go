@@ -61,8 +61,8 @@ func NewServers(env *Env, manager ServerManager) *Servers {
 	return s
 }
 
-// Hear implements Screen.
-func (s *Servers) Hear(ipc.News) {
+// Receive implements Screen.
+func (s *Servers) Receive(ipc.News) {
 	known := s.configured.value
 	s.rows, s.tools.cached = nil, known.tools
 	for i, entry := range known.servers {
@@ -72,7 +72,7 @@ func (s *Servers) Hear(ipc.News) {
 		} else if !entry.Enabled || s.env.Project != "" && !entry.UsedIn(known.place) {
 			row.State = serverOff
 		} else {
-			row.Tools = len(slices.DeleteFunc(slices.Clone(known.tools), func(t ipc.Tool) bool { return t.Server != entry.Name }))
+			row.Tools = len(toolsOf(entry.Name, known.tools))
 		}
 		s.rows = append(s.rows, row)
 	}
@@ -109,7 +109,7 @@ func (s *Servers) Refresh() {
 			known.tools, err = s.manager.CachedTools(known.config)
 		}
 		return known, err
-	}, func() { s.Hear(ipc.News{}) })
+	}, func() { s.Receive(ipc.News{}) })
 }
 
 // selected returns the server under the cursor, and has its tools listed.
@@ -138,7 +138,7 @@ func runs(p ipc.State, server string) bool {
 
 // running returns the proxies that have this server, in the project that is shown.
 func (e *Env) running(server string) []ipc.State {
-	return slices.DeleteFunc(slices.Clone(e.projectProxies()), func(p ipc.State) bool { return !runs(p, server) })
+	return where(e.projectProxies(), func(p ipc.State) bool { return runs(p, server) })
 }
 
 // Actions implements Layer.
@@ -151,16 +151,13 @@ func (s *Servers) Actions() []Action {
 			s.env.Command("restarting "+server.Name, ipc.Command{Action: ipc.ActionRestart, Server: server.Name}, proxies...)
 		}}
 	if len(proxies) == 0 {
-		restart = s.checking(server)
+		restart = s.checkAction(server)
 	}
 	stderr := strings.Join(server.Stderr, "\n")
 	log := Action{Name: "stderr", Help: "show all that is kept of a server's stderr", Hint: "stderr", Run: func() {
-		s.env.openSheet("Stderr of "+server.Name, widget.Lines(themes.Plain, stderr)).pager.Move(farAway)
-	}}
-	if stderr == "" {
-		log = dormant("it has written nothing", log)[0]
-	}
-	managing := s.managing(server, ok)
+		s.env.openSheet("Stderr of "+server.Name, widget.Lines(themes.Plain, stderr)).pager.Move(toTheEnd)
+	}}.onlyIf(stderr != "", "it has written nothing")
+	managing := s.manageActions(server, ok)
 	if s.inTools {
 		for i := range managing {
 			managing[i].Hint = ""
@@ -172,15 +169,15 @@ func (s *Servers) Actions() []Action {
 		s.cursor.Move(0)
 		s.inTools = true
 	}
-	filter := s.tools.filtering()
+	filter := s.tools.filterAction()
 	return slices.Concat(
 		[]Action{{Name: "open", Help: "go to its tools, to try, deny or hold them", Hint: "tools", Disabled: unless(ok, nothingSelected), Run: enter}},
 		managing,
 		[]Action{
 			restart, log,
 			{Name: "filter", Help: "filter its tools", Disabled: unless(ok, nothingSelected), Run: func() { enter(); filter.Run() }},
-			s.env.copying("its error and stderr", ok, func() string { return server.Error + "\n" + stderr }),
+			s.env.copyAction("its error and stderr", ok, func() string { return server.Error + "\n" + stderr }),
 		},
-		moving(&s.cursor, ""),
-		dormant("first go to a server's tools, with "+s.env.Keys.Of("open"), s.tools.toolActions()...))
+		moveActions(&s.cursor, ""),
+		disabled("first go to a server's tools, with "+s.env.Keys.Of("open"), s.tools.toolActions()...))
 }

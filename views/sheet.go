@@ -1,6 +1,7 @@
 package views
 
 import (
+	"context"
 	"slices"
 
 	"spine/themes"
@@ -22,8 +23,8 @@ type Yielder interface{ Yields() bool }
 // Yields implements Yielder.
 func (s *Sheet) Yields() bool { return s.yields }
 
-// lay puts a sheet over all else, and returns what takes it away again.
-func (e *Env) lay(sheet Layer) (remove func()) {
+// pushSheet puts a sheet over all else, and returns what takes it away again.
+func (e *Env) pushSheet(sheet Layer) (remove func()) {
 	e.Sheets = append(e.Sheets, sheet)
 	return func() { e.Sheets = slices.DeleteFunc(e.Sheets, func(other Layer) bool { return other == sheet }) }
 }
@@ -40,16 +41,16 @@ func (e *Env) Sheet() Layer {
 func (e *Env) openSheet(title string, text widget.Block, actions ...Action) *Sheet {
 	s := &Sheet{title: title, actions: actions}
 	s.pager.Show(title, text)
-	s.close = e.lay(s)
+	s.close = e.pushSheet(s)
 	return s
 }
 
 // Actions implements Layer.
 func (s *Sheet) Actions() []Action {
-	return slices.Concat(s.actions, closing(s.close), []Action{{Name: "help", Help: "close", Run: s.close}}, moving(&s.pager, "scroll"))
+	return slices.Concat(s.actions, closeActions(s.close), []Action{{Name: "help", Help: "close", Run: s.close}}, moveActions(&s.pager, "scroll"))
 }
 
-func closing(dismiss func()) []Action {
+func closeActions(dismiss func()) []Action {
 	return []Action{{Name: "back", Help: "close", Hint: "close", Run: dismiss}, {Name: "quit", Help: "close", Run: dismiss}}
 }
 
@@ -58,4 +59,22 @@ func (s *Sheet) Draw(width, height int) widget.Block {
 	width = min(width, 112)
 	inner, _ := widget.Inside(width, height)
 	return s.pager.Draw(widget.Box{Title: title(s.title), Border: themes.Accent}, width, min(height, s.pager.Rows(inner)+2))
+}
+
+// await shows a sheet until work ends. Closing the sheet cancels the work.
+func (e *Env) await(title, doing string, work func(ctx context.Context, sheet *Sheet, onLoop func(func())) (then func())) {
+	sheet := e.openSheet(title, widget.Lines(themes.Accent, "◐ "+doing))
+	remove := sheet.close
+	cancel := e.begin(func(ctx context.Context, onLoop func(func())) {
+		then := work(ctx, sheet, onLoop)
+		if ctx.Err() == nil {
+			onLoop(remove)
+			onLoop(then)
+		}
+	})
+	sheet.yields = true
+	sheet.close = func() {
+		cancel()
+		remove()
+	}
 }

@@ -43,8 +43,8 @@ type trial struct {
 	arguments, before, after widget.Pager
 }
 
-// repeating returns the action that runs a call again.
-func (e *Env) repeating(row event.Event) Action {
+// repeatAction returns the action that runs a call again.
+func (e *Env) repeatAction(row event.Event) Action {
 	action := Action{Name: "run_again", Help: "run a call again, through every guard", Hint: "run again", Run: func() { e.repeat(row) }}
 	switch {
 	case row.Call == "":
@@ -77,7 +77,7 @@ func (e *Env) repeat(row event.Event) {
 		return
 	}
 	t.unknown = lostArguments
-	proxy, running := e.makerOf(row.Call)
+	proxy, running := e.proxyOfCall(row.Call)
 	if !running {
 		return
 	}
@@ -96,14 +96,14 @@ func (e *Env) repeat(row event.Event) {
 
 // sessionCauses returns why a call was stopped for what its session had seen, which a new session would not know.
 func sessionCauses(row *event.Event) []event.Note {
-	return slices.DeleteFunc(causesOf(row), func(n event.Note) bool {
-		return n.Guard != "flow" && (!n.Held || n.Guard != "injection" && n.Guard != "secrets")
+	return where(causesOf(row), func(n event.Note) bool {
+		return n.Guard == flowGuard || n.Held && (n.Guard == "injection" || n.Guard == "secrets")
 	})
 }
 
 func (e *Env) openTrial(call ipc.Trial) *trial {
 	t := &trial{env: e, call: call}
-	t.close = e.lay(t)
+	t.close = e.pushSheet(t)
 	return t
 }
 
@@ -181,7 +181,7 @@ func (t *trial) problem() string {
 // Actions implements Layer.
 func (t *trial) Actions() []Action {
 	if t.cancel != nil {
-		return append([]Action{{Name: "back", Help: "cancel the call", Hint: "cancel the call", Danger: true, Run: t.cancel}}, moving(&t.arguments, "")...)
+		return append([]Action{{Name: "back", Help: "cancel the call", Hint: "cancel the call", Danger: true, Run: t.cancel}}, moveActions(&t.arguments, "")...)
 	}
 	edit := Action{Name: "edit_arguments", Help: "edit the arguments", Hint: "edit", Run: t.edit,
 		Disabled: unless(t.unknown == "", "the whole arguments are not known")}
@@ -190,22 +190,22 @@ func (t *trial) Actions() []Action {
 		again.Help, again.Hint, again.Run = "go back to the form", "form", t.form
 	}
 	if t.result != nil {
-		return slices.Concat([]Action{again, edit, t.env.copying("the result", t.failure == nil, func() string { return t.result.Row.Result })},
-			closing(t.close), moving(bothPagers{&t.before, &t.after}, "scroll"))
+		return slices.Concat([]Action{again, edit, t.env.copyAction("the result", t.failure == nil, func() string { return t.result.Row.Result })},
+			closeActions(t.close), moveActions(bothPagers{&t.before, &t.after}, "scroll"))
 	}
 	actions := []Action{{Name: "open", Help: "run it, through every guard", Hint: "run", KeyOnly: true, Run: t.run,
 		Disabled: unless(t.problem() == "", "these are not the whole arguments")}, edit}
 	if t.form != nil {
 		actions = append(actions, again)
 	}
-	return slices.Concat(actions, closing(t.close), moving(&t.arguments, "scroll"))
+	return slices.Concat(actions, closeActions(t.close), moveActions(&t.arguments, "scroll"))
 }
 
 func (t *trial) edit() {
 	var indented bytes.Buffer
 	_ = json.Indent(&indented, []byte(t.call.Arguments), "", "  ") // they are valid
 	t.editor.SetText(indented.String())
-	t.env.Typist = t
+	t.env.Input = t
 }
 
 // edited returns the arguments in the editor, and what is wrong with them.
@@ -214,7 +214,7 @@ func (t *trial) edited() (string, error) {
 	return text, ipc.Trial{Arguments: text}.Check()
 }
 
-// Type implements Typist.
+// Type implements Input.
 func (t *trial) Type(msg tea.Msg) {
 	key, _ := msg.(tea.KeyPressMsg)
 	if key.Code != tea.KeyEscape {
@@ -223,14 +223,14 @@ func (t *trial) Type(msg tea.Msg) {
 	}
 	text, err := t.edited()
 	if err != nil && !errors.Is(err, ipc.ErrRedacted) {
-		t.env.Perform(Action{Confirm: "That is no JSON object. Discard your edits?", Run: func() { t.env.Typist = nil }})
+		t.env.Perform(Action{Confirm: "That is no JSON object. Discard your edits?", Run: func() { t.env.Input = nil }})
 		return
 	}
-	t.env.Typist = nil
+	t.env.Input = nil
 	t.setArguments(text)
 }
 
-// Footer implements Typist.
+// Footer implements Input.
 func (t *trial) Footer(width int) widget.Line {
 	return widget.Text(themes.Badge, " EDITING ").Join(keyHints("esc", "done", "ctrl+z", "undo", "ctrl+k", "delete to end")).Clip(width)
 }
@@ -243,5 +243,5 @@ func (b bothPagers) Move(rows int) {
 	b[1].Move(rows)
 }
 
-func (b bothPagers) Top()      { b.Move(-farAway) }
+func (b bothPagers) Top()      { b.Move(-toTheEnd) }
 func (b bothPagers) Page() int { return b[1].Page() }

@@ -19,7 +19,7 @@ func (t *trial) Draw(width, height int) widget.Block {
 	}
 	box := widget.Box{Title: title(verb).Join(toolName(t.call.Server, t.call.Tool).With(themes.Strong)), Border: themes.Accent}
 	inner, rows := widget.Inside(width, height)
-	if t.env.Typist == t {
+	if t.env.Input == t {
 		box.Foot = widget.Text(themes.Good, "✓ valid")
 		if _, err := t.edited(); err != nil {
 			box.Foot = widget.Text(themes.Bad, "✗ "+err.Error())
@@ -38,17 +38,17 @@ func (t *trial) Draw(width, height int) widget.Block {
 
 // describe says where the call would run, and what keeps it from that.
 func (t *trial) describe() widget.Block {
-	where := "in a proxy of its own, " + cmp.Or(widget.Joined(" ", unless(t.call.Project == "", "in"), Tilde(t.call.Project)), "outside any project")
+	place := "in a proxy of its own, " + cmp.Or(widget.Joined(" ", unless(t.call.Project == "", "in"), Tilde(t.call.Project)), "outside any project")
 	if proxy, session := t.host(); session.ID != "" {
-		where = "in the proxy of " + sessionName(session.Client, session.Project) + " (" + ProxyName(proxy) + "), with its rules and grants"
+		place = "in the proxy of " + sessionName(session.Client, session.Project) + " (" + ProxyName(proxy) + "), with its rules and grants"
 	}
 	switch problem := t.problem(); {
 	case problem != "":
 		return widget.Lines(themes.Warn, problem)
 	case t.cancel != nil:
-		return widget.Block{widget.Text(themes.Accent, "◐ It runs "+where+"…")}
+		return widget.Block{widget.Text(themes.Accent, "◐ It runs "+place+"…")}
 	}
-	text := widget.Block{plain("It runs " + where + ", through every guard. The assistant does not see the result.")}
+	text := widget.Block{plain("It runs " + place + ", through every guard. The assistant does not see the result.")}
 	if t.first != nil && t.first.Effect != "read" {
 		text = append(text, widget.Text(themes.Warn, "! It is not read-only: what it does, it does again."))
 	}

@@ -15,8 +15,8 @@ import (
 	"spine/views/widget"
 )
 
-// inquiry is a refusal or a hold to be explained.
-type inquiry struct {
+// explanation is a refusal or a hold to be explained.
+type explanation struct {
 	title   string
 	causes  []event.Note
 	project string
@@ -29,7 +29,7 @@ type inquiry struct {
 func causesOf(row *event.Event) []event.Note {
 	refusal := row.Outcome == event.OutcomeRefused || row.Outcome == "" && row.Severity != ""
 	held := slices.ContainsFunc(row.Notes, wasHeld)
-	causes := slices.DeleteFunc(slices.Clone(row.Notes), func(n event.Note) bool { return !n.Held })
+	causes := where(row.Notes, wasHeld)
 	for _, note := range slices.Backward(row.Notes) { // a guard's refusal is its last word
 		stops := row.Outcome != "" || note.Rule.Key != "" || note.Grant.Kind != "" || note.Event == event.PathViolation || note.Event == event.ToolBlocked
 		if refusal && stops && !note.Held && note.Guard == row.Guard && (!held || note.Guard != "approval") {
@@ -42,21 +42,21 @@ func causesOf(row *event.Event) []event.Note {
 	return causes
 }
 
-func (e *Env) explainingRow(row *event.Event) Action {
+func (e *Env) whyOfRow(row *event.Event) Action {
 	if i := slices.IndexFunc(e.Holds, func(h Held) bool { return h.Call == row.Call }); i >= 0 && row.Outcome == outcomeWaiting {
-		return e.explainingHold(e.Holds[i])
+		return e.whyOfHold(e.Holds[i])
 	}
-	proxy, _ := e.proxyOf(row.Session)
-	q := inquiry{title: "Why " + toolName(row.Server, row.Tool).String() + " was held", causes: causesOf(row),
-		project: row.Project, proxy: proxy, actions: e.excepting(row)}
+	proxy, _ := e.proxyOfSession(row.Session)
+	q := explanation{title: "Why " + toolName(row.Server, row.Tool).String() + " was held", causes: causesOf(row),
+		project: row.Project, proxy: proxy, actions: e.grantActions(row)}
 	if slices.ContainsFunc(q.causes, func(n event.Note) bool { return !n.Held }) && row.Outcome != event.OutcomeHeld {
 		q.title = "Why " + toolName(row.Server, row.Tool).String() + " was refused"
 	}
-	return e.explaining(q)
+	return e.whyAction(q)
 }
 
-func (e *Env) explainingHold(h Held) Action {
-	q := inquiry{title: "Why " + toolName(h.Server, h.Tool).String() + " is held", causes: h.Notes, project: h.Project, proxy: *h.Proxy}
+func (e *Env) whyOfHold(h Held) Action {
+	q := explanation{title: "Why " + toolName(h.Server, h.Tool).String() + " is held", causes: h.Notes, project: h.Project, proxy: *h.Proxy}
 	if h.Question != "" {
 		q.title = "Why spine asks"
 	}
@@ -69,18 +69,15 @@ func (e *Env) explainingHold(h Held) Action {
 	choice("allow_folder", h.SessionGrants(ipc.DecisionFolder), ", for this session")
 	choice("allow_server", h.SessionGrants(ipc.DecisionServer), ", for this session")
 	choice("allow_always", h.Grants, ", always")
-	return e.explaining(q)
+	return e.whyAction(q)
 }
 
-func (e *Env) explaining(q inquiry) Action {
+func (e *Env) whyAction(q explanation) Action {
 	action := Action{Name: "why", Help: "show why a call was refused or held, and what lifts that", Hint: "why", Run: func() { e.explain(q) }}
-	if len(q.causes) == 0 {
-		return dormant("no refusal or hold is selected", action)[0]
-	}
-	return action
+	return action.onlyIf(len(q.causes) > 0, "no refusal or hold is selected")
 }
 
-func (e *Env) explain(q inquiry) {
+func (e *Env) explain(q explanation) {
 	sheet := e.openSheet(q.title, widget.Block{muted("Reading the config…")}, q.actions...)
 	cfg := e.Config
 	e.Go(func(context.Context) func() {
@@ -117,7 +114,7 @@ type configFile struct {
 }
 
 // files returns the config of the call's proxy, and then any of its project. It blocks.
-func (q inquiry) files(own *configs.Config) []configFile {
+func (q explanation) files(own *configs.Config) []configFile {
 	path := cmp.Or(q.proxy.Config, own.Path)
 	text, _ := readSmallFile(path) // then no setting is found in it
 	files := []configFile{{path, text}}
@@ -159,8 +156,8 @@ func originOf(setting configs.Setting, files []configFile) (text widget.Block, l
 }
 
 // remedy says what would lift the causes.
-func (q inquiry) remedy() widget.Block {
-	grants := exceptionsIn(q.causes)
+func (q explanation) remedy() widget.Block {
+	grants := grantsIn(q.causes)
 	switch {
 	case len(grants) > 0:
 		return widget.Stack(fact("To lift", widget.Text(themes.Good, "allow "+configs.JoinGrants(grants))), settingsOf(grants...),

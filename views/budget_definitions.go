@@ -26,11 +26,11 @@ const (
 // definitions is what tools cost before any is called.
 type definitions struct {
 	lists []event.Event // each client's latest
-	standing
+	allTime
 }
 
-// standing is the part of that which is slow to find, and slow to change.
-type standing struct {
+// allTime is what the whole trail and the cache know of servers. It is slow to read, so it is read once a minute.
+type allTime struct {
 	used   map[string]bool // the servers that have ever been called
 	cached []ipc.Tool
 }
@@ -54,8 +54,8 @@ func latestLists(ctx context.Context, trail *store.Store, filter store.Filter) (
 	return latest, err
 }
 
-// loadStanding reads the totals of the whole trail. With idle set, it also reads that config's cached tools.
-func loadStanding(ctx context.Context, trail *store.Store, manager ServerManager, idle *configs.Config) (s standing, err error) {
+// loadAllTime reads the totals of the whole trail. With idle set, it also reads that config's cached tools.
+func loadAllTime(ctx context.Context, trail *store.Store, manager ServerManager, idle *configs.Config) (s allTime, err error) {
 	calls, err := trail.MostUsed(ctx, time.Unix(0, 0))
 	s.used = map[string]bool{}
 	for _, group := range calls {
@@ -107,10 +107,8 @@ func (d definitions) expenses(env *Env) (rows []expense) {
 	for _, server := range env.Config.Servers {
 		row := expense{name: plain(server.Name).Add(themes.Warn, " never used"), key: "enabled = false"}
 		row.edit = func(config []byte) ([]byte, error) { return configs.SwitchServer(config, server.Name, "", false) }
-		for _, tool := range tools {
-			if tool.Server == server.Name {
-				row.tokens += tool.ListedTokens
-			}
+		for _, tool := range toolsOf(server.Name, tools) {
+			row.tokens += tool.ListedTokens
 		}
 		if row.tokens > 0 && d.used != nil && !d.used[server.Name] {
 			rows = append(rows, row)
@@ -125,12 +123,9 @@ func (d definitions) expenses(env *Env) (rows []expense) {
 	return rows
 }
 
-// cutting returns the action that writes an expense's key into the config.
-func (e *Env) cutting(x expense) Action {
-	path := e.Config.Path
+// cutAction returns the action that writes an expense's key into the config.
+func (e *Env) cutAction(x expense) Action {
 	return Action{Name: "cut_tokens", Help: "cut what a client, server or tool costs, by a key in the config", Hint: "cut", Danger: true,
 		Disabled: unless(x.edit != nil, "there is little to cut here"), Confirm: fmt.Sprintf("%s: write %s?", x.name, x.key),
-		Run: func() {
-			e.Try("wrote "+x.key, func(context.Context) error { return configs.EditFile(path, x.edit) })
-		}}
+		Run: func() { e.editConfig("wrote "+x.key, x.edit) }}
 }

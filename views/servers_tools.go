@@ -1,7 +1,9 @@
 package views
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -43,6 +45,10 @@ func (e *Env) tools(keep func(*ipc.Tool) bool) (tools []ipc.Tool) {
 	return tools
 }
 
+func toolsOf(server string, tools []ipc.Tool) []ipc.Tool {
+	return where(tools, func(tool ipc.Tool) bool { return tool.Server == server })
+}
+
 func (t *toolList) show(server string) {
 	if server != t.server {
 		t.server, t.filter = server, ""
@@ -50,12 +56,12 @@ func (t *toolList) show(server string) {
 	}
 	t.all = t.env.tools(func(tool *ipc.Tool) bool { return tool.Server == server })
 	if len(t.env.running(server)) == 0 {
-		t.all = slices.DeleteFunc(slices.Clone(t.cached), func(tool ipc.Tool) bool { return tool.Server != server })
+		t.all = toolsOf(server, t.cached)
 	}
 	t.rows = t.all
 	if t.filter != "" {
-		t.rows = slices.DeleteFunc(slices.Clone(t.all), func(tool ipc.Tool) bool {
-			return !contains(t.filter, tool.Name, tool.Listed, tool.Effect, t.env.policy(tool).String())
+		t.rows = where(t.all, func(tool ipc.Tool) bool {
+			return contains(t.filter, tool.Name, tool.Listed, tool.Effect, t.env.policy(tool).String())
 		})
 	}
 	t.cursor.SetRows(idsOf(t.rows, idOfTool))
@@ -70,31 +76,31 @@ func (t *toolList) selected() (ipc.Tool, bool) {
 
 func (t *toolList) setFilter(text string) { t.filter = text }
 
-func (t *toolList) filtering() Action {
-	return t.env.filtering(t.filter, "a name, an effect or a policy", t.setFilter)
+func (t *toolList) filterAction() Action {
+	return t.env.filterAction(t.filter, "a name, an effect or a policy", t.setFilter)
 }
 
 func (t *toolList) Actions() []Action {
 	tool, ok := t.selected()
-	return slices.Concat(t.toolActions(), t.actions(&t.pager), clearing(t.filter, t.setFilter),
-		[]Action{t.filtering(), t.env.copying("the tool's name", ok, func() string { return tool.Listed })})
+	return slices.Concat(t.toolActions(), t.actions(&t.pager), clearActions(t.filter, t.setFilter),
+		[]Action{t.filterAction(), t.env.copyAction("the tool's name", ok, func() string { return tool.Listed })})
 }
 
 func (t *toolList) toolActions() []Action {
 	tool, ok := t.selected()
-	deny := t.ruling(tool, ok, "deny_tool", "deny", "Deny %s?", configs.Rule{Action: "deny"})
+	deny := t.ruleAction(tool, ok, "deny_tool", "deny", "Deny %s?", configs.Rule{Action: "deny"})
 	if t.env.denied(tool) {
-		deny = t.ruling(tool, ok, "deny_tool", "allow", "Allow %s again?", configs.Rule{Action: "allow"})
+		deny = t.ruleAction(tool, ok, "deny_tool", "allow", "Allow %s again?", configs.Rule{Action: "allow"})
 	}
-	hold := t.ruling(tool, ok, "hold_tool", "require approval", "Hold every call of %s for approval?",
+	hold := t.ruleAction(tool, ok, "hold_tool", "require approval", "Hold every call of %s for approval?",
 		configs.Rule{RequireConfirmation: new(true)})
 	if tool.Approval {
-		hold = t.ruling(tool, ok, "hold_tool", "stop asking", "Run %s without approval?", configs.Rule{RequireConfirmation: new(false)})
+		hold = t.ruleAction(tool, ok, "hold_tool", "stop asking", "Run %s without approval?", configs.Rule{RequireConfirmation: new(false)})
 	}
 	try := Action{Name: "run_again", Help: "try a tool, through every guard", Hint: "try", Disabled: unless(ok, nothingSelected), Run: func() { t.try(tool) }}
 	actions := []Action{try, deny, hold}
 	if tool.Change != "" && len(t.env.running(tool.Server)) > 0 {
-		actions = append(actions, t.env.accepting(tool))
+		actions = append(actions, t.env.acceptAction(tool))
 	}
 	return actions
 }
@@ -128,24 +134,40 @@ func (t *toolList) try(tool ipc.Tool) {
 	fillIn()
 }
 
-// ruling returns an action that writes a rule for tool into the config.
-func (t *toolList) ruling(tool ipc.Tool, selected bool, name, hint, question string, rule configs.Rule) Action {
+// ruleAction returns an action that writes a rule for tool into the config.
+func (t *toolList) ruleAction(tool ipc.Tool, selected bool, name, hint, question string, rule configs.Rule) Action {
 	rule.Server, rule.Pattern = tool.Server, configs.Literal(tool.Name)
-	proxies := t.env.running(tool.Server)
-	if len(proxies) == 0 {
-		proxies = []ipc.State{{Proxy: ipc.Proxy{Config: t.env.Config.Path}}}
+	paths := t.env.configsOf(tool.Server)
+	write := func(context.Context) (err error) {
+		for _, path := range paths {
+			err = errors.Join(err, configs.EditFile(path, func(data []byte) ([]byte, error) { return configs.SetRule(data, rule) }))
+		}
+		return err
 	}
 	return Action{Name: name, Help: hint + ", by a rule for the tool in the config", Hint: hint, Danger: name == "deny_tool",
-		Disabled: unless(selected, nothingSelected), Confirm: fmt.Sprintf(question, toolName(tool.Server, tool.Name)),
-		Run: func() {
-			t.env.Try("wrote the rule for "+tool.Name, func(context.Context) error { return writeRule(rule, proxies...) })
-		}}
+		Disabled: cmp.Or(unless(selected, nothingSelected), unless(len(paths) > 0, remoteConfig)),
+		Confirm:  fmt.Sprintf(question, toolName(tool.Server, tool.Name)),
+		Run:      func() { t.env.Try("wrote the rule for "+tool.Name, write) }}
 }
 
-// accepting returns the action that accepts the changed definition that is shown, wherever it waits.
-func (e *Env) accepting(tool ipc.Tool) Action {
-	proxies := slices.DeleteFunc(slices.Clone(e.Proxies), func(p ipc.State) bool {
-		return !slices.ContainsFunc(p.Tools, func(t ipc.Tool) bool { return idOfTool(&t) == idOfTool(&tool) && t.Change == tool.Change })
+// configsOf returns the configs on this machine whose proxies run a server, or with no proxy the cockpit's.
+func (e *Env) configsOf(server string) (paths []string) {
+	proxies := e.running(server)
+	if len(proxies) == 0 {
+		return []string{e.Config.Path}
+	}
+	for _, proxy := range proxies {
+		if !proxy.Remote && !slices.Contains(paths, proxy.Config) {
+			paths = append(paths, proxy.Config)
+		}
+	}
+	return paths
+}
+
+// acceptAction returns the action that accepts the changed definition that is shown, wherever it waits.
+func (e *Env) acceptAction(tool ipc.Tool) Action {
+	proxies := where(e.Proxies, func(p ipc.State) bool {
+		return slices.ContainsFunc(p.Tools, func(t ipc.Tool) bool { return idOfTool(&t) == idOfTool(&tool) && t.Change == tool.Change })
 	})
 	name := toolName(tool.Server, tool.Name).String()
 	accept := ipc.Command{Action: ipc.ActionAccept, Server: tool.Server, Tool: tool.Name, Change: tool.Change}

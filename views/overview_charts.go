@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"spine/store"
+	"spine/store/event"
 	"spine/themes"
 	"spine/views/widget"
 )
@@ -29,7 +30,7 @@ func (o *Overview) shownPeriod() chartPeriod {
 		return o.period
 	case slices.ContainsFunc(hour[:max(len(hour)-3, 0)], hasCalls):
 		return lastHour
-	case slices.ContainsFunc(o.pulse.buckets(120, 1), hasCalls):
+	case slices.ContainsFunc(o.seconds.buckets(120, 1), hasCalls):
 		return lastMinutes
 	case slices.ContainsFunc(hour, hasCalls) || !slices.ContainsFunc(o.today.value.day, hasCalls):
 		return lastHour
@@ -40,7 +41,7 @@ func (o *Overview) shownPeriod() chartPeriod {
 func (o *Overview) series() (name string, step time.Duration, buckets []store.Bucket) {
 	switch o.shownPeriod() {
 	case lastMinutes:
-		return "2 min", 2 * time.Second, o.pulse.buckets(60, 2)
+		return "2 min", 2 * time.Second, o.seconds.buckets(60, 2)
 	case lastHour:
 		return "1 hour", time.Minute, o.today.value.hour
 	}
@@ -49,7 +50,7 @@ func (o *Overview) series() (name string, step time.Duration, buckets []store.Bu
 
 // rate returns the calls of the last minute.
 func (o *Overview) rate() (calls int64) {
-	for _, b := range o.pulse.buckets(60, 1) {
+	for _, b := range o.seconds.buckets(60, 1) {
 		calls += b.Calls
 	}
 	if hour := o.today.value.hour; len(hour) > 0 { // it knows of calls from before the cockpit was opened
@@ -87,4 +88,37 @@ func chart(role themes.Role, values []float64) func(width, height int) widget.Bl
 		}
 		return widget.Sparkline(role, columns, height)
 	}
+}
+
+// Midnight returns the start of the local day, some days ago.
+func Midnight(now time.Time, daysBack int) time.Time {
+	return time.Date(now.Year(), now.Month(), now.Day()-daysBack, 0, 0, 0, 0, now.Location())
+}
+
+// callsBySecond counts the calls of the last two minutes by the second, which is finer than the store does.
+type callsBySecond [120]secondUse
+
+type secondUse struct {
+	second int64
+	store.Use
+}
+
+func (p *callsBySecond) add(e *event.Event) {
+	now := time.Now().Unix()
+	b := &p[now%int64(len(p))]
+	if b.second != now {
+		*b = secondUse{second: now}
+	}
+	b.Add(store.UseOf(e))
+}
+
+// buckets returns the last n stretches of so many seconds, oldest first.
+func (p *callsBySecond) buckets(n, seconds int64) []store.Bucket {
+	buckets, now := make([]store.Bucket, n), time.Now().Unix()
+	for _, b := range p {
+		if age := now/seconds - b.second/seconds; 0 <= age && age < n {
+			buckets[n-1-age].Add(b.Use)
+		}
+	}
+	return buckets
 }
