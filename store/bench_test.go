@@ -103,6 +103,7 @@ func BenchmarkMillionRows(b *testing.B) {
 		{"absent project", page(filterOf("project:none"))},
 		{"absent effect", page(filterOf("effect:write"))},
 		{"negation of all", page(filterOf("-client:claude"))},
+		{"negated word in all", page(filterOf("-claude"))},
 		{"tally", func() error { _, err := s.Tally(ctx); return err }},
 		{"sessions", func() error { _, err := s.Sessions(ctx, 100); return err }},
 		{"summary of a day", summary(24 * time.Hour)},

@@ -136,6 +136,7 @@ func (s *Store) answerTo(ctx context.Context, e *event.Event) (id int64, err err
 type indexCheck struct {
 	seed    maphash.Seed
 	entries map[uint64]struct{} // hashes of indexEntry, to save memory
+	filled  map[indexEntry]bool
 	index   blockIndex
 }
 
@@ -146,10 +147,15 @@ type indexEntry struct {
 }
 
 func (c *indexCheck) read(ctx context.Context, db engine) error {
-	c.seed, c.entries = maphash.MakeSeed(), map[uint64]struct{}{}
+	c.seed, c.entries, c.filled = maphash.MakeSeed(), map[uint64]struct{}{}, map[indexEntry]bool{}
 	var e indexEntry
 	return each(ctx, db, "SELECT field, value, block FROM blocks UNION ALL SELECT '', session_id, 0 FROM sessions", nil,
-		[]any{&e.field, &e.value, &e.block}, func() { c.entries[maphash.Comparable(c.seed, e)] = struct{}{} })
+		[]any{&e.field, &e.value, &e.block}, func() {
+			c.entries[maphash.Comparable(c.seed, e)] = struct{}{}
+			if e.field == filledInAll || e.field == filledInCalls {
+				c.filled[e] = true
+			}
+		})
 }
 
 // missing names the table that lacks an entry for r, if one does.

@@ -88,6 +88,9 @@ func (s *Store) idBounds(ctx context.Context, ids *idRange) error {
 func (s *Store) search(ctx context.Context, f Filter, within idRange, backward bool, limit int) iter.Seq2[event.Event, error] {
 	return func(yield func(event.Event, error) bool) {
 		ranges, err := s.candidates(ctx, f.conditions(s.trail.like()), within)
+		if err == nil {
+			ranges, err = s.withoutExcluded(ctx, f, ranges)
+		}
 		if err != nil {
 			yield(event.Event{}, err)
 		}

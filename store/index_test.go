@@ -52,7 +52,7 @@ func testArgumentsAreStoredOnce(t *testing.T, cfg *configs.Config) {
 }
 
 func TestAWriteOf3KBCostsLessThan3KB(t *testing.T) {
-	const writes = 3000
+	const writes = blockSize
 	cfg := newConfig(t)
 	s := open(t, cfg)
 	for i := range writes {
@@ -71,24 +71,53 @@ func TestAWriteOf3KBCostsLessThan3KB(t *testing.T) {
 	}
 }
 
-func testTextIndex(t *testing.T, cfg *configs.Config) {
-	events := sampleCalls("s", 4*blockSize, time.Now())
-	events[2500].Result = "a ŽLUŤOUČKÝ needle"
+func testIndexesNarrowASearch(t *testing.T, cfg *configs.Config) {
+	events := sampleCalls("s", 3*blockSize, time.Now())
+	for i := range events {
+		events[i].Result = ""
+	}
+	events[1500] = event.Event{Type: event.Startup}
+	events[2500].Result, events[2500].Outcome, events[2500].Client = "a ŽLUŤOUČKÝ needle", event.OutcomeError, ""
 	write(t, cfg, events...)
 	s := open(t, cfg)
-	f := Filter{Words: []string{"žluťouč"}}
-	search := func() {
+	search := func(f Filter, want ...int64) {
 		t.Helper()
-		if found, err := s.Events(t.Context(), f, 0, 10); err != nil || !slices.Equal(ids(found), []int64{2501}) {
-			t.Fatalf("found rows %v, %v", ids(found), err)
+		if found, err := s.Events(t.Context(), f, 0, 10); err != nil || !slices.Equal(ids(found), want) {
+			t.Fatalf("%+v, not %+v: found rows %v, %v", f, f.Not, ids(found), err)
 		}
 	}
-	search()
+	word, indexed := filterOf("žluťouč"), idRange{blockSize, 3*blockSize - 1}
+	first, second := idRange{blockSize, 2*blockSize - 1}, idRange{2 * blockSize, 3*blockSize - 1}
+	search(word, 2501)
 	wait.Until(t, "the search to have started the indexer", func() bool {
-		ranges, err := s.blocksWith(t.Context(), f.requirements(), idRange{blockSize, 4*blockSize - 1})
-		return err == nil && slices.Equal(ranges, []idRange{{2 * blockSize, 3*blockSize - 1}})
+		var blocks int
+		must(t, one(t.Context(), s.trail, "SELECT count(*) FROM text_index", nil, &blocks))
+		return blocks == 2
 	})
-	search()
+	if ranges, err := s.blocksWith(t.Context(), word.requirements(), indexed); err != nil || !slices.Equal(ranges, []idRange{second}) {
+		t.Errorf("the word is looked for in %v, %v", ranges, err)
+	}
+	search(word, 2501)
+
+	for _, c := range []struct {
+		text  string
+		calls bool
+		read  []idRange
+		found []int64
+	}{
+		{"-status:ok", true, []idRange{second}, []int64{2501}},
+		{"-client:claude", true, []idRange{second}, []int64{2501}},
+		{"-client:claude", false, []idRange{indexed}, []int64{2501, 1501}},
+		{"-project:note", false, []idRange{first}, []int64{1501}},
+		{"-files", true, nil, nil},
+	} {
+		f := filterOf(c.text)
+		f.Calls = c.calls
+		if ranges, err := s.withoutExcluded(t.Context(), f, []idRange{indexed}); err != nil || !slices.Equal(ranges, c.read) {
+			t.Errorf("%+v reads %v, %v", c, ranges, err)
+		}
+		search(f, c.found...)
+	}
 	wantIntact(t, s, len(events))
 }
 

@@ -31,7 +31,7 @@ var engineTests = map[string]func(*testing.T, *configs.Config){
 	"budgets are summed":               testBudgetsAreSummed,
 	"budgets are exact on one machine": testBudgetsAreExactOnOneMachine,
 	"arguments are stored once":        testArgumentsAreStoredOnce,
-	"the text index":                   testTextIndex,
+	"indexes narrow a search":          testIndexesNarrowASearch,
 	"completions":                      testCompletions,
 	"tampering is named":               testTamperingIsNamed,
 	"another key":                      testAnotherKey,

@@ -84,6 +84,7 @@ func (s *Store) indexBlock(ctx context.Context, block int64) error {
 	}
 	var insert script
 	insert.add("INSERT INTO text_index VALUES (?, ?) ON CONFLICT DO NOTHING", block, []byte(filter.shrink(size/8)))
+	addFilled(&insert, block, page)
 	return run(ctx, s.trail, insert)
 }
 
@@ -93,11 +94,13 @@ func (s *Store) indexBlock(ctx context.Context, block int64) error {
 func (s *Store) withWords(ctx context.Context, f Filter, ranges []idRange, backward bool) iter.Seq2[[]idRange, error] {
 	required := f.requirements()
 	return func(yield func([]idRange, error) bool) {
+		if len(required) > 0 || f.Not != nil {
+			s.indexer.wake()
+		}
 		if len(required) == 0 {
 			yield(ranges, nil)
 			return
 		}
-		s.indexer.wake()
 		var stored idRange
 		if err := s.idBounds(ctx, &stored); err != nil {
 			yield(nil, err)

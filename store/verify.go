@@ -164,19 +164,30 @@ func (a *verifier) check(ctx context.Context, r *record) error {
 	case r.seq == w.head.seq && r.mac != w.head.mac:
 		return a.fail(r.id, "row %d is not the row that its writer sealed", r.id)
 	}
-	if table, err := a.index.missing(ctx, a.store.trail, r); err != nil {
+	if err := a.checkIndexes(ctx, r); err != nil {
 		return err
-	} else if table != "" {
-		return a.fail(r.id, "row %d was hidden from reports: its entry in the table %s is gone", r.id, table)
-	}
-	if hidden, err := a.texts.hides(ctx, a.store.trail, r); err != nil {
-		return err
-	} else if hidden {
-		return a.fail(r.id, "row %d was hidden from searches: its entry in the table text_index was changed", r.id)
 	}
 	w.at, w.lastID, a.previous = position{r.seq, r.mac}, r.id, r.id
 	a.Rows++
 	return nil
+}
+
+// checkIndexes looks for entries that would keep r out of reports and searches.
+func (a *verifier) checkIndexes(ctx context.Context, r *record) error {
+	table, err := a.index.missing(ctx, a.store.trail, r)
+	if err != nil {
+		return err
+	}
+	hidden, err := a.texts.hides(ctx, a.store.trail, r)
+	switch {
+	case table != "":
+		return a.fail(r.id, "row %d was hidden from reports: its entry in the table %s is gone", r.id, table)
+	case a.index.claimsFilled(r):
+		return a.fail(r.id, "row %d was hidden from searches: the table blocks has gained a false entry", r.id)
+	case hidden:
+		return a.fail(r.id, "row %d was hidden from searches: its entry in the table text_index was changed", r.id)
+	}
+	return err
 }
 
 // checkEnds looks for rows that are missing with none after them to show it.

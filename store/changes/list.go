@@ -67,13 +67,14 @@ func conditions(q Query) (where string, args []any) {
 	if f.Security || f.Calls || len(f.Types)+len(f.Guards)+len(f.Severities) > 0 { // no change has these
 		where += " AND false"
 	}
+	anyCharacter := strings.NewReplacer("[", "?") // GLOB is faster than instr
 	// One pattern of each list must match, and so its longest text must occur.
 	lists := [][]string{f.Projects, f.Sessions, f.Clients, f.Users, f.Servers, f.Tools, f.Effects, f.Statuses}
 	for _, patterns := range slices.AppendSeq(lists, slices.Chunk(f.Words, 1)) {
 		var either []string
 		for _, pattern := range patterns {
 			longest := slices.MaxFunc(strings.Split(pattern, "*"), func(a, b string) int { return len(a) - len(b) })
-			either, args = append(either, "instr(search, ?)"), append(args, strings.ToLower(longest))
+			either, args = append(either, "search GLOB ?"), append(args, "*"+anyCharacter.Replace(strings.ToLower(longest))+"*")
 		}
 		if either != nil {
 			where += " AND (" + strings.Join(either, " OR ") + ")"
