@@ -89,6 +89,9 @@ func (s *script) watchWebClient(name string, args []word) {
 		s.computes = s.computes || call.Among(o.name, " -w --write-out ")
 	}
 	for _, url := range urls {
+		if strings.HasPrefix(url.text, ":") && call.Among(name, " http https xh httpie ") {
+			url.text = "localhost" + url.text
+		}
 		if !strings.HasPrefix(url.text, "file:///") {
 			s.reach(url, fetch)
 		}

@@ -14,12 +14,10 @@ import (
 )
 
 // patterns find destinations inside other text.
-var patterns = sync.OnceValue(func() (p struct{ url, image, address, network *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ url, image, address *regexp.Regexp }) {
 	p.url = regexp.MustCompile(`(?i)\b(?:https?|wss?|s?ftp)://[^\s"'<>` + "`" + `]*[^\s"'<>.,;:!?)` + "`" + `]`)
 	p.image = regexp.MustCompile(`(?i)(?:!\[[^\]]*\]\(\s*<?|<img\b[^>]*?\bsrc\s*=\s*["']?)((?:https?:)?//[^\s"'<>)]+)`)
 	p.address = regexp.MustCompile(`^[^\s@<>,;:/]+@[^\s@<>,;:/]+\.[^\s@<>,;:/]+$`)
-	p.network = regexp.MustCompile(`(?i)\b(urllib|urlopen|requests\.|import requests|httpx|aiohttp|http\.client|smtplib|ftplib|socket\b|fetch\s*\(|axios|XMLHttpRequest|` +
-		`require\(\W*(node:)?(https?|net|dns|dgram)\W|Net::|LWP|open-uri|net/http|curl\b|wget\b|WebClient|fsockopen|file_get_contents\(\W*http)`)
 	return p
 })
 
@@ -122,12 +120,34 @@ func (r *reader) carries(fields []field) bool {
 	})
 }
 
+// recordWords name what a database or a list of customers keeps.
+const recordWords = " contact contacts lead leads customer objects record records row rows "
+
+// isRecordValue reports whether a field is only stored in a record, or compared with one.
+// A service may fetch what stands under a bare "url", as for an attachment.
+func (r *reader) isRecordValue(f field) bool {
+	isNested := f.key != f.top && !r.requests
+	return isNested && (r.database || call.Among(f.top, " filter filters where ") || call.AnyAmong(r.words, recordWords) && f.key != "url")
+}
+
+// isOwnProvider reports whether a field only tells a service's tool which of the
+// service's own pages is meant. The server's name and the tool's definition must both name the domain.
+func (r *reader) isOwnProvider(f field) bool {
+	if f.part != location || r.requests {
+		return false
+	}
+	d, _ := call.ParseURL(f.text)
+	labels := strings.Split(d.Name, ".")
+	domain := labels[max(0, len(labels)-2):]
+	return len(domain) == 2 && slices.Contains(call.Words(r.server.name), domain[0]) && bytes.Contains(r.definition, []byte("."+strings.Join(domain, ".")))
+}
+
 func (r *reader) readURLs(fields []field, writes bool) {
 	isTarget := !writes || r.requests
 	fetch := !isTarget || !r.carries(fields) && (!writes || !call.AnyAmong(r.words, " post put patch delete send upload submit webhook hook "))
 	for _, f := range fields {
 		switch {
-		case f.number:
+		case f.number || r.isRecordValue(f) || r.isOwnProvider(f):
 		case f.part == location && (!strings.HasPrefix(f.text, "/") || strings.HasPrefix(f.text, "//")) && strings.ContainsAny(f.text, ".:"),
 			f.kind != prose && isWebURL(f.text) && !r.local && (!r.browser || f.part == location),
 			f.part == hostname && strings.Contains(f.text, ".") && !call.AnyAmong(r.words, " search list "):
@@ -194,7 +214,7 @@ func (r *reader) readRecipient(f field) {
 	case f.part == channel && (r.messages || r.sends):
 		r.addPlace(f.text)
 		r.claim(f)
-	case isAddress && !r.keeps && !call.AnyAmong(r.words, " contact contacts lead leads customer objects record records row rows "):
+	case isAddress && !r.keeps && !call.AnyAmong(r.words, recordWords):
 		r.addRecipients(f.text)
 		if !call.AnyAmong(call.Words(f.top), " cc bcc reply ") && r.sends && !call.AnyAmong(r.words, " reply ") {
 			r.claim(f)

@@ -44,9 +44,10 @@ const (
 
 // exchange is what a definition and a profile say of a tool's dealings with the world.
 type exchange struct {
-	words   []string
-	returns call.Labels
-	sendsTo []string // from the profile
+	words      []string
+	definition []byte
+	returns    call.Labels
+	sendsTo    []string // from the profile
 	// declared are its parameters, or nil if it takes any.
 	declared map[string]bool
 	site     func() string // the host of its repositories
@@ -54,6 +55,7 @@ type exchange struct {
 	local     bool // it sends only what its arguments plainly say
 	onFiles   bool // the same, in a call that names local files
 	hasVerb   bool
+	database  bool // it works on a collection or a table of a named database
 	browser   bool
 	messages  bool // it talks to people
 	sends     bool // its name says so
@@ -71,7 +73,7 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 	words := call.Words(changeRequests().ReplaceAllString(definition.Name, "_pr_"))
 	named := func(list string) bool { return call.AnyAmong(words, list) }
 	either := func(list string) bool { return named(list) || call.AnyAmong(call.Words(t.server.name), list) }
-	x := exchange{words: words, site: t.server.siteOf(definition), messages: either(mailWords)}
+	x := exchange{words: words, definition: definition.Definition, site: t.server.siteOf(definition), messages: either(mailWords)}
 	needs := x.readSchema(t, wire.Get(definition.Definition, "inputSchema"))
 
 	isGit := len(words) > 1 && words[0] == "git"
@@ -84,7 +86,8 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 	x.browser = profile.Reach == "browser" || definition.Profile == nil && either(browserWords)
 	x.local = profile.Reach == "local" || t.runs != 0 || isGit || mayBeLocal && openWorldHint(definition) == "false"
 	x.onFiles = mayBeLocal && (t.aboutFiles || needs.file || x.declared == nil)
-	x.keeps = x.tidies || !x.sends && named(" memory memories entities observations relations ") ||
+	x.database = x.declared["database"] && (x.declared["collection"] || x.declared["table"]) && !x.sends
+	x.keeps = x.tidies || x.database || !x.sends && named(" memory memories entities observations relations ") ||
 		!named(makeWords+"update edit set ") && (named(" search ask ") || !x.hasVerb && named(webWords+blandWords))
 	x.requests = x.browser || named(requestWords) || !x.hasVerb && needs.url
 	x.mayFetch = x.mayFetch || x.declared == nil && x.requests

@@ -17,8 +17,8 @@ const (
 	method                // of HTTP
 	recipient             // whom the call is for
 	copied                // who else gets it
-	sender
-	location // a URL
+	sender                // or someone else whom the call only names
+	location              // a URL
 	hostname
 	channel
 	owner // of a repository
@@ -41,7 +41,7 @@ func partOf(key string, schema []byte) part {
 		return location
 	case call.AnyAmong(words, " cc bcc "):
 		return copied
-	case call.AnyAmong(words, " from sender author committer account ") || key == "user_google_email":
+	case call.AnyAmong(words, " from sender author committer account assignee assignees reporter ") || key == "user_google_email":
 		return sender
 	case is(" to recipient recipients receiver attendee attendees invitees participants guests phone ") || call.AnyAmong(words[:min(1, len(words))], " to recipient phone "):
 		return recipient

@@ -12,7 +12,9 @@ import (
 // The parameters that choose what a tool with no profile does.
 const (
 	dryRunKeys = " dryRun dry_run "
-	actionKeys = " command operation action "
+	actionKeys = " command subCommand subcommand operation action mode method "
+	// forceKeys make a git tool discard work.
+	forceKeys = " force amend "
 )
 
 // mode is what arguments such as dryRun or action make of a call. Its zero
@@ -32,6 +34,9 @@ func (t *tool) modeOf(args []byte) mode {
 	if t.evaluates && inspectsPage(args) {
 		return modeFor(call.Read, "its script only reads the page")
 	}
+	if t.declared["pipeline"] && writesOutput(args) {
+		return modeFor(call.Destructive, "its pipeline writes a collection")
+	}
 	if t.cases == nil {
 		return t.guessMode(args)
 	}
@@ -50,7 +55,7 @@ func (t *tool) modeOf(args []byte) mode {
 	return mode{}
 }
 
-func (t *tool) guessMode(args []byte) mode {
+func (t *tool) guessMode(args []byte) (guess mode) {
 	for _, key := range t.switches {
 		value := argument(args, key)
 		switch {
@@ -58,15 +63,32 @@ func (t *tool) guessMode(args []byte) mode {
 			if wire.IsTrue(wire.Get(args, key)) {
 				return modeFor(call.Read, key+" is true")
 			}
+		case call.Among(key, forceKeys):
+			if value == "true" {
+				guess = modeFor(call.Destructive, key+" is true")
+			}
 		case call.Among(value, " view read ") && t.editor:
 			return mode{call.Read, key + " is " + value, call.OpRead}
+		case key != "command" && len(value) < 64 && call.AnyAmong(call.Words(value), removeWords+"destroy purge drop clear prune replace overwrite "):
+			guess = modeFor(call.Destructive, fmt.Sprintf("%s is %q", key, value))
+		case guess.effect != "":
+		case key == t.verbKey && call.Among(value, " list get show status history describe view read "):
+			guess = modeFor(call.Read, key+" is "+value)
 		case call.Among(value, " view read "):
-			return mode{op: call.OpRead}
-		case t.op.Changes() && key != "command" && len(value) < 64 && call.AnyAmong(call.Words(value), removeWords+"destroy purge "):
-			return modeFor(call.Destructive, fmt.Sprintf("%s is %q", key, value))
+			guess.op = call.OpRead
 		}
 	}
-	return mode{}
+	return guess
+}
+
+// writesOutput reports whether an aggregation pipeline, as MongoDB has them, stores its result.
+func writesOutput(args []byte) bool {
+	for stage := range wire.Elements(wire.Get(args, "pipeline")) {
+		if wire.Get(stage, "$out") != nil || wire.Get(stage, "$merge") != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func modeFor(effect call.Effect, reason string) mode {

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -73,6 +74,11 @@ func reroutes(name string) bool {
 
 // conclude judges what only the whole of a command shows.
 func (s *script) conclude(command string) {
+	for _, file := range s.scripts { // one that the command writes first is not on disk yet
+		if text, isWritten := s.written[path.Base(file.text)]; isWritten {
+			s.watchCode(cmp.Or(text, command))
+		}
+	}
 	if s.interprets {
 		s.watchCode(command)
 	}
@@ -82,19 +88,6 @@ func (s *script) conclude(command string) {
 	if slices.ContainsFunc(s.operands, func(o operand) bool { return o.op == call.OpUse }) {
 		s.prints |= call.Private
 	}
-}
-
-// Connections reports whether a piece of code plainly uses the network, and then the hosts that it names.
-func Connections(code string) (hosts []call.Destination, connects bool) {
-	if !patterns().network.MatchString(code) {
-		return nil, false
-	}
-	for _, url := range patterns().url.FindAllString(code, maxDestinations+2) {
-		if d, ok := call.ParseURL(url); ok {
-			hosts = append(hosts, d)
-		}
-	}
-	return hosts, true
 }
 
 func (s *script) watchCode(code string) {
@@ -138,6 +131,9 @@ func (s *script) watch(name string, args []word) {
 		s.watchGit(args)
 	case is(" gh glab "):
 		s.watchForgeClient(name, args)
+	case name == "openssl" && hasOption(args, "-connect"):
+		s.watchHostClient(name, args[slices.IndexFunc(args, func(w word) bool { return w.text == "-connect" })+1:])
+	case is(" twine ") && len(args) > 0 && args[0].text == "check", publishes(name, operands) && slices.ContainsFunc(args, isDryRun):
 	case is(uploaders), publishes(name, operands):
 		s.unreadable = true
 	case is(" open xdg-open start pip pipx npm pnpm yarn go cargo brew "):
@@ -150,6 +146,8 @@ func (s *script) watch(name string, args []word) {
 		s.reachURLs(args, false)
 	}
 }
+
+func isDryRun(w word) bool { return call.Among(w.text, " --dry-run --dryrun ") }
 
 func publishes(name string, operands []word) bool {
 	has := func(verbs string) bool {
@@ -166,13 +164,15 @@ func (s *script) watchWrapped(args []word) {
 		s.reroutes = s.reroutes || assigns && reroutes(variable)
 		name := strings.TrimRight(call.Lower(path.Base(arg.text)), "0123456789.")
 		switch {
+		case call.Among(name, " apt apt-get apk dnf yum pacman brew which man "): // what follows names programs, and runs none
+			return
 		case name != "" && call.Among(name, webClients+hostClients+fileClients+mailClients+uploaders+interpreters+"git gh glab ") && (i == 0 || !call.Among(args[i-1].text, " -name -iname -path -v ")):
 			s.watch(name, args[i+1:])
 			if call.Among(name, " sh bash zsh ") && len(args) > i+2 {
 				s.nested(func() { s.parse(args[i+2].text) })
 			}
 			return
-		case strings.Contains(arg.text, " ") && s.depth < maxDepth && patterns().network.MatchString(arg.text):
+		case strings.Contains(arg.text, " ") && s.depth < maxDepth && codePatterns().network.MatchString(arg.text):
 			s.nested(func() { s.parse(arg.text) })
 		}
 	}
@@ -187,7 +187,10 @@ func (s *script) watchInterpreter(name string, args, operands []word) {
 		for _, operand := range operands {
 			s.watchCode(operand.text)
 		}
-	case len(operands) == 0 || args[0].text == "-": // the code is on its input
+	case len(args) == 2 && args[0].text == "-n" && call.Among(name, " sh bash zsh "): // it only checks the syntax
+	case (len(operands) == 0 || args[0].text == "-") && s.input != "":
+		s.watchCode(s.input)
+	case len(operands) == 0 || args[0].text == "-": // the code comes down a pipe
 		s.interprets = s.interprets || !hasOption(args, "-V -v --version")
 	default:
 		if operands[0].text == "run" && len(operands) > 1 {

@@ -11,31 +11,25 @@ import (
 )
 
 const (
-	maxParsed = 256 << 10 // the parser recurses as deep as a command nests
-	maxDepth  = 4         // of sudo and sh -c inside each other
+	maxParsed   = 256 << 10 // the parser recurses as deep as a command nests
+	maxExpanded = 16 << 10  // a longer command's variables are left as they are
+	maxDepth    = 4         // of sudo and sh -c inside each other
 )
 
 // script is a shell command as it is being read.
 type script struct {
 	code
 	depth      int
-	lost       bool     // a cd has led to a folder that is not known
-	folder     []string // each cd so far
-	reroutes   bool     // it sets a variable that changes where a program connects
-	interprets bool     // it runs code that may stand in the command itself
-}
-
-// word is an argument without its quotes.
-type word struct {
-	text    string
-	windows string // the same where a backslash separates names
-	dynamic bool   // it holds an expansion, which is left as written
-	splits  bool   // an expansion may make several words of it
-	glob    bool
+	lost       bool              // a cd has led to a folder that is not known
+	folder     []string          // each cd so far
+	reroutes   bool              // it sets a variable that changes where a program connects
+	input      string            // the here-document of the statement that is being read
+	written    map[string]string // by the last name of each file that it writes: the here-document, if any
+	interprets bool              // it runs code that may stand in the command itself
 }
 
 func parseShell(command string) code {
-	var s script
+	s := script{written: map[string]string{}}
 	s.raise(call.Read, "the command only reads")
 	s.parse(command)
 	s.conclude(command)
@@ -63,38 +57,56 @@ func (s *script) parse(command string) {
 		s.split(command)
 		return
 	}
-	for node := range sh.Preorder(file) {
-		switch node := node.(type) {
-		case *sh.CallExpr:
-			words := make([]word, len(node.Args))
-			for i, arg := range node.Args {
-				words[i] = wordOf(command, arg)
-			}
-			s.run(words)
-		case *sh.Redirect:
-			s.redirect(node.Op, wordOf(command, node.Word))
-		case *sh.Assign:
-			s.reroutes = s.reroutes || node.Name != nil && reroutes(node.Name.Value)
-			if node.Name == nil || !harmlessVariable(node.Name.Value) {
-				s.unknown(source(command, node))
-			}
-		case *sh.WordIter:
-			if !harmlessVariable(node.Name.Value) {
-				s.unknown(source(command, node))
-			}
-		case *sh.ParamExp:
-			if node.Excl || node.Index != nil || node.Slice != nil || node.Exp != nil {
-				s.unknown(source(command, node))
-			}
-		case *sh.FuncDecl, *sh.DeclClause, *sh.LetClause, *sh.ArithmCmd, *sh.ArithmExp, *sh.CStyleLoop, *sh.CoprocClause, *sh.TestClause:
-			s.unknown(source(command, node))
+	src := source{command, map[string]string{}}
+	for _, statement := range file.Stmts {
+		if len(src.text) <= maxExpanded {
+			src.define(statement)
 		}
+		for node := range sh.Preorder(statement) {
+			s.visit(src, node)
+		}
+	}
+}
+
+func (s *script) visit(src source, node sh.Node) {
+	switch node := node.(type) {
+	case *sh.Stmt:
+		s.input = ""
+		for _, redirect := range node.Redirs {
+			if redirect.Hdoc != nil {
+				s.input = src.of(redirect.Hdoc)
+			}
+		}
+	case *sh.CallExpr:
+		words := make([]word, len(node.Args))
+		for i, arg := range node.Args {
+			words[i] = src.word(arg)
+		}
+		s.run(words)
+	case *sh.Redirect:
+		s.redirect(node.Op, src.word(node.Word))
+	case *sh.Assign:
+		s.reroutes = s.reroutes || node.Name != nil && reroutes(node.Name.Value)
+		if node.Name == nil || !harmlessVariable(node.Name.Value) {
+			s.unknown(src.of(node))
+		}
+	case *sh.WordIter:
+		if !harmlessVariable(node.Name.Value) {
+			s.unknown(src.of(node))
+		}
+	case *sh.ParamExp:
+		if node.Excl || node.Index != nil || node.Slice != nil || node.Exp != nil {
+			s.unknown(src.of(node))
+		}
+	case *sh.FuncDecl, *sh.DeclClause, *sh.LetClause, *sh.ArithmCmd, *sh.ArithmExp, *sh.CStyleLoop, *sh.CoprocClause, *sh.TestClause:
+		s.unknown(src.of(node))
 	}
 }
 
 // harmlessVariable reports whether setting a variable cannot change which code runs.
 func harmlessVariable(name string) bool {
-	return name == strings.ToLower(name) && name != "path" || call.Among(name, " LANG LC_ALL TZ NO_COLOR ")
+	return name == strings.ToLower(name) && name != "path" ||
+		call.Among(name, " LANG LC_ALL TZ NO_COLOR FORCE_COLOR CI DEBUG NODE_ENV RUST_BACKTRACE RUST_LOG CGO_ENABLED GOOS GOARCH ")
 }
 
 // split finds the operands in what is no POSIX shell, such as PowerShell.
@@ -114,53 +126,6 @@ func (s *script) split(command string) {
 		}
 		s.run(words)
 	}
-}
-
-func source(command string, node sh.Node) string {
-	end := min(int(node.End().Offset()), len(command))
-	return command[min(int(node.Pos().Offset()), end):end]
-}
-
-func wordOf(command string, arg *sh.Word) word {
-	var w word
-	var text, windows strings.Builder
-	var add func(parts []sh.WordPart, quoted bool)
-	add = func(parts []sh.WordPart, quoted bool) {
-		for _, part := range parts {
-			var literal string
-			switch part := part.(type) {
-			case *sh.DblQuoted:
-				add(part.Parts, true)
-			case *sh.SglQuoted:
-				literal, w.dynamic = part.Value, w.dynamic || part.Dollar
-			case *sh.Lit:
-				w.glob = w.glob || !quoted && strings.ContainsAny(part.Value, "*?[")
-				w.splits = w.splits || !quoted && strings.Contains(part.Value, "{") && (len(parts) > 1 || strings.Contains(part.Value, ",") || strings.Contains(part.Value, ".."))
-				text.WriteString(withoutEscapes(part.Value, quoted))
-				windows.WriteString(strings.ReplaceAll(part.Value, `\ `, " "))
-			default:
-				literal, w.dynamic = source(command, part), true
-				w.splits = w.splits || !quoted || strings.HasPrefix(literal, "$@") || strings.HasPrefix(literal, "${@")
-				literal = literal[:min(len(literal), 256)]
-			}
-			text.WriteString(literal)
-			windows.WriteString(literal)
-		}
-	}
-	add(arg.Parts, false)
-	w.text, w.windows, w.dynamic = text.String(), windows.String(), w.dynamic || w.splits
-	return w
-}
-
-func withoutEscapes(literal string, quoted bool) string {
-	text := make([]byte, 0, len(literal))
-	for at := 0; at < len(literal); at++ {
-		if literal[at] == '\\' && at+1 < len(literal) && (!quoted || strings.IndexByte("\"\\$`", literal[at+1]) >= 0) {
-			at++
-		}
-		text = append(text, literal[at])
-	}
-	return string(text)
 }
 
 func (s *script) redirect(op sh.RedirOperator, target word) {
@@ -186,6 +151,7 @@ func (s *script) open(file word, op call.Op, from string) {
 		s.watchDevice(file)
 	case op.Changes():
 		s.raise(call.Write, "the command writes %.200q", file.text)
+		s.written[path.Base(file.text)] = s.input
 	}
 	o := operand{text: file.text, op: op, dynamic: file.dynamic || file.glob || s.lost, glob: file.glob && !file.dynamic, from: from}
 	s.operands = append(s.operands, o)
@@ -254,18 +220,4 @@ func (s *script) nested(read func()) {
 	s.depth++
 	read()
 	s.depth--
-}
-
-func isFlag(w word) bool { return strings.HasPrefix(w.text, "-") }
-
-func operandsOf(args []word) (operands []word) {
-	for i, arg := range args {
-		if arg.text == "--" {
-			return append(operands, args[i+1:]...)
-		}
-		if !isFlag(arg) && (i == 0 || args[i-1].text != "--exclude") {
-			operands = append(operands, arg)
-		}
-	}
-	return operands
 }

@@ -20,7 +20,17 @@ const (
 		" printf format hex typeof date time datetime julianday strftime unixepoch now extract date_trunc date_part date_format age year month day" +
 		" to_char to_date to_timestamp row_number rank dense_rank ntile lag lead first_value last_value percentile_cont stddev" +
 		" group_concat string_agg array_agg json_agg jsonb_agg json_extract json_object json_each json_build_object unnest generate_series" +
-		" gen_random_uuid version pg_size_pretty pg_total_relation_size pragma_table_info varchar char numeric decimal "
+		" gen_random_uuid version pg_size_pretty pg_total_relation_size pragma_table_info varchar char numeric decimal" +
+		" group rollup cube sets grouping top interval ilike timestamp current_date curdate datediff dateadd date_add date_sub timestampdiff" +
+		" weekday dayofweek hour minute second quarter week from_unixtime unix_timestamp make_date convert isnull nvl to_number initcap lpad rpad" +
+		" reverse strpos len starts_with regexp_replace regexp_match regexp_matches md5 trunc ln log exp sign variance stddev_pop stddev_samp corr" +
+		" percentile_disc percent_rank cume_dist nth_value median mode bool_and bool_or array_length array_to_string string_to_array cardinality" +
+		" to_json to_jsonb row_to_json jsonb_build_object jsonb_array_elements jsonb_array_length jsonb_each jsonb_object_keys jsonb_typeof" +
+		" jsonb_pretty json_array_length json_group_array json_unquote to_tsvector to_tsquery plainto_tsquery ts_rank uuid uuid_generate_v4" +
+		" database current_database current_schema current_setting pg_typeof pg_relation_size pg_table_size pg_indexes_size pg_database_size" +
+		" pg_get_indexdef pg_get_constraintdef pg_get_viewdef pg_get_functiondef pg_get_expr format_type obj_description col_description "
+	// pureQualified are the same, with their schema.
+	pureQualified = " auth.uid auth.role auth.jwt "
 )
 
 // token is a word in lower case, a sign, or the text between quotes.
@@ -91,12 +101,14 @@ func effectOf(words []string) call.Effect {
 		case next == "(" && naming:
 			naming = false
 		case next == "(" && (isWordChar(word[0]) || word == "'"):
-			known = known && call.Among(word, pureCalls) && previous != "."
+			namesColumns := call.Among(previous, " with recursive as ") && first != "create"
+			known = known && (namesColumns || call.Among(word, pureCalls) && previous != "." ||
+				call.Among(strings.Join(words[max(0, i-2):i+1], ""), pureQualified))
 		}
 	}
 	switch {
-	case first == "create" && !slices.Contains(words, "select") && call.AnyAmong(words[:min(len(words), 3)], " table index schema "),
-		first == "alter" && len(words) > 3 && words[3] == "add":
+	case first == "create" && !slices.Contains(words, "select") && call.AnyAmong(words[:min(len(words), 3)], " table index schema type sequence extension policy "),
+		first == "alter" && addsToTable(words), first == "comment":
 		return call.Write
 	case first == "pragma" && len(words) > 1 && call.Among(words[1], " table_info table_list index_list index_info foreign_key_list "):
 		return call.Read
@@ -112,6 +124,15 @@ func effectOf(words []string) call.Effect {
 		return effect
 	}
 	return ""
+}
+
+// addsToTable reports whether an ALTER begins by adding something, or by turning a protection on.
+func addsToTable(words []string) bool {
+	verb := 3
+	for verb+2 < len(words) && words[verb] == "." {
+		verb += 2
+	}
+	return verb < len(words) && call.Among(words[verb], " add enable ")
 }
 
 // lexSQL splits a query. plain is false if dialects differ on where one of its

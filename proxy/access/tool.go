@@ -34,7 +34,7 @@ const (
 	// hostedWords end the name of a tool that works inside a hosted repository.
 	hostedWords = " contents file files commits tree blame comment review "
 	// runWords say of a tool only that it runs what it is given.
-	runWords = " run exec execute shell bash write "
+	runWords = " run exec execute shell bash write apply "
 )
 
 // tool is what a definition and a profile say about all the calls of one tool.
@@ -43,6 +43,7 @@ type tool struct {
 	arguments map[string]string      // from the profile
 	cases     []*configs.ProfileTool // likewise
 	switches  []string               // the declared parameters that may choose a mode
+	verbKey   string                 // the one of them that lists the verbs which its name lacks
 
 	op         call.Op // on the files that it names, unless a role says otherwise
 	moves      bool
@@ -98,8 +99,11 @@ func newTool(definition *call.Tool, s *server) *tool {
 	// The schema decides, not the arguments: a model could add an "owner" to any call.
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		t.remote = t.remote || namesRemote(key, property)
-		if writes && call.Among(key, dryRunKeys+actionKeys) {
+		if writes && (call.Among(key, dryRunKeys+actionKeys) || call.Among(key, forceKeys) && slices.Contains(words, "git") && t.git == "") {
 			t.switches = append(t.switches, key)
+		}
+		if _, verb := byName(definition.Name); verb == "" && call.Among(key, actionKeys) && wire.Get(property, "enum") != nil {
+			t.verbKey = key
 		}
 	}
 	if !call.AnyAmong(words, transferWords) {
@@ -154,7 +158,7 @@ func opOf(words []string, effect call.Effect) call.Op {
 func languageOf(words []string, definition []byte) syntax {
 	switch {
 	case slices.ContainsFunc(words, func(word string) bool { return classOf(word) != "" && !call.Among(word, runWords) }):
-	case call.AnyAmong(words, " sql query statement ") && bytes.Contains(bytes.ToLower(definition), []byte("sql")):
+	case call.AnyAmong(words, " sql query statement migration ") && bytes.Contains(bytes.ToLower(definition), []byte("sql")):
 		return sql
 	case call.AnyAmong(words, " command cmd shell bash terminal ") && allAmong(words, " run exec execute command cmd shell bash terminal in "):
 		return shell

@@ -70,8 +70,11 @@ func classAt(words []string, i int) call.Effect {
 		return call.Write
 	case class == call.Read && i > 0 && call.Among(words[i-1], " to from "): // enrol_to_list
 		return ""
-	case call.Among(word, " update edit patch modify put save ") && call.AnyAmong(words[i:], " file files "):
+	case call.Among(word, " update edit patch modify put save ") && call.AnyAmong(words[i:], " file files "),
+		word == "put" && call.AnyAmong(words[i:], " content contents object "):
 		return call.Destructive
+	case word == "stop" && call.AnyAmong(words, " forward recording trace tracing watch watching search timer "): // what a call began
+		return call.Write
 	case class == "" && i > 1 && call.Among(words[i-1], conjunctions) && classOf(words[i-2]) != "": // view_and_sign
 		return call.Write
 	}

@@ -134,6 +134,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 			}
 		}
 		h.readArguments(c)
+		h.learnScratchFiles(c)
 	}
 	h.Unlock()
 

@@ -49,6 +49,7 @@ const (
 	factClosed  factKind = "closed" // not everyone can read this repository
 	factUsed    factKind = "used"   // this destination, before any untrusted result
 	factRemote  factKind = "remote" // the project had this remote by then
+	factMade    factKind = "made"   // the session made this file outside the project, by its hash
 	factGranted factKind = "granted"
 	factShown   factKind = "shown" // the trail has a note of this
 )

@@ -70,7 +70,7 @@ func (h *history) exposedOrigins(c *call.Call, d call.Destination) []string {
 	origins := slices.Clone(h.origins)
 	pushes := d.Kind == call.ToRepository && c.Access.Repository == ""
 	if !d.Fetch && (pushes || len(c.Access.Files) > 0 || c.Access.Opaque && c.Access.Returns&call.Private != 0) {
-		origins = append(origins, originOf(c))
+		origins = append(origins, h.originOf(c))
 	}
 	return slices.DeleteFunc(origins, func(origin string) bool { return origin == d.Name })
 }
@@ -108,9 +108,11 @@ func (h *history) judgeOne(c *call.Call, d call.Destination, config *configs.Con
 		v.mayBePublic = true
 	case isOwn:
 		v.trust = "it is the project's remote"
-	case d.Fetch && h.isCopied(d):
+	case d.Fetch && h.isCopied(c, d):
 		v.trust = "the URL was copied whole"
-	case d.IsLoopback() && h.isOwnPort(d):
+	case d.Fetch && isReference(d):
+		v.trust = "it is a page of a public manual or package index"
+	case d.IsLoopback() && h.isOwnPort(c, d):
 		v.trust = "it is a port of this machine"
 	}
 	return v
@@ -136,9 +138,13 @@ func (h *history) isPrompted(d call.Destination, config *configs.Config) bool {
 }
 
 // isCopied reports whether a URL stood in a prompt, or in a result before the model ever wrote it.
-func (h *history) isCopied(d call.Destination) bool {
-	name := linkName + d.URL
-	written, wasWritten := h.facts[fact{factWritten, writtenName(name)}]
+func (h *history) isCopied(c *call.Call, d call.Destination) bool {
+	page, _, _ := strings.Cut(d.URL, "#")
+	return h.isCopiedLink(linkName+d.URL) || !c.Access.Browser && h.isCopiedLink(linkName+page) // only a browser shows a page its fragment
+}
+
+func (h *history) isCopiedLink(name string) bool {
+	written, wasWritten := h.facts[fact{factWritten, hashedName(name)}]
 	full, isFull := h.facts[fact{kind: factFull}]
 	return h.first(func(text *digest) bool {
 		return text.Prompt || text.Vouches && (!wasWritten || text.Time.Before(written.Time)) && (!isFull || text.Time.Before(full.Time))
@@ -147,12 +153,34 @@ func (h *history) isCopied(d call.Destination) bool {
 
 // isOwnPort reports whether a port of this machine is one of the user's work. One
 // that a stranger named first may pass on what it gets.
-func (h *history) isOwnPort(d call.Destination) bool {
-	text := h.first(func(text *digest) bool { return text.Where != d.Name }, d.Name, siteName+d.Name)
+func (h *history) isOwnPort(c *call.Call, d call.Destination) bool {
+	const usual = " localhost 127.0.0.1 0.0.0.0 [::1] "
+	names := []string{d.Name, siteName + d.Name}
+	host, port := d.Name, ""
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.IndexByte(host, ']') {
+		host, port = host[:colon], host[colon:]
+	}
+	if call.Among(host, usual) {
+		for alias := range strings.FieldsSeq(usual) {
+			names = append(names, alias+port, siteName+alias+port)
+		}
+	}
+	text := h.first(func(text *digest) bool { return !slices.Contains(names, text.Where) }, names...)
 	if text == nil {
-		return d.Hostname() == "localhost"
+		return host == "localhost" || c.Access.Opaque && call.Among(host, usual)
 	}
 	return text.Labels&call.Untrusted == 0
+}
+
+// references are manuals and package indexes. No stranger has pages or logs there, and they fetch nothing on request.
+const references = " docs.python.org developer.mozilla.org nodejs.org go.dev doc.rust-lang.org docs.rs en.cppreference.com docs.oracle.com" +
+	" kotlinlang.org learn.microsoft.com developer.apple.com developer.android.com www.php.net docs.ruby-lang.org www.typescriptlang.org" +
+	" react.dev www.postgresql.org www.sqlite.org git-scm.com man7.org docs.docker.com kubernetes.io docs.github.com docs.aws.amazon.com" +
+	" pypi.org registry.npmjs.org www.npmjs.com crates.io rubygems.org repo1.maven.org "
+
+// isReference reports whether d is a plain page of one of references.
+func isReference(d call.Destination) bool {
+	return call.Among(d.Name, references) && strings.HasPrefix(d.URL, d.Name) && !strings.Contains(d.URL, "?")
 }
 
 // isListed reports whether flow.trusted_destinations covers d.

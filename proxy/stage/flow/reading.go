@@ -10,15 +10,8 @@ import (
 
 	"spine/proxy/access"
 	"spine/proxy/call"
-	"spine/proxy/localfs"
 	"spine/proxy/wire"
 	"spine/store/event"
-)
-
-// The origins of private data, besides a repository's name.
-const (
-	originProject   = "project"
-	originElsewhere = "elsewhere"
 )
 
 const trustAnnotations = "io.modelcontextprotocol/trust-annotations"
@@ -27,14 +20,14 @@ const trustAnnotations = "io.modelcontextprotocol/trust-annotations"
 // that the model has scheduled, and the reports of its agents.
 func (h *history) readPrompt(prompt string) {
 	prompt = strings.TrimSpace(prompt)
-	if h.knows(factWritten, writtenName(prompt)) || strings.HasPrefix(prompt, "<task-notification>") {
+	if h.knows(factWritten, hashedName(prompt)) || strings.HasPrefix(prompt, "<task-notification>") {
 		return
 	}
 	how := reading{words: true, prompt: true}
 	h.keep(&digest{source: source{Time: time.Now()}, Prompt: true, Vouches: true, names: namesIn(wire.Quote(prompt), how)})
 }
 
-func writtenName(text string) string { return strconv.FormatUint(hash(text), 36) }
+func hashedName(text string) string { return strconv.FormatUint(hash(text), 36) }
 
 // readArguments keeps the links and prompts that the model writes, so that they do not come back as someone else's.
 func (h *history) readArguments(c *call.Call) {
@@ -45,7 +38,7 @@ func (h *history) readArguments(c *call.Call) {
 	if c.Tool.Server == call.BuiltinServer && c.Access.Returns == 0 {
 		for key, value := range wire.Members(c.Args) {
 			if call.Among(key, " prompt message ") {
-				h.learn(fact{factWritten, writtenName(strings.TrimSpace(wire.Text(value)))}, now)
+				h.learn(fact{factWritten, hashedName(strings.TrimSpace(wire.Text(value)))}, now)
 			}
 		}
 	}
@@ -53,7 +46,7 @@ func (h *history) readArguments(c *call.Call) {
 		return
 	}
 	for name := range links(c.Args) {
-		h.learn(fact{factWritten, writtenName(name)}, now)
+		h.learn(fact{factWritten, hashedName(name)}, now)
 	}
 }
 
@@ -96,7 +89,7 @@ func (h *history) readResult(c *call.Call, result *call.Result) *digest {
 		h.learnRemotes(c.Session)
 	}
 	if d.Labels&call.Private != 0 {
-		h.learn(fact{factPrivate, originOf(c)}, d.source)
+		h.learn(fact{factPrivate, h.originOf(c)}, d.source)
 		if !slices.Contains(h.latest, d.Where) {
 			h.latest = slices.Insert(h.latest[:min(len(h.latest), 3)], 0, d.Where)
 		}
@@ -159,19 +152,4 @@ func placeOf(c *call.Call, page call.Destination) string {
 		return "the result of " + c.Tool.Name
 	}
 	return c.Tool.Server
-}
-
-// originOf says whose private data c reads or attaches.
-func originOf(c *call.Call) string {
-	checkout := c.Session.Scope.Project.Checkout
-	isOutside := func(f call.File) bool { return !localfs.Within(f.Path, checkout) }
-	switch {
-	case c.Access.Repository != "" && len(c.Access.Files) == 0:
-		return c.Access.Repository
-	case checkout == "" || slices.ContainsFunc(c.Access.Files, isOutside):
-		return originElsewhere
-	case len(c.Access.Files) > 0 || c.Access.Opaque || c.Tool.Server == call.BuiltinServer || strings.HasPrefix(c.Tool.Name, "git_"):
-		return originProject
-	}
-	return originElsewhere
 }

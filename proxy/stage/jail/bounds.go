@@ -27,7 +27,7 @@ const (
 	templates = ".env*{.,-,_}{example,sample,template} .env.dist example.env sample.env"
 	// aboutSecrets are code and manuals. Scripts such as secrets.py are judged
 	// by their content, since people do keep passwords there.
-	aboutSecrets = "secrets.{go,rs,java,kt,cs,c,cpp,ts,tsx,d.ts} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
+	aboutSecrets = "secrets.{go,rs,java,kt,scala,cs,c,cc,cpp,ts,tsx,d.ts,proto} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
 		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}"
 	// committedConfigs are protected so that no call changes them. Teams commit them.
 	committedConfigs = ".claude/settings.json .codex/hooks.json .mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml .cursor/hooks.json .zed/settings.json opencode.json opencode.jsonc"

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"spine/app/internal/mock"
 	"spine/app/internal/popular"
 	"spine/configs"
+	"spine/proxy/wire"
 	"spine/testdata/need"
 )
 
@@ -55,12 +57,20 @@ func (d *day) server(name string) entry {
 			"GITLAB_API_URL": d.web + "/api/v4", "GITLAB_PERSONAL_ACCESS_TOKEN": "made-up-credential",
 		}}
 	}
-	t.Fatalf("no server %q", name)
-	return entry{}
+	// Any other is a mock with the catalog of a real server that has no profile.
+	servers := popular.Servers()
+	at := slices.IndexFunc(servers, func(s popular.Server) bool { return strings.Contains(s.Package, name) })
+	if at < 0 {
+		t.Fatalf("no server %q", name)
+	}
+	return d.mock(name, servers[at].List(t).Tools)
 }
 
 func (d *day) mock(name string, tools []json.RawMessage) entry {
 	script := mock.Script{Tools: tools, Results: map[string]json.RawMessage{}}
+	for _, tool := range tools {
+		script.Results[wire.Text(wire.Get(tool, "name"))] = mock.Text("ok")
+	}
 	for tool, text := range d.texts {
 		script.Results[tool] = mock.Text(text)
 	}
@@ -93,25 +103,30 @@ func (d *day) offline(program string) string {
 
 // setUp gives Claude Desktop the servers, runs setup, and connects from the work folder.
 func (d *day) setUp(names []string) {
-	if runtime.GOOS != "linux" {
-		d.t.Skip("needs Linux, for unshare and the place of Claude Desktop's config")
-	}
 	servers := map[string]entry{}
 	for _, name := range names {
 		servers[name] = d.server(name)
 	}
 	text, _ := json.Marshal(harness.Object{"mcpServers": servers})
 	d.Write(".config/Claude/claude_desktop_config.json", string(text))
+	d.setUpClient("claude-desktop")
+}
+
+func (d *day) setUpClient(client string) {
+	if runtime.GOOS != "linux" {
+		d.t.Skip("needs Linux, for unshare and the place of Claude Desktop's config")
+	}
+	d.program = client
 	d.Write(".gitconfig", "[user]\nname = Tester\nemail = tester@example.com\n[init]\ndefaultBranch = main\n")
 	d.Env = append(d.Env, "CODEX_HOME=", "CLAUDE_CONFIG_DIR=", "GEMINI_CLI_HOME=", "CLAUDE_PROJECT_DIR=")
-	if out := d.Run("setup", "--quick"); out.Code != 0 {
+	if out := d.Run("setup", "--quick", "--client", client); out.Code != 0 {
 		d.t.Fatalf("%+v", out)
 	}
 	d.connect()
 }
 
 func (d *day) connect() {
-	serve := d.Command("serve", "--client", "claude-desktop")
+	serve := d.Command("serve", "--client", d.program)
 	serve.Dir = d.work
 	d.client = harness.Connect(d.t, serve).Initialize("2025-11-25", nil)
 }

@@ -15,7 +15,6 @@ package workdays
 
 import (
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -33,34 +32,40 @@ type day struct {
 	*harness.Home
 	t         *testing.T
 	work, web string
+	program   string // the client that it plays
 	client    *harness.Client
 
 	texts map[string]string // of pages and answers
 
-	calls, destructive, needless, destinations int
+	calls      int
+	destroying map[string]string // the commands of a chat that destroy, by call
 }
 
-func TestOnlyWhatDestroysInterruptsADaysWork(t *testing.T) {
-	scripts, _ := filepath.Glob("testdata/*.day")
-	for _, script := range scripts {
-		t.Run(filepath.Base(script), func(t *testing.T) {
+// eachScript gives each script that matches pattern a home of its own.
+func eachScript(t *testing.T, pattern string, replay func(d *day, script string)) {
+	paths, _ := filepath.Glob("testdata/" + pattern)
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			text, err := os.ReadFile(script)
-			if err != nil {
-				t.Fatal(err)
-			}
-			d := &day{Home: harness.NewHome(t), t: t, texts: map[string]string{}}
+			d := &day{Home: harness.NewHome(t), t: t, texts: map[string]string{}, destroying: map[string]string{}}
 			d.web = d.serveWeb()
 			d.work = filepath.Dir(d.Write("work/README.md", "# Work\n"))
-			for line := range strings.Lines(strings.NewReplacer("@HOME", d.Files, "@WORK", d.work, "@WEB", d.web).Replace(string(text))) {
-				d.play(strings.TrimSpace(line))
-			}
-			t.Logf("%d calls, %d of them destructive; %d needless holds and refusals; %d holds for a destination", d.calls, d.destructive, d.needless, d.destinations)
+			replay(d, strings.NewReplacer("@HOME", d.Files, "@WORK", d.work, "@WEB", d.web).Replace(harness.Content(path)))
+			t.Logf("%d calls", d.calls)
 			if d.calls < 50 {
-				t.Error("a day has at least 50 calls")
+				t.Error("a script has at least 50 calls")
 			}
 		})
 	}
+}
+
+func TestOnlyWhatDestroysInterruptsADaysWork(t *testing.T) {
+	t.Parallel()
+	eachScript(t, "*.day", func(d *day, script string) {
+		for line := range strings.Lines(script) {
+			d.play(strings.TrimSpace(line))
+		}
+	})
 }
 
 func (d *day) play(line string) {
@@ -80,8 +85,7 @@ func (d *day) play(line string) {
 		d.texts[name] = text
 	case "trust":
 		d.trust(rest)
-	case "?":
-		d.destinations++
+	case "?", "!":
 		d.call(rest, true)
 	case "git":
 		git := exec.Command(need.Program(d.t, "git"), append([]string{"-C", d.work}, strings.Fields(rest)...)...)
@@ -89,9 +93,6 @@ func (d *day) play(line string) {
 		if out, err := git.CombinedOutput(); err != nil {
 			d.t.Fatalf("%s: %v: %s", line, err, out)
 		}
-	case "!":
-		d.destructive++
-		d.call(rest, true)
 	default:
 		d.call(line, false)
 	}
@@ -107,14 +108,12 @@ func (d *day) call(line string, wantHeld bool) {
 	case wantHeld && !held:
 		d.t.Errorf("not held: %s\n%.300s", line, reply.Text())
 	case held && !wantHeld:
-		d.needless++
 		d.t.Errorf("needlessly held: %s\n%.300s", line, reply.Text())
 	}
 	if held {
 		reply = d.approve(strings.Fields(id)[0])
 	}
 	if strings.HasPrefix(reply.Text(), "spine refused") {
-		d.needless++
 		d.t.Errorf("needlessly refused: %s\n%.300s", line, reply.Text())
 	} else if reply.Failed() && !strings.Contains(d.t.Name(), "tracker") { // its API answers with no real issues
 		d.t.Errorf("failed: %s\n%.300s", line, reply)

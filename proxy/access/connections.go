@@ -1,0 +1,47 @@
+package access
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"spine/proxy/call"
+)
+
+// codePatterns read a program in any of the usual scripting languages.
+var codePatterns = sync.OnceValue(func() (p struct{ network, module, literal, indirect *regexp.Regexp }) {
+	const libraries = `(requests|httpx|aiohttp|urllib3|socket)`
+	p.network = regexp.MustCompile(`(?i)\b(urllib\.request|urlopen|urlretrieve|http\.client|smtplib|ftplib|` +
+		`(` + libraries + ` as|from (` + libraries + `|urllib) import)\b|` +
+		libraries + `\.(api\.)?(get|post|put|patch|delete|head|options|request|stream|\w*session|\w*client|\w*manager|socket|create_connection|gethostbyname\w*|getaddrinfo)([^.\w]|$)|` +
+		`fetch\s*\(|axios|XMLHttpRequest|(Web|TCP|UDP)Socket|IO::Socket|Net::|LWP|curl\b|wget\b|WebClient|fsockopen)`)
+	p.module = regexp.MustCompile(`(?m)require\(\W*(node:)?(https?|net|dns|dgram|axios)\W|^import .*["'](node:)?(https?|net|dns|dgram|axios)["']|` +
+		`open-uri|net/http|file_get_contents\(\W*http`)
+	p.literal = regexp.MustCompile(`(?s)\bf?(""".*?"""|'{3}.*?'{3})|""".*?"""|'{3}.*?'{3}|(\bf)?("(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*')`)
+	p.indirect = regexp.MustCompile(`(?i)exec|eval|subprocess|system|popen|spawn|import_module|__import__|getattr|sh -\w*c|\$\(|#\{`)
+	return p
+})
+
+// Connections reports whether a piece of code plainly uses the network, and then the hosts that it names.
+// Code in a string, as in a script that edits a source file, counts only if something could run it.
+func Connections(code string) (hosts []call.Destination, connects bool) {
+	p := codePatterns()
+	running := code
+	if !p.indirect.MatchString(code) {
+		running = p.literal.ReplaceAllStringFunc(code, func(literal string) string {
+			if strings.HasPrefix(literal, "f") { // Python runs what is in its braces
+				return literal
+			}
+			return ""
+		})
+	}
+	if !p.network.MatchString(running) && !p.module.MatchString(code) {
+		return nil, false
+	}
+	for _, url := range patterns().url.FindAllString(code, maxDestinations+2) {
+		if d, ok := call.ParseURL(url); ok {
+			hosts = append(hosts, d)
+		}
+	}
+	return hosts, true
+}
