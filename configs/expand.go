@@ -111,17 +111,34 @@ func (s Server) Expanded() (Server, error) {
 }
 
 // Variables lists the environment variables that s cannot start without.
-func (s Server) Variables() (names []string) {
+func (s Server) Variables() []string {
+	return slices.DeleteFunc(s.required(), func(name string) bool {
+		return strings.Contains(name, ":") || name == "PWD" || name == projectVariable
+	})
+}
+
+// Secrets lists the secrets that s cannot start without.
+func (s Server) Secrets() (names []string) {
+	for _, reference := range s.required() {
+		if name, ok := strings.CutPrefix(reference, "secret:"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// required lists the references in s that have no default, each once.
+func (s Server) required() (references []string) {
 	s.Map(func(_, text string) string {
 		text, _ = substitute(text, func(reference string) (string, error) {
-			if !strings.Contains(reference, ":") && reference != "PWD" && reference != projectVariable && !slices.Contains(names, reference) {
-				names = append(names, reference)
+			if !strings.Contains(reference, ":-") && !slices.Contains(references, reference) {
+				references = append(references, reference)
 			}
 			return "", nil
 		})
 		return text
 	})
-	return names
+	return references
 }
 
 // Map returns a copy of s in which change has replaced each text that may hold

@@ -294,3 +294,10 @@ type Client struct {
 type Store struct {
 	URL string `toml:"url"`
 }
+
+// History is [changes]: what is kept so that a call can be undone.
+type History struct {
+	Enabled  bool    `toml:"enabled"`
+	KeepDays float64 `toml:"keep_days" min:"0.000001"`
+	MaxBytes int64   `toml:"max_bytes" min:"1"`
+}

@@ -99,17 +99,3 @@ func SwitchServer(data []byte, name, root string, on bool) ([]byte, error) {
 	}
 	return data, nil
 }
-
-// Secrets lists the secrets that s cannot start without.
-func (s Server) Secrets() (names []string) {
-	s.Map(func(_, text string) string {
-		text, _ = substitute(text, func(reference string) (string, error) {
-			if name, ok := strings.CutPrefix(reference, "secret:"); ok && !strings.Contains(name, ":-") && !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-			return "", nil
-		})
-		return text
-	})
-	return names
-}

@@ -59,7 +59,7 @@ func (s Setting) Find(path string, data []byte) (found []Passage) {
 		start := bytes.LastIndexByte(data[:place.start], '\n') + 1
 		rest, _, _ := bytes.Cut(data[place.end:], []byte("\n"))
 		text := strings.ReplaceAll(string(data[start:place.end+len(rest)]), "\r", "")
-		found = append(found, Passage{bytes.Count(data[:start], []byte("\n")) + 1, text})
+		found = append(found, Passage{lineAt(data, start), text})
 	}
 	return found
 }

@@ -107,7 +107,7 @@ func (s snapshot) config(path string, good []byte) (*Config, error) {
 	}
 	if lost, shorter := bytes.CutPrefix(good, s.data); shorter && len(s.data) > 0 && s.data[len(s.data)-1] != '\n' {
 		if cut, later, _ := bytes.Cut(lost, []byte("\n")); hasSettings(cut) && hasSettings(later) {
-			return nil, &Error{path, 1 + bytes.Count(s.data, []byte("\n")), "the file is half-written: it breaks off in this line"}
+			return nil, &Error{path, lineAt(s.data, len(s.data)), "the file is half-written: it breaks off in this line"}
 		}
 	}
 	return Parse(path, s.data)

@@ -35,13 +35,16 @@ func addCommand(o *options) *cobra.Command {
 		Example: "  spine add github\n  spine add notes -- npx -y @acme/notes-mcp\n" +
 			"  spine add tracker https://mcp.example.com/mcp\n  spine add db --project --env DB_PASSWORD -- ./db-server",
 		Args: func(command *cobra.Command, args []string) error {
-			if dash := command.ArgsLenAtDash(); len(args) == 0 || dash >= 0 && (dash != 1 || len(args) == 1) {
+			if dash := command.ArgsLenAtDash(); len(args) == 0 || strings.Contains(args[0], "://") || dash >= 0 && (dash != 1 || len(args) == 1) {
 				return errors.New("give NAME -- COMMAND…, NAME URL, or PROFILE")
 			}
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error { return o.add(command, flags, args) },
 	}
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return fmt.Errorf("%w. A server's own flags follow --, as in: spine add NAME -- COMMAND…", err)
+	})
 	set := command.Flags()
 	set.StringArrayVarP(&flags.env, "env", "e", nil, "a variable for the server, as `NAME=VALUE`; with NAME alone, spine asks for a secret")
 	set.StringArrayVarP(&flags.headers, "header", "H", nil, "a header for a remote server, as `'NAME: VALUE'`")
@@ -99,13 +102,16 @@ func (o *options) add(command *cobra.Command, flags addFlags, args []string) err
 		setup.Report(out, added.Status, cfg.Path)
 	}
 	setup.ReportSandbox(out, added.Config, added.Status)
-	if added.Inside.Name != "" && setup.Works(added.Status) {
+	if added.Inside.Name != "" {
 		setup.ReportUnfit(out, added.Inside)
 	}
 	if len(added.Secrets) > 0 {
 		out.Line(wizard.Good, "Secrets", strings.Join(added.Secrets, ", "))
 	}
 	out.Line(wizard.Good, "Added to", cfg.Path)
+	if !setup.Connected(cfg.Path) {
+		out.Line(wizard.Note, "Clients", "none starts spine with this config yet: 'spine setup' connects them")
+	}
 	if !addition.Server.In(project.Project{}).Enabled {
 		out.Line(wizard.Note, added.Status.Name, "works in each session's project, so a session outside any does not have it")
 	}

@@ -98,7 +98,7 @@ func (o *options) heldCalls(command *cobra.Command) (calls []heldCall, done func
 
 // onHeld makes command one that takes the id of a held call.
 func (o *options) onHeld(command *cobra.Command, run func(context.Context, heldCall) error) *cobra.Command {
-	command.Args = cobra.ExactArgs(1)
+	command.Args = takes("the ID of one held call. 'spine approvals' lists them")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		calls, done := o.heldCalls(command)
 		defer done()

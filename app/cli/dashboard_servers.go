@@ -25,9 +25,7 @@ func (cockpitServers) Check(ctx context.Context, cfg *configs.Config, name strin
 	if server == nil || !server.Enabled {
 		return ipc.Server{}, errors.New(name + " works in a project: choose one first, or open the cockpit in one")
 	}
-	alone := *cfg
-	alone.Servers = []configs.Server{*server}
-	servers, _, err := setupProxy().Check(ctx, &alone)
+	servers, _, err := setupProxy().CheckOnly(ctx, cfg, *server)
 	if err != nil {
 		return ipc.Server{}, err
 	}

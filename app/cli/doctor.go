@@ -11,8 +11,9 @@ import (
 
 func doctorCommand(o *options) *cobra.Command {
 	return &cobra.Command{
-		Use:   "doctor",
-		Short: "Find what is broken, and say how to fix it",
+		Use:        "doctor",
+		SuggestFor: []string{"status", "check"},
+		Short:      "Find what is broken, and say how to fix it",
 		Long: "Check the config, start each server, and look at the clients' entries, PATH as a desktop app\n" +
 			"has it, the store and its chain, permissions, the sandbox, proxies, plugins, the model and today's budget.\n" +
 			"The exit code is 1 if something is broken.",
@@ -20,7 +21,7 @@ func doctorCommand(o *options) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			d := doctor.Doctor{
-				Out: wizard.NewPrinter(command.OutOrStdout()), Load: o.load,
+				Out: wizard.NewPrinter(command.OutOrStdout()), Config: o.config,
 				Proxy: setupProxy(), Model: checkModel, Plugins: plugins.Check,
 			}
 			if !d.Run(command.Context()) {

@@ -89,7 +89,7 @@ func (o *options) answerHook(ctx context.Context, client clients.Client, stdin i
 		return result.err // nothing is left to stop, and the client shows it to the user
 	}
 	if result.err != nil {
-		result.verdict.Refusal = fmt.Sprintf("spine refused this call (hook): %s. Tell the user, who can run `spine doctor`.", result.err)
+		result.verdict.Refusal = fmt.Sprintf("spine refused this call (hook): %s\nTell the user, who can run `spine doctor`.", result.err)
 		fmt.Fprintln(os.Stderr, widget.SafeLines(result.verdict.Refusal))
 	}
 	if _, err := os.Stdout.Write(in.Answer(result.verdict)); err != nil || result.err != nil {

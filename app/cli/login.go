@@ -27,7 +27,7 @@ func loginCommand(o *options) *cobra.Command {
 		Long: "Log in to a remote server with OAuth. The tokens go to the system's keyring,\n" +
 			"or to an owner-only file where there is none. Proxies that are running pick them up.",
 		Example: "  spine login tracker\n  spine login tracker --no-browser\n  spine login tracker --device\n  spine login tracker --logout",
-		Args:    cobra.ExactArgs(1),
+		Args:    takes("the name of one server"),
 	}
 	noBrowser := command.Flags().Bool("no-browser", false, "only print the address to open")
 	device := command.Flags().Bool("device", false, "show a code to enter in a browser on any device")
@@ -85,11 +85,11 @@ func (o *options) remoteServer(in project.Project, name string) (configs.Server,
 	var remotes []string
 	for _, server := range cfg.Within(in).Servers {
 		switch remote := server.Transport != configs.TransportStdio; {
-		case server.Name == name && remote:
+		case strings.EqualFold(server.Name, name) && remote:
 			server.Enabled = true // a login runs its headers_command either way
 			expanded, err := cfg.WithProfileParams(server).Expanded()
 			return expanded, cmp.Or(err, checkCommand(cfg, server))
-		case server.Name == name:
+		case strings.EqualFold(server.Name, name):
 			return server, fmt.Errorf("%s is a local program on stdio; only a server with a url has a login", name)
 		case remote:
 			remotes = append(remotes, server.Name)

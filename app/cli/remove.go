@@ -19,7 +19,7 @@ func removeCommand(o *options) *cobra.Command {
 		Long: "Remove a server, and the rules that allow its tools. Its denials and its secrets stay.\n" +
 			"Running proxies stop it.",
 		Example: "  spine remove github",
-		Args:    cobra.ExactArgs(1),
+		Args:    takes("the name of one server"),
 		RunE: func(command *cobra.Command, args []string) error {
 			cfg, err := o.load()
 			if err != nil {

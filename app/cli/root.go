@@ -60,6 +60,16 @@ func checked(check func(*cobra.Command) error) cobra.PositionalArgs {
 	return cobra.MatchAll(cobra.NoArgs, func(command *cobra.Command, _ []string) error { return check(command) })
 }
 
+// takes is for a command with one argument, which what describes.
+func takes(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return errors.New("give " + what)
+		}
+		return nil
+	}
+}
+
 func rootCommand() *cobra.Command {
 	o := &options{}
 	dashboard := dashboardCommand(o)

@@ -26,8 +26,9 @@ func toolsCommand(o *options) *cobra.Command {
 	var asJSON bool
 	var query string
 	command := &cobra.Command{
-		Use:   "tools",
-		Short: "List the tools of the configured servers",
+		Use:        "tools",
+		SuggestFor: []string{"list", "ls"},
+		Short:      "List the tools of the configured servers",
 		Long: "Starts the servers and lists their tools: what each does to the world and why spine thinks so,\n" +
 			"what it costs in tokens, and whether it is held or hidden. Exits with 1 if a server does not start.",
 		Example: "  spine tools\n  spine tools --json | jq -r '.[].listed_as'\n  spine tools --search 'open a pull request'",

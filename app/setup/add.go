@@ -23,13 +23,24 @@ import (
 func CommandServer(name string, words []string) configs.Server {
 	s := configs.DefaultServer()
 	s.Name, s.Command, s.Args, s.Cwd = name, words[0], append([]string(nil), words[1:]...), clientDir
-	if slices.ContainsFunc(words, func(word string) bool {
-		return strings.ContainsAny(word, `./\`) && !filepath.IsAbs(word) && exists(word)
-	}) {
+	s = pinned(s)
+	return placed(s, s.Cwd)
+}
+
+// pinned makes a server always start in this folder if its command line has a path from here.
+func pinned(s configs.Server) configs.Server {
+	fromHere := func(word string) bool {
+		if _, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(word, "-") {
+			word = value
+		}
+		dotted := strings.HasPrefix(filepath.ToSlash(word), "./") || strings.HasPrefix(filepath.ToSlash(word), "../")
+		return dotted || strings.ContainsAny(word, `./\`) && !filepath.IsAbs(word) && exists(word)
+	}
+	if s.Cwd == clientDir && (fromHere(s.Command) || slices.ContainsFunc(s.Args, fromHere)) {
 		here, _ := os.Getwd()
 		s.Cwd = configs.Escape(here)
 	}
-	return placed(s, s.Cwd)
+	return s
 }
 
 // URLServer returns the entry for a remote server.
@@ -62,6 +73,10 @@ func ProfileServer(cfg *configs.Config, name string, args []string) (configs.Ser
 			return s, nil
 		}
 		names = append(names, p.Name)
+	}
+	if len(args) > 0 {
+		return configs.Server{}, fmt.Errorf("there is no profile %q. A command follows --, as in: spine add %[1]s -- %s\nA URL starts with https://, and the profiles are %s",
+			name, strings.Join(args, " "), strings.Join(names, ", "))
 	}
 	return configs.Server{}, fmt.Errorf("there is no profile %q; did you mean %q? Give a URL or '-- COMMAND', or one of %s",
 		name, configs.Nearest(name, names), strings.Join(names, ", "))
@@ -122,8 +137,9 @@ func (a *Addition) Run(ctx context.Context) (added Added, err error) {
 	if !Works(added.Status) && added.Status.State != ipc.ServerLogin && !a.Force {
 		return added, ErrDoesNotStart
 	}
+	a.Server = pinned(a.Server) // the check may have made the file that an argument names
 	d.text, d.err = configs.AddServer(d.text, a.Server)
-	d.moveTokens([]*offer{{imported: imported{server: a.Server}}})
+	d.moveCredentials([]*offer{{imported: imported{server: a.Server}}})
 	cfg, err = d.config()
 	if err != nil {
 		return added, err
@@ -153,7 +169,8 @@ func (a *Addition) admit(d *draft, cfg *configs.Config) error {
 		return fmt.Errorf("%q is reserved for spine's own tools", name)
 	}
 	if slices.ContainsFunc(cfg.Servers, func(s configs.Server) bool { return strings.EqualFold(s.Name, name) }) {
-		return fmt.Errorf("%s already has a server named %s: choose another name, or remove that one first", a.Path, name)
+		return fmt.Errorf("%s already has a server named %s: remove that one, or give this one another name, as in\n  spine add %[2]s-2 %s",
+			a.Path, name, cmp.Or(a.Server.URL, "-- "+commandLine(a.Server)))
 	}
 	_, err := d.parseAlone(a.Server)
 	return cmp.Or(err, a.Proxy.CheckCommand(cfg, a.Server))
@@ -203,7 +220,7 @@ func (a *Addition) keep(key, value string) string {
 // check starts the server alone. One that refuses spine, and offers no login,
 // is tried again with a token.
 func (a *Addition) check(ctx context.Context, d *draft, cfg *configs.Config) (ipc.Server, error) {
-	status, err := a.try(ctx, d, *cfg)
+	status, err := a.try(ctx, d, cfg)
 	if err != nil || status.State != ipc.ServerLogin || a.Proxy.CanLogIn(ctx, a.revealed()) == nil {
 		return status, err
 	}
@@ -215,14 +232,14 @@ func (a *Addition) check(ctx context.Context, d *draft, cfg *configs.Config) (ip
 		return status, err
 	}
 	a.Server.Headers = texts(a.Server.Headers, map[string]string{"Authorization": "Bearer " + a.keep("token", strings.TrimPrefix(token, "Bearer "))})
-	status, err = a.try(ctx, d, *cfg)
+	status, err = a.try(ctx, d, cfg)
 	if status.State == ipc.ServerLogin {
 		status.State, status.Error = ipc.ServerDown, "it refuses that token"
 	}
 	return status, err
 }
 
-func (a *Addition) try(ctx context.Context, d *draft, cfg configs.Config) (ipc.Server, error) {
+func (a *Addition) try(ctx context.Context, d *draft, cfg *configs.Config) (ipc.Server, error) {
 	server, err := d.parseAlone(a.revealed())
 	if err != nil {
 		return ipc.Server{}, err
@@ -232,8 +249,7 @@ func (a *Addition) try(ctx context.Context, d *draft, cfg configs.Config) (ipc.S
 	}
 	here := project.Current()
 	here.Checkout = cmp.Or(here.Checkout, here.Folder) // outside a project, this folder stands in for one
-	cfg.Servers = []configs.Server{server.In(here)}
-	servers, _, err := a.Proxy.Check(ctx, &cfg)
+	servers, _, err := a.Proxy.CheckOnly(ctx, cfg, server.In(here))
 	if err != nil {
 		return ipc.Server{}, err
 	}

@@ -23,7 +23,7 @@ func (r *run) finish(ctx context.Context) error {
 		return err
 	}
 	if r.vaulted {
-		d.moveTokens(r.chosen())
+		d.moveCredentials(r.chosen())
 	}
 	cfg, err := d.config()
 	if err != nil {
@@ -143,17 +143,23 @@ func (r *run) save(d *draft, cfg *configs.Config, plans []*plan) error {
 			if err != nil {
 				return err
 			}
-			news := "now starts spine"
-			if path != p.Path {
-				news = "changed " + path
-			}
-			if change.Hooked && path != p.Path {
-				news = "sends its own tools through spine, by a hook in " + path
-			}
-			r.UI.Line(wizard.Good, p.Title, news, backupNote(copied)...)
+			r.UI.Line(wizard.Good, p.Title, p.news(change), backupNote(copied)...)
 		}
 	}
 	return nil
+}
+
+// news says what a change means to the person.
+func (p *plan) news(change rewrite) string {
+	switch own := change.Path == p.Path; {
+	case own && change.Hooked:
+		return "now starts spine, and sends its own tools through spine"
+	case own:
+		return "now starts spine"
+	case change.Hooked:
+		return "sends its own tools through spine, by a hook in " + change.Path
+	}
+	return "changed " + change.Path
 }
 
 func backupNote(path string) []string {
@@ -181,6 +187,13 @@ func (r *run) sayNext(cfg *configs.Config, plans []*plan) {
 		}
 		if gained != nil {
 			r.UI.Line(wizard.Note, p.Title, "also gets "+strings.Join(gained, ", ")+", which the config gives to every client; 'clients' in an entry limits that")
+		}
+	}
+	if r.Connect && r.Quick {
+		for _, c := range Connections() {
+			if c.Command == "" && len(c.Direct) > 0 {
+				r.UI.Line(wizard.Note, c.Title, "has servers too: 'spine setup --client "+c.ID+"' moves them")
+			}
 		}
 	}
 	if !r.Connect || len(r.installed) == 0 {

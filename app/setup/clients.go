@@ -29,6 +29,7 @@ type Client struct {
 	successor string // the client that it has become
 
 	projectFiles []string // in a project's folder, in the same format
+	projectList  string   // the file that names the projects that it has been used in
 	addsThere    bool     // its own command puts servers there, so they are the user's unless committed
 	patches      bool     // a project's entry changes single keys of the user's, and does not replace it
 	editor       bool     // it may start spine outside the project
@@ -68,6 +69,7 @@ func layoutOf(known clients.Client) Client {
 		c.addOns = []string{filepath.Join(filepath.Dir(c.Path), "Claude Extensions/*/manifest.json")}
 	case "claude-code":
 		c.Path = configs.Resolve(cmp.Or(os.Getenv(known.Home.Variable), configs.Resolve("", "~")), ".claude.json")
+		c.projectList = c.Path
 		c.projectFiles, c.addOns = []string{".mcp.json"}, []string{in("plugins/cache/*/*/*/.mcp.json")}
 		c.variables, c.timeout = braces, timeoutKey{"timeout", time.Millisecond, 0}
 		c.toolPrefix, c.restrict = claudePrefix, claudeRestrictions
@@ -81,12 +83,12 @@ func layoutOf(known clients.Client) Client {
 		c.variables, c.editor, c.entryType, c.expandsTilde = envPrefix, true, "stdio", true
 	case "codex":
 		c.Path, c.format, c.table = in("config.toml"), tomlFormat{}, "mcp_servers"
-		c.projectFiles, c.patches = []string{".codex/config.toml"}, true
+		c.projectList, c.projectFiles, c.patches = c.Path, []string{".codex/config.toml"}, true
 		c.withholds, c.timeout = codexWithholds, timeoutKey{"tool_timeout_sec", time.Second, 5 * time.Minute}
 		c.restrict = codexRestrictions
 	case "gemini":
 		c.Path, c.addOns = in("settings.json"), []string{in("extensions/*/gemini-extension.json")}
-		c.projectFiles, c.addsThere = []string{".gemini/settings.json"}, true
+		c.projectList, c.projectFiles, c.addsThere = in("projects.json"), []string{".gemini/settings.json"}, true
 		c.variables, c.withholds, c.timeout = dollar, geminiWithholds, timeoutKey{"timeout", time.Millisecond, 10 * time.Minute}
 		c.toolPrefix, c.restrict = geminiPrefix, geminiRestrictions
 	case "windsurf":

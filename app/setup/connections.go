@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"path/filepath"
 	"slices"
 
 	"spine/configs"
@@ -26,6 +27,16 @@ type Connection struct {
 // Runs reports whether the client starts spine with the config at path.
 func (c Connection) Runs(path string) bool {
 	return c.Command != "" && sameFile(c.Config, path)
+}
+
+// Connected reports whether any client starts spine with the config at path.
+func Connected(path string) bool {
+	return slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(path) })
+}
+
+// RunsOtherProgram reports whether the client starts another copy of spine than this one.
+func (c Connection) RunsOtherProgram() bool {
+	return filepath.IsAbs(c.Command) && !sameFile(c.Command, executable())
 }
 
 // Connections looks at every installed client.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -166,17 +167,18 @@ func escapeProjects(s configs.Server) configs.Server {
 }
 
 // sameLaunch reports whether a server of the config is the one that an
-// entry starts, even if its tokens have moved to the vault. An entry that names
+// entry starts, even if its credentials have moved to the vault. An entry that names
 // no folder fits any.
 func sameLaunch(have, want configs.Server) bool {
 	if want.Cwd != "" && want.Cwd != clientDir && configs.Resolve("", want.Cwd) != configs.Resolve("", have.Cwd) {
 		return false
 	}
+	asWritten := regexp.MustCompile(`:-\$\$\{\w+\}`) // the default of a variable that was unset at the time
 	reveal := func(_, text string) string {
 		if value, err := configs.Expand(text); err == nil && strings.Contains(text, "${secret:") {
 			return configs.Escape(value)
 		}
-		return text
+		return asWritten.ReplaceAllString(text, "")
 	}
 	have, want = have.Map(reveal), want.Map(reveal)
 	return sameProgram(have, want) && maps.Equal(have.Env, want.Env) && maps.Equal(have.Headers, want.Headers)

@@ -51,14 +51,15 @@ func (s *clientServer) label() string {
 	return s.name + " (in " + s.project + ")"
 }
 
+// origin is the suffix that tells a project's server from others of its name in the config.
+func (s *clientServer) origin() string { return safeName(filepath.Base(s.project)) }
+
 // knownFolders returns the current project, and those that the clients have on record.
 func knownFolders() []string {
 	var folders []string
 	for _, client := range allClients() {
-		for _, path := range []string{client.Path, filepath.Join(filepath.Dir(client.Path), "projects.json")} {
-			document, _ := readDocument(client.format, path) // whoever connects the client reports it
-			folders = slices.AppendSeq(folders, maps.Keys(objectAt(document, "projects")))
-		}
+		document, _ := readDocument(client.format, client.projectList) // whoever connects the client reports it
+		folders = slices.AppendSeq(folders, maps.Keys(objectAt(document, "projects")))
 	}
 	if here := project.Current(); here.Root != "" {
 		folders = append(folders, here.Root)

@@ -18,6 +18,7 @@ type offer struct {
 	from      *installation // nil for a common server
 	source    *clientServer
 	about     string // a common server
+	updates   string // the server of the config that it is a newer form of
 	chosen    bool
 	sandboxed bool
 	shared    bool // with every client that is being connected
@@ -29,7 +30,7 @@ func (o *offer) origin() string {
 	case o.from == nil:
 		return "new"
 	case o.source.project != "":
-		return safeName(filepath.Base(o.source.project))
+		return o.source.origin()
 	}
 	return o.from.ID
 }
@@ -77,6 +78,7 @@ func (r *run) gather(in *installation, cfg *configs.Config) error {
 			continue
 		}
 		if s.off && s.keep { // as an earlier setup left it
+			r.offerUpdate(in, s, cfg)
 			continue
 		}
 		result, err := r.consider(in, s, cfg)

@@ -7,13 +7,11 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 
 	"spine/configs"
 	"spine/configs/clients"
 	"spine/configs/project"
 	"spine/ipc"
-	"spine/views/widget"
 	"spine/views/wizard"
 )
 
@@ -68,6 +66,16 @@ func (p Proxy) Check(ctx context.Context, cfg *configs.Config) (servers []ipc.Se
 	return servers, tools, cmp.Or(ctx.Err(), err)
 }
 
+// CheckOnly is Check with these servers in place of the config's.
+func (p Proxy) CheckOnly(ctx context.Context, cfg *configs.Config, servers ...configs.Server) ([]ipc.Server, []ipc.Tool, error) {
+	if len(servers) == 0 {
+		return nil, nil, nil
+	}
+	part := *cfg
+	part.Servers = servers
+	return p.Check(ctx, &part)
+}
+
 // inEachProject gives use the servers of cfg, project by project, with this
 // process in that project's folder, as a client would start it.
 func inEachProject(cfg *configs.Config, use func(*configs.Config) error) error {
@@ -120,36 +128,4 @@ func (p Proxy) PrepareAll(ctx context.Context, out wizard.Printer, cfg *configs.
 			p.PrepareFor(ctx, out, cfg, c.Client)
 		}
 	}
-}
-
-// Works reports whether a server has passed its check.
-func Works(server ipc.Server) bool {
-	return server.Error == "" && (server.State == ipc.ServerReady || server.State == ipc.ServerIdle)
-}
-
-// Cause says why a server failed its check.
-func Cause(server ipc.Server) string {
-	said := slices.DeleteFunc(strings.Split(cmp.Or(server.Error, "it did not answer in time"), "\n"), func(line string) bool {
-		return strings.HasPrefix(line, "    at ") // Node's stack frames bury the cause
-	})
-	return strings.Join(said, "\n")
-}
-
-// Report prints how a server's start went, with the fix, and whether it went well.
-func Report(p wizard.Printer, server ipc.Server, config string) bool {
-	switch {
-	case Works(server) && server.Sandbox != nil && server.Sandbox.Level != "none":
-		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool")+", in a sandbox ("+server.Sandbox.Level+")")
-	case Works(server):
-		p.Line(wizard.Good, server.Name, widget.Count(server.Tools, "tool"))
-	case server.State == ipc.ServerLogin:
-		p.Line(wizard.Bad, server.Name, "needs a login", "Fix: run 'spine login "+server.Name+"'")
-	case server.Sandbox != nil && len(server.Sandbox.Gaps) > 0:
-		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: change its sandbox in "+config)
-	case server.Sandbox != nil:
-		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: it runs in a sandbox, so add what it lacks to its env, or to sandbox.read, write or hosts, in "+config)
-	default:
-		p.Line(wizard.Bad, server.Name, Cause(server), "Fix: install what it lacks, or correct its entry in "+config)
-	}
-	return Works(server)
 }

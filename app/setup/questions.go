@@ -98,7 +98,7 @@ func (r *run) everyoneHas(g sameServer) bool {
 	lacks := func(in *installation) bool {
 		return !slices.ContainsFunc(r.chosenFrom(in), func(o *offer) bool { return strings.EqualFold(o.name(), g[0].name()) })
 	}
-	return g[0].from == nil || !slices.ContainsFunc(r.installed, lacks)
+	return g[0].from == nil || g[0].updates != "" || !slices.ContainsFunc(r.installed, lacks)
 }
 
 // escapeFolder writes a folder that the person has named into the config.
@@ -125,7 +125,7 @@ func (r *run) askSettings() error {
 	if err := r.askTokens(*cfg.Everywhere(project.Current())); err != nil {
 		return err
 	}
-	found := tokens(r.chosen())
+	found := credentialsOf(r.chosen())
 	r.vaulted = len(found) > 0 && r.UI.Secrets(slices.Sorted(maps.Keys(found)))
 	return r.UI.Err()
 }
@@ -154,11 +154,16 @@ func (r *run) askRoots(cfg *configs.Config) {
 	if was == nil && len(offered) > 0 && inProjects { // or their other servers would lose the project
 		offered = append(offered, wizard.ProjectFolder)
 	}
-	var roots []string
+	var hooked, roots []string
+	for _, in := range r.installed {
+		if in.Hooks != nil && r.Connect && !r.NoHooks {
+			hooked = append(hooked, in.Title)
+		}
+	}
 	if was != nil { // lifting a limit is left to the editor
 		roots = r.UI.Folders("Which folders may tools reach?", offered)
 	} else {
-		roots = r.UI.Roots(offered)
+		roots = r.UI.Roots(offered, hooked)
 	}
 	if !slices.Equal(was, roots) {
 		for i := range roots {

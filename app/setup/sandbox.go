@@ -61,59 +61,54 @@ func (r *run) chooseSandboxes() {
 
 const sandboxHint = "For another, add sandbox = {} to its entry, or use the cockpit's Servers screen."
 
-// retryOutside checks without its sandbox each new server that has failed inside
-// one, and returns the reports with those in their place.
-func (r *run) retryOutside(ctx context.Context, cfg configs.Config, servers []ipc.Server) ([]ipc.Server, error) {
+// checkInSandboxes is Check, but a new server that starts only outside its sandbox
+// is reported as it ran there, and gets none. One that starts outside is first
+// tried inside again, since a slow first download is no reason to go without.
+func (r *run) checkInSandboxes(ctx context.Context, cfg *configs.Config) ([]ipc.Server, error) {
+	servers, tools, err := r.Proxy.Check(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
 	existing, _ := r.base.config() // it is a part of cfg
-	failed := map[string]ipc.Server{}
-	for _, server := range servers {
-		if server.Sandbox != nil && !Works(server) && existing.Server(server.Name) == nil {
-			failed[server.Name] = server
+	var failed, working []configs.Server
+	for _, status := range servers {
+		if status.Sandbox != nil && !Works(status) && existing.Server(status.Name) == nil {
+			server := *cfg.Server(status.Name)
+			server.Sandbox = nil
+			failed = append(failed, server)
 		}
 	}
-	if len(failed) == 0 {
-		return servers, nil
+	outside, moreTools, err := r.Proxy.CheckOnly(ctx, cfg, failed...)
+	if err != nil {
+		return nil, err
 	}
-	cfg.Servers = slices.DeleteFunc(slices.Clone(cfg.Servers), func(s configs.Server) bool { return failed[s.Name].Name == "" })
-	for i := range cfg.Servers {
-		cfg.Servers[i].Sandbox = nil
-	}
-	again, tools, err := r.Proxy.Check(ctx, &cfg)
-	r.tools = append(r.tools, tools...)
-	for _, server := range again {
-		if Works(server) {
-			ReportUnfit(r.UI.Printer, failed[server.Name])
+	r.tools = append(tools, moreTools...)
+	latest := map[string]ipc.Server{}
+	for _, status := range outside {
+		latest[status.Name] = status
+		if Works(status) {
+			working = append(working, *cfg.Server(status.Name))
 		}
-		servers[slices.IndexFunc(servers, func(s ipc.Server) bool { return s.Name == server.Name })] = server
+	}
+	inside, _, err := r.Proxy.CheckOnly(ctx, cfg, working...)
+	for _, status := range inside {
+		if Works(status) {
+			latest[status.Name] = status
+		} else {
+			ReportUnfit(r.UI.Printer, status)
+		}
+	}
+	for i, status := range servers {
+		if again, ok := latest[status.Name]; ok {
+			servers[i] = again
+		}
 	}
 	for _, o := range r.chosen() {
-		if failed[o.server.Name].Name != "" {
+		if again, ok := latest[o.server.Name]; ok && again.Sandbox == nil {
 			o.server.Sandbox = nil
 		}
 	}
 	return servers, err
-}
-
-// ReportUnfit says why a server that works outside a sandbox gets none.
-func ReportUnfit(p wizard.Printer, inside ipc.Server) {
-	p.Line(wizard.Warn, inside.Name, "gets no sandbox, since it does not start in one", Cause(inside))
-}
-
-// ReportSandbox says what a person should know of a working server's sandbox.
-func ReportSandbox(p wizard.Printer, cfg *configs.Config, server ipc.Server) {
-	entry := cfg.Server(server.Name)
-	if Works(server) && server.Sandbox == nil && entry != nil && cfg.OpensWindow(entry) {
-		p.Line(wizard.Note, server.Name, "has no sandbox, in which it could not open its window")
-	}
-	if server.Sandbox == nil || !Works(server) {
-		return
-	}
-	for _, gap := range server.Sandbox.Gaps {
-		p.Line(wizard.Warn, server.Name, "its sandbox holds only in part: "+gap)
-	}
-	if note := cfg.SandboxNeeds(entry).Note; note != "" {
-		p.Line(wizard.Note, server.Name, note)
-	}
 }
 
 // checkSandboxed is check, inside a sandbox first if the server is to have one.
@@ -136,7 +131,18 @@ func (a *Addition) checkSandboxed(ctx context.Context, d *draft, cfg *configs.Co
 	if err != nil || Works(added.Status) || !fits {
 		return err
 	}
-	added.Inside, a.Server.Sandbox = added.Status, nil
+	sandbox := a.Server.Sandbox
+	a.Server.Sandbox = nil
 	added.Status, err = a.check(ctx, d, cfg)
+	if err != nil || !Works(added.Status) {
+		return err
+	}
+	a.Server.Sandbox = sandbox // a slow first download is no reason to go without
+	inside, err := a.check(ctx, d, cfg)
+	if Works(inside) {
+		added.Status = inside
+	} else {
+		added.Inside, a.Server.Sandbox = inside, nil
+	}
 	return err
 }

@@ -24,9 +24,9 @@ func writtenSecrets(key, text string) []string {
 	return slices.DeleteFunc(configs.SecretsIn(key, text), func(secret string) bool { return !strings.Contains(literal, secret) })
 }
 
-// tokens returns the credentials that are written out in these servers, by the
+// credentialsOf returns the credentials that are written out in these servers, by the
 // names that they would have in the vault.
-func tokens(offers []*offer) map[string]string {
+func credentialsOf(offers []*offer) map[string]string {
 	found := map[string]string{}
 	for _, o := range offers {
 		o.server.Map(func(key, text string) string {
@@ -55,14 +55,14 @@ func freeName(server, key, secret string, taken map[string]string) string {
 	}
 }
 
-// moveTokens puts references in place of these servers' credentials, which go to
+// moveCredentials puts references in place of these servers' credentials, which go to
 // the vault when the draft is saved.
-func (d *draft) moveTokens(offers []*offer) {
+func (d *draft) moveCredentials(offers []*offer) {
 	cfg, err := d.config()
 	if err != nil {
 		return
 	}
-	d.secrets = tokens(offers)
+	d.secrets = credentialsOf(offers)
 	var pairs []string
 	longestFirst := func(a, b string) int { return len(d.secrets[b]) - len(d.secrets[a]) }
 	for _, name := range slices.SortedFunc(maps.Keys(d.secrets), longestFirst) {

@@ -125,7 +125,7 @@ func (r *run) readClients() error {
 // keepMovedServers carries the old config's servers into a new one if a client
 // runs it, since they are then in no other place.
 func (r *run) keepMovedServers() error {
-	if !slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(r.Path) }) {
+	if !Connected(r.Path) {
 		return nil
 	}
 	old, invalid := configs.Parse(r.Path, r.previous)
@@ -148,6 +148,11 @@ func (r *run) draft() *draft {
 		d.named[o.name()] = true
 	}
 	for _, o := range r.chosen() {
+		if o.updates != "" {
+			o.server.Name = o.updates
+			d.update(o.server)
+			continue
+		}
 		o.server.Name, o.server.Clients = o.name(), r.clientsOf(o)
 		o.server.Name, d.err = d.add(o.server, o.origin())
 	}
@@ -189,12 +194,7 @@ func (r *run) check(ctx context.Context, cfg *configs.Config) error {
 	}
 	holding := *cfg
 	holding.Approvals.ConfirmDestructive = true // to learn which tools that would hold
-	servers, tools, err := r.Proxy.Check(ctx, &holding)
-	if err != nil {
-		return err
-	}
-	r.tools = tools
-	servers, err = r.retryOutside(ctx, holding, servers)
+	servers, err := r.checkInSandboxes(ctx, &holding)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,8 @@ import (
 type machine struct {
 	*testing.T
 	said strings.Builder
+	// starts, if set, says how a server's start goes, on a machine that has sandboxes.
+	starts func(configs.Server) error
 }
 
 func newMachine(t *testing.T) *machine {
@@ -79,10 +81,13 @@ func (m *machine) quick(force bool, ids ...string) error {
 		Path: configs.UserFile(), Connect: true, Quick: true, Force: force, Clients: named,
 		UI: &wizard.Wizard{Printer: wizard.NewPrinter(&m.said)},
 		Proxy: Proxy{
-			SelfTest: func() ipc.Sandbox { return ipc.Sandbox{Level: "none", Gaps: []string{"this is a test"}} },
-			Inspect: func(context.Context, *configs.Config) (ipc.Update, error) {
-				return ipc.Update{Servers: new([]ipc.Server), Tools: new([]ipc.Tool)}, nil
+			SelfTest: func() ipc.Sandbox {
+				if m.starts != nil {
+					return ipc.Sandbox{Level: "namespaces"}
+				}
+				return ipc.Sandbox{Level: "none", Gaps: []string{"this is a test"}}
 			},
+			Inspect: m.inspect,
 			Prepare: func(context.Context, *configs.Config, clients.Client) (int, error) { return 0, nil },
 			Listed:  func(*configs.Config, string) ([]ipc.Tool, error) { return nil, nil },
 			CheckCommand: func(_ *configs.Config, s configs.Server) error {
@@ -96,6 +101,24 @@ func (m *machine) quick(force bool, ids ...string) error {
 			},
 		},
 	})
+}
+
+func (m *machine) inspect(_ context.Context, cfg *configs.Config) (ipc.Update, error) {
+	var servers []ipc.Server
+	for _, s := range cfg.Servers {
+		if m.starts == nil {
+			break
+		}
+		status := ipc.Server{Name: s.Name, State: ipc.ServerReady}
+		if s.Sandboxed() {
+			status.Sandbox = &ipc.Sandbox{Level: "namespaces"}
+		}
+		if err := m.starts(s); err != nil {
+			status.Error = err.Error()
+		}
+		servers = append(servers, status)
+	}
+	return ipc.Update{Servers: &servers, Tools: new([]ipc.Tool)}, nil
 }
 
 func (m *machine) undo(ids ...string) {
@@ -389,6 +412,40 @@ func TestClaudeDesktopAsAnMSIXPackage(t *testing.T) {
 	for _, path := range []string{plain, private} {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil || desktop() != path {
 			t.Errorf("got %s (%v), want %s", desktop(), err, path)
+		}
+	}
+}
+
+func TestASlowFirstStartDoesNotCostTheSandbox(t *testing.T) {
+	m := newMachine(t)
+	m.write("cursor", `{"mcpServers": {"slow": {"command": "uvx", "args": ["mcp-server-time"]}, "unfit": {"command": "uvx", "args": ["mcp-server-fetch"]}}}`)
+	tries := map[string]int{}
+	m.starts = func(s configs.Server) error {
+		tries[s.Name]++
+		if s.Sandboxed() && (s.Name == "unfit" || tries[s.Name] == 1) {
+			return errors.New("it did not start in time")
+		}
+		return nil
+	}
+	m.must(m.quick(false, "cursor"))
+	if cfg := m.config(); !cfg.Server("slow").Sandboxed() || cfg.Server("unfit").Sandboxed() || strings.Count(m.said.String(), "gets no sandbox") != 1 {
+		t.Error(m.said.String())
+	}
+}
+
+func TestQuickSetupNamesTheOtherClientsThatHaveServers(t *testing.T) {
+	m := newMachine(t)
+	m.write("cursor", `{"mcpServers": {"a": {"command": "a"}}}`)
+	m.must(m.quick(false))
+	if !strings.Contains(m.said.String(), "spine setup --client cursor") {
+		t.Error(m.said.String())
+	}
+}
+
+func TestEveryKnownClientHasALayout(t *testing.T) {
+	for _, client := range allClients() {
+		if !filepath.IsAbs(client.Path) {
+			t.Errorf("%s keeps its servers in %q", client.ID, client.Path)
 		}
 	}
 }

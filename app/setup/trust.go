@@ -44,7 +44,7 @@ func Trust(ui *wizard.Wizard, file *configs.ProjectFile, user *configs.Config) e
 func (p Proxy) PrepareTrusted(ctx context.Context, out wizard.Printer, file *configs.ProjectFile, user *configs.Config) {
 	cfg := *user.With(user.ProjectFile(project.Current()))
 	cfg.Servers = cfg.Servers[len(user.Servers):]
-	if len(cfg.Servers) == 0 || !slices.ContainsFunc(Connections(), func(c Connection) bool { return c.Runs(cfg.Path) }) {
+	if len(cfg.Servers) == 0 || !Connected(cfg.Path) {
 		return
 	}
 	servers, _, _ := p.Check(ctx, &cfg) // a proxy reports what keeps them from being checked
@@ -91,13 +91,17 @@ func launchLine(server configs.Server) string {
 	if server.Transport != configs.TransportStdio {
 		return "connects to " + server.URL
 	}
+	return "runs " + commandLine(server)
+}
+
+func commandLine(server configs.Server) string {
 	words := append([]string{server.Command}, server.Args...)
 	for i, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\r\n\"'") {
 			words[i] = configs.Format(word)
 		}
 	}
-	return "runs " + strings.Join(words, " ")
+	return strings.Join(words, " ")
 }
 
 // otherKeys returns the keys that launchLine leaves out, so that none goes unseen.

@@ -92,10 +92,14 @@ func (w *Wizard) Folders(title string, offered []string) (folders []string) {
 	return folders
 }
 
-// Roots asks which folders tools may reach. Nil means any.
-func (w *Wizard) Roots(offered []string) []string {
-	if !w.confirm("Keep tools to certain folders?",
-		"Either way, .env files, private keys and the like are refused.", len(offered) > 0) {
+// Roots asks which folders tools may reach. Nil means any. hooked names the clients whose
+// own tools the limit would cover too, which ordinary work takes outside any such list.
+func (w *Wizard) Roots(offered, hooked []string) []string {
+	help := "Either way, .env files, private keys and the like are refused."
+	if len(hooked) > 0 {
+		help += "\nA limit also holds for the commands and edits of " + listed(hooked) + "."
+	}
+	if !w.confirm("Keep tools to certain folders?", help, len(offered) > 0 && len(hooked) == 0) {
 		w.answered("Folders", "any")
 		return nil
 	}

@@ -22,19 +22,21 @@ func TestAddAndRemoveKeepTheRestOfTheConfig(t *testing.T) {
 	c, shop := u.Serve(), u.repository("shop")
 	u.Write("shop/script.json", "{}")
 	given, typed := "made-up-"+"credential-3", "hunter 2"
-	u.runIn(shop, typed+"\r\n", "add notes -e API_KEY="+given+" -e PIN -- "+harness.MockBinary(t)+" script.json --flag", 0, "tools", "NOTES_API_KEY, NOTES_PIN")
+	u.runIn(shop, typed+"\r\n", "add notes -e API_KEY="+given+" -e PIN -- "+harness.MockBinary(t)+" script.json --flag", 0, "tools", "NOTES_API_KEY, NOTES_PIN", "'spine setup' connects them")
 	u.holds(c.AwaitTool("process").Call("process", nil).Text(), given, typed, "--flag")
 	added := u.read(u.configPath())
 	if !strings.HasPrefix(added, before) || strings.Contains(added, given) || strings.Contains(added, typed) {
 		t.Errorf("the config became:\n%s", added)
 	}
 	for command, cause := range map[string]string{
-		"add Notes -- x": "already has", "add b -- no-such-program": "--force", "add b -- sh -c x": "is a shell", "add spine -- x": "reserved",
+		"add Notes -- x y": "spine add Notes-2 -- x y", "add b x y": "spine add b -- x y", "add b -- no-such-program": "--force", "add b -- sh -c x": "is a shell", "add spine -- x": "reserved",
 		"add githb": `did you mean "github"`, "add b -e PIN -- x": "nothing was given", "add b --project -- x": "needs a project", "remove note": `did you mean "notes"`,
 	} {
 		u.run("", command, 1, cause)
 	}
-	u.run("", "add a b -- c", 2, "NAME -- COMMAND")
+	for _, command := range []string{"add a b -- c", "add b npx -y c", "add https://mcp.example.com/mcp"} {
+		u.run("", command, 2, "NAME -- COMMAND")
+	}
 	if u.read(u.configPath()) != added {
 		t.Errorf("a failure changed the config:\n%s", u.read(u.configPath()))
 	}
@@ -58,6 +60,13 @@ func TestAddStartsAProfileAndAsksForWhatItNeeds(t *testing.T) {
 	if len(u.Received("theirs")) > 0 || strings.Contains(u.read(untrusted), "notes") {
 		t.Error("the project's own file was used")
 	}
+}
+
+func TestAddKeepsAServerBesideAFileThatItHasYetToMake(t *testing.T) {
+	u := newUser(t)
+	shop, server := u.repository("shop"), u.mock()
+	u.runIn(shop, "", "add db -- "+server.Command+" "+server.Args[0]+" --db=./new.db", 0)
+	u.holds(u.read(u.configPath()), "cwd = "+configs.Format(shop))
 }
 
 func TestEveryProfileSaysHowToStartItsServer(t *testing.T) {

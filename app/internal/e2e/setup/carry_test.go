@@ -104,6 +104,43 @@ func TestAConfigThatClaudeDesktopWritesBackIsNoticed(t *testing.T) {
 	u.run("", "doctor", 0, "has lost the entry", "without spine: a")
 }
 
+func TestALaterChangeToMCPJSONIsNoticedAndOffered(t *testing.T) {
+	u := newUser(t)
+	shop := u.repository("shop")
+	u.Write(".claude.json", asJSON(harness.Object{"projects": harness.Object{shop: harness.Object{"enabledMcpjsonServers": []string{"team"}}}}))
+	commit := func(tool string) {
+		server := u.serving(tool, tool, "erase")
+		server.Env = map[string]string{"REGION": "${TEAM_REGION}"}
+		u.Write("shop/.mcp.json", asJSON(clientFile{map[string]entry{"team": server}}))
+	}
+	commit("old")
+	u.run("", "setup -q --client claude-code", 0)
+	u.Write(u.configPath(), u.read(u.configPath())+"\n[[security.tools]]\nserver = 'team'\npattern = 'erase'\naction = 'deny'\n")
+	u.Env = append(u.Env, "TEAM_REGION=eu")
+	u.run("", "setup -q --client claude-code", 0, "Nothing to change")
+	if said := u.run("", "doctor", 0); strings.Contains(said, ".mcp.json") {
+		t.Errorf("nothing has changed yet:\n%s", said)
+	}
+
+	commit("new")
+	u.run("", "doctor", 0, "team (from "+filepath.Join(shop, ".mcp.json"))
+	u.run("", "setup -q --client claude-code", 0, "Without --quick, setup asks", "Nothing to change")
+	// No common server, but the update; then the defaults, of which no limit on folders is one.
+	u.run("0\n1\n0\n"+"\nn\n\n\ny\n", "setup --accessible --client claude-code", 0, "commands and edits of Claude Code")
+	u.lists(u.serveIn(shop, "--client", "claude-code"), "new")
+}
+
+func TestTheWizardSetsNoLimitOnACodingAgentsFoldersUnasked(t *testing.T) {
+	u := newUser(t)
+	server := u.mock()
+	server.Args = append(server.Args, u.repository("shop"))
+	u.Write(".claude.json", asJSON(clientFile{map[string]entry{"a": server}}))
+	u.run("0\n"+noSandbox(u)+"\nn\n\n\ny\n", "setup --accessible --client claude-code", 0)
+	if config := u.read(u.configPath()); strings.Contains(config, "allowed_roots") {
+		t.Errorf("its commands could not use /tmp:\n%s", config)
+	}
+}
+
 func offered(chat *agent.Chat) string { return fmt.Sprint(chat.Requests()[0].Tools) }
 
 func TestClaudeCodeKeepsItsServersAndRules(t *testing.T) {

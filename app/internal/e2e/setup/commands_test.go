@@ -131,6 +131,22 @@ func TestDoctorGivesEachFaultItsFix(t *testing.T) {
 	}
 }
 
+func TestDoctorCountsATypoOnceAndNoticesAnotherCopyOfSpine(t *testing.T) {
+	u := newUser(t)
+	u.Config("[aprovals]")
+	u.has(map[string]entry{"spine": {Command: harness.Binary(t), Args: []string{"serve"}}})
+	if said := u.run("", "doctor", 1, `"approvals"`, "1 fault to fix"); strings.Contains(said, "spine setup") {
+		t.Errorf("setup would not help:\n%s", said)
+	}
+	u.Config("")
+	older := filepath.Join(u.Files, filepath.Base(harness.Binary(t)))
+	if err := os.WriteFile(older, nil, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	u.has(map[string]entry{"spine": {Command: older, Args: []string{"serve"}}})
+	u.run("", "doctor", 0, "which is not this spine")
+}
+
 func TestDoctorSeesWhatADesktopAppAndOtherUsersWould(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("apps have a terminal's PATH here, and files have no modes")
