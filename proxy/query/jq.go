@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -26,14 +27,21 @@ func compile(filter string) (*gojq.Code, error) {
 // inputs yields the ways to read a result, the one that its outline describes first.
 func (r Result) inputs() iter.Seq[any] {
 	return func(yield func(any) bool) {
-		for _, text := range []string{r.Structured, r.Text, r.Wrapper} {
-			data, size := dataIn(text)
-			if size > 0 && !yield(data) {
+		if data, size := dataIn(r.Structured, false); size > 0 && !yield(data) {
+			return
+		}
+		data, size := dataIn(r.Text, false)
+		forms := []any{data, r.Text}
+		if isProse(r.Text, size) {
+			slices.Reverse(forms)
+		}
+		for _, form := range forms {
+			if form != nil && form != "" && !yield(form) {
 				return
 			}
-			if text == r.Text && text != "" && !yield(text) {
-				return
-			}
+		}
+		if data, size := dataIn(r.Wrapper, false); size > 0 {
+			yield(data)
 		}
 	}
 }

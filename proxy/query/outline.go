@@ -27,8 +27,8 @@ const (
 
 // Outline describes a result in a few lines, and reports whether it is JSON.
 func Outline(r Result) (outline string, isJSON bool) {
-	data, size := dataIn(cmp.Or(r.Structured, r.Text))
-	if size == 0 || r.Structured == "" && size < len(r.Text)/2 {
+	data, size := dataIn(cmp.Or(r.Structured, r.Text), true)
+	if size == 0 || r.Structured == "" && isProse(r.Text, size) {
 		return textOutline(r.Text), false
 	}
 	outline = "JSON: " + shapeOf(data)
@@ -37,6 +37,9 @@ func Outline(r Result) (outline string, isJSON bool) {
 	}
 	return outline, true
 }
+
+// isProse reports whether a text is mostly something else than its JSON, of some size.
+func isProse(text string, size int) bool { return size == 0 || size < len(text)/2 }
 
 func shapeOf(data any) string {
 	fields := shapeFields
@@ -53,6 +56,7 @@ func shape(values []any, depth int, left *int) string {
 		switch value := value.(type) {
 		case map[string]any:
 			objects = append(objects, value)
+		case skipped:
 		case []any:
 			arrays = append(arrays, value)
 		default:

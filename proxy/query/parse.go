@@ -10,18 +10,27 @@ import (
 
 const maxDepth = 512
 
+// A sample of an array is its first elements, and then one in every few.
+const (
+	sampleStart = 2000
+	sampleStep  = 31
+)
+
+// skipped stands for an element that is not in the sample.
+type skipped struct{}
+
 // dataIn finds the JSON in a text: the one value that is nearly all of it, or
 // else an array of the values. size is how many bytes of the text that takes.
-func dataIn(text string) (data any, size int) {
+func dataIn(text string, sample bool) (data any, size int) {
 	var values []any
 	var largest int
-	p := parser{text: text}
+	p := parser{text: text, sample: sample}
 	for {
-		skipped := strings.IndexAny(text[p.at:], "{[")
-		if skipped < 0 {
+		prose := strings.IndexAny(text[p.at:], "{[")
+		if prose < 0 {
 			break
 		}
-		start := p.at + skipped
+		start := p.at + prose
 		p.at, p.stack = start, p.stack[:0]
 		value, ok := p.value(0)
 		if !ok {
@@ -41,9 +50,10 @@ func dataIn(text string) (data any, size int) {
 // parser reads JSON, and the Python literals that servers print in its place,
 // into the values that gojq takes. After a failure it stands at the fault.
 type parser struct {
-	text  string
-	at    int
-	stack []any // the elements of the open arrays
+	text   string
+	at     int
+	sample bool  // long arrays are only sampled
+	stack  []any // the elements of the open arrays
 }
 
 // peek skips space, and returns the next byte, or 0 at the end.
@@ -100,7 +110,7 @@ func (p *parser) array(end byte, depth int) (any, bool) {
 	p.at++
 	first := len(p.stack)
 	for !p.take(end) {
-		element, ok := p.value(depth + 1)
+		element, ok := p.element(len(p.stack)-first, depth+1)
 		if !ok || !p.take(',') && p.peek() != end {
 			return nil, false
 		}
@@ -109,6 +119,31 @@ func (p *parser) array(end byte, depth int) (any, bool) {
 	array := append([]any{}, p.stack[first:]...)
 	p.stack = p.stack[:first]
 	return array, true
+}
+
+// element reads the one at an index, or passes over it if it is not in the sample.
+func (p *parser) element(index, depth int) (any, bool) {
+	if !p.sample || index < sampleStart || index%sampleStep == 0 || p.peek() != '{' {
+		return p.value(depth)
+	}
+	for open := 0; p.at < len(p.text); {
+		switch p.text[p.at] {
+		case '"', '\'':
+			if _, ok := p.quoted(); !ok {
+				return nil, false
+			}
+			continue
+		case '{':
+			open++
+		case '}':
+			open--
+		}
+		p.at++
+		if open == 0 {
+			return skipped{}, true
+		}
+	}
+	return nil, false
 }
 
 func (p *parser) word() (any, bool) {

@@ -104,18 +104,23 @@ func (q Query) Run(ctx context.Context) (a Answer, err error) {
 	if err != nil {
 		return a, err
 	}
+	output, err := child.StdoutPipe()
+	if err == nil {
+		err = child.Start()
+	}
+	if err != nil {
+		return a, err
+	}
 	go q.send(input)
-	output, err := child.Output()
-	_, ended := errors.AsType[*exec.ExitError](err)
+	err = gob.NewDecoder(output).Decode(&a)
+	go child.Wait() //nolint:errcheck // the answer does not wait for a large heap to be torn down
 	switch {
 	case ctx.Err() != nil:
 		return a, fmt.Errorf("it took more than %s", timeLimit)
-	case ended:
-		return a, errors.New("it needs too much memory")
 	case err != nil:
-		return a, err
+		return a, errors.New("it needs too much memory")
 	}
-	return a, gob.NewDecoder(bytes.NewReader(output)).Decode(&a)
+	return a, nil
 }
 
 func (q *Query) texts() []*string {

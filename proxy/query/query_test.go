@@ -32,6 +32,8 @@ func TestAnswers(t *testing.T) {
 		{Query{Result: Result{Text: "2 rows", Structured: `{"rows":` + rows + `}`}, JQ: ".rows | length"}, "2"},
 		{Query{Result: Result{Text: "[4]", Wrapper: `{"content":"[4]"}`}, JQ: ".content | fromjson[0]"}, "4"},
 		{Query{Result: Result{Text: "a\nb"}, JQ: `split("\n")[1]`}, `"b"`},
+		{Query{Result: Result{Text: "As shown [1], it holds."}, JQ: ".[0:2]"}, `"As"`},
+		{Query{Result: Result{Text: "Some words come first: [1]"}, JQ: ".[0] + 1"}, "2"},
 		{Query{Result: Result{Text: rows}, JQ: "[env, $ENV]"}, "[{},{}]"},
 		{Query{Result: Result{Text: rows}, JQ: ".[].name", Grep: "^a"}, "1:ash"},
 		{Query{Result: Result{Text: "a\r\nb\r\nC\r\nd\r\ne\r\nf\r\nc\r\n"}, Grep: "(?i)^c$", Context: 1}, "2-b\n3:C\n4-d\n--\n6-f\n7:c"},
@@ -76,9 +78,10 @@ func TestOutlines(t *testing.T) {
 		packages = append(packages, fmt.Sprintf(`"lib/p%02d":{"version":"1.%[1]d"}`, i))
 	}
 	for text, want := range map[string]string{
-		`{"next":null,"rows":[{"id":1,"tags":["a"]},{"id":"2"}]}`: "JSON: {next: null, rows: [2 × {id: number|string, tags?: [1 × string]}]}\n" + `One item: {"id":1,"tags":["a"]}`,
-		`{"packages":{` + strings.Join(packages, ",") + `}}`:      `JSON: {packages: {30 keys such as "lib/p15": {version: string}}}` + "\n" + `One item: {"lib/p15":{"version":"1.15"}}`,
-		"# Title\nSee [1].\n## Use\n#!/bin/sh\n":                  "Text: 4 lines, 34 bytes. 2 of 2 headings, by line:\n1 \"# Title\"\n3 \"## Use\"",
+		`{"next":null,"rows":[{"id":1,"tags":["a"]},{"id":"2"}]}`:        "JSON: {next: null, rows: [2 × {id: number|string, tags?: [1 × string]}]}\n" + `One item: {"id":1,"tags":["a"]}`,
+		`{"packages":{` + strings.Join(packages, ",") + `}}`:             `JSON: {packages: {30 keys such as "lib/p15": {version: string}}}` + "\n" + `One item: {"lib/p15":{"version":"1.15"}}`,
+		"[" + strings.Repeat(`{"a":{"b":"}'"}},`, 2*sampleStart) + "{}]": "JSON: [4001 × {a: {b: string}}]\n" + `One item: {"a":{"b":"}'"}}`,
+		"# Title\nSee [1].\n## Use\n#!/bin/sh\n":                         "Text: 4 lines, 34 bytes. 2 of 2 headings, by line:\n1 \"# Title\"\n3 \"## Use\"",
 	} {
 		if got, _ := Outline(Result{Text: text}); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -119,7 +122,7 @@ func FuzzJSONIsReadAsTheStandardLibraryReadsIt(f *testing.F) {
 		if json.Unmarshal([]byte("["+text+"]"), &want) != nil || len(text) > maxDepth {
 			return
 		}
-		data, _ := dataIn("[" + text + "]")
+		data, _ := dataIn("["+text+"]", false)
 		if json.Unmarshal([]byte(encode(data)), &got) != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}

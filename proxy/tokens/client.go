@@ -7,14 +7,41 @@ import (
 	"spine/proxy/wire"
 )
 
+// Parts returns the content of a raw result, and its structured content or nil.
+func Parts(body []byte) (content, structured []byte) {
+	for key, value := range wire.Members(body) {
+		switch {
+		case key == "content":
+			content = value
+		case key == "structuredContent" && !wire.IsAbsent(value):
+			structured = value
+		}
+	}
+	return content, structured
+}
+
+// AppendBlock appends the text of a raw content block, which may be that of its resource.
+func AppendBlock(text, block []byte) []byte {
+	for key, value := range wire.Members(block) {
+		switch key {
+		case "text":
+			text = wire.AppendText(text, value)
+		case "resource":
+			text = wire.AppendText(text, wire.Get(value, "text"))
+		}
+	}
+	return text
+}
+
 // Shown returns the text that a client takes from a raw result, before it cuts any.
-func Shown(client clients.Context, body []byte) (text []byte) {
-	structured := wire.Get(body, "structuredContent")
-	if client.Structured && !wire.IsAbsent(structured) {
+func Shown(client clients.Context, body []byte) []byte {
+	content, structured := Parts(body)
+	if client.Structured && structured != nil {
 		return structured
 	}
-	for block := range wire.Elements(wire.Get(body, "content")) {
-		text = wire.AppendText(wire.AppendText(text, wire.Get(block, "text")), wire.Get(block, "resource", "text"))
+	text := make([]byte, 0, len(content))
+	for block := range wire.Elements(content) {
+		text = AppendBlock(text, block)
 	}
 	if !client.Text && len(structured) > len(text) {
 		return structured

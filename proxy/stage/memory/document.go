@@ -3,6 +3,7 @@ package memory
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -29,30 +30,31 @@ type block struct {
 
 func decode(body []byte) *document {
 	d := &document{text: make([]byte, 0, len(body))}
-	for raw := range wire.Elements(wire.Get(body, "content")) {
+	content, structured := tokens.Parts(body)
+	for raw := range wire.Elements(content) {
 		start := len(d.text)
-		d.text = wire.AppendText(wire.AppendText(d.text, wire.Get(raw, "text")), wire.Get(raw, "resource", "text"))
+		d.text = tokens.AppendBlock(d.text, raw)
 		if len(d.text) > start {
 			raw = withText(raw, wire.Quote(""))
 		}
 		d.blocks = append(d.blocks, block{raw, start, len(d.text)})
 	}
 	d.structured = len(d.text)
-	if structured := wire.Get(body, "structuredContent"); !wire.IsAbsent(structured) {
+	if structured != nil {
 		d.text = append(d.text, structured...)
 		d.blocks = append(d.blocks, block{call.TextBlock(""), d.structured, len(d.text)})
 	}
 	d.end = len(d.text)
-	if text, structured := d.text[:d.structured], d.text[d.structured:]; len(structured) > 0 && (wraps(structured, text) || bytes.Equal(compact(text), compact(structured))) {
+	if text := d.text[:d.structured]; structured != nil && (wraps(structured, text) || bytes.Equal(compact(text), compact(structured))) {
 		d.end = d.structured
 	}
 	return d
 }
 
-// wraps reports whether an object holds text and nothing else.
-func wraps(object, text []byte) bool {
+// wraps reports whether structured content holds text and nothing else.
+func wraps(structured, text []byte) bool {
 	members := 0
-	for _, value := range wire.Members(object) {
+	for _, value := range wire.Members(structured) {
 		members++
 		if members > 1 || !wire.IsString(value) || !wire.TextIs(value, string(text)) {
 			return false
@@ -97,11 +99,27 @@ func (d *document) content(from, to int) []byte {
 	return wire.Array(blocks...)
 }
 
+// withText returns a block, or its resource, with another raw text.
 func withText(block, text []byte) []byte {
-	if resource := wire.Get(block, "resource"); wire.Get(resource, "text") != nil {
-		return wire.Set(block, "resource", wire.Set(resource, "text", text))
+	var members [][]byte
+	for key, value := range wire.Members(block) {
+		switch {
+		case key == "text":
+			value = text
+		case key == "resource" && wire.IsObject(value):
+			value = withText(value, text)
+		}
+		members = append(members, member(key, value))
 	}
-	return wire.Set(block, "text", text)
+	return object(members)
+}
+
+func member(key string, value []byte) []byte {
+	return slices.Concat(wire.Quote(key), []byte(":"), value)
+}
+
+func object(members [][]byte) []byte {
+	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
 }
 
 // pageLength returns how much of text fits in a number of tokens: at least one

@@ -49,7 +49,7 @@ type history struct {
 	entries []sampled // oldest first
 	bytes   int
 	lastID  int
-	paging  *document // the result last read by id, so that each page need not decode it
+	paging  *document // the result last shortened or read, so that each page and query need not decode it
 	pagedID int
 }
 

@@ -41,7 +41,8 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if c.Kind != call.KindTool || result.Body == nil {
 		return result
 	}
-	large := sizeFor(c.Session, config).passedBy(c, result.Body) && !needsWhole(c, result.Body)
+	cost := sizeFor(c.Session, config).passedBy(c, result.Body)
+	large := cost > 0 && !needsWhole(c, result.Body)
 	if !large && (!result.OK() || config.Memory.MaxEntries == 0 || c.Session.Anonymous) {
 		return result
 	}
@@ -49,9 +50,10 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if large {
 		kept.unread = &unread{}
 	}
-	kept.id = call.State[history](c.Session).add(kept, config.Memory, c.Session.Anonymous)
+	h := call.State[history](c.Session)
+	kept.id = h.add(kept, config.Memory, c.Session.Anonymous)
 	if large {
-		shorten(result, kept, config)
+		shorten(result, kept, h.open(kept), cost, config)
 	}
 	return result
 }

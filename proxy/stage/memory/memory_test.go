@@ -16,12 +16,14 @@ import (
 
 	"spine/configs"
 	"spine/proxy/call"
+	"spine/proxy/query"
 	"spine/proxy/tokens"
 	"spine/proxy/wire"
 	"spine/store/event"
 )
 
 func TestMain(m *testing.M) {
+	query.RunHelper()
 	_ = flag.Set("rapid.seed", "1")
 	os.Exit(m.Run())
 }
@@ -239,4 +241,26 @@ func BenchmarkRemember(b *testing.B) {
 	for b.Loop() {
 		g.Handle(b.Context(), c, next)
 	}
+}
+
+func BenchmarkRowsOf10MiB(b *testing.B) {
+	var rows []string
+	for i := range 62_000 {
+		rows = append(rows, fmt.Sprintf(`{"id":%d,"title":"Round the total of order %[1]d","open":%v,"labels":["bug","billing"],`+
+			`"author":{"login":"user%[1]d","id":%[1]d},"created":"2027-01-02T10:00:00Z"}`, i, i%3 == 0))
+	}
+	g, body := newRig(10_000), call.Text("["+strings.Join(rows, ",")+"]").Body
+	b.Run("outline", func(b *testing.B) {
+		for b.Loop() {
+			g.session = &call.Session{}
+			g.answer("rows", "{}", &call.Result{Body: body, Outcome: event.OutcomeOK})
+		}
+	})
+	b.Run("jq", func(b *testing.B) {
+		for b.Loop() {
+			if got := textOf(g.ask(`{"jq":"length"}`)); got != "62000" {
+				b.Fatal(got)
+			}
+		}
+	})
 }

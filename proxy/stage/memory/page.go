@@ -27,11 +27,16 @@ func sizeFor(s *call.Session, config *configs.Config) pageSize {
 	return size
 }
 
-func (size pageSize) passedBy(c *call.Call, body []byte) bool {
+// passedBy returns the tokens of a result that is larger than a page, or else 0.
+func (size pageSize) passedBy(c *call.Call, body []byte) (cost int) {
 	if size.tokens == 0 || len(body) <= size.tokens { // a token takes a byte at least
-		return false
+		return 0
 	}
-	return tokens.Result(body) > size.tokens || size.bytes > 0 && len(body) > size.bytes && len(tokens.Shown(c.Session.Program.Context, body)) > size.bytes
+	cost = tokens.Result(body)
+	if cost > size.tokens || size.bytes > 0 && len(body) > size.bytes && len(tokens.Shown(c.Session.Program.Context, body)) > size.bytes {
+		return cost
+	}
+	return 0
 }
 
 // length returns how much of text makes a page. It leaves room for a notice, and for the estimate's error.
@@ -56,9 +61,9 @@ func needsWhole(c *call.Call, body []byte) bool {
 }
 
 // shorten leaves of both forms of a result its outline and its start, and says where the rest is.
-func shorten(result *call.Result, kept entry, config *configs.Config) {
+func shorten(result *call.Result, kept entry, d *document, cost int, config *configs.Config) {
 	const fewestTokens, mostTokens = 60, 200
-	body, d, cost := result.Body, decode(result.Body), tokens.Result(result.Body)
+	body := result.Body
 	limit := min(max(cost/200, fewestTokens), mostTokens, config.Memory.MaxResultTokens/2)
 	text, structured := d.text[:d.structured], d.text[d.structured:]
 	shown := pageLength(text, limit)

@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,9 +56,9 @@ func (s shrinker) shrink(value []byte, schemas [][]byte, limit, depth int) []byt
 
 // shrinkObject gives the large members equal shares, so that a small one at
 // the end, such as a cursor, is not crowded out.
-func (s shrinker) shrinkObject(object []byte, r rules, limit, depth int) []byte {
+func (s shrinker) shrinkObject(whole []byte, r rules, limit, depth int) []byte {
 	large, small := 0, 0
-	for key, value := range wire.Members(object) {
+	for key, value := range wire.Members(whole) {
 		if cost := tokens.Text(value); cost > smallTokens {
 			large++
 		} else {
@@ -69,7 +68,7 @@ func (s shrinker) shrinkObject(object []byte, r rules, limit, depth int) []byte 
 	share := (limit - small) / max(large, 1)
 	var members [][]byte
 	spent := 0
-	for key, value := range wire.Members(object) {
+	for key, value := range wire.Members(whole) {
 		if share < smallTokens && spent > max(limit, smallTokens) && !slices.Contains(r.required, key) {
 			continue
 		}
@@ -77,10 +76,10 @@ func (s shrinker) shrinkObject(object []byte, r rules, limit, depth int) []byte 
 		for _, properties := range r.properties {
 			schemas = append(schemas, wire.Get(properties, key))
 		}
-		member := slices.Concat(wire.Quote(key), []byte(":"), s.shrink(value, schemas, share, depth+1))
-		members, spent = append(members, member), spent+tokens.Text(member)
+		short := member(key, s.shrink(value, schemas, share, depth+1))
+		members, spent = append(members, short), spent+tokens.Text(short)
 	}
-	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
+	return object(members)
 }
 
 func (s shrinker) rulesOf(schemas [][]byte) (r rules) {
