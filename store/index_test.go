@@ -132,6 +132,15 @@ func TestABloomHasEveryPartOfItsTexts(t *testing.T) {
 	})
 }
 
+// Released stores hold these bits.
+func TestABloomHashesAsItAlwaysHas(t *testing.T) {
+	filter := make(bloom, 16)
+	filter.add(appendColumnGrams(appendGrams(nil, "Needle é"), colGuard, "jail"))
+	if got := fmt.Sprintf("%x", filter); got != "110042a290a481001409508604b05005" {
+		t.Error(got)
+	}
+}
+
 func TestTheTallyIsSavedExtendedAndPruned(t *testing.T) {
 	cfg := newConfig(t)
 	write(t, cfg, sampleCalls("old", tallyEvery+1, time.Now().AddDate(0, 0, -9))...)

@@ -58,7 +58,9 @@ func (s *Server) Crash() { s.run("pg_ctl", "stop", "-m", "immediate") }
 
 // Resume starts the server again, and waits until it takes connections.
 func (s *Server) Resume() {
-	s.run("pg_ctl", "start", "-w", "-l", filepath.Join(s.dir, "log"), "-o", fmt.Sprintf("-h 127.0.0.1 -p %d -c unix_socket_directories=", s.port))
+	_, measured := s.t.(*testing.B) // otherwise a recovery need not flush every file of every database
+	options := fmt.Sprintf("-h 127.0.0.1 -p %d -c unix_socket_directories= -c fsync=%t", s.port, measured)
+	s.run("pg_ctl", "start", "-w", "-l", filepath.Join(s.dir, "log"), "-o", options)
 }
 
 // Database makes an empty database, and returns its URL.

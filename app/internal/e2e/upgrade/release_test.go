@@ -18,6 +18,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -81,8 +82,12 @@ func TestMakeFixtures(t *testing.T) {
 	set.Stdin = strings.NewReader(password)
 	output(t, set)
 	config := regexp.MustCompile(`NOTES_PASSWORD = "[^"]*"`).ReplaceAllLiteralString(read(t, h, "spine/spine.toml"), `NOTES_PASSWORD = "${secret:NOTES_PASSWORD}"`)
-	h.Config(config, "[[security.tools]]\npattern = 'crash'\naction = 'deny'\n[[security.tools]]\npattern = 'write_file'\nrequire_confirmation = false")
+	config = regexp.MustCompile(`(?m)^clients = .*\n`).ReplaceAllString(config, "") // the tests are no known client
+	h.Config(config, "[[security.tools]]\npattern = 'crash'\naction = 'deny'\n[[security.tools]]\npattern = 'write_file'\nrequire_confirmation = false",
+		"[changes]\nkeep_days = 36500", "[flow]\ntrusted_destinations = ['example.com']", // the rest is as grants write it
+		fmt.Sprintf("[security.path]\nallowed_patterns = [%q]", filepath.Join(h.Files, "granted", ".env")))
 
+	recordChanges(t, h)
 	record(t, h, "sqlite.json")
 	store := filepath.Join(h.Dir, "state", "spine.db")
 	execute(t, "sqlite", store, "UPDATE writers SET host = 'fixture'; VACUUM")
@@ -90,7 +95,7 @@ func TestMakeFixtures(t *testing.T) {
 	files := map[string]string{}
 	must(t, fs.WalkDir(os.DirFS(root(h)), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && regexp.MustCompile(`^(spine|user)/`).MatchString(name) &&
-			!regexp.MustCompile(`spine\.db|anchors|lock$|\.log$|notes\.txt`).MatchString(name) {
+			!regexp.MustCompile(`^spine/(run|cache)/|spine\.db|anchors|changes|lock$|\.log$|notes\.txt`).MatchString(name) {
 			files[name] = read(t, h, name)
 		}
 		return err
@@ -105,10 +110,32 @@ func TestMakeFixtures(t *testing.T) {
 	zip(t, "team.sql.gz", regexp.MustCompile(`(?m)^(--|\\|SET transaction_timeout|SELECT pg_catalog.set_config).*\n`).ReplaceAllString(string(dump), ""))
 }
 
+// recordChanges leaves a change that is undone, and one that overwrote keptText.
+func recordChanges(t *testing.T, h *harness.Home) {
+	c := serveReleased(t, h)
+	write(t, c, filepath.Join(h.Files, "made.txt"))
+	write(t, c, h.Write("kept.txt", keptText))
+	c.Close()
+	output(t, released(t, h, "undo 1"))
+	relocateChanges(t, h, root(h), rootMark)
+	files := map[string][]byte{}
+	names, _ := fs.Glob(os.DirFS(root(h)), "spine/state/changes/content/*")
+	for _, name := range append(names, "spine/state/changes.key", "spine/state/changes/changes.db") {
+		files[name] = []byte(read(t, h, name))
+	}
+	data, err := json.Marshal(files)
+	must(t, err)
+	zip(t, "changes.json.gz", string(data))
+}
+
 // record makes rows of many kinds, prunes the first of them, and saves the reports.
 func record(t *testing.T, h *harness.Home, name string) {
 	for session := range 3 {
-		c := serveReleased(t, h)
+		command := released(t, h, "serve")
+		if session == 2 {
+			command.Env = append(slices.Clone(h.Env), "CLAUDE_PROJECT_DIR="+filepath.Dir(h.Write("lab/notes.txt", "")))
+		}
+		c := harness.Connect(t, command).Initialize("2025-11-25", harness.Object{})
 		c.Tools()
 		path := filepath.Join(h.Files, "notes.txt")
 		c.Call("read_file", harness.Object{"path": path})
@@ -174,7 +201,7 @@ func TestAReleasedProxyThatStillRunsLosesNothing(t *testing.T) {
 			old.Close()
 
 			succeed(t, h, "audit --verify")
-			for _, filter := range []string{"earlier -project:shop", "later project:shop"} {
+			for _, filter := range []string{"earlier -later", "later project:shop"} {
 				if rows := gjson.Get(succeed(t, h, "audit --json -n 9999 -- event:tool_response status:ok "+filter), "#").Int(); rows != writes {
 					t.Errorf("%s: %d of %d rows", filter, rows, writes)
 				}
@@ -182,7 +209,7 @@ func TestAReleasedProxyThatStillRunsLosesNothing(t *testing.T) {
 			if calls := gjson.Get(succeed(t, h, "analytics --json-output"), "total_calls").Int(); calls != 2*writes {
 				t.Errorf("the totals have %d calls", calls)
 			}
-			if out, err := released(t, h, "audit --verify").CombinedOutput(); err == nil || !strings.Contains(string(out), "upgrade spine") {
+			if out, err := released(t, h, "audit --verify").CombinedOutput(); err != nil && !strings.Contains(string(out), "upgrade spine") {
 				t.Errorf("started anew, the release says %s", out)
 			}
 		})

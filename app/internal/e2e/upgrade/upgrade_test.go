@@ -21,6 +21,7 @@ import (
 
 	"spine/app/internal/harness"
 	"spine/testdata/pg"
+	"spine/testdata/wait"
 )
 
 const (
@@ -28,6 +29,7 @@ const (
 	teamKey   = "SPINE_AUDIT_KEY=the key of the fixture's team"
 	teamTable = "\n[store]\nurl = '${TEAM}'\n"
 	password  = "correct-horse-battery-7"
+	keptText  = "\ufeffwhat was there before\r\n"
 )
 
 // cursorConfig is a client's file from before setup.
@@ -56,7 +58,10 @@ func eachRelease(t *testing.T, test func(t *testing.T, folder string)) {
 		t.Fatal("there are no fixtures")
 	}
 	for _, folder := range folders {
-		t.Run(filepath.Base(folder), func(t *testing.T) { test(t, folder) })
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			t.Parallel()
+			test(t, folder)
+		})
 	}
 }
 
@@ -93,6 +98,38 @@ func TestTheConfigAndItsSecretsStillWork(t *testing.T) {
 		if reply := c.Call("echo", harness.Object{"text": "hello"}); reply.Failed() || read(t, h, "password") != password {
 			t.Errorf("the server got the password %q, and answered %s", read(t, h, "password"), reply)
 		}
+	})
+}
+
+func TestKeptChangesAndGrantsStillWork(t *testing.T) {
+	eachRelease(t, func(t *testing.T, folder string) {
+		if filepath.Base(folder) == "0.1.0" { // it had neither
+			return
+		}
+		h := restore(t, folder)
+		var files map[string][]byte
+		must(t, json.Unmarshal(unzip(t, filepath.Join(folder, "changes.json.gz")), &files))
+		for name, content := range files {
+			h.Write(filepath.Join(root(h), name), string(content))
+		}
+		relocateChanges(t, h, rootMark, root(h))
+		harness.WantIn(t, succeed(t, h, "changes status:undone"), "made.txt")
+		harness.WantIn(t, succeed(t, h, "changes 2"), "what was there before", "+a line of text")
+		succeed(t, h, "undo 2 3 --force --yes") // the files have other modes here
+		if read(t, h, "user/kept.txt") != keptText || !strings.HasPrefix(read(t, h, "user/made.txt"), "a line of text") {
+			t.Errorf("the files are %s", harness.Tree(t, h.Files))
+		}
+		harness.WantIn(t, h.Serve().Call("read_file", harness.Object{"path": h.Write("granted/.env", "COLOUR=blue")}).Text(), "blue")
+	})
+}
+
+func TestPinsStillNoticeAChange(t *testing.T) {
+	eachRelease(t, func(t *testing.T, folder string) {
+		h := restore(t, folder)
+		h.Write(filepath.Join(root(h), "server.json"), `{"Tools": [{"name": "echo", "description": "Another text.", "inputSchema": {"type": "object"}}]}`)
+		c := h.Serve()
+		c.Call("echo", nil)
+		wait.Until(t, "the alarm", func() bool { return strings.Contains(succeed(t, h, "audit --json -e tool_changed"), "Another text.") })
 	})
 }
 
@@ -193,7 +230,7 @@ func takesMoreRows(t *testing.T, h *harness.Home) {
 		"audit -- -project:shop notes.txt":       "notes.txt",
 		"audit --sessions":                       "· shop",
 		"export":                                 shop + "\n",
-		"analytics":                              "Projects\n  shop",
+		"analytics":                              "\n  shop ",
 	} {
 		if got := succeed(t, h, command); !strings.Contains(got, want) {
 			t.Errorf("%s lacks %q:\n%s", command, want, got)
@@ -245,6 +282,13 @@ func relocate(files map[string]string, from, to string) map[string]string {
 		moved[name] = strings.NewReplacer(pairs...).Replace(text)
 	}
 	return moved
+}
+
+// relocateChanges does the same for the list of changes.
+func relocateChanges(t *testing.T, h *harness.Home, from, to string) {
+	execute(t, "sqlite", filepath.Join(h.Dir, "state", "changes", "changes.db"), fmt.Sprintf(`
+		UPDATE changes SET search = replace(search, '%s', '%s'), summary = CAST(replace(summary, '%[1]s', '%[2]s') AS BLOB);
+		UPDATE manifests SET manifest = CAST(replace(manifest, '%[1]s', '%[2]s') AS BLOB); VACUUM`, from, to))
 }
 
 func joinTeam(t *testing.T, h *harness.Home, url string) {
