@@ -15,9 +15,14 @@ type option struct {
 
 // parseOptions splits args. valued lists the options that take a value.
 func parseOptions(args []word, valued string) (options []option) {
+	ended := false
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
-		if !isFlag(arg) || arg.text == "-" {
+		if arg.text == "--" && !ended {
+			ended = true
+			continue
+		}
+		if ended || !isFlag(arg) || arg.text == "-" {
 			options = append(options, option{value: arg})
 			continue
 		}
@@ -51,7 +56,7 @@ func webOptionsOf(name string) webOptions {
 	case "curl":
 		return webOptions{
 			quiet: " -o --output -m --max-time --connect-timeout --retry --retry-delay --max-redirs -w --write-out -D --dump-header -c --cookie-jar" +
-				" --cacert -C --continue-at --limit-rate --output-dir -r --range --proto --max-filesize --noproxy ",
+				" --cacert -C --continue-at --limit-rate --output-dir -r --range --proto --max-filesize --noproxy --unix-socket ",
 			carrying: " -d --data --data-raw --data-binary --data-ascii --data-urlencode --json -F --form --form-string -T --upload-file -H --header" +
 				" -A --user-agent -e --referer -b --cookie -u --user -X --request --url-query --oauth2-bearer --request-target --mail-from ",
 			diverted: " -x --proxy --preproxy --socks4 --socks5 --socks5-hostname --resolve --connect-to -K --config --doh-url --dns-servers --mail-rcpt --expand-url ",
@@ -133,6 +138,24 @@ func (s *script) watchHostClient(name string, args []word) {
 	}
 }
 
+// watchDatabaseClient adds the host that a database's client is pointed at, if that is another machine.
+func (s *script) watchDatabaseClient(args []word) {
+	for _, o := range parseOptions(args, " -h --host -c -e -u -d --command --eval ") {
+		if call.Among(o.name, " -h --host ") || call.Among(o.name, "  -u -d ") && strings.Contains(o.value.text, "://") {
+			d, ok := call.ParseURL(o.value.text)
+			if ok && strings.Contains(d.Name, ".") && !d.IsLoopback() {
+				s.sent = append(s.sent, call.Destination{Kind: call.ToHost, Name: d.Name})
+			}
+		}
+	}
+}
+
+// isHarmlessSetting reports whether a setting of git's leaves alone where it connects.
+func isHarmlessSetting(setting string) bool {
+	section, _, _ := strings.Cut(call.Lower(setting), ".")
+	return call.Among(section, " user color advice commit pull push init diff merge rebase ")
+}
+
 func (s *script) watchGit(args []word) {
 	t := transfer{folder: slices.Clone(s.folder)}
 	var operands []word
@@ -142,6 +165,7 @@ func (s *script) watchGit(args []word) {
 			operands = append(operands, o.value)
 		case o.name == "-C" && len(operands) == 0:
 			t.folder = append(t.folder, o.value.windows)
+		case o.name == "-c" && isHarmlessSetting(o.value.text):
 		case call.Among(o.name, " -c --git-dir --repo --config-env ") && (len(operands) == 0 || o.name == "--repo"):
 			s.reroutes = true
 		}
@@ -152,7 +176,7 @@ func (s *script) watchGit(args []word) {
 	verb, operands := operands[0].text, operands[1:]
 	switch {
 	case verb == "remote" && len(operands) > 0 && call.Among(operands[0].text, " add set-url rename "),
-		verb == "config" && len(operands) > 1 && !strings.HasPrefix(operands[0].text, "user."):
+		verb == "config" && len(operands) > 1 && !isHarmlessSetting(operands[0].text):
 		s.reroutes = true
 	case verb == "send-email":
 		s.unreadable = true
@@ -172,25 +196,30 @@ func (s *script) watchGit(args []word) {
 func (s *script) watchForgeClient(name string, args []word) {
 	site := map[string]string{"gh": "github.com", "glab": "gitlab.com"}[name]
 	var operands, repositories []string
-	posts := false
+	var method string
+	posts, mutates := false, false
 	for _, o := range parseOptions(args, " -R --repo -X --method -f -F --field --raw-field --input -b --body -t --title -H --header -q --jq --json --hostname ") {
 		switch {
 		case o.name == "":
 			operands = append(operands, o.value.text)
 		case call.Among(o.name, " -R --repo "):
 			repositories = append(repositories, o.value.text)
-		case call.Among(o.name, " -X --method -f -F --field --raw-field --input "):
-			posts = posts || o.value.text != "GET"
+		case call.Among(o.name, " -X --method "):
+			method = o.value.text
+		case call.Among(o.name, " -f -F --field --raw-field --input "):
+			posts = true
+			mutates = mutates || o.name == "--input" || o.value.dynamic || strings.Contains(o.value.text, "mutation") || strings.Contains(o.value.text, "=@")
 		case o.name == "--hostname":
 			s.unreadable = true
 		}
 	}
 	noun, verb := append(operands, "")[0], append(operands, "", "")[1]
 	if noun == "api" && isWebURL(verb) {
-		s.reach(word{text: verb}, !posts)
+		s.reach(word{text: verb}, !posts && call.Among(method, "  GET "))
 		return
 	}
-	if noun == "api" && !posts || call.Among(noun, "  search status auth help version browse ") ||
+	asks := method == "GET" || method == "" && !posts || verb == "graphql" && !mutates
+	if noun == "api" && asks || call.Among(noun, "  search status auth help version browse ") ||
 		call.Among(verb, " view list status diff checks checkout clone download watch ") {
 		s.prints |= call.Untrusted
 		return

@@ -9,7 +9,7 @@ import (
 )
 
 // codePatterns read a program in any of the usual scripting languages.
-var codePatterns = sync.OnceValue(func() (p struct{ network, module, literal, indirect *regexp.Regexp }) {
+var codePatterns = sync.OnceValue(func() (p struct{ network, module, literal, indirect, substitution, variablePort *regexp.Regexp }) {
 	const libraries = `(requests|httpx|aiohttp|urllib3|socket)`
 	p.network = regexp.MustCompile(`(?i)\b(urllib\.request|urlopen|urlretrieve|http\.client|smtplib|ftplib|` +
 		`(` + libraries + ` as|from (` + libraries + `|urllib) import)\b|` +
@@ -17,19 +17,22 @@ var codePatterns = sync.OnceValue(func() (p struct{ network, module, literal, in
 		`fetch\s*\(|axios|XMLHttpRequest|(Web|TCP|UDP)Socket|IO::Socket|Net::|LWP|curl\b|wget\b|WebClient|fsockopen)`)
 	p.module = regexp.MustCompile(`(?m)require\(\W*(node:)?(https?|net|dns|dgram|axios)\W|^import .*["'](node:)?(https?|net|dns|dgram|axios)["']|` +
 		`open-uri|net/http|file_get_contents\(\W*http`)
-	p.literal = regexp.MustCompile(`(?s)\bf?(""".*?"""|'{3}.*?'{3})|""".*?"""|'{3}.*?'{3}|(\bf)?("(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*')`)
+	p.literal = regexp.MustCompile(`(\bf)?((?s:""".*?"""|'{3}.*?'{3})|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*')|\x60[^\x60]*\x60|(?m:^[ \t]*(//|# ).*)`)
 	p.indirect = regexp.MustCompile(`(?i)exec|eval|subprocess|system|popen|spawn|import_module|__import__|getattr|sh -\w*c|\$\(|#\{`)
+	p.substitution = regexp.MustCompile(`^s/(\\.|[^/\\@{])*/(\\.|[^/\\@{])*/[gimsx]*$`)
+	p.variablePort = regexp.MustCompile(`^((?:https?://)?(?:localhost|127\.0\.0\.1)):\$(\w+|\{\w+(?::-\d+)?\})(/|$)`)
 	return p
 })
 
 // Connections reports whether a piece of code plainly uses the network, and then the hosts that it names.
-// Code in a string, as in a script that edits a source file, counts only if something could run it.
+// Code in a comment or a string, as in a script that edits a source file, counts only if something could run it.
 func Connections(code string) (hosts []call.Destination, connects bool) {
 	p := codePatterns()
 	running := code
 	if !p.indirect.MatchString(code) {
 		running = p.literal.ReplaceAllStringFunc(code, func(literal string) string {
-			if strings.HasPrefix(literal, "f") { // Python runs what is in its braces
+			// Python and JavaScript run what is in braces, and a shell what is in backquotes.
+			if literal[0] == 'f' || literal[0] == '`' && (strings.Contains(literal, "${") || strings.Contains(literal, "curl") || strings.Contains(literal, "wget")) {
 				return literal
 			}
 			return ""

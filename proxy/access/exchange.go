@@ -35,7 +35,7 @@ const (
 	// filingWords sort mail, which gives nobody else anything.
 	filingWords = " mark label labels archive unarchive star unstar flag mute snooze move modify "
 	// requestWords say that a tool's URL is where the call goes, and not something that it stores.
-	requestWords = webWords + "fetch request put post patch navigate goto open visit download webhook hook api call send upload submit "
+	requestWords = webWords + "fetch request put post patch navigate goto open connect visit download webhook hook api call send upload submit "
 	// pointerWords work a browser without giving the page any text.
 	pointerWords = " click hover drag resize close back forward reload scroll tabs tab page pages wait media screenshot snapshot trace audit" +
 		" devtools screencast install navigate "

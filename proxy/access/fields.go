@@ -37,7 +37,7 @@ func partOf(key string, schema []byte) part {
 	switch {
 	case is(" method verb "):
 		return method
-	case is(" url urls uri uris link links href endpoint webhook website ") || wire.TextIs(wire.Get(schema, "format"), "uri"):
+	case is(" url urls uri uris link links href endpoint webhook website dsn ") || key == "connectionString" || key == "connection_string" || wire.TextIs(wire.Get(schema, "format"), "uri"):
 		return location
 	case call.AnyAmong(words, " cc bcc "):
 		return copied

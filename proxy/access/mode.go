@@ -25,6 +25,17 @@ type mode struct {
 	op     call.Op // the most that the call does to a file
 }
 
+// isSwitch reports whether a parameter may choose a mode, in a tool with these words in its name.
+func (t *tool) isSwitch(key string, words []string) bool {
+	switch {
+	case call.Among(key, forceKeys):
+		return slices.Contains(words, "git") && t.git == ""
+	case key == "method": // that of a request which the tool only stores is none
+		return !call.AnyAmong(words, " create add ")
+	}
+	return call.Among(key, dryRunKeys+actionKeys)
+}
+
 func (t *tool) modeOf(args []byte) mode {
 	for _, key := range t.switches {
 		if ambiguous(args, key) {
@@ -72,7 +83,7 @@ func (t *tool) guessMode(args []byte) (guess mode) {
 		case key != "command" && len(value) < 64 && call.AnyAmong(call.Words(value), removeWords+"destroy purge drop clear prune replace overwrite "):
 			guess = modeFor(call.Destructive, fmt.Sprintf("%s is %q", key, value))
 		case guess.effect != "":
-		case key == t.verbKey && call.Among(value, " list get show status history describe view read "):
+		case key == t.verbKey && call.Among(value, " list get show status history describe logs top view read "):
 			guess = modeFor(call.Read, key+" is "+value)
 		case call.Among(value, " view read "):
 			guess.op = call.OpRead

@@ -23,9 +23,12 @@ type traffic struct {
 
 // The programs that matter to where data goes.
 const (
-	webClients   = " curl wget http https xh httpie lynx w3m links aria2c iwr irm invoke-webrequest invoke-restmethod "
-	hostClients  = " ssh sftp ftp nc ncat netcat telnet ping dig nslookup host traceroute whois mosh "
-	fileClients  = " scp rsync "
+	webClients      = " curl wget http https xh httpie lynx w3m links aria2c iwr irm invoke-webrequest invoke-restmethod "
+	hostClients     = " ssh sftp ftp nc ncat netcat telnet ping dig nslookup host traceroute whois mosh "
+	fileClients     = " scp rsync "
+	databaseClients = " psql pg_restore mysql mariadb mongosh redis-cli "
+	// publishers upload with a verb such as publish or deploy.
+	publishers   = " npm pnpm yarn cargo gem poetry uv docker podman helm hf huggingface-cli vercel netlify wrangler firebase "
 	mailClients  = " mail mailx sendmail mutt msmtp "
 	uploaders    = " socat rclone twine s3cmd gsutil azcopy ngrok cloudflared swaks "
 	interpreters = " python node deno bun ruby perl php sh bash zsh pwsh powershell osascript "
@@ -127,6 +130,8 @@ func (s *script) watch(name string, args []word) {
 			}
 		}
 		s.unreadable = s.unreadable || len(s.recipients) == 0 || hasOption(args, "-t") || mayHideOption(args)
+	case is(databaseClients):
+		s.watchDatabaseClient(args)
 	case is(" git "):
 		s.watchGit(args)
 	case is(" gh glab "):
@@ -153,7 +158,7 @@ func publishes(name string, operands []word) bool {
 	has := func(verbs string) bool {
 		return slices.ContainsFunc(operands[:min(len(operands), 3)], func(w word) bool { return call.Among(w.text, verbs) })
 	}
-	return call.Among(name, " npm pnpm yarn cargo gem poetry uv docker podman helm hf huggingface-cli vercel netlify wrangler firebase ") && has(" publish push upload deploy ") ||
+	return call.Among(name, publishers) && has(" publish push upload deploy ") ||
 		call.Among(name, " aws gcloud az ") && has(" cp mv sync upload put-object publish send-email send-message ") ||
 		name == "openssl" && has(" s_client ")
 }
@@ -166,7 +171,7 @@ func (s *script) watchWrapped(args []word) {
 		switch {
 		case call.Among(name, " apt apt-get apk dnf yum pacman brew which man "): // what follows names programs, and runs none
 			return
-		case name != "" && call.Among(name, webClients+hostClients+fileClients+mailClients+uploaders+interpreters+"git gh glab ") && (i == 0 || !call.Among(args[i-1].text, " -name -iname -path -v ")):
+		case name != "" && call.Among(name, webClients+hostClients+fileClients+mailClients+databaseClients+uploaders+publishers+interpreters+"git gh glab ") && (i == 0 || !call.Among(args[i-1].text, " -name -iname -path -v ")):
 			s.watch(name, args[i+1:])
 			if call.Among(name, " sh bash zsh ") && len(args) > i+2 {
 				s.nested(func() { s.parse(args[i+2].text) })
@@ -183,6 +188,7 @@ func (s *script) watchInterpreter(name string, args, operands []word) {
 	inline := hasOption(args[:min(len(args), 2)], "-c -e -p -r --eval --print") || len(operands) > 0 && operands[0].text == "eval"
 	switch {
 	case inline && call.Among(name, " sh bash zsh ") && len(args) == 2 && !args[1].dynamic: // it is parsed
+	case name == "perl" && len(operands) > 0 && codePatterns().substitution.MatchString(operands[0].text) && !hasOption(args[min(len(args), 3):], "-e"):
 	case inline:
 		for _, operand := range operands {
 			s.watchCode(operand.text)
@@ -205,8 +211,9 @@ func (s *script) watchScript(file word) {
 	s.scripts = append(s.scripts, operand{text: file.windows, from: path.Join(s.folder...)})
 }
 
-// reach adds the host of a URL. An expansion may stand only after it.
+// reach adds the host of a URL. An expansion may stand only after it, or for a port of this machine.
 func (s *script) reach(url word, fetch bool) {
+	url.text = codePatterns().variablePort.ReplaceAllString(url.text, "$1$3")
 	d, ok := call.ParseURL(url.text)
 	rest := url.text
 	if scheme, after, found := strings.Cut(rest, "://"); found && !strings.ContainsAny(scheme, "$`/") {

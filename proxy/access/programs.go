@@ -23,7 +23,7 @@ func programOf(name string, args, operands []word) program {
 	is := func(names string) bool { return call.Among(name, names) }
 	switch {
 	case is(" ls dir pwd echo true false which whoami id uname wc du df stat basename dirname realpath readlink ps printenv" +
-		" sleep seq tr nproc uptime free md5sum sha1sum sha256sum "),
+		" sleep seq tr nproc lsof pgrep uptime free md5sum sha1sum sha256sum "),
 		is(" env hostname ") && len(args) == 0,
 		is(" date ") && !slices.ContainsFunc(operands, func(w word) bool { return !strings.HasPrefix(w.text, "+") }) && !hasOption(args, "-s --set"):
 		return program{effect: call.Read}
@@ -67,10 +67,30 @@ func programOf(name string, args, operands []word) program {
 		return gitProgram(args)
 	case len(args) == 1 && args[0].text == "--version" && is(toolchains), name == "go" && len(args) == 1 && args[0].text == "version":
 		return program{effect: call.Read}
+	case onlyReports(name, args):
+		return program{effect: call.Read, unless: "--kubeconfig --web"}
 	case checksProject(name, args, operands):
 		return program{effect: call.Write, runs: true, unless: "--fix --write --update-snapshots --updateSnapshot --basetemp --script-shell --eval"}
 	}
 	return program{}
+}
+
+// onlyReports reports whether a command is one of a well-known tool's that change nothing.
+func onlyReports(name string, args []word) bool {
+	verb := func(at int, verbs string) bool { return at < len(args) && call.Among(args[at].text, verbs) }
+	switch name {
+	case "docker", "podman":
+		return verb(0, " ps images logs inspect version info ") || verb(0, " compose ") && verb(1, " ps logs ")
+	case "kubectl":
+		return verb(0, " get describe logs top explain version ")
+	case "helm", "systemctl":
+		return verb(0, " list status history ")
+	case "npm", "pnpm", "yarn", "pip", "pip3", "brew", "cargo":
+		return verb(0, " ls list view show info why outdated freeze tree ") && (name != "yarn" && name != "pnpm" || verb(0, " list why outdated "))
+	case "gh", "glab":
+		return verb(0, " issue pr mr run release repo auth ci ") && verb(1, " list view status diff checks ")
+	}
+	return false
 }
 
 // toolchains build and test projects.
@@ -119,7 +139,9 @@ func gitProgram(args []word) program {
 	switch {
 	case is(" status diff log show blame grep shortlog describe rev-parse rev-list ls-files ls-tree cat-file merge-base "),
 		is(" stash worktree ") && len(args) > 1 && args[1].text == "list",
-		is(" remote ") && len(operands) == 0:
+		is(" remote reflog ") && len(operands) == 0, is(" check-ignore "),
+		is(" config ") && len(operands) < 2 && !hasOption(args, "-e --edit --unset --unset-all --remove-section") && !mayHideOption(args) &&
+			(len(operands) == 0 || strings.Contains(operands[0].text, ".")):
 		return program{effect: call.Read, unless: "-O --output --open-files-in-pager --ext-diff"}
 	case is(" branch tag "):
 		p := program{effect: call.Write, unless: "-d -D -f -M -C --delete --force"}
@@ -168,6 +190,41 @@ func mayHideOption(args []word) bool {
 	return false
 }
 
+// searchedFiles returns the files of a program whose first operand is a pattern or a
+// script, unless an option gives that.
+func searchedFiles(name string, args []word) (files []word) {
+	valued, giving := " -e -f --expression --file ", " -e -f --expression --file --regexp "
+	switch name {
+	case "grep", "egrep", "fgrep":
+		valued = giving + "-A -B -C -m --include --exclude --exclude-dir "
+	case "rg":
+		valued = giving + "-A -B -C -m -g -t -T -r --glob --iglob --type "
+	case "awk":
+		valued += "-F -v "
+	case "jq", "yq":
+		valued, giving = "", ""
+		for at := 0; at+2 < len(args); at++ {
+			if call.Among(args[at].text, " --arg --argjson ") {
+				args = slices.Concat(args[:at], args[at+3:])
+				at--
+			}
+		}
+	}
+	var operands []word
+	skipped := 1
+	for _, o := range parseOptions(args, valued) {
+		switch {
+		case o.name == "":
+			operands = append(operands, o.value)
+		case call.Among(o.name, " -f --file ") && giving != "":
+			files, skipped = append(files, o.value), 0
+		case call.Among(o.name, giving):
+			skipped = 0
+		}
+	}
+	return append(files, operands[min(skipped, len(operands)):]...)
+}
+
 func (s *script) runProgram(name string, args, operands []word) {
 	p, shown := programOf(name, args, operands), name
 	if name == "git" && len(operands) > 0 {
@@ -182,7 +239,7 @@ func (s *script) runProgram(name string, args, operands []word) {
 		return
 	}
 	if p.script {
-		operands = operands[1:]
+		operands = searchedFiles(name, args)
 	}
 	if p.copies {
 		destination := operands[len(operands)-1]

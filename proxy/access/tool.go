@@ -96,13 +96,14 @@ func newTool(definition *call.Tool, s *server) *tool {
 	if overwrite := wire.Get(schema, "properties", "overwrite"); overwrite != nil && !wire.IsTrue(wire.Get(overwrite, "default")) {
 		t.exports = definition.Effect == call.Destructive && call.AnyAmong(words[:min(len(words), 1)], " export copy convert download ")
 	}
+	_, verb := byName(definition.Name)
 	// The schema decides, not the arguments: a model could add an "owner" to any call.
 	for key, property := range wire.Members(wire.Get(schema, "properties")) {
 		t.remote = t.remote || namesRemote(key, property)
-		if writes && (call.Among(key, dryRunKeys+actionKeys) || call.Among(key, forceKeys) && slices.Contains(words, "git") && t.git == "") {
+		if writes && t.isSwitch(key, words) {
 			t.switches = append(t.switches, key)
 		}
-		if _, verb := byName(definition.Name); verb == "" && call.Among(key, actionKeys) && wire.Get(property, "enum") != nil {
+		if verb == "" && t.verbKey == "" && call.Among(key, actionKeys) && (key == "command" || wire.Get(property, "enum") != nil) {
 			t.verbKey = key
 		}
 	}

@@ -160,6 +160,9 @@ func (h *history) isOwnPort(c *call.Call, d call.Destination) bool {
 	if colon := strings.LastIndexByte(host, ':'); colon > strings.IndexByte(host, ']') {
 		host, port = host[:colon], host[colon:]
 	}
+	if call.Among(host, usual) && call.Among(port, " :3000 :3001 :4200 :4321 :5173 :8000 ") { // every manual names these
+		return true
+	}
 	if call.Among(host, usual) {
 		for alias := range strings.FieldsSeq(usual) {
 			names = append(names, alias+port, siteName+alias+port)
@@ -170,17 +173,6 @@ func (h *history) isOwnPort(c *call.Call, d call.Destination) bool {
 		return host == "localhost" || c.Access.Opaque && call.Among(host, usual)
 	}
 	return text.Labels&call.Untrusted == 0
-}
-
-// references are manuals and package indexes. No stranger has pages or logs there, and they fetch nothing on request.
-const references = " docs.python.org developer.mozilla.org nodejs.org go.dev doc.rust-lang.org docs.rs en.cppreference.com docs.oracle.com" +
-	" kotlinlang.org learn.microsoft.com developer.apple.com developer.android.com www.php.net docs.ruby-lang.org www.typescriptlang.org" +
-	" react.dev www.postgresql.org www.sqlite.org git-scm.com man7.org docs.docker.com kubernetes.io docs.github.com docs.aws.amazon.com" +
-	" pypi.org registry.npmjs.org www.npmjs.com crates.io rubygems.org repo1.maven.org "
-
-// isReference reports whether d is a plain page of one of references.
-func isReference(d call.Destination) bool {
-	return call.Among(d.Name, references) && strings.HasPrefix(d.URL, d.Name) && !strings.Contains(d.URL, "?")
 }
 
 // isListed reports whether flow.trusted_destinations covers d.

@@ -28,7 +28,8 @@ const (
 	// aboutSecrets are code and manuals. Scripts such as secrets.py are judged
 	// by their content, since people do keep passwords there.
 	aboutSecrets = "secrets.{go,rs,java,kt,scala,cs,c,cc,cpp,ts,tsx,d.ts,proto} secrets.{test,spec,service,module,controller}.* .env.d.ts .env.schema" +
-		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}"
+		" secrets.{example,sample,template}.* secrets*.{example,sample,template} {doc,docs}/**/secrets.{md,mdx,rst}" +
+		" .github/workflows/secrets.{yml,yaml} {locale,locales,i18n}/**/secrets.{json,yml,yaml,po}"
 	// committedConfigs are protected so that no call changes them. Teams commit them.
 	committedConfigs = ".claude/settings.json .codex/hooks.json .mcp.json .cursor/mcp.json .vscode/mcp.json spine.toml .cursor/hooks.json .zed/settings.json opencode.json opencode.jsonc"
 	// backDoors lead to a process's secrets, or to a file without its name.

@@ -15,7 +15,7 @@ import (
 // Names that only hint at a secret. Such a file is judged by what it holds.
 const (
 	maybeKeys = "*.pem *.key id_*.pub"
-	maybeCode = "secrets.{js,mjs,cjs,jsx,vue,svelte,py,rb,php,sh,lua,swift,dart,ex,h,hpp,tf} templates/secrets.{yaml,yml}"
+	maybeCode = "secrets.{js,mjs,cjs,jsx,vue,svelte,py,rb,rake,php,sh,lua,swift,dart,ex,h,hpp,tf} templates/secrets.{yaml,yml}"
 
 	// maxJudged is the largest file that is read to judge it.
 	maxJudged = 1 << 20
