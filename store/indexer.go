@@ -11,6 +11,7 @@ import (
 const (
 	indexDelay  = time.Second // before each step
 	indexBlocks = 32          // in one step
+	rushRows    = 128         // written during a step, they end it
 )
 
 // indexer extends the text index and the tally in the background. It waits
@@ -72,7 +73,7 @@ func (x *indexer) step(ctx context.Context) (more bool, err error) {
 	if err := s.idBounds(ctx, &ids); err != nil {
 		return false, err
 	}
-	complete := (ids.last + 1) / blockSize
+	complete, before := (ids.last+1)/blockSize, x.rows.Load()
 	for range indexBlocks {
 		var indexed int64 // other processes do the same
 		if err := one(ctx, s.trail, "SELECT coalesce(max(block), 0) FROM text_index", nil, &indexed); err != nil {
@@ -81,6 +82,9 @@ func (x *indexer) step(ctx context.Context) (more bool, err error) {
 		x.next = max(x.next, indexed+1, ids.first/blockSize)
 		if x.next >= complete {
 			break
+		}
+		if x.rows.Load()-before >= rushRows {
+			return true, nil
 		}
 		if err := s.indexBlock(ctx, x.next); err != nil {
 			return false, err
