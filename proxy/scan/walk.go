@@ -22,6 +22,7 @@ type walk struct {
 
 // progress keeps a walk from reading any text more than a few times.
 type progress struct {
+	next     int    // where the next block starts
 	skipped  Span   // the last image, audio or blob
 	escaped  int    // the end of the last escape that keywords were sought around
 	settled  int    // the end of the last secret
@@ -33,6 +34,11 @@ type progress struct {
 	pending  Span   // text near injection keywords, not yet read
 	media    []Span // the images, audio and blobs ahead, once parsed is set
 	parsed   bool
+}
+
+// reached returns how far the rules have read ahead.
+func (p *progress) reached() int {
+	return max(p.next, p.escaped, p.settled, p.valued, p.cookied, p.tabled, p.narrowed, p.decoded)
 }
 
 // job says what a walk looks for, and in what.
@@ -53,20 +59,39 @@ var walks = sync.Pool{New: func() any { return new(walk) }}
 
 // find looks for whatever starts before limit, and reads on to where it ends.
 func (x *index) find(text []byte, limit int, job job) Findings {
-	w := walks.Get().(*walk)
-	w.source, w.index, w.job = source{text: text, json: job&inJSON != 0}, x, job
-	w.limit = limit
-	for at := 0; at < limit; at = max(at+blockSize, w.skipped.End) {
-		w.block(at)
+	w := x.newWalk(text, limit, job)
+	for _, p := range x.startParts(text, limit, job) {
+		w.advance(p.start)
+		w.adopt(p)
 	}
+	w.advance(limit)
 	w.readPending()
 	found := w.Findings
 	if !found.empty() {
 		found.tidy(w.source)
 	}
+	w.release()
+	return found
+}
+
+func (x *index) newWalk(text []byte, limit int, job job) *walk {
+	w := walks.Get().(*walk)
+	w.source, w.index, w.job = source{text: text, json: job&inJSON != 0}, x, job
+	w.limit = limit
+	return w
+}
+
+func (w *walk) release() {
 	w.source, w.index, w.Findings, w.progress = source{}, nil, Findings{}, progress{}
 	walks.Put(w)
-	return found
+}
+
+// advance walks the blocks that start before an offset.
+func (w *walk) advance(end int) {
+	for w.next < end {
+		w.block(w.next)
+		w.next = max(w.next+blockSize, w.skipped.End)
+	}
 }
 
 func (w *walk) block(at int) {

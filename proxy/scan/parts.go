@@ -1,0 +1,67 @@
+package scan
+
+import (
+	"runtime"
+	"sync/atomic"
+)
+
+const (
+	minPart  = 64 << 10 // a smaller one is read before another thread has woken
+	maxParts = 8
+	stride   = 64 * blockSize // how far a part goes before it looks whether it is still wanted
+)
+
+// part is a stretch of a large text that another thread walks meanwhile. It
+// cannot know whether it starts inside a key, a table or an image, so it counts
+// only if the walk before it arrives in the middle of nothing.
+type part struct {
+	start, end int
+	unwanted   atomic.Bool
+	walked     chan *walk // nil if it did not reach its end
+}
+
+// startParts shares out a text among the threads, but for its first stretch.
+func (x *index) startParts(text []byte, limit int, job job) (parts []*part) {
+	if limit < 2*minPart {
+		return nil
+	}
+	size := limit / min(runtime.GOMAXPROCS(0), limit/minPart, maxParts) / stride * stride
+	for start := size; start+size <= limit; start += size {
+		p := &part{start: start, end: start + size, walked: make(chan *walk, 1)}
+		parts = append(parts, p)
+		go p.run(x.newWalk(text, limit, job))
+	}
+	return parts
+}
+
+func (p *part) run(w *walk) {
+	defer func() {
+		_ = recover() // the caller then walks the part itself, and meets the fault there
+		close(p.walked)
+	}()
+	for w.next = p.start; w.next < p.end; w.advance(min(w.next+stride, p.end)) {
+		if p.unwanted.Load() {
+			return
+		}
+	}
+	p.walked <- w
+}
+
+// adopt goes on from the end of a part, with its findings, if they hold.
+func (w *walk) adopt(p *part) {
+	if w.reached() != p.start {
+		p.unwanted.Store(true)
+		<-p.walked // the text is the caller's again once the scan returns
+		return
+	}
+	w.readPending()
+	other := <-p.walked
+	if other == nil {
+		return
+	}
+	w.Secrets = append(w.Secrets, other.Secrets...)
+	w.Placeholders = append(w.Placeholders, other.Placeholders...)
+	w.Injections = append(w.Injections, other.Injections...)
+	w.progress = other.progress
+	other.release()
+}
