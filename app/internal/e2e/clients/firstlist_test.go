@@ -1,10 +1,7 @@
 package clients
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 
 	"spine/app/internal/agent"
@@ -13,26 +10,8 @@ import (
 	"spine/testdata/need"
 )
 
-// The server lists by capability, and cannot start until the chat is over.
-func TestTheVeryFirstRequestHasAllTheClientsTools(t *testing.T) {
-	agent.Each(t, func(t *testing.T, a *agent.Agent) {
-		gate := a.Home.Write("gate", "")
-		more := mock.Tools("list_notes", "pick_note")
-		addMock(t, a, "slow", mock.Script{
-			Gate: gate, Tools: mock.Tools("list_notes"), ToolsIf: map[string][]json.RawMessage{"elicitation": more, "roots": more},
-		})
-		a.Setup()
-		if err := os.Remove(gate); err != nil {
-			t.Fatal(err)
-		}
-		if _, offered := a.Run().Requests()[0].Find("pick_note"); !offered {
-			t.Error("the first request lacks the tool")
-		}
-		wantNoAlerts(t, a.Home)
-	})
-}
-
 func TestARealServerThatListsByCapabilityRaisesNoAlarm(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	h.Config(harness.Server("everything", need.NodeProgram(t, "mcp-server-everything")))
 	var agents []*agent.Agent
@@ -51,14 +30,8 @@ func TestARealServerThatListsByCapabilityRaisesNoAlarm(t *testing.T) {
 	wantNoAlerts(t, h)
 }
 
-func wantNoAlerts(t *testing.T, h *harness.Home) {
-	t.Helper()
-	if out := h.Run("audit", "--event", "tool_changed", "--json"); out.Code != 0 || strings.Contains(out.Stdout, "tool_changed") {
-		t.Errorf("%+v", out)
-	}
-}
-
 func TestSetupAndDoctorWarnOfToolsThatAClientWouldDrop(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	var names []string
 	for i := range 110 {

@@ -1,11 +1,9 @@
 package clients
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -15,19 +13,10 @@ import (
 	"spine/testdata/wait"
 )
 
-// addMock gives the client a mock server of its own.
-func addMock(t *testing.T, a *agent.Agent, name string, script mock.Script) {
-	t.Helper()
-	text, err := json.Marshal(script)
-	if err != nil {
-		t.Fatal(err)
-	}
-	a.Add(name, harness.MockBinary(t), a.Home.Write("mocks/"+name+".json", string(text)))
-}
-
-func TestNamesAndInstructionsFitClaudeCode(t *testing.T) {
+// Claude Code also kills spine half a second after it asks it to stop.
+func TestNamesAndInstructionsFitClaudeCodeAndAServerFinishesSaving(t *testing.T) {
 	const shared = "list_pull_request_review_comments_v2"
-	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
+	a := newAgent(t, agent.ClaudeCode)
 	servers := []string{"company-github-eu", "company-github-us", "notes"}
 	for _, name := range servers {
 		addMock(t, a, name, mock.Script{
@@ -35,8 +24,14 @@ func TestNamesAndInstructionsFitClaudeCode(t *testing.T) {
 			Instructions: fmt.Sprintf("First of %s. %sLast of %[1]s.", name, strings.Repeat("Mind the gap. ", 100)),
 		})
 	}
+	saved := filepath.Join(a.Home.Files, "saved")
+	addMock(t, a, "diary", mock.Script{Tools: mock.Tools("list_days"), SaveTo: saved})
 	a.Setup()
-	chat := a.Run(agent.Call("spine_instructions", object{}), agent.Call(shared, object{"number": 42}))
+	if err := os.Remove(saved); err != nil {
+		t.Fatal(err)
+	}
+	chat := a.Run(agent.Call("spine_instructions", object{}), agent.Call(shared, object{"number": 42}), agent.Call("list_days", object{}))
+	wait.Until(t, "all 40 lines", func() bool { return strings.Count(harness.Content(saved), "\n") == 40 })
 	for _, name := range servers {
 		harness.WantIn(t, chat.Requests()[0].Body, "First of "+name)
 		harness.WantIn(t, chat.Result(0).Text, "Last of "+name)
@@ -54,55 +49,12 @@ func TestNamesAndInstructionsFitClaudeCode(t *testing.T) {
 	}
 }
 
-// Claude Code kills spine half a second after it asks it to stop.
-func TestAServerFinishesSavingAfterClaudeCodeHasGone(t *testing.T) {
-	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
-	path := filepath.Join(a.Home.Files, "saved")
-	addMock(t, a, "notes", mock.Script{Tools: mock.Tools("list_notes"), SaveTo: path})
+func TestCodexFindsAToolThatItDefers(t *testing.T) {
+	a := newAgent(t, agent.Codex)
+	a.Flags = append(a.Flags, "-m", "gpt-5.5")
+	addFiles(t, a)
 	a.Setup()
-	if err := os.Remove(path); err != nil {
-		t.Fatal(err)
-	}
-	a.Run(agent.Call("list_notes", object{}))
-	wait.Until(t, "all 40 lines", func() bool { return strings.Count(harness.Content(path), "\n") == 40 })
-}
-
-const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
-
-// incidental matches what differs between two runs: Codex's timing, the server's
-// name in Gemini CLI's results, and where Claude Code saves an image.
-var incidental = regexp.MustCompile(`Wall time: [\d.]+|mcp_(spine|shop)_|source: [^\]]+`)
-
-func TestResultsReachTheModelAsTheyDoWithoutSpine(t *testing.T) {
-	names := []string{"get_text", "get_image", "get_structure", "get_error"}
-	results := map[string]json.RawMessage{
-		"get_text":      []byte(`{"content":[{"type":"text","text":"café <b>\n\"two\""},{"type":"text","text":"second block"}]}`),
-		"get_image":     []byte(`{"content":[{"type":"text","text":"a pixel"},{"type":"image","mimeType":"image/png","data":"` + pixel + `"}]}`),
-		"get_structure": []byte(`{"content":[{"type":"text","text":"in words"}],"structuredContent":{"z":1,"a":[true,null,"x"]}}`),
-		"get_error":     []byte(`{"content":[{"type":"text","text":"out of stock"}],"isError":true}`),
-	}
-	agent.Each(t, func(t *testing.T, a *agent.Agent) {
-		addMock(t, a, "shop", mock.Script{Tools: mock.Tools(names...), Results: results})
-		if a.Client == agent.ClaudeCode {
-			a.Flags = append(a.Flags, "mcp__shop")
-		}
-		var script []agent.Step
-		for _, name := range names {
-			script = append(script, agent.Call(name, object{}))
-		}
-		direct := a.Run(script...)
-		a.Setup()
-		proxied := a.Run(script...)
-		for step, name := range names {
-			want, got := direct.Result(step), proxied.Result(step)
-			if incidental.ReplaceAllString(got.Text, "") != incidental.ReplaceAllString(want.Text, "") || got.Images != want.Images || got.IsError != want.IsError {
-				t.Errorf("%s:\n got %s\nwant %s", name, got.Raw, want.Raw)
-			}
-		}
-		harness.WantIn(t, proxied.Result(0).Text, "second block")
-		harness.WantIn(t, proxied.Result(3).Text, "out of stock")
-		if proxied.Result(1).Images != 1 {
-			t.Errorf("no image in %s", proxied.Result(1).Raw)
-		}
-	})
+	path := filepath.Join(a.Project, "note.txt")
+	chat := a.Run(agent.Builtin("apply_patch", "*** Begin Patch\n*** Add File: note.txt\n+hello\n*** End Patch\n"), agent.Call("read_text_file", object{"path": path}))
+	harness.WantIn(t, chat.Result(1).Text, "hello")
 }

@@ -8,14 +8,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"spine/app/internal/agent"
-	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/configs/clients"
 )
 
 // Any other variable that differs would give each window a copy of its own.
 func TestClaudeCodesWindowsDifferOnlyInKnownVariables(t *testing.T) {
-	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
+	a := newAgent(t, agent.ClaudeCode)
 	addMock(t, a, "probe", mock.Script{Tools: mock.Tools("process")})
 	a.Flags = []string{"--allowedTools", "mcp__probe"}
 	environment := func() (entries []string) {

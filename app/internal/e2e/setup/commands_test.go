@@ -12,7 +12,6 @@ import (
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/testdata/need"
-	"spine/testdata/wait"
 )
 
 func TestQuickSetup(t *testing.T) {
@@ -78,7 +77,7 @@ func TestThePythonProgramsOwnConfigLoads(t *testing.T) {
 	u := newUser(t)
 	command := u.Command()
 	command.Path, command.Args = need.Peer(t, "python-old/bin/mcp-spine"), []string{"mcp-spine", "init"}
-	u.finish(command, wait.Patience, 0)
+	u.finish(command, 0)
 	u.run("", "verify", 0, "is valid")
 }
 

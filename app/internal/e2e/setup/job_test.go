@@ -9,22 +9,19 @@ import (
 	"github.com/tidwall/gjson"
 
 	"spine/app/internal/harness"
-	"spine/testdata/wait"
 )
 
 // TestMainJob is also what .ci/platforms asks of each program that is released.
-func TestMainJob(t *testing.T) { newUser(t).mainJob(harness.Binary(t)) }
-
-// mainJob has program guard a client's server: a secret is masked, a key is
-// refused, a write waits for a person and is undone, all of it is in the trail,
-// and the client gets its own config back.
-func (u user) mainJob(program string) {
+// A secret is masked, a key is refused, a write waits for a person and is undone,
+// all of it is in the trail, and the client gets its own config back.
+func TestMainJob(t *testing.T) {
+	u, program := newUser(t), harness.Binary(t)
 	command := func(args ...string) *exec.Cmd {
 		command := exec.Command(program, args...)
 		command.Env, command.Dir = u.Env, u.Files
 		return command
 	}
-	spine := func(args ...string) string { return u.finish(command(args...), wait.Patience, 0) }
+	spine := func(args ...string) string { return u.finish(command(args...), 0) }
 	original := u.has(map[string]entry{"a": u.mock()})
 	spine("setup", "--quick")
 	if started := gjson.Get(u.read(u.desktop), "mcpServers.spine.command").Str; started != program {

@@ -1,4 +1,4 @@
-// Package setup tests verify, init, setup, secret, doctor and the packages
+// Package setup tests verify, init, setup, add, trust, secret and doctor
 // through the built binary.
 package setup
 
@@ -69,22 +69,28 @@ func (u user) configPath() string { return filepath.Join(u.Dir, "spine.toml") }
 // run runs spine with this input, and checks its exit code and what it says.
 func (u user) run(input, args string, code int, says ...string) string {
 	u.t.Helper()
+	return u.runIn(u.Files, input, args, code, says...)
+}
+
+// runIn is run in a folder.
+func (u user) runIn(dir, input, args string, code int, says ...string) string {
+	u.t.Helper()
 	command := u.Command(strings.Fields(args)...)
-	command.Stdin = strings.NewReader(input)
-	output := u.finish(command, wait.Patience, code)
+	command.Dir, command.Stdin = dir, strings.NewReader(input)
+	output := u.finish(command, code)
 	u.holds(output, says...)
 	return output
 }
 
-// finish returns all that a command prints. It must exit with code within limit.
-func (u user) finish(command *exec.Cmd, limit time.Duration, code int) string {
+// finish returns all that a command prints. It must exit with code.
+func (u user) finish(command *exec.Cmd, code int) string {
 	u.t.Helper()
 	var output strings.Builder
 	command.Stdout, command.Stderr, command.WaitDelay = &output, &output, wait.Patience
 	if err := command.Start(); err != nil {
 		u.t.Fatal(err)
 	}
-	defer time.AfterFunc(limit, func() { _ = command.Process.Kill() }).Stop()
+	defer time.AfterFunc(wait.Patience, func() { _ = command.Process.Kill() }).Stop()
 	_ = command.Wait()
 	if command.ProcessState.ExitCode() != code {
 		u.t.Fatalf("%q: %v, want %d:\n%s", command.Args, command.ProcessState, code, output.String())

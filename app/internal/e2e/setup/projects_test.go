@@ -172,16 +172,6 @@ func TestProjectExpandsAndWorktreesAreInside(t *testing.T) {
 	}
 }
 
-// runIn is run in a folder.
-func (u user) runIn(dir, input, args string, code int, says ...string) string {
-	u.t.Helper()
-	command := u.Command(strings.Fields(args)...)
-	command.Dir, command.Stdin = dir, strings.NewReader(input)
-	output := u.finish(command, wait.Patience, code)
-	u.holds(output, says...)
-	return output
-}
-
 func (u user) awaitTools(c *harness.Client, want string) {
 	u.t.Helper()
 	wait.Until(u.t, "the tools "+want, func() bool { return toolsOf(c) == want })

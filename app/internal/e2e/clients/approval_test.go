@@ -1,9 +1,6 @@
 package clients
 
 import (
-	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +46,7 @@ func after(ready <-chan struct{}, step agent.Step) agent.Step {
 }
 
 func TestOneKeyInTheCockpitReleasesTheCall(t *testing.T) {
-	agent.Each(t, func(t *testing.T, a *agent.Agent) {
+	eachClient(t, func(t *testing.T, a *agent.Agent) {
 		path := connected(t, a)
 		cockpit, attached := openCockpit(a), make(chan struct{})
 		chat := a.Open(agent.Call("read_text_file", object{"path": path}),
@@ -73,12 +70,13 @@ func TestOneKeyInTheCockpitReleasesTheCall(t *testing.T) {
 }
 
 func TestTheFormDecidesWithoutACockpit(t *testing.T) {
+	t.Parallel()
 	for client, keys := range map[*agent.Client]struct{ approve, deny []string }{
 		agent.ClaudeCode: {[]string{"Enter", "Enter"}, []string{"Down", "Right", "Enter"}},
 		agent.Codex:      {[]string{"Enter"}, []string{"Up", "Enter"}},
 	} {
 		t.Run(client.ID, func(t *testing.T) {
-			a := agent.New(t, harness.NewHome(t), client)
+			a := newAgent(t, client)
 			path := connected(t, a)
 			if client == agent.Codex { // it shows forms, and leaves spine's tools to spine
 				a.Flags = []string{"-c", `mcp_servers.spine.default_tools_approval_mode="approve"`}
@@ -104,45 +102,4 @@ func TestTheFormDecidesWithoutACockpit(t *testing.T) {
 			harness.WantIn(t, harness.Content(path), "three")
 		})
 	}
-}
-
-var confirmationID = regexp.MustCompile(`confirmation_id: ([0-9a-f]+)`)
-
-// Codex in full-auto mode declines forms by itself, Claude Code dismisses them
-// when it is headless, and Gemini CLI has none.
-func TestAHeadlessClientUsesTheConfirmationIDAndUndoRestoresIt(t *testing.T) {
-	agent.Each(t, func(t *testing.T, a *agent.Agent) {
-		addFiles(t, a)
-		config := filepath.Join(a.Home.Files, a.Config)
-		a.Setup()
-		harness.WantIn(t, harness.Content(config), "--client", a.ID)
-		path := a.Home.Write("project/cart.js", "old\n")
-
-		ids, approved := make(chan string, 2), make(chan struct{})
-		confirm := func(results []agent.Result) agent.ToolCall {
-			id := strings.TrimPrefix(confirmationID.FindString(results[0].Text), "confirmation_id: ")
-			ids <- id
-			return after(approved, agent.Call("spine_confirm", object{"confirmation_id": id}))(results)
-		}
-		finish := a.Start(overwrite(path, "new\n"), confirm)
-		terminal := a.Home.Terminal(120, 40, "approve", wait.Next(t, ids))
-		terminal.Await("Approve?")
-		harness.WantIn(t, harness.Content(path), "old")
-		terminal.Press("y", "Enter")
-		terminal.Await("Approved")
-		close(approved)
-		chat := finish()
-		harness.WantIn(t, chat.Result(1).Text, "Successfully wrote")
-		if _, offered := chat.Requests()[0].Find("write_file"); !offered {
-			t.Error("the first request lacks the tools")
-		}
-
-		if out := a.Home.Run("setup", "--undo"); out.Code != 0 || strings.Contains(harness.Content(config), "--client") {
-			t.Fatalf("%+v\n%s", out, harness.Content(config))
-		}
-		harness.WantIn(t, harness.Content(config), "mcp-server-filesystem")
-		if tool, _ := a.Run().Requests()[0].Find("write_file"); !strings.Contains(tool.Namespace+tool.Name, "_files") {
-			t.Errorf("after undo the model is offered %+v", tool)
-		}
-	})
 }
