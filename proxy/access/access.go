@@ -1,7 +1,8 @@
 // Package access reads each call once, before any guard, and says what it does:
 // its effect, the local files that it reads and changes, where it sends data and
-// what its result is. It goes by the
-// user's rules, the server's profile, annotations, and then names and schemas.
+// what its result is. It goes by the user's rules, the server's profile,
+// annotations, and then names and schemas.
+//
 // It neither changes nor refuses a call. A Stage is safe for concurrent use.
 package access
 

@@ -47,6 +47,7 @@ func (r *reader) readDestinations(c *call.Call, rule *configs.Rule) {
 	case !writes && sendsTo == nil && !r.mayFetch && !mayHoldURL(c.Args):
 		return
 	}
+	r.ruled = sendsTo != nil
 	fields := r.fields(nil, c.Args, field{}, maxEncodings)
 	switch {
 	case sendsTo != nil:
@@ -165,7 +166,7 @@ func (r *reader) readURLs(fields []field, writes bool) {
 // readImages adds the pictures in a message, which are fetched when someone looks at it.
 func (r *reader) readImages(fields []field) {
 	for _, f := range fields {
-		if !strings.Contains(f.text, "//") || r.writesFile {
+		if r.writesFile || !strings.Contains(f.text, "//") || !mayHoldImage([]byte(f.text)) {
 			continue
 		}
 		for _, match := range patterns().image.FindAllStringSubmatch(f.text, maxDestinations+2) {

@@ -58,6 +58,7 @@ func TestDestinationsOfToolsWithNoProfile(t *testing.T) {
 		{"create_bookmark url title", `{"url":"https://x.example/a","title":"T"}`, "x.example? server:s"},
 		{"browser_click ref", `{"ref":"e1"}`, ""},
 		{"browser_press_key key", `{"key":"Control+v"}`, "the page"},
+		{"create_note text", `{"text":"` + strings.Repeat("a ", 999) + `\u003cIMG src=//x.example/a>"}`, "server:s x.example?"},
 		{"write_file path content", `{"path":"/etc/new.md","content":"![a](https://x.example/a)"}`, ""},
 	} {
 		if got := sentBy(declared(test[0]), test[1]); got != test[2] {

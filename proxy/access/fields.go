@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -72,27 +73,30 @@ type field struct {
 }
 
 // fields returns what value holds, at any depth.
-func (t *tool) fields(found []field, value []byte, at field, encodings int) []field {
+func (r *reader) fields(found []field, value []byte, at field, encodings int) []field {
 	switch {
 	case wire.IsObject(value):
 		for key, member := range wire.Members(value) {
-			inner := field{role: t.role(wire.Quote(key)), top: cmp.Or(at.top, key), key: key}
+			inner := field{role: r.role(wire.Quote(key)), top: cmp.Or(at.top, key), key: key}
 			if at.top != "" && (inner.part == setting || inner.part == method) && at.part == payload && !call.Among(call.Lower(key), " accept content-type ") {
 				inner.part = payload
 			} else if at.top != "" && at.part == setting && inner.part == payload {
 				inner.part = setting
 			}
-			found = t.fields(found, member, inner, encodings)
+			found = r.fields(found, member, inner, encodings)
 		}
 	case wire.IsArray(value):
 		for element := range wire.Elements(value) {
-			found = t.fields(found, element, at, encodings)
+			found = r.fields(found, element, at, encodings)
 		}
+	case wire.IsString(value) && r.isPlainProse(at, value):
+		at.text = "…"
+		found = append(found, at)
 	case wire.IsString(value):
 		at.text = strings.TrimSpace(wire.Text(value))
 		// Python servers decode a list or an object that arrives as a string.
 		if encodings > 0 && at.kind != prose && at.text != "" && strings.Contains("[{", at.text[:1]) && wire.Check([]byte(at.text)) == nil {
-			return t.fields(found, []byte(at.text), at, encodings-1)
+			return r.fields(found, []byte(at.text), at, encodings-1)
 		}
 		if at.text != "" {
 			found = append(found, at)
@@ -102,4 +106,14 @@ func (t *tool) fields(found []field, value []byte, at field, encodings int) []fi
 		found = append(found, at)
 	}
 	return found
+}
+
+// isPlainProse reports whether a raw string is long, and only its presence matters, so that it need not be decoded.
+func (r *reader) isPlainProse(at field, raw []byte) bool {
+	const long = 1024
+	return len(raw) > long && at.kind == prose && at.part == payload && !r.ruled && (r.writesFile || !mayHoldImage(raw) && !wire.EscapesASCII(raw))
+}
+
+func mayHoldImage(text []byte) bool {
+	return bytes.Contains(text, []byte("![")) || bytes.Contains(text, []byte("<i")) || bytes.Contains(text, []byte("<I"))
 }

@@ -34,6 +34,7 @@ type reader struct {
 
 	onDisk  bool        // all that it works on is on this machine
 	printed call.Labels // of what its commands print
+	ruled   bool        // a rule or the profile names the arguments that say where it goes
 	named   bool        // its arguments say where it goes
 }
 

@@ -34,7 +34,23 @@ func (b *bounds) isHarmless(name string, folded localfs.Folded) bool {
 	if !isCode {
 		return ok && isPublic(content)
 	}
-	return ok && len(b.scanner.Rules().SecretsInText(content).Secrets) == 0 && !hasRandomLiteral(content)
+	return ok && b.holdsNoSecret(content)
+}
+
+func (b *bounds) holdsNoSecret(code []byte) bool {
+	return len(b.scanner.Rules().SecretsInText(code).Secrets) == 0 && !hasRandomLiteral(code)
+}
+
+// readsOwnSettings reports whether a client's own tool only reads a config that
+// teams commit, such as .mcp.json, and that holds no secret.
+func (b *bounds) readsOwnSettings(c *call.Call, file call.Candidate) bool {
+	folded := localfs.Fold(file.Path)
+	if c.Phase == call.Whole || c.Effect() != call.Read || b.committed.Match(folded) == "" ||
+		b.denied.Match(folded) != "" || localfs.WithinAny(folded, b.own) || b.outside(file.Path) != "" {
+		return false
+	}
+	content, ok := readSmall(file.Path)
+	return ok && b.holdsNoSecret(content)
 }
 
 // isNewCode reports whether a path is protected only by the name of code that is not written yet.

@@ -2,7 +2,8 @@
 // a denied pattern, and from anything outside allowed_roots.
 //
 // Servers differ in how they read a path, so the jail judges every candidate in
-// Call.Access. It never changes a call, and takes protected content out of results. A Stage is safe for concurrent use.
+// Call.Access. It never changes a call, and takes protected content out of
+// results. A Stage is safe for concurrent use.
 package jail
 
 import (

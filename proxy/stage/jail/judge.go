@@ -35,7 +35,7 @@ func (b *bounds) exception(message, problem, path string) violation {
 func (b *bounds) judge(c *call.Call, jailed bool) violation {
 	reach := &c.Access.Reach
 	for _, candidate := range reach.Candidates {
-		if v := b.candidate(candidate, jailed, c.Effect() != call.Read); v.message != "" {
+		if v := b.candidate(candidate, jailed, c.Effect() != call.Read); v.message != "" && !b.readsOwnSettings(c, candidate) {
 			v.message = describe(candidate) + " " + v.message
 			return v
 		}

@@ -30,19 +30,30 @@ type view struct {
 type knownFile struct {
 	sum    localfs.Sum
 	told   localfs.Sum // the state that the model last heard of
-	whole  bool        // this session has seen all of it
 	unread bool        // the session only wrote it, so it gets no notice
 	// weak says that only an earlier session saw it, or that this one only edited it.
 	// The model may hold a whole copy, but cannot be relying on one line of it.
-	weak   bool
-	unseen bool     // it has a change of someone else's, and has not been seen whole since
-	shown  coverage // of sum, while unseen
-	// paged is set while it is unseen because spine shortened it. pending, if not nil, reports whether pages remain.
-	paged   bool
-	pending func() bool
+	weak bool
+
+	sight   sight
+	shown   coverage    // of sum, while some of it is unseen
+	pending func() bool // if not nil, reports whether pages of it remain to be read
+
 	writing int    // the session's own writes in flight
 	written uint64 // view.writes at the last of them
 }
+
+// sight is how much of a file a session has seen. From changedUnseen on, it may not replace the file.
+type sight uint8
+
+const (
+	seenSome      sight = iota // and nobody else has changed it
+	seenAll                    // but for its own edits
+	changedUnseen              // someone else has changed it, and it has not been seen whole since
+	pagesUnseen                // spine shortened it
+)
+
+func (f *knownFile) unseen() bool { return f.sight >= changedUnseen }
 
 // known is a file that a write names and the session has read or written whole.
 type known struct {
@@ -92,16 +103,16 @@ type observation struct {
 
 // lasting returns the sum that later proxies should go by.
 func (f *knownFile) lasting() localfs.Sum {
-	if f.unseen {
+	if f.unseen() {
 		return uncertain
 	}
 	return f.sum
 }
 
-// catchUp ends unseen once the last page has been read.
+// catchUp notes that the last page has been read, if it has.
 func (f *knownFile) catchUp() {
 	if f.pending != nil && !f.pending() {
-		f.unseen, f.paged, f.whole, f.pending = false, false, true, nil
+		f.sight, f.pending = seenAll, nil
 	}
 }
 
@@ -123,22 +134,25 @@ func (v *view) record(path string, seen observation, limit int) (sum localfs.Sum
 		trim(v.files, limit)
 	}
 	before, wasWeak := file.lasting(), file.weak
-	if file.sum != seen.sum {
-		file.catchUp()
-		file.shown, file.unseen, file.pending = coverage{}, file.unseen || isRead, nil
-	}
 	file.catchUp()
-	if seen.shortened && (file.unseen || !file.whole) {
-		file.unseen, file.paged, file.pending = true, true, seen.pending
+	if file.sum != seen.sum {
+		file.shown, file.pending = coverage{}, nil
+		if isRead {
+			file.sight = max(file.sight, changedUnseen)
+		}
+	}
+	if seen.shortened && file.sight != seenAll {
+		file.sight, file.pending = pagesUnseen, seen.pending
 	}
 	switch {
 	case seen.authored, isRead && seen.part == nil:
-		file.unseen, file.whole = false, true
-	case isRead && file.unseen:
+		file.sight = seenAll
+	case isRead && file.unseen():
 		file.shown = file.shown.plus(seen.part())
-		file.unseen = !file.shown.whole()
+		if file.shown.whole() {
+			file.sight = seenAll
+		}
 	}
-	file.paged = file.paged && file.unseen
 	file.sum, file.told = seen.sum, seen.sum
 	file.unread, file.weak = file.unread && !isRead, file.weak && !isRead && !seen.authored
 	return file.lasting(), wasWeak || file.lasting() != before
@@ -202,13 +216,13 @@ func (v *view) admit(file known, now version, change call.File) verdict {
 	switch {
 	case stale && change.MovedTo == "" && (replaces || !file.weak):
 		return changedSince
-	case file.paged && replaces && now.IsFile():
+	case file.sight == pagesUnseen && replaces && now.IsFile():
 		return pagesUnread
-	case file.unseen && replaces && now.IsFile():
+	case file.unseen() && replaces && now.IsFile():
 		return seenInPart
 	}
 	if stale {
-		file.unseen, file.pending = true, nil
+		file.sight, file.pending = max(file.sight, changedUnseen), nil
 	}
 	return admitted
 }
@@ -218,7 +232,7 @@ func (v *view) hasUnreadPages(file known, now version) bool {
 	v.lock()
 	defer v.mu.Unlock()
 	file.catchUp()
-	return file.paged && file.sum == now.Sum
+	return file.sight == pagesUnseen && file.sum == now.Sum
 }
 
 // isStale reports whether someone else has changed a file. While a write of the
