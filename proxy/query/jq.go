@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/itchyny/gojq"
+
+	"spine/proxy/wire"
 )
 
 const errorBytes = 300
@@ -25,7 +27,7 @@ func compile(filter string) (*gojq.Code, error) {
 }
 
 // inputs yields the ways to read a result, the one that its outline describes first.
-func (r Result) inputs() iter.Seq[any] {
+func (r Result) inputs(filter string) iter.Seq[any] {
 	return func(yield func(any) bool) {
 		if data, size := dataIn(r.Structured, false); size > 0 && !yield(data) {
 			return
@@ -40,25 +42,29 @@ func (r Result) inputs() iter.Seq[any] {
 				return
 			}
 		}
-		if data, size := dataIn(r.Wrapper, false); size > 0 {
-			yield(data)
+		for key := range wire.Members([]byte(r.Wrapper)) { // to any other filter it would answer null
+			if strings.Contains(filter, key) {
+				data, _ := dataIn(r.Wrapper, false)
+				yield(data)
+			}
+			return
 		}
 	}
 }
 
 // jq gives emit each value of a filter, from the first input on which that works.
-// Before each input it calls reset.
-func jq(r Result, filter string, reset func(), emit func(value any)) error {
+// It calls begin with each input.
+func jq(r Result, filter string, begin func(input any), emit func(value any)) error {
 	code, failure := compile(filter)
 	var first any
-	for input := range r.inputs() {
+	for input := range r.inputs(filter) {
 		if first == nil {
 			first = input
 		}
 		if code == nil {
 			break
 		}
-		reset()
+		begin(input)
 		err := run(code, input, emit)
 		if err == nil {
 			return nil
@@ -104,7 +110,7 @@ func exampleFor(input any) string {
 // jqText returns the values of a filter as lines for grep, with strings unquoted.
 func jqText(r Result, filter string) (string, error) {
 	var text strings.Builder
-	err := jq(r, filter, text.Reset, func(value any) {
+	err := jq(r, filter, func(any) { text.Reset() }, func(value any) {
 		line, isString := value.(string)
 		if !isString {
 			line = encode(value)

@@ -47,7 +47,7 @@ func dataIn(text string, sample bool) (data any, size int) {
 	return values, size
 }
 
-// parser reads JSON, and the Python literals that servers print in its place,
+// parser reads JSON, also with comments, and the Python literals that servers print in its place,
 // into the values that gojq takes. After a failure it stands at the fault.
 type parser struct {
 	text   string
@@ -56,14 +56,27 @@ type parser struct {
 	stack  []any // the elements of the open arrays
 }
 
-// peek skips space, and returns the next byte, or 0 at the end.
+// peek skips space and comments, and returns the next byte, or 0 at the end.
 func (p *parser) peek() byte {
-	for ; p.at < len(p.text); p.at++ {
-		if c := p.text[p.at]; c > ' ' {
+	for p.at < len(p.text) {
+		c := p.text[p.at]
+		switch {
+		case c <= ' ':
+			p.at++
+		case c != '/' || !p.skipComment("//", "\n") && !p.skipComment("/*", "*/"):
 			return c
 		}
 	}
 	return 0
+}
+
+func (p *parser) skipComment(start, end string) bool {
+	comment, found := strings.CutPrefix(p.text[p.at:], start)
+	if found {
+		_, rest, _ := strings.Cut(comment, end)
+		p.at = len(p.text) - len(rest)
+	}
+	return found
 }
 
 func (p *parser) take(c byte) bool {
@@ -94,7 +107,7 @@ func (p *parser) object(depth int) (any, bool) {
 	p.at++
 	object := map[string]any{}
 	for !p.take('}') {
-		key, ok := p.quoted()
+		key, ok := p.key()
 		if !ok || !p.take(':') {
 			return nil, false
 		}
@@ -104,6 +117,16 @@ func (p *parser) object(depth int) (any, bool) {
 		}
 	}
 	return object, true
+}
+
+// key reads a string, or a number as its digits.
+func (p *parser) key() (string, bool) {
+	if c := p.peek(); c != '-' && c-'0' > 9 {
+		return p.quoted()
+	}
+	start := p.at
+	_, ok := p.word()
+	return p.text[start:p.at], ok
 }
 
 func (p *parser) array(end byte, depth int) (any, bool) {
@@ -126,24 +149,31 @@ func (p *parser) element(index, depth int) (any, bool) {
 	if !p.sample || index < sampleStart || index%sampleStep == 0 || p.peek() != '{' {
 		return p.value(depth)
 	}
+	return skipped{}, p.skipBrackets('{', '}')
+}
+
+// skipBrackets goes from an opening bracket past its match.
+func (p *parser) skipBrackets(opening, closing byte) bool {
 	for open := 0; p.at < len(p.text); {
-		switch p.text[p.at] {
+		switch p.peek() {
 		case '"', '\'':
 			if _, ok := p.quoted(); !ok {
-				return nil, false
+				return false
 			}
 			continue
-		case '{':
+		case opening:
 			open++
-		case '}':
+		case closing:
 			open--
+		case 0:
+			return false
 		}
 		p.at++
 		if open == 0 {
-			return skipped{}, true
+			return true
 		}
 	}
-	return nil, false
+	return false
 }
 
 func (p *parser) word() (any, bool) {
@@ -152,7 +182,7 @@ func (p *parser) word() (any, bool) {
 		p.at++
 	}
 	switch word := p.text[start:p.at]; word {
-	case "null", "None":
+	case "null", "None", "NaN", "nan", "Infinity", "-Infinity", "inf", "-inf":
 		return nil, true
 	case "true", "True":
 		return true, true
@@ -163,6 +193,10 @@ func (p *parser) word() (any, bool) {
 	default:
 		if n, plain := smallInteger(word); plain {
 			return n, true
+		}
+		if word != "" && strings.HasPrefix(p.text[p.at:], "(") { // such as Decimal('1.5'), which stays text
+			closed := p.skipBrackets('(', ')')
+			return p.text[start:p.at], closed
 		}
 		return json.Number(word), json.Valid([]byte(word))
 	}

@@ -50,6 +50,7 @@ type Answer struct {
 	Text    []byte
 	Count   int
 	Cut     bool
+	OfText  bool   // the filter was given the result as one string
 	Failure string // of the query itself, with the way to mend it
 }
 
@@ -68,7 +69,11 @@ func (q Query) answer() (a Answer) {
 	var err error
 	switch {
 	case q.Grep == "":
-		err = jq(q.Result, q.JQ, func() { a = Answer{} }, func(value any) {
+		begin := func(input any) {
+			_, isText := input.(string)
+			a = Answer{OfText: isText}
+		}
+		err = jq(q.Result, q.JQ, begin, func(value any) {
 			a.Count++
 			if !a.full() {
 				a.add(encode(value))

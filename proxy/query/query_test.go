@@ -29,6 +29,8 @@ func TestAnswers(t *testing.T) {
 		{Query{Result: Result{Text: "Found [2] rows:\n```json\n" + rows + "\n```"}, JQ: ".[0].name"}, `"ash"`},
 		{Query{Result: Result{Text: "{\"a\":1}\r\n{\"a\":2}\r\n"}, JQ: "map(.a) | add"}, "3"},
 		{Query{Result: Result{Text: `[{'n': None, 'ok': True, 's': "it's", 't': ('\xe9', b'a', -1.5e3)}]`}, JQ: ".[0]"}, `{"n":null,"ok":true,"s":"it's","t":["é","a",-1.5e3]}`},
+		{Query{Result: Result{Text: `[{1: nan, 'p': Decimal('1)'), 'at': datetime.date(2024, 1, 2)}]`}, JQ: ".[0]"}, `{"1":null,"at":"datetime.date(2024, 1, 2)","p":"Decimal('1)')"}`},
+		{Query{Result: Result{Text: "{\n// it's on\n\"a\": /* } */ \"//\",\n}"}, JQ: ".a"}, `"//"`},
 		{Query{Result: Result{Text: "2 rows", Structured: `{"rows":` + rows + `}`}, JQ: ".rows | length"}, "2"},
 		{Query{Result: Result{Text: "[4]", Wrapper: `{"content":"[4]"}`}, JQ: ".content | fromjson[0]"}, "4"},
 		{Query{Result: Result{Text: "a\nb"}, JQ: `split("\n")[1]`}, `"b"`},
@@ -50,6 +52,7 @@ func TestABadQuerySaysHowToMendIt(t *testing.T) {
 	for want, q := range map[string]Query{
 		"after \".[0] | |\"":  {Result: rows, JQ: ".[0] | |"},
 		"[1 × {id: number}]":  {Result: rows, JQ: ".id"},
+		"[1 × number]":        {Result: Result{Text: "[4]", Wrapper: `{"content":"[4]"}`}, JQ: "select(.id == 4)"},
 		"Use grep":            {Result: Result{Text: "words"}, JQ: ".id"},
 		"RE2":                 {Result: rows, Grep: "(?<=a)b"},
 		"cannot load module":  {Result: rows, JQ: `import "a" as $a; $a`},

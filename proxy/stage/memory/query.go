@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"spine/proxy/call"
 	"spine/proxy/query"
@@ -35,7 +36,10 @@ func ask(ctx context.Context, c *call.Call, q query.Query, e entry, size pageSiz
 	case answer.Count > 0:
 		result = call.Text(string(answer.Text[:shown]))
 	}
-	result.Notices = e.notices
+	result.Notices = slices.Clone(e.notices)
+	if answer.OfText {
+		result.Notice("The filter read the result as one string, not as JSON.")
+	}
 	if answer.Cut || shown < len(answer.Text) {
 		result.Notice("This is only the start of the answer, which has %d %s. Narrow the query, or read the result by offset.", answer.Count, unit)
 	}
