@@ -8,7 +8,7 @@ import (
 const (
 	minPart  = 64 << 10 // a smaller one is read before another thread has woken
 	maxParts = 8
-	stride   = 64 * blockSize // how far a part goes before it looks whether it is still wanted
+	stride   = 64 * blockSize // how far a part goes before it looks whether to stop
 )
 
 // part is a stretch of a large text that another thread walks meanwhile. It
@@ -16,8 +16,8 @@ const (
 // only if the walk before it arrives in the middle of nothing.
 type part struct {
 	start, end int
-	unwanted   atomic.Bool
-	walked     chan *walk // nil if it did not reach its end
+	stop       atomic.Bool
+	walked     chan *walk // nil after a fault
 }
 
 // startParts shares out a text among the threads, but for its first stretch.
@@ -39,29 +39,26 @@ func (p *part) run(w *walk) {
 		_ = recover() // the caller then walks the part itself, and meets the fault there
 		close(p.walked)
 	}()
-	for w.next = p.start; w.next < p.end; w.advance(min(w.next+stride, p.end)) {
-		if p.unwanted.Load() {
-			return
-		}
+	for w.next = p.start; w.next < p.end && !p.stop.Load(); {
+		w.advance(min(w.next+stride, p.end))
 	}
 	p.walked <- w
 }
 
-// adopt goes on from the end of a part, with its findings, if they hold.
+// adopt stops a part, and goes on from where it has got to, if its findings hold.
 func (w *walk) adopt(p *part) {
-	if w.reached() != p.start {
-		p.unwanted.Store(true)
-		<-p.walked // the text is the caller's again once the scan returns
-		return
-	}
 	w.readPending()
+	p.stop.Store(true)
 	other := <-p.walked
 	if other == nil {
+		return
+	}
+	defer other.release()
+	if w.reached() != p.start {
 		return
 	}
 	w.Secrets = append(w.Secrets, other.Secrets...)
 	w.Placeholders = append(w.Placeholders, other.Placeholders...)
 	w.Injections = append(w.Injections, other.Injections...)
 	w.progress = other.progress
-	other.release()
 }
