@@ -1,5 +1,8 @@
 # The race detector needs a C compiler; without one the tests run all the same.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# SQLite's translated C, the embedding model and the tests' tokenizer share no memory
+# with spine, and take several times as long when the race detector watches them.
+UNWATCHED := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory github.com/gomlx/... github.com/tiktoken-go/... github.com/dlclark/...
 # Go leaves testdata out of ./..., and the helpers that every package's tests share are there.
 PACKAGES := ./... ./testdata/need ./testdata/pg ./testdata/wait
 
@@ -9,7 +12,7 @@ build:
 	CGO_ENABLED=0 go build -tags NODOWNLOAD -o spine .
 
 test:
-	go test $(RACE) -count=1 -timeout 15m ./...
+	GOFLAGS='$(shell go env GOFLAGS) $(UNWATCHED:%=-gcflags=%=-race=false)' go test $(RACE) -count=1 -timeout 15m ./...
 
 lint:
 	go vet $(PACKAGES)
