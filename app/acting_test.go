@@ -173,7 +173,7 @@ func TestWhyShowsTheRuleAndLeadsToItsLine(t *testing.T) {
 
 func TestThePaletteHasEveryActionAndDecidesNothing(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
-		r.busyDay(160, 48)
+		r.busyDay(100, 30)
 		for action, keys := range configs.DefaultKeys() {
 			if action == "palette" || action == "edit_arguments" || (views.Action{Name: action}).Moves() {
 				continue

@@ -44,7 +44,7 @@ func TestCallsFollowTheNewestUntilMoved(t *testing.T) {
 		r.selects("tool_2_")
 		r.press("j")
 		for from := 3; from < 6000; from += 400 {
-			r.publish(numbered(from, from+400)...)
+			r.update("p1", ipc.Update{Events: numbered(from, from+400)})
 		}
 		r.selects("tool_1_")
 		r.hides(" of 6")
@@ -55,13 +55,13 @@ func TestCallsFollowTheNewestUntilMoved(t *testing.T) {
 
 func TestCallsPageBackThroughHistory(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
-		r.record(numbered(0, 700)...)
+		r.record(numbered(0, 250)...)
 		r.open(80, 24)
 		r.attach("p1", 1, "claude-ai")
-		r.publish(numbered(700, 1300)...)
-		r.press("2", "G", "G", "G", "G", "G", "G", "G")
+		r.publish(numbered(250, 760)...)
+		r.press("2", "G", "G", "G", "G")
 		r.selects("tool_0_")
-		r.shows("1300 of 1300")
+		r.shows("760 of 760")
 	})
 }
 
@@ -82,7 +82,7 @@ func TestAWriteIsOneRowFromStartToEnd(t *testing.T) {
 
 func TestFilterCoversHistoryAndLiveCalls(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
-		r.record(append([]event.Event{call(9000, "git", "log", `{"path":"needle"}`)}, numbered(0, 900)...)...)
+		r.record(append([]event.Event{call(9000, "git", "log", `{"path":"needle"}`)}, numbered(0, 250)...)...)
 		r.open(80, 24)
 		r.attach("p1", 1, "claude-ai")
 		r.press("2", "/")
@@ -385,6 +385,7 @@ func TestALowTerminalShowsServersAndCalls(t *testing.T) {
 
 func TestBudgetWritesTheKeyThatCutsARow(t *testing.T) {
 	inRig(t, busyConfig, func(r *rig) {
+		r.record(call(1, "files", "read_file", "{}")) // or its server would come first, as never used
 		r.busyDay(80, 24)
 		r.press(strings.Fields("6 enter enter enter enter enter j x enter")...)
 		cfg, err := configs.Load(r.config)

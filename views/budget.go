@@ -46,19 +46,13 @@ type Budget struct {
 	filter  string
 	cursors [groupings]widget.Cursor[string]
 	usage   query[usage]
+	summary query[store.Summary] // apart from usage, since summing each tool's hours takes far longer
 
-	allTime query[allTime]
-	asked   allTimeKey
-}
-
-// allTimeKey changes when allTime is to be read again.
-type allTimeKey struct {
-	idle   *configs.Config
-	minute time.Time
+	allTime    query[allTime]
+	allTimeFor *configs.Config // the idle config that it was read with
 }
 
 type usage struct {
-	store.Summary
 	spending quota.Spending
 	days     []store.Bucket
 	sessions []store.Session
@@ -88,35 +82,37 @@ func (b *Budget) Refresh() {
 	if len(b.env.projectProxies()) > 0 {
 		idle = nil // they have the tools
 	}
-	question := func(ctx context.Context, trail *store.Store) (u usage, err error) {
-		var errs [5]error
-		since := Midnight(time.Now(), days-1)
-		u.Summary, errs[0] = trail.ProjectSummary(ctx, project, since)
-		u.spending, errs[1] = trail.Spending(ctx, quota.Day(time.Now()))
-		u.days, errs[2] = trail.ProjectDays(ctx, project, days)
-		u.sessions, errs[3] = trail.Sessions(ctx, listedSessions)
+	since := Midnight(time.Now(), days-1)
+	b.usage.load(b.env, func(ctx context.Context, trail *store.Store) (u usage, err error) {
+		var errs [4]error
+		u.spending, errs[0] = trail.Spending(ctx, quota.Day(time.Now()))
+		u.days, errs[1] = trail.ProjectDays(ctx, project, days)
+		u.sessions, errs[2] = trail.Sessions(ctx, listedSessions)
 		u.sessions = slices.DeleteFunc(u.sessions, func(s store.Session) bool {
 			return s.LastSeen.Before(since) || project != "" && s.Project != project
 		})
-		u.lists, errs[4] = latestLists(ctx, trail, filter)
+		u.lists, errs[3] = latestLists(ctx, trail, filter)
 		return u, errors.Join(errs[:]...)
-	}
-	b.usage.run(b.env, func(ctx context.Context) (usage, error) { return ask(ctx, b.env, question) }, func() { b.refreshAllTime(idle) })
+	})
+	b.summary.loadThen(b.env, func(ctx context.Context, trail *store.Store) (store.Summary, error) {
+		return trail.ProjectSummary(ctx, project, since)
+	}, func() { b.refreshAllTime(idle) })
 }
 
 // refreshAllTime runs after the period's figures have come, so as not to delay them.
 func (b *Budget) refreshAllTime(idle *configs.Config) {
-	if key := (allTimeKey{idle, time.Now().Truncate(time.Minute)}); key != b.asked {
-		b.asked = key
-		b.allTime.load(b.env, func(ctx context.Context, trail *store.Store) (allTime, error) {
-			return loadAllTime(ctx, trail, b.manager, idle)
-		})
+	if b.allTime.busy || b.allTime.loaded && b.allTime.err == nil && idle == b.allTimeFor {
+		return
 	}
+	b.allTimeFor = idle
+	b.allTime.load(b.env, func(ctx context.Context, trail *store.Store) (allTime, error) {
+		return loadAllTime(ctx, trail, b.manager, idle)
+	})
 }
 
 func (b *Budget) definitions() definitions {
 	d := definitions{b.usage.value.lists, b.allTime.value}
-	for _, server := range b.usage.value.Servers {
+	for _, server := range b.summary.value.Servers {
 		if d.used != nil && server.Calls > server.Refused {
 			d.used[server.Server] = true // it may have been since allTime was read
 		}
@@ -131,17 +127,18 @@ func (b *Budget) nextPeriod() {
 
 // rows returns one of the tables, and gives its cursor the ids.
 func (b *Budget) rows(by grouping) (rows []use) {
-	switch u := b.usage.value; by {
+	u, summary := b.usage.value, b.summary.value
+	switch by {
 	case byDay:
 		for _, day := range slices.Backward(u.days) {
 			rows = append(rows, use{day.Start.Format(time.DateOnly), plain(day.Start.Format("Mon Jan 2")), day.Calls, day.Errors, day.Tokens, expense{}})
 		}
 	case byServer:
-		rows = mostTokensFirst(u.Servers)
+		rows = mostTokensFirst(summary.Servers)
 	case byClient:
-		rows = mostTokensFirst(u.Clients)
+		rows = mostTokensFirst(summary.Clients)
 	case byTool:
-		rows = mostTokensFirst(u.Tools)
+		rows = mostTokensFirst(summary.Tools)
 	case bySession:
 		for _, s := range u.sessions {
 			rows = append(rows, use{"session:" + s.ID, b.sessionName(s), s.Calls, s.Errors, s.Tokens, expense{}})
@@ -214,7 +211,7 @@ func (b *Budget) Draw(width, height int) widget.Block {
 
 // head draws today's gauges beside the totals of the period.
 func (b *Budget) head(width, maxHeight int) widget.Block {
-	u := b.usage.value
+	u := b.summary.value
 	period := "Today"
 	if b.days > 1 {
 		period = fmt.Sprintf("Last %d days", b.days)
@@ -225,7 +222,10 @@ func (b *Budget) head(width, maxHeight int) widget.Block {
 		b.definitions().perTurn(),
 		fact("Calls", plain(widget.Number(u.Calls)).
 			Add(themes.Muted, aside(widget.Number(u.Cached)+" cached")+aside(widget.Number(u.Refused)+" refused"))))
-	gauges := func(width, _ int) widget.Block { return b.env.gauges(u.spending, width) }
+	if !b.summary.loaded || b.summary.err != nil {
+		totals = b.summary.or(nil)
+	}
+	gauges := func(width, _ int) widget.Block { return b.env.gauges(b.usage.value.spending, width) }
 	return across(width, min(max(len(gauges(width, 0)), len(totals))+2, maxHeight),
 		pane{title("Budget today"), muted("at the limit: " + b.env.Config.TokenBudget.Action), gauges},
 		pane{title(period), nil, func(int, int) widget.Block { return totals }})
@@ -244,7 +244,7 @@ func (b *Budget) table(by grouping, width, height int) widget.Block {
 	for _, row := range rows {
 		most = max(most, row.tokens)
 	}
-	empty := b.usage.or(notice("No calls in this period", "Press "+b.env.Keys.Of("period")+" for another."))
+	empty := b.usage.or(b.summary.or(notice("No calls in this period", "Press "+b.env.Keys.Of("period")+" for another.")))
 	if by == b.focused && b.filter != "" {
 		filter, empty = b.filter, b.env.noMatch(b.filter)
 	}

@@ -29,7 +29,7 @@ type definitions struct {
 	allTime
 }
 
-// allTime is what the whole trail and the cache know of servers. It is slow to read, so it is read once a minute.
+// allTime is what the whole trail and the cache know of servers. It is slow to read, and seldom changes.
 type allTime struct {
 	used   map[string]bool // the servers that have ever been called
 	cached []ipc.Tool

@@ -17,7 +17,11 @@ type query[T any] struct {
 }
 
 func (q *query[T]) load(env *Env, question func(context.Context, *store.Store) (T, error)) {
-	q.run(env, func(ctx context.Context) (T, error) { return ask(ctx, env, question) }, func() {})
+	q.loadThen(env, question, func() {})
+}
+
+func (q *query[T]) loadThen(env *Env, question func(context.Context, *store.Store) (T, error), answered func()) {
+	q.run(env, func(ctx context.Context) (T, error) { return ask(ctx, env, question) }, answered)
 }
 
 // run asks off the loop, and calls answered on it.

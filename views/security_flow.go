@@ -22,10 +22,8 @@ const (
 // session it takes the latest that has any.
 func (s *Security) showFlow(session string) {
 	projects := s.feed.filter.Projects
-	s.flow.run(s.env, func(ctx context.Context) ([]event.Event, error) {
-		return ask(ctx, s.env, func(ctx context.Context, trail *store.Store) ([]event.Event, error) {
-			return flowOf(ctx, trail, session, projects)
-		})
+	s.flow.loadThen(s.env, func(ctx context.Context, trail *store.Store) ([]event.Event, error) {
+		return flowOf(ctx, trail, session, projects)
 	}, func() {
 		text := s.flow.or(widget.Lines(themes.Muted, "No untrusted or private result has been recorded, and nothing has been sent."))
 		if len(s.flow.value) > 0 {

@@ -17,13 +17,19 @@ func (o *Output) Changes(list []*changes.Change) error {
 	if o.narrow() {
 		layout = "01-02 15:04"
 	}
+	toolWidth := 14
+	for _, c := range list {
+		if o.width == 0 { // a pipe gets whole names
+			toolWidth = max(toolWidth, len(c.Server+"/"+c.Tool))
+		}
+	}
 	t := o.table(
 		widget.Column{Title: "ID", Width: max(2, len(list[0].ID.String())), Right: true},
 		widget.Column{Title: "TIME", Width: len(layout)},
 		widget.Column{Title: "PROJECT", Width: 10, Spare: 2},
 		widget.Column{Title: "CLIENT", Width: 12, Spare: 3},
 		widget.Column{Title: "SESSION", Width: sessionPrefix, Spare: 4},
-		widget.Column{Title: "TOOL", Width: 14, Grow: 1},
+		widget.Column{Title: "TOOL", Width: toolWidth, Grow: 1},
 		widget.Column{Title: "LINES", Width: 9, Spare: 1},
 		widget.Column{Title: "STATUS", Width: 15},
 		widget.Column{Title: "PATHS", Width: 16, Grow: 4},

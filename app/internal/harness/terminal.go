@@ -102,7 +102,7 @@ func (term *Terminal) AwaitGone(text string) {
 
 func (term *Terminal) until(text string, shown bool) {
 	term.t.Helper()
-	for deadline := time.Now().Add(wait.Patience); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(wait.Patience); ; time.Sleep(50 * time.Millisecond) {
 		screen := term.Screen()
 		if strings.Contains(screen, text) == shown {
 			return

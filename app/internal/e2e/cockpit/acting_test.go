@@ -47,7 +47,7 @@ func TestALongCallRunsAgainThroughTheGuards(t *testing.T) {
 	term.Await("no longer known")
 }
 
-func TestACallThatTheJailRefusedIsRefusedAgain(t *testing.T) {
+func TestARefusedCallIsRefusedAgainAndOutlastsItsProxy(t *testing.T) {
 	home, client, term := attached(t)
 	secret := home.Write(".env", "NAME=value\n")
 	client.Call("read_file", harness.Object{"path": secret})
@@ -62,6 +62,13 @@ func TestACallThatTheJailRefusedIsRefusedAgain(t *testing.T) {
 	if len(home.Received("box", "read_file", "tools/call")) > 0 {
 		t.Error("it reached the server")
 	}
+
+	term.Press("Escape")
+	term.AwaitGone("Run again")
+	client.Close()
+	term.Await("The proxy went away")
+	home.Serve().Call("fill", harness.Object{"bytes": 5})
+	term.Await("1 proxy · tester", "box/fill", "box/read_file")
 }
 
 func TestAServerIsAddedAndTriedWithNoClient(t *testing.T) {
@@ -88,6 +95,7 @@ func TestAServerIsAddedAndTriedWithNoClient(t *testing.T) {
 	term.Await("It needs KEY")
 	term.Type("hunter2\r")
 	term.Await("○ stopped", "as it last listed them")
+	term.AwaitGone("Starting it") // the list may follow the config before the dialog closes
 	if config := harness.Content(filepath.Join(home.Dir, configs.FileName)); !strings.Contains(config, "${secret:") || strings.Contains(config, "hunter2") {
 		t.Errorf("the config is\n%s", config)
 	}

@@ -22,6 +22,7 @@ import (
 	"spine/app/internal/mock"
 	"spine/configs"
 	"spine/store"
+	"spine/store/changes"
 	"spine/store/event"
 	"spine/testdata/wait"
 )
@@ -120,6 +121,27 @@ func unlimited(b *testing.B) *harness.Home {
 	return home.Config("[security]\nglobal_rate_limit = 0\nper_tool_rate_limit = 0", home.Mock("box", mock.Script{}))
 }
 
+// seedChanges lists 100,000 changes, of which the latest has a diff.
+func seedChanges(b *testing.B, home *harness.Home) {
+	change := changes.Change{Time: time.Now(), Project: "/work/project0", Session: "0", Client: "claude-ai", Server: "server0", Tool: "write_file"}
+	for range 4 { // each batch fits the store's queue, which Close writes
+		kept := changes.Open(configs.Default().Changes)
+		for i := range 25_000 {
+			change.Paths = []string{fmt.Sprintf("/work/project0/file%d.go", i%250)}
+			kept.Record(change)
+		}
+		kept.Close()
+	}
+	kept := changes.Open(configs.Default().Changes)
+	defer kept.Close()
+	change.Paths = nil
+	pending, err := kept.Begin(change, []string{home.Write("a.go", "the first\n")})
+	home.Write("a.go", "the latest\n")
+	if err != nil || pending.Finish() != nil || pending.ID <= 100_000 {
+		b.Fatal(err, pending)
+	}
+}
+
 func BenchmarkMillionRows(b *testing.B) {
 	home := unlimited(b)
 	b.Setenv("SPINE_HOME", home.Dir)
@@ -142,6 +164,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	if err := errors.Join(trail.Index(b.Context()), trail.Close()); err != nil { // proxies index between calls
 		b.Fatal(err)
 	}
+	seedChanges(b, home)
 	times := map[string][]time.Duration{}
 	harness.Binary(b)
 	for range 7 {
@@ -156,6 +179,9 @@ func BenchmarkMillionRows(b *testing.B) {
 			{"calls", "2", "1 of 200"},
 			{"filter", "/server:server3 tool:tool17\r", "tool:tool17 (200"},
 			{"budget", "6", "1 of 7"},
+			{"changes", "8", "+ the latest"},
+			{"changes-path", "/file77.go\r", "file77.go (the newest 200"},
+			{"changes-no-match", "/\x15absent\r", "Nothing matches absent"},
 			{"servers", "5", "○ stopped"},
 			{"palette", ":", "Every action"},
 			{"", "go to calls\r", "[2 Calls]"},
@@ -170,10 +196,15 @@ func BenchmarkMillionRows(b *testing.B) {
 		} {
 			w.settle()
 			before, _ := usage(w.process.Pid)
+			began := time.Now()
 			took := w.press(step[1], step[2])
 			after, _ := usage(w.process.Pid)
 			if name := step[0]; name != "" {
 				times[name], times[name+"-cpu"] = append(times[name], took), append(times[name+"-cpu"], after-before)
+			}
+			if step[0] == "budget" {
+				w.await("server0/tool")
+				times["budget-tools"] = append(times["budget-tools"], time.Since(began))
 			}
 		}
 		_ = w.process.Kill()

@@ -31,8 +31,17 @@ func decide(t *testing.T, term *harness.Terminal, key string) {
 	term.Press(key)
 }
 
-func TestApprove(t *testing.T) {
+// TestDecisions takes one cockpit through each kind of decision.
+func TestDecisions(t *testing.T) {
 	home, client, term := attached(t, confirmWrites)
+	for _, step := range []func(*testing.T, *harness.Home, *harness.Client, *harness.Terminal){deny, approve, alwaysAllow} {
+		step(t, home, client, term)
+	}
+	term.Press("q")
+	awaitCleanExit(t, term)
+}
+
+func approve(t *testing.T, home *harness.Home, client *harness.Client, term *harness.Terminal) {
 	path := home.Write("plan.md", "ship on Friday\n")
 	await, _ := client.Begin("write_file", harness.Object{"path": path, "content": "ship on Monday\n"})
 	term.Await("Approve box/write_file?", "- ship on Friday", "+ ship on Monday")
@@ -56,12 +65,9 @@ func TestApprove(t *testing.T) {
 	term.Await("✓ ok", "Guards", "in the cockpit")
 	term.Press("y")
 	wait.Until(t, "the clipboard", func() bool { return strings.Contains(term.Tmux("show-buffer"), `"tool_name": "write_file"`) })
-	term.Press("q")
-	awaitCleanExit(t, term)
 }
 
-func TestDeny(t *testing.T) {
-	home, client, term := attached(t, confirmWrites)
+func deny(t *testing.T, home *harness.Home, client *harness.Client, term *harness.Terminal) {
 	path := filepath.Join(home.Files, "new.md")
 	await, _ := client.Begin("write_file", harness.Object{"path": path, "content": "x"})
 	decide(t, term, "D")
@@ -77,12 +83,12 @@ func TestDeny(t *testing.T) {
 	if reply := await(); !reply.Failed() || len(home.Received("box", "write_file", "tools/call")) > 0 {
 		t.Errorf("got %s", reply)
 	}
+	term.AwaitGone("Approve box")
 }
 
-func TestAlwaysAllow(t *testing.T) {
-	home, client, term := attached(t, confirmWrites)
+func alwaysAllow(t *testing.T, home *harness.Home, client *harness.Client, term *harness.Terminal) {
 	path := filepath.Join(home.Files, "new.md")
-	await, _ := client.Begin("write_file", harness.Object{"path": path, "content": "x"})
+	await, _ := client.Begin("write_file", harness.Object{"path": path, "content": "for good"})
 	decide(t, term, "w")
 	await()
 	term.Press("7")
@@ -111,28 +117,6 @@ func TestEditAndReload(t *testing.T) {
 	term.AwaitGone("EDITING")
 	term.Press("Enter")
 	term.Await("kept its old config")
-}
-
-func TestExternalEditor(t *testing.T) {
-	t.Parallel()
-	home := harness.NewHome(t).Config("# before")
-	home.Env = append(home.Env, "VISUAL=", "EDITOR=echo '# from outside' >>")
-	term := home.Terminal(80, 24)
-	term.Await("Overview")
-	term.Press("7", "e")
-	term.Await("# from outside")
-}
-
-func TestReattach(t *testing.T) {
-	home, client, term := attached(t)
-	client.Call("echo", harness.Object{"word": "first"})
-	term.Await("box/echo")
-	client.Close()
-	term.Await("The proxy went away")
-	home.Serve().Call("fill", harness.Object{"bytes": 5})
-	term.Await("1 proxy · tester")
-	term.Press("2")
-	term.Await("box/fill", "box/echo")
 }
 
 func TestPauseHoldsWritesOfEveryProxy(t *testing.T) {
@@ -198,14 +182,17 @@ func TestWithoutAConfigItOffersTheDemoAndTakesARunningProxys(t *testing.T) {
 	term.Await("~/elsewhere/work.toml", "1 proxy · tester")
 }
 
-func TestNoColor(t *testing.T) {
+func TestNoColorAndEditorAreTakenFromTheEnvironment(t *testing.T) {
 	t.Parallel()
-	home := harness.NewHome(t).Config("")
-	home.Env = append(home.Env, "NO_COLOR=1")
+	home := harness.NewHome(t).Config("# before")
+	home.Env = append(home.Env, "NO_COLOR=1", "VISUAL=", "EDITOR=echo '# from outside' >>")
 	term := home.Terminal(80, 24)
 	term.Await("[1 Overview]")
-	if screen := term.Tmux("capture-pane", "-p", "-e"); regexp.MustCompile(`[\[;][349][0-8][;m]`).MatchString(screen) {
-		t.Errorf("there is colour in %q", screen)
+	term.Press("7", "e")
+	term.Await("# from outside")
+	screen := term.Tmux("capture-pane", "-p", "-e")
+	if regexp.MustCompile(`[\[;][349][0-8][;m]`).MatchString(screen) || !regexp.MustCompile(`[\[;]2m`).MatchString(screen) {
+		t.Errorf("there is colour, or nothing is faint, in %q", screen)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 // The main job: real servers behind spine, and a person at the cockpit.
 func TestARealServersWriteWaitsForAKey(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	c := h.Config(
 		harness.Server("files", need.NodeProgram(t, "mcp-server-filesystem"), h.Files),

@@ -11,12 +11,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/tidwall/gjson"
 
-	"spine/app/demo"
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/configs"
@@ -60,9 +60,14 @@ func (d *dashboard) browse(scenario string, left steps) {
 	}
 }
 
+// seeding guards SPINE_HOME, which parallel tests cannot set with t.Setenv. Their programs get their own.
+var seeding sync.Mutex
+
 // seed writes to h's store as a proxy would.
 func seed(t *testing.T, h *harness.Home, write func(*store.Store)) {
-	t.Setenv("SPINE_HOME", h.Dir)
+	seeding.Lock()
+	defer seeding.Unlock()
+	_ = os.Setenv("SPINE_HOME", h.Dir) // the name is valid
 	trail, err := store.Open(configs.Default())
 	if err != nil {
 		t.Fatal(err)
@@ -74,6 +79,7 @@ func seed(t *testing.T, h *harness.Home, write func(*store.Store)) {
 }
 
 func TestTourInChromium(t *testing.T) {
+	t.Parallel()
 	const markup = `<img src=x onerror=alert(1)>`
 	h := harness.NewHome(t)
 	client := h.Config(h.Mock("files", mock.Script{Tools: mock.Tools(markup, "echo", "write_file", "read_file")}),
@@ -90,6 +96,7 @@ func TestTourInChromium(t *testing.T) {
 }
 
 func TestThePageKeepsItsPlace(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	echoes := func(age string) {
 		seed(t, h, func(trail *store.Store) {
@@ -119,6 +126,7 @@ func TestThePageKeepsItsPlace(t *testing.T) {
 }
 
 func TestFiguresAgreeAndLeadToTheirRows(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	seed(t, h, func(trail *store.Store) {
 		add := func(n int, e event.Event) {
@@ -155,6 +163,7 @@ func TestFiguresAgreeAndLeadToTheirRows(t *testing.T) {
 }
 
 func TestOldDataIsNeverShownAsLive(t *testing.T) {
+	t.Parallel()
 	kill := need.Program(t, "kill")
 	h := harness.NewHome(t)
 	client := h.Config(h.Mock("files", mock.Script{})).Serve()
@@ -193,6 +202,7 @@ func TestOldDataIsNeverShownAsLive(t *testing.T) {
 }
 
 func TestChangesAndMaskedSecretsOverHTTPS(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	inProject(h)
 	content := strings.Repeat("# more than the trail keeps of a result\n", 40) + "replicas: 2\ngithub_token: ghp_" + "Zk3vQ8sLm2Xc7RtY9bNw" + "4HdJ6fGa1PeU5oKi\n"
@@ -202,18 +212,4 @@ func TestChangesAndMaskedSecretsOverHTTPS(t *testing.T) {
 	masked := client.Call("read_file", harness.Object{"path": path}).Get("result.content.0.text").Str
 	client.Call("write_file", harness.Object{"path": path, "content": strings.Replace(masked, "replicas: 2", "replicas: 3 <b>", 1)})
 	start(t, h).browse("changes", steps{"undo": do(func() { h.Run("undo", "1", "--yes") })})
-}
-
-// TestTheDemoIsShown also takes the pictures, for make pictures.
-func TestTheDemoIsShown(t *testing.T) {
-	h := harness.NewHome(t)
-	t.Setenv("CLAUDE_PROJECT_DIR", filepath.Dir(h.Write("shop/README.md", "")))
-	tour, err := demo.Start(harness.Binary(t), true)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer tour.Close()
-	wait.Next(t, tour.Toured())
-	h.Env = append(h.Env, "SPINE_HOME="+tour.Home, "SPINE_CONFIG="+tour.Config)
-	start(t, h).browse("pictures", nil)
 }

@@ -82,6 +82,7 @@ func (d *dashboard) await(path, text string) {
 }
 
 func TestAccess(t *testing.T) {
+	t.Parallel()
 	d := start(t, harness.NewHome(t).Config("[http]\nallowed_hosts = [\"spine.example\"]"))
 	if d.address.Hostname() != "127.0.0.1" {
 		t.Errorf("it listens on %s", d.address.Host)
@@ -113,6 +114,7 @@ func TestAccess(t *testing.T) {
 }
 
 func TestFlags(t *testing.T) {
+	t.Parallel()
 	other := harness.NewHome(t)
 	other.Config("[spine]\naudit_db = \"other.db\"", other.Mock("elsewhere", mock.Script{})).Run("call", "echo")
 	h := harness.NewHome(t)
@@ -145,6 +147,7 @@ func withTLS(h *harness.Home) (config string, client *http.Client) {
 }
 
 func TestTLS(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	config, client := withTLS(h)
 	h.Config(config, h.Mock("files", mock.Script{})).Run("call", "echo")
@@ -165,6 +168,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestAConfigThatNamesAnotherStoreIsFollowed(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	d := start(t, h)
 	for _, name := range []string{"first", "second"} {
@@ -174,6 +178,7 @@ func TestAConfigThatNamesAnotherStoreIsFollowed(t *testing.T) {
 }
 
 func TestMetricsOutlastProxyAndDashboard(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	server := h.Mock("files", mock.Script{}) + "\n[[security.tools]]\npattern = \"crash\"\naction = \"deny\"\n"
 	client := h.Config(server).Serve()
@@ -195,6 +200,7 @@ func TestMetricsOutlastProxyAndDashboard(t *testing.T) {
 }
 
 func TestMetricsOfServeHTTP(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	listener := h.Config(h.Mock("files", mock.Script{}), "[security]\naudit_all_tool_calls = false").Listen()
 	address, _ := url.Parse(listener.URL + "?token=" + listener.Token)
@@ -223,6 +229,7 @@ func TestMetricsOfServeHTTP(t *testing.T) {
 }
 
 func TestATeamIsSeenFromAnyMachine(t *testing.T) {
+	t.Parallel()
 	server := pg.Start(t)
 	database := server.Database(t)
 	machine := func() *harness.Home {
