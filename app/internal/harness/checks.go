@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -12,12 +13,13 @@ func Content(path string) string {
 	return string(data)
 }
 
-// WantIn fails the test for each text that got lacks.
-func WantIn(t testing.TB, got string, texts ...string) {
+// WantIn fails the test for each text that printable lacks.
+func WantIn(t testing.TB, printable any, texts ...string) {
 	t.Helper()
+	got := fmt.Sprint(printable)
 	for _, text := range texts {
 		if !strings.Contains(got, text) {
-			t.Errorf("no %q in:\n%s", text, got)
+			t.Errorf("no %q in:\n%.8000s", text, got)
 		}
 	}
 }

@@ -17,14 +17,14 @@ func TestCall(t *testing.T) {
 	h.Config(h.Mock("one", mock.Script{}), "[[security.tools]]\npattern = \"crash\"\nrequire_confirmation = true")
 	wantEqual(t, h.Run("call", "echo", "{\n \"n\": 9007199254740993\n}"), harness.Output{Stdout: `{"n":9007199254740993}` + "\n"})
 	wantEqual(t, gjson.Get(h.Run("call", "--json", "echo", `{"a":1}`).Stdout, "structuredContent.a").Int(), 1)
-	wantIn(t, outputOf(t, h.Command("call", "echo", "-"), strings.NewReader("\ufeff{\"from\":\"stdin\"}\r\n")), "stdin")
+	harness.WantIn(t, outputOf(t, h.Command("call", "echo", "-"), strings.NewReader("\ufeff{\"from\":\"stdin\"}\r\n")), "stdin")
 
 	for says, args := range map[string][]string{
 		"not valid JSON": {"echo", "{a}"}, "must be a JSON object": {"echo", "[]"}, "The nearest is echo": {"ecco"},
 		"over quota": {"fail", `{"error":{"code":1,"message":"over quota"}}`}, "Open `spine`": {"crash"},
 	} {
 		failed := h.Run(append([]string{"call"}, args...)...)
-		wantIn(t, failed.Stdout+failed.Stderr, says)
+		harness.WantIn(t, failed.Stdout+failed.Stderr, says)
 		wantEqual(t, failed.Code, 1)
 	}
 	wantEqual(t, h.Run("call").Code, 2)
@@ -34,7 +34,7 @@ func TestTools(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)
 	h.Config(h.Mock("one", mock.Script{Tools: mock.Tools("list_issues", "merge_pull_request")}), "[approvals]\nconfirm_destructive = true\n[routing]\nembedding_model = \"none\"")
-	wantIn(t, h.Run("tools").Stdout, "list_issues", "destructive, held", `"merge" in its name`)
+	harness.WantIn(t, h.Run("tools").Stdout, "list_issues", "destructive, held", `"merge" in its name`)
 	wantEqual(t, gjson.Get(h.Run("tools", "--json").Stdout, "#.effect|@ugly").Raw, `["read","destructive"]`)
 	wantEqual(t, gjson.Get(h.Run("tools", "--json", "--search", "merge it").Stdout, "0.name").Str, "merge_pull_request")
 }
@@ -63,7 +63,7 @@ func TestEachCallLeavesItsRows(t *testing.T) {
 	c.Call("create_page", nil)
 	c.Close()
 	trail := h.Run("audit").Stdout
-	wantIn(t, trail, "create_page")
+	harness.WantIn(t, trail, "create_page")
 	wantEqual(t, strings.Contains(trail, "get_page"), false)
 }
 
@@ -72,7 +72,7 @@ func TestTheDemoShowsEachGuard(t *testing.T) {
 	h := harness.NewHome(t)
 	demo := h.Run("demo")
 	wantEqual(t, demo.Code, 0)
-	wantIn(t, demo.Stdout, "approval_pending", "cached", "path_violation", "policy_deny", "rate_limited", "stale_write",
+	harness.WantIn(t, demo.Stdout, "approval_pending", "cached", "path_violation", "policy_deny", "rate_limited", "stale_write",
 		"tool_routed", "tool_blocked", "secret_detected", "injection_detected", "out of memory", "tool_changed", "Call denied by policy",
 		"undo", "fetch_page")
 	if strings.Contains(demo.Stdout, "The stranger got") {

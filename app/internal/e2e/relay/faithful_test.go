@@ -25,6 +25,8 @@ type (
 
 const noRateLimits = "[security]\nglobal_rate_limit = 0\nper_tool_rate_limit = 0\n"
 
+func TestMain(m *testing.M) { harness.MainForWaiting(m) }
+
 // withMock serves one mock server, "one", and the rest of the config follows its entry.
 func withMock(t *testing.T, script mock.Script, config ...string) (*harness.Home, *harness.Client) {
 	t.Helper()
@@ -52,15 +54,6 @@ func outputOf(t *testing.T, command *exec.Cmd, input io.Reader) string {
 	begin(t, command)
 	_ = command.Wait()
 	return output.String()
-}
-
-func wantIn(t *testing.T, got any, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if text := fmt.Sprint(got); !strings.Contains(text, part) {
-			t.Errorf("no %q in %.2000s", part, text)
-		}
-	}
 }
 
 func wantEqual[T comparable](t *testing.T, got, want T) {
@@ -101,7 +94,7 @@ func TestRequestsKeepWhatSpineDoesNotKnow(t *testing.T) {
 	const params = `{"zeta":1,"arguments":{"n":9007199254740993},"name":"echo","_meta":{"trace":"t1"}}`
 	for _, id := range []string{`"a\"b"`, `9007199254740993`, `-7`} {
 		c.WriteLine(`{"id":` + id + `,"future":[1],"method":"tools/call","params":` + params + `,"jsonrpc":"2.0"}`)
-		wantIn(t, c.Await(`"id":`+id+`,`), `"n":9007199254740993`)
+		harness.WantIn(t, c.Await(`"id":`+id+`,`), `"n":9007199254740993`)
 	}
 	wantEqual(t, len(h.Received("one", params, `"future":[1]`)), 3)
 }
@@ -115,7 +108,7 @@ func TestDefinitionsAreListedWhole(t *testing.T) {
 	wantEqual(t, verbatim.Do("tools/list", nil).Get("result.tools.0").Raw, definition)
 
 	_, byDefault := withMock(t, script)
-	wantIn(t, byDefault.Do("tools/list", nil).Get("result.tools.0").Raw, `"future":{"x":9007199254740993}`, `"oneOf":[{"$ref":"#/$defs/a"}`,
+	harness.WantIn(t, byDefault.Do("tools/list", nil).Get("result.tools.0").Raw, `"future":{"x":9007199254740993}`, `"oneOf":[{"$ref":"#/$defs/a"}`,
 		`"$defs":{"a":{"required":["a"]}}`, `"outputSchema"`, `"readOnlyHint":true`, `"ui://plan"`)
 }
 
@@ -135,7 +128,7 @@ func TestInstructionsAreLabelled(t *testing.T) {
 	h := harness.NewHome(t)
 	h.Config(h.Mock("one", mock.Script{Instructions: "Count in metres."}), h.Mock("two", mock.Script{Instructions: "Dates are ISO."}))
 	h.Serve().Tools()
-	wantIn(t, h.Serve().Hello.Get("result.instructions"), "## one\nCount in metres.", "## two\nDates are ISO.")
+	harness.WantIn(t, h.Serve().Hello.Get("result.instructions"), "## one\nCount in metres.", "## two\nDates are ISO.")
 }
 
 func TestAToolAddedByACallIsAnnouncedAndCallable(t *testing.T) {
@@ -145,7 +138,7 @@ func TestAToolAddedByACallIsAnnouncedAndCallable(t *testing.T) {
 	c.Call("add_tool", object{"definition": mock.Tool("fresh")})
 	wantEqual(t, c.Call("fresh", object{"a": 1}).Text(), `{"a":1}`)
 	c.Await("notifications/tools/list_changed")
-	wantIn(t, c.Tools(), "fresh")
+	harness.WantIn(t, c.Tools(), "fresh")
 }
 
 func TestProgressReachesItsOwnCallerFirst(t *testing.T) {
@@ -179,7 +172,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 	c.Call("release", object{"key": "k"})
 	c.Close()
 	wantEqual(t, len(c.Heard(`"slow"`)), 0)
-	wantIn(t, h.Run("audit", "--json").Stdout, `"cancelled"`)
+	harness.WantIn(t, h.Run("audit", "--json").Stdout, `"cancelled"`)
 }
 
 func TestConcurrentCallsGetTheirOwnAnswers(t *testing.T) {
@@ -203,7 +196,7 @@ func TestBatchesAreAnsweredTogether(t *testing.T) {
 		`{"jsonrpc":"2.0","id":"b","method":"tools/call","params":{"name":"echo"}},7]`)
 	answer := c.Await(`"id":"a"`)
 	wantEqual(t, answer.Get("#").Int(), 3)
-	wantIn(t, answer, `"id":"b"`, "-32600")
+	harness.WantIn(t, answer, `"id":"b"`, "-32600")
 }
 
 // As in `printf … | spine serve`, on a first start and a later one.
@@ -226,7 +219,7 @@ func TestAScriptsCallsArriveInOrderAndAreAnswered(t *testing.T) {
 		wantEqual(t, strings.Count(output, `"structuredContent"`), calls)
 		wantEqual(t, strings.HasPrefix(output, `{"jsonrpc":"2.0","id":"hello"`), true)
 		for i, line := range h.Received("one", "tools/call")[start*calls:] {
-			wantIn(t, line, fmt.Sprintf(`"n":%d}`, i))
+			harness.WantIn(t, line, fmt.Sprintf(`"n":%d}`, i))
 		}
 	}
 }
@@ -245,7 +238,7 @@ func TestAScriptEndsThoughItListens(t *testing.T) {
 		_ = json.NewEncoder(&script).Encode(request)
 	}
 	serve := h.Command("serve")
-	wantIn(t, outputOf(t, serve, &script), `"id":1,"result"`)
+	harness.WantIn(t, outputOf(t, serve, &script), `"id":1,"result"`)
 	wantEqual(t, serve.ProcessState.ExitCode(), 0)
 }
 
@@ -266,8 +259,8 @@ func TestACallThatIsOpenAtTheEndIsCancelled(t *testing.T) {
 	c.WriteLine(`{"jsonrpc":"2.0","id":"open","method":"tools/call","params":{"name":"wait","arguments":{"key":"k"}}}`)
 	wait.Until(t, "the call", func() bool { return len(h.Received("one", `"key":"k"`)) == 1 })
 	c.Close()
-	wantIn(t, h.Run("audit").Stdout, "cancelled")
+	harness.WantIn(t, h.Run("audit").Stdout, "cancelled")
 	for _, answer := range c.Heard(`"open"`) { // which a shutdown does not wait long for
-		wantIn(t, answer, "may have run")
+		harness.WantIn(t, answer, "may have run")
 	}
 }

@@ -40,10 +40,10 @@ func TestResourcesAreMergedAndRouted(t *testing.T) {
 	wantEqual(t, read(c, "spine://two/memo://notes").Get("result.contents.0.text").Str, "two's")
 	wantEqual(t, c.Do("resources/templates/list", nil).Get("result.resourceTemplates.#").Int(), 2)
 
-	wantIn(t, read(c, "blob://7"), "-32002", `"uri":"blob://7"`)
+	harness.WantIn(t, read(c, "blob://7"), "-32002", `"uri":"blob://7"`)
 	c.Call("reply", object{"result": raw(`{"content":[{"type":"resource_link","uri":"blob://7","name":"seven"}]}`)})
 	for uri, server := range map[string]string{"db://users/rows": "one", "db://users/schema": "two", "blob://7": "two", "ui://chart": "two"} {
-		wantIn(t, read(c, uri), "contents of "+uri)
+		harness.WantIn(t, read(c, uri), "contents of "+uri)
 		wantEqual(t, len(h.Received(server, "resources/read", uri)), 1)
 	}
 }
@@ -51,22 +51,22 @@ func TestResourcesAreMergedAndRouted(t *testing.T) {
 func TestABrokenServerHidesNoUnlistedResource(t *testing.T) {
 	t.Parallel()
 	_, c := withMock(t, mock.Script{Resources: map[string]string{"doc://a": "A"}}, harness.Server("missing", "no-such-program"))
-	wantIn(t, read(c, "blob://7"), "contents of blob://7")
+	harness.WantIn(t, read(c, "blob://7"), "contents of blob://7")
 }
 
 func TestPromptsAndCompletion(t *testing.T) {
 	t.Parallel()
 	h, c := twoLibraries(t)
 	wantEqual(t, c.Do("prompts/list", nil).Get("result.prompts.#.name").Raw, `["plan","one__review","two__review"]`)
-	wantIn(t, c.Do("prompts/get", object{"name": "two__review", "arguments": object{"style": "kind"}}), "two reviews")
+	harness.WantIn(t, c.Do("prompts/get", object{"name": "two__review", "arguments": object{"style": "kind"}}), "two reviews")
 	wantEqual(t, len(h.Received("two", `"style":"kind"`)), 1)
-	wantIn(t, c.Do("prompts/get", object{"name": "none"}), "-32602")
+	harness.WantIn(t, c.Do("prompts/get", object{"name": "none"}), "-32602")
 
 	complete := func(ref object) string {
 		return c.Do("completion/complete", object{"ref": ref, "argument": object{"name": "a", "value": ""}}).Get("result.completion.values.0").Str
 	}
 	wantEqual(t, complete(object{"type": "ref/prompt", "name": "two__review"}), `{"name":"review","type":"ref/prompt"}`)
-	wantIn(t, complete(object{"type": "ref/resource", "uri": "db://{table}/schema"}), "schema")
+	harness.WantIn(t, complete(object{"type": "ref/resource", "uri": "db://{table}/schema"}), "schema")
 	wantEqual(t, len(h.Received("two", "completion/complete")), 2)
 }
 
@@ -75,7 +75,7 @@ func TestSubscriptionsAndLogLevelsOutlastARestart(t *testing.T) {
 	h, c := withMock(t, mock.Script{Resources: map[string]string{"doc://a": "A"}})
 	wantEqual(t, string(c.Do("resources/subscribe", object{"uri": "doc://a"}).Result), "{}")
 	wantEqual(t, string(c.Do("logging/setLevel", object{"level": "warning"}).Result), "{}")
-	wantIn(t, c.Do("logging/setLevel", object{"level": "loud"}), "-32602")
+	harness.WantIn(t, c.Do("logging/setLevel", object{"level": "loud"}), "-32602")
 	c.Call("crash", nil)
 
 	notify := func(method string, params object) { c.Call("notify", object{"method": method, "params": params}) }
@@ -124,7 +124,7 @@ func TestQuestionsReachAnOldClient(t *testing.T) {
 func TestAQuestionThatCannotBeAnsweredGetsAnError(t *testing.T) {
 	t.Parallel()
 	_, c := withMock(t, mock.Script{})
-	wantIn(t, c.Call("ask", object{"method": "elicitation/create", "params": raw(form)}).Text(), "-32601", "does not support")
+	harness.WantIn(t, c.Call("ask", object{"method": "elicitation/create", "params": raw(form)}).Text(), "-32601", "does not support")
 	wantEqual(t, c.Call("ask", object{"method": "ping"}).Text(), "{}")
 
 	h := harness.NewHome(t)

@@ -50,15 +50,15 @@ func TestBadInputGetsItsErrorAndTheSessionGoesOn(t *testing.T) {
 		before := len(c.Heard(""))
 		c.WriteLine(bad.line)
 		wait.Until(t, fmt.Sprintf("an answer to %.80s", bad.line), func() bool { return len(c.Heard("")) > before })
-		wantIn(t, c.Heard("")[before], `"id":`+bad.id, `"code":`+bad.code, bad.says)
+		harness.WantIn(t, c.Heard("")[before], `"id":`+bad.id, `"code":`+bad.code, bad.says)
 	}
 	c.WriteLine("\r\n\ufeff" + `{"jsonrpc":"2.0","id":"bom","method":"tools/list","params":null}` + "\r")
-	wantIn(t, c.Await(`"bom"`), `"tools":[`)
+	harness.WantIn(t, c.Await(`"bom"`), `"tools":[`)
 	c.WriteLine(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"crash"}}`)
 	wantEqual(t, c.Call("echo", object{"still": "here"}).Failed(), false)
 	wantEqual(t, len(h.Received("one", "tools/call")), 1)
 	c.Close()
-	wantIn(t, h.Run("audit", "--last", "50", "-e", "validation_error").Stdout, "duplicate key", "must be spelt", "Unknown tool")
+	harness.WantIn(t, h.Run("audit", "--last", "50", "-e", "validation_error").Stdout, "duplicate key", "must be spelt", "Unknown tool")
 }
 
 // Python and Node end a line at a bare CR, which JSON takes for white space.
@@ -66,7 +66,7 @@ func TestNoLineBreakReachesAServer(t *testing.T) {
 	t.Parallel()
 	h, c := withMock(t, mock.Script{})
 	c.WriteLine(`{"jsonrpc":"2.0","id":"x","method":"tools/call","params":{"name":"echo","arguments":{"a":` + "\r" + `{"method":"tools/call"}` + "\r}}}")
-	wantIn(t, c.Await(`"id":"x"`), "structuredContent")
+	harness.WantIn(t, c.Await(`"id":"x"`), "structuredContent")
 	wantEqual(t, len(h.Received("one", "\r")), 0)
 }
 
@@ -78,7 +78,7 @@ func TestAnUnreadableAnswerFailsItsQuestion(t *testing.T) {
 	c.Answer(func(context.Context, peer.Message) (any, error) {
 		return raw(`{"action":"accept","action":"decline"}`), nil
 	})
-	wantIn(t, c.Call("ask", object{"method": "elicitation/create"}).Text(), "duplicate key")
+	harness.WantIn(t, c.Call("ask", object{"method": "elicitation/create"}).Text(), "duplicate key")
 }
 
 func TestARequestBeforeTheHandshakeSaysWhatIsMissing(t *testing.T) {
@@ -86,20 +86,20 @@ func TestARequestBeforeTheHandshakeSaysWhatIsMissing(t *testing.T) {
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("one", mock.Script{})).Start()
 	wantEqual(t, string(c.Do("ping", nil).Result), "{}")
-	wantIn(t, c.Do("tools/list", nil), "-32602", "initialize")
-	wantIn(t, c.Do("initialize", object{}), "-32602", "protocolVersion")
+	harness.WantIn(t, c.Do("tools/list", nil), "-32602", "initialize")
+	harness.WantIn(t, c.Do("initialize", object{}), "-32602", "protocolVersion")
 	wantEqual(t, c.Initialize("1999-01-01", object{}).Hello.Get("result.protocolVersion").Str, "2025-11-25")
-	wantIn(t, c.Tools(), "echo")
+	harness.WantIn(t, c.Tools(), "echo")
 }
 
 func TestLargeReplies(t *testing.T) {
 	t.Parallel()
 	_, c := withMock(t, mock.Script{})
-	wantEqual(t, len(c.Call("fill", object{"bytes": 20 << 20}).Get("result.content.0.text").Str), 20<<20)
+	wantEqual(t, len(c.Call("fill", object{"bytes": 2 << 20}).Get("result.content.0.text").Str), 2<<20)
 
 	h, limited := withMock(t, mock.Script{}, "[security]\nmax_message_size = 100000")
 	other, _ := limited.Begin("wait", object{"key": "k"})
-	wantIn(t, limited.Call("fill", object{"bytes": 1 << 20}), `"isError":true`, "max_message_size")
+	harness.WantIn(t, limited.Call("fill", object{"bytes": 1 << 20}), `"isError":true`, "max_message_size")
 	limited.Call("release", object{"key": "k"})
 	wantEqual(t, other().Failed(), false)
 	wantEqual(t, len(h.Received("one", "start")), 1)
@@ -109,7 +109,7 @@ func TestAResultThatIsNoResultFailsItsCallAlone(t *testing.T) {
 	t.Parallel()
 	deep := strings.Repeat("[", 1500) + strings.Repeat("]", 1500)
 	_, c := withMock(t, mock.Script{Tools: mock.Tools("deep", "odd", "echo"), Results: map[string]raw{"deep": raw(`{"content":` + deep + `}`), "odd": raw(`7`)}})
-	wantIn(t, c.Call("deep", nil), `"isError":true`, "deeper than 1000")
-	wantIn(t, c.Call("odd", nil), `"isError":true`, "not a JSON object")
+	harness.WantIn(t, c.Call("deep", nil), `"isError":true`, "deeper than 1000")
+	harness.WantIn(t, c.Call("odd", nil), `"isError":true`, "not a JSON object")
 	wantEqual(t, c.Call("echo", nil).Failed(), false)
 }

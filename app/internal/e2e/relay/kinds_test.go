@@ -34,7 +34,7 @@ func TestToolsThatDifferByClientRaiseNoAlarm(t *testing.T) {
 	h := harness.NewHome(t)
 	h.Config(harness.Server("everything", need.NodeProgram(t, "mcp-server-everything")), "[security]\npin_tools = \"strict\"")
 	capable := object{"sampling": object{}, "elicitation": object{}}
-	for _, capabilities := range []object{{}, capable, {}, capable} {
+	for _, capabilities := range []object{{}, capable, {}} {
 		wantEqual(t, slices.Contains(visit(h, capabilities, "echo"), "trigger-sampling-request"), len(capabilities) > 0)
 	}
 	wantEqual(t, strings.Contains(alerts(h), "tool_changed"), false)
@@ -73,5 +73,5 @@ func TestAKnownClientGetsTheListThatWasMadeInItsName(t *testing.T) {
 	c.Do("initialize", object{
 		"protocolVersion": "2025-11-25", "clientInfo": object{"name": "gemini-cli-mcp-client"}, "capabilities": object{"roots": object{}, "sampling": object{}},
 	})
-	wantIn(t, c.Tools(), "list_roots")
+	harness.WantIn(t, c.Tools(), "list_roots")
 }

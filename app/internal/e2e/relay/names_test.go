@@ -18,7 +18,7 @@ func TestSharedNamesAreQualified(t *testing.T) {
 	for range 2 {
 		c := h.Serve()
 		wantEqual(t, fmt.Sprint(serverTools(c)), "[one__search solo two__search two__spine_recall]")
-		wantIn(t, c.Call("search", nil), "-32602", "one__search")
+		harness.WantIn(t, c.Call("search", nil), "-32602", "one__search")
 		c.Call("two__search", object{"for": "two"})
 		c.Call("one__solo", object{"for": "one"})
 	}
@@ -40,7 +40,7 @@ func TestANameNeverChangesOwner(t *testing.T) {
 	h.Config(second)
 	wait.Until(t, "the reload", func() bool { return len(serverTools(c)) == 2 })
 	wantEqual(t, fmt.Sprint(serverTools(c)), "[add_tool two__search]")
-	wantIn(t, c.Call("search", nil), "-32602")
+	harness.WantIn(t, c.Call("search", nil), "-32602")
 }
 
 func TestAwkwardNamesAreFitted(t *testing.T) {

@@ -33,7 +33,7 @@ func TestAReloadTouchesOnlyWhatChanged(t *testing.T) {
 	h.Config(kept, "timeout_seconds = 99", changed, `env = { FRESH = "1" }`, h.Mock("added", mock.Script{Tools: mock.Tools("echo")}))
 	c.Await("notifications/tools/list_changed")
 	wantEqual(t, fmt.Sprint(serverTools(c)), "[wait release process echo]")
-	wantIn(t, processOf(c, "process"), "FRESH=1")
+	harness.WantIn(t, processOf(c, "process"), "FRESH=1")
 	c.Call("release", object{"key": "k"})
 	wantEqual(t, waiting().Failed() || finishing().Failed(), false)
 	wantEqual(t, len(h.Received("kept", "start")), 1)
@@ -48,7 +48,7 @@ func TestABadConfigChangesNothing(t *testing.T) {
 	c.Tools()
 	h.Config(server, strings.Replace(deny, "tools", "tool", 1))
 	awaitRow(t, h, "config_error", "security.tool")
-	wantIn(t, c.Call("echo", nil).Text(), "denies")
+	harness.WantIn(t, c.Call("echo", nil).Text(), "denies")
 
 	h.Config(server)
 	wait.Until(t, "the mended config", func() bool { return !c.Call("echo", nil).Failed() })
@@ -64,8 +64,8 @@ func TestLogLevelAndFile(t *testing.T) {
 		c.Call("fail", nil)
 		c.Close()
 		file, _ := os.ReadFile(filepath.Join(h.Dir, "logs", level+".log"))
-		wantIn(t, string(file), lines...)
-		wantIn(t, c.Stderr(), lines...)
+		harness.WantIn(t, string(file), lines...)
+		harness.WantIn(t, c.Stderr(), lines...)
 		wantEqual(t, strings.Contains(string(file), "connected"), level != "security")
 		wantEqual(t, strings.Contains(string(file), "the last line"), level == "debug")
 	}

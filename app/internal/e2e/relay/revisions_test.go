@@ -112,11 +112,11 @@ func TestAModernClientIsAskedThroughInputRequired(t *testing.T) {
 		wantEqual(t, asked.Get("result.inputRequests."+key+".params").Raw, form)
 
 		answer := object{key: object{"action": "accept"}}
-		wantIn(t, retry(state+"x", answer, method), "-32602")
-		wantIn(t, retry(state, answer, "roots/list"), "-32602")
+		harness.WantIn(t, retry(state+"x", answer, method), "-32602")
+		harness.WantIn(t, retry(state, answer, "roots/list"), "-32602")
 		again := retry(state, object{"wrong": object{}}, method)
 		wantEqual(t, again.Get("result.resultType").Str, "input_required")
-		wantIn(t, retry(state, answer, method), "-32602")
+		harness.WantIn(t, retry(state, answer, method), "-32602")
 		wantEqual(t, retry(again.Get("result.requestState").Str, answer, method).Text(), `{"action":"accept"}`)
 		wantEqual(t, len(h.Received("one", "tools/call")), forwarded)
 	}
@@ -158,7 +158,7 @@ func TestQuestionsAreSpreadOverTheOpenCalls(t *testing.T) {
 	var calls sync.WaitGroup
 	for range 16 {
 		calls.Go(func() {
-			wantIn(t, do("tools/call", object{"name": "ask", "arguments": object{"method": "elicitation/create"}}), "input_required")
+			harness.WantIn(t, do("tools/call", object{"name": "ask", "arguments": object{"method": "elicitation/create"}}), "input_required")
 		})
 	}
 	calls.Wait()
@@ -180,15 +180,15 @@ func TestAModernClientsRootsReachAnOldServer(t *testing.T) {
 	asked := do("tools/call", object{"name": listFolders})
 	wantEqual(t, asked.Get("result.inputRequests.roots.method").Str, "roots/list")
 	answer := object{"roots": object{"roots": []object{{"uri": "file://" + filepath.ToSlash(h.Files)}}}}
-	wantIn(t, do("tools/call", object{"name": listFolders, "requestState": asked.Get("result.requestState").Str, "inputResponses": answer}), `"complete"`)
+	harness.WantIn(t, do("tools/call", object{"name": listFolders, "requestState": asked.Get("result.requestState").Str, "inputResponses": answer}), `"complete"`)
 	wait.Until(t, "the root", func() bool { return strings.Contains(do("tools/call", object{"name": listFolders}).Text(), h.Files) })
 }
 
 func TestAModernClientThatNeverGivesItsRootsLosesOneCall(t *testing.T) {
 	t.Parallel()
 	do := speaker(withFileServer(t).Start(), modern)
-	wantIn(t, do("tools/call", object{"name": listFolders}), "input_required")
-	wantIn(t, do("tools/call", object{"name": listFolders}), "Allowed directories")
+	harness.WantIn(t, do("tools/call", object{"name": listFolders}), "input_required")
+	harness.WantIn(t, do("tools/call", object{"name": listFolders}), "Allowed directories")
 }
 
 func TestAModernClientHearsOnlyWhatItAskedFor(t *testing.T) {
@@ -199,16 +199,16 @@ func TestAModernClientHearsOnlyWhatItAskedFor(t *testing.T) {
 		do := speaker(c, modern)
 		c.WriteLine(`{"jsonrpc":"2.0","id":"L","method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true,"resourceSubscriptions":["doc://a"]},` +
 			`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`)
-		wantIn(t, c.Await("acknowledged"), `"resourceSubscriptions":["doc://a"]`)
+		harness.WantIn(t, c.Await("acknowledged"), `"resourceSubscriptions":["doc://a"]`)
 		for _, method := range []string{"resources/list_changed", "message", "resources/updated", "tools/list_changed"} {
 			do("tools/call", object{"name": "notify", "arguments": object{"method": "notifications/" + method, "params": object{"uri": "doc://a", "level": "error"}}})
 		}
 		for _, method := range []string{"resources/updated", "tools/list_changed"} {
-			wantIn(t, c.Await(method), `"io.modelcontextprotocol/subscriptionId":"L"`)
+			harness.WantIn(t, c.Await(method), `"io.modelcontextprotocol/subscriptionId":"L"`)
 		}
 		wantEqual(t, len(c.Heard("resources/list_changed"))+len(c.Heard("notifications/message")), 0)
-		wantIn(t, do("ping", object{}), "-32601")
-		wantIn(t, c.Do("tools/list", object{}), "-32602")
+		harness.WantIn(t, do("ping", object{}), "-32601")
+		harness.WantIn(t, c.Do("tools/list", object{}), "-32602")
 	}
 }
 
@@ -232,11 +232,11 @@ func TestAClientMayProbeAndThenShakeHands(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("one", mock.Script{})).Start()
-	wantIn(t, c.Do("server/discover", nil), "-32602")
+	harness.WantIn(t, c.Do("server/discover", nil), "-32602")
 	future := harness.Modern(object{}, object{})
 	future["_meta"].(object)["io.modelcontextprotocol/protocolVersion"] = "2099-01-01"
-	wantIn(t, c.Do("server/discover", future), "-32022", `"requested":"2099-01-01"`, modern)
-	wantIn(t, c.Do("server/discover", harness.Modern(object{}, object{})), `"supportedVersions"`)
+	harness.WantIn(t, c.Do("server/discover", future), "-32022", `"requested":"2099-01-01"`, modern)
+	harness.WantIn(t, c.Do("server/discover", harness.Modern(object{}, object{})), `"supportedVersions"`)
 	wantEqual(t, c.Initialize("2025-06-18", askable).Call("echo", nil).Failed(), false)
 	wantEqual(t, len(h.Received("one", `"initialize"`, "2025-06-18", "elicitation")), 1)
 }

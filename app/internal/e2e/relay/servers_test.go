@@ -45,7 +45,7 @@ func TestNoisyServers(t *testing.T) {
 	}
 	wantEqual(t, c.Call("print", object{"line": log.String()}).Failed(), false)
 	c.Close()
-	wantIn(t, c.Stderr(), "Welcome to the mock!")
+	harness.WantIn(t, c.Stderr(), "Welcome to the mock!")
 	wantEqual(t, len(c.Heard("")), 0)
 }
 
@@ -54,7 +54,7 @@ func TestATimeoutFailsOneCallAndCancelsIt(t *testing.T) {
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("one", mock.Script{}), "timeout_seconds = 2\ncircuit_breaker_threshold = 1").Serve()
 	c.Tools()
-	wantIn(t, c.Call("wait", object{"key": "never"}), `"isError":true`, "timeout_seconds")
+	harness.WantIn(t, c.Call("wait", object{"key": "never"}), `"isError":true`, "timeout_seconds")
 	wait.Until(t, "the cancellation, and a check of the server", func() bool {
 		return len(h.Received("one", "notifications/cancelled")) == 1 && len(h.Received("one", `"ping"`)) == 1
 	})
@@ -87,7 +87,7 @@ func TestBrokenServersCostTheOthersNothing(t *testing.T) {
 	wantEqual(t, c.Call("echo", nil).Failed(), false)
 	tools := h.Run("tools")
 	wantEqual(t, tools.Code, 1)
-	wantIn(t, tools.Stderr, "exit status 1", "open no-such-script.json", `"no-such-program" was not found in`, "NO_SUCH_VARIABLE", "is a shell", "shell character")
+	harness.WantIn(t, tools.Stderr, "exit status 1", "open no-such-script.json", `"no-such-program" was not found in`, "NO_SUCH_VARIABLE", "is a shell", "shell character")
 	wantEqual(t, len(h.Received("off")), 0)
 }
 
@@ -95,7 +95,7 @@ func TestAllowedCommands(t *testing.T) {
 	t.Parallel()
 	h := harness.NewHome(t)
 	server := h.Mock("one", mock.Script{})
-	wantIn(t, h.Config(server, "[security]\nallowed_commands = [\"npx\"]").Run("tools").Stderr, "not in security.allowed_commands")
+	harness.WantIn(t, h.Config(server, "[security]\nallowed_commands = [\"npx\"]").Run("tools").Stderr, "not in security.allowed_commands")
 	wantEqual(t, len(h.Received("one")), 0)
 	wantEqual(t, h.Config(server, "[security]\nallowed_commands = [\"npx\", \"mock\"]").Run("tools").Code, 0)
 }
@@ -122,7 +122,7 @@ func TestWhatAServerIsStartedWith(t *testing.T) {
 	process := processOf(c, "process")
 	wantEqual(t, fmt.Sprint(process.Get("args").Value()), fmt.Sprint(args))
 	wantEqual(t, process.Get("dir").Str, h.Files)
-	wantIn(t, process.Get("env").Raw, `"INHERITED=yes"`, `"OVERLAID=yes!"`)
+	harness.WantIn(t, process.Get("env").Raw, `"INHERITED=yes"`, `"OVERLAID=yes!"`)
 	wantEqual(t, strings.Contains(process.Get("env").Raw, `"SPINE_`), false)
 }
 
@@ -131,7 +131,7 @@ func TestProgramsAreFoundWithTheBarePathOfADesktopApp(t *testing.T) {
 	h.Env = append(h.Env, "PATH=/usr/bin:/bin")
 	folder := filepath.Dir(install(t, h, ".local/bin/launcher"))
 	c := h.Config(harness.Server("one", "launcher", h.Write("script.json", "{}"))).Serve()
-	wantIn(t, processOf(c, "process").Get("env").Value(), "PATH="+folder)
+	harness.WantIn(t, processOf(c, "process").Get("env").Value(), "PATH="+folder)
 }
 
 func TestACrashFailsItsCallsAndTheServerReturns(t *testing.T) {
@@ -140,7 +140,7 @@ func TestACrashFailsItsCallsAndTheServerReturns(t *testing.T) {
 	c.Call("spawn", nil) // which keeps the pipes open
 	waiting, _ := c.Begin("wait", object{"key": "k"})
 	wait.Until(t, "the call", func() bool { return len(h.Received("one", `"key":"k"`)) == 1 })
-	wantIn(t, c.Call("crash", nil), `"isError":true`, "exit status 3", "may have run")
+	harness.WantIn(t, c.Call("crash", nil), `"isError":true`, "exit status 3", "may have run")
 	wantEqual(t, waiting().Failed(), true)
 	wantEqual(t, c.Call("echo", nil).Failed(), false)
 	wantEqual(t, len(h.Received("one", `"name":"crash"`)), 1)
@@ -183,7 +183,7 @@ func TestTheCatalogIsCompleteBeforeItsServerHasStarted(t *testing.T) {
 	os.Remove(gate)
 
 	c := h.Serve()
-	wantIn(t, c.Hello, "Mind the gap.")
+	harness.WantIn(t, c.Hello, "Mind the gap.")
 	wantEqual(t, fmt.Sprint(serverTools(c)), "[echo]")
 	call, _ := c.Begin("echo", nil)
 	h.Write(gate, "")
@@ -196,7 +196,7 @@ func TestAToolThatIsNewerThanTheCacheCanBeCalledAtOnce(t *testing.T) {
 	h := harness.NewHome(t)
 	h.Config(h.Mock("one", mock.Script{Tools: mock.Tools("older")})).Run("tools")
 	h.Mock("one", mock.Script{Tools: mock.Tools("newer")})
-	wantIn(t, h.Serve().Call("newer", nil), "structuredContent")
+	harness.WantIn(t, h.Serve().Call("newer", nil), "structuredContent")
 }
 
 func TestAFirstStartDoesNotWaitForEverForASlowServer(t *testing.T) {
@@ -205,7 +205,7 @@ func TestAFirstStartDoesNotWaitForEverForASlowServer(t *testing.T) {
 	gate := filepath.Join(h.Files, "gate")
 	c := h.Config(h.Mock("slow", mock.Script{Gate: gate, Tools: mock.Tools("late")}), h.Mock("quick", mock.Script{Tools: mock.Tools("early")})).Serve()
 	wait.Until(t, "the quick server", func() bool { return fmt.Sprint(serverTools(c)) == "[early]" })
-	wantIn(t, c.Call("late", nil), "Unknown tool", "slow has listed no tools (starting)")
+	harness.WantIn(t, c.Call("late", nil), "Unknown tool", "slow has listed no tools (starting)")
 	h.Write(gate, "")
 	c.Await("notifications/tools/list_changed")
 	wantEqual(t, fmt.Sprint(serverTools(c)), "[late early]")
@@ -220,9 +220,9 @@ func TestACallDoesNotWaitForAnotherServersFirstStart(t *testing.T) {
 	c.WriteLine(`{"jsonrpc":"2.0","id":"list","method":"tools/list"}`)
 	c.Do("ping", nil)
 	h.Write(slow, "")
-	wantIn(t, c.Await(`"id":"call"`), "structuredContent")
+	harness.WantIn(t, c.Await(`"id":"call"`), "structuredContent")
 	h.Write(slower, "")
-	wantIn(t, c.Await(`"id":"list"`), `"late"`) // so the call ended while the list still waited
+	harness.WantIn(t, c.Await(`"id":"list"`), `"late"`) // so the call ended while the list still waited
 	wait.Until(t, "word of the instructions", func() bool { return strings.Contains(c.Stderr(), "instructions came too late") })
 }
 
@@ -231,7 +231,7 @@ func TestALazyServerRunsOnlyWhileItIsUsed(t *testing.T) {
 	h := harness.NewHome(t)
 	h.Config(h.Mock("one", mock.Script{}), "lazy = true\nidle_seconds = 0.2").Run("tools")
 	c := h.Serve()
-	wantIn(t, c.Tools(), "process")
+	harness.WantIn(t, c.Tools(), "process")
 	idle := func(s ipc.Server) bool { return s.State == ipc.ServerIdle }
 	awaitServer(t, h, "rest", idle)
 	wantEqual(t, len(h.Received("one", "start")), 1)
@@ -249,5 +249,5 @@ func TestSlowServersAreReported(t *testing.T) {
 	c.Call("progress", object{"steps": 1, "every_ms": 5})
 	wantEqual(t, awaitServer(t, h, "SLOW", func(s ipc.Server) bool { return s.Slow }).Calls, 1)
 	c.Close()
-	wantIn(t, h.Run("audit", "-e", "latency").Stdout, "latency.warn_seconds")
+	harness.WantIn(t, h.Run("audit", "-e", "latency").Stdout, "latency.warn_seconds")
 }

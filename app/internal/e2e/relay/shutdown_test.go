@@ -5,7 +5,6 @@ package relay
 import (
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -36,6 +35,7 @@ func tree(c *harness.Client) []string {
 }
 
 func TestNoProcessOutlivesSpine(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(fmt.Sprint(signal), func(t *testing.T) {
 			t.Parallel()
@@ -50,7 +50,7 @@ func TestNoProcessOutlivesSpine(t *testing.T) {
 			c.Wait()
 			awaitGone(t, pids...)
 			if signal != syscall.SIGKILL {
-				wantIn(t, h.Run("audit", "--last", "50").Stdout, "last", "tool_response", "shutdown")
+				harness.WantIn(t, h.Run("audit", "--last", "50").Stdout, "last", "tool_response", "shutdown")
 			}
 			wantEqual(t, h.Run("audit", "--verify").Code, 0)
 		})
@@ -58,16 +58,14 @@ func TestNoProcessOutlivesSpine(t *testing.T) {
 }
 
 func TestAServerFinishesSavingHoweverSpineEnds(t *testing.T) {
+	t.Parallel()
 	for name, signals := range map[string][]syscall.Signal{
 		"input ends": nil, "terminated": {syscall.SIGTERM}, "killed": {syscall.SIGKILL}, "killed while it waits": {syscall.SIGINT, syscall.SIGKILL},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			path := filepath.Join(t.TempDir(), "saved")
-			saved := func() int {
-				text, _ := os.ReadFile(path)
-				return strings.Count(string(text), "\n")
-			}
+			saved := func() int { return strings.Count(harness.Content(path), "\n") }
 			_, c := withMock(t, mock.Script{SaveTo: path})
 			pid := processOf(c, "process").Get("pid").Raw
 			for _, signal := range signals {
@@ -100,6 +98,7 @@ func TestAnAnswerThatCameDuringASuspensionIsDelivered(t *testing.T) {
 }
 
 func TestTheDaemonOfAServerThatStopsCleanlyLives(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(fmt.Sprint(signal), func(t *testing.T) {
 			t.Parallel()
@@ -138,7 +137,7 @@ func TestAFrozenServerIsReplaced(t *testing.T) {
 	if err := syscall.Kill(int(frozen.Int()), syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
-	wantIn(t, c.Call("echo", object{"more than a pipe holds": strings.Repeat("x ", 1<<20)}).Text(), "timeout_seconds")
+	harness.WantIn(t, c.Call("echo", object{"more than a pipe holds": strings.Repeat("x ", 1<<20)}).Text(), "timeout_seconds")
 	awaitGone(t, frozen.Raw)
 	awaitServer(t, h, "a restart", func(s ipc.Server) bool { return s.Restarts == 1 && s.State == ipc.ServerReady })
 	wantEqual(t, c.Call("echo", nil).Failed(), false)
@@ -164,7 +163,7 @@ func TestAClientThatStopsReadingIsGivenUp(t *testing.T) {
 		}
 	}
 	in.Close()
-	wantIn(t, command.Wait(), "exit status 1")
-	wantIn(t, stderr.String(), "not reading")
+	harness.WantIn(t, command.Wait(), "exit status 1")
+	harness.WantIn(t, stderr.String(), "not reading")
 	wantEqual(t, h.Run("audit", "--verify").Code, 0)
 }

@@ -57,7 +57,7 @@ func TestPrivateAuthorityAndClientCertificate(t *testing.T) {
 		fmt.Sprintf("tls_ca = %q\ntls_cert = %[1]q\ntls_key = %q", certFile, keyFile): "welcome",
 	} {
 		entry := p.entry(keys + "\n" + `oauth = { grant = "client_credentials", client_id = "job", client_secret = "hush" }`)
-		wants(t, home.Config(entry).Run("call", "get_greeting"), want)
+		harness.WantIn(t, home.Config(entry).Run("call", "get_greeting"), want)
 	}
 }
 

@@ -54,6 +54,7 @@ func modernOnly(t *testing.T, address string) string {
 // A client of one era calls a server of the other, which asks the user a
 // question. Both ends are official SDKs.
 func TestElicitationAcrossEras(t *testing.T) {
+	t.Parallel()
 	stdio := func(name string) func(*testing.T) string {
 		return func(t *testing.T) string {
 			command := script(t, name)
@@ -98,9 +99,9 @@ func TestElicitationAcrossEras(t *testing.T) {
 				t.Fatalf("%v\n%s", err, &stderr)
 			}
 			if strings.HasPrefix(c.client, "old") {
-				wants(t, string(out), "hello Ada (Who?) from the modern era")
+				harness.WantIn(t, string(out), "hello Ada (Who?) from the modern era")
 			} else {
-				wants(t, string(out), "2026-07-28", "hello Ada (Who?) from the old era")
+				harness.WantIn(t, string(out), "2026-07-28", "hello Ada (Who?) from the old era")
 			}
 		})
 	}

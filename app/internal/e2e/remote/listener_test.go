@@ -31,9 +31,9 @@ func TestTokenIsGeneratedOnceAndGuardsCallsAndMetrics(t *testing.T) {
 	if info, err := os.Stat(filepath.Join(home.Dir, "state", "http.token")); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the token is in %v, %v", info, err)
 	}
-	wants(t, callerOf(t, l, "").initialize(), "HTTP 401")
+	harness.WantIn(t, callerOf(t, l, "").initialize(), "HTTP 401")
 	c := callerOf(t, l, l.Token).ready()
-	wants(t, c.call("echo", `{"n":9007199254740993}`), "9007199254740993")
+	harness.WantIn(t, c.call("echo", `{"n":9007199254740993}`), "9007199254740993")
 	lacks(t, l.Stderr()+fmt.Sprint(home.Received("mock")), l.Token)
 
 	for token, want := range map[string]string{"": "Authorization", l.Token: `tool="echo"`} {
@@ -52,7 +52,7 @@ func TestUnsafeListenersAreRefused(t *testing.T) {
 	refused := func(want string, flags ...string) {
 		t.Helper()
 		out := home.Run(append([]string{"serve"}, flags...)...)
-		wants(t, out.Stderr, want)
+		harness.WantIn(t, out.Stderr, want)
 		if out.Code == 0 {
 			t.Errorf("%v succeeded", flags)
 		}
@@ -78,8 +78,8 @@ func TestHostsOriginsAndIdleSessionsFollowTheConfig(t *testing.T) {
 	idle, host, origin := callerOf(t, l, "").ready(), callerOf(t, l, ""), callerOf(t, l, "")
 	host.header.Set("Host", "spine.test")
 	origin.header.Set("Origin", "https://app.test")
-	wants(t, host.initialize(), "HTTP 403", "allowed_hosts")
-	wants(t, origin.initialize(), "HTTP 403", "allowed_origins")
+	harness.WantIn(t, host.initialize(), "HTTP 403", "allowed_hosts")
+	harness.WantIn(t, origin.initialize(), "HTTP 403", "allowed_origins")
 
 	home.Config("[http]\nallowed_hosts = ['spine.test']\nallowed_origins = ['https://app.test']\nsession_idle_seconds = 0.002")
 	wait.Until(t, "the reload", func() bool { return strings.HasPrefix(host.initialize(), "HTTP 200") })
@@ -112,9 +112,9 @@ func TestTLSFollowsARenewedCertificate(t *testing.T) {
 	c := callerOf(t, l, l.Token)
 	c.client = first
 	c.header.Set("Host", "spine.test")
-	wants(t, c.ready().do("tools/call", `{"name":"progress","arguments":{"steps":2},"_meta":{"progressToken":"p"}}`), "notifications/progress", `"result"`)
+	harness.WantIn(t, c.ready().do("tools/call", `{"name":"progress","arguments":{"steps":2},"_meta":{"progressToken":"p"}}`), "notifications/progress", `"result"`)
 	c.client = certify(t, home)
-	wants(t, c.call("echo", "{}"), "HTTP 200")
+	harness.WantIn(t, c.call("echo", "{}"), "HTTP 200")
 }
 
 func TestNamedClients(t *testing.T) {
@@ -124,14 +124,14 @@ func TestNamedClients(t *testing.T) {
 	servers := home.Mock("open", mock.Script{}) + home.Mock("private", mock.Script{Tools: mock.Tools("get_salary")})
 	const ann, bob = "[[clients]]\nname = 'ann'\ntoken = 'token-of-ann'", "[[clients]]\nname = 'bob'\ntoken = '${BOB}'\nservers = ['open']"
 	l := home.Config(servers, ann, bob, "[[clients]]\nname = 'nobody'\ntoken = '${EMPTY}'").Listen()
-	wants(t, callerOf(t, l, "").initialize(), "HTTP 401")
-	wants(t, callerOf(t, l, l.Token).initialize(), "HTTP 401")
+	harness.WantIn(t, callerOf(t, l, "").initialize(), "HTTP 401")
+	harness.WantIn(t, callerOf(t, l, l.Token).initialize(), "HTTP 401")
 
 	a, b := callerOf(t, l, "token-of-ann").ready(), callerOf(t, l, "token-of-bob").ready()
-	wants(t, a.do("tools/list", "{}"), "get_salary")
+	harness.WantIn(t, a.do("tools/list", "{}"), "get_salary")
 	lacks(t, b.do("tools/list", "{}"), "get_salary")
-	wants(t, b.call("private__get_salary", "{}"), `"error"`)
-	wants(t, b.call("echo", "{}"), `"result"`)
+	harness.WantIn(t, b.call("private__get_salary", "{}"), `"error"`)
+	harness.WantIn(t, b.call("echo", "{}"), `"result"`)
 
 	stream, err := b.open("GET", "")
 	if err != nil {
@@ -142,13 +142,13 @@ func TestNamedClients(t *testing.T) {
 	if _, err := io.Copy(io.Discard, stream.Body); err != nil {
 		t.Errorf("the stream of a removed client: %v", err)
 	}
-	wants(t, b.call("echo", "{}"), "HTTP 401")
-	wants(t, a.call("echo", "{}"), "HTTP 200")
+	harness.WantIn(t, b.call("echo", "{}"), "HTTP 401")
+	harness.WantIn(t, a.call("echo", "{}"), "HTTP 200")
 	if calls := home.Received("private", "tools/call"); len(calls) > 0 {
 		t.Errorf("the private server got %s", calls)
 	}
 	l.Stop()
-	wants(t, home.Run("audit", "--json", "--tool", "echo").Stdout, `"ann"`, `"bob"`)
+	harness.WantIn(t, home.Run("audit", "--json", "--tool", "echo").Stdout, `"ann"`, `"bob"`)
 }
 
 func TestASubscriptionEndsWithTheRightToItsServer(t *testing.T) {
@@ -161,12 +161,12 @@ func TestASubscriptionEndsWithTheRightToItsServer(t *testing.T) {
 	l := home.Config(config).Listen()
 	ann, bob := callerOf(t, l, "token-of-ann").ready(), callerOf(t, l, "token-of-bob").ready()
 	for _, name := range []string{"open", "private"} {
-		wants(t, bob.do("resources/subscribe", `{"uri":"doc://`+name+`"}`), `"result"`)
+		harness.WantIn(t, bob.do("resources/subscribe", `{"uri":"doc://`+name+`"}`), `"result"`)
 	}
 	home.Config(config, "servers = ['open']")
 	wait.Until(t, "the reload", func() bool { return !strings.Contains(bob.do("resources/list", "{}"), "private") })
 	for _, name := range []string{"private", "open"} {
-		wants(t, ann.call(name+"__notify", `{"method":"notifications/resources/updated","params":{"uri":"doc://`+name+`"}}`), `"result"`)
+		harness.WantIn(t, ann.call(name+"__notify", `{"method":"notifications/resources/updated","params":{"uri":"doc://`+name+`"}}`), `"result"`)
 	}
 	stream, err := bob.open("GET", "")
 	if err != nil {
@@ -199,13 +199,13 @@ func TestSessionsShareServersAndNothingElse(t *testing.T) {
 	both.Wait()
 
 	a.call("echo", `{"note":"pelican"}`)
-	wants(t, a.call("spine_recall", "{}"), "pelican")
+	harness.WantIn(t, a.call("spine_recall", "{}"), "pelican")
 	lacks(t, b.call("spine_recall", "{}"), "pelican")
 
 	held := a.call("write_file", fmt.Sprintf(`{"path":%q,"content":""}`, filepath.Join(home.Files, "note")))
 	id := fmt.Sprintf(`{"confirmation_id":%q}`, regexp.MustCompile(`confirmation_id: ([\w-]+)`).FindStringSubmatch(held)[1])
-	wants(t, b.call("spine_deny", id), `"isError":true`)
-	wants(t, home.Run("approvals").Stdout, "write_file")
+	harness.WantIn(t, b.call("spine_deny", id), `"isError":true`)
+	harness.WantIn(t, home.Run("approvals").Stdout, "write_file")
 
 	if starts := home.Received("mock", `"initialize"`); len(starts) != 1 {
 		t.Errorf("the server was opened %d times", len(starts))
@@ -216,7 +216,7 @@ func TestHangingUpCancelsTheCall(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t)
 	c := callerOf(t, home.Config(home.Mock("mock", mock.Script{})).Listen("--no-auth"), "").ready()
-	wants(t, c.call("echo", "{}"), `"result"`)
+	harness.WantIn(t, c.call("echo", "{}"), `"result"`)
 	c.client.Timeout = time.Second
 	wait.Until(t, "a call to be under way when its client hangs up", func() bool {
 		c.call("wait", `{"key":"never"}`)

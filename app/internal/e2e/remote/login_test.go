@@ -187,20 +187,20 @@ func TestRunningProxyFollowsLoginAndLogout(t *testing.T) {
 	t.Parallel()
 	a, home := newAuthority(t), harness.NewHome(t)
 	client := home.Config(a.entry(), home.Mock("local", mock.Script{})).Serve()
-	wants(t, client.Call("echo", object{"still": "serving"}).Text(), "serving")
-	wants(t, home.Run("tools"), "spine login cloud")
+	harness.WantIn(t, client.Call("echo", object{"still": "serving"}).Text(), "serving")
+	harness.WantIn(t, home.Run("tools"), "spine login cloud")
 
-	wants(t, login(t, home), "Logged in to cloud", "exit 0")
+	harness.WantIn(t, login(t, home), "Logged in to cloud", "exit 0")
 	wait.Until(t, "the server's tools", func() bool { return client.Call("get_greeting", nil).Text() == "welcome" })
 	if info, err := os.Stat(filepath.Join(home.Dir, "state", "vault.json")); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the tokens are in %v, %v", info, err)
 	}
 	echoed := client.Call("get_debug", nil).Text()
-	wants(t, echoed, "you sent")
+	harness.WantIn(t, echoed, "you sent")
 	a.with(func() { lacks(t, echoed+client.Stderr(), a.access) })
 
-	wants(t, home.Run("login", "cloud", "--logout"), "Logged out")
-	wants(t, client.Call("get_greeting", nil), "spine login cloud")
+	harness.WantIn(t, home.Run("login", "cloud", "--logout"), "Logged out")
+	harness.WantIn(t, client.Call("get_greeting", nil), "spine login cloud")
 }
 
 func TestProxiesShareARotatingToken(t *testing.T) {
@@ -219,11 +219,11 @@ func TestProxiesShareARotatingToken(t *testing.T) {
 			waits = append(waits, await)
 		}
 		for _, await := range waits {
-			wants(t, await(), "welcome")
+			harness.WantIn(t, await(), "welcome")
 		}
 	}
 	a.with(func() {
-		wants(t, fmt.Sprint(a.refreshes, " refreshes, ", a.reuses, " reuses"), fmt.Sprint(rounds, " refreshes, 0 reuses"))
+		harness.WantIn(t, fmt.Sprint(a.refreshes, " refreshes, ", a.reuses, " reuses"), fmt.Sprint(rounds, " refreshes, 0 reuses"))
 	})
 }
 
@@ -239,9 +239,9 @@ func TestATokenThatCannotBeSavedIsNotLost(t *testing.T) {
 	}
 	for range 2 {
 		a.with(func() { a.access = "expired" })
-		wants(t, client.Call("get_greeting", nil), "welcome")
+		harness.WantIn(t, client.Call("get_greeting", nil), "welcome")
 	}
-	wants(t, client.Stderr(), "could not be saved")
+	harness.WantIn(t, client.Stderr(), "could not be saved")
 	if err := os.Remove(lock); err != nil {
 		t.Fatal(err)
 	}
@@ -250,9 +250,9 @@ func TestATokenThatCannotBeSavedIsNotLost(t *testing.T) {
 		return err == nil && string(now) != string(before)
 	})
 	a.with(func() { a.access = "expired" })
-	wants(t, home.Run("call", "get_greeting").Stdout, "welcome")
+	harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
 	a.with(func() {
-		wants(t, fmt.Sprint(a.refreshes, " refreshes, ", a.reuses, " reuses"), "3 refreshes, 0 reuses")
+		harness.WantIn(t, fmt.Sprint(a.refreshes, " refreshes, ", a.reuses, " reuses"), "3 refreshes, 0 reuses")
 	})
 }
 
@@ -262,16 +262,16 @@ func TestRefresh(t *testing.T) {
 	a.lifetime = -1
 	login(t, home.Config(a.entry()+"max_retries = 0"))
 	a.with(func() { a.lifetime = 3600 })
-	wants(t, home.Run("call", "get_greeting").Stdout, "welcome")
-	a.with(func() { wants(t, fmt.Sprint("refreshed ", a.refreshes), "refreshed 1") }) // by the clock: nothing refused it
+	harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
+	a.with(func() { harness.WantIn(t, fmt.Sprint("refreshed ", a.refreshes), "refreshed 1") }) // by the clock: nothing refused it
 
 	a.with(func() { a.access, a.outage = "expired", true })
-	wants(t, home.Run("call", "get_greeting"), "HTTP 503")
+	harness.WantIn(t, home.Run("call", "get_greeting"), "HTTP 503")
 	a.with(func() { a.outage = false })
-	wants(t, home.Run("call", "get_greeting").Stdout, "welcome")
+	harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
 
 	a.with(func() { a.access, a.refresh = "revoked", "revoked" })
-	wants(t, home.Run("call", "get_greeting"), "spine login cloud")
+	harness.WantIn(t, home.Run("call", "get_greeting"), "spine login cloud")
 }
 
 func TestNextLoginAsksForTheScopeThatWasMissing(t *testing.T) {
@@ -279,11 +279,11 @@ func TestNextLoginAsksForTheScopeThatWasMissing(t *testing.T) {
 	a, home := newAuthority(t), harness.NewHome(t)
 	login(t, home.Config(a.entry()))
 	client := home.Serve()
-	wants(t, client.Call("get_report", nil), "spine login cloud")
-	wants(t, client.Call("get_greeting", nil), "welcome")
+	harness.WantIn(t, client.Call("get_report", nil), "spine login cloud")
+	harness.WantIn(t, client.Call("get_greeting", nil), "welcome")
 	login(t, home)
-	a.with(func() { wants(t, a.asked.Get("scope"), "read reports") })
-	wants(t, client.Call("get_report", nil), "welcome")
+	a.with(func() { harness.WantIn(t, a.asked.Get("scope"), "read reports") })
+	harness.WantIn(t, client.Call("get_report", nil), "welcome")
 }
 
 func TestTokenStaysWithItsURL(t *testing.T) {
@@ -295,7 +295,7 @@ func TestTokenStaysWithItsURL(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 	}))
 	defer other.Close()
-	wants(t, home.Config(remoteServer("cloud", other.URL+"/mcp")).Run("tools"), "spine login cloud")
+	harness.WantIn(t, home.Config(remoteServer("cloud", other.URL+"/mcp")).Run("tools"), "spine login cloud")
 }
 
 func TestConfiguredClientAndPastedAddress(t *testing.T) {
@@ -303,7 +303,7 @@ func TestConfiguredClientAndPastedAddress(t *testing.T) {
 	a, home, port := newAuthority(t), harness.NewHome(t), freePort(t)
 	home.Env = append(home.Env, "CLIENT_SECRET=hush")
 	home.Config(a.entry(), `oauth = { client_id = "mine", client_secret = "${CLIENT_SECRET}", scopes = ["a", "b"], callback_port = `+port+` }`)
-	wants(t, loginBy(t, home, func(address string, stdin io.Writer) {
+	harness.WantIn(t, loginBy(t, home, func(address string, stdin io.Writer) {
 		if browse(t, "http://127.0.0.1:"+port+"/callback?code=forged&state=guess") != http.StatusBadRequest {
 			t.Error("an answer with another state was taken")
 		}
@@ -316,7 +316,7 @@ func TestConfiguredClientAndPastedAddress(t *testing.T) {
 		fmt.Fprintf(stdin, "\r\n %s\r\n", response.Header.Get("Location"))
 	}, "--no-browser"), "exit 0")
 	a.with(func() {
-		wants(t, fmt.Sprint(a.asked, a.secret), "client_id:[mine]", "scope:[a b]", ":"+port+"/callback", "hush")
+		harness.WantIn(t, fmt.Sprint(a.asked, a.secret), "client_id:[mine]", "scope:[a b]", ":"+port+"/callback", "hush")
 	})
 }
 
@@ -333,7 +333,7 @@ func TestLoginOpensTheBrowser(t *testing.T) {
 		}
 	}
 	home.Env = append(home.Env, "PATH="+filepath.Join(home.Files, "bin"))
-	wants(t, loginBy(t, home.Config(a.entry()), func(address string, _ io.Writer) {
+	harness.WantIn(t, loginBy(t, home.Config(a.entry()), func(address string, _ io.Writer) {
 		wait.Until(t, "the browser", func() bool {
 			text, _ := os.ReadFile(opened)
 			return string(text) == address+"\n"
@@ -359,7 +359,7 @@ func TestLoginsThatMustFail(t *testing.T) {
 	} {
 		a, home := newAuthority(t), harness.NewHome(t)
 		a.metadata, a.answer = c.metadata, c.answer
-		wants(t, login(t, home.Config(a.entry())), want, "exit 1")
+		harness.WantIn(t, login(t, home.Config(a.entry())), want, "exit 1")
 		if _, err := os.Stat(filepath.Join(home.Dir, "state", "vault.json")); err == nil {
 			t.Errorf("%s: something was saved", want)
 		}
@@ -370,7 +370,7 @@ func TestLoginToTheWrongKindOfServer(t *testing.T) {
 	t.Parallel()
 	open, home := harness.NewHome(t).Config("").Listen("--no-auth"), harness.NewHome(t)
 	home.Config(remoteServer("cloud", open.URL), harness.Server("local", "program"))
-	wants(t, home.Run("login", "cloud").Stdout, "does not ask for a login")
-	wants(t, home.Run("login", "local").Stderr, "stdio")
-	wants(t, home.Run("login", "clowd").Stderr, `did you mean "cloud"`)
+	harness.WantIn(t, home.Run("login", "cloud").Stdout, "does not ask for a login")
+	harness.WantIn(t, home.Run("login", "local").Stderr, "stdio")
+	harness.WantIn(t, home.Run("login", "clowd").Stderr, `did you mean "cloud"`)
 }

@@ -164,16 +164,16 @@ func TestLoginAtEachProvider(t *testing.T) {
 			t.Parallel()
 			p, home := newProvider(t, c.ways), harness.NewHome(t)
 			if c.hint != "" {
-				wants(t, login(t, home.Config(p.entry(c.refused))), c.hint, "exit 1")
-				wants(t, p.history(), "[] after")
+				harness.WantIn(t, login(t, home.Config(p.entry(c.refused))), c.hint, "exit 1")
+				harness.WantIn(t, p.history(), "[] after")
 			}
-			wants(t, login(t, home.Config(p.entry(c.works))), "Logged in")
+			harness.WantIn(t, login(t, home.Config(p.entry(c.works))), "Logged in")
 			client := home.Serve()
 			for range 3 {
-				wants(t, client.Call("get_greeting", nil).Text(), "welcome")
+				harness.WantIn(t, client.Call("get_greeting", nil).Text(), "welcome")
 				p.expire()
 			}
-			wants(t, p.history(), "[authorization_code refresh_token refresh_token]", "code_challenge_method:[S256]")
+			harness.WantIn(t, p.history(), "[authorization_code refresh_token refresh_token]", "code_challenge_method:[S256]")
 		})
 	}
 }
@@ -181,7 +181,7 @@ func TestLoginAtEachProvider(t *testing.T) {
 func TestLoginThatCannotBeRefreshedSaysSo(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t, google())
-	wants(t, login(t, harness.NewHome(t).Config(p.entry(ownClient))), "ends in 59m", `access_type = "offline"`, "exit 0")
+	harness.WantIn(t, login(t, harness.NewHome(t).Config(p.entry(ownClient))), "ends in 59m", `access_type = "offline"`, "exit 0")
 }
 
 func TestGooglesProfileAsksForARefreshToken(t *testing.T) {
@@ -189,23 +189,23 @@ func TestGooglesProfileAsksForARefreshToken(t *testing.T) {
 	p := newProvider(t, google())
 	entry := p.entry(`oauth = { client_id = "mine", params = { prompt = "" } }` + "\nprofile = 'google'")
 	lacks(t, login(t, harness.NewHome(t).Config(entry)), "ends in")
-	wants(t, p.history(), "[authorization_code]", "access_type:[offline]")
+	harness.WantIn(t, p.history(), "[authorization_code]", "access_type:[offline]")
 	lacks(t, p.history(), "prompt")
 }
 
 func TestSecretStaysWithItsTokenEndpoint(t *testing.T) {
 	t.Parallel()
 	p, home := newProvider(t, ways{}), harness.NewHome(t)
-	wants(t, login(t, home.Config(p.entry(ownClient))), "exit 0")
+	harness.WantIn(t, login(t, home.Config(p.entry(ownClient))), "exit 0")
 	p.Lock()
 	p.metadata = object{"token_endpoint": "$MCP/token"}
 	p.Unlock()
-	wants(t, login(t, home), "--logout", "exit 1")
-	wants(t, p.history(), "[authorization_code]")
+	harness.WantIn(t, login(t, home), "--logout", "exit 1")
+	harness.WantIn(t, p.history(), "[authorization_code]")
 }
 
 func TestParamsCannotWeakenALogin(t *testing.T) {
 	t.Parallel()
 	p := newProvider(t, ways{})
-	wants(t, login(t, harness.NewHome(t).Config(p.entry(`oauth.params.code_challenge_method = "plain"`))), "is set by the login itself")
+	harness.WantIn(t, login(t, harness.NewHome(t).Config(p.entry(`oauth.params.code_challenge_method = "plain"`))), "is set by the login itself")
 }

@@ -43,7 +43,7 @@ func TestServerThatInsistsOnItsRevisionAndOnParams(t *testing.T) {
 		}
 		return ""
 	}))
-	wants(t, home.Run("call", "get_far"), "from afar")
+	harness.WantIn(t, home.Run("call", "get_far"), "from afar")
 }
 
 func TestSlowPromptsHoldUpNoCallAndComeLater(t *testing.T) {
@@ -63,11 +63,11 @@ func TestSlowPromptsHoldUpNoCallAndComeLater(t *testing.T) {
 	home.Run("tools")
 	slow.Store(true)
 	c := home.Serve()
-	wants(t, c.Call("get_far", nil), "from afar")
-	wants(t, c.Do("prompts/list", nil), "tardy")
+	harness.WantIn(t, c.Call("get_far", nil), "from afar")
+	harness.WantIn(t, c.Do("prompts/list", nil), "tardy")
 	close(release)
 	c.Await("notifications/prompts/list_changed")
-	wants(t, c.Do("prompts/list", nil), "newer")
+	harness.WantIn(t, c.Do("prompts/list", nil), "newer")
 }
 
 func TestAServerThatRefusesToListToolsServesItsPrompts(t *testing.T) {
@@ -79,14 +79,14 @@ func TestAServerThatRefusesToListToolsServesItsPrompts(t *testing.T) {
 		}
 		return ""
 	}))
-	wants(t, home.Run("tools").Stderr, "spine: server far: it refused tools/list", "no database")
-	wants(t, home.Run("doctor").Stdout, "no database")
+	harness.WantIn(t, home.Run("tools").Stderr, "spine: server far: it refused tools/list", "no database")
+	harness.WantIn(t, home.Run("doctor").Stdout, "no database")
 	c := home.Serve()
 	lacks(t, c.Tools(), "get_far")
-	wants(t, c.Do("prompts/get", object{"name": "tardy"}), "from afar")
+	harness.WantIn(t, c.Do("prompts/get", object{"name": "tardy"}), "from afar")
 	mended.Store(true)
 	c.Await("notifications/tools/list_changed")
-	wants(t, c.Call("get_far", nil), "from afar")
+	harness.WantIn(t, c.Call("get_far", nil), "from afar")
 }
 
 // The SDKs promise list_changed also where they keep no session to send it to.
@@ -102,7 +102,7 @@ func TestAServerWithoutSessionsIsListedAgain(t *testing.T) {
 		}
 		return ""
 	})).Serve()
-	wants(t, c.Tools(), "get_far")
+	harness.WantIn(t, c.Tools(), "get_far")
 	deployed.Store(true)
 	c.AwaitTool("get_newer")
 }
@@ -139,5 +139,5 @@ func TestACallIsSentAgainThoughTheStreamFindsTheSessionGoneFirst(t *testing.T) {
 		return true
 	})
 	c := harness.NewHome(t).Config(remoteServer("far", address)).Serve()
-	wants(t, c.Call("get_far", object{"all": "well"}).Text(), "well")
+	harness.WantIn(t, c.Call("get_far", object{"all": "well"}).Text(), "well")
 }

@@ -23,15 +23,6 @@ func remoteServer(name, url string) string {
 	return fmt.Sprintf("[[servers]]\nname = %q\nurl = %q\n", name, url)
 }
 
-func wants(t *testing.T, got any, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(fmt.Sprint(got), text) {
-			t.Errorf("no %q in %.2000v", text, got)
-		}
-	}
-}
-
 func lacks(t *testing.T, got any, text string) {
 	t.Helper()
 	if strings.Contains(fmt.Sprint(got), text) {
@@ -118,7 +109,7 @@ func (c *caller) initialize() string {
 
 func (c *caller) ready() *caller {
 	c.t.Helper()
-	wants(c.t, c.initialize(), "HTTP 200")
+	harness.WantIn(c.t, c.initialize(), "HTTP 200")
 	return c
 }
 

@@ -20,14 +20,14 @@ func TestDeviceFlow(t *testing.T) {
 			t.Parallel()
 			p, home := newProvider(t, ways{metadata: object{"device_authorization_endpoint": "$AS/device"}}), harness.NewHome(t)
 			said := loginBy(t, home.Config(p.entry(keys)), func(address string, _ io.Writer) { browse(t, address) }, flag)
-			wants(t, said, "WDJB-MJHT", "exit 0")
+			harness.WantIn(t, said, "WDJB-MJHT", "exit 0")
 			p.expire()
-			wants(t, home.Run("call", "get_greeting").Stdout, "welcome")
-			wants(t, p.history(), "device_code refresh_token]", "scope:[read]", "resource:["+p.mcp.URL+"/mcp]")
+			harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
+			harness.WantIn(t, p.history(), "device_code refresh_token]", "scope:[read]", "resource:["+p.mcp.URL+"/mcp]")
 		})
 	}
 	p := newProvider(t, ways{})
-	wants(t, login(t, harness.NewHome(t).Config(p.entry(`oauth.grant = "device_code"`))), "offers no device flow", "exit 1")
+	harness.WantIn(t, login(t, harness.NewHome(t).Config(p.entry(`oauth.grant = "device_code"`))), "offers no device flow", "exit 1")
 }
 
 func TestClientCredentialsNeedNoLogin(t *testing.T) {
@@ -36,21 +36,21 @@ func TestClientCredentialsNeedNoLogin(t *testing.T) {
 	entry := func(secret, audience string) string {
 		return p.entry(`oauth = { grant = "client_credentials", client_id = "job", client_secret = "` + secret + `", params = { audience = "` + audience + `" } }`)
 	}
-	wants(t, home.Config(entry("wrong", "a")).Run("call", "get_greeting"), "invalid_client", "oauth.client_secret")
+	harness.WantIn(t, home.Config(entry("wrong", "a")).Run("call", "get_greeting"), "invalid_client", "oauth.client_secret")
 	for range 2 {
-		wants(t, home.Config(entry("hush", "a")).Run("call", "get_greeting").Stdout, "welcome")
+		harness.WantIn(t, home.Config(entry("hush", "a")).Run("call", "get_greeting").Stdout, "welcome")
 	}
-	wants(t, p.history(), "[client_credentials] after 0", "audience:[a]", "scope:[read]")
+	harness.WantIn(t, p.history(), "[client_credentials] after 0", "audience:[a]", "scope:[read]")
 
 	client := home.Config(entry("hush", "b")).Serve()
-	wants(t, client.Call("get_greeting", nil).Text(), "welcome")
-	wants(t, p.history(), "audience:[b]")
+	harness.WantIn(t, client.Call("get_greeting", nil).Text(), "welcome")
+	harness.WantIn(t, p.history(), "audience:[b]")
 	p.expire()
 	greeting := client.Call("get_greeting", nil).Text()
-	wants(t, greeting, "welcome")
+	harness.WantIn(t, greeting, "welcome")
 	lacks(t, greeting, "welcome, a.")
-	wants(t, home.Run("login", "cloud").Stdout, "Logged in")
-	wants(t, home.Config(p.entry(`oauth.grant = "client_credentials"`)).Run("tools").Stderr, "client_secret or private_key")
+	harness.WantIn(t, home.Run("login", "cloud").Stdout, "Logged in")
+	harness.WantIn(t, home.Config(p.entry(`oauth.grant = "client_credentials"`)).Run("tools").Stderr, "client_secret or private_key")
 }
 
 func TestClientIDMetadataDocument(t *testing.T) {
@@ -58,8 +58,8 @@ func TestClientIDMetadataDocument(t *testing.T) {
 	const document = "https://spine.test/client.json" // only a provider would fetch it
 	for supported, want := range map[bool]string{true: "client_id:[" + document, false: "client_id:[registered"} {
 		p := newProvider(t, ways{metadata: object{"client_id_metadata_document_supported": supported}})
-		wants(t, login(t, harness.NewHome(t).Config(p.entry(`oauth.client_id = "`+document+`"`))), "exit 0")
-		wants(t, p.history(), want)
+		harness.WantIn(t, login(t, harness.NewHome(t).Config(p.entry(`oauth.client_id = "`+document+`"`))), "exit 0")
+		harness.WantIn(t, p.history(), want)
 	}
 }
 
@@ -86,24 +86,24 @@ func TestHeadersCommand(t *testing.T) {
 	entry := remoteServer("cloud", server.URL) + `headers_command = ["cat", "${HOME}/token"]`
 	client := home.Config(entry).Serve()
 	greeting := client.Call("get_greeting", nil).Text()
-	wants(t, greeting, "welcome")
+	harness.WantIn(t, greeting, "welcome")
 	lacks(t, greeting, "first.plain.words")
 
 	issue("second.plain.words", "\ufeffauthorization: Bearer TOKEN\r\nX-Team: lines\r\n")
-	wants(t, client.Call("get_greeting", nil).Text(), "welcome, lines")
+	harness.WantIn(t, client.Call("get_greeting", nil).Text(), "welcome, lines")
 	issue("third.plain.words", `{"Authorization": "Bearer TOKEN", "X-Team": "object"}`)
-	wants(t, client.Call("get_greeting", nil).Text(), "welcome, object")
+	harness.WantIn(t, client.Call("get_greeting", nil).Text(), "welcome, object")
 	if err := os.Remove(file); err != nil {
 		t.Fatal(err)
 	}
-	wants(t, client.Call("get_greeting", nil).Text(), "welcome, object") // it runs only when it must
+	harness.WantIn(t, client.Call("get_greeting", nil).Text(), "welcome, object") // it runs only when it must
 	valid.Store("revoked")
-	wants(t, client.Call("get_greeting", nil), "headers_command", "No such file")
+	harness.WantIn(t, client.Call("get_greeting", nil), "headers_command", "No such file")
 
 	issue("fourth.plain.words", "Please log in first, TOKEN")
 	out := home.Run("call", "get_greeting")
-	wants(t, out, "must print a token")
+	harness.WantIn(t, out, "must print a token")
 	lacks(t, out, "fourth.plain.words")
-	wants(t, home.Config(entry, "[security]\nallowed_commands = ['npx']").Run("call", "get_greeting"), "allowed_commands")
-	wants(t, home.Run("login", "cloud"), "allowed_commands")
+	harness.WantIn(t, home.Config(entry, "[security]\nallowed_commands = ['npx']").Run("call", "get_greeting"), "allowed_commands")
+	harness.WantIn(t, home.Run("login", "cloud"), "allowed_commands")
 }

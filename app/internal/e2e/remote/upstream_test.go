@@ -31,12 +31,12 @@ func TestServerThatRestartsIsReconnected(t *testing.T) {
 			}
 			stop := start()
 			client := harness.NewHome(t).Config("[[servers]]\nname = 'far'\nurl = \"http://127.0.0.1:" + port + entry).Serve()
-			wants(t, client.Call("echo", object{"message": "first"}).Text(), "first")
+			harness.WantIn(t, client.Call("echo", object{"message": "first"}).Text(), "first")
 			client.Call("toggle-simulated-logging", nil)
 			client.Await("notifications/message") // it belongs to no request
 
 			stop()
-			wants(t, client.Call("echo", object{"message": "second"}), "far", "127.0.0.1:"+port)
+			harness.WantIn(t, client.Call("echo", object{"message": "second"}), "far", "127.0.0.1:"+port)
 			start()
 			wait.Until(t, "the server", func() bool { return strings.Contains(client.Call("echo", object{"message": "third"}).Text(), "third") })
 		})
@@ -92,10 +92,10 @@ func TestFailingServerCostsOnlyItsOwnCall(t *testing.T) {
 	defer giveUp()
 	for fault, want := range map[string]string{"as-a-page": "HTML page", "as-a-cut": "may have run"} {
 		reply := client.Call("get_far", object{"fail": fault})
-		wants(t, reply, "far", want)
+		harness.WantIn(t, reply, "far", want)
 		lacks(t, reply.String()+client.Stderr(), "hidden-")
-		wants(t, client.Call("get_far", object{"all": "well"}).Text(), "well")
-		wants(t, client.Call("echo", object{"all": "well"}).Text(), "well")
+		harness.WantIn(t, client.Call("get_far", object{"all": "well"}).Text(), "well")
+		harness.WantIn(t, client.Call("echo", object{"all": "well"}).Text(), "well")
 	}
 	if len(cut) != 1 {
 		t.Errorf("the call that was cut was sent %d times", len(cut))
@@ -107,12 +107,12 @@ func TestProxyVariables(t *testing.T) {
 	proxy := relayed(t, func(_ http.ResponseWriter, r *http.Request, _ string) bool { return r.URL.Host != "far.invalid" })
 	home := harness.NewHome(t).Config(remoteServer("far", "http://far.invalid/mcp"))
 	home.Env = append(home.Env, "HTTP_PROXY="+proxy, "NO_PROXY=", "no_proxy=")
-	wants(t, home.Run("call", "get_far", `{"through":"the proxy"}`).Stdout, "the proxy")
+	harness.WantIn(t, home.Run("call", "get_far", `{"through":"the proxy"}`).Stdout, "the proxy")
 }
 
 func TestServerWithoutALoginNeedsNoVault(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t).Config(remoteServer("far", relayed(t, func(http.ResponseWriter, *http.Request, string) bool { return false })))
 	home.Write(filepath.Join(home.Dir, "state", "vault.json"), "damaged")
-	wants(t, home.Run("call", "get_far", `{"all":"well"}`).Stdout, "well")
+	harness.WantIn(t, home.Run("call", "get_far", `{"all":"well"}`).Stdout, "well")
 }

@@ -52,7 +52,7 @@ func TestAddSandboxesWhatPassesInside(t *testing.T) {
 	home := newHome(t)
 	needLevel(t, home, "namespaces")
 	fit, unfit := profiled(t, home)
-	home.Config("")
+	home.Config("").Write("script.json", "{}")
 	run(t, home, "in a sandbox (namespaces)", "add", "a", "--", fit)
 	run(t, home, "High water", "call", "get", `{"url": "http://`+website(t)+`"}`)
 	run(t, home, "does not start in one", "add", "b", "--", unfit)

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,8 +21,7 @@ func rows(t *testing.T, home *harness.Home, eventType string) (messages string) 
 }
 
 func config(home *harness.Home) string {
-	text, _ := os.ReadFile(filepath.Join(home.Dir, "spine.toml"))
-	return string(text)
+	return harness.Content(filepath.Join(home.Dir, "spine.toml"))
 }
 
 func cockpit(home *harness.Home) *harness.Terminal {

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -10,35 +9,27 @@ import (
 	"spine/testdata/wait"
 )
 
-func content(home *harness.Home, name string) string {
-	text, _ := os.ReadFile(path(home, name))
-	return string(text)
-}
-
 func TestItStartsAtItsFirstCallAndHasTimeToStop(t *testing.T) {
-	t.Parallel()
 	const diarist = `
 const note = (word) => require("fs").appendFileSync(process.argv[2] + "/log", word + " ");
 note("started");
 setInterval(() => {}, 1000);
 process.on("SIGTERM", () => { note("stopped"); process.exit(); });
 `
-	for _, level := range []string{"namespaces", "landlock"} {
-		home := newHome(t)
-		needLevel(t, home, level)
+	atEachLevel(t, func(t *testing.T, home *harness.Home) {
 		home.Config(harness.Server("s", need.Program(t, "node"), home.Write("s.js", diarist+fetcher), path(home, "work")), "sandbox = {}\nlazy = true")
 		client := home.Serve()
 		client.AwaitTool("get").Close()
-		wait.Until(t, "a clean stop", func() bool { return content(home, "work/log") == "started stopped " })
+		wait.Until(t, "a clean stop", func() bool { return harness.Content(path(home, "work/log")) == "started stopped " })
 		client = home.Serve()
 		client.AwaitTool("get")
-		if log := content(home, "work/log"); log != "started stopped " {
+		if log := harness.Content(path(home, "work/log")); log != "started stopped " {
 			t.Errorf("before any call: %s", log)
 		}
 		call(t, client, "get", object{"url": "data:,hello"}, "hello")
 		client.Close()
-		wait.Until(t, "another", func() bool { return content(home, "work/log") == strings.Repeat("started stopped ", 2) })
-	}
+		wait.Until(t, "another", func() bool { return harness.Content(path(home, "work/log")) == strings.Repeat("started stopped ", 2) })
+	})
 }
 
 func TestAWriteFromInsideIsUndone(t *testing.T) {

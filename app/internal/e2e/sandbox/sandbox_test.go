@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"spine/app/internal/harness"
@@ -17,6 +18,8 @@ import (
 )
 
 type object = harness.Object
+
+func TestMain(m *testing.M) { harness.MainForWaiting(m) }
 
 // newHome skips where spine has no sandbox that has been run.
 func newHome(t *testing.T) *harness.Home {
@@ -32,12 +35,33 @@ func newHome(t *testing.T) *harness.Home {
 
 func path(home *harness.Home, name string) string { return filepath.Join(home.Files, name) }
 
+// complaints holds, for each level, what spine says as it starts a server there.
+var complaints sync.Map
+
 // needLevel skips unless a sandbox of this level works here, and makes it the one that is used.
 func needLevel(t *testing.T, home *harness.Home, level string) {
 	t.Helper()
 	home.Env = append(home.Env, "SPINE_SANDBOX="+level)
-	if output := home.Config(mockServer(t, home, "{}")).Run("tools"); strings.Contains(output.Stderr, "cannot be enforced") {
-		need.Missing(t, "the sandbox level "+level+": "+output.Stderr)
+	said, known := complaints.Load(level)
+	if !known {
+		said = home.Config(mockServer(t, home, "{}")).Run("tools").Stderr
+		complaints.Store(level, said)
+	}
+	if strings.Contains(said.(string), "cannot be enforced") {
+		need.Missing(t, fmt.Sprint("the sandbox level ", level, ": ", said))
+	}
+}
+
+// atEachLevel runs a test at both levels side by side.
+func atEachLevel(t *testing.T, test func(*testing.T, *harness.Home)) {
+	t.Parallel()
+	for _, level := range []string{"namespaces", "landlock"} {
+		t.Run(level, func(t *testing.T) {
+			t.Parallel()
+			home := newHome(t)
+			needLevel(t, home, level)
+			test(t, home)
+		})
 	}
 }
 
@@ -124,14 +148,11 @@ func TestEachKeyOfTheTable(t *testing.T) {
 }
 
 func TestAProgramThatKnowsOfNoProxyReachesAName(t *testing.T) {
-	t.Parallel()
-	for _, level := range []string{"namespaces", "landlock"} {
-		home := newHome(t)
-		needLevel(t, home, level)
+	atEachLevel(t, func(t *testing.T, home *harness.Home) {
 		site := website(t)
 		named := strings.Replace(site, "127.0.0.1", "tides.localhost", 1) // spine asks no resolver for such a name
 		client := home.Config(fetcherServer(t, home, fmt.Sprintf(`{ hosts = [%q, %q] }`, named, site))).Serve()
 		call(t, client, "get", object{"url": "http://" + named}, "High water")
 		call(t, client, "get", object{"url": "http://other." + named}, "fetch failed")
-	}
+	})
 }

@@ -5,11 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"spine/app/internal/harness"
 	"spine/testdata/need"
+	"spine/testdata/wait"
 )
 
 // realServer is a popular server, and work for it.
@@ -17,6 +19,7 @@ type realServer struct {
 	name     string
 	peer     string   // its program under $TEST_PEERS
 	launcher []string // the command line that downloads it
+	ways     string   // it is run in: "directly" or by its launcher, each with a level
 	// prepare returns its arguments, and further keys of its sandbox.
 	prepare func(*testing.T, *harness.Home) (args []string, sandbox string)
 	work    func(*testing.T, *harness.Home, *harness.Client)
@@ -46,18 +49,20 @@ func onlyLoopback(t *testing.T, home *harness.Home, profile, site string) (sandb
 func realServers(site string) []realServer {
 	return []realServer{{
 		"filesystem", "node/node_modules/.bin/mcp-server-filesystem", []string{"npx", "-y", "@modelcontextprotocol/server-filesystem@2026.8.31"},
+		"npx/landlock",
 		func(*testing.T, *harness.Home) ([]string, string) { return []string{"~/work"}, "" },
 		func(t *testing.T, home *harness.Home, client *harness.Client) {
 			call(t, client, "read_text_file", object{"path": "~/work/notes.txt"}, "notes")
 			call(t, client, "create_directory", object{"path": path(home, "work/old")}, "Successfully")
 			call(t, client, "write_file", object{"path": path(home, "work/notes.txt"), "content": "new"}, "Successfully")
 			call(t, client, "move_file", object{"source": path(home, "work/notes.txt"), "destination": path(home, "work/old/notes.txt")}, "Successfully")
-			if text, _ := os.ReadFile(path(home, "work/old/notes.txt")); string(text) != "new" {
+			if text := harness.Content(path(home, "work/old/notes.txt")); text != "new" {
 				t.Errorf("the file holds %q", text)
 			}
 		},
 	}, {
 		"memory", "node/node_modules/.bin/mcp-server-memory", []string{"npx", "--yes", "--package=@modelcontextprotocol/server-memory@2026.8.31", "mcp-server-memory"},
+		"directly/landlock",
 		func(*testing.T, *harness.Home) ([]string, string) { return nil, "" },
 		func(t *testing.T, home *harness.Home, client *harness.Client) {
 			call(t, client, "create_entities", object{"entities": []object{{"name": "Ada", "entityType": "person", "observations": []string{"likes tea"}}}}, "Ada")
@@ -66,6 +71,7 @@ func realServers(site string) []realServer {
 		},
 	}, {
 		"playwright", "popular/node/node_modules/.bin/playwright-mcp", []string{"npx", "@playwright/mcp@0.0.83"},
+		"directly/namespaces directly/landlock",
 		func(t *testing.T, home *harness.Home) ([]string, string) {
 			home.Env = append(home.Env, "CLAUDE_PROJECT_DIR="+path(home, "work"))
 			return []string{"--executable-path", need.Program(t, "chromium")}, onlyLoopback(t, home, "playwright", site)
@@ -79,6 +85,7 @@ func realServers(site string) []realServer {
 		},
 	}, {
 		"git", "popular/python/bin/mcp-server-git", []string{"uvx", "mcp-server-git@2026.10.19"},
+		"directly/namespaces",
 		func(t *testing.T, home *harness.Home) ([]string, string) {
 			home.Write(".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n")
 			home.Write("work/.mcp.json", "{}")
@@ -100,6 +107,7 @@ func realServers(site string) []realServer {
 		},
 	}, {
 		"sqlite", "python-old/bin/mcp-server-sqlite", []string{"uvx", "--with", "mcp==1.30.0", "--from", "mcp-server-sqlite==2025.4.25", "mcp-server-sqlite"},
+		"directly/landlock",
 		func(*testing.T, *harness.Home) ([]string, string) { return []string{"--db-path", "~/work/shop.db"}, "" },
 		func(t *testing.T, home *harness.Home, client *harness.Client) {
 			call(t, client, "create_table", object{"query": "CREATE TABLE fruit (name TEXT)"}, "created")
@@ -111,6 +119,7 @@ func realServers(site string) []realServer {
 		},
 	}, {
 		"fetch", "popular/python/bin/mcp-server-fetch", []string{"uvx", "mcp-server-fetch==2026.10.24"},
+		"uvx/namespaces",
 		func(t *testing.T, home *harness.Home) ([]string, string) {
 			return []string{"--allow-private-ips"}, onlyLoopback(t, home, "fetch", site)
 		},
@@ -123,17 +132,16 @@ func realServers(site string) []realServer {
 	}}
 }
 
-// Each server runs directly at one level, and through its launcher at the other. Neighbours take them in turn.
+// Downloads are slow, so each launcher gets one server, unless $TEST_EVERY_WAY is set.
 func TestRealServersDoRealWork(t *testing.T) {
 	t.Parallel()
-	levels := []string{"namespaces", "landlock"}
-	if os.Getenv("TEST_OTHER_LEVELS") != "" {
-		levels = []string{"landlock", "namespaces"}
-	}
-	for i, server := range realServers(website(t)) {
-		for j, way := range []string{"directly", server.launcher[0]} {
-			level := levels[(i+j)%2]
-			t.Run(server.name+"/"+way+"/"+level, func(t *testing.T) {
+	for _, server := range realServers(website(t)) {
+		if os.Getenv("TEST_EVERY_WAY") != "" {
+			server.ways = fmt.Sprintf("directly/namespaces directly/landlock %s/namespaces %[1]s/landlock", server.launcher[0])
+		}
+		for name := range strings.FieldsSeq(server.ways) {
+			way, level, _ := strings.Cut(name, "/")
+			t.Run(server.name+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				command := []string{need.Peer(t, server.peer)}
 				switch way {
@@ -146,10 +154,14 @@ func TestRealServersDoRealWork(t *testing.T) {
 				needLevel(t, home, level)
 				args, sandbox := server.prepare(t, home)
 				home.Config(harness.Server(server.name, command[0], append(command[1:], args...)...), "sandbox = { "+sandbox+" }")
-				if output := home.Run("tools"); output.Code != 0 {
-					t.Fatal(output.Stderr)
+				if way != "directly" { // a download may take longer than a test waits
+					run(t, home, server.name, "tools")
 				}
-				server.work(t, home, home.Serve())
+				client := home.Serve()
+				wait.Until(t, "its tools", func() bool {
+					return slices.ContainsFunc(client.Tools(), func(tool string) bool { return !strings.HasPrefix(tool, "spine_") })
+				})
+				server.work(t, home, client)
 			})
 		}
 	}

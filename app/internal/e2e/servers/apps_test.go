@@ -45,7 +45,7 @@ func TestEachToolOpensItsOwnPage(t *testing.T) {
 			read[0].Get("uri").Str != uri || read[0].Get("text").Str != appServer(name).Resources[page] {
 			t.Errorf("%s names %s, which gives %v", name, meta, read)
 		}
-		wants(t, resources, `"uri":"`+uri+`"`)
+		harness.WantIn(t, resources, `"uri":"`+uri+`"`)
 	}
 	lacks(t, host.Do("resources/read", object{"uri": "ui://widget/notes"}), secret) // no page, whatever its scheme
 }
@@ -56,14 +56,14 @@ func TestAPageCallsItsOwnServer(t *testing.T) {
 	home.Config(home.Mock("plain", mock.Script{Tools: mock.Tools("get_state")}), home.Mock("a", appServer("a")), home.Mock("b", appServer("b")))
 	host := startHost(home)
 	host.Tools()
-	wants(t, host.Call("get_state", nil), "Unknown tool")
+	harness.WantIn(t, host.Call("get_state", nil), "Unknown tool")
 	host.Do("resources/read", object{"uri": page})
-	wants(t, host.Call("get_state", nil).Text(), "state of a")
+	harness.WantIn(t, host.Call("get_state", nil).Text(), "state of a")
 	host.Call("show_b", nil)
-	wants(t, host.Call("get_state", nil).Text(), "state of b")
+	harness.WantIn(t, host.Call("get_state", nil).Text(), "state of b")
 	host.Call("show_a", nil)
-	wants(t, host.Call("get_state", nil), "Unknown tool") // it could be either's
-	wants(t, home.Run("tools").Stderr, `server a: its App may call "get_state"`)
+	harness.WantIn(t, host.Call("get_state", nil), "Unknown tool") // it could be either's
+	harness.WantIn(t, home.Run("tools").Stderr, `server a: its App may call "get_state"`)
 }
 
 func TestToolsForTheAppNeverReachTheModel(t *testing.T) {
@@ -72,17 +72,17 @@ func TestToolsForTheAppNeverReachTheModel(t *testing.T) {
 	home.Config(home.Mock("chart", appServer("chart")), "[routing]\nmax_tools = 1\nembedding_model = 'none'", "[memory]\nmax_result_tokens = 100")
 	host := startHost(home)
 	tools := host.Do("tools/list", nil)
-	wants(t, tools.Get("result.tools.#.name"), "poll_chart")
+	harness.WantIn(t, tools.Get("result.tools.#.name"), "poll_chart")
 	lacks(t, tools.Get(`result.tools.#(name=="spine_set_context")`), "poll_chart")
 	lacks(t, host.Call("spine_set_context", object{"task": "poll_chart, to poll the chart"}), "poll_chart")
-	wants(t, host.Call("spine_call", object{"name": "poll_chart"}), "knows no tool")
+	harness.WantIn(t, host.Call("spine_call", object{"name": "poll_chart"}), "knows no tool")
 	points := strings.Repeat("pelican ", 500)
-	wants(t, host.Call("poll_chart", object{"points": points}).Text(), points)
+	harness.WantIn(t, host.Call("poll_chart", object{"points": points}).Text(), points)
 	lacks(t, host.Call("spine_recall", object{}), "pelican")
 
 	lacks(t, home.Serve().Do("tools/list", nil), "poll_chart")
 	terminal := harness.Connect(t, home.Command("serve", "--client", "claude-code")).Initialize(handshake, object{})
-	wants(t, terminal.Call("poll_chart", nil), "Unknown tool")
+	harness.WantIn(t, terminal.Call("poll_chart", nil), "Unknown tool")
 	lacks(t, terminal.Do("resources/read", object{"uri": page}), secret)
 }
 

@@ -87,7 +87,7 @@ func TestOfficialClientsTakeTheMergedLists(t *testing.T) {
 				t.Fatal(err)
 			}
 			for line := range strings.Lines(string(out)) {
-				wants(t, line, "nulls untyped schemaless php hints header output0", "output11", "get_sound",
+				harness.WantIn(t, line, "nulls untyped schemaless php hints header output0", "output11", "get_sound",
 					"prompt_nulls prompt_loose", "resource_nulls resource_path doc://nameless")
 				lacks(t, line, "broken")
 			}
@@ -99,13 +99,13 @@ func TestWhatIsLeftOutIsReported(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t)
 	client := home.Config(home.Mock("odd", oddServer())).Serve()
-	wants(t, client.Call("broken_array", nil).Text(), "arguments are always an object")
-	wants(t, client.Call("untyped", object{"a": "it runs"}).Text(), "it runs")
+	harness.WantIn(t, client.Call("broken_array", nil).Text(), "arguments are always an object")
+	harness.WantIn(t, client.Call("untyped", object{"a": "it runs"}).Text(), "it runs")
 	uri := client.Do("resources/list", nil).Get(`result.resources.#(name=="resource_path").uri`).Str
-	wants(t, client.Do("resources/read", object{"uri": uri}), "contents of notes/today.txt")
+	harness.WantIn(t, client.Do("resources/read", object{"uri": uri}), "contents of notes/today.txt")
 	for _, command := range []string{"tools", "doctor"} {
 		out := home.Run(command)
-		wants(t, strings.Join(strings.Fields(out.Stdout+out.Stderr), " "), `the tool "broken_array" is left out`, "tool 8 of its list", `"output0" is listed without an output schema`)
+		harness.WantIn(t, strings.Join(strings.Fields(out.Stdout+out.Stderr), " "), `the tool "broken_array" is left out`, "tool 8 of its list", `"output0" is listed without an output schema`)
 	}
 }
 
@@ -120,7 +120,7 @@ def on_tool_list(tools):
 `)
 	client := home.Config(home.Mock("sound", mock.Script{Tools: mock.Tools("mended", "spoilt")}), "[plugins]\nenabled = true").Serve()
 	listed := client.Do("tools/list", nil).Get(`result.tools.#(name!%"spine_*")#`).Raw
-	wants(t, listed, "mended")
+	harness.WantIn(t, listed, "mended")
 	lacks(t, listed, "spoilt", "null")
-	wants(t, home.Run("tools").Stdout, "after a plugin changed it")
+	harness.WantIn(t, home.Run("tools").Stdout, "after a plugin changed it")
 }

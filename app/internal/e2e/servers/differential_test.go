@@ -2,9 +2,12 @@ package servers_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +31,7 @@ func popularCalls() map[string][]realCall {
 		"@modelcontextprotocol/server-filesystem": {{"list_allowed_directories", `{}`, false}},
 		"@modelcontextprotocol/server-memory":     {{"search_nodes", `{"query":"naïve 日本語"}`, false}, {"read_graph", `{}`, false}},
 		"@modelcontextprotocol/server-sequential-thinking": {
-			{"sequentialthinking", `{"thought":"a","thoughtNumber":1,"totalThoughts":2,"nextThoughtNeeded":true}`, false},
+			{"sequentialthinking", `{"thought":"a","thoughtNumber":1,"totalThoughts":2,"nextThoughtNeeded":true}`, true},
 		},
 		"mcp-server-time":           {{"get_current_time", `{"timezone":"Asia/Tokyo"}`, true}, {"get_current_time", `{"timezone":"Nowhere"}`, false}},
 		"mcp-server-git":            {{"git_status", `{}`, false}},
@@ -78,14 +81,35 @@ func TestRealServersAnswerAlikeWithAndWithoutSpine(t *testing.T) {
 	}
 }
 
+// startOnce starts a server, and returns a program of the same name that connects
+// to it, so that one process answers both sides.
+func startOnce(t *testing.T, command []string) (program string) {
+	folder := t.TempDir()
+	server := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `mkfifo in out; echo; exec "$@" <>in 1<>out`, "sh"}, command...)...)
+	server.Dir = folder
+	ready, _ := server.StdoutPipe()
+	if err := server.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Wait() })
+	_, err := ready.Read(make([]byte, 1))
+	program = filepath.Join(folder, filepath.Base(command[0]))
+	const script = "#!/bin/sh\ncd \"${0%/*}\"\ncat out & cat >in\nkill $!; wait\n"
+	if err := errors.Join(err, os.WriteFile(program, []byte(script), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	return program
+}
+
 // compare has every guard at its default, and only the minifier off.
 func compare(t *testing.T, command []string, calls []realCall) {
 	t.Parallel()
-	server := harness.Connect(t, exec.Command(command[0], command[1:]...)).Initialize(handshake, appsCapability())
+	program := startOnce(t, command)
+	server := harness.Connect(t, exec.Command("sh", program)).Initialize(handshake, appsCapability())
 	direct := transcriptOf(server, calls)
 	server.Close()
 
-	home := harness.NewHome(t).Config(harness.Server("real", command[0], command[1:]...), "[minifier]\nlevel = 0")
+	home := harness.NewHome(t).Config(harness.Server("real", program, command[1:]...), "[minifier]\nlevel = 0")
 	client := startHost(home).AwaitTool(calls[0].tool)
 	proxied := transcriptOf(client, calls)
 	t.Logf("%d answers", len(direct))

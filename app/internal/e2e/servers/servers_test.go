@@ -23,15 +23,6 @@ const (
 	secret = "ghp_" + "Zq8vLm2Xw9RtK4nB7yHc3Dj6Fs1Gp5Ae0UoI"
 )
 
-func wants(t *testing.T, got any, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(fmt.Sprint(got), text) {
-			t.Errorf("no %q in %.2000s", text, fmt.Sprint(got))
-		}
-	}
-}
-
 func lacks(t *testing.T, got any, texts ...string) {
 	t.Helper()
 	for _, text := range texts {

@@ -83,19 +83,19 @@ func TestResultOfATaskPassesTheGuards(t *testing.T) {
 	eachPair(t, func(t *testing.T, home *harness.Home, client taskClient) {
 		id := client.start("job", object{"key": "k", "text": secret, "status": "using " + secret})
 		working := client.await(id, "working")
-		wants(t, working, "using ")
+		harness.WantIn(t, working, "using ")
 		lacks(t, working, secret, "task-0")
 
 		client.do("tools/call", object{"name": "release", "arguments": object{"key": "k"}})
 		result := client.result(id, "completed")
-		wants(t, result, "done SPINE_SECRET")
+		harness.WantIn(t, result, "done SPINE_SECRET")
 		lacks(t, result, secret, "task-0")
 		wait.Until(t, "its row, with its tokens", func() bool {
 			var rows int
 			_ = home.DB().QueryRow(`SELECT count(*) FROM events WHERE tool_name = 'job' AND outcome = 'ok' AND tokens > 0`).Scan(&rows)
 			return rows == 1
 		})
-		wants(t, client.do("tasks/get", object{"taskId": "task-0"}), "-32602")
+		harness.WantIn(t, client.do("tasks/get", object{"taskId": "task-0"}), "-32602")
 	})
 }
 
@@ -108,10 +108,10 @@ func TestTaskAsksAndFails(t *testing.T) {
 			client.do("tasks/update", object{"taskId": id, "inputResponses": object{key: object{"action": "accept", "content": object{"name": "Ada"}}}})
 		} else {
 			client.do("tasks/result", object{"taskId": id})
-			wants(t, client.Heard("elicitation/create"), id)
+			harness.WantIn(t, client.Heard("elicitation/create"), id)
 		}
-		wants(t, client.result(id, "completed"), "Ada")
-		wants(t, client.result(client.start("protocol_error_job", object{}), "failed"), "the job crashed")
+		harness.WantIn(t, client.result(id, "completed"), "Ada")
+		harness.WantIn(t, client.result(client.start("protocol_error_job", object{}), "failed"), "the job crashed")
 	})
 }
 
@@ -132,15 +132,15 @@ func TestClientWithoutTasksWaitsForTheResult(t *testing.T) {
 		client.Answer(answerForms)
 		client.Initialize("2025-06-18", object{"elicitation": object{}})
 		lacks(t, client.Do("tools/list", nil), `"required"}`)
-		wants(t, client.Call("job", object{"text": "at last"}).Text(), "done at last")
-		wants(t, client.Call("multi_input", nil).Text(), "Ada")
-		wants(t, client.Call("failing_job", nil), "the job failed", `"isError":true`)
+		harness.WantIn(t, client.Call("job", object{"text": "at last"}).Text(), "done at last")
+		harness.WantIn(t, client.Call("multi_input", nil).Text(), "Ada")
+		harness.WantIn(t, client.Call("failing_job", nil), "the job failed", `"isError":true`)
 		lacks(t, client.Call("job", nil), "task-")
 
 		await, _ := client.Begin("job", object{"key": "never"})
 		wait.Until(t, "the task", func() bool { return len(home.Received("jobs", "tasks/get", "task-4")) > 0 })
 		client.Call("crash", nil)
-		wants(t, await(), "became a task", `"isError":true`)
+		harness.WantIn(t, await(), "became a task", `"isError":true`)
 		if calls := home.Received("jobs", `"never"`, "task"); len(calls) != 1 {
 			t.Errorf("the call was sent as a task %d times", len(calls))
 		}
@@ -153,9 +153,9 @@ func TestTasksOfTwoServersStayApart(t *testing.T) {
 	home.Config(home.Mock("a", mock.Script{Tasks: true}), home.Mock("b", mock.Script{Tasks: true}))
 	client := startTaskClient(t, home, handshake)
 	first, second := client.start("a__job", object{"text": "by a"}), client.start("b__job", object{"text": "by b"})
-	wants(t, client.result(first, "completed"), "by a")
-	wants(t, client.result(second, "completed"), "by b")
-	wants(t, client.do("tasks/list", object{}), first, second)
+	harness.WantIn(t, client.result(first, "completed"), "by a")
+	harness.WantIn(t, client.result(second, "completed"), "by b")
+	harness.WantIn(t, client.do("tasks/list", object{}), first, second)
 }
 
 // The inner spine insists on the headers that the extension prescribes.
@@ -165,7 +165,7 @@ func TestTaskOfARemoteServer(t *testing.T) {
 	url := inner.Config(inner.Mock("jobs", mock.Script{Tasks: true})).Listen("--no-auth").URL
 	for _, revision := range []string{handshake, modern} {
 		client := startTaskClient(t, harness.NewHome(t).Config("[[servers]]\nname = 'remote'\nurl = '"+url+"'"), revision)
-		wants(t, client.result(client.start("job", object{"text": "far away", "seconds": 0.1}), "completed"), "done far away")
+		harness.WantIn(t, client.result(client.start("job", object{"text": "far away", "seconds": 0.1}), "completed"), "done far away")
 	}
 }
 
@@ -173,5 +173,5 @@ func TestALazyServerOutlastsItsTask(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t)
 	client := home.Config(home.Mock("jobs", mock.Script{Tasks: true}), "lazy = true\nidle_seconds = 0.01").Serve()
-	wants(t, client.Call("job", object{"seconds": 0.3}).Text(), "done")
+	harness.WantIn(t, client.Call("job", object{"seconds": 0.3}).Text(), "done")
 }

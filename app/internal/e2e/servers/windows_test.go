@@ -61,8 +61,8 @@ func TestWindowsThatLookAlikeShareNoResultsOrHolds(t *testing.T) {
 	lacks(t, b.call("spine_recall", object{}), "pelican")
 	own, _ := strconv.Atoi(find(t, `id\\":(\d+)`, b.call("fill", object{"bytes": 9000})))
 	a.call("fill", object{"bytes": 8000})
-	wants(t, b.call("spine_recall", object{"id": own, "offset": 8500}), "dull server")
-	wants(t, b.call("spine_recall", object{"id": own + 1}), "No result with id")
+	harness.WantIn(t, b.call("spine_recall", object{"id": own, "offset": 8500}), "dull server")
+	harness.WantIn(t, b.call("spine_recall", object{"id": own + 1}), "No result with id")
 
 	args := object{"result": object{"content": []object{{"type": "text", "text": "it ran"}}}}
 	first, second := find(t, `confirmation_id: (\w+)`, a.call("reply", args)), find(t, `confirmation_id: (\w+)`, b.call("reply", args))
@@ -70,11 +70,11 @@ func TestWindowsThatLookAlikeShareNoResultsOrHolds(t *testing.T) {
 		t.Fatal("both windows wait for one hold")
 	}
 	b.call("spine_deny", object{"confirmation_id": second})
-	wants(t, a.call("spine_confirm", object{"confirmation_id": first}), "waits for the user")
+	harness.WantIn(t, a.call("spine_confirm", object{"confirmation_id": first}), "waits for the user")
 
 	named := window{t, url, "mine"}
 	named.call("echo", object{"note": "heron"})
-	wants(t, named.call("spine_recall", object{}), "heron")
+	harness.WantIn(t, named.call("spine_recall", object{}), "heron")
 }
 
 func TestATaskBelongsToItsSession(t *testing.T) {
@@ -84,7 +84,7 @@ func TestATaskBelongsToItsSession(t *testing.T) {
 	a, b := window{t, url, "a"}, window{t, url, "b"}
 	id := find(t, `"taskId":"(\w+)"`, a.call("job", object{"key": "never"}))
 	for _, method := range []string{"tasks/get", "tasks/cancel", "tasks/update"} {
-		wants(t, b.do(method, id, object{"taskId": id}), "has no task")
+		harness.WantIn(t, b.do(method, id, object{"taskId": id}), "has no task")
 	}
-	wants(t, a.do("tasks/get", id, object{"taskId": id}), `"working"`)
+	harness.WantIn(t, a.do("tasks/get", id, object{"taskId": id}), `"working"`)
 }

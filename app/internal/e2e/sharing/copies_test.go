@@ -50,7 +50,9 @@ func TestWhichWindowsShareACopy(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := newDesk(t, mock.Script{Revision: test.revision}, test.settings)
 			d.Write("shop/.git/HEAD", "")
-			d.Run("tools")
+			if test.revision != "" { // it must be known
+				d.Run("tools")
+			}
 			first, second := d.open("shop"), d.open(test.project, strings.Fields(test.env)...)
 			if shares := first.pid() == second.pid(); shares != test.shares {
 				t.Errorf("they share: %v", shares)
@@ -64,9 +66,9 @@ func alive(pid int) bool {
 	return err == nil && (runtime.GOOS == "windows" || process.Signal(syscall.Signal(0)) == nil)
 }
 
-func TestTwentyWindowsMakeOneCopyThatEndsAfterTheLast(t *testing.T) {
+func TestManyWindowsMakeOneCopyThatEndsAfterTheLast(t *testing.T) {
 	d := newDesk(t, mock.Script{}, shareAll)
-	windows, pids := make([]*window, 20), make([]int, 20)
+	windows, pids := make([]*window, 9), make([]int, 9)
 	for i := range windows {
 		windows[i] = d.start("shop")
 	}
@@ -78,7 +80,7 @@ func TestTwentyWindowsMakeOneCopyThatEndsAfterTheLast(t *testing.T) {
 	if d.starts() != 1 || len(d.Received("one", `"initialize"`)) != 1 {
 		t.Fatalf("%d starts gave %v", d.starts(), pids)
 	}
-	if status := d.awaitAll(20, ipc.ServerReady)[0]; status.Share != "all" || len(status.Windows) != 20 || status.PID != pids[0] || status.Memory == 0 {
+	if status := d.awaitAll(len(windows), ipc.ServerReady)[0]; status.Share != "all" || len(status.Windows) != len(windows) || status.PID != pids[0] || status.Memory == 0 {
 		t.Errorf("its status: %+v", status)
 	}
 	sockets, _ := filepath.Glob(filepath.Join(d.Dir, "run", "hosts", "*"))

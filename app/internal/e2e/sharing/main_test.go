@@ -24,6 +24,8 @@ const (
 	modern    = "2026-07-28"
 )
 
+func TestMain(m *testing.M) { harness.MainForWaiting(m) }
+
 // desk is a home whose config has the one mock server "one".
 type desk struct {
 	*harness.Home

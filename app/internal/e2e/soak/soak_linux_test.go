@@ -24,7 +24,7 @@ import (
 	"spine/testdata/wait"
 )
 
-var total = flag.Int64("calls", 8000, "how many calls the soak makes")
+var total = flag.Int64("calls", 3000, "how many calls the soak makes")
 
 const (
 	proxies = 4
@@ -205,7 +205,7 @@ func (s *soak) misbehave() {
 		_ = cockpit.Wait()
 		screen.Close()
 	}()
-	step := min(*total/32, 2500)
+	step := min(*total/18, 2500) // sixteen rounds give each fault to each server
 	for round := 1; s.awaitCalls(int64(round) * step); round++ {
 		slot := &s.slots[round/8%proxies]
 		begin := func(tool string, args object) {

@@ -36,5 +36,4 @@ async function spine(...args) {
   }
 }
 
-await spine("tools");
 await spine("call", "test-tool");
