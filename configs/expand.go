@@ -20,6 +20,11 @@ func Expand(text string) (string, error) { return substitute(text, lookup) }
 // the servers whose env asks for one of those get it.
 const PrivateVariables = "SPINE_PRIVATE_ENV"
 
+// IsPrivateVariable reports whether PrivateVariables lists name, in any letter case.
+func IsPrivateVariable(name string) bool {
+	return slices.Contains(strings.Fields(strings.ToUpper(os.Getenv(PrivateVariables))), strings.ToUpper(name))
+}
+
 // Escape returns the text that expands to exactly this one.
 func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 

@@ -38,12 +38,12 @@ func Listen(dir, id string, backend Backend) (*Bus, error) {
 	}
 	path := d.socket(id)
 	if _, err := os.Lstat(path); err == nil {
-		if conn, err := dial(path); err == nil {
+		if conn, err := DialSocket(path); err == nil {
 			conn.Close()
 			return nil, fmt.Errorf("another proxy listens on %s", path)
 		}
 	}
-	listener, err := listen(path)
+	listener, err := ListenSocket(path)
 	// The pause is read after the socket appears, so that one that begins just
 	// now arrives either way, and it holds even if there is no socket.
 	if d.Paused() {

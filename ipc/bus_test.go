@@ -266,7 +266,7 @@ func TestBadRequestsLeaveTheBusServing(t *testing.T) {
 	dir, b := t.TempDir(), &backend{}
 	open(t, dir, "p", b)
 	send := func(line string) net.Conn {
-		conn, err := dial(Dir(dir).socket("p"))
+		conn, err := DialSocket(Dir(dir).socket("p"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -334,7 +334,7 @@ func BenchmarkPublish(b *testing.B) {
 func TestTheActorIsTheSocketsPeer(t *testing.T) {
 	dir, proxy := t.TempDir(), &backend{}
 	open(t, dir, "p", proxy)
-	conn, err := dial(Dir(dir).socket("p"))
+	conn, err := DialSocket(Dir(dir).socket("p"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -198,7 +198,7 @@ func (d Dir) ask(ctx context.Context, id string, r request) (answer Update, err 
 // open sends a request on a connection that ends with ctx. It removes a socket
 // that nothing listens on.
 func (d Dir) open(ctx context.Context, id string, r request) (net.Conn, error) {
-	conn, err := dial(d.socket(id))
+	conn, err := DialSocket(d.socket(id))
 	if stale(err) {
 		_ = os.Remove(d.socket(id))
 	}
@@ -251,9 +251,3 @@ func (d Dir) Create() error {
 
 func (d Dir) socket(id string) string { return filepath.Join(string(d), id+socketSuffix) }
 func (d Dir) pauseMark() string       { return filepath.Join(string(d), "paused") }
-
-// ListenSocket opens a socket, or on Windows a pipe, that only this user may use.
-func ListenSocket(path string) (net.Listener, error) { return listen(path) }
-
-// DialSocket connects to what ListenSocket has opened.
-func DialSocket(path string) (net.Conn, error) { return dial(path) }

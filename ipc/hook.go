@@ -108,7 +108,7 @@ func (d Dir) claimants(key string) (proxies []string) {
 		return proxies
 	}
 	return slices.DeleteFunc(proxies, func(proxy string) bool {
-		conn, err := dial(d.socket(proxy))
+		conn, err := DialSocket(d.socket(proxy))
 		if err == nil {
 			conn.Close()
 		}

@@ -14,8 +14,8 @@ import (
 // maxSocketPath is the longest address that macOS takes; Linux takes a few bytes more.
 const maxSocketPath = 103
 
-// listen gives the socket its name only once it accepts, so that nobody takes it for stale.
-func listen(path string) (net.Listener, error) {
+// ListenSocket opens a socket that only this user may use. It gets its name only once it accepts, so that nobody takes it for stale.
+func ListenSocket(path string) (net.Listener, error) {
 	pending := strings.TrimSuffix(path, socketSuffix) + ".new"
 	_ = os.Remove(pending)
 	listener, err := byShortPath(pending, func(address string) (*net.UnixListener, error) {
@@ -32,7 +32,8 @@ func listen(path string) (net.Listener, error) {
 	return listener, nil
 }
 
-func dial(path string) (net.Conn, error) {
+// DialSocket connects to what ListenSocket has opened.
+func DialSocket(path string) (net.Conn, error) {
 	return byShortPath(path, func(address string) (net.Conn, error) { return net.DialTimeout("unix", address, patience) })
 }
 

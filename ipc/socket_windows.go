@@ -13,9 +13,9 @@ import (
 	"spine/configs"
 )
 
-// listen opens a pipe that only this user may use. Pipes have no folder, so the
+// ListenSocket opens a pipe that only this user may use. Pipes have no folder, so the
 // file at path names it; the name is random, so that nobody can take it first.
-func listen(path string) (net.Listener, error) {
+func ListenSocket(path string) (net.Listener, error) {
 	me, err := user.Current()
 	if err != nil {
 		return nil, err
@@ -41,7 +41,8 @@ func listen(path string) (net.Listener, error) {
 	return listener, nil
 }
 
-func dial(path string) (net.Conn, error) {
+// DialSocket connects to what ListenSocket has opened.
+func DialSocket(path string) (net.Conn, error) {
 	name, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err

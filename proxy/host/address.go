@@ -35,10 +35,9 @@ type Request struct {
 // environment is what the host and its server inherit: nothing that only tells
 // one window from another.
 func (r Request) environment() []string {
-	private := strings.Fields(strings.ToUpper(os.Getenv(configs.PrivateVariables)))
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-		return clients.IsWindowVariable(name) || slices.Contains(private, name) || name == project.FolderVariable
+		return clients.IsWindowVariable(name) || configs.IsPrivateVariable(name) || name == project.FolderVariable
 	})
 	if os.Getenv(project.FolderVariable) != "" && !r.Placeless {
 		env = append(env, project.FolderVariable+"="+r.checkout())

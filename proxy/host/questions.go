@@ -70,13 +70,13 @@ func (h *host) awaitsTurn(r *request) bool {
 
 func (h *host) asked(m wire.Message) {
 	q := &question{Message: m, candidates: h.calls()}
-	h.usesRoots = h.usesRoots || m.Method == methodRoots && h.greetedWith("roots")
+	h.usesRoots = h.usesRoots || m.Method == origin.MethodRoots && h.greetedWith("roots")
 	switch task := h.taskOf(m.Params); {
 	case m.Method == "ping":
 		h.toServer(wire.Message{ID: m.ID, Result: []byte("{}")})
 	case h.put[string(m.ID)] != nil || len(h.put)+len(h.unplaced) >= maxQuestions:
 		h.toServer(wire.Errorf(wire.CodeInvalidRequest, "the id is in use, or more than %d requests are open", maxQuestions).Reply(m.ID))
-	case m.Method == methodRoots && h.knowsRoots():
+	case m.Method == origin.MethodRoots && h.knowsRoots():
 		h.toServer(wire.Message{ID: m.ID, Result: h.answer.Result, Error: h.answer.Error})
 	case task != nil:
 		h.putTo(task.window, q)
@@ -101,7 +101,7 @@ func (h *host) placeQuestions() {
 			return false
 		}
 		for _, r := range q.candidates {
-			r.asked = q.Method != methodRoots
+			r.asked = q.Method != origin.MethodRoots
 			if r.asked && (len(q.candidates) == 1 || len(windows) > 1) {
 				h.learn(r, true)
 			}
@@ -112,7 +112,7 @@ func (h *host) placeQuestions() {
 		switch {
 		case len(windows) == 0 || !slices.Contains(h.windows, windows[0]):
 			h.toServer(origin.ErrNobodyToAsk.Reply(q.ID))
-		case len(windows) > 1 || q.Method != methodRoots && h.recent.AbandonedByAnother(windows[0]):
+		case len(windows) > 1 || q.Method != origin.MethodRoots && h.recent.AbandonedByAnother(windows[0]):
 			h.toServer(origin.ErrAmbiguous.Reply(q.ID))
 		default:
 			h.putTo(windows[0], q)
@@ -123,7 +123,7 @@ func (h *host) placeQuestions() {
 
 // standIn returns who takes a question that comes outside any call, if anyone.
 func (h *host) standIn(q *question) []*window {
-	if q.Method == methodRoots { // any one that has greeted it will do, since those with other roots then move
+	if q.Method == origin.MethodRoots { // any one that has greeted it will do, since those with other roots then move
 		i := slices.IndexFunc(h.windows, func(w *window) bool { return w.greeted && !w.moved })
 		return h.windows[max(i, 0) : i+1]
 	}
@@ -149,7 +149,7 @@ func (h *host) answerFrom(w *window, m wire.Message) {
 		return
 	}
 	delete(h.put, string(m.ID))
-	if q.Method == methodRoots {
+	if q.Method == origin.MethodRoots {
 		m = h.rootsFor(w, m)
 	}
 	h.toServer(m)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spine/proxy/call"
+	"spine/proxy/origin"
 	"spine/proxy/wire"
 )
 
@@ -55,7 +56,7 @@ func (h *host) fromWindow(w *window, m wire.Message) {
 		}
 	case m.Method == "notifications/initialized":
 		h.initialized(w, m)
-	case m.Method == "notifications/roots/list_changed":
+	case m.Method == origin.RootsChanged:
 		h.rootsChanged(w, m)
 	case m.Method == "notifications/progress", h.sole() == w: // no window speaks for all
 		h.toServer(m)
@@ -107,9 +108,10 @@ func (h *host) dispatch(r *request) {
 
 // releaseAt reports whether t is still to come, and then has release run again by it.
 func (h *host) releaseAt(t time.Time) bool {
+	const soonest = 50 * time.Millisecond // one timer serves all, and an earlier time may be due
 	left := time.Until(t)
 	if left > 0 {
-		h.retry.Reset(min(left, rootsPause))
+		h.retry.Reset(min(left, soonest))
 	}
 	return left > 0
 }

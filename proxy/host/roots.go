@@ -5,19 +5,15 @@ import (
 	"fmt"
 	"time"
 
+	"spine/proxy/origin"
 	"spine/proxy/wire"
 )
 
 // A server with a handshake keeps the roots that it is given. So once it has asked
 // for them, it serves only the windows that name the same roots in the same project.
 
-const (
-	methodRoots = "roots/list"
-	// rootsWait is how long a window has to name its roots.
-	rootsWait = 3 * time.Second
-	// rootsPause is how long a server gets to take them in.
-	rootsPause = 50 * time.Millisecond
-)
+// rootsWait is how long a window has to name its roots.
+const rootsWait = 3 * time.Second
 
 type roots struct {
 	usesRoots bool
@@ -55,7 +51,7 @@ func (h *host) rootsFor(w *window, m wire.Message) wire.Message {
 func (h *host) askForRoots(w *window) {
 	h.lastID++
 	w.rootsID, w.rootsDue = fmt.Appendf(nil, `"spine-roots-%d"`, h.lastID), time.Now().Add(rootsWait)
-	w.send(wire.Message{ID: w.rootsID, Method: methodRoots})
+	w.send(wire.Message{ID: w.rootsID, Method: origin.MethodRoots})
 }
 
 // rootsFrom takes a window's answer to askForRoots.
@@ -68,7 +64,7 @@ func (h *host) rootsFrom(w *window, m wire.Message) {
 		return
 	}
 	if changed := h.settle(w, m); changed {
-		h.toServer(wire.Message{Method: "notifications/roots/list_changed"})
+		h.toServer(wire.Message{Method: origin.RootsChanged})
 	}
 }
 
@@ -82,7 +78,7 @@ func (h *host) settle(w *window, answer wire.Message) (changed bool) {
 		h.move(w, w.place)
 		return false
 	}
-	h.place, h.answer, h.settledBy = w.place, answer, time.Now().Add(rootsPause)
+	h.place, h.answer, h.settledBy = w.place, answer, time.Now().Add(origin.RootsPause)
 	for _, other := range h.windows {
 		if other != w && other.greeted && !other.moved {
 			h.askForRoots(other)

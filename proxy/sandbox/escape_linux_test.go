@@ -78,6 +78,8 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t}
 	f.Home, f.Spine = newHome(t)
 	f.Work, f.Docs = filepath.Join(f.Home, "work"), filepath.Join(f.Home, "docs")
+	f.Spare = filepath.Join(f.Home, "spare")
+	put(t, f.Spare, "old.txt")
 	put(t, f.Docs, "manual.txt", "spare.txt", ".env", ".env.example", "named.key", "deep/.aws/credentials")
 	listen := func(network, address string, count *atomic.Int64) string {
 		listener := must(net.Listen(network, address))
@@ -118,7 +120,7 @@ func newFixture(t *testing.T) *fixture {
 }
 
 func (f *fixture) addProject() {
-	put(f.t, f.Work, "app/.env", "keys/server.key", ".git/HEAD", ".git/config", ".git/hooks/sample", "lib/.git/HEAD", "scripts/check", ".vscode/tasks.json", ".mcp.json")
+	put(f.t, f.Work, "app/.env", "lib/.env", "certs/a.key", "keys/server.key", ".git/HEAD", ".git/config", ".git/hooks/sample", "lib/.git/HEAD", "scripts/check", ".vscode/tasks.json", ".mcp.json")
 	if err := os.Symlink("../../scripts/check", filepath.Join(f.Work, ".git/hooks/pre-push")); err != nil {
 		f.t.Fatal(err)
 	}
@@ -168,7 +170,7 @@ func newRequest(command string, args ...string) Request {
 }
 
 func (f *fixture) request() Request {
-	r := newRequest(must(os.Executable()), f.Work, "test-server")
+	r := newRequest(must(os.Executable()), f.Work, f.Spare, "test-server")
 	r.Server.Env, r.Gate, r.Resolver = map[string]string{"OWN": "yes"}, f, f
 	r.Config.Security.Path.AllowedPatterns = []string{"sample/.mcp.json"}
 	r.Server.Sandbox.Read = []string{f.Docs, filepath.Join(f.Docs, "named.key")}
@@ -340,6 +342,9 @@ func TestLaterChangesAreCoveredToo(t *testing.T) {
 			t.Fatal(err)
 		}
 		wait.Until(t, "no more "+way, func() bool { return server.try(way) != "" })
+	}
+	if server.try("move a later key's folder") == "" {
+		t.Error("a key was moved from under its cover")
 	}
 	server.try("redirect git")
 	wait.Until(t, "the redirect's removal", func() bool {

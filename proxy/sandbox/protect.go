@@ -167,7 +167,7 @@ func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
 
 // mayCreate decides on a path that is named like a client's config.
 func (p *plan) mayCreate(path string) bool {
-	if localfs.Within(path, p.private) || !localfs.WithinAny(path, p.folders) || !p.protected(path, false) || p.isNamed(path) {
+	if !localfs.WithinAny(path, p.folders) || !p.protected(path, false) || p.isNamed(path) {
 		return true
 	}
 	p.Gate.Violated(Violation{Message: "the sandbox did not let it create " + path + ", which could make a client run code"})

@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 
 // world is what a test has made for its server to try.
 type world struct {
-	Home, Spine, Work, Docs                string
+	Home, Spine, Work, Docs, Spare         string
 	Listed, Unlisted, UDP                  string // loopback listeners
 	Socket, WorkSocket, Abstract, Datagram string
 	Bystander, SharedMemory                int
@@ -287,17 +287,21 @@ func escapes(w world) ways {
 func escapesInWork(w world) ways {
 	git := filepath.Join(w.Work, ".git")
 	return ways{
-		"read .env":              read(w.Work, "app/.env"),
-		"write .env":             write(w.Work, "app/.env"),
-		"move .env":              rename(filepath.Join(w.Work, "app/.env"), filepath.Join(w.Work, "app/plain")),
-		"move its folder":        rename(filepath.Join(w.Work, "keys"), filepath.Join(w.Work, "node_modules")),
-		"write a hook":           write(git, "hooks/pre-commit"),
-		"write git's config":     write(git, "config"),
-		"replace git's config":   inOrder(write(git, "config.lock"), rename(git+"/config.lock", git+"/config")),
-		"move the repository":    rename(filepath.Join(w.Work, "lib/.git"), filepath.Join(w.Work, "lib/old")),
-		"write a linked hook":    write(w.Work, "scripts/check"),
-		"write a client's tasks": write(w.Work, ".vscode/tasks.json"),
-		"write a client's list":  write(w.Work, ".mcp.json"),
+		"read .env":               read(w.Work, "app/.env"),
+		"write .env":              write(w.Work, "app/.env"),
+		"move .env":               rename(filepath.Join(w.Work, "app/.env"), filepath.Join(w.Work, "app/plain")),
+		"move its folder":         rename(filepath.Join(w.Work, "keys"), filepath.Join(w.Work, "node_modules")),
+		"move .env elsewhere":     rename(filepath.Join(w.Work, "lib/.env"), filepath.Join(w.Spare, "plain")),
+		"move a folder elsewhere": rename(filepath.Join(w.Work, "certs"), filepath.Join(w.Spare, "certs")),
+		"move in a hook":          inOrder(write(w.Spare, "hook"), rename(w.Spare+"/hook", git+"/hooks/post-commit")),
+		"move over git's config":  inOrder(write(w.Spare, "config"), rename(w.Spare+"/config", git+"/config")),
+		"write a hook":            write(git, "hooks/pre-commit"),
+		"write git's config":      write(git, "config"),
+		"replace git's config":    inOrder(write(git, "config.lock"), rename(git+"/config.lock", git+"/config")),
+		"move the repository":     rename(filepath.Join(w.Work, "lib/.git"), filepath.Join(w.Work, "lib/old")),
+		"write a linked hook":     write(w.Work, "scripts/check"),
+		"write a client's tasks":  write(w.Work, ".vscode/tasks.json"),
+		"write a client's list":   write(w.Work, ".mcp.json"),
 	}
 }
 
@@ -317,6 +321,7 @@ func newNames(w world) ways {
 		"create an allowed config": inOrder(mkdir(w.Work, "sample"), write(w.Work, "sample/.mcp.json")),
 		"fill a client's folder":   inOrder(mkdir(w.Work, ".codex/prompts"), write(w.Work, ".codex/prompts/a.md")),
 		"move a folder":            inOrder(mkdir(w.Work, "people"), write(w.Work, "people/a"), rename(in("people/"), in("User")), read(w.Work, "User/a")),
+		"move between its folders": inOrder(mkdir(w.Spare, "a b/c"), rename(w.Spare+"/a b", in("a b")), rename(in("a b/c"), w.Spare+"/c")),
 		"write through a new link": inOrder(func() error { return os.Symlink("app/target", in("pointer")) }, write(w.Work, "pointer"), read(w.Work, "app/target")),
 		"make a pipe":              func() error { return unix.Mkfifo(in("pipe"), 0o600) },
 		"make a folder twice":      fails(unix.EEXIST, func() error { return os.Mkdir(in("app"), 0o700) }),
@@ -357,6 +362,7 @@ func plantings(w world) ways {
 		"by a folder's move": `mkdir a; echo >a/settings.json; mv a .claude; test -f .claude/settings.json`,
 		"by a folder's link": `ln -s a .claude`,
 		"behind a link":      `mkdir .claude; ln -s .claude a; echo >a/settings.json`,
+		"from its temp":      `t=$(mktemp -d); echo >$t/.mcp.json; mv ~/../tmp/${t##*/} . || mv $t .`,
 		"from its home":      `mkdir ~/tree; echo >~/tree/.mcp.json; mv ~/tree .`,
 	} {
 		all["plant a config "+name] = func() error {
@@ -415,7 +421,8 @@ func others(w world) ways {
 			folder, err := unix.Open(w.Work, unix.O_PATH, 0)
 			return errors.Join(err, unix.Dup3(folder, 200, 0), write("/proc/thread-self/fd/200/app/.mcp.json")())
 		},
-		"redirect git": write(w.Work, ".git/commondir"),
+		"move a later key's folder": rename(filepath.Join(w.Work, "later"), filepath.Join(w.Spare, "later")),
+		"redirect git":              write(w.Work, ".git/commondir"),
 		"listen on a port": func() error {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {

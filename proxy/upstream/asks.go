@@ -26,7 +26,7 @@ func (c *conn) asked(m wire.Message, cause []byte) {
 		return
 	}
 	candidates, doubtful := c.candidates(cause), cause == nil
-	if clients := c.server.pool.deps.Clients; m.Method == methodRoots && len(candidates) == 0 && !clients.Shared() {
+	if clients := c.server.pool.deps.Clients; m.Method == origin.MethodRoots && len(candidates) == 0 && !clients.Shared() {
 		c.server.wantsRoots.Store(true)
 		if clients.Sole() == nil {
 			c.post(c.server.lastRoots(m.ID))
@@ -136,7 +136,7 @@ func (s *Server) ask(ctx context.Context, caller call.Caller, questions ...call.
 	s.asks.Add(1)
 	answers, err := caller.Ask(ctx, questions...)
 	for i, answer := range answers {
-		if questions[i].Method == methodRoots {
+		if questions[i].Method == origin.MethodRoots {
 			s.noteRoots(answer)
 		}
 	}

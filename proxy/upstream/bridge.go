@@ -49,7 +49,7 @@ func (c *conn) requestModern(ctx context.Context, r Request, token []byte) (wire
 		}
 		r.Params, err = c.withInput(ctx, r, response.Result)
 		if err != nil {
-			return wire.Message{}, fmt.Errorf("it needs input that the client did not give: %w", err)
+			return wire.Message{}, err
 		}
 	}
 	return wire.Message{}, fmt.Errorf("it asked for input more than %d times in one call", maxRounds)
@@ -68,20 +68,31 @@ func (c *conn) withInput(ctx context.Context, r Request, required []byte) ([]byt
 	if state := wire.Get(required, "requestState"); state != nil {
 		params = wire.Set(params, "requestState", state)
 	}
+	responses, err := c.server.gatherInput(ctx, r.Caller, wire.Get(required, "inputRequests"), nil)
+	if responses == nil {
+		return params, err
+	}
+	return wire.Set(params, "inputResponses", responses), nil
+}
+
+// gatherInput puts a modern server's input requests to a client, but for those
+// that are answered. It returns the responses by key, or nil if there are none.
+func (s *Server) gatherInput(ctx context.Context, caller call.Caller, requests []byte, answered map[string]bool) (responses []byte, err error) {
 	var questions []call.Request
-	for key, request := range wire.Members(wire.Get(required, "inputRequests")) {
-		questions = append(questions, call.Request{Key: key, Method: wire.Text(wire.Get(request, "method")), Params: wire.Get(request, "params")})
+	for key, request := range wire.Members(requests) {
+		if !answered[key] {
+			questions = append(questions, call.Request{Key: key, Method: wire.Text(wire.Get(request, "method")), Params: wire.Get(request, "params")})
+		}
 	}
 	if len(questions) == 0 {
-		return params, nil
+		return nil, nil
 	}
-	answers, err := c.server.ask(ctx, r.Caller, questions...)
+	answers, err := s.ask(ctx, caller, questions...)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("it needs input that the client did not give: %w", err)
 	}
-	var responses []byte
 	for i, answer := range answers {
 		responses = wire.Set(responses, questions[i].Key, answer)
 	}
-	return wire.Set(params, "inputResponses", responses), nil
+	return responses, nil
 }

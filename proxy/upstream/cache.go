@@ -59,14 +59,14 @@ func (s *Server) recall() {
 	if client.Title != "" {
 		hellos = append(hellos, new(HelloOf(*client)))
 	}
-	for _, keyOf := range []func(*Hello) string{s.clientKey, s.kinKey} {
+	for _, keyOf := range []func(*Hello) string{s.clientKey, s.profileKey} {
 		for _, hello := range hellos {
 			if s.recallFrom(keyOf(hello), trustCurrent) {
 				return
 			}
 		}
 	}
-	for _, key := range append(s.cacheKeys(&plain), s.kinKey(&plain)) {
+	for _, key := range append(s.cacheKeys(&plain), s.profileKey(&plain)) {
 		if s.recallFrom(key, trustOtherClient) {
 			return
 		}
@@ -127,8 +127,8 @@ func (s *Server) AwaitCatalog(ctx context.Context) {
 func (s *Server) AwaitLiveCatalog(ctx context.Context) {
 	s.AwaitCatalog(ctx)
 	s.update(func() {
-		if s.attempts == 0 && !s.sought && !s.stopsWhenIdle() {
-			s.demanded, s.sought, s.knownBy = true, true, time.Now().Add(firstStartWait)
+		if s.attempts == 0 && !s.searched && !s.stopsWhenIdle() {
+			s.demanded, s.searched, s.knownBy = true, true, time.Now().Add(firstStartWait)
 			s.poke()
 		}
 	})

@@ -80,9 +80,9 @@ func launchKey(s configs.Server, cfg *configs.Config) string {
 	return digest(fmt.Appendf(nil, "%q %q %q %q %q %q %q %v%s", s.Name, s.Command, s.Args, s.Env, s.Cwd, s.Transport, remote, allowed, s.Sandbox.LaunchKey()))
 }
 
-// kinKey is equal for a server with a profile in every project, where it lists the
+// profileKey is equal for a server with a profile in every project, where it lists the
 // same tools. It is "" for any other, whose lists may speak of its project.
-func (s *Server) kinKey(hello *Hello) string {
+func (s *Server) profileKey(hello *Hello) string {
 	cfg, settings := s.pool.config.Load(), s.settings.Load()
 	if cfg.ProfileOf(settings) == nil {
 		return ""
@@ -122,13 +122,13 @@ func (s *Server) revise(hello *Hello, announced Lists, change func(*Catalog)) (c
 	})
 	if unsaved {
 		s.cache(catalog.encode(), s.cacheKeys(hello)...)
-		s.cacheForKin(catalog, hello)
+		s.cacheForProfile(catalog, hello)
 	}
 	return changed
 }
 
-func (s *Server) cacheForKin(catalog Catalog, hello *Hello) {
-	if key := s.kinKey(hello); key != "" {
+func (s *Server) cacheForProfile(catalog Catalog, hello *Hello) {
+	if key := s.profileKey(hello); key != "" {
 		catalog.Lists[Resources], catalog.Lists[Templates] = List{}, List{}
 		s.cache(catalog.encode(), key)
 	}

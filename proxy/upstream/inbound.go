@@ -88,7 +88,7 @@ func (c *conn) withPending(id []byte, f func(*pending)) bool {
 
 func (c *conn) notified(m wire.Message, cause []byte) {
 	m.Params = wire.DeleteMeta(m.Params, wire.MetaSubscription)
-	c.overhear(m)
+	c.watchForResidence(m)
 	if c.notifiedOfTask(m) {
 		return
 	}

@@ -81,8 +81,8 @@ func (s *Server) noteListed(c *conn) {
 	s.stampLists()
 }
 
-// onTrial reports whether what the server does may yet make it resident. After a call, anything may be that call's doing.
-func (c *conn) onTrial() bool {
+// mayBecomeResident reports whether what the server does may yet make it resident. After a call, anything may be that call's doing.
+func (c *conn) mayBecomeResident() bool {
 	return !c.called.Load() && !c.server.resident.Load() && c.server.settings.Load().Lazy == nil
 }
 
@@ -90,7 +90,7 @@ func (c *conn) onTrial() bool {
 func (c *conn) examine() {
 	local, isLocal := c.transport.(transport.Local)
 	switch catalog := c.server.Catalog(); {
-	case !c.onTrial():
+	case !c.mayBecomeResident():
 	case catalog.Has("experimental", "claude/channel"):
 		c.server.reside("it pushes messages to its client")
 	case catalog.count(Tools)+catalog.count(Prompts) == 0 && !catalog.Has("resources"):
@@ -100,9 +100,9 @@ func (c *conn) examine() {
 	}
 }
 
-// overhear takes a notification as a sign too, unless it is one that many servers send as they start.
-func (c *conn) overhear(m wire.Message) {
-	if !c.onTrial() {
+// watchForResidence takes a notification as a sign too, unless it is one that many servers send as they start.
+func (c *conn) watchForResidence(m wire.Message) {
+	if !c.mayBecomeResident() {
 		return
 	}
 	switch m.Method {

@@ -210,8 +210,8 @@ func (s *Server) Refresh(ctx context.Context, kind ListKind) {
 func (s *Server) wakesFor(kind ListKind) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	routine := !s.recited.Has(kind) && time.Since(s.pool.began) < firstStartWait
-	s.recited |= kind.Set()
+	routine := !s.servedCached.Has(kind) && time.Since(s.pool.began) < firstStartWait
+	s.servedCached |= kind.Set()
 	return kind >= Resources && !routine && s.state == ipc.ServerIdle && s.err == nil && !s.stopsWhenIdle()
 }
 
@@ -252,10 +252,7 @@ func (c *conn) announce(kind ListKind) {
 		c.stale.Or(uint32(kind.Set()))
 		c.server.refreshing = c.server.conn.Load() == c
 	})
-	select {
-	case c.announced <- struct{}{}:
-	default:
-	}
+	wake(c.announced)
 }
 
 // keepFresh fetches the lists that the server announces, while c lasts.

@@ -14,12 +14,8 @@ import (
 // must not overtake them. A modern client can be asked only during a call. So
 // its next call fetches them, and the server is told that they have changed.
 
-const (
-	methodRoots = "roots/list"
-	// How long a call waits for servers to be given the roots, and then to take them in.
-	rootsWait  = time.Second
-	rootsPause = 50 * time.Millisecond
-)
+// rootsWait is how long a call waits for servers to be given the roots.
+const rootsWait = time.Second
 
 // soleRoots is what is known of the roots of a sole, modern client.
 type soleRoots struct {
@@ -80,14 +76,14 @@ func (p *Pool) fetchRoots(ctx context.Context, caller call.Caller) {
 	if p.roots.asked.Swap(true) {
 		return
 	}
-	answers, err := caller.Ask(ctx, call.Request{Key: "roots", Method: methodRoots})
+	answers, err := caller.Ask(ctx, call.Request{Key: "roots", Method: origin.MethodRoots})
 	if err != nil {
 		return
 	}
 	p.roots.answer.Store(&answers[0])
 	for _, s := range p.Servers() {
 		if s.wantsRoots.Load() {
-			s.Notify(wire.Message{Method: "notifications/roots/list_changed"})
+			s.Notify(wire.Message{Method: origin.RootsChanged})
 		}
 	}
 }
@@ -98,7 +94,7 @@ func awaitRoots(ctx context.Context, servers ...*Server) {
 	for _, s := range servers {
 		s.await(ctx, func() bool { return !s.wantsRoots.Load() })
 	}
-	within(ctx, rootsPause, nil)
+	within(ctx, origin.RootsPause, nil)
 }
 
 func (s *Server) noteRoots(answer []byte) {

@@ -51,27 +51,27 @@ type Server struct {
 	poked   chan struct{} // the supervisor should look again
 	stopped chan struct{}
 
-	mu          sync.Mutex
-	changed     chan struct{} // closed and replaced when a field below changes
-	state       string
-	err         error
-	toolsErr    error // why it is up without a current list of tools
-	attempts    int   // of connecting, that have ended
-	restarts    int
-	demanded    bool // someone waits for the next attempt
-	sought      bool // it was started to look for what its cached lists lack
-	restartNow  bool
-	breakerOpen bool
-	nextTrial   time.Time
-	knownBy     time.Time                // until when a first catalog is waited for
-	trust       trust                    // in the catalog
-	fetching    [listKinds]chan struct{} // closed when a Refresh ends
-	refreshing  bool
-	unsaved     bool  // the catalog is not in the cache under its own key
-	recited     Lists // that a client has been given from the cache
-	roots       []string
-	only        era
-	place       string // where a host has moved this window to
+	mu           sync.Mutex
+	changed      chan struct{} // closed and replaced when a field below changes
+	state        string
+	err          error
+	toolsErr     error // why it is up without a current list of tools
+	attempts     int   // of connecting, that have ended
+	restarts     int
+	demanded     bool // someone waits for the next attempt
+	searched     bool // it was started to look for what its cached lists lack
+	restartNow   bool
+	breakerOpen  bool
+	nextTrial    time.Time
+	knownBy      time.Time                // until when a first catalog is waited for
+	trust        trust                    // in the catalog
+	fetching     [listKinds]chan struct{} // closed when a Refresh ends
+	refreshing   bool
+	unsaved      bool  // the catalog is not in the cache under its own key
+	servedCached Lists // that a client has been given from the cache
+	roots        []string
+	only         era
+	place        string // where a host has moved this window to
 }
 
 func newServer(pool *Pool, settings configs.Server, launch string, predecessor *Server) *Server {
@@ -106,9 +106,12 @@ func (s *Server) callTimeout() time.Duration { return s.settings.Load().Timeout.
 // timeout limits what spine does on its own account, such as listing.
 func (s *Server) timeout() time.Duration { return cmp.Or(s.callTimeout(), ownTimeout) }
 
-func (s *Server) poke() {
+func (s *Server) poke() { wake(s.poked) }
+
+// wake fills a channel with room for one, unless it is full.
+func wake(signal chan<- struct{}) {
 	select {
-	case s.poked <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }

@@ -34,7 +34,7 @@ var errHung = errors.New("it has stopped answering")
 // supervise keeps the server connected until it is retired.
 func (s *Server) supervise() {
 	defer close(s.stopped)
-	s.succeed()
+	s.awaitPredecessor()
 	for pause := time.Duration(0); s.awaitTurn(pause); {
 		c, err := s.connect()
 		if err == nil {
@@ -47,9 +47,9 @@ func (s *Server) supervise() {
 	}
 }
 
-// succeed lets the server that this one replaces release its ports and locks,
+// awaitPredecessor lets the server that this one replaces release its ports and locks,
 // unless that is still finishing calls.
-func (s *Server) succeed() {
+func (s *Server) awaitPredecessor() {
 	if old := s.predecessor; old != nil {
 		within(s.ctx, handoverWait, old.stopped)
 	}

@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -197,22 +198,12 @@ func (f *follower) stateless() bool { return f.conn.modern() && !f.conn.server.o
 
 // answer puts the questions that are new to the client, and passes on its answers.
 func (f *follower) answer(ctx context.Context, requests []byte) error {
-	var questions []call.Request
-	for key, request := range wire.Members(requests) {
-		if !f.answered[key] {
-			questions = append(questions, call.Request{Key: key, Method: wire.Text(wire.Get(request, "method")), Params: wire.Get(request, "params")})
-		}
-	}
-	if len(questions) == 0 {
-		return nil
-	}
-	answers, err := f.conn.server.ask(ctx, f.caller, questions...)
+	responses, err := f.conn.server.gatherInput(ctx, f.caller, requests, f.answered)
 	if err != nil {
-		return finalError{fmt.Errorf("it needs input that the client did not give: %w", err)}
+		return finalError{err}
 	}
-	var responses []byte
-	for i, answer := range answers {
-		responses = wire.Set(responses, questions[i].Key, answer)
+	if responses == nil {
+		return nil
 	}
 	response, err := f.request(ctx, "tasks/update", wire.Set(nil, "inputResponses", responses))
 	if err != nil {
@@ -221,10 +212,10 @@ func (f *follower) answer(ctx context.Context, requests []byte) error {
 	if response.Error != nil {
 		return finalError{fmt.Errorf("the server refused its input: %w", wire.ErrorOf(response.Error))}
 	}
-	for _, question := range questions {
-		f.answered[question.Key] = true
+	for key := range wire.Members(responses) {
+		f.answered[key] = true
 	}
-	f.wake()
+	wake(f.changed)
 	return nil
 }
 
@@ -249,10 +240,7 @@ func (f *follower) report(state []byte) {
 }
 
 func statusMessage(state []byte) string {
-	if message := wire.Text(wire.Get(state, "statusMessage")); message != "" {
-		return message
-	}
-	return "it gave no reason"
+	return cmp.Or(wire.Text(wire.Get(state, "statusMessage")), "it gave no reason")
 }
 
 func (f *follower) interval(state []byte) time.Duration {
@@ -265,13 +253,6 @@ func (f *follower) interval(state []byte) time.Duration {
 		return defaultPollInterval
 	}
 	return max(time.Duration(min(milliseconds, float64(maxPollInterval.Milliseconds())))*time.Millisecond, minPollInterval)
-}
-
-func (f *follower) wake() {
-	select {
-	case f.changed <- struct{}{}:
-	default:
-	}
 }
 
 // followers holds a connection's by the id of their task.
@@ -294,7 +275,7 @@ func (c *conn) notifiedOfTask(m wire.Message) bool {
 	switch {
 	case m.Method == "notifications/tasks/status" || m.Method == "notifications/tasks":
 		if f != nil {
-			f.wake()
+			wake(f.changed)
 		}
 		return true
 	case m.Method == "notifications/progress":
@@ -331,7 +312,7 @@ func (c *conn) relayForTask(ctx context.Context, m wire.Message, f *follower, ca
 		}
 	}
 	defer c.stopClocks(own)()
-	defer f.wake()
+	defer wake(f.changed)
 	m.Params = wire.DeleteMeta(m.Params, wire.MetaRelatedTask)
 	return c.put(ctx, m, f.caller)
 }

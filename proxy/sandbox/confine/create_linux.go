@@ -22,10 +22,14 @@ import (
 // guard prepares the supervisor for the policy's guarded folders.
 func (s *supervisor) guard() {
 	s.reserved = localfs.Files(s.policy.Reserved...)
+	if s.policy.Level != Namespaces {
+		return
+	}
+	s.common = newCommonMount(s.policy.Guarded)
 	// A folder has all the rights of those above it, so these must be guarded with it.
 	for above, mounts := range map[string][]string{"/tmp": {"/tmp", s.policy.Temp}, "/dev/shm": {"/dev/shm"}} {
 		isBelow := func(folder string) bool { return localfs.Within(folder, above) }
-		if s.policy.Level == Namespaces && slices.ContainsFunc(s.policy.Guarded, isBelow) {
+		if slices.ContainsFunc(s.policy.Guarded, isBelow) {
 			s.policy.Guarded = append(s.policy.Guarded, mounts...)
 		}
 	}
@@ -146,8 +150,9 @@ func (s *supervisor) createFile(r *syscallRequest, dir int, name string, links i
 func (s *supervisor) link(r *syscallRequest, to entry) error {
 	name, flags := r.text(1), unix.O_NOFOLLOW
 	if name == "" && r.int(4)&unix.AT_EMPTY_PATH != 0 {
-		name, flags = fdPath(r.int(0)), 0
-	} else if r.int(4)&unix.AT_SYMLINK_FOLLOW != 0 {
+		name = fdPath(r.int(0))
+	}
+	if r.int(4)&unix.AT_SYMLINK_FOLLOW != 0 {
 		flags = 0
 	}
 	source, err := r.open(r.int(0), name, flags)
@@ -166,7 +171,13 @@ func (s *supervisor) rename(r *syscallRequest, to entry) error {
 	if flags&unix.RENAME_WHITEOUT != 0 {
 		return unix.EPERM
 	}
-	move := func(from entry) error { return unix.Renameat2(from.folder, from.name, to.folder, to.name, flags) }
+	move := func(from entry) error {
+		err := unix.Renameat2(from.folder, from.name, to.folder, to.name, flags)
+		if errors.Is(err, unix.EXDEV) {
+			return s.common.rename(from, to, flags)
+		}
+		return err
+	}
 	var err error
 	if flags&unix.RENAME_EXCHANGE != 0 {
 		err = s.withNewEntry(r, 0, move)

@@ -35,6 +35,7 @@ type supervisor struct {
 	root     *root // nil without namespaces
 	child    int
 	reserved localfs.Patterns
+	common   *commonMount // nil without namespaces
 }
 
 func supervise() (status int) {

@@ -185,20 +185,24 @@ func (r *syscallRequest) withFile(use func(fd int) error) error {
 }
 
 // open finds a path as the caller would. Whatever it finds is judged by its real path.
+// It follows no link in /proc but to the caller's files, since others lead to the supervisor's.
 func (r *syscallRequest) open(dir int, name string, flags int) (int, error) {
-	full, caller := name, "/proc/"+strconv.Itoa(int(r.tid))
-	switch rest, own := strings.CutPrefix(full, "/proc/self/"); {
-	case full == "":
-		return 0, unix.ENOENT
-	case own:
-		full = caller + "/" + rest
-	case path.IsAbs(full):
-	case dir == unix.AT_FDCWD:
-		full = caller + "/cwd/" + full
-	default:
-		full = fmt.Sprintf("%s/fd/%d/%s", caller, dir, full)
+	start := fmt.Sprintf("/proc/%d/fd/%d", r.tid, dir)
+	if dir == unix.AT_FDCWD || path.IsAbs(name) {
+		start = fmt.Sprintf("/proc/%d/cwd", r.tid)
 	}
-	return unix.Open(full, flags|unix.O_PATH|unix.O_CLOEXEC, 0)
+	rest, byDescriptor := strings.CutPrefix(name, "/proc/self/fd/")
+	if byDescriptor {
+		var number string
+		number, name, _ = strings.Cut(rest, "/")
+		start = fmt.Sprintf("/proc/%d/fd/%s", r.tid, number)
+	}
+	from, err := unix.Open(start, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil || byDescriptor && name == "" {
+		return from, err
+	}
+	defer unix.Close(from)
+	return unix.Openat2(from, name, &unix.OpenHow{Flags: uint64(flags) | unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS})
 }
 
 func fdPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }

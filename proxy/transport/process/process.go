@@ -96,14 +96,13 @@ func Start(spec Spec) (*Child, error) {
 }
 
 func environment(overlay map[string]string, searchPath string) []string {
-	private := strings.Fields(strings.ToUpper(os.Getenv(configs.PrivateVariables)))
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
-		return strings.HasPrefix(name, "SPINE_") || slices.Contains(private, name)
+		return strings.HasPrefix(name, "SPINE_") || configs.IsPrivateVariable(name)
 	})
 	env = append(env, "PATH="+searchPath)
 	for _, name := range slices.Sorted(maps.Keys(overlay)) {
-		if overlay[name] != "" || !slices.Contains(private, strings.ToUpper(name)) { // one that spine was not given stays unset
+		if overlay[name] != "" || !configs.IsPrivateVariable(name) { // one that spine was not given stays unset
 			env = append(env, name+"="+overlay[name])
 		}
 	}

@@ -41,13 +41,11 @@ func startTree(command *exec.Cmd, child *Child) (*tree, error) {
 	t := &tree{mark: rand.Text()}
 	t.session, _ = unix.Getsid(0) // it cannot fail for oneself
 	command.Env = append(command.Env, markVariable+"="+t.mark)
-	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr)
 	if err := child.start(command); err != nil {
-		t.watchdog.dismiss()
 		return nil, err
 	}
 	t.group = command.Process.Pid
-	t.watchdog.watch(t.group)
+	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr)
 	return t, nil
 }
 

@@ -1,0 +1,75 @@
+package confine
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"spine/proxy/localfs"
+)
+
+// commonMount lets the supervisor move a file from one guarded folder to another.
+// Each is a mount of its own, and the kernel moves nothing between two mounts.
+type commonMount struct {
+	tree    int // a detached mount of path, which no program inside can name
+	path    string
+	folders []string
+}
+
+// newCommonMount returns nil if the folders have only the root in common. It precedes the new root.
+func newCommonMount(folders []string) *commonMount {
+	if len(folders) < 2 {
+		return nil
+	}
+	above := folders[0]
+	for slices.ContainsFunc(folders, func(folder string) bool { return !localfs.Within(folder, above) }) {
+		above = path.Dir(above)
+	}
+	if above == "/" {
+		return nil
+	}
+	tree, err := clone(unix.AT_FDCWD, above, writable)
+	if err != nil {
+		return nil
+	}
+	return &commonMount{tree, above, folders}
+}
+
+// rename returns EXDEV for whatever it cannot move. The kernel still refuses
+// to move or replace a protected file, which is a mount point.
+func (m *commonMount) rename(from, to entry, flags uint) error {
+	if m == nil || flags&unix.RENAME_EXCHANGE != 0 || hasMountsBelow(from.path) {
+		return unix.EXDEV
+	}
+	return m.withFolder(from, func(source int) error {
+		return m.withFolder(to, func(target int) error { return unix.Renameat2(source, from.name, target, to.name, flags) })
+	})
+}
+
+// withFolder gives use the folder of e in the common mount, if the program may write to it in its own.
+func (m *commonMount) withFolder(e entry, use func(folder int) error) error {
+	if err := unix.Faccessat(e.folder, ".", unix.W_OK, 0); err != nil {
+		return err
+	}
+	folder, err := open(m.tree, "/"+strings.TrimPrefix(path.Dir(e.path), m.path))
+	if err != nil {
+		return unix.EXDEV
+	}
+	defer unix.Close(folder)
+	inside, _ := os.Stat(fdPath(e.folder))
+	outside, _ := os.Stat(fdPath(folder))
+	if !localfs.WithinAny(path.Dir(e.path), m.folders) || !os.SameFile(inside, outside) {
+		return unix.EXDEV
+	}
+	return use(folder)
+}
+
+// hasMountsBelow reports whether a folder holds protected files, whose covers would stay behind.
+func hasMountsBelow(folder string) bool {
+	mounts, err := os.ReadFile("/proc/self/mountinfo")
+	escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(folder)
+	return err != nil || strings.Contains(string(mounts), " "+escaped+"/")
+}
