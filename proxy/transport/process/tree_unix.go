@@ -3,10 +3,10 @@
 package process
 
 import (
+	"bytes"
 	"crypto/rand"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -26,6 +26,7 @@ type tree struct {
 	group       int
 	session     int
 	mark        string
+	began       int64 // when its first process did, or 0
 	daemonsLive bool  // what has left the session is no member any more
 	known       []int // members that were seen while their parents still lived
 	watchdog    watchdog
@@ -44,7 +45,7 @@ func startTree(command *exec.Cmd, child *Child) (*tree, error) {
 	if err := child.start(command); err != nil {
 		return nil, err
 	}
-	t.group = command.Process.Pid
+	t.group, t.began = command.Process.Pid, inspect(command.Process.Pid).began
 	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr)
 	return t, nil
 }
@@ -95,7 +96,7 @@ func (t *tree) members() []int {
 	var members []int
 	children := map[int][]int{}
 	for _, p := range sharedListing.fresh() {
-		if p.group == t.group || p.mark == t.mark || slices.Contains(t.known, p.pid) {
+		if p.group == t.group || slices.Contains(t.known, p.pid) || t.isMarked(p) {
 			members = append(members, p.pid)
 		} else {
 			children[p.parent] = append(children[p.parent], p.pid)
@@ -111,27 +112,16 @@ func (t *tree) members() []int {
 }
 
 // family returns the group that a started program leads, and its descendants.
-func family(pid int) []int { return (&tree{group: pid, mark: "unknown"}).members() }
+func family(pid int) []int { return (&tree{group: pid}).members() }
 
 func (t *tree) isDaemon(pid int) bool {
 	session, err := unix.Getsid(pid)
 	return err == nil && session != t.session
 }
 
-// entry is one living process.
-type entry struct {
-	pid, parent, group int
-	mark               string
-}
-
-// markIn finds the mark in a block of NUL-separated variables.
-func markIn(environ []byte) string {
-	for variable := range strings.SplitSeq(string(environ), "\x00") {
-		if mark, ok := strings.CutPrefix(variable, markVariable+"="); ok {
-			return mark
-		}
-	}
-	return ""
+// isMarked reads the environment only of a process that is young enough to have the mark.
+func (t *tree) isMarked(p entry) bool {
+	return t.mark != "" && p.began >= t.began && bytes.Contains(environOf(p.pid), []byte(markVariable+"="+t.mark))
 }
 
 // listing lets the trees that stop together share their looks at the system.
@@ -151,4 +141,11 @@ func (l *listing) fresh() []entry {
 		l.began, l.entries = time.Now(), listProcesses()
 	}
 	return l.entries
+}
+
+// entry is one living process.
+type entry struct {
+	pid, parent, group int
+	name               string
+	began              int64 // in the system's own unit
 }

@@ -14,8 +14,8 @@ import (
 // family returns a process and its descendants.
 func family(pid int) []int {
 	children := map[int][]int{}
-	for entry := range processes {
-		children[int(entry.ParentProcessID)] = append(children[int(entry.ParentProcessID)], int(entry.ProcessID))
+	for p := range processes {
+		children[int(p.ParentProcessID)] = append(children[int(p.ParentProcessID)], int(p.ProcessID))
 	}
 	members := []int{pid}
 	for i := 0; i < len(members); i++ {
