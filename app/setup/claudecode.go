@@ -63,7 +63,7 @@ func (in *installation) addClaudeProjects() (map[string]string, error) {
 		folder := project.Find(key).Folder
 		keys[folder] = key
 		if len(objectAt(projects, key, in.table)) > 0 {
-			f, err := in.parse(in.Path, in.user.data, []string{"projects", key, in.table})
+			f, err := in.user.tableAt([]string{"projects", key, in.table})
 			if err != nil {
 				return nil, err
 			}

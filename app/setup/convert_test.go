@@ -85,7 +85,7 @@ func FuzzClientFile(f *testing.F) {
 		}
 		for _, e := range before.entries {
 			_, _ = client.convert(&clientServer{entry: e})
-			if edited, err := before.edited([]string{e.name}, []entry{e}); err == nil {
+			if edited, err := before.edited(tableEdit{before.keys, []string{e.name}, []entry{e}}); err == nil {
 				after, _ := client.parse("", edited, nil)
 				if _, ok := after.entry(e.name); !ok {
 					t.Fatalf("%s is lost in:\n%s", e.name, edited)

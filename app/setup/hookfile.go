@@ -162,10 +162,11 @@ func (f *hookFile) uninstall(data []byte) ([]byte, error) {
 		}
 	}
 	text, restore := unixLines(configs.Text(data))
+	edit := tableEdit{keys: []string{"hooks"}, remove: emptied}
 	if len(emptied) > 0 && len(emptied) == len(objectAt(document, "hooks")) {
-		return restore(jsonFormat{}.remove(text, nil, []string{"hooks"})), nil
+		edit = tableEdit{remove: edit.keys}
 	}
-	return restore(jsonFormat{}.remove(text, []string{"hooks"}, emptied)), nil
+	return restore(jsonFormat{}.apply(text, []tableEdit{edit})), nil
 }
 
 // trustTable is where Codex keeps the hashes of the hooks that may run.

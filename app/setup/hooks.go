@@ -46,7 +46,7 @@ func (r *run) rewriteHooks(change *rewrite, p *plan) (err error) {
 		change.Trusted = append(change.Trusted, key)
 	}
 	if len(fresh) > 0 {
-		change.text, err = states.edited(stale, fresh)
+		change.text, err = states.edited(tableEdit{states.keys, stale, fresh})
 	}
 	return err
 }
@@ -63,10 +63,8 @@ func (s step) undoHooks(client Client, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return states.edited(slices.DeleteFunc(slices.Clone(s.Trusted), func(key string) bool {
-		_, present := states.entry(key)
-		return !present
-	}), nil)
+	present := slices.DeleteFunc(slices.Clone(s.Trusted), func(key string) bool { return valueAt(objectAt(states.document, states.keys...), key) == nil })
+	return states.edited(tableEdit{keys: states.keys, remove: present})
 }
 
 // ErrNoHook means that a client has hooks, and spine's is not among them.

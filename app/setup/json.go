@@ -35,11 +35,18 @@ func orEmptyObject(text []byte) []byte {
 	return text
 }
 
-// locate returns the root, and the value under keys if it is there. Of duplicate
-// keys the last counts, as it does for the clients.
-func locate(text []byte, keys []string) (root, value *hujson.Value) {
-	parsed, _ := hujson.Parse(slices.Concat(text, []byte("\n"))) // a last comment needs its line's end
-	value = &parsed
+// parseJSON keeps comments and layout. Its Value is nil if text is not valid.
+func parseJSON(text []byte) *hujson.Value {
+	root, err := hujson.Parse(slices.Concat(text, []byte("\n"))) // a last comment needs its line's end
+	if err != nil {
+		return &hujson.Value{}
+	}
+	return &root
+}
+
+// locate returns the value under keys, or nil. Of duplicate keys the last counts,
+// as it does for the clients.
+func locate(value *hujson.Value, keys []string) *hujson.Value {
 	for _, key := range keys {
 		siblings := members(value)
 		value = nil
@@ -49,28 +56,32 @@ func locate(text []byte, keys []string) (root, value *hujson.Value) {
 			}
 		}
 	}
-	return &parsed, value
+	return value
 }
 
-// ensure returns text with a value under keys: empty, unless there is one.
-func ensure(text []byte, keys []string, empty string) []byte {
-	text = orEmptyObject(text)
-	if len(keys) == 0 {
-		return text
+// ensure returns text, and its root, with a value under keys: empty, unless there is one.
+func ensure(text []byte, root *hujson.Value, keys []string, empty string) ([]byte, *hujson.Value) {
+	value := locate(root, keys)
+	if len(keys) == 0 || value != nil && value.Value.Kind() != 'n' {
+		return text, root
+	}
+	if value != nil {
+		text = slices.Concat(text[:value.StartOffset], []byte(empty), text[value.EndOffset:])
+		return text, parseJSON(text)
 	}
 	above := keys[:len(keys)-1]
-	text = ensure(text, above, "{}")
-	root, parent := locate(text, above)
-	_, value := locate(text, keys)
-	switch indent := indentOf(root); {
-	case parent == nil || parent.Value.Kind() != '{':
-	case value == nil:
-		member := string(hujson.String(keys[len(above)])) + ": " + empty
-		return appendMember(text, *parent, member, strings.Repeat(indent, len(above)), indent)
-	case value.Value.Kind() == 'n':
-		return slices.Concat(text[:value.StartOffset], []byte(empty), text[value.EndOffset:])
+	text, root = ensure(text, root, above, "{}")
+	parent := locate(root, above)
+	if !isKind(parent, '{') {
+		return text, root
 	}
-	return text
+	member, indent := string(hujson.String(keys[len(above)]))+": "+empty, indentOf(root)
+	text = appendMember(text, *parent, member, strings.Repeat(indent, len(above)), indent)
+	return text, parseJSON(text)
+}
+
+func isKind(value *hujson.Value, kind hujson.Kind) bool {
+	return value != nil && value.Value != nil && value.Value.Kind() == kind
 }
 
 func members(value *hujson.Value) []hujson.ObjectMember {
@@ -84,12 +95,14 @@ func members(value *hujson.Value) []hujson.ObjectMember {
 
 func nameOf(member hujson.ObjectMember) string { return member.Name.Value.(hujson.Literal).String() }
 
-func (jsonFormat) entries(text []byte, keys []string) (entries []entry) {
-	_, table := locate(text, keys)
-	for _, member := range members(table) {
-		entries = append(entries, entry{name: nameOf(member), source: string(text[member.Name.StartOffset:member.Value.EndOffset])})
+func (jsonFormat) index(text []byte) func([]string) []entry {
+	root := parseJSON(text)
+	return func(keys []string) (entries []entry) {
+		for _, member := range members(locate(root, keys)) {
+			entries = append(entries, entry{name: nameOf(member), source: string(text[member.Name.StartOffset:member.Value.EndOffset])})
+		}
+		return entries
 	}
-	return entries
 }
 
 // indentOf returns one level of the file's indentation.
@@ -104,8 +117,7 @@ func indentOf(root *hujson.Value) string {
 }
 
 func (jsonFormat) source(text []byte, keys []string, name string, fields any) string {
-	root, _ := locate(text, nil)
-	indent := indentOf(root)
+	indent := indentOf(parseJSON(text))
 	var value bytes.Buffer
 	_ = json.Indent(&value, encodeJSON(fields), strings.Repeat(indent, len(keys)+1), indent)
 	return string(hujson.String(name)) + ": " + value.String()
@@ -120,14 +132,27 @@ func encodeJSON(value any) []byte {
 	return bytes.TrimSpace(out.Bytes())
 }
 
-func (jsonFormat) add(text []byte, keys []string, source string) []byte {
-	text = ensure(text, keys, "{}")
-	root, table := locate(text, keys)
-	if table == nil {
-		return text // which edited refuses
+// apply edits each table as a text of its own, from the last to the first, so that none moves before its turn.
+func (jsonFormat) apply(text []byte, edits []tableEdit) []byte {
+	text = orEmptyObject(text)
+	root := parseJSON(text)
+	for _, edit := range edits {
+		if len(edit.add) > 0 {
+			text, root = ensure(text, root, edit.keys, "{}")
+		}
 	}
+	edits = slices.DeleteFunc(slices.Clone(edits), func(edit tableEdit) bool { return !isKind(locate(root, edit.keys), '{') })
+	slices.SortFunc(edits, func(a, b tableEdit) int { return locate(root, b.keys).StartOffset - locate(root, a.keys).StartOffset })
 	indent := indentOf(root)
-	return appendMember(text, *table, source, strings.Repeat(indent, len(keys)), indent)
+	for _, edit := range edits {
+		place := locate(root, edit.keys)
+		table := removeMembers(text[place.StartOffset:place.EndOffset], edit.remove)
+		for _, e := range edit.add {
+			table = appendMember(table, *parseJSON(table), e.source, strings.Repeat(indent, len(edit.keys)), indent)
+		}
+		text = slices.Concat(text[:place.StartOffset], table, text[place.EndOffset:])
+	}
+	return text
 }
 
 // appendMember adds a member on a line of its own, after all that an object holds.
@@ -152,10 +177,9 @@ func commaAfter(text []byte, value hujson.Value) int {
 	return -1
 }
 
-// remove works from the end, where a cut moves nothing that is still to be cut.
-func (jsonFormat) remove(text []byte, keys, names []string) []byte {
-	_, table := locate(text, keys)
-	all := members(table)
+// removeMembers works on the text of one object, from its end, where a cut moves nothing that is still to be cut.
+func removeMembers(text []byte, names []string) []byte {
+	all := members(parseJSON(text))
 	spare := len(all) > 0 && commaAfter(text, all[len(all)-1].Value) < 0 // the last that stays needs no comma
 	for _, member := range slices.Backward(all) {
 		goes := slices.Contains(names, nameOf(member))

@@ -2,6 +2,8 @@ package setup
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,36 +15,42 @@ import (
 
 // addToList appends the values that a list of a JSON file lacks, and returns those.
 func addToList(path string, data []byte, keys, values []string) (text []byte, added []string, err error) {
-	document, err := decodeDocument(jsonFormat{}, path, data)
-	if err != nil {
-		return nil, nil, err
-	}
-	added = slices.DeleteFunc(slices.Clone(values), among(stringsAt(document, keys...)))
-	if len(added) == 0 {
-		return data, nil, nil
-	}
 	text, err = editList(path, data, keys, func(array *hujson.Array) {
-		for _, value := range added {
-			array.Elements = append(array.Elements, hujson.Value{BeforeExtra: spaceBeforeNext(array), Value: hujson.String(value)})
+		for _, value := range values {
+			if !slices.ContainsFunc(array.Elements, isOneOf(value)) {
+				array.Elements = append(array.Elements, hujson.Value{BeforeExtra: spaceBeforeNext(array), Value: hujson.String(value)})
+				added = append(added, value)
+			}
 		}
 	})
+	if err == nil && added == nil {
+		return data, nil, nil
+	}
 	return text, added, err
 }
 
 // removeFromList takes values out of a list of a JSON file.
 func removeFromList(path string, data []byte, keys, values []string) ([]byte, error) {
-	document, err := decodeDocument(jsonFormat{}, path, data)
-	if err != nil || !slices.ContainsFunc(stringsAt(document, keys...), among(values)) {
-		return data, err
-	}
-	return editList(path, data, keys, func(array *hujson.Array) {
+	removed := false
+	text, err := editList(path, data, keys, func(array *hujson.Array) {
 		for i, element := range slices.Backward(array.Elements) {
-			literal, ok := element.Value.(hujson.Literal)
-			if ok && slices.Contains(values, literal.String()) {
+			if isOneOf(values...)(element) {
 				deleteElement(array, i)
+				removed = true
 			}
 		}
 	})
+	if errors.Is(err, errNoList) || err == nil && !removed {
+		return data, nil
+	}
+	return text, err
+}
+
+func isOneOf(texts ...string) func(hujson.Value) bool {
+	return func(element hujson.Value) bool {
+		literal, ok := element.Value.(hujson.Literal)
+		return ok && slices.Contains(texts, literal.String())
+	}
 }
 
 func deleteElement(array *hujson.Array, i int) {
@@ -52,11 +60,16 @@ func deleteElement(array *hujson.Array, i int) {
 	}
 }
 
+var errNoList = errors.New("must be a list")
+
+// editList makes the list under keys if it is missing.
 func editList(path string, data []byte, keys []string, edit func(*hujson.Array)) ([]byte, error) {
-	text, restore := unixLines(configs.Text(data))
-	root, value := locate(ensure(text, keys, "[]"), keys)
-	if value == nil || value.Value.Kind() != '[' {
-		return nil, fmt.Errorf("%s: %s must be a list", path, strings.Join(keys, "."))
+	text, restore := unixLines(orEmptyObject(configs.Text(data)))
+	_, root := ensure(text, parseJSON(text), keys, "[]")
+	value := locate(root, keys)
+	if !isKind(value, '[') {
+		_, invalid := decodeDocument(jsonFormat{}, path, data)
+		return nil, cmp.Or(invalid, fmt.Errorf("%s: %s %w", path, strings.Join(keys, "."), errNoList))
 	}
 	edit(value.Value.(*hujson.Array))
 	return restore(bytes.TrimSuffix(root.Pack(), []byte("\n"))), nil

@@ -89,19 +89,8 @@ func (r *run) rewrite(p *plan, path string, cfg *configs.Config) (change rewrite
 		return change, err
 	}
 	change.text = change.data
-	var tables []*file
-	for _, s := range p.removals {
-		if s.file.Path == path && !slices.Contains(tables, s.file) {
-			tables = append(tables, s.file)
-		}
-	}
-	if path == p.Path && !slices.Contains(tables, p.user) {
-		tables = append(tables, p.user)
-	}
-	for _, table := range tables {
-		if err := r.rewriteTable(&change, p, table, cfg); err != nil {
-			return change, err
-		}
+	if err := r.rewriteTables(&change, p, cfg); err != nil {
+		return change, err
 	}
 	for _, a := range p.additions {
 		if a.Path != path {
@@ -119,32 +108,63 @@ func (r *run) rewrite(p *plan, path string, cfg *configs.Config) (change rewrite
 	return change, err
 }
 
-func (r *run) rewriteTable(change *rewrite, p *plan, table *file, cfg *configs.Config) error {
-	f, err := p.parse(table.Path, change.text, table.keys)
+// rewriteTables takes the servers that move out of a file, and gives the client's own its spine entry.
+func (r *run) rewriteTables(change *rewrite, p *plan, cfg *configs.Config) error {
+	var tables []*file
+	for _, s := range p.removals {
+		if s.file.Path == change.Path && !slices.Contains(tables, s.file) {
+			tables = append(tables, s.file)
+		}
+	}
+	if change.Path == p.Path && !slices.Contains(tables, p.user) {
+		tables = append(tables, p.user)
+	}
+	if tables == nil {
+		return nil
+	}
+	whole, err := p.parse(change.Path, change.text, nil)
 	if err != nil {
 		return err
 	}
-	var removed []string
+	var edits []tableEdit
+	for _, table := range tables {
+		now, err := whole.tableAt(table.keys)
+		if err != nil {
+			return err
+		}
+		edit := tableEdit{keys: table.keys}
+		edit.remove, err = p.leaving(table, now)
+		if err == nil && table == p.user {
+			edit.remove, edit.add, err = r.connect(p, now, cfg, edit.remove)
+			change.Removed, change.Added = edit.remove, len(edit.add) > 0
+		} else {
+			change.Tables = append(change.Tables, removal{edit.keys, edit.remove})
+		}
+		if err != nil {
+			return err
+		}
+		if len(edit.remove)+len(edit.add) > 0 {
+			edits = append(edits, edit)
+		}
+	}
+	if edits != nil {
+		change.text, err = whole.edited(edits...)
+	}
+	return err
+}
+
+// leaving names the servers that move out of a table, which must still be as they were read.
+func (p *plan) leaving(table, now *file) (names []string, err error) {
 	for _, s := range p.removals {
 		if s.file != table {
 			continue
 		}
-		if now, _ := f.entry(s.name); !reflect.DeepEqual(s.fields, now.fields) {
-			return fmt.Errorf("%s: %w; run setup again", f.Path, configs.ErrChanged)
+		if e, _ := now.entry(s.name); !reflect.DeepEqual(s.fields, e.fields) {
+			return nil, fmt.Errorf("%s: %w; run setup again", now.Path, configs.ErrChanged)
 		}
-		removed = append(removed, s.name)
+		names = append(names, s.name)
 	}
-	var added []entry
-	if table == p.user {
-		removed, added, err = r.connect(p, f, cfg, removed)
-		change.Removed, change.Added = removed, len(added) > 0
-	} else {
-		change.Tables = append(change.Tables, removal{f.keys, removed})
-	}
-	if err == nil && len(removed)+len(added) > 0 {
-		change.text, err = f.edited(removed, added)
-	}
-	return err
+	return names, nil
 }
 
 // connect gives a client's own file its one spine entry, in place of any others.

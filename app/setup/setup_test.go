@@ -3,6 +3,7 @@ package setup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -447,5 +448,35 @@ func TestEveryKnownClientHasALayout(t *testing.T) {
 		if !filepath.IsAbs(client.Path) {
 			t.Errorf("%s keeps its servers in %q", client.ID, client.Path)
 		}
+	}
+}
+
+// countingFormat counts how often a file is read.
+type countingFormat struct {
+	jsonFormat
+	reads *int
+}
+
+func (c countingFormat) decode(text []byte) (map[string]any, error) {
+	*c.reads++
+	return c.jsonFormat.decode(text)
+}
+
+func TestTheTablesOfManyProjectsAreEditedInOnePass(t *testing.T) {
+	m := newMachine(t)
+	client, reads, projects := m.client("claude-code"), 0, map[string]any{}
+	client.format = countingFormat{reads: &reads}
+	var edits []tableEdit
+	for i := range 30 {
+		key := fmt.Sprint("/src/", i)
+		projects[key] = map[string]any{"mcpServers": map[string]any{"a": map[string]any{"command": key}, "b": map[string]any{}}}
+		edits = append(edits, tableEdit{[]string{"projects", key, "mcpServers"}, []string{"a"}, []entry{{name: "c", source: `"c": {}`}}})
+	}
+	f, err := client.parse(client.Path, encodeJSON(map[string]any{"projects": projects}), nil)
+	m.must(err)
+	text, err := f.edited(edits...)
+	m.must(err)
+	if got := string(text); strings.Contains(got, "command") || strings.Count(got, `"c"`) != len(edits) || reads != 2 {
+		t.Errorf("after %d reads: %s", reads, got)
 	}
 }

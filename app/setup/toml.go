@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,23 +53,35 @@ func statements(text []byte, keys []string) (all []statement) {
 	return all
 }
 
-func (t tomlFormat) entries(text []byte, keys []string) (entries []entry) {
+func (t tomlFormat) index(text []byte) func([]string) []entry {
 	document, _ := t.decode(text)
-	servers := objectAt(document, keys...)
-	for _, s := range statements(text, keys) {
-		if fields, ok := servers[s.server]; ok {
-			entries = append(entries, entry{name: s.server, source: t.source(text, keys, s.server, fields)})
-			delete(servers, s.server)
+	return func(keys []string) (entries []entry) {
+		servers := maps.Clone(objectAt(document, keys...))
+		for _, s := range statements(text, keys) {
+			if fields, ok := servers[s.server]; ok {
+				entries = append(entries, entry{name: s.server, source: t.source(text, keys, s.server, fields)})
+				delete(servers, s.server)
+			}
 		}
+		return entries
 	}
-	return entries
 }
 
 func (tomlFormat) source(_ []byte, keys []string, name string, fields any) string {
 	return fmt.Sprintf("[%s.%s]\n%s\n", strings.Join(keys, "."), configs.FormatKey(name), configs.FormatTable(fields))
 }
 
-func (tomlFormat) add(text []byte, _ []string, source string) []byte {
+func (tomlFormat) apply(text []byte, edits []tableEdit) []byte {
+	for _, edit := range edits {
+		text = removeTables(text, edit.keys, edit.remove)
+		for _, e := range edit.add {
+			text = appendTable(text, e.source)
+		}
+	}
+	return text
+}
+
+func appendTable(text []byte, source string) []byte {
 	text = bytes.TrimRight(text, "\n")
 	if len(text) > 0 {
 		source = "\n\n" + source
@@ -76,7 +89,7 @@ func (tomlFormat) add(text []byte, _ []string, source string) []byte {
 	return slices.Concat(text, []byte(source))
 }
 
-func (tomlFormat) remove(text []byte, keys, names []string) []byte {
+func removeTables(text []byte, keys, names []string) []byte {
 	for _, s := range slices.Backward(statements(text, keys)) {
 		if !slices.Contains(names, s.server) {
 			continue

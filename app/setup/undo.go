@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"reflect"
@@ -61,16 +62,9 @@ func (s step) undo(p wizard.Printer, client Client) error {
 		}
 		return configs.Replace(s.Path, original, now)
 	}
-	text := now
-	tables := s.Tables
-	if s.Added || len(s.Removed) > 0 {
-		tables = append([]removal{{Names: s.Removed}}, tables...)
-	}
-	for _, table := range tables {
-		text, err = s.putBack(p, client, table, original, text)
-		if err != nil {
-			return err
-		}
+	text, err := s.putBack(p, client, original, now)
+	if err != nil {
+		return err
 	}
 	for _, added := range s.Lists {
 		text, err = removeFromList(s.Path, text, added.Keys, added.Values)
@@ -88,29 +82,41 @@ func (s step) undo(p wizard.Printer, client Client) error {
 	return configs.Replace(s.Path, text, now)
 }
 
-// putBack returns text with the entries that left a table, and without spine's.
-func (s step) putBack(p wizard.Printer, client Client, table removal, original, text []byte) ([]byte, error) {
-	before, err := client.parse(s.Path, original, table.Keys)
-	if err != nil {
+// putBack returns text with the entries that left its tables, and without spine's.
+func (s step) putBack(p wizard.Printer, client Client, original, text []byte) ([]byte, error) {
+	tables := s.Tables
+	if s.Added || len(s.Removed) > 0 {
+		tables = append([]removal{{Names: s.Removed}}, tables...)
+	}
+	if tables == nil {
+		return text, nil
+	}
+	before, errBefore := client.parse(s.Path, original, nil)
+	now, errNow := client.parse(s.Path, text, nil)
+	if err := cmp.Or(errBefore, errNow); err != nil {
 		return nil, err
 	}
-	now, err := client.parse(s.Path, text, table.Keys)
-	if err != nil {
-		return nil, err
-	}
-	var remove []string
-	spine, _ := now.entry(entryName)
-	if _, runs := spine.runsSpine(); runs && s.Added && table.Keys == nil {
-		remove = append(remove, entryName)
-	}
-	var add []entry
-	for _, name := range table.Names {
-		old, _ := before.entry(name)
-		if newer, ok := now.entry(name); !ok || slices.Contains(remove, name) {
-			add = append(add, old)
-		} else if !reflect.DeepEqual(old.fields, newer.fields) {
-			p.Line(wizard.Note, name, "keeps its newer entry; the old one is in "+s.Backup)
+	var edits []tableEdit
+	for _, table := range tables {
+		was, errWas := before.tableAt(table.Keys)
+		is, errIs := now.tableAt(table.Keys)
+		if err := cmp.Or(errWas, errIs); err != nil {
+			return nil, err
 		}
+		edit := tableEdit{keys: is.keys}
+		spine, _ := is.entry(entryName)
+		if _, runs := spine.runsSpine(); runs && s.Added && table.Keys == nil {
+			edit.remove = []string{entryName}
+		}
+		for _, name := range table.Names {
+			old, _ := was.entry(name)
+			if newer, ok := is.entry(name); !ok || slices.Contains(edit.remove, name) {
+				edit.add = append(edit.add, old)
+			} else if !reflect.DeepEqual(old.fields, newer.fields) {
+				p.Line(wizard.Note, name, "keeps its newer entry; the old one is in "+s.Backup)
+			}
+		}
+		edits = append(edits, edit)
 	}
-	return now.edited(remove, add)
+	return now.edited(edits...)
 }
