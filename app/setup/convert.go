@@ -32,6 +32,7 @@ type fields struct {
 	Headers       map[string]scalar `json:"headers"`
 	Disabled      bool              `json:"disabled"`
 	Enabled       *bool             `json:"enabled"`
+	Remote        bool              `json:"remote"`  // Zed runs it on the machine of a remote project
 	Timeout       json.Number       `json:"timeout"` // in the client's unit
 
 	DisabledTools []string `json:"disabledTools"`
@@ -64,7 +65,7 @@ const (
 
 // droppable are the keys that a server works as well, and as safely, without.
 const droppable = "name description comment comments note icon gallery registry version source " +
-	"startup_timeout_sec startup_timeout_ms required"
+	"startup_timeout_sec startup_timeout_ms required supports_parallel_tool_calls"
 
 // commandWords is a command, or a list of it and its arguments.
 type commandWords []string
@@ -139,6 +140,9 @@ func (c Client) convert(from *clientServer) (imported, error) {
 	}
 	if unknown := c.foreignKey(from.entry); unknown != "" {
 		return imported{}, fmt.Errorf("spine cannot carry over its key %q", unknown)
+	}
+	if f.Remote {
+		return imported{}, errors.New("it runs on the machine of a remote project")
 	}
 	s, err := c.server(f)
 	if err != nil {

@@ -27,6 +27,8 @@ func TestConvert(t *testing.T) {
 		{"gemini", `{"command": "x", "timeout": 5000}`, "timeout_seconds = 5"},
 		{"cline", `{"type": "streamableHttp", "url": "https://h/", "timeout": 90, "autoApprove": []}`, `transport = "streamable-http", url = "https://h/", timeout_seconds = 90`},
 		{"zed", `{"source": "custom", "command": "x", "args": ["a"]}`, `command = "x", args = ["a"]`},
+		{"zed", `{"enabled": true, "remote": false, "command": "x"}`, `command = "x"`},
+		{"zed", `{"remote": true, "command": "x"}`, "a remote project"},
 		{"zed", `{"settings": {}}`, `its key "settings"`},
 		{"opencode", `{"type": "local", "command": ["x", "${a}"], "environment": {"A": "{env:B}"}}`, `command = "x", args = ["$${a}"], env = { A = "${B:-}" }`},
 		{"opencode", `{"type": "remote", "url": "https://h/", "headers": {"A": "{file:~/key}"}}`, "only the client can fill in {file:~/key}"},
