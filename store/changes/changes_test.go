@@ -176,6 +176,7 @@ func TestWhatIsTooLargeIsNotUndoableAndItsNewPlaceStays(t *testing.T) {
 	r := newRig(t)
 	r.Configure(configs.History{KeepDays: 1, MaxBytes: 10_000})
 	r.write("huge/file", strings.Repeat("x", 10_001))
+	r.write("huge/notes", "they move too")
 	if reason := r.Unkeepable([]string{r.at("huge")}); !strings.Contains(reason, "over the 9.8 KiB") {
 		t.Errorf("the reason is %q", reason)
 	}
@@ -189,6 +190,27 @@ func TestWhatIsTooLargeIsNotUndoableAndItsNewPlaceStays(t *testing.T) {
 	_, err = r.undo(false, c.ID)
 	r.check(err)
 	r.wantTree(before)
+}
+
+func TestTheSourcesOfAProjectThatIsTooLargeComeBack(t *testing.T) {
+	r := newRig(t)
+	r.Configure(configs.History{KeepDays: 1, MaxBytes: 20_000})
+	for _, name := range []string{"app/.git/HEAD", "app/assets/logo", "app/web/src/main.ts", "app/z.md"} {
+		r.write(name, name)
+	}
+	sources := r.tree()
+	r.write("app/assets/film", strings.Repeat("x", 20_001))
+	r.write("app/web/node_modules/a/index.js", strings.Repeat("x", 19_990))
+	c := r.call(func() { r.check(os.RemoveAll(r.at("app"))) }, "app")
+	if c.Status != Partial || !strings.Contains(c.NotUndoable, "film cannot be kept") || !strings.Contains(c.NotUndoable, "node_modules cannot be kept") {
+		t.Errorf("listed as %+v", c)
+	}
+	undo, err := r.undo(false, c.ID)
+	r.check(err)
+	r.wantTree(sources)
+	_, err = r.undo(false, undo.ID)
+	r.check(err)
+	r.wantTree(map[string]string{})
 }
 
 func TestAnotherProcessFinishesOrUndoesWhatOneBegan(t *testing.T) {

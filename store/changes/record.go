@@ -210,12 +210,16 @@ func (p *Pending) describe(entries []entry, after *snapshot, b *blobs) {
 	}
 }
 
-// restorable returns the entries that an undo puts back. Where something was
-// not kept, what is new stays too, since it may be that very thing, moved.
+// restorable returns the entries that an undo puts back. Where something was not
+// kept, what is new stays, since it may be that very thing; and so does all that moved with it.
 func restorable(entries []entry) []entry {
-	lacking := slices.ContainsFunc(entries, func(e entry) bool { return e.Before.Kind == unknown })
-	return slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
-		return e.Before.Kind == unknown || lacking && e.Before.Kind == absent
+	if !slices.ContainsFunc(entries, func(e entry) bool { return e.Before.Kind == unknown }) {
+		return entries
+	}
+	unmoved := withoutMoves(entries)
+	moved := len(unmoved) < len(entries)
+	return slices.DeleteFunc(unmoved, func(e entry) bool {
+		return e.Before.Kind == unknown || e.Before.Kind == absent || moved && e.Before.Kind != file
 	})
 }
 

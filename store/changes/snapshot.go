@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
@@ -18,6 +20,9 @@ const (
 	maxFiles = 10_000
 	maxBytes = 256 << 20
 )
+
+// maxSplits is how deep a folder that is too large is taken apart.
+const maxSplits = 4
 
 // target is a path to look at.
 type target struct {
@@ -48,24 +53,58 @@ func newSnapshot(b *blobs, limit int64) *snapshot {
 	}
 }
 
-// add looks at targets. One that does not fit whole is unknown.
+// add looks at targets. What does not fit is unknown.
 func (s *snapshot) add(targets ...target) *snapshot {
 	for _, t := range targets {
 		path := string(t.Path)
 		if s.blockerOf(filepath.Dir(path)) != "" {
 			s.states[path] = state{}
-			continue
-		}
-		found, err := s.list(path, t.Tree)
-		if err != nil {
-			info, _ := os.Lstat(path)
-			s.giveUp(path, info, err)
-		}
-		for name, info := range found {
-			s.read(name, info)
+		} else if err := s.addWhole(path, t.Tree); err != nil {
+			s.addPart(path, err, maxSplits)
 		}
 	}
 	return s
+}
+
+func (s *snapshot) addWhole(path string, tree bool) error {
+	found, err := s.list(path, tree)
+	for name, info := range found {
+		s.read(name, info)
+	}
+	return err
+}
+
+// addPart keeps what it can of a folder that cannot be kept whole for a reason:
+// first the things in it that fit, and then parts of the others.
+func (s *snapshot) addPart(path string, reason error, splits int) {
+	info, _ := os.Lstat(path)
+	var items []os.DirEntry
+	if info != nil && info.IsDir() && splits > 0 && !isInstalled(path) {
+		items, _ = os.ReadDir(path) // without them it is given up
+	}
+	if len(items) == 0 || s.files+len(items) > maxFiles {
+		s.giveUp(path, info, reason)
+		return
+	}
+	s.read(path, info)
+	left := map[string]error{}
+	for _, item := range items {
+		inner, err := filepath.Join(path, item.Name()), reason
+		if !isInstalled(inner) {
+			err = s.addWhole(inner, true)
+		}
+		if err != nil {
+			left[inner] = err
+		}
+	}
+	for _, inner := range slices.Sorted(maps.Keys(left)) {
+		s.addPart(inner, left[inner], splits-1)
+	}
+}
+
+// isInstalled reports whether a folder has the name of those that a package manager or a compiler fills.
+func isInstalled(path string) bool {
+	return slices.Contains([]string{"node_modules", ".venv", "venv", "site-packages", "target", ".next", ".gradle", "Pods"}, filepath.Base(path))
 }
 
 // blockerOf returns the path above or at dir where something other than a folder stands, or "".
