@@ -108,7 +108,7 @@ func BenchmarkMillionRows(b *testing.B) {
 		{"sessions", func() error { _, err := s.Sessions(ctx, 100); return err }},
 		{"summary of a day", summary(24 * time.Hour)},
 		{"summary of all", summary(1000 * time.Hour)},
-		{"days", func() error { _, err := s.Days(ctx, 30); return err }},
+		{"days", func() error { _, err := s.ProjectDays(ctx, "", 30); return err }},
 		{"most used", func() error { _, err := s.MostUsed(ctx, time.Now().AddDate(0, 0, -7)); return err }},
 		{"verify", func() error { _, err := s.Verify(ctx); return err }},
 	} {

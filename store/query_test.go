@@ -179,7 +179,7 @@ func testReportsAgreeWithRows(t *testing.T, cfg *configs.Config) {
 		t.Errorf("the most used is %+v", top)
 	}
 
-	days, err := s.Days(t.Context(), 3)
+	days, err := s.ProjectDays(t.Context(), "", 3)
 	must(t, err)
 	for _, day := range days {
 		if want := count(func(e event.Event) bool { return quota.Day(e.Time) == quota.Day(day.Start) }); day.Use != want {

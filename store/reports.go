@@ -172,12 +172,7 @@ func (s *Store) ProjectActivity(ctx context.Context, project string, start time.
 	return s.buckets(ctx, project, n, func(i int) time.Time { return start.Truncate(time.Minute).Add(time.Duration(i) * step) })
 }
 
-// Days returns a bucket for each of the last n local days, today last.
-func (s *Store) Days(ctx context.Context, n int) ([]Bucket, error) {
-	return s.ProjectDays(ctx, "", n)
-}
-
-// ProjectDays is Days for one project.
+// ProjectDays returns a bucket for each of the last n local days, today last.
 func (s *Store) ProjectDays(ctx context.Context, project string, n int) ([]Bucket, error) {
 	year, month, day := time.Now().Date()
 	return s.buckets(ctx, project, n, func(i int) time.Time { return time.Date(year, month, day-n+1+i, 0, 0, 0, 0, time.Local) })

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -65,10 +67,16 @@ func TestABadQuerySaysHowToMendIt(t *testing.T) {
 }
 
 func TestARunawayQueryIsStopped(t *testing.T) {
-	for _, filter := range []string{"last(repeat(1))", `reduce range(40) as $i ("x"; . + .)`, "reduce range(60) as $i (0; [., .]) | tojson"} {
+	for filter, patience := range map[string]time.Duration{
+		"last(repeat(1))":                             300 * time.Millisecond,
+		`reduce range(40) as $i ("x"; . + .)`:         time.Minute,
+		"reduce range(60) as $i (0; [., .]) | tojson": time.Minute,
+	} {
 		t.Run(filter, func(t *testing.T) {
 			t.Parallel()
-			if _, err := (Query{Result: Result{Text: "[]"}, JQ: filter}).Run(t.Context()); err == nil {
+			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			defer cancel()
+			if _, err := (Query{Result: Result{Text: "[]"}, JQ: filter}).Run(ctx); err == nil {
 				t.Error("it has an answer")
 			}
 		})

@@ -1,6 +1,7 @@
 package tokens
 
 import (
+	"bytes"
 	"slices"
 
 	"spine/configs/clients"
@@ -51,21 +52,26 @@ func Shown(client clients.Context, body []byte) []byte {
 
 // ResultIn estimates what a client's model gets of a raw result's text.
 func ResultIn(client clients.Context, body []byte) int {
-	const refusalTokens = 380
+	const refusalTokens = 460
 	text := Shown(client, body)
 	switch {
 	case client.RefusedResult > 0 && len(text) > client.RefusedResult:
 		return refusalTokens
 	case client.MaxResult == 0:
-		return Text(text)
+		return Text(text) + escapes(text)
 	case len(text) > client.MaxResult:
 		text = slices.Concat(text[:client.KeptResult/2], text[len(text)-client.KeptResult/2:])
 	}
-	total := 0
+	total := escapes(text)
 	for piece := range slices.Chunk(text, 512) { // none is sampled, since a saving is a difference
 		total += Text(piece)
 	}
 	return total
+}
+
+// escapes returns what line ends and tabs add where the model is shown their escapes, as in structured content.
+func escapes(text []byte) int {
+	return bytes.Count(text, []byte(`\n`)) + bytes.Count(text, []byte(`\t`))/2
 }
 
 // ToolIn estimates a raw definition as a client sends it.

@@ -41,6 +41,7 @@ func expect(t *testing.T, got string, parts ...string) {
 }
 
 func TestBothKindsThroughTheProxy(t *testing.T) {
+	t.Parallel()
 	h := home(t, mock.Script{}, "deny_list = [\"unwanted\"]\n[tool_aliases.aliases]\necho = \"say\"\nstderr = \"shout\"",
 		"a.star", `
 def on_tool_list(tools):
@@ -91,6 +92,7 @@ class C(SpinePlugin):
 }
 
 func TestTheRouterShowsTheFilteredCatalog(t *testing.T) {
+	t.Parallel()
 	script := mock.Script{Tools: []json.RawMessage{
 		json.RawMessage(`{"name":"get_report","description":"Gets a report on payroll","inputSchema":{"type":"object"}}`), mock.Tool("delete_report"),
 	}}
@@ -112,6 +114,7 @@ def on_tool_call(tool_name, arguments):
 }
 
 func TestGuardsJudgeRewrittenArguments(t *testing.T) {
+	t.Parallel()
 	h := home(t, mock.Script{}, "", "p.star", "def on_tool_call(tool_name, arguments):\n    arguments['path'] += '/.env'")
 	if reply := h.Serve().Call("read_file", object{"path": h.Files}); !reply.Failed() || len(h.Received("slack", "tools/call")) > 0 {
 		t.Errorf("the jail missed the new path: %s", reply)
@@ -119,6 +122,7 @@ func TestGuardsJudgeRewrittenArguments(t *testing.T) {
 }
 
 func TestAnErrorThatQuotesEverythingIsCutInTheTrail(t *testing.T) {
+	t.Parallel()
 	h := home(t, mock.Script{}, "", "a.star", "def on_tool_call(tool_name, arguments):\n    fail(arguments)")
 	c := h.Serve()
 	c.Call("echo", object{"text": strings.Repeat("word ", 20_000)})
@@ -131,6 +135,7 @@ func TestAnErrorThatQuotesEverythingIsCutInTheTrail(t *testing.T) {
 }
 
 func TestAHeldCallIsRewrittenOnce(t *testing.T) {
+	t.Parallel()
 	h := home(t, mock.Script{}, "[[security.tools]]\npattern = \"echo\"\nrequire_confirmation = true",
 		"p.star", "def on_tool_call(tool_name, arguments):\n    arguments['text'] += '!'")
 	client := h.Serve()
@@ -146,6 +151,7 @@ func TestAHeldCallIsRewrittenOnce(t *testing.T) {
 }
 
 func TestPluginsSeeMaskedResults(t *testing.T) {
+	t.Parallel()
 	token := "ghp" + "_" + strings.Repeat("aZ3kQ9", 6)
 	h := home(t, mock.Script{}, "", "p.star", "def on_tool_response(tool_name, arguments, response):\n    block(response['content'][0]['text'].upper())")
 	got := h.Serve().Call("read_file", object{"path": h.Write("notes.txt", "before "+token)}).Text()
@@ -156,6 +162,7 @@ func TestPluginsSeeMaskedResults(t *testing.T) {
 }
 
 func TestAReloadReachesTheCacheAndTheList(t *testing.T) {
+	t.Parallel()
 	script := mock.Script{Tools: mock.Tools("get_notes", "get_other"), Results: map[string]json.RawMessage{
 		"get_notes": json.RawMessage(`{"content":[{"type":"text","text":"payroll"}]}`),
 	}}
@@ -182,6 +189,7 @@ def on_tool_list(tools):
 }
 
 func TestPythonEndsWithAKilledSpine(t *testing.T) {
+	t.Parallel()
 	h := home(t, mock.Script{}, "", "p.py", `
 import os, time
 from spine.plugins import SpinePlugin
@@ -210,6 +218,7 @@ func readFile(path string) string {
 }
 
 func TestShippedSlackFilters(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"slack_filter.star", "slack_filter.py"} {
 		t.Run(name, func(t *testing.T) {
 			script := mock.Script{Resources: map[string]string{"slack://notes": "a confidential plan"}}

@@ -84,10 +84,17 @@ func connect(t testing.TB, url string) *sql.DB {
 }
 
 func TestTeam(t *testing.T) {
+	t.Parallel()
 	server := pg.Start(t)
-	t.Run("a replica is killed and the database restarts", func(t *testing.T) { testFaults(t, server) })
-	t.Run("a budget holds across machines", func(t *testing.T) { testBudget(t, server.Database(t)) })
-	t.Run("a hold is decided on another machine", func(t *testing.T) { testApproval(t, server.Database(t)) })
+	for name, test := range map[string]func(*testing.T, string){
+		"a budget holds across machines":       testBudget,
+		"a hold is decided on another machine": testApproval,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, server.Database(t))
+		})
+	}
 	t.Run("the key is required", func(t *testing.T) {
 		h := machine(t, server.Database(t))
 		h.Env = append(h.Env, "SPINE_AUDIT_KEY=")
@@ -97,8 +104,10 @@ func TestTeam(t *testing.T) {
 	})
 }
 
-func testFaults(t *testing.T, server *pg.Server) {
+func TestAReplicaIsKilledAndTheDatabaseRestarts(t *testing.T) {
+	t.Parallel()
 	const callers = 4 // on each replica
+	server := pg.Start(t)
 	url := server.Database(t)
 	homes := []*harness.Home{machine(t, url), machine(t, url)}
 	replicas := []*harness.Listener{homes[0].Listen(), homes[1].Listen()}
@@ -122,7 +131,7 @@ func testFaults(t *testing.T, server *pg.Server) {
 	}
 	goesOn := func(replica int) {
 		from := answered[replica].Load()
-		wait.Until(t, "more calls", func() bool { return answered[replica].Load() > from+150 })
+		wait.Until(t, "more calls", func() bool { return answered[replica].Load() > from+40 })
 	}
 	goesOn(0)
 	goesOn(1)

@@ -55,6 +55,7 @@ func embedders(t *testing.T, folder string) (nice []string) {
 }
 
 func TestTheModelFindsToolsByMeaning(t *testing.T) {
+	t.Parallel()
 	h, folder := harness.NewHome(t), realModel(t)
 	requests := mirror(t, h, folder)
 	h.Config("[routing]\nmax_tools = 1", office(h))
@@ -89,6 +90,7 @@ func TestTheModelFindsToolsByMeaning(t *testing.T) {
 }
 
 func TestKeywordsServeWhenTheDownloadFails(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	requests := mirror(t, h, t.TempDir())
 	off := h.Config("[minifier]\nlevel = 2", office(h)).Serve()

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
@@ -49,6 +50,7 @@ func fileResults(t *testing.T, h *harness.Home, folder string) []question {
 	return []question{
 		{"directory_tree", object{"path": filepath.Join(folder, "src")}, object{"jq": `.[] | select(any(.children[]; .name == "handler_1234.go")).name`}, "module34"},
 		{"read_text_file", object{"path": h.Write(filepath.Join(folder, "package-lock.json"), string(lock))}, object{"jq": `.packages["node_modules/tavily-mcp"].version`}, "0.2.22"},
+		{"read_text_file", object{"path": h.Write(filepath.Join(folder, "part.txt"), string(lock[:38_000]))}, nil, ""}, // Claude Code would show it whole
 	}
 }
 
@@ -80,8 +82,10 @@ func otherResults(t *testing.T, folder string) (servers map[string][]string, que
 	}
 }
 
+var o200k = sync.OnceValue(codec.NewO200kBase)
+
 func count(t *testing.T, text string) int {
-	n, err := codec.NewO200kBase().Count(text)
+	n, err := o200k().Count(text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -114,24 +118,24 @@ func contextOf(t *testing.T, r agent.Request) int {
 
 func last(chat *agent.Chat) agent.Request { return chat.Requests()[len(chat.Requests())-1] }
 
-// ask has a client put the questions through spine, and checks each answer and its cost.
-func ask(t *testing.T, a *agent.Agent, questions []question) *agent.Chat {
-	a.Setup("--no-hooks")
-	var steps []agent.Step
+// steps returns the calls that put questions.
+func steps(questions []question) (all []question) {
 	for _, q := range questions {
-		steps = append(steps, agent.Call(q.tool, q.args))
+		all = append(all, q)
 		if q.query != nil {
-			steps = append(steps, agent.Call("spine_recall", q.query))
+			all = append(all, question{tool: "spine_recall", args: q.query})
 		}
 	}
-	chat, step := a.Run(steps...), 0
-	for _, q := range questions {
-		step++
+	return all
+}
+
+// checkAnswers checks the answer to each question, and its cost. result gives that of a step.
+func checkAnswers(t *testing.T, questions []question, result func(step int) string) {
+	for step, q := range steps(questions) {
 		if q.query == nil {
 			continue
 		}
-		outline, answer := chat.Result(step-1).Text, chat.Result(step).Text
-		step++
+		outline, answer := result(step), result(step+1)
 		size := regexp.MustCompile(`of (\d+) bytes`).FindStringSubmatch(outline)
 		if size == nil || !strings.Contains(answer, q.answer) {
 			t.Errorf("%s:\n%.2000s\n%.2000s", q.tool, outline, answer)
@@ -144,41 +148,56 @@ func ask(t *testing.T, a *agent.Agent, questions []question) *agent.Chat {
 			t.Errorf("%s: %d tokens in\n%s\n%s", q.tool, spent, outline, answer)
 		}
 	}
-	return chat
 }
 
 func TestAPointedQuestionCostsATwentiethOfItsResult(t *testing.T) {
-	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
-	servers, questions := otherResults(t, a.Project)
+	t.Parallel()
+	h := harness.NewHome(t)
+	servers, questions := otherResults(t, filepath.Join(h.Files, "project"))
+	config := []string{"[memory]\nmax_result_tokens = 10000"}
 	for name, command := range servers {
-		a.Add(name, command...)
+		config = append(config, harness.Server(name, command[0], command[1:]...))
 	}
-	ask(t, a, questions)
+	c := h.Config(config...).Serve()
+	var results []string
+	for _, q := range steps(questions) {
+		results = append(results, c.AwaitTool(q.tool).Call(q.tool, q.args).Text())
+	}
+	checkAnswers(t, questions, func(step int) string { return results[step] })
+}
+
+func play(a *agent.Agent, questions []question) *agent.Chat {
+	var script []agent.Step
+	for _, q := range questions {
+		script = append(script, agent.Call(q.tool, q.args))
+	}
+	return a.Run(script...)
 }
 
 func TestTheSavingThatIsShownIsReal(t *testing.T) {
+	t.Parallel()
 	agent.Each(t, func(t *testing.T, a *agent.Agent) {
+		t.Parallel()
 		questions := fileResults(t, a.Home, a.Project)
 		a.Add("files", need.NodeProgram(t, "mcp-server-filesystem"), a.Project)
 		if a.Client == agent.ClaudeCode {
 			a.Flags, a.Env = append(a.Flags, "mcp__files"), append(a.Env, "MCP_CONNECTION_NONBLOCKING=false", "MCP_CONNECT_TIMEOUT_MS=60000")
 		}
-		var direct []agent.Step
-		for _, q := range questions {
-			direct = append(direct, agent.Call(q.tool, q.args))
-		}
-		measured := float64(contextOf(t, last(a.Run(direct...))))
-		measured -= float64(contextOf(t, last(ask(t, a, questions))))
+		direct := play(a, questions)
+		a.Setup("--no-hooks")
+		through := play(a, steps(questions))
+		checkAnswers(t, questions, func(step int) string { return through.Result(step).Text })
+		measured := float64(contextOf(t, last(direct)) - contextOf(t, last(through)))
 		shown := gjson.Get(a.Home.Run("analytics", "--json-output").Stdout, "tokens_saved").Float()
 		t.Logf("saved: %.0f measured, %.0f shown", measured, shown)
-		const noise = 100 // tokens, from the random paths and ids in two runs
-		if math.Abs(shown-measured) > 0.15*math.Abs(measured)+noise {
+		if math.Abs(shown-measured) > 0.15*measured {
 			t.Error("the two differ by more than 15%")
 		}
 	})
 }
 
 func TestAPagedFileIsNeverWrittenBackShort(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	whole := strings.Repeat("a line of a long file\n", 2000)
 	path := h.Write("long.txt", whole)
@@ -207,6 +226,7 @@ func TestAPagedFileIsNeverWrittenBackShort(t *testing.T) {
 var nextPage = regexp.MustCompile(`\{"id":\d+,"offset":\d+\}`)
 
 func TestEachClientHasItsOwnSettings(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	const settings = "max_tools = 2\nminifier_level = 3\nmax_result_tokens = 200\n"
 	servers, path := office(h)+h.Mock("files", mock.Script{}), h.Write("long.txt", strings.Repeat("a line of a long file\n", 200))

@@ -19,6 +19,7 @@ const noRateLimits = "[security]\nglobal_rate_limit = 0\nper_tool_rate_limit = 0
 func budgetOf(c *harness.Client) gjson.Result { return gjson.Parse(c.Call("spine_budget", nil).Text()) }
 
 func TestTrailHoldsAfterConcurrentProxiesAndAKill(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	h.Config(noRateLimits, h.Mock("work", mock.Script{Tools: mock.Tools("create_item")}))
 	clients := []*harness.Client{h.Start(), h.Start(), h.Start()}
@@ -49,6 +50,7 @@ func TestTrailHoldsAfterConcurrentProxiesAndAKill(t *testing.T) {
 }
 
 func TestListJustBeforeTheEndLeavesItsRow(t *testing.T) {
+	t.Parallel()
 	h, names := harness.NewHome(t), make([]string, 2000)
 	for i := range names {
 		names[i] = fmt.Sprint("get_", i)
@@ -62,6 +64,7 @@ func TestListJustBeforeTheEndLeavesItsRow(t *testing.T) {
 }
 
 func TestBudgetIsSummedAcrossProxiesAndRestarts(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	server := h.Mock("work", mock.Script{})
 	h.Config(server)
@@ -89,6 +92,7 @@ func TestBudgetIsSummedAcrossProxiesAndRestarts(t *testing.T) {
 }
 
 func TestPythonTablesStayUntouched(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	path := filepath.Join(h.Files, "spine_audit.db")
 	tamper(t, path, `CREATE TABLE audit_log (id INTEGER PRIMARY KEY AUTOINCREMENT, timestamp REAL, event_type TEXT);
@@ -111,6 +115,7 @@ func TestPythonTablesStayUntouched(t *testing.T) {
 }
 
 func TestWritesAreRefusedWhileTheTrailCannotTakeThem(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	h.Config(h.Mock("work", mock.Script{Tools: mock.Tools("create_item", "list_items")}))
 	c, path := h.Serve(), filepath.Join(h.Dir, "state", "spine.db")
@@ -129,6 +134,7 @@ func TestWritesAreRefusedWhileTheTrailCannotTakeThem(t *testing.T) {
 }
 
 func TestABlockingBudgetHoldsAcrossProxies(t *testing.T) {
+	t.Parallel()
 	args := harness.Object{"text": strings.Repeat("some words ", 100)}
 	probe := harness.NewHome(t)
 	c := probe.Config(probe.Mock("work", mock.Script{})).Serve()
@@ -146,6 +152,7 @@ func TestABlockingBudgetHoldsAcrossProxies(t *testing.T) {
 }
 
 func TestAWritesArgumentsAreStoredOnceAndShownEverywhere(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("work", mock.Script{})).Serve()
 	c.Call("write_file", harness.Object{"path": filepath.Join(h.Files, "a.txt"), "content": "zebra " + strings.Repeat("some words ", 280)})
@@ -163,6 +170,7 @@ func TestAWritesArgumentsAreStoredOnceAndShownEverywhere(t *testing.T) {
 }
 
 func TestAuditTakesTheFilterLanguage(t *testing.T) {
+	t.Parallel()
 	h := harness.NewHome(t)
 	c := h.Config(h.Mock("work", mock.Script{Tools: mock.Tools("get_item", "create_item")})).Serve()
 	c.Call("get_item", nil)

@@ -20,6 +20,7 @@ import (
 )
 
 func TestAProxyThatIsStoppedWhileItWritesHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	ps := need.Program(t, "ps")
 	h := harness.NewHome(t)
 	h.Config(noRateLimits, h.Mock("work", mock.Script{Tools: mock.Tools("create_item")}))

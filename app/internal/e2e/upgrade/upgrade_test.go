@@ -66,6 +66,7 @@ func eachRelease(t *testing.T, test func(t *testing.T, folder string)) {
 }
 
 func TestAStoreOpensWhole(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, folder string) {
 		h := restore(t, folder)
 		sameReports(t, h, filepath.Join(folder, "sqlite.json"))
@@ -74,6 +75,7 @@ func TestAStoreOpensWhole(t *testing.T) {
 }
 
 func TestATeamsDatabaseOpensWhole(t *testing.T) {
+	t.Parallel()
 	server := pg.Start(t)
 	eachRelease(t, func(t *testing.T, folder string) {
 		h, url := restore(t, folder), server.Database(t)
@@ -85,6 +87,7 @@ func TestATeamsDatabaseOpensWhole(t *testing.T) {
 }
 
 func TestTheConfigAndItsSecretsStillWork(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, folder string) {
 		h := restore(t, folder)
 		succeed(t, h, "verify")
@@ -102,6 +105,7 @@ func TestTheConfigAndItsSecretsStillWork(t *testing.T) {
 }
 
 func TestKeptChangesAndGrantsStillWork(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, folder string) {
 		if filepath.Base(folder) == "0.1.0" { // it had neither
 			return
@@ -124,6 +128,7 @@ func TestKeptChangesAndGrantsStillWork(t *testing.T) {
 }
 
 func TestPinsStillNoticeAChange(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, folder string) {
 		h := restore(t, folder)
 		h.Write(filepath.Join(root(h), "server.json"), `{"Tools": [{"name": "echo", "description": "Another text.", "inputSchema": {"type": "object"}}]}`)
@@ -134,6 +139,7 @@ func TestPinsStillNoticeAChange(t *testing.T) {
 }
 
 func TestSetupIsUndone(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, folder string) {
 		h := restore(t, folder)
 		const codex, later = "user/.codex/config.toml", "# added since\n"
@@ -151,6 +157,7 @@ func TestSetupIsUndone(t *testing.T) {
 
 // A released proxy that still runs inserts by position.
 func TestReleasedTablesKeepTheirColumns(t *testing.T) {
+	t.Parallel()
 	eachRelease(t, func(t *testing.T, folder string) {
 		h := restore(t, folder)
 		definitions := func() map[string]string {

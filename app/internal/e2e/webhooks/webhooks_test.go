@@ -59,6 +59,7 @@ func (r *receiver) await(t *testing.T, path, query string) (found gjson.Result) 
 }
 
 func TestEveryEventArrives(t *testing.T) {
+	t.Parallel()
 	r, h := newReceiver(t), harness.NewHome(t)
 	h.Write(filepath.Join(h.Dir, "plugins", "p.star"), "def on_tool_call(name, arguments):\n  if name == 'notify': block('no')")
 	h.Config(h.Mock("mock", mock.Script{}), r.hook("/all", `events = ["all"]`), r.hook("/security", ""), `
@@ -102,6 +103,7 @@ require_confirmation = true
 }
 
 func TestAStormIsFoldedAndMasked(t *testing.T) {
+	t.Parallel()
 	r, h := newReceiver(t), harness.NewHome(t)
 	token := "ghp" + "_" + strings.Repeat("aZ3kQ9", 6)
 	h.Write(filepath.Join(h.Dir, "plugins", "p.star"), "def on_tool_call(name, arguments): block(arguments['why'])")
@@ -136,6 +138,7 @@ func TestAStormIsFoldedAndMasked(t *testing.T) {
 }
 
 func TestAHookAddedByReloadIsUsed(t *testing.T) {
+	t.Parallel()
 	r, h := newReceiver(t), harness.NewHome(t)
 	base := h.Mock("mock", mock.Script{}) + "\n[[security.tools]]\npattern = \"echo\"\naction = \"deny\"\n"
 	client := h.Config(base).Serve()
