@@ -185,8 +185,8 @@ func (t *toolList) Draw(width, height int) widget.Block {
 func (t *toolList) list(focused bool) list {
 	l := list{
 		box: widget.Box{Title: filtered("Tools of "+t.server, t.filter, widget.Count(len(t.rows), "match")), Note: cost(t.all...), Border: focus(focused)},
-		columns: []widget.Column{{Title: "TOOL", Width: 18, Grow: 1}, {Title: "EFFECT", Width: 11}, {Title: "POLICY", Width: 10},
-			{Title: "TOKENS", Width: 6, Right: true}, {Title: "LISTED", Width: 6, Right: true}},
+		columns: []widget.Column{{Title: "TOOL", Width: 18, Grow: 1}, {Title: "EFFECT", Width: 11, Spare: 1}, {Title: "POLICY", Width: 10},
+			{Title: "TOKENS", Width: 6, Right: true, Spare: 3}, {Title: "LISTED", Width: 6, Right: true, Spare: 2}},
 		row: func(i int, table widget.Table) widget.Line {
 			tool := t.rows[i]
 			return table.Row(plain(tool.Name), effect(tool.Effect), t.env.policy(tool),

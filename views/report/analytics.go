@@ -11,6 +11,7 @@ import (
 	"spine/store"
 	"spine/store/event"
 	"spine/store/quota"
+	"spine/views"
 )
 
 // Analytics is the figures of one period. Its JSON keeps the keys of the Python MCP Spine.
@@ -34,8 +35,8 @@ type Analytics struct {
 		Confirmed int64 `json:"confirmed"`
 		Denied    int64 `json:"denied"`
 	} `json:"hitl"`
-	Hourly []Hour `json:"hourly_activity"` // hours without calls are left out
-	Budget Budget `json:"token_budget"`
+	Hourly []Hour           `json:"hourly_activity"` // hours without calls are left out
+	Budget views.Allowances `json:"token_budget"`
 }
 
 // Group is the calls of one tool, server, client or project.
@@ -65,14 +66,6 @@ type Hour struct {
 	Calls  int64 `json:"calls"`
 }
 
-// Budget is today's use of tokens. Servers and clients appear if they have a limit.
-type Budget struct {
-	Date string `json:"date"`
-	quota.Status
-	Servers map[string]quota.Status `json:"servers,omitempty"`
-	Clients map[string]quota.Status `json:"clients,omitempty"`
-}
-
 // MaxHours is the longest period, some 23 years. A longer one means the same.
 const MaxHours = 200_000
 
@@ -97,7 +90,7 @@ func Analyse(ctx context.Context, s *store.Store, cfg *configs.Config, hours int
 		Hours: hours, Calls: sum.Calls, Errors: sum.Errors, Refused: sum.Refused, Cached: sum.Cached, AvgMillis: millis(sum.Avg),
 		Tokens: sum.Tokens, Saved: sum.Saved + sum.ListSaved, ListSaved: sum.ListSaved,
 		Tools: groups(sum.Tools), Servers: groups(sum.Servers), Clients: groups(sum.Clients), Projects: groups(sum.Projects),
-		Security: []Count{}, Hourly: []Hour{}, Budget: BudgetOf(cfg, quota.Day(now), spending),
+		Security: []Count{}, Hourly: []Hour{}, Budget: views.AllowancesOf(cfg, quota.Day(now), spending),
 	}
 	a.Held.Confirmed, a.Held.Denied = sum.Counts[event.ApprovalGranted], sum.Counts[event.ApprovalDenied]
 	for _, name := range slices.Sorted(maps.Keys(sum.Security)) {
@@ -118,20 +111,4 @@ func groups(from []store.Group) []Group {
 		list[i] = Group{g.Tool, g.Server, g.Client, g.User, g.Project, g.Calls, g.Errors, g.Tokens, millis(g.Avg), millis(g.Min), millis(g.Max)}
 	}
 	return list
-}
-
-// BudgetOf holds a day's spending against the limits of cfg.
-func BudgetOf(cfg *configs.Config, day string, spending quota.Spending) Budget {
-	b := Budget{day, quota.Against(spending.Total, cfg.TokenBudget.DailyLimit), map[string]quota.Status{}, map[string]quota.Status{}}
-	for _, server := range cfg.Servers {
-		if server.TokenLimit > 0 {
-			b.Servers[server.Name] = quota.Against(spending.Servers[server.Name], server.TokenLimit)
-		}
-	}
-	for _, client := range cfg.Clients {
-		if client.DailyLimit > 0 {
-			b.Clients[client.Name] = quota.Against(spending.Users[client.Name], client.DailyLimit)
-		}
-	}
-	return b
 }

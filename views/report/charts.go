@@ -10,6 +10,7 @@ import (
 	"spine/store/event"
 	"spine/store/quota"
 	"spine/themes"
+	"spine/views"
 	"spine/views/widget"
 )
 
@@ -124,7 +125,7 @@ func activityChart(a Analytics) widget.Block {
 	return chart
 }
 
-func budgetChart(b Budget) widget.Block {
+func budgetChart(b views.Allowances) widget.Block {
 	row := func(label string, s quota.Status) widget.Line {
 		role := themes.Good
 		if s.Limit == 0 {

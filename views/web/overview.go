@@ -12,6 +12,7 @@ import (
 	"spine/store"
 	"spine/store/event"
 	"spine/store/quota"
+	"spine/views"
 	"spine/views/report"
 )
 
@@ -24,7 +25,7 @@ type overview struct {
 	Security  map[string]int64 `json:"security"`
 	Sessions  int64            `json:"sessions"` // that began in the period
 	Connected int              `json:"connected"`
-	Budget    report.Budget    `json:"budget"`
+	Budget    views.Allowances `json:"budget"`
 	WarnAt    float64          `json:"warn_at"`
 	Activity  []store.Bucket   `json:"activity"`
 	Tools     []store.Group    `json:"tools"` // the most used
@@ -60,7 +61,7 @@ func (d *Dashboard) overview(ctx context.Context, query url.Values) (any, error)
 	return overview{
 		Use: summary.Use, Since: since, ListSaved: summary.ListSaved, Security: summary.Security,
 		Sessions: summary.Counts[event.SessionStart], Connected: connected,
-		Budget: report.BudgetOf(config, quota.Day(now), spent), WarnAt: config.TokenBudget.WarnAt,
+		Budget: views.AllowancesOf(config, quota.Day(now), spent), WarnAt: config.TokenBudget.WarnAt,
 		Activity: activity, Tools: summary.Tools[:min(topTools, len(summary.Tools))], ToolCount: len(summary.Tools),
 		Projects:  summary.Projects,
 		Servers:   servers(summary.Servers, ipc.MergeServers(proxies), config.Latency.Warn.Duration()),

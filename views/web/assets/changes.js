@@ -32,7 +32,9 @@ const list = (all) =>
 
 /** @type {(text: string) => HTMLElement} */
 function diff(text) {
-  const all = text.replace(/\n$/, "").split(/\r?\n/);
+  const written = text.replace(/\n$/, "").split("\n");
+  const allCRLF = written.every((line) => !/^[-+ ]/.test(line) || line.endsWith("\r")); // only mixed line ends need showing
+  const all = allCRLF ? written.map((line) => line.replace(/\r$/, "")) : written;
   const tags = { "+": "ins", "-": "del", "@": "span.muted", "\\": "span.muted" };
   return h("pre.diff", {}, all.slice(0, shownLines).map((line) => h(tags[line[0]] ?? "span", {}, withPlaceholders(line))),
     all.length > shownLines && h("span.muted", {}, `${count(all.length - shownLines)} more lines`));
