@@ -43,7 +43,7 @@ func (p *Proxy) buildChain() {
 	p.changes = changes.New(p.scanner.Excerpt)
 	p.flow = flow.New(flow.Deps{Store: p.store, Chat: p.chatOf})
 	p.injection = injection.New(p.scanner)
-	p.gates = gates.New(gates.Deps{Request: p.approval.Request, Sole: p.hub.Registry.Only, Record: record, Changed: p.changed(ipc.TopicServers | ipc.TopicProxy)})
+	p.gates = gates.New(gates.Deps{Request: p.approval.Request, Sole: p.hub.Registry.SoleSession, Record: record, Changed: p.changed(ipc.TopicServers | ipc.TopicProxy)})
 	recovery, rules, paths := call.NewStage("recover", failClosed), policy.New(), jail.New(p.scanner)
 	versions := stateguard.New(stateguard.Deps{Store: p.store, Allows: paths.Allows, Sanitize: p.safeSnippet})
 

@@ -1,19 +1,16 @@
 package proxy
 
 import (
-	"strings"
-
 	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/catalog"
 	"spine/proxy/stage/policy"
 	"spine/proxy/wire"
-	"spine/store/event"
 )
 
 // catalogFilters states the order in which definitions are judged.
 func (p *Proxy) catalogFilters() []catalog.Filter {
-	return []catalog.Filter{filterByPolicy, p.filterByPins, p.filterByPlugins, p.index}
+	return []catalog.Filter{filterByPolicy, p.filterByScan, p.filterByPins, p.filterByPlugins, p.indexForRouter}
 }
 
 func toolsOf(entries []*catalog.Entry, keep func(*catalog.Entry) bool) []*call.Tool {
@@ -35,17 +32,24 @@ func filterByPolicy(cfg *configs.Config, entries []*catalog.Entry) {
 	}
 }
 
-// filterByPins withholds changed and poisoned definitions. Without pins, the
-// injection guard's action decides about the poisoned ones.
+// filterByScan lets the injection guard's action decide about poisoned
+// definitions, where no pins withhold them.
+func (p *Proxy) filterByScan(cfg *configs.Config, entries []*catalog.Entry) {
+	if cfg.Security.PinTools != "off" {
+		return
+	}
+	for _, e := range entries {
+		if scanned := p.scanListed(e.Server, e.Names, e.Definition); scanned != nil {
+			e.Redefine(scanned)
+		} else {
+			e.Hide("the definition of " + e.Name + " tries to instruct the model, and injection.action is block.")
+		}
+	}
+}
+
+// filterByPins withholds changed and poisoned definitions.
 func (p *Proxy) filterByPins(cfg *configs.Config, entries []*catalog.Entry) {
 	if cfg.Security.PinTools == "off" {
-		for _, e := range entries {
-			if scanned := p.scanListed(e.Server, e.Names, e.Definition); scanned != nil {
-				e.Redefine(scanned)
-			} else {
-				e.Hide("the definition of " + e.Name + " tries to instruct the model, and injection.action is block.")
-			}
-		}
 		return
 	}
 	for len(entries) > 0 {
@@ -76,37 +80,6 @@ func (p *Proxy) pinVariants(server string, reference, listed []byte) {
 
 func everyEntry(*catalog.Entry) bool { return true }
 
-// scanListed applies the injection guard to what a server says outside any
-// call: an item of a list, or instructions as a string. It returns nil for
-// what is blocked. Each finding is recorded once.
-func (p *Proxy) scanListed(server string, names []string, value []byte) []byte {
-	verdict := p.injection.Scan(server, names, value)
-	for _, note := range verdict.Notes {
-		if _, reported := p.flagged.LoadOrStore(server+"\x00"+note.Context, true); !reported {
-			p.trail.Record(event.Event{
-				Type: event.Injection, Server: server, Tool: strings.Join(names[:min(len(names), 1)], ""),
-				Guard: note.Guard, Severity: note.Severity, Message: note.Message, Notes: []event.Note{note},
-			})
-		}
-	}
-	switch {
-	case verdict.Value == nil || verdict.Notice == "":
-		return verdict.Value
-	case wire.IsString(verdict.Value):
-		return wire.Quote(verdict.Notice + "\n\n" + wire.Text(verdict.Value))
-	}
-	return wire.Set(verdict.Value, "description", wire.Quote(verdict.Notice+"\n\n"+wire.Text(wire.Get(verdict.Value, "description"))))
-}
-
-// safeSnippet makes a piece of a file fit to quote in a notice, or returns "".
-func (p *Proxy) safeSnippet(text string) string {
-	quoted := wire.Quote(text)
-	if len(p.scanner.Rules().Injections(quoted)) > 0 {
-		return ""
-	}
-	return wire.Text(p.scrub(quoted))
-}
-
 func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
 	for i, verdict := range p.plugins.Filter(p.ctx, toolsOf(entries, everyEntry)) {
 		entries[i].Hide(verdict.Hidden)
@@ -116,6 +89,6 @@ func (p *Proxy) filterByPlugins(_ *configs.Config, entries []*catalog.Entry) {
 	}
 }
 
-func (p *Proxy) index(_ *configs.Config, entries []*catalog.Entry) {
+func (p *Proxy) indexForRouter(_ *configs.Config, entries []*catalog.Entry) {
 	p.router.SetCatalog(toolsOf(entries, func(e *catalog.Entry) bool { return e.Hidden == "" && !e.AppOnly }))
 }

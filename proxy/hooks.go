@@ -72,7 +72,7 @@ func (p *Proxy) claim(key string) {
 func (p *Proxy) Hook(ctx context.Context, e ipc.HookEvent) (ipc.Verdict, error) {
 	var s *call.Session
 	poll(ctx, helloWait, func() bool {
-		s = p.hub.Registry.Only()
+		s = p.hub.Registry.SoleSession()
 		return s != nil
 	})
 	if s == nil || s.Program.ID != e.Client || s.Program.Hooks == nil {

@@ -98,7 +98,7 @@ func (p *Proxy) projectFilePath() string {
 // window says who and where the sole client is.
 func (p *Proxy) window() (ipc.Window, project.Project) {
 	window, in := ipc.Window{Proxy: p.id, Client: p.options.Client}, p.startProject()
-	if s := p.hub.Registry.Only(); s != nil {
+	if s := p.hub.Registry.SoleSession(); s != nil {
 		window.Client, in = s.Client, s.Scope.Project
 	}
 	window.Project = in.Root

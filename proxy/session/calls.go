@@ -24,18 +24,18 @@ func (r *request) call(ctx context.Context, caller call.Caller) (wire.Message, e
 	var err error
 	switch c.Kind {
 	case call.KindTool:
-		err = r.aimAtTool(ctx, c)
+		err = r.resolveTool(ctx, c)
 	case call.KindPrompt:
-		err = r.aimAtPrompt(ctx, c)
+		err = r.resolvePrompt(ctx, c)
 	case call.KindResource:
-		err = r.aimAtResource(ctx, c)
+		err = r.resolveResource(ctx, c)
 	}
 	if err != nil {
 		return wire.Message{}, err
 	}
 	tool, target := c.Tool, c.Target
 	if tool.Run == nil { // a meta-tool may call any server
-		r.session.queue.aim(&r.place, tool.Server)
+		r.session.queue.setServer(&r.turn, tool.Server)
 	}
 	r.session.hub.Pool.ShareRoots(ctx, tool.Server, caller) // ahead of the jail, which goes by them
 	result := r.session.hub.Dispatch(ctx, c)
@@ -65,7 +65,7 @@ func lookUp[T any](ctx context.Context, h *Hub, find func(*catalog.Table) *T) *T
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	eachAtOnce(h.Pool.Servers(), func(server *upstream.Server) {
+	eachInParallel(h.Pool.Servers(), func(server *upstream.Server) {
 		server.AwaitLiveCatalog(ctx)
 		if find(h.Catalog.Peek()) != nil {
 			cancel()
@@ -75,7 +75,7 @@ func lookUp[T any](ctx context.Context, h *Hub, find func(*catalog.Table) *T) *T
 	return find(h.Catalog.Table())
 }
 
-func (r *request) aimAtTool(ctx context.Context, c *call.Call) error {
+func (r *request) resolveTool(ctx context.Context, c *call.Call) error {
 	name, err := r.text("name")
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (r *request) findPrompt(ctx context.Context, name string) *catalog.Prompt {
 	return lookUp(ctx, r.session.hub, func(t *catalog.Table) *catalog.Prompt { return t.FindPrompt(r.as, name) })
 }
 
-func (r *request) aimAtPrompt(ctx context.Context, c *call.Call) error {
+func (r *request) resolvePrompt(ctx context.Context, c *call.Call) error {
 	name, err := r.text("name")
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (r *request) aimAtPrompt(ctx context.Context, c *call.Call) error {
 	return nil
 }
 
-func (r *request) aimAtResource(ctx context.Context, c *call.Call) error {
+func (r *request) resolveResource(ctx context.Context, c *call.Call) error {
 	found, err := r.locate(ctx)
 	if err != nil {
 		return err

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"spine/configs"
 	"spine/configs/clients"
 	"spine/configs/project"
@@ -52,7 +54,7 @@ type Deps struct {
 // Hub opens sessions, and gives them what they share. It implements transport.Host.
 type Hub struct {
 	Deps
-	met      atomic.Bool // a client has shown how the servers should be greeted
+	greeted  atomic.Bool // a client has shown how the servers should be greeted
 	starting sync.Once
 	toolName atomic.Int64 // the sole client's limit
 
@@ -103,12 +105,12 @@ func (h *Hub) startSoon() {
 // greet presents spine to the servers in the manner of the first client. A
 // probe is not final, since its sender may go on in another revision.
 func (h *Hub) greet(r *request) {
-	if h.met.Load() {
+	if h.greeted.Load() {
 		return
 	}
 	h.greeting.Lock()
 	defer h.greeting.Unlock()
-	if h.met.Load() {
+	if h.greeted.Load() {
 		return
 	}
 	hello := upstream.Hello{Revision: r.revision, Capabilities: wire.Delete(r.capabilities, "tasks")}
@@ -120,7 +122,7 @@ func (h *Hub) greet(r *request) {
 		h.Pool.Expect(program)
 	}
 	h.Pool.Greet(hello)
-	h.met.Store(r.Method != "server/discover")
+	h.greeted.Store(r.Method != "server/discover")
 }
 
 // FitNames keeps the names of tools within what the sole client takes.
@@ -144,6 +146,7 @@ func (h *Hub) Open(client string, standalone transport.Sink) transport.Session {
 		hub: h, id: strings.ToLower(rand.Text()[:12]), user: client, standalone: standalone, started: time.Now(),
 		questions: map[string]*question{}, initialized: make(chan struct{}),
 	}
+	s.links, _ = lru.New[string, string](maxLinks) // it fails only for a size below one
 	s.ctx, s.end = context.WithCancel(context.Background())
 	h.Registry.add(s)
 	return s

@@ -23,7 +23,7 @@ func (r *request) identify() *wire.Error {
 		r.as, r.revision, r.capabilities = c.Session, c.revision, c.capabilities
 		r.followsHandshake = r.Method != "ping"
 		if r.followsHandshake {
-			s.shook(stepConfirmed)
+			s.completeStep(stepConfirmed)
 		}
 	case r.Method == "ping":
 	case c != nil:
@@ -107,7 +107,7 @@ const (
 	stepConfirmed
 )
 
-func (s *session) shook(step uint32) {
+func (s *session) completeStep(step uint32) {
 	if s.handshake.Load()&step == 0 && s.handshake.Or(step) == (stepAnswered|stepConfirmed)&^step {
 		close(s.initialized)
 	}

@@ -13,57 +13,57 @@ const turnWait = 500 * time.Millisecond
 // before it, which waits for the trail.
 type queue struct {
 	mu   sync.Mutex
-	last *place
+	last *turn
 }
 
-// place is one call in the queue.
-type place struct {
-	before, after *place
+// turn is one call in the queue.
+type turn struct {
+	before, after *turn
 	queued        bool
 	waiting       bool
 	server        string        // empty until it is known
 	moved         chan struct{} // if not nil, closed when one of the above changes
 }
 
-func (q *queue) join(p *place) {
+func (q *queue) join(t *turn) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	p.queued, p.before = true, q.last
+	t.queued, t.before = true, q.last
 	if q.last != nil {
-		q.last.after = p
+		q.last.after = t
 	}
-	q.last = p
+	q.last = t
 }
 
-// aim says where a call goes, so that calls to other servers need not wait.
-func (q *queue) aim(p *place, server string) {
+// setServer says where a call goes, so that calls to other servers need not wait.
+func (q *queue) setServer(t *turn, server string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	p.server = server
-	p.move()
+	t.server = server
+	t.move()
 }
 
-func (p *place) move() {
-	if p.moved != nil {
-		close(p.moved)
-		p.moved = nil
+func (t *turn) move() {
+	if t.moved != nil {
+		close(t.moved)
+		t.moved = nil
 	}
 }
 
-func (q *queue) remove(p *place) {
-	if !p.queued {
+func (q *queue) remove(t *turn) {
+	if !t.queued {
 		return
 	}
-	if p.before != nil {
-		p.before.after = p.after
+	if t.before != nil {
+		t.before.after = t.after
 	}
-	if p.after != nil {
-		p.after.before = p.before
+	if t.after != nil {
+		t.after.before = t.before
 	} else {
-		q.last = p.before
+		q.last = t.before
 	}
-	p.before, p.after, p.queued = nil, nil, false
-	p.move()
+	t.before, t.after, t.queued = nil, nil, false
+	t.move()
 }
 
 // PassTurn implements call.Caller.
@@ -71,16 +71,17 @@ func (r *request) PassTurn() {
 	q := &r.session.queue
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.remove(&r.place)
+	q.remove(&r.turn)
 }
 
 // AwaitTurn implements call.Caller.
 func (r *request) AwaitTurn(server string) {
-	q, p := &r.session.queue, &r.place
+	q, t := &r.session.queue, &r.turn
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for p.waiting = true; ; {
-		ahead := p.before
+	t.waiting = true
+	for {
+		ahead := t.before
 		for ahead != nil && ahead.server != "" && ahead.server != server {
 			ahead = ahead.before
 		}
@@ -91,15 +92,15 @@ func (r *request) AwaitTurn(server string) {
 			ahead.moved = make(chan struct{})
 		}
 		moved := ahead.moved
-		var patience <-chan time.Time // one that waits its own turn will move
+		var timeout <-chan time.Time // one that waits its own turn will move
 		if !ahead.waiting {
-			patience = time.After(turnWait)
+			timeout = time.After(turnWait)
 		}
 		q.mu.Unlock()
 		select {
 		case <-moved:
 			q.mu.Lock()
-		case <-patience:
+		case <-timeout:
 			q.mu.Lock()
 			if !ahead.waiting {
 				q.remove(ahead)

@@ -94,7 +94,7 @@ func (r *request) begin() *parkedCall {
 	}
 	go func() {
 		defer close(p.done)
-		defer contain(&p.err)
+		defer recoverAsError(&p.err)
 		p.response, p.err = r.call(ctx, p)
 	}()
 	return p

@@ -64,8 +64,8 @@ func (r *Registry) Sole() call.Caller {
 	return nil
 }
 
-// Only returns the session of the one client on stdio, or nil until it has introduced itself.
-func (r *Registry) Only() *call.Session {
+// SoleSession returns the session of the one client on stdio, or nil until it has introduced itself.
+func (r *Registry) SoleSession() *call.Session {
 	if known := r.known(); !r.multiClient && len(known) == 1 {
 		return known[0].client.Load().Session
 	}

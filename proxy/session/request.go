@@ -22,7 +22,7 @@ type request struct {
 	cancel  context.CancelCauseFunc
 	refusal *wire.Error // why it is not served, if so
 	index   int         // among the session's open requests
-	place   place
+	turn    turn
 
 	as               *call.Session
 	revision         string
@@ -52,7 +52,7 @@ func (r *request) finish() {
 	defer s.untrack(r)
 	if r.Method == "initialize" {
 		defer s.hub.startSoon() // once it is answered, which starting would delay
-		defer s.shook(stepAnswered)
+		defer s.completeStep(stepAnswered)
 	}
 	response := r.serve(r.ctx)
 	if r.ctx.Err() != nil {
@@ -78,7 +78,7 @@ func (r *request) serve(ctx context.Context) wire.Message {
 		}
 	}
 	if r.followsHandshake {
-		r.session.place(r)
+		r.session.settleProject(r)
 		r.as = r.session.client.Load().Session
 	}
 	if hub := r.session.hub; r.revision != "" {
@@ -98,8 +98,7 @@ func (r *request) serve(ctx context.Context) wire.Message {
 		}
 		response = refusal.Reply(nil)
 	} else if err != nil {
-		response = wire.Errorf(wire.CodeInternal, "%v", err).Reply(nil)
-		response.Error = r.session.hub.Scrub(response.Error)
+		response = r.session.hub.internalError(err)
 	}
 	if r.modern() {
 		return r.modernResponse(response)
@@ -108,7 +107,7 @@ func (r *request) serve(ctx context.Context) wire.Message {
 }
 
 func (r *request) answer(ctx context.Context) (_ wire.Message, err error) {
-	defer contain(&err)
+	defer recoverAsError(&err)
 	if r.isCall() && r.modern() {
 		return r.callResumably(ctx)
 	}
@@ -151,8 +150,15 @@ func (r *request) answer(ctx context.Context) (_ wire.Message, err error) {
 	return wire.Message{}, wire.Errorf(wire.CodeMethodNotFound, "Method not found: %s", shorten(r.Method))
 }
 
-// contain, deferred, keeps a fault to the request that met it.
-func contain(err *error) {
+// internalError words a failure for a client. It may quote a server, so it is masked.
+func (h *Hub) internalError(err error) wire.Message {
+	response := wire.Errorf(wire.CodeInternal, "%v", err).Reply(nil)
+	response.Error = h.Scrub(response.Error)
+	return response
+}
+
+// recoverAsError, deferred, keeps a fault to the request that met it.
+func recoverAsError(err *error) {
 	if fault := recover(); fault != nil {
 		slog.Error("a request failed", "fault", fault, "stack", string(debug.Stack()))
 		*err = errors.New("spine met an internal fault; its log has the details")
@@ -177,7 +183,7 @@ func (r *request) setLogLevel(ctx context.Context) error {
 		return wire.Errorf(wire.CodeInvalidParams, "%q is not a log level", shorten(level))
 	}
 	r.session.logRank.Store(int32(wire.LogRank(level)))
-	eachAtOnce(r.session.hub.servers(r.viewer()), func(server *upstream.Server) {
+	eachInParallel(r.session.hub.servers(r.viewer()), func(server *upstream.Server) {
 		if r.session.hub.Registry.Shared() {
 			server.LowerLogLevel(ctx, level)
 		} else {

@@ -69,16 +69,16 @@ func (s *session) begin(c *client) {
 	switch {
 	// The modern revision has no way to ask for roots outside a call.
 	case c.revision == "" || wire.Get(c.capabilities, "roots") == nil, !shared && os.Getenv(project.FolderVariable) != "":
-		s.place(nil)
+		s.settleProject(nil)
 	case !shared: // over HTTP only a request is sure to have a stream, so the first one asks
-		go s.place(&request{session: s, out: s.standalone, revision: c.revision})
+		go s.settleProject(&request{session: s, out: s.standalone, revision: c.revision})
 	}
 }
 
-// place settles the session's project, once, and starts its part of the trail.
+// settleProject finds the session's project, once, and starts its part of the trail.
 // Unless it is nil, asker asks the client for its roots.
-func (s *session) place(asker *request) {
-	s.placed.Do(func() {
+func (s *session) settleProject(asker *request) {
+	s.settling.Do(func() {
 		if folder := s.firstRoot(asker); folder != "" {
 			s.mu.Lock()
 			placed := *s.client.Load()

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"spine/proxy/catalog"
 	"spine/proxy/transport"
 	"spine/proxy/wire"
@@ -37,9 +39,10 @@ type session struct {
 	initialized   chan struct{} // closed once the handshake allows requests to the client
 	handshake     atomic.Uint32 // the steps of it that are done
 	queue         queue
-	placed        sync.Once // its project is settled
+	settling      sync.Once // of its project
 	tasks         taskTable
 	apps          openApps
+	links         *lru.Cache[string, string] // which server's results named which URIs
 	closing       sync.Once
 
 	mu            sync.Mutex
@@ -50,7 +53,6 @@ type session struct {
 	listeners     map[*listener]struct{}
 	seen          map[string]uint64 // notification method → digest of the list as last sent
 	subscriptions map[resource]string
-	links         linkOwners
 }
 
 func shorten(name string) string {
@@ -98,7 +100,7 @@ func (s *session) track(r *request) *wire.Error {
 	}
 	r.index, s.requests = len(s.requests), append(s.requests, r)
 	if r.isCall() {
-		s.queue.join(&r.place)
+		s.queue.join(&r.turn)
 	}
 	return nil
 }
@@ -115,7 +117,7 @@ func (s *session) untrack(r *request) {
 func (s *session) notified(m wire.Message) {
 	switch m.Method {
 	case "notifications/initialized":
-		s.shook(stepConfirmed)
+		s.completeStep(stepConfirmed)
 	case "notifications/cancelled":
 		s.cancel(wire.Get(m.Params, "requestId"))
 	case "notifications/progress":
@@ -164,7 +166,7 @@ func (s *session) Close() {
 		s.mu.Unlock()
 		go s.hub.release(subscriptions)
 		if s.client.Load() != nil {
-			s.place(nil)
+			s.settleProject(nil)
 			s.hub.Record(s.client.Load().Event(event.SessionEnd))
 			s.hub.Changed()
 		}

@@ -14,7 +14,8 @@ const codeURLElicitation = -32042
 // modernResponse adds what the modern revision wants of each response.
 func (r *request) modernResponse(response wire.Message) wire.Message {
 	if response.Error != nil {
-		if code, ok := map[int]int{wire.CodeResourceNotFound: wire.CodeInvalidParams, codeURLElicitation: wire.CodeInternal}[wire.ErrorOf(response.Error).Code]; ok {
+		replaced := map[int]int{wire.CodeResourceNotFound: wire.CodeInvalidParams, codeURLElicitation: wire.CodeInternal}
+		if code, ok := replaced[wire.ErrorOf(response.Error).Code]; ok {
 			response.Error = wire.Set(response.Error, "code", strconv.AppendInt(nil, int64(code), 10))
 		}
 		return response
