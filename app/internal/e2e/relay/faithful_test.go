@@ -200,8 +200,8 @@ func TestBatchesAreAnsweredTogether(t *testing.T) {
 }
 
 // As in `printf … | spine serve`, on a first start and a later one.
+// It runs alone, since a call that is held up for half a second loses its turn.
 func TestAScriptsCallsArriveInOrderAndAreAnswered(t *testing.T) {
-	t.Parallel()
 	h := harness.NewHome(t)
 	h.Config(h.Mock("one", mock.Script{Tools: mock.Tools("update_row", "get_row")}), noRateLimits)
 	const calls = 20

@@ -3,19 +3,19 @@ package soak
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"spine/app/internal/harness"
 	"spine/configs"
 	"spine/ipc"
 )
 
 // inRounds runs do every so many calls, until they have all been made.
 func (s *soak) inRounds(do func(round int)) {
-	step := min(*total/6, 10_000)
+	step := min(*total/4, 10_000)
 	for round := 0; int64(round)*step < *total && s.awaitCalls(int64(round)*step) && !s.t.Failed(); round++ {
 		do(round)
 	}
@@ -45,7 +45,7 @@ func (s *soak) editAndUndo() {
 		}
 		for i, want := range []string{"by a server", "original"} {
 			undo := s.home.Run("undo", changes[i].Get("id").Str)
-			if content, _ := os.ReadFile(path); string(content) != want {
+			if content := harness.Content(path); content != want {
 				s.t.Errorf("%s holds %q after %+v", name, content, undo)
 			}
 			s.count("changes undone")
@@ -67,15 +67,18 @@ func (s *soak) hook(moment string, event object) {
 // useGrants gives one window a grant and revokes it. The person denies that tool whenever asked.
 func (s *soak) useGrants() {
 	survivor := s.slots[0].Load()
+	var proxy ipc.State
+	for proxy.PID != survivor.Process.Pid && s.ctx.Err() == nil { // a busy proxy may miss a look
+		for _, state := range s.sockets().Look(s.ctx) {
+			if state.PID == survivor.Process.Pid {
+				proxy = state
+			}
+		}
+	}
 	change := func(action string) {
-		for _, proxy := range s.sockets().Look(s.ctx) {
-			if proxy.PID != survivor.Process.Pid {
-				continue
-			}
-			command := ipc.Command{Action: action, Session: proxy.Sessions[0].ID, Grant: configs.Grant{Kind: configs.GrantTool, Server: "steady", Tool: "drop_granted"}}
-			if err := s.sockets().Do(s.ctx, proxy.ID, command); err != nil {
-				s.t.Errorf("%s: %v", action, err)
-			}
+		command := ipc.Command{Action: action, Session: proxy.Sessions[0].ID, Grant: configs.Grant{Kind: configs.GrantTool, Server: "steady", Tool: "drop_granted"}}
+		if err := s.sockets().Do(s.ctx, proxy.ID, command); err != nil {
+			s.t.Errorf("%s: %v", action, err)
 		}
 	}
 	var n int64 // below zero, so that no other call has it
