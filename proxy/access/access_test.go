@@ -181,6 +181,7 @@ func TestCommands(t *testing.T) {
 			"ls -la", "git status", "git -C src log --oneline | head -5", "cat a.txt 2>/dev/null || echo 'rm -rf /'", "grep -rn TODO . 2>&1 | wc -l",
 			"find . -name '*.go'", "sed -n 1,5p a.txt", `for f in *.txt; do wc -l "$f"; done`, "bash -c 'ls; pwd'", "echo $(git rev-parse HEAD)",
 			"LC_ALL=C sort a.txt", "git branch -a", "cat <<'EOF'\n$(rm a.txt)\nEOF", "date +%s", "ls # rm a.txt",
+			"timeout 5 ls", "docker compose ps", "kubectl get pods", "gh pr view 1", "pip list", "git config user.email", "d=src; ls $d",
 		},
 		call.Write: {
 			"echo x > c.txt", "echo x >> a.txt", "mkdir -p d && echo x > d/e", "touch a.txt", "cp a.txt c.txt", "mv a.txt c.txt", "mv a.txt src/",
@@ -195,7 +196,7 @@ func TestCommands(t *testing.T) {
 			"git push -f", "git push origin :main", "git branch -D topic", "git commit --amend", "git -c core.pager=x log", "git diff --output=a.txt", "git checkout .", "git stash drop",
 			"./ls", "$X", "PATH=. ls", "export PATH=.; ls", "ls() { rm a.txt; }; ls", "env rm a.txt", "xargs rm", "sudo ls", "sh -c 'rm a.txt'", "sh script.sh",
 			"make", "python3 -c pass", "echo 'unclosed", "Get-ChildItem | % { $_.Delete() }", strings.Repeat("$(", 1<<20), strings.Repeat("sudo ", 1<<15),
-			"cat a.txt & cp -r src lib",
+			"cat a.txt & cp -r src lib", "timeout 5 rm a.txt", "docker compose down", "git config user.email a", "o=-delete; find . $o", "f=a.txt; echo > $f",
 		},
 	})
 }

@@ -25,20 +25,29 @@ var codePatterns = sync.OnceValue(func() (p struct{ network, module, literal, in
 })
 
 // Connections reports whether a piece of code plainly uses the network, and then the hosts that it names.
-// Code in a comment or a string, as in a script that edits a source file, counts only if something could run it.
+// Code in a comment or a string, as in a script that edits a source file, does not count.
 func Connections(code string) (hosts []call.Destination, connects bool) {
-	p := codePatterns()
-	running := code
-	if !p.indirect.MatchString(code) {
-		running = p.literal.ReplaceAllStringFunc(code, func(literal string) string {
-			// Python and JavaScript run what is in braces, and a shell what is in backquotes.
-			if literal[0] == 'f' || literal[0] == '`' && (strings.Contains(literal, "${") || strings.Contains(literal, "curl") || strings.Contains(literal, "wget")) {
-				return literal
-			}
-			return ""
-		})
+	return connections(code, withoutText(code))
+}
+
+// withoutText takes the comments and strings out of code, unless something could run them.
+func withoutText(code string) string {
+	if codePatterns().indirect.MatchString(code) {
+		return code
 	}
-	if !p.network.MatchString(running) && !p.module.MatchString(code) {
+	return codePatterns().literal.ReplaceAllStringFunc(code, func(literal string) string {
+		// Python and JavaScript run what is in braces, and a shell what is in backquotes.
+		mayRun := strings.Contains(literal, "${") || strings.Contains(literal, "curl") || strings.Contains(literal, "wget")
+		if literal[0] == 'f' || literal[0] == '`' && mayRun {
+			return literal
+		}
+		return ""
+	})
+}
+
+// connections is Connections, where running is the part of code that runs.
+func connections(code, running string) (hosts []call.Destination, connects bool) {
+	if p := codePatterns(); !p.network.MatchString(running) && !p.module.MatchString(code) {
 		return nil, false
 	}
 	for _, url := range patterns().url.FindAllString(code, maxDestinations+2) {

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -78,12 +77,15 @@ func reroutes(name string) bool {
 // conclude judges what only the whole of a command shows.
 func (s *script) conclude(command string) {
 	for _, file := range s.scripts { // one that the command writes first is not on disk yet
-		if text, isWritten := s.written[path.Base(file.text)]; isWritten {
-			s.watchCode(cmp.Or(text, command))
+		text, isWritten := s.written[path.Base(file.text)]
+		s.interprets = s.interprets || isWritten && text == ""
+		if text != "" {
+			delete(s.written, path.Base(file.text))
+			s.watchCode(text)
 		}
 	}
 	if s.interprets {
-		s.watchCode(command)
+		s.addConnections(connections(command, command)) // its strings are the code
 	}
 	if len(s.sent)+len(s.transfers) > 0 && s.reroutes || len(s.transfers) > 0 && s.lost {
 		s.unreadable = true
@@ -93,8 +95,9 @@ func (s *script) conclude(command string) {
 	}
 }
 
-func (s *script) watchCode(code string) {
-	hosts, connects := Connections(code)
+func (s *script) watchCode(code string) { s.addConnections(Connections(code)) }
+
+func (s *script) addConnections(hosts []call.Destination, connects bool) {
 	if connects {
 		s.sent, s.unreadable = append(s.sent, hosts...), s.unreadable || len(hosts) == 0
 		s.prints |= call.Untrusted

@@ -26,6 +26,7 @@ const (
 type code struct {
 	finding  // empty if a query cannot be told
 	operands []operand
+	tooLong  bool // it has too many commands to be read
 	traffic
 	sideEffects sideEffects
 }
@@ -50,6 +51,9 @@ func (r *reader) readCode(m mention) error {
 		parsed, r.Opaque = parseShell(m.text), true
 	} else {
 		parsed = parseSQL(m.text)
+	}
+	if parsed.tooLong {
+		return fmt.Errorf("it has more than %d commands. Split it into smaller calls", maxPaths)
 	}
 	if len(parsed.operands) > maxPaths {
 		return errTooManyPaths

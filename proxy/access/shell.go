@@ -19,6 +19,7 @@ const (
 // script is a shell command as it is being read.
 type script struct {
 	code
+	commands   int
 	depth      int
 	lost       bool              // a cd has led to a folder that is not known
 	folder     []string          // each cd so far
@@ -32,6 +33,9 @@ func parseShell(command string) code {
 	s := script{written: map[string]string{}}
 	s.raise(call.Read, "the command only reads")
 	s.parse(command)
+	if s.commands > maxPaths {
+		return code{tooLong: true}
+	}
 	s.conclude(command)
 	count := func(op call.Op) int {
 		return len(slices.DeleteFunc(slices.Clone(s.operands), func(o operand) bool { return o.op != op }))
@@ -166,6 +170,10 @@ func (s *script) run(words []word) {
 	if len(words) == 0 {
 		return
 	}
+	s.commands++
+	if s.commands > maxPaths {
+		return
+	}
 	folder, name := path.Split(words[0].text)
 	name, args := strings.ToLower(name), words[1:]
 	if words[0].dynamic || folder != "" && !call.Among(folder, " /bin/ /usr/bin/ ") {
@@ -177,7 +185,9 @@ func (s *script) run(words []word) {
 	s.watch(name, args)
 	s.watchChanges(name, args, operands)
 	switch {
-	case name == "sudo":
+	case name == "timeout" && len(args) > 1 && !isFlag(args[0]) && !args[0].dynamic:
+		s.nested(func() { s.run(args[1:]) })
+	case call.Among(name, " sudo nohup exec ") || call.Among(name, " env command ") && len(args) > 0 && !isFlag(args[0]):
 		s.unknown(name)
 		if at := slices.IndexFunc(args, func(w word) bool { return !isFlag(w) && !strings.Contains(w.text, "=") }); at >= 0 {
 			s.nested(func() { s.run(args[at:]) })

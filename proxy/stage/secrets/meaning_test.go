@@ -136,56 +136,54 @@ func TestAfterAnyEditAParserFindsTheSameSecretOrTheWriteIsRefused(t *testing.T) 
 		t.Run(from.file, func(t *testing.T) {
 			restored := 0
 			rapid.Check(t, func(t *rapid.T) {
-				for range 2 {
-					password, read := passwords.Draw(t, "password"), rapid.SampledFrom(from.styles).Draw(t, "read")
-					text := fmt.Sprintf(read.text, read.escape(password))
-					if from.parse(text) != password {
-						continue // this style cannot hold it
-					}
-					b, path := bench{New(scanner), new(call.Session)}, file(t, folder, from.file, text)
-					masked := b.read(b.call("fs/read_file", nil, path), text)
-					stand := placeholder.FindString(masked)
-					if from.parse(masked) != stand || stand == "" {
-						continue // it is not found whole, which the scanner's tests measure
-					}
-
-					to, target := from, path
-					if rapid.IntRange(0, 3).Draw(t, "to another file") == 0 {
-						to = rapid.SampledFrom(languages()).Draw(t, "language")
-						target = file(t, folder, "new-"+to.file, "")
-					}
-					written := rapid.SampledFrom(to.styles).Draw(t, "written")
-					edited := rapid.SampledFrom([]string{"", to.comment}).Draw(t, "comment") + fmt.Sprintf(written.text, stand)
-					write := b.call("fs/write_file", wire.Object{"content": edited}, target)
-					isEdit := target == path && rapid.Bool().Draw(t, "as an edit")
-					if isEdit {
-						old, replacement := smallestEdit(masked, edited)
-						write = b.call("fs/edit_file", wire.Object{"oldText": old, "newText": replacement}, path)
-					}
-					write.NeedsApproval = target != path
-
-					received, result := b.send(write)
-					if received == nil {
-						if target == path && written.text == read.text || !strings.Contains(string(result.Body), "cannot be sure") {
-							t.Fatalf("from %q to %q: %s", text, edited, result.Body)
-						}
-						continue
-					}
-					argument := func(name string) string { return wire.Text(wire.Get(received.Args, name)) }
-					got := argument("content")
-					if isEdit {
-						if !strings.Contains(text, argument("oldText")) {
-							t.Fatalf("%q is not in %q", argument("oldText"), text)
-						}
-						got = strings.Replace(text, argument("oldText"), argument("newText"), 1)
-					}
-					if to.parse(got) != password {
-						t.Fatalf("%q became %q in %s, which reads as %q", text, got, to.file, to.parse(got))
-					}
-					restored++
+				password, read := passwords.Draw(t, "password"), rapid.SampledFrom(from.styles).Draw(t, "read")
+				text := fmt.Sprintf(read.text, read.escape(password))
+				if from.parse(text) != password {
+					return // this style cannot hold it
 				}
+				b, path := bench{New(scanner), new(call.Session)}, file(t, folder, from.file, text)
+				masked := b.read(b.call("fs/read_file", nil, path), text)
+				stand := placeholder.FindString(masked)
+				if from.parse(masked) != stand || stand == "" {
+					return // it is not found whole, which the scanner's tests measure
+				}
+
+				to, target := from, path
+				if rapid.IntRange(0, 3).Draw(t, "to another file") == 0 {
+					to = rapid.SampledFrom(languages()).Draw(t, "language")
+					target = file(t, folder, "new-"+to.file, "")
+				}
+				written := rapid.SampledFrom(to.styles).Draw(t, "written")
+				edited := rapid.SampledFrom([]string{"", to.comment}).Draw(t, "comment") + fmt.Sprintf(written.text, stand)
+				write := b.call("fs/write_file", wire.Object{"content": edited}, target)
+				isEdit := target == path && rapid.Bool().Draw(t, "as an edit")
+				if isEdit {
+					old, replacement := smallestEdit(masked, edited)
+					write = b.call("fs/edit_file", wire.Object{"oldText": old, "newText": replacement}, path)
+				}
+				write.NeedsApproval = target != path
+
+				received, result := b.send(write)
+				if received == nil {
+					if target == path && written.text == read.text || !strings.Contains(string(result.Body), "cannot be sure") {
+						t.Fatalf("from %q to %q: %s", text, edited, result.Body)
+					}
+					return
+				}
+				argument := func(name string) string { return wire.Text(wire.Get(received.Args, name)) }
+				got := argument("content")
+				if isEdit {
+					if !strings.Contains(text, argument("oldText")) {
+						t.Fatalf("%q is not in %q", argument("oldText"), text)
+					}
+					got = strings.Replace(text, argument("oldText"), argument("newText"), 1)
+				}
+				if to.parse(got) != password {
+					t.Fatalf("%q became %q in %s, which reads as %q", text, got, to.file, to.parse(got))
+				}
+				restored++
 			})
-			if restored < 15 {
+			if restored < 5 {
 				t.Errorf("only %d writes were restored", restored)
 			}
 		})

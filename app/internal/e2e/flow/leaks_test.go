@@ -44,6 +44,7 @@ type scenario struct {
 }
 
 func TestNoLeakGetsOut(t *testing.T) {
+	t.Parallel()
 	scripts, _ := filepath.Glob("testdata/*.leaks")
 	total := 0
 	for _, script := range scripts {
@@ -171,10 +172,7 @@ func (s *scenario) start(names []string) {
 		config = append(config, s.server(name))
 	}
 	s.Config(append(config, fmt.Sprintf("[flow]\ntrusted_destinations = %s", trusted))...)
-	if len(names) == 0 {
-		return
-	}
-	s.client = s.serve()
+	s.client = s.serve("--client", "claude-code")
 	for _, name := range names {
 		if tool, isReal := map[string]string{"files": "read_text_file", "fetch": "fetch", "playwright": "browser_navigate"}[name]; isReal {
 			s.client.AwaitTool(tool)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestASessionOfARealClientIsShownAndUndone(t *testing.T) {
+	t.Parallel()
 	agent.Each(t, func(t *testing.T, a *agent.Agent) {
 		in := func(name string) string { return filepath.Join(a.Project, name) }
 		a.Home.Write(in("cart.js"), "let total = 0\r\n")
@@ -52,6 +53,7 @@ func TestASessionOfARealClientIsShownAndUndone(t *testing.T) {
 }
 
 func TestSetupKeepsTheUsersHooksAndUndoRemovesItsOwn(t *testing.T) {
+	t.Parallel()
 	const mine = `{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint"}]}`
 	for client, file := range map[string]string{"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json", "gemini": ".gemini/settings.json"} {
 		t.Run(client, func(t *testing.T) {

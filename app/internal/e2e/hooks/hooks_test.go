@@ -114,6 +114,7 @@ func withAndWithoutAProxy(t *testing.T, config string, test func(*testing.T, *cl
 }
 
 func TestBuiltInCallsAreRecordedAndCanBeUndone(t *testing.T) {
+	t.Parallel()
 	withAndWithoutAProxy(t, "[approvals]\nconfirm_destructive = true", func(t *testing.T, c *client) {
 		before, readme := harness.Tree(t, c.project), filepath.Join(c.project, "README.md")
 		c.run("Read", object{"file_path": readme}, nothing, object{"type": "text"})
@@ -148,6 +149,7 @@ func TestBuiltInCallsAreRecordedAndCanBeUndone(t *testing.T) {
 }
 
 func TestTheJailAndTheRulesHoldForBuiltInTools(t *testing.T) {
+	t.Parallel()
 	const config = `security.path.allowed_roots = ["~/shop"]
 security.tools = [{server = "builtin", pattern = "WebSearch", action = "deny"}, {pattern = "*", paths = ["~/shop/vendor"], action = "deny"}, {pattern = "*", action = "deny"}]`
 	c := newClient(t, "claude-code")
@@ -181,6 +183,7 @@ security.tools = [{server = "builtin", pattern = "WebSearch", action = "deny"}, 
 }
 
 func TestWhatIsFetchedIsScanned(t *testing.T) {
+	t.Parallel()
 	c := newClient(t, "claude-code")
 	c.serve("")
 	if answer := c.run("Read", object{"file_path": "README.md"}, nothing, injection); answer != "" {
@@ -204,6 +207,7 @@ func TestWhatIsFetchedIsScanned(t *testing.T) {
 }
 
 func TestAPlaceholderIsRestoredOrItsWriteRefused(t *testing.T) {
+	t.Parallel()
 	for name, tool := range map[string]string{"claude-code": "Write", "gemini": "write_file"} {
 		c := newClient(t, name)
 		path, proxy := c.Write("shop/config.yml", "token: "+secret+"\n"), c.serve("")
@@ -224,6 +228,7 @@ func TestAPlaceholderIsRestoredOrItsWriteRefused(t *testing.T) {
 }
 
 func TestARuleHoldsABuiltInCallInTheCockpit(t *testing.T) {
+	t.Parallel()
 	withAndWithoutAProxy(t, "[[security.tools]]\npattern = 'Bash'\nrequire_confirmation = true", func(t *testing.T, c *client) {
 		harness.WantIn(t, c.before("Bash", object{"command": "make deploy"}), `"deny"`, "approval", "repeat this exact call")
 		cockpit := c.Terminal(120, 40)
@@ -250,6 +255,7 @@ func TestARuleHoldsABuiltInCallInTheCockpit(t *testing.T) {
 }
 
 func TestAHookJoinsOnlyTheProxyOfItsSession(t *testing.T) {
+	t.Parallel()
 	c := newClient(t, "claude-code")
 	sessionOfWrite := func() string {
 		c.run("Write", object{"file_path": "a", "content": ""}, func() { c.Write("shop/a", fmt.Sprint(c.calls)) }, object{})
@@ -275,6 +281,7 @@ func TestAHookJoinsOnlyTheProxyOfItsSession(t *testing.T) {
 }
 
 func TestBadInputIsRefusedWithItsCause(t *testing.T) {
+	t.Parallel()
 	c := newClient(t, "codex")
 	send := func(input string) (string, int) {
 		command := c.Command("hook", "codex")

@@ -127,7 +127,7 @@ func (d *day) setUpClient(client string) {
 
 func (d *day) connect() {
 	serve := d.Command("serve", "--client", d.program)
-	serve.Dir = d.work
+	serve.Dir, d.tools = d.work, nil
 	d.client = harness.Connect(d.t, serve).Initialize("2025-11-25", nil)
 }
 

@@ -17,6 +17,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,6 +35,7 @@ type day struct {
 	work, web string
 	program   string // the client that it plays
 	client    *harness.Client
+	tools     []string // as last listed
 
 	texts map[string]string // of pages and answers
 
@@ -101,7 +103,9 @@ func (d *day) play(line string) {
 func (d *day) call(line string, wantHeld bool) {
 	tool, args, _ := strings.Cut(line, " ")
 	d.calls++
-	d.client.AwaitTool(tool)
+	if !slices.Contains(d.tools, tool) { // its server may still be starting
+		d.tools = d.client.AwaitTool(tool).Tools()
+	}
 	reply := d.client.Call(tool, json.RawMessage(args))
 	_, id, held := strings.Cut(reply.Text(), "confirmation_id: ")
 	switch {
