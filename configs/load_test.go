@@ -84,6 +84,8 @@ func TestMistakesComeWithLineAndFix(t *testing.T) {
 		{"[security.path]\nallowed_roots = [\"C:\\temp\\new\"]", 2, "single quotes"},
 		{"[spine]\nlog_file = \"C:\\Users\"", 2, "single quotes"},
 		{"[ui]\ntheme = “dark”", 2, "curly"},
+		{"[ui]\ntheme = dark", 2, "goes in quotes"},
+		{"[plugins]\nenabled = True # as in Python", 2, "lower case"},
 		{"[ui]\ntheme = 'dark'\ntheme = 'light'", 3, "already defined"},
 		{"[ui]\nkeys = {quit = 'x'}\nkeys = {help = 'y'}", 3, "already defined"},
 		{"[security]\ntools = [{pattern = 'a'}]\ntools = []", 3, "already defined"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/BurntSushi/toml"
 )
@@ -38,8 +39,16 @@ func syntaxError(path string, data []byte, line int, message string) *Error {
 		message += "; the line holds a no-break, wide or invisible space, which TOML takes for text"
 	case bytes.ContainsAny(text, "“”‘’"):
 		message += "; TOML needs straight quotes, not curly ones"
+	case hasBareText(text):
+		message += "; text goes in quotes, and true and false are in lower case"
 	}
 	return &Error{path, line, message}
+}
+
+// hasBareText reports whether a line's value is a word or a path with no quotes around it.
+func hasBareText(line []byte) bool {
+	value := regexp.MustCompile(`^[\w.\s-]+=[\s\[]*([A-Za-z~/$][^\s,#\]]*)`).FindSubmatch(line)
+	return value != nil && string(value[1]) != "true" && string(value[1]) != "false"
 }
 
 func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }

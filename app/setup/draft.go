@@ -181,10 +181,6 @@ func sameLaunch(have, want configs.Server) bool {
 		return asWritten.ReplaceAllString(text, "")
 	}
 	have, want = have.Map(reveal), want.Map(reveal)
-	return sameProgram(have, want) && maps.Equal(have.Env, want.Env) && maps.Equal(have.Headers, want.Headers)
-}
-
-// sameProgram reports whether a person would call two entries the same server.
-func sameProgram(a, b configs.Server) bool {
-	return configs.Resolve("", a.Command) == configs.Resolve("", b.Command) && a.URL == b.URL && slices.Equal(a.Args, b.Args)
+	return configs.Resolve("", have.Command) == configs.Resolve("", want.Command) && slices.Equal(have.Args, want.Args) &&
+		have.URL == want.URL && maps.Equal(have.Env, want.Env) && maps.Equal(have.Headers, want.Headers)
 }

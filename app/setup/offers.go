@@ -140,7 +140,7 @@ type sameServer []*offer
 func group(offers []*offer) (groups []sameServer) {
 	for _, o := range offers {
 		i := slices.IndexFunc(groups, func(g sameServer) bool {
-			return strings.EqualFold(g[0].name(), o.name()) && sameProgram(g[0].server, o.server)
+			return strings.EqualFold(g[0].name(), o.name()) && sameLaunch(g[0].server, o.server)
 		})
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)

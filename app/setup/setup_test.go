@@ -480,3 +480,12 @@ func TestTheTablesOfManyProjectsAreEditedInOnePass(t *testing.T) {
 		t.Errorf("after %d reads: %s", reads, got)
 	}
 }
+
+func TestTheWizardTellsServersApartByTheirEnvironment(t *testing.T) {
+	memory := func(file string) *offer {
+		return &offer{imported: imported{server: configs.Server{Name: "memory", Command: "x", Env: map[string]string{"FILE": file}}}}
+	}
+	if groups := group([]*offer{memory("a"), memory("b"), memory("a")}); len(groups) != 2 {
+		t.Errorf("%d rows", len(groups))
+	}
+}
