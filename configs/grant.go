@@ -142,11 +142,11 @@ func AddGrant(data []byte, g Grant) ([]byte, error) {
 	}
 	key := list.key
 	if list.perServer {
-		_, entry, err := entryOf(data, g.Server)
+		_, at, err := findServer(data, g.Server)
 		if err != nil {
 			return nil, err
 		}
-		key = join(entry, key)
+		key = join(index("servers", at), key)
 	}
 	entries := writtenList(data, key)
 	if slices.Contains(entries, list.entry(g.Value)) {

@@ -24,8 +24,8 @@ var assignment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
 
-// programName is how a command is known on every system.
-func programName(command string) string {
+// ProgramName returns a command's name, without folder, case or Windows extension.
+func ProgramName(command string) string {
 	name := path.Base(strings.ToLower(strings.ReplaceAll(command, `\`, "/")))
 	if among(path.Ext(name), ".exe .cmd .bat") {
 		return strings.TrimSuffix(name, path.Ext(name))
@@ -50,9 +50,9 @@ func (s *Server) started() string {
 	}
 	for i := 0; i < len(words); i++ {
 		word, _ := Expand(words[i]) // a server with an unset variable does not run
-		name := withoutVersion(programName(word))
+		name := withoutVersion(ProgramName(word))
 		switch {
-		case among(word, valueOptions) && (word != "-p" || programName(s.Command) != "npx"): // to npx, -p names the package
+		case among(word, valueOptions) && (word != "-p" || ProgramName(s.Command) != "npx"): // to npx, -p names the package
 			i++
 		case strings.HasPrefix(word, "--from=") || strings.HasPrefix(word, "--package="):
 			return word[strings.IndexByte(word, '=')+1:]
@@ -68,7 +68,7 @@ func (s *Server) started() string {
 // it sees the disk as spine does.
 func (s *Server) RunsHere() bool {
 	isolates := func(word string) bool {
-		return among(withoutVersion(programName(word)), isolators) || strings.HasPrefix(word, "http")
+		return among(withoutVersion(ProgramName(word)), isolators) || strings.HasPrefix(word, "http")
 	}
 	return s.URL == "" && !isolates(s.Command) && !slices.ContainsFunc(s.Args, isolates)
 }
@@ -91,7 +91,7 @@ func (p *Profile) recognises(started string) bool {
 		return strings.EqualFold(name, known) || strings.Contains("/"+started+"/", "/node_modules/"+strings.ToLower(known)+"/")
 	}
 	// Another publisher's package may end in the same name, so a program is bare or a file.
-	program := strings.ReplaceAll(withoutVersion(programName(started)), "_", "-")
+	program := strings.ReplaceAll(withoutVersion(ProgramName(started)), "_", "-")
 	isFile := !strings.Contains(started, "/") || strings.ContainsAny(started[:1], "/.~") || strings.HasPrefix(started[1:], ":/") || strings.Contains(started, "bin/")
 	isProgram := func(known string) bool {
 		return isFile && program == strings.ReplaceAll(strings.ToLower(known), "_", "-")

@@ -75,31 +75,20 @@ func (s *Server) Sandboxed() bool { return s != nil && s.Sandbox != nil && s.San
 
 // SetSandbox returns data with a server's sandbox turned on or off. Its other keys are kept.
 func SetSandbox(data []byte, server string, on bool) ([]byte, error) {
-	c, entry, err := entryOf(data, server)
-	switch {
-	case err != nil:
+	c, at, err := findServer(data, server)
+	if err != nil {
 		return nil, err
-	case c.Server(server).Transport != TransportStdio:
+	}
+	entry := index("servers", at)
+	switch s := &c.Servers[at]; {
+	case s.Transport != TransportStdio:
 		return nil, fmt.Errorf("%s does not run on this machine, so it cannot be sandboxed", server)
-	case c.Server(server).Sandboxed() == on:
+	case s.Sandboxed() == on:
 		return data, nil
-	case c.Server(server).Sandbox == nil:
+	case s.Sandbox == nil:
 		return SetKey(data, join(entry, "sandbox"), Sandbox{}.Defaults())
 	}
 	return SetKey(data, join(entry, "sandbox.enabled"), on)
-}
-
-// entryOf returns the config in data, and the key of a server's entry.
-func entryOf(data []byte, server string) (c *Config, key string, err error) {
-	c, err = parseForEdit(data)
-	if err != nil {
-		return nil, "", err
-	}
-	at := slices.IndexFunc(c.Servers, func(s Server) bool { return s.Name == server })
-	if at < 0 {
-		return nil, "", fmt.Errorf("this file has no server %q", server)
-	}
-	return c, index("servers", at), nil
 }
 
 // sandboxIn returns the sandbox of s in a checkout.

@@ -11,15 +11,6 @@ import (
 	"spine/configs"
 )
 
-// program returns a command's name, without folder, case or Windows extension.
-func program(command string) string {
-	name := strings.ToLower(path.Base(strings.ReplaceAll(command, `\`, "/")))
-	if hasWindowsExtension(name) {
-		return strings.TrimSuffix(name, path.Ext(name))
-	}
-	return name
-}
-
 func hasWindowsExtension(name string) bool {
 	return slices.Contains([]string{".exe", ".cmd", ".bat"}, strings.ToLower(path.Ext(name)))
 }
@@ -27,7 +18,7 @@ func hasWindowsExtension(name string) bool {
 // unwrapCmd undoes "cmd /c", which clients on Windows need to start npx, and spine does not.
 func unwrapCmd(command string, args []string) (string, []string, error) {
 	at := slices.IndexFunc(args, func(arg string) bool { return strings.EqualFold(arg, "/c") })
-	if program(command) != "cmd" || at < 0 || at == len(args)-1 {
+	if configs.ProgramName(command) != "cmd" || at < 0 || at == len(args)-1 {
 		return command, args, nil
 	}
 	words := args[at+1:]

@@ -33,7 +33,9 @@ func configIn(words []string, folder string) string {
 }
 
 func isSpine(word string) bool {
-	return program(word) == "spine" || program(word) == program(executable())
+	return configs.ProgramName(word) == "spine" || configs.ProgramName(word) == configs.ProgramName(executable())
 }
 
-func isPythonSpine(word string) bool { return program(word) == "mcp-spine" || word == "spine.cli" }
+func isPythonSpine(word string) bool {
+	return configs.ProgramName(word) == "mcp-spine" || word == "spine.cli"
+}

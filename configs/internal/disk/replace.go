@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/rogpeppe/go-internal/robustio"
@@ -43,7 +44,11 @@ func Replace(path string, data []byte) error {
 	if err := errors.Join(err, written, next.Sync(), next.Close()); err != nil {
 		return err
 	}
-	return Rename(next.Name(), path)
+	err = Rename(next.Name(), path)
+	if errors.Is(err, syscall.EBUSY) { // a file that is mounted into a container can only be written in place
+		return os.WriteFile(path, data, 0o600)
+	}
+	return err
 }
 
 // Rename is os.Rename. Windows renames over no file that is open, so there it

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"spine/app/internal/agent"
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
+	"spine/testdata/need"
 	"spine/testdata/wait"
 )
 
@@ -139,6 +141,20 @@ func TestTheWizardSetsNoLimitOnACodingAgentsFoldersUnasked(t *testing.T) {
 	if config := u.read(u.configPath()); strings.Contains(config, "allowed_roots") {
 		t.Errorf("its commands could not use /tmp:\n%s", config)
 	}
+}
+
+func TestAFileThatIsMountedIntoAContainerIsSetUpToo(t *testing.T) {
+	u := newUser(t)
+	unshare := need.Program(t, "unshare")
+	if exec.Command(unshare, "-Urm", "true").Run() != nil {
+		need.Missing(t, "user namespaces")
+	}
+	outside := u.Write("host.json", asJSON(clientFile{map[string]entry{"a": u.mock()}}))
+	command := exec.Command(unshare, "-Urm", "sh", "-c", `mount --bind "$1" "$2" && "$3" setup -q --client claude-code`,
+		"sh", outside, u.Write(".claude.json", ""), harness.Binary(t))
+	command.Env, command.Dir = u.Env, u.Files
+	u.finish(command, 0)
+	u.holds(u.read(outside), `"spine"`)
 }
 
 func offered(chat *agent.Chat) string { return fmt.Sprint(chat.Requests()[0].Tools) }
