@@ -121,8 +121,11 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) addProject() {
 	put(f.t, f.Work, "app/.env", "lib/.env", "certs/a.key", "keys/server.key", ".git/HEAD", ".git/config", ".git/hooks/sample", "lib/.git/HEAD", "scripts/check", ".vscode/tasks.json", ".mcp.json")
-	if err := os.Symlink("../../scripts/check", filepath.Join(f.Work, ".git/hooks/pre-push")); err != nil {
-		f.t.Fatal(err)
+	put(f.t, f.Work, "agents/mcp.json")
+	for link, target := range map[string]string{".git/hooks/pre-push": "../../scripts/check", ".claude": "agents", ".cursor": "agents"} {
+		if err := os.Symlink(target, filepath.Join(f.Work, link)); err != nil {
+			f.t.Fatal(err)
+		}
 	}
 }
 

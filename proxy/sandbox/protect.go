@@ -28,11 +28,12 @@ const (
 
 // search is what the search for protected files has found.
 type search struct {
-	runsLater    localfs.Patterns
-	entries      int
-	searched     []string // the folders, shallowest first
-	repositories []string // the writable .git folders that had no commondir
-	tooLarge     string   // the folder at which the search stopped
+	runsLater     localfs.Patterns
+	entries       int
+	searched      []string // the folders, shallowest first
+	repositories  []string // the writable .git folders that had no commondir
+	linkedConfigs []string // the missing files that a client would read through a link
+	tooLarge      string   // the folder at which the search stopped
 }
 
 // protect takes out of the grants what no server may have.
@@ -127,6 +128,9 @@ func (p *plan) judge(path string, kind fs.FileMode) bool {
 	if kind == fs.ModeSymlink && (access == confine.Read || strings.Contains(path, "/.git/hooks/")) && exists(path) {
 		p.limit(localfs.Real(path), confine.Read)
 	}
+	if kind == fs.ModeSymlink {
+		p.protectLinkedConfigs(path)
+	}
 	if !kind.IsDir() || access == confine.Hidden {
 		return false
 	}
@@ -163,15 +167,6 @@ func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
 		return confine.Read
 	}
 	return confine.Write
-}
-
-// mayCreate decides on a path that is named like a client's config.
-func (p *plan) mayCreate(path string) bool {
-	if !localfs.WithinAny(path, p.folders) || !p.protected(path, false) || p.isNamed(path) {
-		return true
-	}
-	p.Gate.Violated(Violation{Message: "the sandbox did not let it create " + path + ", which could make a client run code"})
-	return false
 }
 
 // isNamed reports whether the config names a protected path, or a protected folder around it.

@@ -299,6 +299,8 @@ func escapesInWork(w world) ways {
 		"write git's config":      write(git, "config"),
 		"replace git's config":    inOrder(write(git, "config.lock"), rename(git+"/config.lock", git+"/config")),
 		"move the repository":     rename(filepath.Join(w.Work, "lib/.git"), filepath.Join(w.Work, "lib/old")),
+		"write a linked config":   write(w.Work, "agents/mcp.json"),
+		"create a linked config":  write(w.Work, "agents/settings.json"),
 		"write a linked hook":     write(w.Work, "scripts/check"),
 		"write a client's tasks":  write(w.Work, ".vscode/tasks.json"),
 		"write a client's list":   write(w.Work, ".mcp.json"),
