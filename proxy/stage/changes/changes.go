@@ -87,7 +87,7 @@ func (s *Stage) begin(ctx context.Context, c *call.Call, change changes.Change, 
 		c.Access.Effect = call.Effect(latest.Effect) // a file that was new is there by now
 		return latest, nil
 	}
-	paths = append(paths, guessedPaths(ctx, c)...) // last, so that they crowd nothing out
+	paths = append(paths, guessedPaths(ctx, c, s.config.Load())...) // last, so that they crowd nothing out
 	if len(paths) == 0 {
 		return nil, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"spine/configs"
 	"spine/proxy/call"
 	"spine/proxy/localfs"
 )
@@ -25,7 +26,7 @@ const (
 
 // guessedPaths returns the files that a command may change besides its operands: those
 // of the project that it mentions, and the uncommitted work that it may discard.
-func guessedPaths(ctx context.Context, c *call.Call) (paths []string) {
+func guessedPaths(ctx context.Context, c *call.Call, config *configs.Config) (paths []string) {
 	add := func(file string) {
 		file = filepath.Join(localfs.Real(filepath.Dir(file)), filepath.Base(file))
 		info, err := os.Lstat(file)
@@ -47,6 +48,10 @@ func guessedPaths(ctx context.Context, c *call.Call) (paths []string) {
 			}
 			add(file)
 		}
+	}
+	// git would run outside the sandbox, on a config that the server can change between two readings.
+	if config.Server(c.Tool.Server).Sandboxed() {
+		return paths
 	}
 	for _, folder := range slices.Compact(slices.Clone(c.Access.SideEffects.Discards)) {
 		for _, file := range uncommitted(ctx, folder) {
