@@ -7,6 +7,7 @@ package flow
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -138,6 +139,10 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	}
 	h.Unlock()
 
+	remotes := sync.OnceValue(func() []string { return remotesOf(c.Session) })
+	if early && c.Access.Returns&call.Untrusted != 0 && c.Phase != call.Before {
+		go remotes() // git answers while the server does
+	}
 	result := next(ctx, c)
 
 	h.Lock()
@@ -153,7 +158,7 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 		if early {
 			h.trustEarly(c)
 		}
-		h.noteSource(c, h.readResult(c, result))
+		h.noteSource(c, h.readResult(c, result, remotes))
 	}
 	var urgent batch
 	if h.urgent != before { // a crash must not clear a label

@@ -62,7 +62,7 @@ func (h *history) trustEarly(c *call.Call) {
 }
 
 // readResult takes in a result, and returns its digest.
-func (h *history) readResult(c *call.Call, result *call.Result) *digest {
+func (h *history) readResult(c *call.Call, result *call.Result, remotes func() []string) *digest {
 	d := &digest{source: source{Tool: c.Tool.Name, Time: time.Now()}, Labels: labelsOf(c, result), body: result.Body}
 	if result.Error != nil {
 		d.body = result.Error
@@ -86,7 +86,9 @@ func (h *history) readResult(c *call.Call, result *call.Result) *digest {
 	}
 	d.base, d.Where = page.URL, placeOf(c, page)
 	if d.Labels&call.Untrusted != 0 && h.learn(fact{kind: factUntrusted}, d.source) {
-		h.learnRemotes(c.Session)
+		for _, name := range remotes() { // before a stranger can have one added
+			h.learn(fact{factRemote, name}, source{Time: d.Time})
+		}
 	}
 	if d.Labels&call.Private != 0 {
 		h.learn(fact{factPrivate, h.originOf(c)}, d.source)
@@ -124,15 +126,13 @@ func labelsOf(c *call.Call, result *call.Result) call.Labels {
 	return labels
 }
 
-// learnRemotes fixes the project's own remotes, before a stranger can have one added.
-func (h *history) learnRemotes(session *call.Session) {
+// remotesOf names the remotes of a session's project.
+func remotesOf(session *call.Session) []string {
 	checkout := session.Scope.Project.Checkout
 	if _, err := os.Lstat(filepath.Join(checkout, ".git")); checkout == "" || err != nil {
-		return
+		return nil
 	}
-	for _, name := range access.Remotes(checkout) {
-		h.learn(fact{factRemote, name}, source{Time: time.Now()})
-	}
+	return access.Remotes(checkout)
 }
 
 // placeOf says for a person where a result comes from.
