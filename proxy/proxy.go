@@ -128,6 +128,7 @@ func New(cfg *configs.Config, options Options) (*Proxy, error) {
 	p.pool = upstream.NewPool(upstream.Deps{
 		Identity: identity, Cache: db, Clients: registry, Record: p.trail.Record, Mask: p.Mask, Dial: p.dial,
 		Gate:           func(server string) sandbox.Gate { return p.gates.Of(server) },
+		AskedSince:     func(server string, moment time.Time) bool { return p.gates.Of(server).AskedSince(moment) },
 		CatalogChanged: p.serverCatalogChanged, Variants: p.pinVariants, Changed: p.changed(ipc.TopicServers), OneShot: options.OneShot, Window: p.window,
 	})
 	p.hub = &session.Hub{Deps: session.Deps{

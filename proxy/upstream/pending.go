@@ -109,9 +109,10 @@ func (c *conn) sendInTurn(ctx context.Context, out transport.Outgoing, caller ca
 func (c *conn) account(p *pending) {
 	s := c.server
 	_, timedOut := errors.AsType[timeoutError](p.err)
-	givenUp := p.caller != nil && errors.Is(p.err, context.Canceled) && !p.asked() && !p.progressed && p.ended.Sub(p.began) >= longSilence
+	waitedForPerson := p.asked() || s.pool.config.Load().Server(s.Name).Sandboxed() && s.pool.deps.AskedSince(s.Name, p.began)
+	givenUp := p.caller != nil && errors.Is(p.err, context.Canceled) && !waitedForPerson && !p.progressed && p.ended.Sub(p.began) >= longSilence
 	timedOut = timedOut || givenUp
-	if p.caller != nil && !p.asked() && (p.err == nil || timedOut) {
+	if p.caller != nil && !waitedForPerson && (p.err == nil || timedOut) {
 		s.observe(p.ended, p.ended.Sub(p.began))
 	}
 	if timedOut {

@@ -29,6 +29,8 @@ type Deps struct {
 	Mask     func(string) string
 	// Gate returns the gate of a sandboxed server.
 	Gate func(server string) sandbox.Gate
+	// AskedSince reports whether a sandboxed server has waited for a person since a moment.
+	AskedSince func(server string, moment time.Time) bool
 	// Dial connects to a remote server, whose variables are expanded.
 	Dial func(server configs.Server, maxMessage func() int, receiver transport.Receiver) (transport.Conn, error)
 	// CatalogChanged is called when what a server offers has changed, before any call

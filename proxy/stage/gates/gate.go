@@ -36,6 +36,7 @@ type Gate struct {
 	idle               *visit
 	last               *call.Session // of the latest call
 	questions          map[string]*question
+	answered           time.Time // the latest question
 	totals, unrecorded []ipc.Traffic
 	newsDue            bool
 }
@@ -154,6 +155,7 @@ func (g *Gate) Ask(ctx context.Context, target configs.Host) bool {
 func (g *Gate) ask(ctx context.Context, q *question, host string, session *call.Session, visits []*visit) {
 	defer close(q.answered)
 	grant := g.grantOf(host)
+	_, wasGranted := session.Grants().Find(grant)
 	q.allowed = g.stage.deps.Request(ctx, session, grant, g.server+" wants to reach "+strings.TrimSuffix(host, ":443"))
 	granted, lasts := session.Grants().Find(grant)
 	if granted.Once {
@@ -163,6 +165,9 @@ func (g *Gate) ask(ctx context.Context, q *question, host string, session *call.
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	delete(g.questions, host)
+	if !wasGranted {
+		g.answered = time.Now()
+	}
 	for _, v := range slices.Concat(visits, g.current()) { // the call may have ended meanwhile
 		switch {
 		case !q.allowed && slices.Contains(visits, v) && len(v.denied) < maxDenials:
@@ -171,6 +176,13 @@ func (g *Gate) ask(ctx context.Context, q *question, host string, session *call.
 			v.allowed, v.ends = append(v.allowed, host), time.Now().Add(idleSpan)
 		}
 	}
+}
+
+// AskedSince reports whether the server has had to wait for a person since a moment.
+func (g *Gate) AskedSince(moment time.Time) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.questions) > 0 || g.answered.After(moment)
 }
 
 // Violated implements sandbox.Gate.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"spine/configs"
 	"spine/proxy/call"
@@ -157,5 +158,18 @@ func TestWhatOneKeyWouldGrant(t *testing.T) {
 		if !strings.Contains(notices, test.says) || (test.says == "") != (notices == "") || notices != "" && c.Notes[0].Grant.Value != test.grants {
 			t.Errorf("%s gives %q and %+v", test.name, notices, c.Notes)
 		}
+	}
+}
+
+func TestWaitingForAPersonIsNotTheServersTime(t *testing.T) {
+	r := newRig(t)
+	before := time.Now().Add(-time.Second)
+	if r.AskedSince(before) {
+		t.Error("nobody has been asked yet")
+	}
+	r.answers <- true
+	r.call(func() { r.reaches("a.test") })
+	if !r.AskedSince(before) || r.AskedSince(time.Now()) {
+		t.Error("the question counts only for the calls that began before its answer")
 	}
 }
