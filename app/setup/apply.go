@@ -191,8 +191,8 @@ func (r *run) sayNext(cfg *configs.Config, plans []*plan) {
 	}
 	if r.Connect && r.Quick {
 		for _, c := range Connections() {
-			if c.Command == "" && len(c.Direct) > 0 {
-				r.UI.Line(wizard.Note, c.Title, "has servers too: 'spine setup --client "+c.ID+"' moves them")
+			if c.Err == nil && c.Command == "" && (len(c.Direct) > 0 || c.Hooks != nil) {
+				r.UI.Line(wizard.Note, c.Title, "does not go through spine: 'spine setup --client "+c.ID+"' connects it")
 			}
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+func (r *run) getsHooks(in *installation) bool { return in.Hooks != nil && r.Connect && !r.NoHooks }
+
 // rewriteHooks adds a plan's hooks to one of its client's files.
 func (r *run) rewriteHooks(change *rewrite, p *plan) (err error) {
 	if p.hooks == nil {

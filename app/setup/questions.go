@@ -34,6 +34,10 @@ func (r *run) askClients(folders []string) {
 	choices := make([]wizard.Choice, len(found))
 	for i, in := range found {
 		choices[i] = wizard.Choice{Name: in.Title, Detail: widget.Count(len(in.servers), "server"), Ticked: len(in.servers) > 0 || in.ID == ClaudeDesktop}
+		if r.getsHooks(in) {
+			choices[i].Detail += ", and its own tools"
+			choices[i].Ticked = true
+		}
 	}
 	r.UI.Clients(choices)
 	r.installed = nil
@@ -156,7 +160,7 @@ func (r *run) askRoots(cfg *configs.Config) {
 	}
 	var hooked, roots []string
 	for _, in := range r.installed {
-		if in.Hooks != nil && r.Connect && !r.NoHooks {
+		if r.getsHooks(in) {
 			hooked = append(hooked, in.Title)
 		}
 	}

@@ -34,7 +34,7 @@ func (c rewrite) changes() bool { return !bytes.Equal(c.data, c.text) }
 
 func (r *run) plan(in *installation, cfg *configs.Config) (p *plan, err error) {
 	p = &plan{installation: in}
-	if !r.NoHooks {
+	if r.getsHooks(in) {
 		p.hooks = in.hookFile()
 	}
 	for _, o := range r.chosenFrom(in) {

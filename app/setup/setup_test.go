@@ -434,11 +434,12 @@ func TestASlowFirstStartDoesNotCostTheSandbox(t *testing.T) {
 	}
 }
 
-func TestQuickSetupNamesTheOtherClientsThatHaveServers(t *testing.T) {
+func TestQuickSetupNamesTheClientsThatItLeavesUnguarded(t *testing.T) {
 	m := newMachine(t)
 	m.write("cursor", `{"mcpServers": {"a": {"command": "a"}}}`)
+	m.write("claude-code", "{}")
 	m.must(m.quick(false))
-	if !strings.Contains(m.said.String(), "spine setup --client cursor") {
+	if said := m.said.String(); !strings.Contains(said, "spine setup --client cursor") || !strings.Contains(said, "spine setup --client claude-code") {
 		t.Error(m.said.String())
 	}
 }

@@ -132,12 +132,13 @@ func TestALaterChangeToMCPJSONIsNoticedAndOffered(t *testing.T) {
 	u.lists(u.serveIn(shop, "--client", "claude-code"), "new")
 }
 
-func TestTheWizardSetsNoLimitOnACodingAgentsFoldersUnasked(t *testing.T) {
+func TestTheWizardHooksACodingAgentAndSetsNoLimitOnItsFoldersUnasked(t *testing.T) {
 	u := newUser(t)
 	server := u.mock()
 	server.Args = append(server.Args, u.repository("shop"))
-	u.Write(".claude.json", asJSON(clientFile{map[string]entry{"a": server}}))
-	u.run("0\n"+noSandbox(u)+"\nn\n\n\ny\n", "setup --accessible --client claude-code", 0)
+	u.Write(".claude.json", "{}")
+	u.Write(".cursor/mcp.json", asJSON(clientFile{map[string]entry{"a": server}}))
+	u.run("0\n0\n0\n"+noSandbox(u)+"\nn\n\n\ny\n", "setup --accessible", 0, "sends its own tools through spine")
 	if config := u.read(u.configPath()); strings.Contains(config, "allowed_roots") {
 		t.Errorf("its commands could not use /tmp:\n%s", config)
 	}
