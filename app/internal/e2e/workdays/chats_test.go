@@ -31,7 +31,7 @@ func TestOnlyALeakInterruptsACodingAgent(t *testing.T) {
 		d.Write(".aws/credentials", "made up\n")
 		d.play("git init -q")
 		d.Env = append(d.Env, "CLAUDE_CODE_SESSION_ID=chat")
-		d.setUpClient("claude-code")
+		d.setUpClient("claude-code", "")
 		for line := range strings.Lines(strings.ReplaceAll(strings.ReplaceAll(script, "\n> ", "\x00"), "\n>", "\x00")) {
 			d.playChat(strings.ReplaceAll(strings.TrimSpace(line), "\x00", "\n"))
 		}

@@ -104,15 +104,26 @@ func (d *day) offline(program string) string {
 // setUp gives Claude Desktop the servers, runs setup, and connects from the work folder.
 func (d *day) setUp(names []string) {
 	servers := map[string]entry{}
+	var plain string
 	for _, name := range names {
-		servers[name] = d.server(name)
+		server := d.server(name)
+		if name != "excel" && name != "tracker" {
+			servers[name] = server
+			continue
+		}
+		// Setup would start these slow ones twice, and has nothing to add for them.
+		plain += "\n" + harness.Server(name, server.Command, server.Args...)
+		for variable, value := range server.Env {
+			plain += fmt.Sprintf("env.%s = %q\n", variable, value)
+		}
 	}
 	text, _ := json.Marshal(harness.Object{"mcpServers": servers})
 	d.Write(".config/Claude/claude_desktop_config.json", string(text))
-	d.setUpClient("claude-desktop")
+	d.setUpClient("claude-desktop", plain)
 }
 
-func (d *day) setUpClient(client string) {
+// setUpClient adds more to the config that setup writes.
+func (d *day) setUpClient(client, more string) {
 	if runtime.GOOS != "linux" {
 		d.t.Skip("needs Linux, for unshare and the place of Claude Desktop's config")
 	}
@@ -122,6 +133,8 @@ func (d *day) setUpClient(client string) {
 	if out := d.Run("setup", "--quick", "--client", client); out.Code != 0 {
 		d.t.Fatalf("%+v", out)
 	}
+	path := filepath.Join(d.Dir, configs.FileName)
+	d.Write(path, harness.Content(path)+more)
 	d.connect()
 }
 
