@@ -85,8 +85,10 @@ func onlyReports(name string, args []word) bool {
 		return verb(0, " get describe logs top explain version ")
 	case "helm", "systemctl":
 		return verb(0, " list status history ")
-	case "npm", "pnpm", "yarn", "pip", "pip3", "brew", "cargo":
-		return verb(0, " ls list view show info why outdated freeze tree ") && (name != "yarn" && name != "pnpm" || verb(0, " list why outdated "))
+	case "npm", "pip", "pip3", "brew":
+		return verb(0, " ls list view show info why outdated freeze ")
+	case "pnpm", "yarn": // any other verb may be a script of the project's
+		return verb(0, " list why outdated ")
 	case "gh", "glab":
 		return verb(0, " issue pr mr run release repo auth ci ") && verb(1, " list view status diff checks ")
 	}

@@ -30,13 +30,22 @@ func (g *Gate) explainViolations(c *call.Call, v *visit, result *call.Result) {
 	}
 	g.mu.Unlock()
 	for _, violation := range violations {
-		note, advice := event.Note{Guard: guard, Message: violation.Message}, ""
+		note := event.Note{Guard: guard, Message: violation.Message}
 		if violation.Host != "" {
-			note.Grant, note.Rule, advice = g.grantOf(violation.Host), g.setting("hosts"), howToAllow
+			note.Grant, note.Rule = g.grantOf(violation.Host), g.setting("hosts")
 		}
-		c.Note(note)
-		result.Notice("spine runs %s in a sandbox, and %s.%s", g.server, violation.Message, advice)
+		g.report(c, result, note)
 	}
+}
+
+// report gives a note to the trail and to the model.
+func (g *Gate) report(c *call.Call, result *call.Result, note event.Note) {
+	c.Note(note)
+	advice := ""
+	if note.Grant.Kind != "" {
+		advice = howToAllow
+	}
+	result.Notice("spine runs %s in a sandbox, and %s.%s", g.server, note.Message, advice)
 }
 
 // explainPaths names the sandbox if a call has failed on a path outside it, which
@@ -59,12 +68,7 @@ func (g *Gate) explainPaths(c *call.Call, result *call.Result) {
 		}
 	}
 	for _, note := range notes {
-		c.Note(note)
-		advice := ""
-		if note.Grant.Kind != "" {
-			advice = howToAllow
-		}
-		result.Notice("spine runs %s in a sandbox, and %s.%s", g.server, note.Message, advice)
+		g.report(c, result, note)
 	}
 }
 

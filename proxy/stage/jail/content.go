@@ -3,7 +3,6 @@ package jail
 import (
 	"bytes"
 	"encoding/pem"
-	"io"
 	"regexp"
 	"strings"
 	"sync"
@@ -64,12 +63,7 @@ func readSmall(name string) (content []byte, ok bool) {
 	if stamp, _ := localfs.StampOf(name); !stamp.Mode.IsRegular() || stamp.Size > maxJudged {
 		return nil, false
 	}
-	file, err := localfs.Open(name)
-	if err != nil {
-		return nil, false
-	}
-	defer file.Close()
-	content, err = io.ReadAll(io.LimitReader(file, maxJudged+1))
+	content, err := localfs.Head(name, maxJudged+1)
 	return content, err == nil && len(content) <= maxJudged
 }
 

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"slices"
 	"strings"
 
 	"spine/proxy/call"
@@ -25,7 +24,7 @@ func remoteFiles(c *call.Call) (names []string) {
 		return []string{c.Target}
 	}
 	for literal := range wire.Strings(c.Args) {
-		if hasWord(wire.Text(literal.Key), "path", "paths", "file", "filename", "filepath", "uri") {
+		if hasWord(wire.Text(literal.Key), " path paths file filename filepath uri ") {
 			names = append(names, wire.Text(c.Args[literal.Start:literal.End]))
 		}
 	}
@@ -35,17 +34,15 @@ func remoteFiles(c *call.Call) (names []string) {
 // formatOfArgument returns the format of an argument, in a call about a file of another.
 func formatOfArgument(name string, file format) format {
 	switch {
-	case hasWord(name, "command", "cmd"):
+	case hasWord(name, " command cmd "):
 		return shellFormat
-	case hasWord(name, "sql"):
+	case hasWord(name, " sql "):
 		return sqlFormat
 	}
 	return file
 }
 
-func hasWord(name string, words ...string) bool {
-	return slices.ContainsFunc(call.Words(name), func(word string) bool { return slices.Contains(words, word) })
-}
+func hasWord(name, list string) bool { return call.AnyAmong(call.Words(name), list) }
 
 // edits restores, in texts, the arguments that replace one piece of a file by
 // another, and reports which those are. A piece may start inside quotes or a
@@ -54,10 +51,10 @@ func (r *restoration) edits(literals []wire.String, texts []string, f format) (d
 	var olds, news []int
 	for i, literal := range literals {
 		switch name := wire.Text(literal.Key); {
-		case hasWord(name, "path", "name"):
-		case hasWord(name, "old", "search", "find"):
+		case hasWord(name, " path name "):
+		case hasWord(name, " old search find "):
 			olds = append(olds, i)
-		case hasWord(name, "new", "replace", "replacement"):
+		case hasWord(name, " new replace replacement "):
 			news = append(news, i)
 		}
 	}

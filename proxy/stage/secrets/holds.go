@@ -84,7 +84,7 @@ func hostsIn(c *call.Call) (hosts []string) {
 		text := wire.Text(c.Args[literal.Start:literal.End])
 		if address, err := url.Parse(text); err == nil && address.Host != "" {
 			hosts = append(hosts, address.Host)
-		} else if hasWord(wire.Text(literal.Key), "host", "hostname", "url", "endpoint", "domain") && !strings.HasPrefix(text, "/") {
+		} else if hasWord(wire.Text(literal.Key), " host hostname url endpoint domain ") && !strings.HasPrefix(text, "/") {
 			hosts = append(hosts, text)
 		}
 	}
@@ -94,7 +94,7 @@ func hostsIn(c *call.Call) (hosts []string) {
 // returnsToIssuer reports whether a call only presents a token to the server
 // that issued it, in an argument that is meant for one, and for no new host.
 func returnsToIssuer(c *call.Call, u *use) bool {
-	meant := scan.NamesSecret(u.name) || hasWord(u.name, "token", "authorization", "auth", "cookie", "cursor", "jwt", "session")
+	meant := scan.NamesSecret(u.name) || hasWord(u.name, " token authorization auth cookie cursor jwt session ")
 	schema := wire.Get(c.Tool.Definition, "inputSchema", "properties")
 	declared := !bytes.Contains(schema, []byte(":")) || bytes.Contains(schema, wire.Quote(u.name)) || strings.EqualFold(u.name, "authorization")
 	isNew := func(host string) bool { return !slices.Contains(u.secret.issuers, issuer{c.Tool.Server, host}) }

@@ -2,7 +2,6 @@ package stateguard
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"spine/proxy/call"
@@ -63,12 +62,7 @@ func (s *Stage) describe(path string, now version, current *settings) string {
 
 // start returns the first bytes of a file, or "" if it is not text.
 func start(path string, size int) string {
-	file, err := localfs.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, int64(size)))
+	data, _ := localfs.Head(path, size) // then there is no snippet
 	if text := string(data); !strings.Contains(text, "\x00") {
 		return strings.ToValidUTF8(text, "")
 	}

@@ -3,7 +3,6 @@ package stateguard
 import (
 	"bytes"
 	"context"
-	"io"
 
 	"spine/proxy/call"
 	"spine/proxy/localfs"
@@ -57,12 +56,10 @@ func (c coverage) plus(more coverage) coverage {
 func (c coverage) whole() bool { return c.share >= 1 && c.first && c.last }
 
 func coverageOf(path string, result []byte) coverage {
-	file, err := localfs.Open(path)
+	content, err := localfs.Head(path, localfs.MaxHashed)
 	if err != nil {
 		return coverage{}
 	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, localfs.MaxHashed))
 	content = bytes.TrimSpace(content)
 	var shown []byte // the longest text, since structured content repeats it
 	for s := range wire.Strings(result) {
