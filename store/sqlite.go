@@ -59,19 +59,7 @@ func openSQLite(path string) (*sqliteDB, error) {
 	if err != nil {
 		return nil, explain(db, err)
 	}
-	if ctx := context.Background(); !current(ctx, db.pool) {
-		err = db.retryBusy(ctx, func() error {
-			if _, err := db.pool.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)); err != nil {
-				return err
-			}
-			return migrate(ctx, db.pool, dialect{
-				words: strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY", "{integer}", "INTEGER", "{bytes}", "BLOB",
-					"{clustered}", " WITHOUT ROWID", "{own tables}", sqliteTables),
-				lock:     "SELECT 1", // the transaction is immediate
-				hasTrail: "SELECT count(*) FROM sqlite_master WHERE name = 'trail'",
-			})
-		})
-	}
+	err = db.retryBusy(context.Background(), db.upgrade)
 	if err == nil {
 		db.file.info, err = os.Stat(path)
 	}
@@ -80,6 +68,23 @@ func openSQLite(path string) (*sqliteDB, error) {
 		return nil, explain(db, err)
 	}
 	return db, nil
+}
+
+// upgrade brings the file to the newest schema. It takes no lock if another process has done so.
+func (db *sqliteDB) upgrade() error {
+	ctx := context.Background()
+	if current(ctx, db.pool) {
+		return nil
+	}
+	if _, err := db.pool.ExecContext(ctx, fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL", pageSize)); err != nil {
+		return err
+	}
+	return migrate(ctx, db.pool, dialect{
+		words: strings.NewReplacer("{serial}", "INTEGER PRIMARY KEY", "{integer}", "INTEGER", "{bytes}", "BLOB",
+			"{clustered}", " WITHOUT ROWID", "{own tables}", sqliteTables),
+		lock:     "SELECT 1", // the transaction is immediate
+		hasTrail: "SELECT count(*) FROM sqlite_master WHERE name = 'trail'",
+	})
 }
 
 func (db *sqliteDB) dsn(options string) string {
