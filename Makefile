@@ -1,8 +1,8 @@
 # The race detector needs a C compiler; without one the tests run all the same.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-# SQLite's translated C, the embedding model and the tests' tokenizer share no memory
-# with spine, and take several times as long when the race detector watches them.
-UNWATCHED := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory github.com/gomlx/... github.com/tiktoken-go/... github.com/dlclark/...
+# SQLite's translated C shares no memory with spine, and is four times slower under the race
+# detector. Leave out no package that uses sync.Map: its unwatched copy could be linked for all.
+UNWATCHED := modernc.org/sqlite/lib modernc.org/libc modernc.org/memory
 # Go leaves testdata out of ./..., and the helpers that every package's tests share are there.
 PACKAGES := ./... ./testdata/need ./testdata/pg ./testdata/wait
 
