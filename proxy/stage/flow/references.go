@@ -6,7 +6,8 @@ import (
 	"spine/proxy/call"
 )
 
-// references are manuals and package indexes. No stranger sees their logs, and they fetch nothing on request.
+// references are manuals and package indexes. They fetch nothing on request, and a stranger
+// learns no more from an index's download counts than from which of their own links are followed.
 const references = " docs.python.org developer.mozilla.org nodejs.org go.dev doc.rust-lang.org docs.rs en.cppreference.com docs.oracle.com" +
 	" kotlinlang.org learn.microsoft.com developer.apple.com developer.android.com www.php.net docs.ruby-lang.org www.typescriptlang.org" +
 	" react.dev nextjs.org vuejs.org angular.dev svelte.dev vite.dev tailwindcss.com playwright.dev guides.rubyonrails.org laravel.com" +
