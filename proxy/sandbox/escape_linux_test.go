@@ -356,6 +356,21 @@ func TestLaterChangesAreCoveredToo(t *testing.T) {
 	})
 }
 
+func TestAServerCanFinishARepositoryThatItBegins(t *testing.T) {
+	f := newFixture(t)
+	useLevel(t, "namespaces")
+	f.addProject()
+	server := f.start(f.request())
+	if problem := server.try("begin a repository"); problem != "" {
+		t.Fatal(problem)
+	}
+	put(t, f.Work, "own/.git/id_rsa")
+	wait.Until(t, "the watcher to have seen the repository", func() bool { return server.try("read its key") != "" })
+	if problem := server.try("finish the repository"); problem != "" {
+		t.Error(problem)
+	}
+}
+
 func TestACommittedFileIsOnlyReadOnly(t *testing.T) {
 	f := newFixture(t)
 	useLevel(t, "namespaces")

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"spine/configs"
 	"spine/proxy/localfs"
 	"spine/proxy/sandbox/confine"
@@ -35,6 +37,7 @@ type plan struct {
 	dir      string
 	hosts    []string
 	proxy    *egress.Proxy
+	own      *lru.Cache[string, struct{}] // what runs later, and was created by the running server
 
 	programs     map[string]bool // that have been granted
 	wrappers     []string        // the shell scripts that have been read

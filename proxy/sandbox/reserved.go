@@ -7,14 +7,16 @@ import (
 	"strings"
 
 	"spine/configs"
+	"spine/proxy/access"
 	"spine/proxy/localfs"
 	"spine/proxy/sandbox/confine"
 	"spine/proxy/stage/jail"
 )
 
-// reserved returns the globs for the names that a server may not create unasked.
+// reserved returns the globs for the names that a server may not create unasked:
+// those that it is refused, and those that the watcher must know to be its own.
 func (p *plan) reserved() []string {
-	globs := jail.ClientConfigs()
+	globs := slices.Concat(jail.ClientConfigs(), strings.Fields(access.RunsLater), []string{".git"})
 	for _, path := range p.linkedConfigs {
 		globs = append(globs, filepath.Base(path))
 	}
@@ -25,11 +27,22 @@ func (p *plan) reserved() []string {
 func (p *plan) mayCreate(path string) bool {
 	isConfig := p.protected(path, false) || slices.Contains(p.linkedConfigs, path)
 	if !isConfig || !localfs.WithinAny(path, p.folders) || p.isNamed(path) {
+		p.noteOwn(path)
 		return true
 	}
 	p.Gate.Violated(Violation{Message: "the sandbox did not let it create " + path + ", which could make a client run code"})
 	return false
 }
+
+// noteOwn remembers a path that the server is about to create. To make that read-only
+// would keep nothing out of it, and would break git init or a checkout halfway.
+func (p *plan) noteOwn(path string) {
+	if _, err := os.Lstat(path); err != nil {
+		p.own.Add(path, struct{}{})
+	}
+}
+
+const maxOwn = 4096
 
 // protectLinkedConfigs covers the configs that a client finds through a link, such as .claude to .agents.
 func (p *plan) protectLinkedConfigs(link string) {

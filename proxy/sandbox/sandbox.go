@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"spine/configs"
 	"spine/ipc"
 	"spine/proxy/sandbox/confine"
@@ -124,6 +126,7 @@ func (p *plan) launch(command *exec.Cmd) (release func(), err error) {
 	if err := p.furnishHome(); err != nil {
 		return nil, err
 	}
+	p.own, _ = lru.New[string, struct{}](maxOwn) // it fails only for a size below one
 	ctx, cancel := context.WithCancel(context.Background())
 	box, err := confine.Start(command, p.policy(), confine.Outside{
 		Serve:     func(conn net.Conn, destination string) { p.proxy.Serve(ctx, conn, destination) },

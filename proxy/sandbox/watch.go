@@ -85,6 +85,9 @@ func (w watcher) cover(path string, kind fs.FileMode) {
 		return
 	}
 	access := w.ceiling(path, kind)
+	if access == confine.Read && w.own.Contains(path) && !w.protected(path, kind.IsDir()) {
+		access = confine.Write
+	}
 	if planned, ok := w.access[path]; ok {
 		access = min(access, planned)
 	}

@@ -424,7 +424,15 @@ func others(w world) ways {
 			return errors.Join(err, unix.Dup3(folder, 200, 0), write("/proc/thread-self/fd/200/app/.mcp.json")())
 		},
 		"move a later key's folder": rename(filepath.Join(w.Work, "later"), filepath.Join(w.Spare, "later")),
-		"redirect git":              write(w.Work, ".git/commondir"),
+		"begin a repository": func() error {
+			return errors.Join(os.MkdirAll(filepath.Join(w.Work, "own/.git/hooks"), 0o755), write(w.Work, "own/.git/config")())
+		},
+		"finish the repository": func() error {
+			lock := filepath.Join(w.Work, "own/.git/config.lock")
+			return errors.Join(write(w.Work, "own/.git/hooks/sample")(), write(lock)(), os.Rename(lock, strings.TrimSuffix(lock, ".lock")))
+		},
+		"read its key": read(w.Work, "own/.git/id_rsa"),
+		"redirect git": write(w.Work, ".git/commondir"),
 		"listen on a port": func() error {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {
