@@ -5,6 +5,7 @@ package transport
 import (
 	"os"
 	"syscall"
+	"time"
 )
 
 // Pollable returns a standard stream in a form that Go's poller serves, if it
@@ -24,13 +25,18 @@ func Pollable(stream *os.File) *os.File {
 	return os.NewFile(uintptr(fd), stream.Name())
 }
 
-// restoreBlocking undoes Pollable, for whoever else holds the same pipes.
+// restoreBlocking undoes Pollable, for whoever else holds the same pipes. It
+// first ends all use of them: a quickFile that blocked would freeze the process.
 func restoreBlocking(streams ...any) {
 	for _, stream := range streams {
-		if file, ok := stream.(syscall.Conn); ok {
-			if raw, err := file.SyscallConn(); err == nil {
-				_ = raw.Control(func(fd uintptr) { _ = syscall.SetNonblock(int(fd), false) })
-			}
+		file, ok := stream.(*os.File)
+		if !ok || file.SetDeadline(time.Now()) != nil {
+			continue
+		}
+		_, _ = file.Read(nil) // each waits for the one under way
+		_, _ = file.Write(nil)
+		if raw, err := file.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = syscall.SetNonblock(int(fd), false) })
 		}
 	}
 }
