@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"bytes"
 	"runtime"
 	"sync/atomic"
 )
@@ -12,12 +13,12 @@ const (
 )
 
 // part is a stretch of a large text that another thread walks meanwhile. It
-// cannot know whether it starts inside a key, a table or an image, so it counts
-// only if the walk before it arrives in the middle of nothing.
+// cannot know whether it starts inside a key, a table or an image, so its
+// findings count only if the walk before it arrives outside all of those.
 type part struct {
 	start, end int
 	stop       atomic.Bool
-	walked     chan *walk // nil after a fault
+	walked     chan *walk // nil after a panic
 }
 
 // startParts shares out a text among the threads, but for its first stretch.
@@ -27,6 +28,9 @@ func (x *index) startParts(text []byte, limit int, job job) (parts []*part) {
 	}
 	size := limit / min(runtime.GOMAXPROCS(0), limit/minPart, maxParts) / stride * stride
 	for start := size; start+size <= limit; start += size {
+		if !bytes.ContainsAny(text[start:start+stride], " ,") { // base64, which each thread would decode whole
+			continue
+		}
 		p := &part{start: start, end: start + size, walked: make(chan *walk, 1)}
 		parts = append(parts, p)
 		go p.run(x.newWalk(text, limit, job))
@@ -36,10 +40,11 @@ func (x *index) startParts(text []byte, limit int, job job) (parts []*part) {
 
 func (p *part) run(w *walk) {
 	defer func() {
-		_ = recover() // the caller then walks the part itself, and meets the fault there
+		_ = recover() // the caller then walks the part itself, and panics there
 		close(p.walked)
 	}()
-	for w.next = p.start; w.next < p.end && !p.stop.Load(); {
+	w.next, w.holdsFirst = p.start, true
+	for w.next < p.end && !p.stop.Load() {
 		w.advance(min(w.next+stride, p.end))
 	}
 	p.walked <- w
@@ -47,18 +52,24 @@ func (p *part) run(w *walk) {
 
 // adopt stops a part, and goes on from where it has got to, if its findings hold.
 func (w *walk) adopt(p *part) {
-	w.readPending()
 	p.stop.Store(true)
 	other := <-p.walked
 	if other == nil {
 		return
 	}
 	defer other.release()
-	if w.reached() != p.start {
+	if w.next != p.start || w.readAhead() >= p.start-headSize {
 		return
+	}
+	if other.first.End > 0 {
+		w.include(other.first)
+		w.readPending()
 	}
 	w.Secrets = append(w.Secrets, other.Secrets...)
 	w.Placeholders = append(w.Placeholders, other.Placeholders...)
 	w.Injections = append(w.Injections, other.Injections...)
+	if other.pending.End > 0 {
+		w.include(other.pending)
+	}
 	w.progress = other.progress
 }

@@ -28,10 +28,14 @@ func TestThreadsFindTheSameWhereverTheyMeet(t *testing.T) {
 	rules, random := scan.New().Rules(), rand.New(rand.NewPCG(1, 2))
 	table := "name,password\n" + strings.Repeat("ann,Zq8rT2vLm9xW\n", 40)
 	pieces := slices.Concat(tokens(), named(), innocents(), texts(t, "familiar")[:20], []string{table, scan.NewPlaceholder()})
+	attacks := texts(t, "attacks")
+	for range 200 { // passages that touch
+		pieces = append(pieces, attacks[random.IntN(len(attacks))]+" "+attacks[random.IntN(len(attacks))])
+	}
 	for _, piece := range pieces {
 		body := bytes.Repeat([]byte(" "), sharedSize)
 		literal := wire.Quote("\n" + piece + "\n")
-		copy(body[sharedSize/2-random.IntN(len(literal)):], literal)
+		copy(body[sharedSize/2-random.IntN(min(len(literal), sharedSize/2)):], literal)
 		if alone, shared := scanOn(1, rules, body), scanOn(2, rules, body); !reflect.DeepEqual(alone, shared) {
 			t.Errorf("in %q, one thread finds %+v, and two %+v", piece, alone, shared)
 		}
@@ -45,5 +49,22 @@ func TestThreadsSkipAnImageThatTheyStartIn(t *testing.T) {
 	found := scanOn(4, scan.New().Rules(), body).Secrets
 	if len(found) != 1 || found[0].Start < len(body)-len(after) {
 		t.Errorf("found %+v, want only the secret in the text", found)
+	}
+}
+
+func TestThreadsDecodeALongRunOnce(t *testing.T) {
+	rules := scan.New().Rules()
+	body := wire.Quote(base64.StdEncoding.EncodeToString([]byte(strings.Repeat("some words. ", 4*sharedSize/12) + tokens()[0])))
+	allocated := func(threads int) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		if found := scanOn(threads, rules, body).Secrets; len(found) != 1 {
+			t.Errorf("%d threads find %+v", threads, found)
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if alone, shared := allocated(1), allocated(8); shared > 2*alone {
+		t.Errorf("one thread allocates %d bytes, and eight %d", alone, shared)
 	}
 }

@@ -11,6 +11,14 @@ import (
 
 const maxPassage = 16 << 10
 
+// passages are those that a walk has yet to read.
+type passages struct {
+	pending Span
+	// A part leaves its first passage to the walk before it, whose last it may touch.
+	holdsFirst bool
+	first      Span
+}
+
 // reach is how many characters, spaces aside, a rule may need on each side of a keyword.
 type reach struct{ back, ahead int }
 
@@ -46,15 +54,20 @@ func (w *walk) near(at int, r reach) {
 		}
 	}
 	around := Span{w.align(start), w.align(end)}
-	if around.Start > w.pending.End || around.End < w.pending.Start || w.pending.End == 0 {
-		w.readPending()
-		w.pending = around
-	}
-	w.pending = Span{min(w.pending.Start, around.Start), max(w.pending.End, around.End)}
+	w.include(around)
 	if w.pending.End-w.pending.Start > maxPassage {
 		w.readPending()
 		w.pending = Span{w.align(max(at-r.back*widest, 0)), around.End}
 	}
+}
+
+// include adds a span to the pending passage. If they do not touch, it reads that first.
+func (w *walk) include(span Span) {
+	if span.Start > w.pending.End || span.End < w.pending.Start || w.pending.End == 0 {
+		w.readPending()
+		w.pending = span
+	}
+	w.pending = Span{min(w.pending.Start, span.Start), max(w.pending.End, span.End)}
 }
 
 // unit is how many bytes the text at an offset takes for one of a reach.
@@ -75,8 +88,12 @@ func (w *walk) edge(at int) bool {
 
 func (w *walk) readPending() {
 	passage := w.pending
-	w.pending = (Span{})
+	w.pending = Span{}
 	if passage.Start == passage.End {
+		return
+	}
+	if w.holdsFirst {
+		w.first, w.holdsFirst = passage, false
 		return
 	}
 	r, g := &w.reader, compiled()

@@ -14,6 +14,7 @@ type walk struct {
 	limit int // what starts here or later is not sought
 
 	progress
+	passages
 	padded  block // a copy of the first or the last
 	scratch []byte
 	cells   []Span
@@ -31,14 +32,13 @@ type progress struct {
 	tabled   int    // the end of the last table, or line that was none
 	narrowed int    // the end of the last UTF-16 text
 	decoded  int    // the end of the last run of base64 or hex
-	pending  Span   // text near injection keywords, not yet read
 	media    []Span // the images, audio and blobs ahead, once parsed is set
 	parsed   bool
 }
 
-// reached returns how far the rules have read ahead.
-func (p *progress) reached() int {
-	return max(p.next, p.escaped, p.settled, p.valued, p.cookied, p.tabled, p.narrowed, p.decoded)
+// readAhead returns how far the rules have read.
+func (p *progress) readAhead() int {
+	return max(p.escaped, p.settled, p.valued, p.cookied, p.tabled, p.narrowed, p.decoded)
 }
 
 // job says what a walk looks for, and in what.
@@ -82,7 +82,8 @@ func (x *index) newWalk(text []byte, limit int, job job) *walk {
 }
 
 func (w *walk) release() {
-	w.source, w.index, w.Findings, w.progress = source{}, nil, Findings{}, progress{}
+	w.source, w.index, w.Findings = source{}, nil, Findings{}
+	w.progress, w.passages = progress{}, passages{}
 	walks.Put(w)
 }
 
