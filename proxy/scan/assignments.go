@@ -2,6 +2,7 @@ package scan
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -45,13 +46,17 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if qualified && (keyword == "psk" || ending[0] != '_' || anyOf(ending, smalls) || among(attributes, lastWord(ending))) {
 		return
 	}
+	namesEntry := kind == kindPassword && bytes.EqualFold(ending, []byte("key")) // as in a Helm chart
 	nameStart := w.back(start, urlSafe, 64)
 	a := assignment{name: w.text[nameStart:nameEnd], sign: sign}
 	confidence := nameConfidence(keyword, a.name, lastWord(w.text[nameStart:start]), sign)
-	if confidence == unlikely || bytes.HasSuffix(w.text[:nameStart], []byte(".svg?")) { // a badge's token is published with it
+	if confidence == unlikely || w.assignsNothing(nameStart, sign, at) {
 		return
 	}
 	a.value, a.quoted = w.valueAfter(sign, at)
+	if kind == kindPassword && !a.quoted && w.appPassword(a.value.Start) {
+		return
+	}
 	if (confidence == certain || kind == kindPassword && sign.char != ' ') && (!qualified || kind == kindPassword) && w.bareGenerated(kind, &a, Span{nameStart, nameEnd}, at) {
 		return
 	}
@@ -65,9 +70,43 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if qualified && (kind == kindKey || !Generated(a.text)) && (len(a.text) < 12 || !only(a.text, base64Any) || !random(a.text) || hasPrefixFold(a.text, "0x")) {
 		return
 	}
+	if namesEntry && wordy(a.text) || keyword == "signingkey" && isKeyID(a.text) {
+		return
+	}
 	if len(a.text) > 0 && w.isLiteral(&a) && w.holdsSecret(kind, &a) && (confidence == certain || a.isBeyondDoubt(kind)) {
 		w.secret(a.value.Start, a.value.End, kind)
 	}
+}
+
+// assignsNothing reports whether what reads like an assignment is a badge's
+// public token, a selector of CSS, or a file and a line in the output of grep.
+func (w *walk) assignsNothing(name int, s sign, value int) bool {
+	switch before := w.before(name); {
+	case before == '?':
+		return bytes.HasSuffix(w.text[:name], []byte(".svg?"))
+	case s != sign{char: ':'}:
+		return false
+	case before == '/':
+		end, length := w.run(value, digits, 7)
+		_, ok := w.skip(end, ":")
+		return length > 0 && ok
+	}
+	end, _ := w.run(value, alnum, 12)
+	return among(" hover focus active disabled invalid before after ", w.text[value:end])
+}
+
+// appPassword takes four groups of four random letters, as Google prints them.
+func (w *walk) appPassword(start int) bool {
+	end, length := w.run(start, smalls.with(" "), 19)
+	if length < 19 || !w.endsLine(end) {
+		return false
+	}
+	groups := bytes.Fields(w.chars(start, end))
+	if len(groups) != 4 || slices.ContainsFunc(groups, func(group []byte) bool { return len(group) != 4 }) || readable(bytes.Join(groups, nil)) {
+		return false
+	}
+	w.secret(start, end, kindPassword)
+	return true
 }
 
 var space = sign{char: ' '}
@@ -139,9 +178,9 @@ func (w *walk) holdsSecret(kind string, a *assignment) bool {
 	case inProse && !w.endsPhrase(a.value.End), !isEnv(a.name, a.sign) && isEastAsianPhrase(a.text):
 		return false
 	case kind == kindKey && inProse && anyOf(a.name, smalls):
-		return false
+		return bytes.IndexByte(a.name, '_') > 0 && a.isBeyondDoubt(kind) && keyLike(a.text)
 	case kind == kindKey:
-		return keyLike(a.text) || len(a.text) >= shortestKey && Generated(a.text) || isEnv(a.name, a.sign) && len(a.text) >= 8 && passwordLike(nil, a.text) && !wordy(a.text)
+		return keyLike(a.text) || len(a.text) >= shortestKey && Generated(a.text) || isEnv(a.name, a.sign) && len(a.text) >= 8 && passwordLike(nil, a.text) && !wordy(a.text) && !isFixture(a.text)
 	case a.sign.char == ' ' && !mixed(a.text) && (inProse || !Generated(a.text)), inProse && (len(a.text) < 7 || !anyOf(a.text, smalls) || isPort(a.text)):
 		return false
 	}

@@ -131,6 +131,20 @@ func (s *source) run(at int, set *charset, limit int) (end, count int) {
 	return at, count
 }
 
+// back passes at most limit unescaped characters of a set, leftwards.
+func (s *source) back(at int, set *charset, limit int) int {
+	for ; limit > 0 && at > 0 && set.has(rune(s.text[at-1])) && s.align(at-1) == at-1; limit-- {
+		at--
+	}
+	return at
+}
+
+// endsLine reports whether a line, a string or the text ends at an offset.
+func (s *source) endsLine(at int) bool {
+	char, _ := s.char(at)
+	return char < 0 || lineBreaks.has(char)
+}
+
 // skip returns the offset after word if the text spells it at an offset.
 func (s *source) skip(at int, word string) (end int, ok bool) {
 	end = at

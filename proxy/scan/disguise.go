@@ -53,7 +53,7 @@ func (w *walk) disguises(start int, block *block) {
 				w.wideChars(start+at, a)
 				w.wideChars(start+at+8, b)
 			}
-		} else if unspaced(a)&unspaced(b) == 0x40*eachByte && backslashes(a)|backslashes(b) == 0 && notSmall(a)+notSmall(b) >= 4 {
+		} else if unspaced(a)&unspaced(b) == 0x40*eachByte && nearBackslash(a)|nearBackslash(b) == 0 && notSmall(a)+notSmall(b) >= 4 {
 			w.encoded(start+at, (*[16]byte)(block[lead+at:]))
 		}
 	}
@@ -62,8 +62,8 @@ func (w *walk) disguises(start int, block *block) {
 // unspaced sets bit 6 of each of eight ASCII bytes that is outside 20 to 2F.
 func unspaced(b uint64) uint64 { return (b | b<<2) & (0x40 * eachByte) }
 
-// backslashes sets bit 6 of each of eight ASCII bytes that is within 5C to 5F.
-func backslashes(b uint64) uint64 {
+// nearBackslash sets bit 6 of each of eight ASCII bytes that is within 5C to 5F.
+func nearBackslash(b uint64) uint64 {
 	return b & (b << 2) & (b << 3) & (b << 4) &^ (b << 1) & (0x40 * eachByte)
 }
 

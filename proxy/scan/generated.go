@@ -83,7 +83,7 @@ func Generated(value []byte) bool {
 
 // isNotation reports whether an unreadable value is a hash, a pattern, a format, a variable or a call.
 func isNotation(value []byte) bool {
-	for _, mark := range [...]string{"://", "urn:", "a-z", "A-Z", "0-9", "([^", "(?=", "(?:", "%s:%", "xxxx", "XXXX", "****", "...", "EXAMPLE", "REDACTED", PlaceholderPrefix} {
+	for _, mark := range [...]string{"://", "urn:", "a-z", "A-Z", "0-9", "([^", "(?=", "(?:", "%s:%", "xxxx", "XXXX", "****", "...", "EXAMPLE", "REDACTED", "ENC[AES", PlaceholderPrefix} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}
@@ -98,6 +98,8 @@ func isNotation(value []byte) bool {
 	case '$':
 		isHash := bytes.Count(value, []byte("$")) >= 3 && len(value) >= 30 && only(value, base64Std.with("$.,-"))
 		return isHash || only(value[1:], capitals.with("_0123456789")) || value[1] == '{' && value[len(value)-1] == '}'
+	case '<':
+		return value[1] == '|' && bytes.HasSuffix(value, []byte("|>"))
 	case '0':
 		return value[1] == 'x' && only(value[2:], hexDigits.with("_"))
 	}

@@ -48,9 +48,7 @@ func (w *walk) authorization(_, end int) {
 	if sign.char == 0 {
 		return
 	}
-	if char, next := w.char(at); char == stringEdge || quotes.has(char) {
-		at = next
-	}
+	at = w.skipQuote(at)
 	scheme, _ := w.run(at, letters.with("-"), 16)
 	if token, ok := w.skip(scheme, " "); ok {
 		at = token
@@ -66,9 +64,7 @@ func (w *walk) cookies(start, end int) {
 	if sign.char != ':' && sign.char != '=' || start < w.cookied {
 		return
 	}
-	if char, next := w.char(at); char == stringEdge || quotes.has(char) {
-		at = next
-	}
+	at = w.skipQuote(at)
 	for more := true; more; {
 		nameEnd, _ := w.run(at, dotted, 128)
 		value, ok := w.skip(nameEnd, "=")

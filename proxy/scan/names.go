@@ -9,7 +9,7 @@ import (
 const (
 	passwordNames = "password passwd passphrase pwd pass _pass -pass _pw rootpw bindpw requirepass masterauth psk " +
 		"passwort kennwort wachtwoord contraseña senha mot_de_passe motdepasse пароль Пароль パスワード 密码 密碼 비밀번호"
-	keyNames = "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey signingkey encryptionkey presharedkey" +
+	keyNames = "secret token credential _auth _key -key apikey accesskey accountkey privatekey authkey masterkey adminkey signingkey encryptionkey presharedkey" +
 		" &sig -signature apiキー トークン シークレット 密钥"
 )
 
@@ -41,7 +41,7 @@ const (
 	// attributes end a name that says something about a secret, as API_KEY_ID does.
 	attributes = " id ids hash sha md digest checksum fingerprint address addr contract mint url uri arn name version file path type prefix pub public "
 	// passOwners make a password of a "pass" that is joined to them.
-	passOwners = " db smtp mail email admin root ftp sql mysql pg redis wifi "
+	passOwners = " db smtp mail email admin root ftp sql mysql pg redis wifi store srcstore deststore key "
 	// keyOwners make a secret of a name that ends in "key".
 	keyOwners = " api access private auth master signing encryption app application license licence client service admin account subscription role session hmac jwt aes deploy consumer shared openai anthropic stripe azure "
 	// keyUses are what a key in the environment is for when it is no credential.
@@ -50,6 +50,10 @@ const (
 	tokenUses = " page next continuation continue pagination paging sync progress cancel cancellation resume delta change idempotency client request start end prev previous cursor scroll skip marker forward backward lock version public publishable key "
 	// passUses come before a "pass" that is no password.
 	passUses = " first second last next render compute compiler test tests must should all single multi one two high low band proxy fastcgi uwsgi "
+	// passwordUses come before the "password" that names a message or a switch.
+	passwordUses = " wrong invalid incorrect forgot show hide require "
+	// secretUses come before the "secret" that names an object of Kubernetes.
+	secretUses = " existing pull tls "
 )
 
 // among reports whether word, in any case, is in a list that has spaces around each word.
@@ -82,12 +86,20 @@ func nameConfidence(keyword string, name, before []byte, s sign) confidence {
 	switch keyword {
 	case "_key", "-key":
 		sure = among(keyOwners, before)
-		if !sure && isEnv(name, s) && !among(keyUses, before) {
+		if !sure && (isEnv(name, s) && !among(keyUses, before) || among(" routing integration ", before)) {
 			return possible
 		}
 	case "pass":
 		sure = among(passOwners, before)
 		if string(name) == keyword {
+			return possible
+		}
+	case "password":
+		if among(passwordUses, before) {
+			return possible
+		}
+	case "secret":
+		if among(secretUses, before) {
 			return possible
 		}
 	case "token":

@@ -75,6 +75,12 @@ func named() []string {
 		"variable \"db_password\" {\n  type    = string\n  default = \"«tiger123»\"\n}", "パスワードは「«Zq8vLm2Xw9Rt»」です。", "パスワードは«Zq8vLm2Xw9Rt»です。", "Contraseña: «tiger123»\n", "пароль: «tiger123»\n",
 		`{"cookies":[{"name":"theme","value":"dark"},{"name":"sid","value":"«` + key + `»","path":"/"}]}`, "docker login -u ada -p «tiger123» r.example.test", "redis-cli -a «tiger123» ping",
 		"config: «" + base64.StdEncoding.EncodeToString([]byte("host=db.example.test\nport=5432\npassword=tiger123\nname=shop\n")) + "»\nnext: 1",
+		"db:5432:shop:ada:«Vq7mTz29xKpd»\n", "jdbc:oracle:thin:scott/«tiger123»@db:1521/orcl", "MAIL_PASSWORD=«qzkd wmxr plao vnte»\n", "  - routing_key: «" + fake(hex, 32) + "»\n",
+		"define('NONCE_SALT',  '«" + fake(base62+"#|$+@;{!&^(~", 40) + " " + fake(base62+"<>?", 23) + "»');", "adminKey: '«" + key + "»'", `{"primaryKey":"«` + fake(base62, 43) + `=»"}`,
+		`{"db_password":{"value":"«tiger123»"}}`, `{"d":"«` + fake(base62, 43) + `»","kty":"EC"}`, "Unseal Key 1: «" + fake(base62, 44) + "»\n", "A temporary password is generated for root@localhost: «k9#Tq2!vLx&e»\n",
+		"curl -X POST https://example.test/a -u ci:«tiger123» -d @a", "ldapsearch -D cn=a,dc=b -w «tiger123»", "keytool -storepass «tiger123»", `RUN echo "root:«tiger123»" | chpasswd`,
+		`ConvertTo-SecureString "«Adm1n!Winter»" -AsPlainText`, "enable secret «Sw1tchR00m»\n", "stats auth admin:«tiger123»\n", "aws configure set aws_secret_access_key «" + fake(base62, 40) + "»\n",
+		`get(url, auth=("ada", "«tiger123»"))`, `DriverManager.getConnection(url, "ada", "«tiger123»");`,
 		"https://hooks.slack.com/services/«T0000/B0000/" + fake(base62, 24) + "»", "key cut short: «" + pem("EC PRIVATE KEY")[:160] + "»",
 	}
 }
@@ -99,6 +105,10 @@ func innocents() []string {
 		"INSERT INTO users(name, password) VALUES (?, ?)", "INSERT INTO users(name, password) VALUES ('ada', '$2b$12$" + fake(base62, 53) + "')", "key,text\npassword,Your password\nlogin_button,Sign in\n",
 		"| Option | Meaning |\n|---|---|\n| password | The one to use |\n| timeout | Seconds |\n", "host, password\nand then, something\n",
 		"user, password = self.proxy\n", "key := make([]byte, 32)\npassword := []byte(input)\n", "https://codecov.io/gh/a/b/graph/badge.svg?token=E6F4YSY9ZQ", ":param password: OPTIONAL: yours",
+		"existingSecret: postgres-auth-2024\nadminPasswordKey: postgres-password\n", "password=@db.password@\n", "password: String!\n", ".input-password:hover{color:#1a2b3c}", "docs/password:12:intro\n",
+		`{"wrongPassword":"Incorrect!","eos_token":"<|endoftext|>","token":"0x` + fake(hex, 40) + `"}`, "password: '#login-pwd'", "signingkey = C15723F039409603\n", "REQUIRE_PASSWORD=enabled\n",
+		"SESSION_SECRET=generate_with_openssl_rand_hex_32\n", "password: ENC[AES256_GCM,data:" + fake(base62, 12) + ",type:str]\n", "routing_key: orders.created.v2\n", "2001:db8:5432:1:2:8a2e:370:7334\n",
+		`{"primaryKey":"3f2b8c1e-9d4a-4b7e-8c21-5a6f7e8d9c0b","d":"` + fake(base62, 43) + `"}`, `login(user, env["PW1"]); client.login("ada1")`, "ConvertTo-SecureString -String $pw1", "password: only when user asks\n",
 		"data:image/png;base64," + fake(base62+"+/", 200_000), "PASSWD = 0x216", "{password:!0,range:!0}", "The password is stored safely.", `need("DB_PASSWORD", "S3_BUCKET")`, `footer = "-----END RSA PRIVATE KEY-----"`, "The password is base64 encoded.", "Hash the password PBKDF2.",
 	}
 }

@@ -85,7 +85,7 @@ func newRules(known func() []Known) *Rules {
 }
 
 var builtIn = sync.OnceValue(func() []keyword {
-	return slices.Concat(tokenKeywords(), shapeKeywords(), assignmentKeywords(), anchorKeywords(), disguiseKeywords(), mediaKeywords())
+	return slices.Concat(tokenKeywords(), shapeKeywords(), commandKeywords(), assignmentKeywords(), anchorKeywords(), disguiseKeywords(), mediaKeywords())
 })
 
 // Knowing returns rules that also find these secrets, wherever they stand.

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"encoding/base64"
 )
 
 // lookBehind is the furthest that a secret starts before its keyword.
@@ -39,18 +38,23 @@ func shapeKeywords() []keyword {
 		secretKeyword("authorization", (*walk).authorization),
 		secretKeyword(`auth":`, (*walk).registryAuth),
 		secretKeyword("cookie", (*walk).cookies),
-		secretKeyword("mysql ", (*walk).mysqlOption),
-		secretKeyword("mysqldump ", (*walk).mysqlOption),
-		secretKeyword("mysqladmin ", (*walk).mysqlOption),
-		secretKeyword("mariadb ", (*walk).mysqlOption),
-		secretKeyword("sshpass -p", (*walk).passwordArgument),
-		secretKeyword("docker login ", passwordOption(" -p ")),
-		secretKeyword("az login ", passwordOption(" -p ")),
-		secretKeyword("mongosh ", passwordOption(" -p ")),
-		secretKeyword("sqlcmd ", passwordOption(" -P ")),
-		secretKeyword("redis-cli ", passwordOption(" -a ")),
-		secretKeyword("--user ", (*walk).userOption),
-		secretKeyword("curl -u ", (*walk).userOption),
+		secretKeyword("oracle:thin:", (*walk).oraclePassword),
+		secretKeyword(":5432:", (*walk).pgpassLine),
+		secretKeyword("_KEY',", (*walk).wordPressKey),
+		secretKeyword("_SALT',", (*walk).wordPressKey),
+		secretKeyword("primaryKey", (*walk).azureKey),
+		secretKeyword("secondaryKey", (*walk).azureKey),
+		secretKeyword("unseal key ", (*walk).announced),
+		secretKeyword("recovery key", (*walk).announced),
+		secretKeyword("temporary password ", (*walk).announced),
+		secretKeyword("following password", (*walk).announced),
+		secretKeyword(`"d":`, (*walk).webKeyMember),
+		secretKeyword(`"k":`, (*walk).webKeyMember),
+		secretKeyword(`"p":`, (*walk).webKeyMember),
+		secretKeyword(`"q":`, (*walk).webKeyMember),
+		secretKeyword(`"dp":`, (*walk).webKeyMember),
+		secretKeyword(`"dq":`, (*walk).webKeyMember),
+		secretKeyword(`"qi":`, (*walk).webKeyMember),
 		secretKeyword("identified by '", (*walk).sqlPassword),
 		secretKeyword(":AA", amid("Telegram bot token", digits, 8, 10, urlSafe, 32, 34)),
 		secretKeyword("8Q~", amid("Azure client secret", dotted.with("~"), 3, 3, dotted.with("~"), 31, 34)),
@@ -94,117 +98,6 @@ func (w *walk) discordWebhook(path, start int) {
 	}
 }
 
-// back passes at most limit unescaped characters of a set, leftwards.
-func (w *walk) back(at int, set *charset, limit int) int {
-	for ; limit > 0 && at > 0 && set.has(rune(w.text[at-1])) && w.align(at-1) == at-1; limit-- {
-		at--
-	}
-	return at
-}
-
-var pemLabel = capitals.with(" 0123456789")
-
-// privateKey takes a PEM block whole, or as much of it as there is.
-func (w *walk) privateKey(start, end int) {
-	at, _ := w.run(end, pemLabel, 40)
-	if end < w.settled || !bytes.Contains(w.chars(end, at), []byte("PRIVATE KEY")) {
-		return
-	}
-	at, _ = w.run(at, dashes, 5)
-	end = w.keyLines(at)
-	if end == at {
-		return
-	}
-	for at, gap := end, 0; gap < maxKeyGap; gap++ {
-		if label, ok := w.skip(at, "--END "); ok {
-			end, _ = w.run(label, pemLabel, 40)
-			end, _ = w.run(end, dashes, 5)
-			break
-		}
-		_, at = w.char(at)
-	}
-	w.secret(w.back(start, dashes, 4), end, KindPrivateKey)
-}
-
-var dashes = charset{}.with("-")
-
-// maxKeyGap is the most text between two lines of a key: a line number, the
-// quotes of source code, a PEM header, or the members of one object for each line.
-const maxKeyGap = 120
-
-// keyLines returns the end of the lines of base64 that follow an offset.
-func (w *walk) keyLines(at int) (end int) {
-	end = at
-	for from, gap := at, 0; gap < maxKeyGap && at-from < longestSecret; gap++ {
-		if _, closing := w.skip(at, "--END "); closing {
-			break
-		}
-		next, length := w.run(at, base64Std, longestSecret)
-		if length >= 20 && (end > from || length >= 40 || random(w.chars(at, next))) {
-			end, gap = next, 0
-		} else if length > 0 && end > from && gap <= 2 && (w.text[next-1] == '=' || length%4 == 0 && random(w.chars(at, next))) {
-			end = next // a short last line
-		}
-		gap += length
-		if length == 0 {
-			_, next = w.char(at)
-		}
-		at = next
-	}
-	return end
-}
-
-// keyEnd takes the last lines of a key whose start is not there, as in a diff
-// or the tail of a file. It takes them one by one, to leave what stands between.
-func (w *walk) keyEnd(start, end int) {
-	const longestTail = 8 << 10
-	label, _ := w.run(end, pemLabel, 40)
-	if start < w.settled || !bytes.Contains(w.chars(end, label), []byte("PRIVATE KEY")) {
-		return
-	}
-	var lines []Span
-	last := 0 // the end of the last line
-	for at := w.align(max(w.settled, start-longestTail)); at < start; {
-		next, length := w.run(at, base64Std, longestTail)
-		if _, another := w.skip(at, "--END "); another && at+1 < start || at-last > maxKeyGap {
-			lines = nil
-		}
-		if length == 0 {
-			_, next = w.char(at)
-		} else if line := w.chars(at, next); length >= 20 && random(line) ||
-			start-next < 16 && length >= 4 && (line[length-1] == '=' || length%4 == 0 && (lines != nil || random(line))) {
-			lines, last = append(lines, Span{at, next}), next
-		}
-		at = next
-	}
-	for _, line := range lines {
-		w.secret(line.Start, line.End, KindPrivateKey)
-	}
-	w.settled = label
-}
-
-// encodedPrivateKey takes a PEM block in base64, as in a kubeconfig.
-func (w *walk) encodedPrivateKey(start, _ int) {
-	label, _ := w.run(start, base64Std, 48)
-	var decoded [36]byte
-	n, _ := base64.StdEncoding.Decode(decoded[:], w.chars(start, label))
-	if start >= w.settled && bytes.Contains(decoded[:n], []byte("PRIVATE KEY")) {
-		end, _ := w.run(start, base64Std, longestSecret)
-		w.secret(start, end, KindPrivateKey)
-	}
-}
-
-func (w *walk) puttyKey(start, end int) {
-	count, length := w.run(end, digits, 3)
-	first, _ := w.run(count, spaces, 2)
-	if start < w.settled || length == 0 {
-		return
-	}
-	if last := w.keyLines(first); last > first {
-		w.secret(first, last, KindPrivateKey)
-	}
-}
-
 func (w *walk) jwt(start, _ int) {
 	if _, ok := w.skip(start, "eyJ"); !ok || !w.opensToken(start) {
 		return
@@ -227,65 +120,45 @@ func (w *walk) jwt(start, _ int) {
 	}
 }
 
-var (
-	urlUser     = alnum.with("-._~%+@$!*=")
-	urlPassword = urlUser.with("&():;^#?/,|[]{}<>")
-)
-
-// urlPassword takes the password in scheme://user:password@host, and a token
-// that stands for the user.
-func (w *walk) urlPassword(_, user int) {
-	colon, _ := w.run(user, urlUser, 128)
-	if end, length := w.run(user, alnum, 128); length >= 32 && w.endsUser(end) && keyLike(w.chars(user, end)) {
-		w.secret(user, end, kindKey)
-	}
-	start, ok := w.skip(colon, ":")
-	if !ok {
-		return
-	}
-	if port, length := w.run(start, digits, 6); length > 0 {
-		if next, _ := w.char(port); !urlUser.has(next) {
-			return
-		}
-	}
-	end := start
-	for at, count := start, 0; count < 2048; count++ {
-		char, next := w.char(at)
-		if char == '@' {
-			end = at
-		}
-		_, another := w.skip(at, "://")
-		if another || !urlPassword.has(char) && char <= '~' || end > start && (char == '/' || char == '?' || char == ',') {
-			break
-		}
-		at = next
-	}
-	if end > start && !bytes.Equal(w.text[user:colon], w.text[start:end]) && !example(w.chars(start, end)) {
-		w.secret(start, end, kindPassword)
-	}
-}
-
-func (w *walk) endsUser(at int) bool {
-	_, alone := w.skip(at, "@")
-	_, withFiller := w.skip(at, ":x-oauth-basic@")
-	return alone || withFiller
-}
-
-// dsnPassword takes the password in user:password@tcp(host).
-func (w *walk) dsnPassword(end, _ int) {
-	word := w.back(end, urlPassword, lookBehind-headSize)
-	if _, address, ok := bytes.Cut(w.text[word:end], []byte("://")); ok {
-		word = end - len(address)
-	}
-	_, password, _ := bytes.Cut(w.text[word:end], []byte(":"))
-	if start := end - len(password); start < end && !example(password) {
-		w.secret(start, end, kindPassword)
-	}
-}
-
 func (w *walk) sqlPassword(start, end int) {
 	value, quoted := w.quoted(w.align(end-1), true)
 	if text := w.chars(value.Start, value.End); quoted && !example(text) && (w.text[start] == 'I' || strong(text)) {
 		w.secret(value.Start, value.End, kindPassword)
+	}
+}
+
+// wordPressKey takes a key or a salt of wp-config.php, which may hold spaces.
+func (w *walk) wordPressKey(_, end int) {
+	at, _ := w.run(end, blanks, 40)
+	if _, opened := w.skip(at, "'"); !opened {
+		return
+	}
+	value, closed := w.quoted(at, false)
+	if text := bytes.ReplaceAll(w.chars(value.Start, value.End), []byte(" "), nil); closed && len(text) >= 48 && Generated(text) {
+		w.secret(value.Start, value.End, kindKey)
+	}
+}
+
+// azureKey takes 32 or 64 bytes in base64. Any other primary key is a table's.
+func (w *walk) azureKey(_, end int) {
+	at, sign := w.separator(end)
+	if sign.char == 0 {
+		return
+	}
+	at = w.skipQuote(at)
+	end, length := w.run(at, base64Std, 89)
+	if (length == 44 || length == 88) && w.before(end) == '=' {
+		w.secret(at, end, kindKey)
+	}
+}
+
+// announced takes the generated value that a program prints after a sentence and a colon.
+func (w *walk) announced(_, at int) {
+	at, _ = w.run(at, dotted.with(" @"), 60)
+	at, ok := w.skip(at, ":")
+	start, gap := w.run(at, spaces, 8)
+	end, _ := w.run(start, visible, longestGenerated)
+	if text := w.chars(start, end); ok && gap > 0 && w.endsLine(end) && (Generated(text) || len(text) >= 24 && keyLike(text)) {
+		w.secret(start, end, kindPassword)
 	}
 }

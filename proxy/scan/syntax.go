@@ -91,6 +91,11 @@ func (w *walk) separator(at int) (int, sign) {
 	}
 	at, after := w.run(next, blanks, 40)
 	s.spaced = before+after > 0
+	if object, ok := w.skip(at, "{"); ok && s.afterQuote { // as in the outputs of Terraform
+		if value, member := w.valueMember(object); member.char != 0 {
+			return value, member
+		}
+	}
 	if end, length := w.run(at, blockMarks, 2); length > 0 && s.char == ':' {
 		end, length = w.run(end, lineBreaks, 2)
 		if length > 0 {
@@ -158,6 +163,14 @@ func (w *walk) valueMember(at int) (int, sign) {
 }
 
 var endsBareValue = spaces.with("\"'`<\\")
+
+// skipQuote passes the quote at an offset, if there is one.
+func (w *walk) skipQuote(at int) int {
+	if char, next := w.char(at); char == stringEdge || quotes.has(char) {
+		return next
+	}
+	return at
+}
 
 // openingQuote passes what may stand before one, as in r"…" and """…""".
 func (w *walk) openingQuote(at int) int {

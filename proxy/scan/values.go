@@ -10,7 +10,7 @@ import (
 
 // exampleWords stand where a secret would.
 const exampleWords = " xoauthbasic password passwd pass pwd pw passphrase secret token key apikey credential credentials mypassword mypass mysecret user username " +
-	"null nil none undefined true false yes no on off string str text number int integer bool boolean bytes any object unknown char varchar " +
+	"null nil none undefined true false yes no on off enabled disabled string string! str text number int integer bool boolean bytes any object unknown char varchar " +
 	"required optional hidden redacted masked removed filtered empty default example sample placeholder dummy todo tbd value test foo bar baz "
 
 // publicPasswords are the defaults that products and their manuals come with.
@@ -30,7 +30,7 @@ func (w *walk) isCode(a *assignment) bool {
 		return bytes.IndexByte(value, '(') > 0 || bytes.IndexByte(value, '_') > 0 && only(value, capitals.with("_"))
 	}
 	next, _ := w.char(a.value.End)
-	endsLine := next < 0 || next == '\n' || next == '\r'
+	endsLine := w.endsLine(a.value.End)
 	if mixed(value) && (bytes.ContainsAny(value[1:], "@#") || s.char == ':' && endsLine && !anyOf(name, smalls) && !bytes.Contains(value, []byte("."))) {
 		return false
 	}
@@ -97,7 +97,7 @@ func example(value []byte) bool {
 	if blanked(value) || among(exampleWords, bytes.TrimSuffix(value, []byte(":"))) || among(publicPasswords, value) || bytes.Contains(value, []byte(PlaceholderPrefix)) {
 		return true
 	}
-	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED", "EXAMPLE", "required|"} {
+	for _, mark := range [...]string{"${", "$(", "{{", "#{", "%(", "<%", "...", "…", "***", "xxxx", "XXXX", "REDACTED", "EXAMPLE", "required|", "ENC[AES"} {
 		if bytes.Contains(value, []byte(mark)) {
 			return true
 		}
@@ -106,6 +106,10 @@ func example(value []byte) bool {
 	case '$':
 		return only(value[1:], letters.with("_.:")) || only(value[1:], capitals.with("_0123456789")) ||
 			bytes.Count(value, []byte("$")) >= 3 || bytes.Contains(value, []byte("->"))
+	case '@':
+		return last == '@' && only(value, dotted.with("@"))
+	case '#':
+		return only(value[1:], smalls.with("-_")) && wordy(value)
 	case '%':
 		return last == '%' || len(value) <= 3 || last == 's' && only(value, digits.with("%$s:@/"))
 	case '<', '[', '{', '(':
@@ -137,14 +141,24 @@ func keyLike(value []byte) bool {
 		return !example(value)
 	}
 	return len(value) >= 10 && value[0] != '!' && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
-		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) && !isFixture(value) &&
+		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) && !isFixture(value) && !isWallet(value) &&
 		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
+}
+
+// isWallet reports whether a value is an address on a blockchain, whose keys are longer.
+func isWallet(value []byte) bool {
+	return len(value) == 42 && bytes.HasPrefix(value, []byte("0x")) && only(value[2:], hexDigits)
+}
+
+// isKeyID reports whether a value is the id or the fingerprint of a PGP key.
+func isKeyID(value []byte) bool {
+	return (len(value) == 16 || len(value) == 40) && only(value, digits.with("ABCDEF"))
 }
 
 // isFixture reports whether a key says that it is made up, as test-api-key-123 does.
 func isFixture(value []byte) bool {
 	end := bytes.IndexAny(value, "-_")
-	return end > 0 && among(" test fake dummy mock example sample invalid your my ", value[:end]) && readable(value)
+	return end > 0 && among(" test fake dummy mock example sample invalid your my generate replace ", value[:end]) && readable(value)
 }
 
 // spellsName reports whether a value is a constant or a path that names the
