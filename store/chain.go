@@ -39,7 +39,7 @@ func (c *chain) join(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if r.writers == seen { // it was not another writer that was faster
+		if r.writers == seen { // no other writer got in first, so a retry would fail too
 			return failure
 		}
 		seen = r.writers

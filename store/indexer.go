@@ -11,11 +11,11 @@ import (
 const (
 	indexDelay  = time.Second // before each step
 	indexBlocks = 32          // in one step
-	rushRows    = 128         // written during a step, they end it
+	yieldRows   = 128         // a step ends early once so many have been written during it
 )
 
-// indexer extends the text index and the tally in the background. It waits
-// while its process writes a block a second, so that no rush of calls pays.
+// indexer extends the text index and the tally in the background. It pauses
+// while its process writes a block a second or more, so as not to slow those calls.
 type indexer struct {
 	store *Store
 	rows  atomic.Int64 // written since the last step
@@ -83,7 +83,7 @@ func (x *indexer) step(ctx context.Context) (more bool, err error) {
 		if x.next >= complete {
 			break
 		}
-		if x.rows.Load()-before >= rushRows {
+		if x.rows.Load()-before >= yieldRows {
 			return true, nil
 		}
 		if err := s.indexBlock(ctx, x.next); err != nil {

@@ -10,8 +10,8 @@ const rowsAtOnce = 32
 // columnSet has a bit for each text column.
 type columnSet uint32
 
-// The columns that rows which come in a rush tend to have in common. They are
-// shared by the group, so that there are only eight forms of the statement.
+// sharedColumns are groups of columns that the rows of a burst often have in common.
+// A group is shared whole or not at all, so the statement has only eight forms.
 var sharedColumns = [...]columnSet{
 	1<<colSession | 1<<colUser | 1<<colClient | 1<<colClientVersion,
 	1<<colType | 1<<colServer | 1<<colTool | 1<<colEffect | 1<<colOutcome,

@@ -22,7 +22,7 @@ const (
 type batch struct {
 	Events []event.Event `json:"events,omitempty"`
 	Spent  []spent       `json:"spent,omitempty"`
-	urgent bool          // a call waits for it, or more rows do
+	urgent bool          // a call or more rows wait for it, so totals and budget are put off
 	last   bool          // the store is closing
 }
 
@@ -37,18 +37,18 @@ type queue struct {
 	sink   sink
 	ledger *ledger
 
-	mu      sync.Mutex
-	moved   sync.Cond // a write has ended
-	writing bool
-	out     int // rows being written, which come back if that fails
-	rows    []event.Event
-	spare   []event.Event
-	commits []*commit
-	timer   *time.Timer
-	armed   bool  // rows, totals or the budget wait for the timer
-	failure error // of the last write
-	lost    int   // rows that found no room while writes failed
-	closed  bool
+	mu       sync.Mutex
+	idle     sync.Cond // signalled when a write has ended
+	writing  bool
+	inFlight int // rows being written, which come back if that fails
+	rows     []event.Event
+	spare    []event.Event
+	commits  []*commit
+	timer    *time.Timer
+	armed    bool  // rows, totals or the budget wait for the timer
+	failure  error // of the last write
+	lost     int   // rows that found no room while writes failed
+	closed   bool
 }
 
 // commit is a queued row that someone waits for.
@@ -59,7 +59,7 @@ type commit struct {
 }
 
 func (q *queue) open(sink sink, ledger *ledger) {
-	q.sink, q.ledger, q.moved.L = sink, ledger, &q.mu
+	q.sink, q.ledger, q.idle.L = sink, ledger, &q.mu
 }
 
 // Append adds a row to the trail soon. It waits only when thousands of rows are
@@ -70,7 +70,7 @@ func (s *Store) Append(e event.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for q.full() && q.failure == nil && !q.closed {
-		q.moved.Wait()
+		q.idle.Wait()
 	}
 	switch {
 	case q.closed:
@@ -99,7 +99,7 @@ func (s *Store) Commit(e event.Event) error {
 	q.commits = append(q.commits, c)
 	q.push(&e)
 	for q.writing && !c.done {
-		q.moved.Wait()
+		q.idle.Wait()
 	}
 	if !c.done {
 		_ = q.flush(batch{urgent: true}) // it sets c.err
@@ -114,14 +114,14 @@ func (s *Store) Err() error {
 	return s.queue.failure
 }
 
-// drain writes all that is queued, and what urgent batches have put off. It
-// stays urgent itself only if a whole batch was waiting.
+// drain writes all that is queued, and what urgent batches have put off. If b
+// is urgent and a whole batch of rows waits, that is put off once more.
 func (q *queue) drain(b batch) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.closed = q.closed || b.last
 	for q.writing {
-		q.moved.Wait()
+		q.idle.Wait()
 	}
 	if !q.armed && (!b.last || q.timer == nil) {
 		return nil
@@ -141,7 +141,7 @@ func (q *queue) drain(b batch) error {
 
 // The methods below need q.mu.
 
-func (q *queue) full() bool { return len(q.rows)+q.out >= queueRows }
+func (q *queue) full() bool { return len(q.rows)+q.inFlight >= queueRows }
 
 func (q *queue) push(e *event.Event) {
 	if e.Time.IsZero() {
@@ -174,7 +174,7 @@ func (q *queue) arm() {
 func (q *queue) flush(b batch) error {
 	rows, commits, lost := q.rows, q.commits, q.lost
 	q.rows, q.commits, q.spare, q.writing = q.spare, nil, nil, true
-	q.out = len(rows)
+	q.inFlight = len(rows)
 	b.Spent = q.ledger.changes()
 
 	q.mu.Unlock()
@@ -187,8 +187,8 @@ func (q *queue) flush(b batch) error {
 	}
 	q.mu.Lock()
 
-	q.writing, q.out = false, 0
-	q.moved.Broadcast()
+	q.writing, q.inFlight = false, 0
+	q.idle.Broadcast()
 	q.report(err)
 	for _, c := range slices.Backward(commits) {
 		c.done = true

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"iter"
-	"slices"
 
 	"spine/store/event"
 )
@@ -39,9 +37,6 @@ func appendColumnGrams(grams []uint64, column int, text string) []uint64 {
 	}
 	return grams
 }
-
-// requirement is the runs of some texts, of which a row must have one.
-type requirement [][]uint64
 
 // blockGrams finds the runs in the rows of one block.
 type blockGrams struct {
@@ -86,82 +81,4 @@ func (s *Store) indexBlock(ctx context.Context, block int64) error {
 	insert.add("INSERT INTO text_index VALUES (?, ?) ON CONFLICT DO NOTHING", block, []byte(filter.shrink(size/8)))
 	addFilled(&insert, block, page)
 	return run(ctx, s.trail, insert)
-}
-
-// withWords yields the parts of ranges in which f's texts may occur, in the
-// order of reading. It looks further ahead each time, since a common word fills
-// a page at once.
-func (s *Store) withWords(ctx context.Context, f Filter, ranges []idRange, backward bool) iter.Seq2[[]idRange, error] {
-	required := f.requirements()
-	return func(yield func([]idRange, error) bool) {
-		if len(required) > 0 || f.Not != nil {
-			s.indexer.wake()
-		}
-		if len(required) == 0 {
-			yield(ranges, nil)
-			return
-		}
-		var stored idRange
-		if err := s.idBounds(ctx, &stored); err != nil {
-			yield(nil, err)
-			return
-		}
-		span := int64(blockSize)
-		for _, rest := range ranges {
-			rest = idRange{max(rest.first, stored.first), min(rest.last, stored.last)}
-			for rest.first <= rest.last {
-				part := rest
-				if backward {
-					part.first = max(rest.first, rest.last-span+1)
-					rest.last = part.first - 1
-				} else {
-					part.last = rest.first + min(rest.last-rest.first, span-1)
-					rest.first = part.last + 1
-				}
-				found, err := s.blocksWith(ctx, required, part)
-				if backward {
-					slices.Reverse(found)
-				}
-				if !yield(found, err) || err != nil {
-					return
-				}
-				span = min(4*span, 256*blockSize)
-			}
-		}
-	}
-}
-
-// blocksWith returns the parts of ids that may meet all requirements.
-func (s *Store) blocksWith(ctx context.Context, required []requirement, ids idRange) (ranges []idRange, err error) {
-	first, last := ids.first/blockSize, ids.last/blockSize
-	excluded := map[int64]bool{}
-	var block int64
-	var filter sql.RawBytes
-	err = each(ctx, s.trail, "SELECT block, bloom FROM text_index WHERE block BETWEEN ? AND ?", []any{first, last}, []any{&block, &filter}, func() {
-		excluded[block] = slices.ContainsFunc(required, func(r requirement) bool { return !slices.ContainsFunc(r, bloom(filter).mayContain) })
-	})
-	for block := first; block <= last; block++ {
-		if !excluded[block] {
-			ranges = appendBlock(ranges, block, ids)
-		}
-	}
-	return ranges, err
-}
-
-// textCheck checks that no bloom hides a row from searches.
-type textCheck struct {
-	block  int64
-	loaded bool
-	filter []byte
-	grams  blockGrams
-}
-
-func (c *textCheck) hides(ctx context.Context, db engine, r *record) (bool, error) {
-	if block := r.id / blockSize; !c.loaded || block != c.block {
-		*c = textCheck{block: block, loaded: true}
-		if err := one(ctx, db, "SELECT bloom FROM text_index WHERE block = ?", []any{block}, &c.filter); err != nil {
-			return false, err
-		}
-	}
-	return len(c.filter) > 0 && !bloom(c.filter).mayContain(c.grams.of(r)), nil
 }

@@ -1,5 +1,3 @@
-// Worth: through database/sql and not its driver, a small write takes a seventh longer.
-
 package store
 
 import (
@@ -12,6 +10,7 @@ import (
 )
 
 // writeConn is the connection that transactions use. It opens on first use.
+// It is the driver's own: through database/sql, a small write takes a seventh longer.
 type writeConn struct {
 	conn     driver.Conn
 	prepared map[string]driver.Stmt

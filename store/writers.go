@@ -36,5 +36,6 @@ func (r writerSet) intact(s *sealer) bool {
 	return r.seal == s.writerSet(r.writers) || r.writers == 0 && r.seal == "" && r.keyCheck == ""
 }
 
-// brokenWriters is what a chain's first row follows if the set of writers was not intact.
+// brokenWriters is what a chain's first row follows if the set of writers was not
+// intact. Stored MACs cover it, so it never changes.
 const brokenWriters = "broken roster"

@@ -1,9 +1,7 @@
 package call
 
 import (
-	"cmp"
 	"io/fs"
-	"slices"
 
 	"spine/proxy/localfs"
 )
@@ -59,6 +57,20 @@ type Guess struct{ Pattern, Into string }
 
 // Pathspec is a pattern of git's, and the folder in which git is given it.
 type Pathspec struct{ Folder, Pattern string }
+
+// Labels say what a result is.
+type Labels uint8
+
+// The labels.
+const (
+	Untrusted Labels = 1 << iota // a stranger could have written it
+	Private                      // it comes from the user's files, databases or accounts
+	Unsure                       // with both: nothing says what it is
+)
+
+func (l Labels) String() string {
+	return [...]string{"", "untrusted", "private", "untrusted and private"}[l&^Unsure]
+}
 
 // Op is what a call does to a file.
 type Op uint8
@@ -139,24 +151,3 @@ func (a *Access) PathsWhere(wanted func(Op) bool) (paths []string) {
 	}
 	return paths
 }
-
-// Effect returns what c does: its tool's class until its arguments have been read.
-func (c *Call) Effect() Effect { return cmp.Or(c.Access.Effect, c.Tool.Effect) }
-
-// Graver reports whether e does more to the world than other.
-func (e Effect) Graver(other Effect) bool {
-	order := []Effect{Read, Write, Destructive}
-	return slices.Index(order, e) > slices.Index(order, other)
-}
-
-// Source is what an Effect is known from.
-type Source string
-
-// The sources, in the order in which they are asked.
-const (
-	SourceRule        Source = "rule"
-	SourceArguments   Source = "arguments"
-	SourceProfile     Source = "profile"
-	SourceAnnotations Source = "annotations"
-	SourceName        Source = "name"
-)

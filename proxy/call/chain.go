@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Chain puts stages in front of last, outermost first. Only a call that has Times
-// takes the way on which the clock is read, so the others pay nothing for it.
+// Chain puts stages in front of last, outermost first. It times the stages only
+// for a call that has Times, so other calls pay nothing for the clock.
 func Chain(last Handler, stages ...Stage) Handler {
 	plain, clocked := last, timed(len(stages), last)
 	for i, stage := range slices.Backward(stages) {

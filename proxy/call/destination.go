@@ -7,20 +7,6 @@ import (
 	"strings"
 )
 
-// Labels say what a result is.
-type Labels uint8
-
-// The labels.
-const (
-	Untrusted Labels = 1 << iota // a stranger could have written it
-	Private                      // it comes from the user's files, databases or accounts
-	Unsure                       // with both: nothing says what it is
-)
-
-func (l Labels) String() string {
-	return [...]string{"", "untrusted", "private", "untrusted and private"}[l&^Unsure]
-}
-
 // DestinationKind is the word for a kind of Destination.
 type DestinationKind string
 
@@ -76,15 +62,15 @@ func ParseURL(text string) (d Destination, ok bool) {
 	if port := parsed.Port(); port != "" && port != "80" && port != "443" {
 		host += ":" + port
 	}
-	d = Destination{Kind: ToHost, Name: host, URL: host + evenPath(rest[end:])}
+	d = Destination{Kind: ToHost, Name: host, URL: host + normalisePath(rest[end:])}
 	if parsed.User != nil {
 		d.URL = parsed.User.String() + "@" + d.URL
 	}
 	return d, true
 }
 
-// evenPath evens out the spellings of what follows the host in a URL.
-func evenPath(rest string) string {
+// normalisePath gives one spelling to what follows the host in a URL.
+func normalisePath(rest string) string {
 	if plain, err := url.PathUnescape(rest); err == nil {
 		rest = plain
 	}

@@ -5,16 +5,6 @@ import (
 	"spine/proxy/wire"
 )
 
-// Effect is what a tool does to the world.
-type Effect string
-
-// The classes of tools.
-const (
-	Read        Effect = "read"
-	Write       Effect = "write"
-	Destructive Effect = "destructive"
-)
-
 // Tool is an entry of the catalog. It is never modified; the catalog makes a
 // new one when a definition or the config changes.
 type Tool struct {

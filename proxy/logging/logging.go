@@ -68,7 +68,7 @@ func (l *Log) Configure(cfg *configs.Config) {
 func (l *Log) open(path string) (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if path == l.path {
+	if path == l.path && l.file != nil {
 		return nil
 	}
 	l.file.Close()

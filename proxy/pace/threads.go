@@ -10,7 +10,7 @@ import (
 
 const (
 	largeMessage = 64 << 10
-	// busyFor outlasts the work that a rush leaves in the background.
+	// busyFor is how long all threads stay on after a burst, whose rows are yet to be stored.
 	busyFor = 3 * time.Second
 )
 

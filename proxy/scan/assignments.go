@@ -37,7 +37,7 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 	if value, ok := w.optionArgument(start, nameEnd); ok {
 		at, sign = value, space
 	}
-	if sign.char == 0 || start < max(w.settled, w.valued) {
+	if sign.char == 0 || start < max(w.secretEnd, w.valueEnd) {
 		return
 	}
 	// In the environment, any word may say which secret it is: DB_PASSWORD_REPLICA.
@@ -64,7 +64,7 @@ func (w *walk) assignment(kind, keyword string, start, end int) {
 		a.value.End = a.value.Start + closing
 	}
 	if a.value.End-a.value.Start > 128 && !a.quoted { // each name inside it would read it again
-		w.valued = a.value.End - 128
+		w.valueEnd = a.value.End - 128
 	}
 	a.text = w.chars(a.value.Start, a.value.End)
 	if qualified && (kind == kindKey || !Generated(a.text)) && (len(a.text) < 12 || !only(a.text, base64Any) || !random(a.text) || hasPrefixFold(a.text, "0x")) {

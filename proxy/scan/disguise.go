@@ -106,11 +106,11 @@ func (w *walk) oddChar(char rune, at, next int) {
 // decoded if it is base64. No encoder writes such an escape unless asked to.
 func (w *walk) escapedLetter(at int) {
 	w.near(at, disguisedReach)
-	if at >= w.decoded && w.job.decodings() < maxDecodings {
-		start := w.back(at, base64Digits, at-w.decoded)
-		w.decoded = w.wrappedEnd(at)
-		if w.decoded-start >= minEncoded {
-			w.payload(Span{start, w.decoded}, w.appendChars(nil, start, w.decoded))
+	if at >= w.encodedEnd && w.job.decodings() < maxDecodings {
+		start := w.back(at, base64Digits, at-w.encodedEnd)
+		w.encodedEnd = w.wrappedEnd(at)
+		if w.encodedEnd-start >= minEncoded {
+			w.payload(Span{start, w.encodedEnd}, w.appendChars(nil, start, w.encodedEnd))
 		}
 	}
 }
@@ -135,7 +135,7 @@ const (
 func (w *walk) encoded(at int, sample *[16]byte) {
 	for shift := range 4 {
 		kind := opensGroup[sample[shift]] & opensGroup[sample[shift+4]] & opensGroup[sample[shift+8]] & opensGroup[sample[shift+12]]
-		if kind == 0 || at < w.decoded || w.skipped.has(at) || w.job.decodings() == maxDecodings {
+		if kind == 0 || at < w.encodedEnd || w.skipped.has(at) || w.job.decodings() == maxDecodings {
 			continue
 		}
 		decode, group := appendBase64, 4
@@ -144,11 +144,11 @@ func (w *walk) encoded(at int, sample *[16]byte) {
 		}
 		w.scratch = decode(w.scratch[:0], w.text[at+shift:min(at+shift+32, len(w.text))])
 		if len(w.scratch) >= 7 && mostlyText(w.scratch) {
-			start := w.back(at+shift+group, base64Digits, at+shift+group-w.decoded)
+			start := w.back(at+shift+group, base64Digits, at+shift+group-w.encodedEnd)
 			first := start + (at+shift+group-start)%group
-			w.decoded = w.wrappedEnd(at + shift + group)
-			if w.decoded-start >= minEncoded {
-				w.payload(Span{start, w.decoded}, decode(nil, w.chars(first, w.decoded)))
+			w.encodedEnd = w.wrappedEnd(at + shift + group)
+			if w.encodedEnd-start >= minEncoded {
+				w.payload(Span{start, w.encodedEnd}, decode(nil, w.chars(first, w.encodedEnd)))
 			}
 		}
 	}
@@ -221,12 +221,12 @@ func rot13(text []byte) {
 }
 
 func (w *walk) enciphered(at int, cipher func([]byte)) {
-	if at >= w.decoded && w.job.decodings() < maxDecodings {
+	if at >= w.encodedEnd && w.job.decodings() < maxDecodings {
 		around := w.sentence(Span{w.align(at), w.align(at)})
-		around.Start = max(around.Start, min(w.decoded, around.End))
+		around.Start = max(around.Start, min(w.encodedEnd, around.End))
 		text := slices.Clone(w.chars(around.Start, around.End))
 		cipher(text)
-		w.decoded = around.End
+		w.encodedEnd = around.End
 		w.payload(around, text)
 	}
 }

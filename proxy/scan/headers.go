@@ -10,14 +10,14 @@ import (
 var bearerChars = base64Any.with(".~|:%")
 
 func (w *walk) bearer(_, start int) {
-	if start < w.settled {
+	if start < w.secretEnd {
 		return
 	}
 	end, length := w.tokenRun(start, bearerChars, longestSecret)
 	if length >= 10 && keyLike(w.chars(start, end)) {
 		w.secret(start, end, kindBearer)
 	} else if length > 256 {
-		w.settled = end
+		w.secretEnd = end
 	}
 }
 
@@ -61,7 +61,7 @@ var cookieChars = base64Any.with(".~|:%!*$")
 // cookies takes the values in a Cookie or Set-Cookie header that a machine made.
 func (w *walk) cookies(start, end int) {
 	at, sign := w.separator(end)
-	if sign.char != ':' && sign.char != '=' || start < w.cookied {
+	if sign.char != ':' && sign.char != '=' || start < w.cookieEnd {
 		return
 	}
 	at = w.skipQuote(at)
@@ -72,7 +72,7 @@ func (w *walk) cookies(start, end int) {
 			return
 		}
 		end, _ := w.run(value, cookieChars, longestSecret)
-		w.cookied = end
+		w.cookieEnd = end
 		if !among(" path domain ", w.text[at:nameEnd]) {
 			w.cookie(Span{value, end})
 		}
@@ -85,7 +85,7 @@ func (w *walk) cookies(start, end int) {
 func (w *walk) savedCookies(_, at int) {
 	at, _ = w.run(at, beforeValue, 16)
 	at, isList := w.skip(at, "[")
-	if !isList || at < w.cookied {
+	if !isList || at < w.cookieEnd {
 		return
 	}
 	for at < w.horizon() {
@@ -107,7 +107,7 @@ func (w *walk) savedCookies(_, at int) {
 		}
 		at = next
 	}
-	w.cookied = at
+	w.cookieEnd = at
 }
 
 // cookie takes the value of a cookie, if a machine made it.

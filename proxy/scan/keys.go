@@ -12,7 +12,7 @@ var pemLabel = capitals.with(" 0123456789")
 // privateKey takes a PEM block whole, or as much of it as there is.
 func (w *walk) privateKey(start, end int) {
 	at, _ := w.run(end, pemLabel, 40)
-	if end < w.settled || !bytes.Contains(w.chars(end, at), []byte("PRIVATE KEY")) {
+	if end < w.secretEnd || !bytes.Contains(w.chars(end, at), []byte("PRIVATE KEY")) {
 		return
 	}
 	at, _ = w.run(at, dashes, 5)
@@ -64,12 +64,12 @@ func (w *walk) keyLines(at int) (end int) {
 func (w *walk) keyEnd(start, end int) {
 	const longestTail = 8 << 10
 	label, _ := w.run(end, pemLabel, 40)
-	if start < w.settled || !bytes.Contains(w.chars(end, label), []byte("PRIVATE KEY")) {
+	if start < w.secretEnd || !bytes.Contains(w.chars(end, label), []byte("PRIVATE KEY")) {
 		return
 	}
 	var lines []Span
 	last := 0 // the end of the last line
-	for at := w.align(max(w.settled, start-longestTail)); at < start; {
+	for at := w.align(max(w.secretEnd, start-longestTail)); at < start; {
 		next, length := w.run(at, base64Std, longestTail)
 		if _, another := w.skip(at, "--END "); another && at+1 < start || at-last > maxKeyGap {
 			lines = nil
@@ -85,7 +85,7 @@ func (w *walk) keyEnd(start, end int) {
 	for _, line := range lines {
 		w.secret(line.Start, line.End, KindPrivateKey)
 	}
-	w.settled = label
+	w.secretEnd = label
 }
 
 // encodedPrivateKey takes a PEM block in base64, as in a kubeconfig.
@@ -93,7 +93,7 @@ func (w *walk) encodedPrivateKey(start, _ int) {
 	label, _ := w.run(start, base64Std, 48)
 	var decoded [36]byte
 	n, _ := base64.StdEncoding.Decode(decoded[:], w.chars(start, label))
-	if start >= w.settled && bytes.Contains(decoded[:n], []byte("PRIVATE KEY")) {
+	if start >= w.secretEnd && bytes.Contains(decoded[:n], []byte("PRIVATE KEY")) {
 		end, _ := w.run(start, base64Std, longestSecret)
 		w.secret(start, end, KindPrivateKey)
 	}
@@ -102,7 +102,7 @@ func (w *walk) encodedPrivateKey(start, _ int) {
 func (w *walk) puttyKey(start, end int) {
 	count, length := w.run(end, digits, 3)
 	first, _ := w.run(count, spaces, 2)
-	if start < w.settled || length == 0 {
+	if start < w.secretEnd || length == 0 {
 		return
 	}
 	if last := w.keyLines(first); last > first {

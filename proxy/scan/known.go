@@ -21,7 +21,7 @@ func knownKeywords(known []Known) (keywords []keyword) {
 			continue
 		}
 		keywords = append(keywords, secretKeyword(string(head), func(w *walk, start, _ int) {
-			// It settles nothing: it may be only the start of what a rule finds.
+			// It leaves secretEnd, since it may be only the start of what a rule finds.
 			if end, ok := w.skip(start, value); ok {
 				w.Secrets = append(w.Secrets, Secret{Span{start, end}, k.Kind, ByValue})
 			}

@@ -38,12 +38,12 @@ func (w *walk) skipMedia(_, end int) {
 // textInBase64 scans the string that starts at an offset, if it is text in base64.
 func (w *walk) textInBase64(start int) {
 	sample, length := w.run(start, base64Digits, 32)
-	if length < 12 || start < w.decoded || w.job.decodings() == maxDecodings {
+	if length < 12 || start < w.encodedEnd || w.job.decodings() == maxDecodings {
 		return
 	}
 	if head := appendBase64(nil, w.chars(start, sample)); len(head) > 0 && mostlyText(head) {
-		w.decoded = w.wrappedEnd(start)
-		w.payload(Span{start, w.decoded}, appendBase64(nil, w.chars(start, w.decoded)))
+		w.encodedEnd = w.wrappedEnd(start)
+		w.payload(Span{start, w.encodedEnd}, appendBase64(nil, w.chars(start, w.encodedEnd)))
 	}
 }
 

@@ -116,7 +116,7 @@ func (w *walk) jwt(start, _ int) {
 	if parts >= 3 || parts == 2 && end-start >= 40 {
 		w.secret(start, end, "JWT")
 	} else if length > 256 {
-		w.settled = end
+		w.secretEnd = end
 	}
 }
 

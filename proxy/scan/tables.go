@@ -43,18 +43,18 @@ const maxColumns = 256
 // table reads CSV, TSV or a table in bars, if a name that ends at an offset is in its header.
 func (w *walk) table(nameStart, nameEnd int) {
 	delimiter := w.delimiterBeside(nameStart, nameEnd)
-	if delimiter == 0 || nameStart < w.tabled {
+	if delimiter == 0 || nameStart < w.tableEnd {
 		return
 	}
 	header := w.lineBefore(nameStart)
-	w.tabled = nameEnd
+	w.tableEnd = nameEnd
 	first, indent := w.run(header.start, blanks, 2) // a diff indents by one
 	if !header.whole || w.before(first) == '\t' || indent > 1 && delimiter != '|' {
 		return
 	}
 	first, _ = w.skip(first, "\ufeff")
 	names, at := w.row(first, delimiter, w.cells[:0])
-	w.cells, w.tabled = names, at
+	w.cells, w.tableEnd = names, at
 	if len(names) < 2 || slices.ContainsFunc(names, w.isNoLabel) || w.continuesTable(header.start, delimiter, len(names)) {
 		return
 	}
@@ -71,7 +71,7 @@ func (w *walk) table(nameStart, nameEnd int) {
 		}
 		strict = strict && !isRule
 		w.maskCells(columns, w.cells, strict)
-		w.tabled = at
+		w.tableEnd = at
 	}
 	w.verbatim = false
 }
@@ -157,7 +157,7 @@ var sqlName = dotted.with(" \t\r\n\"`[]$")
 
 // sqlInsert reads INSERT INTO table (columns) VALUES (row), (row).
 func (w *walk) sqlInsert(start, at int) {
-	if start < w.tabled {
+	if start < w.tableEnd {
 		return
 	}
 	at, _ = w.run(at, sqlName, 200)
@@ -170,7 +170,7 @@ func (w *walk) sqlInsert(start, at int) {
 		at, _ = w.run(name, sqlName, 200)
 		names = append(names, Span{name, at})
 	}
-	w.cells, w.tabled = names, at
+	w.cells, w.tableEnd = names, at
 	columns := w.secretColumns(names)
 	keyword, closed := w.skip(at, ")")
 	at, _ = w.run(keyword, letters.with(" \t\r\n"), 200)
@@ -182,9 +182,9 @@ func (w *walk) sqlInsert(start, at int) {
 		if !ok {
 			return
 		}
-		w.cells, w.tabled = w.sqlRow(row, w.cells[:0])
+		w.cells, w.tableEnd = w.sqlRow(row, w.cells[:0])
 		w.maskCells(columns, w.cells, false)
-		at, _ = w.run(w.tabled, spaces.with(","), 200)
+		at, _ = w.run(w.tableEnd, spaces.with(","), 200)
 	}
 }
 

@@ -155,7 +155,7 @@ func (w *walk) token(format *tokenFormat, prefix string, start int) {
 	}
 	// A short prefix also opens ordinary names.
 	if chars := w.chars(body, end); blanked(chars) || wordy(chars) || bytes.HasSuffix(chars, []byte("EXAMPLE")) || len(prefix) == 3 && !random(chars) {
-		w.settled = max(w.settled, end)
+		w.secretEnd = max(w.secretEnd, end)
 		return
 	}
 	if strings.HasSuffix(prefix, "/") { // of a URL, the host is no secret
@@ -176,7 +176,7 @@ func (w *walk) tokenRun(at int, set *charset, limit int) (end, length int) {
 // word, another secret or a long run of base64.
 func (w *walk) opensToken(at int) bool {
 	switch before := w.before(at); {
-	case at < w.settled: // but it may tell what kind the last one is
+	case at < w.secretEnd: // but it may tell what kind the last one is
 		return len(w.Secrets) > 0 && w.Secrets[len(w.Secrets)-1].Start == at
 	case alnum.has(before):
 		return at >= 3 && w.text[at-3] == '%' // in a URL, as after %3D
@@ -188,6 +188,6 @@ func (w *walk) opensToken(at int) bool {
 }
 
 func (w *walk) secret(start, end int, kind string) {
-	w.settled = max(w.settled, end)
+	w.secretEnd = max(w.secretEnd, end)
 	w.Secrets = append(w.Secrets, Secret{Span{start, end}, kind, ByRule})
 }

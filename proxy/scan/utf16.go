@@ -12,10 +12,10 @@ const (
 
 // utf16 scans the text from a NUL on without its NULs, if they alternate with it.
 func (w *walk) utf16(at int) {
-	if at < w.narrowed || w.job.decodings() > 0 || !w.alternates(at) {
+	if at < w.utf16End || w.job.decodings() > 0 || !w.alternates(at) {
 		return
 	}
-	if at > w.narrowed && !w.edge(at-1) { // in little-endian order, the letter comes first
+	if at > w.utf16End && !w.edge(at-1) { // in little-endian order, the letter comes first
 		at = w.align(at - 1)
 	}
 	var text []byte
@@ -33,7 +33,7 @@ func (w *walk) utf16(at int) {
 		}
 		at = next
 	}
-	offsets, w.narrowed = append(offsets, at), at
+	offsets, w.utf16End = append(offsets, at), at
 	place := func(s Span) Span { return Span{offsets[s.Start], offsets[s.End]} }
 	found := w.index.find(text, len(text), w.job&(forSecrets|forInjections)+oneDecoding)
 	for _, s := range found.Secrets {

@@ -23,22 +23,22 @@ type walk struct {
 
 // progress keeps a walk from reading any text more than a few times.
 type progress struct {
-	next     int    // where the next block starts
-	skipped  Span   // the last image, audio or blob
-	escaped  int    // the end of the last escape that keywords were sought around
-	settled  int    // the end of the last secret
-	valued   int    // the end of the last long value that was no secret
-	cookied  int    // the end of the last cookie
-	tabled   int    // the end of the last table, or line that was none
-	narrowed int    // the end of the last UTF-16 text
-	decoded  int    // the end of the last run of base64 or hex
-	media    []Span // the images, audio and blobs ahead, once parsed is set
-	parsed   bool
+	next       int    // where the next block starts
+	skipped    Span   // the last image, audio or blob
+	escapeEnd  int    // of the last escape that keywords were sought around
+	secretEnd  int    // of the last secret, or long run that was none
+	valueEnd   int    // of the last long value that was no secret
+	cookieEnd  int    // of the last cookie
+	tableEnd   int    // of the last table, or line that was none
+	utf16End   int    // of the last UTF-16 text
+	encodedEnd int    // of the last run of base64 or hex
+	media      []Span // the images, audio and blobs ahead, once parsed is set
+	parsed     bool
 }
 
 // readAhead returns how far the rules have read.
 func (p *progress) readAhead() int {
-	return max(p.escaped, p.settled, p.valued, p.cookied, p.tabled, p.narrowed, p.decoded)
+	return max(p.escapeEnd, p.secretEnd, p.valueEnd, p.cookieEnd, p.tableEnd, p.utf16End, p.encodedEnd)
 }
 
 // job says what a walk looks for, and in what.
@@ -134,10 +134,10 @@ func (w *walk) escape(at int) {
 		return
 	}
 	if w.index.inHead.has(fold(char)) && char <= '~' {
-		for start := max(at-headSize, w.escaped); start < at; start++ {
+		for start := max(at-headSize, w.escapeEnd); start < at; start++ {
 			w.keywordsAt(start)
 		}
-		w.escaped = next
+		w.escapeEnd = next
 	}
 	w.keywordsAt(at)
 	switch {

@@ -73,10 +73,13 @@ func (t *Trail) Add(e *event.Event) {
 	t.Show(e)
 }
 
+// Store queues a row for the store.
 func (t *Trail) Store(e *event.Event) { t.store.Append(*e) }
 
+// Commit returns once the store has the row.
 func (t *Trail) Commit(e *event.Event) error { return t.store.Commit(*e) }
 
+// Show sends a row to every outlet but the store.
 func (t *Trail) Show(e *event.Event) {
 	if bus := t.bus.Load(); bus.Attached() {
 		bus.Publish(*e)
@@ -95,6 +98,7 @@ func (t *Trail) Show(e *event.Event) {
 	t.webhooks.Notify(e)
 }
 
+// Watched reports whether a cockpit is attached.
 func (t *Trail) Watched() bool { return t.bus.Load().Attached() }
 
 func (t *Trail) Excerpt(raw []byte, limit int) string { return t.scanner.Excerpt(raw, limit) }

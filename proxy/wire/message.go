@@ -1,13 +1,10 @@
 package wire
 
 import (
-	"bytes"
 	"errors"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -150,16 +147,6 @@ func (m *Message) validate(strict bool, version, method []byte) *Error {
 
 func isID(value []byte) bool { return IsString(value) || value[0] == '-' || value[0]-'0' <= 9 }
 
-// LooksLikeResponse judges a message that cannot be parsed by its start.
-func LooksLikeResponse(head []byte) bool {
-	return Get(head, "result") != nil || IsObject(Get(head, "error"))
-}
-
-// MeansToRespond reports whether a line that cannot be parsed was meant as a response.
-func MeansToRespond(line []byte) bool {
-	return LooksLikeResponse(line) || Get(line, "jsonrpc") != nil && Get(line, "method") == nil
-}
-
 // Batch yields the messages of a batch, or any other line itself.
 func Batch(line []byte) iter.Seq[[]byte] {
 	if IsArray(line) && Check(line) == nil {
@@ -178,31 +165,6 @@ func Number(id []byte) int64 {
 	}
 	number, _ := strconv.ParseFloat(string(id), 64)
 	return int64(number)
-}
-
-const idPattern = `(0|-?[1-9]\d*|"[ !#-\[\]-~]*")`
-
-var (
-	wholeID    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + idPattern + `$`) })
-	trailingID = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`[,{]\s*"id"\s*:\s*` + idPattern + `\s*(,\s*"(jsonrpc|method)"\s*:\s*"[^"]*"\s*)*}\s*$`)
-	})
-)
-
-// edge is how much of each end of an unreadable message is searched for its id.
-const edge = 1024
-
-// findID makes out the id of a message that cannot be parsed, from its two
-// ends: some peers write it first, others last.
-func findID(head, tail []byte) []byte {
-	head = bytes.TrimSpace(head[:min(len(head), edge)])
-	if m, ok := findMember(head, "id"); ok && m.end < len(head) && wholeID().Match(head[m.value:m.end]) {
-		return head[m.value:m.end]
-	}
-	if found := trailingID().FindSubmatch(tail[max(0, len(tail)-edge):]); found != nil && IsObject(head) {
-		return found[1]
-	}
-	return nil
 }
 
 // Split gives the encoding of m in three parts, so that a large body need not

@@ -97,14 +97,14 @@ func (w *Writer) queue(head, body []byte, end string) error {
 }
 
 // Close accepts no more messages. Those already queued are still written, and
-// it waits for that until patience has passed or ctx has ended.
-func (w *Writer) Close(ctx context.Context, patience time.Duration) {
+// it waits for that until timeout has passed or ctx has ended.
+func (w *Writer) Close(ctx context.Context, timeout time.Duration) {
 	w.fail(io.ErrClosedPipe)
 	w.signal()
 	select {
 	case <-w.done:
 	case <-ctx.Done():
-	case <-time.After(patience):
+	case <-time.After(timeout):
 	}
 }
 

@@ -5,15 +5,12 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"spine/proxy/transport"
 	"spine/proxy/wire"
 )
-
-const maxBatch = 256
 
 func (h *Handler) post(w http.ResponseWriter, r *http.Request, from owner, limit int) {
 	body, ok := h.readPost(w, r, from, limit)
@@ -61,13 +58,16 @@ func (h *Handler) readPost(w http.ResponseWriter, r *http.Request, from owner, l
 	return body, err == nil
 }
 
-// reject tells of a message that could not be parsed: to the session that it
-// names, or else to one that lasts no longer.
+// reject audits a message that could not be parsed, in the session that it
+// names, or else in one that is opened just for that.
 func (h *Handler) reject(r *http.Request, from owner, err *wire.Error, id []byte, response bool) {
 	if s := h.sessions.find(sessionKey{owner: from, id: r.Header.Get(mcp.HeaderSessionID)}); s != nil {
 		s.rejected(err, id, response)
 		h.sessions.release(s)
-	} else if s, refused := h.sessions.open(sessionKey{owner: from, id: rand.Text()}); refused == nil {
+		return
+	}
+	s, refused := h.sessions.open(sessionKey{owner: from, id: rand.Text()})
+	if refused == nil {
 		s.rejected(err, id, false)
 		h.sessions.end(s)
 	}
@@ -127,68 +127,4 @@ func (h *Handler) resume(w http.ResponseWriter, r *http.Request, from owner, id 
 		refuse(w, http.StatusNotFound, id, wire.Errorf(wire.CodeInvalidRequest, "the session has ended: send initialize again"))
 	}
 	return s
-}
-
-// serve runs one message and answers its POST.
-func (s *session) serve(out *reply, m wire.Message) {
-	if finish := s.Accept(out.ctx, m, out); finish != nil {
-		finish()
-	}
-	if m.IsRequest() {
-		out.finish(m.ID)
-	} else {
-		out.finish()
-	}
-}
-
-func (h *Handler) postBatch(w http.ResponseWriter, r *http.Request, from owner, body []byte) {
-	s := h.resume(w, r, from, nil)
-	if s == nil {
-		return
-	}
-	defer h.sessions.release(s)
-	messages, invalid := s.splitBatch(body)
-	if invalid != nil {
-		s.rejected(invalid, nil, false)
-		refuse(w, http.StatusBadRequest, nil, invalid)
-		return
-	}
-	out := newReply(w, r, s)
-	out.batch = true
-	var running sync.WaitGroup
-	var ids [][]byte
-	for _, line := range messages {
-		m, invalid := wire.ParseStrict(line)
-		wire.Unfold(line)
-		if invalid != nil || m.IsRequest() {
-			ids = append(ids, m.ID)
-		}
-		if invalid != nil {
-			s.rejected(invalid, m.ID, m.Method == "" && wire.LooksLikeResponse(line))
-			_ = out.Send(invalid.Reply(m.ID)) // it fails only if the client has gone
-		} else if finish := s.Accept(out.ctx, m, out); finish != nil {
-			running.Go(finish)
-		}
-	}
-	running.Wait()
-	out.finish(ids...)
-}
-
-func (s *session) splitBatch(body []byte) (messages [][]byte, invalid *wire.Error) {
-	if s.revision.Load() != wire.RevisionBatches {
-		return nil, wire.Errorf(wire.CodeInvalidRequest, "only revision %s has batches", wire.RevisionBatches)
-	}
-	if err := wire.Check(body); err != nil {
-		return nil, wire.Errorf(wire.CodeParse, "%v", err)
-	}
-	for line := range wire.Elements(body) {
-		messages = append(messages, line)
-		if len(messages) > maxBatch {
-			break
-		}
-	}
-	if len(messages) == 0 || len(messages) > maxBatch {
-		return nil, wire.Errorf(wire.CodeInvalidRequest, "a batch holds 1 to %d messages", maxBatch)
-	}
-	return messages, nil
 }

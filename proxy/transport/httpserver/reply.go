@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	maxBacklog   = 8 << 20          // bytes that may wait for one stream's client
-	writeTimeout = 30 * time.Second // for a client to take any message,
-	slowestRate  = 64 << 10         // plus its size at this many bytes a second
-	quietPeriod  = 15 * time.Second // after which a stream shows that it lives
+	maxBacklog     = 8 << 20          // bytes that may wait for one stream's client
+	writeTimeout   = 30 * time.Second // for a client to take any message,
+	slowestRate    = 64 << 10         // plus its size at this many bytes a second
+	keepAliveEvery = 15 * time.Second
 )
 
 const eventStart = "event: message\ndata: "
@@ -39,17 +39,17 @@ type reply struct {
 	modern  bool
 	batch   bool
 
-	mu        sync.Mutex
-	quiet     *time.Timer
-	queue     []wire.Message // the zero message is a keep-alive
-	backlog   int
-	answered  [][]byte
-	streaming bool
-	writing   bool
-	finished  bool
-	writer    sync.WaitGroup
+	mu             sync.Mutex
+	keepAliveTimer *time.Timer
+	queue          []wire.Message // the zero message is a keep-alive
+	backlog        int
+	answered       [][]byte
+	streaming      bool
+	writing        bool
+	finished       bool
+	writer         sync.WaitGroup
 
-	began bool // the stream's headers are out; the writer's alone
+	began bool // the stream's headers are out; only the writer uses it
 }
 
 func newReply(w http.ResponseWriter, r *http.Request, s *session) *reply {
@@ -61,7 +61,7 @@ func newReply(w http.ResponseWriter, r *http.Request, s *session) *reply {
 	if out.streams {
 		out.mu.Lock()
 		defer out.mu.Unlock()
-		out.quiet = time.AfterFunc(quietPeriod, out.keepAlive)
+		out.keepAliveTimer = time.AfterFunc(keepAliveEvery, out.keepAlive)
 	}
 	return out
 }
@@ -97,8 +97,8 @@ func (o *reply) keepAlive() {
 	}
 	o.streaming = true
 	o.enqueue(wire.Message{})
-	if o.quiet != nil {
-		o.quiet.Reset(quietPeriod)
+	if o.keepAliveTimer != nil {
+		o.keepAliveTimer.Reset(keepAliveEvery)
 	}
 }
 
@@ -120,7 +120,7 @@ func (o *reply) drain() {
 		messages, backlog := o.queue, o.backlog
 		o.queue, o.backlog, o.writing = nil, 0, len(messages) > 0
 		if o.writing {
-			allowTime(o.w, backlog)
+			setWriteDeadline(o.w, backlog)
 		} else if !o.finished { // a deadline ends an HTTP/2 stream even while it is idle
 			_ = http.NewResponseController(o.w).SetWriteDeadline(time.Time{})
 		}
@@ -170,8 +170,8 @@ func (o *reply) finish(ids ...[]byte) {
 	o.detach()
 	o.mu.Lock()
 	o.finished = true
-	if o.quiet != nil {
-		o.quiet.Stop()
+	if o.keepAliveTimer != nil {
+		o.keepAliveTimer.Stop()
 	}
 	for _, id := range ids {
 		if o.session.ctx.Err() != nil && !slices.ContainsFunc(o.answered, func(other []byte) bool { return bytes.Equal(id, other) }) {
@@ -201,20 +201,12 @@ func writeJSON(w http.ResponseWriter, status int, m wire.Message) {
 	writeParts(w, status, head, body, []byte("}"))
 }
 
-func writeBatch(w http.ResponseWriter, responses []wire.Message) {
-	encoded := make([][]byte, len(responses))
-	for i, m := range responses {
-		encoded[i] = m.Encode(nil)
-	}
-	writeParts(w, http.StatusOK, wire.Array(encoded...))
-}
-
 func writeParts(w http.ResponseWriter, status int, parts ...[]byte) {
 	length := 0
 	for _, part := range parts {
 		length += len(part)
 	}
-	allowTime(w, length)
+	setWriteDeadline(w, length)
 	w.Header().Set("Content-Type", transport.TypeJSON)
 	w.Header().Set("Content-Length", strconv.Itoa(length))
 	w.WriteHeader(status)
@@ -223,6 +215,6 @@ func writeParts(w http.ResponseWriter, status int, parts ...[]byte) {
 	}
 }
 
-func allowTime(w http.ResponseWriter, length int) {
+func setWriteDeadline(w http.ResponseWriter, length int) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout + time.Duration(length/slowestRate)*time.Second))
 }

@@ -2,107 +2,21 @@ package httpserver
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"spine/proxy/transport"
-	"spine/proxy/wire"
 )
 
-const (
-	maxSessions = 4096 // of one token
-	maxUnheard  = 64   // messages kept for a session that has no stream open
-)
+const maxSessions = 4096 // of one token
 
 var (
 	errNotAdmitted = errors.New("the token is no longer valid")
 	errClosing     = errors.New("spine is shutting down")
 	errFull        = fmt.Errorf("this token has %d sessions, all of them busy", maxSessions)
-	errUnheard     = errors.New("the client has no stream open")
 )
-
-// sessionKey holds the owner, so that a session id is worthless to any other.
-type sessionKey struct {
-	owner
-	id        string            // Mcp-Session-Id; or, for the modern revision,
-	caller    [sha256.Size]byte // the digest of all that tells callers apart
-	anonymous bool              // it has given itself no Mcp-Session-Id
-}
-
-type session struct {
-	transport.Session
-	key      sessionKey
-	ctx      context.Context // ends with the session
-	cancel   context.CancelFunc
-	revision atomic.Value // a string, once initialize has succeeded
-
-	// Guarded by sessions.mu.
-	requests  int
-	idleSince time.Time
-	expiry    *time.Timer
-
-	mu       sync.Mutex
-	listener *reply
-	unheard  []wire.Message
-}
-
-// Anonymous implements transport.Anonymous.
-func (s *session) Anonymous() bool { return s.key.anonymous }
-
-// Send takes the messages that belong to no request.
-func (s *session) Send(m wire.Message) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.listener != nil {
-		return s.listener.Send(m)
-	}
-	if s.key.id == "" || len(s.unheard) == maxUnheard {
-		return errUnheard
-	}
-	s.unheard = append(s.unheard, m)
-	return nil
-}
-
-// rejected audits a message that could not be parsed. If that was a response,
-// whatever waits for it gets the error instead.
-func (s *session) rejected(err *wire.Error, id []byte, response bool) {
-	if auditor, ok := s.Session.(transport.Auditor); ok {
-		auditor.Rejected(err)
-	}
-	if response {
-		s.Accept(s.ctx, err.Reply(id), s)
-	}
-}
-
-// listen serves the standalone stream. A newer one takes over, since the older
-// is most likely dead.
-func (s *session) listen(w http.ResponseWriter, r *http.Request) {
-	out := newReply(w, r, s)
-	out.streams = true
-	out.keepAlive() // sends the headers
-	s.mu.Lock()
-	if s.listener != nil {
-		s.listener.cancel()
-	}
-	for _, m := range s.unheard {
-		_ = out.Send(m) // it fails only if the client has gone
-	}
-	s.listener, s.unheard = out, nil
-	s.mu.Unlock()
-
-	<-out.ctx.Done()
-	s.mu.Lock()
-	if s.listener == out {
-		s.listener = nil
-	}
-	s.mu.Unlock()
-	out.finish()
-}
 
 // sessions is the table of open sessions. Whoever gets one from open or find
 // releases or ends it; until then it is not idle.
@@ -187,10 +101,12 @@ func (t *sessions) evict(o owner) bool {
 			oldest = s
 		}
 	}
-	if oldest != nil && t.remove(oldest) {
-		go oldest.Close()
+	if oldest == nil {
+		return false
 	}
-	return oldest != nil
+	t.remove(oldest)
+	go oldest.Close()
+	return true
 }
 
 // remove takes s out of the table, and reports whether it was there. The
@@ -218,7 +134,7 @@ func (t *sessions) end(s *session) {
 	}
 }
 
-// review holds every session against the current settings.
+// review ends the sessions that the settings no longer admit, and has the others check their idle time.
 func (t *sessions) review() {
 	var ended []*session
 	t.mu.Lock()
