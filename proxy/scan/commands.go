@@ -37,7 +37,7 @@ func (w *walk) userOption(_, user int) {
 	colon, _ := w.run(user, urlUser, 128)
 	start, ok := w.skip(colon, ":")
 	if end, _ := w.run(start, urlPassword, 256); ok && strong(w.chars(start, end)) && !example(w.scratch) {
-		w.secret(start, end, kindPassword)
+		w.secretAhead(start, end, kindPassword)
 	}
 }
 
@@ -71,7 +71,7 @@ func (w *walk) mysqlOption(_, at int) {
 		}
 		value := w.optionValue(rest)
 		if text := w.chars(value.Start, value.End); !only(text, digits.with(":.")) && (hasUser || strong(text)) && passwordLike(nil, text) {
-			w.secret(value.Start, value.End, kindPassword)
+			w.secretAhead(value.Start, value.End, kindPassword)
 		}
 		return
 	}
@@ -80,7 +80,7 @@ func (w *walk) mysqlOption(_, at int) {
 func (w *walk) passwordArgument(_, at int) {
 	at, _ = w.run(at, blanks, 1)
 	if value := w.optionValue(at); passwordLike(nil, w.chars(value.Start, value.End)) {
-		w.secret(value.Start, value.End, kindPassword)
+		w.secretAhead(value.Start, value.End, kindPassword)
 	}
 }
 
@@ -88,7 +88,7 @@ func (w *walk) passwordArgument(_, at int) {
 func (w *walk) strongArgument(_, at int) {
 	value := w.optionValue(at)
 	if text := w.chars(value.Start, value.End); strong(text) && passwordLike(nil, text) {
-		w.secret(value.Start, value.End, kindPassword)
+		w.secretAhead(value.Start, value.End, kindPassword)
 	}
 }
 
@@ -106,7 +106,7 @@ func (w *walk) lastArgument(_, at int) {
 		}
 		char, next := w.char(at)
 		if text := w.chars(last.Start, last.End); char == ')' && count > 1 && strong(text) && passwordLike(nil, text) {
-			w.secret(last.Start, last.End, kindPassword)
+			w.secretAhead(last.Start, last.End, kindPassword)
 		}
 		if char != ',' {
 			return

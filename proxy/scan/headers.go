@@ -113,6 +113,6 @@ func (w *walk) savedCookies(_, at int) {
 // cookie takes the value of a cookie, if a machine made it.
 func (w *walk) cookie(value Span) {
 	if text := w.chars(value.Start, value.End); len(text) >= 16 && random(text) && keyLike(text) {
-		w.secret(value.Start, value.End, kindCookie)
+		w.secretAhead(value.Start, value.End, kindCookie)
 	}
 }

@@ -91,6 +91,25 @@ func TestSecretsAreFoundByTheTextAroundThem(t *testing.T) {
 	}
 }
 
+func TestASecretHidesNoneBeforeIt(t *testing.T) {
+	rules, key := scan.New().Rules(), fake(base62, 32)
+	for _, form := range []string{
+		"name,password,note\nada,tiger123,%s\nbob,tiger124,none\n",
+		"INSERT INTO users(note, password) VALUES ('%s', 'tiger123');",
+		"Cookie: a=1; b=%s; sid=" + key,
+		`{"cookies":[{"name":"a","comment":"%s"},{"name":"sid","value":"` + key + `"}]}`,
+		"curl -d '%s' -u ada:tiger123 example.test",
+		"mysql -e '%s' -u root -ptiger123",
+		`connect.login("%s", "tiger123")`,
+	} {
+		for _, secret := range []string{"ghp_" + fake(base62, 36), "password=swordfish9"} {
+			if masked := rules.MaskText(fmt.Sprintf(form, secret)); strings.Contains(masked, secret) {
+				t.Errorf("a secret is left in %q", masked)
+			}
+		}
+	}
+}
+
 func TestUTF16ReadAsUTF8IsSeenThrough(t *testing.T) {
 	rules := scan.New().Rules()
 	widen := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }

@@ -33,7 +33,7 @@ func (w *walk) maskCells(columns []column, cells []Span, strict bool) {
 		cell := cells[c.index]
 		text := w.chars(cell.Start, cell.End)
 		if c.kind == kindKey && keyLike(text) || c.kind == kindPassword && passwordLike(nil, text) && (!strict || Generated(text) || mixed(text) && only(text, alnum)) {
-			w.secret(cell.Start, cell.End, c.kind)
+			w.secretAhead(cell.Start, cell.End, c.kind)
 		}
 	}
 }

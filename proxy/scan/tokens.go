@@ -186,8 +186,3 @@ func (w *walk) opensToken(at int) bool {
 	}
 	return true
 }
-
-func (w *walk) secret(start, end int, kind string) {
-	w.secretEnd = max(w.secretEnd, end)
-	w.Secrets = append(w.Secrets, Secret{Span{start, end}, kind, ByRule})
-}

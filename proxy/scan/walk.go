@@ -168,3 +168,14 @@ func (w *walk) chars(at, end int) []byte {
 	w.scratch = w.appendChars(w.scratch[:0], at, end)
 	return w.scratch
 }
+
+// secret adds one that stands at or beside its keyword. No other is sought before its end.
+func (w *walk) secret(start, end int, kind string) {
+	w.secretEnd = max(w.secretEnd, end)
+	w.secretAhead(start, end, kind)
+}
+
+// secretAhead adds one that a rule has read ahead for, past text that may hold others.
+func (w *walk) secretAhead(start, end int, kind string) {
+	w.Secrets = append(w.Secrets, Secret{Span{start, end}, kind, ByRule})
+}
