@@ -97,7 +97,7 @@ func (b *Bus) Close() error {
 	go func() { b.serving.Wait(); close(flushed) }()
 	select {
 	case <-flushed:
-	case <-time.After(5 * gather):
+	case <-time.After(5 * updateInterval):
 	}
 	for _, w := range b.current() {
 		w.conn.Close()
@@ -138,7 +138,7 @@ func (b *Bus) accept() {
 		if conn, err := b.listener.Accept(); err == nil {
 			go b.serve(conn)
 		} else {
-			time.Sleep(10 * gather) // out of descriptors, for instance
+			time.Sleep(10 * updateInterval) // out of descriptors, for instance
 		}
 	}
 }
@@ -146,7 +146,7 @@ func (b *Bus) accept() {
 func (b *Bus) serve(conn net.Conn) {
 	defer conn.Close()
 	var r request
-	_ = conn.SetReadDeadline(time.Now().Add(patience))
+	_ = conn.SetReadDeadline(time.Now().Add(peerTimeout))
 	if json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&r) != nil {
 		return
 	}

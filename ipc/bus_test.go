@@ -176,7 +176,7 @@ func TestFrozenWatcherIsDropped(t *testing.T) {
 		if w := bus.current()[0]; len(w.events) > backlog || !w.missed || !bus.Watched() {
 			t.Errorf("%d events wait, missed %v, watched %v", len(w.events), w.missed, bus.Watched())
 		}
-		time.Sleep(2 * patience)
+		time.Sleep(2 * peerTimeout)
 		if bus.Attached() {
 			t.Error("it is still attached")
 		}

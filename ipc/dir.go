@@ -29,7 +29,7 @@ type Dir string
 // Look returns the state of every proxy, oldest first, without attaching. One
 // that does not answer has its Problem set.
 func (d Dir) Look(ctx context.Context) []State {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	ids := d.proxies()
 	states := make([]State, len(ids))
@@ -145,7 +145,7 @@ func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
 // follow stays with one proxy until it is gone, and attaches again when dropped.
 func (d Dir) follow(ctx context.Context, id string, role Role, sink Sink) {
 	defer sink.Gone(id)
-	for missed, delay := false, gather; ; missed, delay = true, min(2*delay, time.Second) {
+	for missed, delay := false, updateInterval; ; missed, delay = true, min(2*delay, time.Second) {
 		conn, err := d.open(ctx, id, request{Watch: role})
 		if errors.Is(err, ErrGone) {
 			return
@@ -156,7 +156,7 @@ func (d Dir) follow(ctx context.Context, id string, role Role, sink Sink) {
 			u.Missed, missed = u.Missed || missed, false
 			sink.Apply(id, u)
 		}) {
-			delay = gather
+			delay = updateInterval
 		}
 		select {
 		case <-ctx.Done():

@@ -19,12 +19,12 @@ import (
 const Version = 1
 
 const (
-	// patience is how long a peer may take to answer before it counts as frozen.
-	patience = 3 * time.Second
+	// peerTimeout is how long a peer may take to answer before it counts as frozen.
+	peerTimeout = 3 * time.Second
 	// CommandTime bounds a command, which may have to stop a server.
 	CommandTime = 15 * time.Second
-	// gather is the least time between two updates to one watcher.
-	gather = 8 * time.Millisecond
+	// updateInterval is the least time between two updates to one watcher.
+	updateInterval = 8 * time.Millisecond
 	// backlog is the most events that wait for one reader.
 	backlog = 4096
 	// maxRequest bounds a request, whose largest part is the output of a built-in tool.

@@ -34,7 +34,7 @@ func ListenSocket(path string) (net.Listener, error) {
 
 // DialSocket connects to what ListenSocket has opened.
 func DialSocket(path string) (net.Conn, error) {
-	return byShortPath(path, func(address string) (net.Conn, error) { return net.DialTimeout("unix", address, patience) })
+	return byShortPath(path, func(address string) (net.Conn, error) { return net.DialTimeout("unix", address, peerTimeout) })
 }
 
 // stale reports whether a dial failed because nothing listens any more.

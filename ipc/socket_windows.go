@@ -47,7 +47,7 @@ func DialSocket(path string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return winio.DialPipe(string(name), new(patience))
+	return winio.DialPipe(string(name), new(peerTimeout))
 }
 
 // stale reports whether a dial failed because nothing listens any more.

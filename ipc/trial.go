@@ -115,7 +115,7 @@ func (d Dir) Try(ctx context.Context, proxy string, t Trial) (CallDetail, error)
 
 // Recall asks a proxy about one of its latest calls.
 func (d Dir) Recall(ctx context.Context, proxy, call string, withArguments bool) (CallDetail, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	return d.askCall(ctx, proxy, request{Call: call, WithArguments: withArguments})
 }

@@ -87,13 +87,13 @@ func (w *watcher) run(backend Backend, closing <-chan struct{}) {
 		if out.Encode(w.next(backend)) != nil {
 			return
 		}
-		time.Sleep(gather)
+		time.Sleep(updateInterval)
 		select {
 		case <-acked:
 		case <-closing:
 		case <-gone:
 			return
-		case <-time.After(patience):
+		case <-time.After(peerTimeout):
 			return
 		}
 	}
@@ -108,7 +108,7 @@ type patientWriter struct{ conn net.Conn }
 func (p patientWriter) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
 		var n int
-		_ = p.conn.SetWriteDeadline(time.Now().Add(patience))
+		_ = p.conn.SetWriteDeadline(time.Now().Add(peerTimeout))
 		n, err = p.conn.Write(data[written:min(len(data), written+1<<20)])
 		written += n
 	}

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	service  = "spine"
-	partSize = 2000             // an item holds 2,560 bytes on Windows, and about 3,000 on macOS
-	patience = 30 * time.Second // time enough to answer a prompt to unlock
+	service        = "spine"
+	partSize       = 2000             // an item holds 2,560 bytes on Windows, and about 3,000 on macOS
+	keyringTimeout = 30 * time.Second // time enough to answer a prompt to unlock
 )
 
 // writeKeyring stores value as new items and returns their names, or nil where
@@ -74,7 +74,7 @@ func ask(request func() (string, error)) (string, error) {
 	select {
 	case err := <-done:
 		return value, err
-	case <-time.After(patience):
+	case <-time.After(keyringTimeout):
 		return "", errors.New("it does not answer; is it locked?")
 	}
 }

@@ -185,6 +185,7 @@ func TestCommands(t *testing.T) {
 		},
 		call.Write: {
 			"echo x > c.txt", "echo x >> a.txt", "mkdir -p d && echo x > d/e", "touch a.txt", "cp a.txt c.txt", "mv a.txt c.txt", "mv a.txt src/",
+			"git mv a.txt c.txt", "git mv a.txt src",
 			"git add -A && git commit -m 'rm a.txt'", "git checkout -b topic", "git push origin main", "ls | tee -a a.txt", "git branch topic",
 			"git commit -m \"$(cat <<'EOF'\nA message\nEOF\n)\"",
 		},
@@ -196,7 +197,7 @@ func TestCommands(t *testing.T) {
 			"git push -f", "git push origin :main", "git branch -D topic", "git commit --amend", "git -c core.pager=x log", "git diff --output=a.txt", "git checkout .", "git stash drop",
 			"./ls", "$X", "PATH=. ls", "export PATH=.; ls", "ls() { rm a.txt; }; ls", "env rm a.txt", "xargs rm", "sudo ls", "sh -c 'rm a.txt'", "sh script.sh",
 			"make", "python3 -c pass", "echo 'unclosed", "Get-ChildItem | % { $_.Delete() }", strings.Repeat("$(", 1<<20), strings.Repeat("sudo ", 1<<15),
-			"cat a.txt & cp -r src lib", "timeout 5 rm a.txt", "docker compose down", "git config user.email a", "o=-delete; find . $o", "f=a.txt; echo > $f",
+			"git mv -f a.txt b.txt", "cat a.txt & cp -r src lib", "timeout 5 rm a.txt", "docker compose down", "git config user.email a", "o=-delete; find . $o", "f=a.txt; echo > $f",
 		},
 	})
 }

@@ -206,6 +206,8 @@ func (s *script) run(words []word) {
 		if at >= 0 && at+1 < len(args) {
 			s.nested(func() { s.parse(args[at+1].text) })
 		}
+	case name == "git" && len(args) > 0 && args[0].text == "mv":
+		s.nested(func() { s.run(args) })
 	case name == "git":
 		s.runGit(args, operands)
 		s.runProgram(name, args, operands)

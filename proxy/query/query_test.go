@@ -67,14 +67,14 @@ func TestABadQuerySaysHowToMendIt(t *testing.T) {
 }
 
 func TestARunawayQueryIsStopped(t *testing.T) {
-	for filter, patience := range map[string]time.Duration{
+	for filter, timeout := range map[string]time.Duration{
 		"last(repeat(1))":                             300 * time.Millisecond,
 		`reduce range(40) as $i ("x"; . + .)`:         time.Minute,
 		"reduce range(60) as $i (0; [., .]) | tojson": time.Minute,
 	} {
 		t.Run(filter, func(t *testing.T) {
 			t.Parallel()
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			defer cancel()
 			if _, err := (Query{Result: Result{Text: "[]"}, JQ: filter}).Run(ctx); err == nil {
 				t.Error("it has an answer")

@@ -117,13 +117,13 @@ func probe() {
 
 // greeting returns what answers at an address, or "".
 func greeting(network, address string) string {
-	const patience = 10 * time.Second
-	conn, err := net.DialTimeout(network, address, patience)
+	const timeout = 10 * time.Second
+	conn, err := net.DialTimeout(network, address, timeout)
 	if err != nil {
 		return ""
 	}
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience)) // it is open
+	_ = conn.SetDeadline(time.Now().Add(timeout)) // it is open
 	if network == "udp" {
 		_, _ = conn.Write([]byte{0}) // the read fails too
 	}

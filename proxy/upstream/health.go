@@ -37,16 +37,16 @@ type sample struct {
 
 // health is a server's recent latency and the tail of its stderr.
 type health struct {
-	mu       sync.Mutex
-	samples  []sample // a ring
-	next     int
-	lastSlow time.Time
-	tail     []string
-	thisRun  int // how many lines the current process has written
-	skipped  int
-	newsDue  bool
-	memory   int64
-	measured time.Time
+	mu        sync.Mutex
+	samples   []sample // a ring
+	next      int
+	lastSlow  time.Time
+	tail      []string
+	thisRun   int // how many lines the current process has written
+	skipped   int
+	updateDue bool
+	memory    int64
+	measured  time.Time
 }
 
 func (s *Server) observe(now time.Time, duration time.Duration) {
@@ -69,11 +69,11 @@ func (s *Server) observe(now time.Time, duration time.Duration) {
 
 // scheduleNews tells watchers soon. The caller holds the lock of health.
 func (s *Server) scheduleNews() {
-	if h := &s.health; !h.newsDue {
-		h.newsDue = true
+	if h := &s.health; !h.updateDue {
+		h.updateDue = true
 		time.AfterFunc(statusInterval, func() {
 			h.mu.Lock()
-			h.newsDue = false
+			h.updateDue = false
 			h.mu.Unlock()
 			s.pool.deps.Changed()
 		})

@@ -113,7 +113,7 @@ func (s *Server) retryTools(c *conn) {
 // firstPrompts waits only so long for the prompts, since calls wait for it.
 // Past that the last ones stand.
 func (s *Server) firstPrompts(ctx context.Context, c *conn) (list List, late bool) {
-	ctx, cancel := context.WithTimeout(ctx, s.patience(Prompts))
+	ctx, cancel := context.WithTimeout(ctx, s.listTimeout(Prompts))
 	defer cancel()
 	list, err := c.fetch(ctx, Prompts)
 	if err == nil {
@@ -127,8 +127,8 @@ func (s *Server) firstPrompts(ctx context.Context, c *conn) (list List, late boo
 	return List{Items: []byte("[]")}, late
 }
 
-// patience is how long a list is waited for.
-func (s *Server) patience(kind ListKind) time.Duration {
+// listTimeout is how long a list is waited for.
+func (s *Server) listTimeout(kind ListKind) time.Duration {
 	if s.Catalog().Items(kind) != nil {
 		return freshWait
 	}
@@ -196,7 +196,7 @@ func (c *conn) join(info ListInfo, pages [][]byte) []byte {
 // Refresh fetches a list, and waits a bounded time for it. A server that is not
 // running is left alone if the cached list will do.
 func (s *Server) Refresh(ctx context.Context, kind ListKind) {
-	wait := s.patience(kind)
+	wait := s.listTimeout(kind)
 	if s.wakesFor(kind) {
 		wait = listWait
 	} else if s.Catalog().Items(kind) != nil && !s.Running() {

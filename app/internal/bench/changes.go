@@ -91,7 +91,7 @@ func (b *bench) changes() {
 	full := b.spine("spine", server)
 	c := must(full.connect())
 	for i := range 100_000 {
-		c.(*pipeClient).watchdog.Reset(patience)
+		c.(*pipeClient).watchdog.Reset(stepTimeout)
 		must(b.overwrite(c, filepath.Join(b.path("changes"), fmt.Sprintf("file%d.go", i%500)), 200))
 	}
 	c.close()

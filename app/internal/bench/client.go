@@ -17,8 +17,8 @@ import (
 const (
 	revision    = "2025-06-18"
 	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"
-	// patience bounds each step, since a peer may hang on a large message.
-	patience = 30 * time.Second
+	// stepTimeout bounds each step, since a peer may hang on a large message.
+	stepTimeout = 30 * time.Second
 )
 
 // client does as little as a client can, so that the time is the proxy's.
@@ -83,7 +83,7 @@ func startPipeClient(command *exec.Cmd, buffer *bufio.Reader) *pipeClient {
 	in.Fd() // which makes the files blocking
 	out.Fd()
 	buffer.Reset(out)
-	return &pipeClient{command, in, buffer, time.AfterFunc(patience, func() { _ = command.Process.Kill() })}
+	return &pipeClient{command, in, buffer, time.AfterFunc(stepTimeout, func() { _ = command.Process.Kill() })}
 }
 
 func newBuffer() *bufio.Reader { return bufio.NewReaderSize(nil, 64<<20) }
@@ -133,13 +133,13 @@ func freeAddress() string {
 
 func startHTTPClient(command *exec.Cmd, address string) *httpClient {
 	check(command.Start())
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(stepTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			conn.Close()
 			break
 		}
 	}
-	return &httpClient{process: command, url: "http://" + address + "/mcp", http: http.Client{Timeout: patience}}
+	return &httpClient{process: command, url: "http://" + address + "/mcp", http: http.Client{Timeout: stepTimeout}}
 }
 
 func (c *httpClient) notify(message []byte) error {

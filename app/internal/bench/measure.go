@@ -59,7 +59,7 @@ func compare(subjects []subject, sample func(client) ([]float64, error)) []float
 	for round := range rounds + 1 {
 		for i, c := range clients {
 			if pipes, ok := c.(*pipeClient); ok {
-				pipes.watchdog.Reset(patience * time.Duration(len(clients)))
+				pipes.watchdog.Reset(stepTimeout * time.Duration(len(clients)))
 			}
 			if failures[i] != nil {
 				continue

@@ -69,7 +69,7 @@ type connections []*pipeClient
 func (d *desk) connect(commands ...[]string) (all connections) {
 	for _, words := range commands {
 		c := startPipeClient(d.command(words...), bufio.NewReaderSize(nil, 1<<20))
-		c.watchdog.Reset(10 * patience)
+		c.watchdog.Reset(10 * stepTimeout)
 		check(c.notify(requestOf(hello)()))
 		all = append(all, c)
 	}

@@ -38,7 +38,7 @@ type Gate struct {
 	questions          map[string]*question
 	answered           time.Time // the latest question
 	totals, unrecorded []ipc.Traffic
-	newsDue            bool
+	updateDue          bool
 }
 
 // visit is one call, or a span between calls. It is what "once" lasts for, and

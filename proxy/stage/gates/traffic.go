@@ -15,8 +15,8 @@ import (
 
 const (
 	// How long traffic is summed for a row of the trail, and for watchers.
-	rowInterval  = time.Minute
-	newsInterval = time.Second
+	rowInterval    = time.Minute
+	updateInterval = time.Second
 )
 
 func describe(sums []ipc.Traffic) string {
@@ -43,9 +43,9 @@ func (g *Gate) Carried(traffic ipc.Traffic) {
 	if g.unrecorded == nil {
 		time.AfterFunc(rowInterval, g.recordTraffic)
 	}
-	if !g.newsDue {
-		g.newsDue = true
-		time.AfterFunc(newsInterval, g.tellWatchers)
+	if !g.updateDue {
+		g.updateDue = true
+		time.AfterFunc(updateInterval, g.tellWatchers)
 	}
 	g.totals, g.unrecorded = ipc.AddTraffic(g.totals, traffic), ipc.AddTraffic(g.unrecorded, traffic)
 	g.mu.Unlock()
@@ -56,7 +56,7 @@ func (g *Gate) Carried(traffic ipc.Traffic) {
 
 func (g *Gate) tellWatchers() {
 	g.mu.Lock()
-	g.newsDue = false
+	g.updateDue = false
 	g.mu.Unlock()
 	g.stage.deps.Changed()
 }

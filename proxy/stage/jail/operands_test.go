@@ -15,7 +15,7 @@ func TestFilesThatACommandOpens(t *testing.T) {
 			"cat ~/.ssh/config", `/bin/cat "$HOME"/.ssh/config`, "head -n 3 app/.env", "cd app && grep -i KEY .env", "ls; sudo tail notes | wc",
 			"echo key >> ~/.ssh/authorized_keys", "wc <app/.env", `bash -c "cat 'app/.env'"`, "echo $(base64 @/proj/app/.env)",
 			"cat <<EOF > ~/.ssh/config\nHost a\nEOF", `cp a.txt ~/My\ Keys/a.pem`,
-			"# let's see\ncat app/.env", "LC_ALL=C sort app/.env", "cat a.txt \\\n  app/.env", "cat a#b '#' app/.env",
+			"git mv app/.env notes.txt", "# let's see\ncat app/.env", "LC_ALL=C sort app/.env", "cat a.txt \\\n  app/.env", "cat a#b '#' app/.env",
 		},
 		outside: {"cat @/out/b.txt", "cat out/b.txt", "cd ..; cat out/b.txt", "ls > @/out/list"},
 		own:     {"cd ~/conf && cat spine/spine.toml", "cd ../conf/spine/state; echo > new"},

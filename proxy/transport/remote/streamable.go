@@ -126,10 +126,10 @@ func (c *conn) exchange(caller context.Context, s *session, m transport.Outgoing
 // release reads a response to its end, so that its connection is used again.
 func release(response *http.Response, cancel context.CancelFunc) {
 	drain := func() {
-		patience := time.AfterFunc(time.Second, cancel)
+		timeout := time.AfterFunc(time.Second, cancel)
 		_, _ = io.Copy(io.Discard, response.Body)
 		response.Body.Close()
-		patience.Stop()
+		timeout.Stop()
 		cancel()
 	}
 	if transport.MediaType(response.Header) == transport.TypeEvents {

@@ -42,6 +42,7 @@ func TestWhatAShellCommandDestroysComesBack(t *testing.T) {
 	for script, status := range map[string]string{
 		"rm src/b.go && echo done":                                     "undoable",
 		"cd src && git reset -q --hard && git clean -qf":               "partly undoable",
+		"git mv src/old src/new && git mv src/b.go src/new":            "partly undoable",
 		"(cd src; mv *.log old); chmod +x src/main.go; dd of=src/b.go": "partly undoable",
 	} {
 		shell("rm -f " + ran)

@@ -35,7 +35,7 @@ func withMock(t *testing.T, script mock.Script, config ...string) (*harness.Home
 	return h, h.Serve()
 }
 
-// begin starts a command that is killed if it outlasts the tests' patience.
+// begin starts a command that is killed if it outlasts the tests' timeout.
 func begin(t *testing.T, command *exec.Cmd) {
 	t.Helper()
 	command.WaitDelay = wait.Patience
