@@ -56,11 +56,10 @@ func Watch(ctx context.Context, path string, report func(*Config, error)) {
 // that lies ahead. It watches the file and not its folder, in which a store or
 // a log would raise an event for every call.
 func wakeUps(ctx context.Context, path string) (wait func(due time.Time) bool, stop func()) {
-	var events <-chan fsnotify.Event
-	var failures <-chan error
+	changed := make(chan struct{}, 1)
 	arm, stop := func() {}, func() {}
 	if watcher, err := fsnotify.NewWatcher(); err == nil { // otherwise polling does it all
-		events, failures = watcher.Events, watcher.Errors
+		go forward(watcher, changed)
 		arm, stop = func() { _ = watcher.Add(path) }, func() { _ = watcher.Close() }
 	}
 	return func(due time.Time) bool {
@@ -71,12 +70,25 @@ func wakeUps(ctx context.Context, path string) (wait func(due time.Time) bool, s
 		}
 		select {
 		case <-ctx.Done():
-		case <-events:
-		case <-failures:
+		case <-changed:
 		case <-time.After(delay):
 		}
 		return ctx.Err() == nil
 	}, stop
+}
+
+// forward keeps reading a watcher until it is closed. On Windows, Add waits for that.
+func forward(watcher *fsnotify.Watcher, changed chan<- struct{}) {
+	for open := true; open; {
+		select {
+		case _, open = <-watcher.Events:
+		case _, open = <-watcher.Errors:
+		}
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // snapshot is what one look at the file found.

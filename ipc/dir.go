@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"spine/ipc/internal/wake"
 )
 
 const socketSuffix = ".sock"
@@ -100,12 +102,11 @@ func (d Dir) newsMark() string { return filepath.Join(string(d), "news") }
 
 // Watch implements Source.
 func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
-	var changes <-chan fsnotify.Event
-	var failures <-chan error
+	changed, announced := wake.NewSignal(), wake.NewSignal()
 	notify, err := fsnotify.NewWatcher()
 	if err == nil {
 		defer notify.Close()
-		changes, failures = notify.Events, notify.Errors
+		go d.forward(notify, changed, announced)
 	}
 	var all sync.WaitGroup
 	defer all.Wait()
@@ -132,12 +133,26 @@ func (d Dir) Watch(ctx context.Context, role Role, sink Sink) {
 			return
 		case id := <-ended:
 			delete(followed, id)
-		case change := <-changes:
-			if change.Name == d.newsMark() {
-				sink.Gone("") // whoever announced was never attached; the store has its rows
-			}
-		case <-failures:
+		case <-announced:
+			sink.Gone("") // whoever announced was never attached; the store has its rows
+		case <-changed:
 		case <-retry:
+		}
+	}
+}
+
+// forward keeps reading a watcher until it is closed. On Windows, Add waits for that.
+func (d Dir) forward(notify *fsnotify.Watcher, changed, announced wake.Signal) {
+	for open := true; open; {
+		var change fsnotify.Event
+		select {
+		case change, open = <-notify.Events:
+		case _, open = <-notify.Errors:
+		}
+		if change.Name == d.newsMark() {
+			announced.Raise()
+		} else {
+			changed.Raise()
 		}
 	}
 }
