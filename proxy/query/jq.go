@@ -56,20 +56,22 @@ func (r Result) inputs(filter string) iter.Seq[any] {
 // It calls begin with each input.
 func jq(r Result, filter string, begin func(input any), emit func(value any)) error {
 	code, failure := compile(filter)
-	var first any
+	var blamed any // the input that the failure is about: the first that is JSON, if any is
 	for input := range r.inputs(filter) {
-		if first == nil {
-			first = input
+		_, wasText := blamed.(string)
+		isBetter := blamed == nil || wasText
+		if isBetter {
+			blamed = input
 		}
 		if code == nil {
-			break
+			continue
 		}
 		begin(input)
 		err := run(code, input, emit)
 		if err == nil {
 			return nil
 		}
-		if failure == nil {
+		if isBetter {
 			failure = err
 		}
 	}
@@ -77,8 +79,8 @@ func jq(r Result, filter string, begin func(input any), emit func(value any)) er
 		return errors.New("this result has no text")
 	}
 	advice := `The input is one string, since the result holds no JSON. Use grep, or a filter such as split("\n")[0:20][]`
-	if _, isText := first.(string); !isText {
-		advice = "The input is " + shapeOf(first) + "\nTry a filter such as " + exampleFor(first)
+	if _, isText := blamed.(string); !isText {
+		advice = "The input is " + shapeOf(blamed) + "\nTry a filter such as " + exampleFor(blamed)
 	}
 	return fmt.Errorf("jq: %s\n%s", clip(failure.Error(), errorBytes), advice)
 }
@@ -108,9 +110,14 @@ func exampleFor(input any) string {
 }
 
 // jqText returns the values of a filter as lines for grep, with strings unquoted.
-func jqText(r Result, filter string) (string, error) {
+// ofText says that the filter was given the result as one string.
+func jqText(r Result, filter string) (lines string, ofText bool, err error) {
 	var text strings.Builder
-	err := jq(r, filter, func(any) { text.Reset() }, func(value any) {
+	begin := func(input any) {
+		text.Reset()
+		_, ofText = input.(string)
+	}
+	err = jq(r, filter, begin, func(value any) {
 		line, isString := value.(string)
 		if !isString {
 			line = encode(value)
@@ -118,7 +125,7 @@ func jqText(r Result, filter string) (string, error) {
 		text.WriteString(line)
 		text.WriteByte('\n')
 	})
-	return text.String(), err
+	return text.String(), ofText, err
 }
 
 func encode(value any) string {

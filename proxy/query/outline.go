@@ -33,7 +33,7 @@ func Outline(r Result) (outline string, isJSON bool) {
 	}
 	outline = "JSON: " + shapeOf(data)
 	if item := sampleOf(data); item != nil {
-		outline += "\nOne item: " + clip(encode(item), sampleBytes)
+		outline += "\nOne item: " + clip(encode(shortened(item)), sampleBytes)
 	}
 	return outline, true
 }
@@ -166,6 +166,23 @@ func sampleOf(data any) (item any) {
 	}
 	visit(data, 0)
 	return item
+}
+
+// shortened cuts each array in a value to more than an outline can show, and less than a sample skips.
+func shortened(value any) any {
+	switch value := value.(type) {
+	case []any:
+		value = value[:min(len(value), sampleBytes)]
+		for i, element := range value {
+			value[i] = shortened(element)
+		}
+		return value
+	case map[string]any:
+		for key, member := range value {
+			value[key] = shortened(member)
+		}
+	}
+	return value
 }
 
 // textOutline gives the length of a text, and its headings: the highest levels that fit.

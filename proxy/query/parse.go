@@ -2,6 +2,7 @@ package query
 
 import (
 	"encoding/json"
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -54,6 +55,8 @@ type parser struct {
 	at     int
 	sample bool  // long arrays are only sampled
 	stack  []any // the elements of the open arrays
+
+	noCommentEnd bool // there is no further */
 }
 
 // peek skips space and comments, and returns the next byte, or 0 at the end.
@@ -63,17 +66,25 @@ func (p *parser) peek() byte {
 		switch {
 		case c <= ' ':
 			p.at++
-		case c != '/' || !p.skipComment("//", "\n") && !p.skipComment("/*", "*/"):
+		case c != '/' || !p.skipComment():
 			return c
 		}
 	}
 	return 0
 }
 
-func (p *parser) skipComment(start, end string) bool {
-	comment, found := strings.CutPrefix(p.text[p.at:], start)
+// skipComment passes over one, if it begins here. A /* that nothing closes is prose, such as a wildcard.
+func (p *parser) skipComment() bool {
+	rest, found := "", false
+	switch text := p.text[p.at:]; {
+	case strings.HasPrefix(text, "//"):
+		_, rest, _ = strings.Cut(text, "\n")
+		found = true
+	case strings.HasPrefix(text, "/*") && !p.noCommentEnd:
+		_, rest, found = strings.Cut(text[2:], "*/")
+		p.noCommentEnd = !found
+	}
 	if found {
-		_, rest, _ := strings.Cut(comment, end)
 		p.at = len(p.text) - len(rest)
 	}
 	return found
@@ -182,8 +193,12 @@ func (p *parser) word() (any, bool) {
 		p.at++
 	}
 	switch word := p.text[start:p.at]; word {
-	case "null", "None", "NaN", "nan", "Infinity", "-Infinity", "inf", "-inf":
+	case "null", "None", "NaN", "nan":
 		return nil, true
+	case "Infinity", "inf":
+		return math.Inf(1), true
+	case "-Infinity", "-inf":
+		return math.Inf(-1), true
 	case "true", "True":
 		return true, true
 	case "false", "False":
@@ -195,11 +210,23 @@ func (p *parser) word() (any, bool) {
 			return n, true
 		}
 		if word != "" && strings.HasPrefix(p.text[p.at:], "(") { // such as Decimal('1.5'), which stays text
-			closed := p.skipBrackets('(', ')')
+			closed := p.skipArguments()
 			return p.text[start:p.at], closed
 		}
 		return json.Number(word), json.Valid([]byte(word))
 	}
+}
+
+// skipArguments goes past the brackets of a call. Python prints those on one line.
+func (p *parser) skipArguments() bool {
+	const maxArguments = 1024
+	line, _, _ := strings.Cut(p.text[p.at:min(p.at+maxArguments, len(p.text))], "\n")
+	call := parser{text: line}
+	closed := call.skipBrackets('(', ')')
+	if closed {
+		p.at += call.at
+	}
+	return closed
 }
 
 func isWordByte(c byte) bool {

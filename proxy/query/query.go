@@ -85,7 +85,7 @@ func (q Query) answer() (a Answer) {
 		err = grep(cmp.Or(q.Text, q.Structured), q.Grep, q.Context, &a)
 	default:
 		var text string
-		text, err = jqText(q.Result, q.JQ)
+		text, a.OfText, err = jqText(q.Result, q.JQ)
 		err = cmp.Or(err, grep(text, q.Grep, q.Context, &a))
 	}
 	if err != nil {

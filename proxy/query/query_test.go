@@ -33,6 +33,8 @@ func TestAnswers(t *testing.T) {
 		{Query{Result: Result{Text: `[{'n': None, 'ok': True, 's': "it's", 't': ('\xe9', b'a', -1.5e3)}]`}, JQ: ".[0]"}, `{"n":null,"ok":true,"s":"it's","t":["é","a",-1.5e3]}`},
 		{Query{Result: Result{Text: `[{1: nan, 'p': Decimal('1)'), 'at': datetime.date(2024, 1, 2)}]`}, JQ: ".[0]"}, `{"1":null,"at":"datetime.date(2024, 1, 2)","p":"Decimal('1)')"}`},
 		{Query{Result: Result{Text: "{\n// it's on\n\"a\": /* } */ \"//\",\n}"}, JQ: ".a"}, `"//"`},
+		{Query{Result: Result{Text: `[{"loss":1},{"loss":Infinity},{"loss":-inf}]`}, JQ: "map(.loss > 100)"}, "[false,true,false]"},
+		{Query{Result: Result{Text: "In [/*] and [f(:\n" + rows}, JQ: ".[0].id"}, "1"},
 		{Query{Result: Result{Text: "2 rows", Structured: `{"rows":` + rows + `}`}, JQ: ".rows | length"}, "2"},
 		{Query{Result: Result{Text: "[4]", Wrapper: `{"content":"[4]"}`}, JQ: ".content | fromjson[0]"}, "4"},
 		{Query{Result: Result{Text: "a\nb"}, JQ: `split("\n")[1]`}, `"b"`},
@@ -55,6 +57,7 @@ func TestABadQuerySaysHowToMendIt(t *testing.T) {
 		"after \".[0] | |\"":  {Result: rows, JQ: ".[0] | |"},
 		"[1 × {id: number}]":  {Result: rows, JQ: ".id"},
 		"[1 × number]":        {Result: Result{Text: "[4]", Wrapper: `{"content":"[4]"}`}, JQ: "select(.id == 4)"},
+		"[2 × number]":        {Result: Result{Text: "Many words come before this: [1,2]"}, JQ: ".rows[]"},
 		"Use grep":            {Result: Result{Text: "words"}, JQ: ".id"},
 		"RE2":                 {Result: rows, Grep: "(?<=a)b"},
 		"cannot load module":  {Result: rows, JQ: `import "a" as $a; $a`},
@@ -97,6 +100,17 @@ func TestOutlines(t *testing.T) {
 		if got, _ := Outline(Result{Text: text}); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}
+	}
+}
+
+func TestTheItemOfAnOutlineMayHoldALongArray(t *testing.T) {
+	series := "[" + strings.Repeat(`{"a":1},`, sampleStart+sampleStep) + "{}]"
+	var members []string
+	for i := range objectFields + 1 {
+		members = append(members, fmt.Sprintf(`"k%d":%s`, i, series))
+	}
+	if got, _ := Outline(Result{Text: "{" + strings.Join(members, ",") + "}"}); !strings.Contains(got, `":[{"a":1},{"a":1},`) {
+		t.Error(got)
 	}
 }
 
