@@ -50,6 +50,7 @@ type Budget struct {
 
 	allTime    query[allTime]
 	allTimeFor *configs.Config // the idle config that it was read with
+	allTimeAt  time.Time
 }
 
 type usage struct {
@@ -101,10 +102,11 @@ func (b *Budget) Refresh() {
 
 // refreshAllTime runs after the period's figures have come, so as not to delay them.
 func (b *Budget) refreshAllTime(idle *configs.Config) {
-	if b.allTime.busy || b.allTime.loaded && b.allTime.err == nil && idle == b.allTimeFor {
+	isFresh := b.allTime.err == nil && idle == b.allTimeFor && time.Since(b.allTimeAt) < time.Minute
+	if b.allTime.busy || isFresh {
 		return
 	}
-	b.allTimeFor = idle
+	b.allTimeFor, b.allTimeAt = idle, time.Now()
 	b.allTime.load(b.env, func(ctx context.Context, trail *store.Store) (allTime, error) {
 		return loadAllTime(ctx, trail, b.manager, idle)
 	})

@@ -45,6 +45,7 @@ func CodeDiff(path, text string) (b Block) {
 
 // allCRLF reports whether every line of both sides of a diff ends so. Only mixed line ends need showing.
 func allCRLF(hunks string) bool {
+	hunks = strings.ReplaceAll(hunks, "\n\\", "\r\n\\") // a last line with no end at all
 	return !slices.ContainsFunc(slices.Collect(strings.Lines(hunks)), func(line string) bool {
 		return strings.ContainsAny(line[:1], "+- ") && !strings.HasSuffix(line, "\r\n")
 	})

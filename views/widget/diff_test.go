@@ -25,6 +25,9 @@ func TestDiffShowsCarriageReturnsOnlyWhereLineEndsDiffer(t *testing.T) {
 	if diff := Diff("a\r\nb\r\n", "a\r\nc\r\n").String(); !strings.HasSuffix(diff, "  a\n- b\n+ c") {
 		t.Errorf("a file from Windows gives %q", diff)
 	}
+	if diff := Diff("a\r\nb\r\nend", "a\r\nc\r\nend").String(); strings.Contains(diff, `\r`) {
+		t.Errorf("a last line with no end: %s", diff)
+	}
 	if diff := Diff("a\r\n", "a\n").String(); !strings.HasSuffix(diff, "- a\\r\n+ a") {
 		t.Errorf("new line ends give %q", diff)
 	}

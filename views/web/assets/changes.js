@@ -33,7 +33,8 @@ const list = (all) =>
 /** @type {(text: string) => HTMLElement} */
 function diff(text) {
   const written = text.replace(/\n$/, "").split("\n");
-  const allCRLF = written.every((line) => !/^[-+ ]/.test(line) || line.endsWith("\r")); // only mixed line ends need showing
+  // Only mixed line ends need showing. A last line may have none.
+  const allCRLF = written.every((line, i) => !/^[-+ ]/.test(line) || line.endsWith("\r") || written[i + 1]?.startsWith("\\"));
   const all = allCRLF ? written.map((line) => line.replace(/\r$/, "")) : written;
   const tags = { "+": "ins", "-": "del", "@": "span.muted", "\\": "span.muted" };
   return h("pre.diff", {}, all.slice(0, shownLines).map((line) => h(tags[line[0]] ?? "span", {}, withPlaceholders(line))),
