@@ -130,6 +130,9 @@ func (r *run) save(d *draft, cfg *configs.Config, plans []*plan) error {
 		}
 		r.UI.Line(wizard.Good, "Wrote", r.Path, backupNote(copied)...)
 	}
+	if err := r.recordCopies(); err != nil {
+		return err
+	}
 	for _, p := range plans {
 		for _, path := range p.paths() {
 			change, err := r.rewrite(p, path, cfg)

@@ -1,30 +1,65 @@
 package setup
 
 import (
+	"encoding/json"
+	"maps"
 	"slices"
 
 	"spine/configs"
 	"spine/views/wizard"
 )
 
-// staleCopy returns the copy that cfg has of a server of .mcp.json, if the file now starts it otherwise.
+// copyRecord ties an entry of .mcp.json, as it was then, to the server that setup made of it.
+type copyRecord struct {
+	Server string `json:"server"`
+	Entry  string `json:"entry_sha256"`
+}
+
+// readCopies returns the records by copyKey, and their file's content.
+func readCopies() (records map[string]copyRecord, data []byte) {
+	records = map[string]copyRecord{}
+	data, _ = readOptional(backupPath("copies.json"))
+	_ = json.Unmarshal(data, &records) // without them, no update is offered
+	return records, data
+}
+
+func (s *clientServer) copyKey() string { return s.name + " in " + s.file.Path }
+
+func (s *clientServer) digest() string {
+	fields, _ := json.Marshal(s.fields) // they were read from JSON
+	return digest(fields)
+}
+
+// recordCopies notes the chosen servers whose own file stays as it is.
+func (r *run) recordCopies() error {
+	records, previous := readCopies()
+	copies := slices.DeleteFunc(r.chosen(), func(o *offer) bool { return o.source == nil || !o.source.keep })
+	if len(copies) == 0 {
+		return nil
+	}
+	for _, o := range copies {
+		records[o.source.copyKey()] = copyRecord{o.server.Name, o.source.digest()}
+	}
+	data, _ := json.MarshalIndent(records, "", "  ")
+	return configs.Replace(backupPath("copies.json"), data, previous)
+}
+
+// staleCopy returns the copy that cfg has of a server of .mcp.json, if the file has changed since and now starts it otherwise.
 func (in *installation) staleCopy(s *clientServer, cfg *configs.Config) *configs.Server {
 	if !s.keep || !s.off || s.inert {
 		return nil
 	}
-	now, err := in.convert(s)
-	if err != nil {
+	records, _ := readCopies()
+	record := records[s.copyKey()]
+	copied := cfg.Server(record.Server)
+	if copied == nil || record.Entry == s.digest() || !copied.UsedBy(in.ID) || !slices.Contains(copied.Projects, s.project) {
 		return nil
 	}
-	for _, name := range []string{s.name + "-" + s.origin(), s.name} {
-		if copied := cfg.Server(name); copied != nil && copied.UsedBy(in.ID) && slices.Contains(copied.Projects, s.project) {
-			if sameLaunch(*copied, now.server) {
-				return nil
-			}
-			return copied
-		}
+	now, err := in.convert(s)
+	if err != nil || sameLaunch(*copied, now.server) {
+		return nil
 	}
-	return nil
+	return copied
 }
 
 // offerUpdate offers to bring spine's copy of a server up to date with .mcp.json.
@@ -47,7 +82,7 @@ func (r *run) offerUpdate(in *installation, s *clientServer, cfg *configs.Config
 	}
 }
 
-// update changes what a server of the config starts, and keeps its other keys.
+// update changes what a server of the config starts, and keeps its other keys and variables.
 func (d *draft) update(want configs.Server) {
 	cfg, err := d.config()
 	if err != nil {
@@ -55,9 +90,25 @@ func (d *draft) update(want configs.Server) {
 	}
 	i := slices.IndexFunc(cfg.Servers, func(s configs.Server) bool { return s.Name == want.Name })
 	now := cfg.Servers[i]
-	now.Transport, now.Command, now.Args, now.Env = want.Transport, want.Command, want.Args, want.Env
-	now.URL, now.Headers = want.URL, want.Headers
+	if now.Transport != want.Transport {
+		now.Transport, now.Cwd, now.Env, now.Headers = want.Transport, unplaced(cfg, want).Cwd, nil, nil
+	}
+	if now.Sandboxed() && now.Transport != configs.TransportStdio {
+		now.Sandbox = new(*now.Sandbox)
+		now.Sandbox.Enabled = false
+	}
+	now.Command, now.Args, now.URL = want.Command, want.Args, want.URL
+	now.Env, now.Headers = merged(now.Env, want.Env), merged(now.Headers, want.Headers)
 	d.text, d.err = configs.SetServer(d.text, i, cfg.Servers[i], now)
+}
+
+func merged(have, want map[string]string) map[string]string {
+	if len(have) == 0 {
+		return want
+	}
+	both := maps.Clone(have)
+	maps.Copy(both, want)
+	return both
 }
 
 // StaleCopies names the servers of cfg that were copied from a project's file, and now differ from it.

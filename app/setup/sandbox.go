@@ -104,7 +104,7 @@ func (r *run) checkInSandboxes(ctx context.Context, cfg *configs.Config) ([]ipc.
 		}
 	}
 	for _, o := range r.chosen() {
-		if again, ok := latest[o.server.Name]; ok && again.Sandbox == nil {
+		if again, ok := latest[o.server.Name]; ok && Works(again) && again.Sandbox == nil {
 			o.server.Sandbox = nil
 		}
 	}
@@ -134,10 +134,10 @@ func (a *Addition) checkSandboxed(ctx context.Context, d *draft, cfg *configs.Co
 	sandbox := a.Server.Sandbox
 	a.Server.Sandbox = nil
 	added.Status, err = a.check(ctx, d, cfg)
+	a.Server.Sandbox = sandbox // neither a fault of its own nor a slow first download is a reason to go without
 	if err != nil || !Works(added.Status) {
 		return err
 	}
-	a.Server.Sandbox = sandbox // a slow first download is no reason to go without
 	inside, err := a.check(ctx, d, cfg)
 	if Works(inside) {
 		added.Status = inside

@@ -419,17 +419,18 @@ func TestClaudeDesktopAsAnMSIXPackage(t *testing.T) {
 
 func TestASlowFirstStartDoesNotCostTheSandbox(t *testing.T) {
 	m := newMachine(t)
-	m.write("cursor", `{"mcpServers": {"slow": {"command": "uvx", "args": ["mcp-server-time"]}, "unfit": {"command": "uvx", "args": ["mcp-server-fetch"]}}}`)
+	m.write("cursor", `{"mcpServers": {"slow": {"command": "uvx", "args": ["mcp-server-time"]}, "unfit": {"command": "uvx", "args": ["mcp-server-fetch"]},
+		"offline": {"command": "uvx", "args": ["mcp-server-git"]}}}`)
 	tries := map[string]int{}
 	m.starts = func(s configs.Server) error {
 		tries[s.Name]++
-		if s.Sandboxed() && (s.Name == "unfit" || tries[s.Name] == 1) {
+		if s.Name == "offline" || s.Sandboxed() && (s.Name == "unfit" || tries[s.Name] == 1) {
 			return errors.New("it did not start in time")
 		}
 		return nil
 	}
 	m.must(m.quick(false, "cursor"))
-	if cfg := m.config(); !cfg.Server("slow").Sandboxed() || cfg.Server("unfit").Sandboxed() || strings.Count(m.said.String(), "gets no sandbox") != 1 {
+	if cfg := m.config(); !cfg.Server("slow").Sandboxed() || !cfg.Server("offline").Sandboxed() || cfg.Server("unfit").Sandboxed() || strings.Count(m.said.String(), "gets no sandbox") != 1 {
 		t.Error(m.said.String())
 	}
 }

@@ -118,6 +118,7 @@ func TestALaterChangeToMCPJSONIsNoticedAndOffered(t *testing.T) {
 	commit("old")
 	u.run("", "setup -q --client claude-code", 0)
 	u.Write(u.configPath(), u.read(u.configPath())+"\n[[security.tools]]\nserver = 'team'\npattern = 'erase'\naction = 'deny'\n")
+	u.Write(u.configPath(), strings.Replace(u.read(u.configPath()), "REGION =", "MINE = 'yes', REGION =", 1))
 	u.Env = append(u.Env, "TEAM_REGION=eu")
 	u.run("", "setup -q --client claude-code", 0, "Nothing to change")
 	if said := u.run("", "doctor", 0); strings.Contains(said, ".mcp.json") {
@@ -130,6 +131,7 @@ func TestALaterChangeToMCPJSONIsNoticedAndOffered(t *testing.T) {
 	// No common server, but the update; then the defaults, of which no limit on folders is one.
 	u.run("0\n1\n0\n"+"\nn\n\n\ny\n", "setup --accessible --client claude-code", 0, "commands and edits of Claude Code")
 	u.lists(u.serveIn(shop, "--client", "claude-code"), "new")
+	harness.WantIn(t, u.read(u.configPath()), "MINE")
 }
 
 func TestTheWizardHooksACodingAgentAndSetsNoLimitOnItsFoldersUnasked(t *testing.T) {
