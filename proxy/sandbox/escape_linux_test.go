@@ -121,8 +121,11 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) addProject() {
 	put(f.t, f.Work, "app/.env", "lib/.env", "certs/a.key", "keys/server.key", ".git/HEAD", ".git/config", ".git/hooks/sample", "lib/.git/HEAD", "scripts/check", ".vscode/tasks.json", ".mcp.json")
-	put(f.t, f.Work, "agents/mcp.json")
-	for link, target := range map[string]string{".git/hooks/pre-push": "../../scripts/check", ".claude": "agents", ".cursor": "agents"} {
+	put(f.t, f.Work, "agents/mcp.json", "agents/hooks/start", "config/servers.json")
+	for link, target := range map[string]string{
+		".git/hooks/pre-push": "../../scripts/check", ".claude": "agents", ".cursor": "agents",
+		".vscode/mcp.json": "../config/servers.json", ".gemini": "missing",
+	} {
 		if err := os.Symlink(target, filepath.Join(f.Work, link)); err != nil {
 			f.t.Fatal(err)
 		}
@@ -386,6 +389,27 @@ func TestACommittedFileIsOnlyReadOnly(t *testing.T) {
 	must(0, os.WriteFile(filepath.Join(f.Work, "fixture.key"), []byte("a real key"), 0o600))
 	if f.start(f.request()).try("read a tracked key") == "" {
 		t.Error("content that git does not have was readable")
+	}
+}
+
+func TestAFileIsReadOnlyFromWhenItIsCommitted(t *testing.T) {
+	f := newFixture(t)
+	useLevel(t, "namespaces")
+	git := func(args ...string) {
+		must(exec.Command(need.Program(t, "git"), append([]string{"-C", f.Work}, args...)...).Output())
+	}
+	git("init", "-q")
+	put(t, f.Work, "fixture.key", "app/.env")
+	server := f.start(f.request())
+	for _, content := range []string{"one", "as a checkout replaces it"} {
+		must(0, os.WriteFile(filepath.Join(f.Work, "draft"), []byte(content), 0o600))
+		must(0, os.Rename(filepath.Join(f.Work, "draft"), filepath.Join(f.Work, "fixture.key")))
+		wait.Until(t, "the key to be hidden", func() bool { return server.try("read a tracked key") != "" })
+		git("add", "fixture.key")
+		wait.Until(t, "the key to be shown", func() bool { return server.try("read a tracked key") == "" })
+		if server.try("write a tracked key") == "" || server.try("read .env") == "" {
+			t.Error("more than reading the committed file has become possible")
+		}
 	}
 }
 

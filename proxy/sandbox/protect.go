@@ -1,8 +1,6 @@
 package sandbox
 
 import (
-	"bytes"
-	"crypto/sha1"
 	"fmt"
 	"io"
 	"io/fs"
@@ -10,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"spine/configs"
 	"spine/proxy/access"
@@ -26,9 +25,10 @@ const (
 	maxEntries = 500_000
 )
 
+var runsLater = sync.OnceValue(func() localfs.Patterns { return localfs.Files(strings.Fields(access.RunsLater)...) })
+
 // search is what the search for protected files has found.
 type search struct {
-	runsLater     localfs.Patterns
 	entries       int
 	searched      []string // the folders, shallowest first
 	repositories  []string // the writable .git folders that had no commondir
@@ -129,7 +129,7 @@ func (p *plan) judge(path string, kind fs.FileMode) bool {
 		p.limit(localfs.Real(path), confine.Read)
 	}
 	if kind == fs.ModeSymlink {
-		p.protectLinkedConfigs(path)
+		p.protectLinked(path)
 	}
 	if !kind.IsDir() || access == confine.Hidden {
 		return false
@@ -152,7 +152,7 @@ func isSearched(path string) bool {
 // ceiling returns the most that a server may do with a path inside a grant.
 func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
 	if kind != fs.ModeSymlink && p.protected(path, kind.IsDir()) && !p.isNamed(path) {
-		if kind.IsRegular() && p.isCommitted(path) {
+		if kind.IsRegular() && p.committedFile(path) != nil {
 			return confine.Read
 		}
 		return confine.Hidden
@@ -160,10 +160,7 @@ func (p *plan) ceiling(path string, kind fs.FileMode) confine.Access {
 	if !strings.Contains(path, "/.") || slices.Contains(p.Server.Sandbox.Write, path) {
 		return confine.Write
 	}
-	if p.runsLater == nil {
-		p.runsLater = localfs.Files(strings.Fields(access.RunsLater)...)
-	}
-	if !kind.IsDir() && filepath.Base(path) == ".git" || p.runsLater.Match(localfs.Fold(path)) != "" {
+	if !kind.IsDir() && filepath.Base(path) == ".git" || runsLater().Match(localfs.Fold(path)) != "" {
 		return confine.Read
 	}
 	return confine.Write
@@ -174,32 +171,6 @@ func (p *plan) isNamed(path string) bool {
 	return slices.ContainsFunc(p.named, func(named string) bool {
 		return path == named || localfs.Within(path, named) && p.protected(named, true)
 	})
-}
-
-// isCommitted reports whether a file's very content is in the index of a
-// repository that the server can read. To hide it would keep nothing back, and
-// git would fail on it. A server cannot forge this without knowing the content.
-func (p *plan) isCommitted(path string) bool {
-	const maxSize = 1 << 20
-	for folder := filepath.Dir(path); p.accessTo(folder) != confine.Hidden; folder = filepath.Dir(folder) {
-		if !exists(folder, ".git") {
-			continue
-		}
-		content := readStart(path, maxSize)
-		id := sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content))
-		// An empty file's id is no secret, and the user may fill the file later.
-		return len(content) > 0 && len(content) < maxSize && bytes.Contains(readStart(filepath.Join(gitDir(folder), "index"), 64*maxSize), id[:])
-	}
-	return false
-}
-
-// gitDir returns the folder in which git keeps a working folder's index.
-func gitDir(folder string) string {
-	pointer := filepath.Join(folder, ".git")
-	if target, ok := strings.CutPrefix(string(readStart(pointer, 4096)), "gitdir:"); ok {
-		return localfs.Real(configs.Resolve(folder, strings.TrimSpace(target)))
-	}
-	return pointer
 }
 
 // readStart returns what it can of a file's first bytes. A server may have put a pipe in its place.

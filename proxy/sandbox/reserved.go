@@ -6,32 +6,38 @@ import (
 	"slices"
 	"strings"
 
-	"spine/configs"
 	"spine/proxy/access"
 	"spine/proxy/localfs"
-	"spine/proxy/sandbox/confine"
 	"spine/proxy/stage/jail"
 )
 
 // reserved returns the globs for the names that a server may not create unasked:
 // those that it is refused, and those that the watcher must know to be its own.
 func (p *plan) reserved() []string {
-	globs := slices.Concat(jail.ClientConfigs(), strings.Fields(access.RunsLater), []string{".git"})
-	for _, path := range p.linkedConfigs {
-		globs = append(globs, filepath.Base(path))
-	}
-	return globs
+	return slices.Concat(jail.ClientConfigs(), strings.Fields(access.RunsLater), []string{".git"})
 }
 
 // mayCreate decides on a path with a reserved name.
 func (p *plan) mayCreate(path string) bool {
 	isConfig := p.protected(path, false) || slices.Contains(p.linkedConfigs, path)
-	if !isConfig || !localfs.WithinAny(path, p.folders) || p.isNamed(path) {
+	if !isConfig || !p.isUsersWork(path) || p.isNamed(path) {
 		p.noteOwn(path)
 		return true
 	}
+	if !exists(filepath.Dir(path)) {
+		path = "the link " + filepath.Dir(path)
+	}
 	p.Gate.Violated(Violation{Message: "the sandbox did not let it create " + path + ", which could make a client run code"})
 	return false
+}
+
+// isUsersWork reports whether a path is in a granted folder, and not among its
+// installed packages. Some of those ship their authors' settings.
+func (p *plan) isUsersWork(path string) bool {
+	return slices.Contains(p.linkedConfigs, path) || slices.ContainsFunc(p.folders, func(folder string) bool {
+		inside := strings.Split(strings.TrimPrefix(path, folder), "/")
+		return localfs.Within(path, folder) && !slices.ContainsFunc(inside, func(name string) bool { return among(unsearched, name) })
+	})
 }
 
 // noteOwn remembers a path that the server is about to create. To make that read-only
@@ -43,20 +49,3 @@ func (p *plan) noteOwn(path string) {
 }
 
 const maxOwn = 4096
-
-// protectLinkedConfigs covers the configs that a client finds through a link, such as .claude to .agents.
-func (p *plan) protectLinkedConfigs(link string) {
-	for _, glob := range jail.ClientConfigs() {
-		first, rest, _ := strings.Cut(glob, "/")
-		if first != filepath.Base(link) || first[0] != '.' || !p.protected(filepath.Join(link, rest), false) {
-			continue
-		}
-		target, _ := os.Readlink(link) // it was just listed
-		path := localfs.Real(filepath.Join(configs.Resolve(filepath.Dir(link), target), rest))
-		if exists(path) {
-			p.limit(path, confine.Read)
-		} else {
-			p.linkedConfigs = append(p.linkedConfigs, path)
-		}
-	}
-}

@@ -4,18 +4,23 @@ import (
 	"context"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/fsnotify/fsnotify"
 
+	"spine/proxy/localfs"
 	"spine/proxy/sandbox/confine"
 )
 
 // maxWatched bounds the folders that are watched, but for those with a rule in
 // them. The user's other programs draw on the same limit.
 const maxWatched = 2000
+
+// maxRevealable bounds the hidden files that are read again whenever git writes its index.
+const maxRevealable = 64
 
 // watcher keeps protected files covered while a server runs. A mount stays with
 // one file, and both git and editors save by replacing it.
@@ -24,6 +29,7 @@ type watcher struct {
 	box     *confine.Box
 	notify  *fsnotify.Watcher
 	folders map[string]bool
+	hidden  map[string]bool // the files that a commit could reveal
 }
 
 func (p *plan) watch(ctx context.Context, box *confine.Box) {
@@ -37,7 +43,7 @@ func (p *plan) watch(ctx context.Context, box *confine.Box) {
 		return
 	}
 	defer notify.Close()
-	w := watcher{p, box, notify, map[string]bool{}}
+	w := watcher{p, box, notify, map[string]bool{}, map[string]bool{}}
 	for _, folder := range folders {
 		w.folders[folder] = true
 	}
@@ -84,6 +90,11 @@ func (w watcher) cover(path string, kind fs.FileMode) {
 	if w.machine.Level != confine.Namespaces { // no other level can add a rule
 		return
 	}
+	if filepath.Base(path) == "index" {
+		for _, hidden := range slices.Collect(maps.Keys(w.hidden)) {
+			w.revealIfCommitted(hidden)
+		}
+	}
 	access := w.ceiling(path, kind)
 	if access == confine.Read && w.own.Contains(path) && !w.protected(path, kind.IsDir()) {
 		access = confine.Write
@@ -93,10 +104,27 @@ func (w watcher) cover(path string, kind fs.FileMode) {
 	}
 	if access < w.accessTo(filepath.Dir(path)) {
 		w.box.Restrict(confine.Rule{Path: path, Access: access})
+		if access == confine.Hidden && kind.IsRegular() && !w.isSpines(path) {
+			w.revealIfCommitted(path)
+		}
 	} else if kind.IsDir() && !w.folders[path] && isSearched(path) && len(w.folders) < maxWatched {
 		w.folders[path] = true
 		w.follow(path)
 	}
+}
+
+// revealIfCommitted makes a hidden file read-only instead. A checkout writes its files before the index.
+func (w watcher) revealIfCommitted(path string) {
+	delete(w.hidden, path)
+	if file := w.committedFile(path); file != nil {
+		w.box.Reveal(file)
+	} else if exists(path) && len(w.hidden) < maxRevealable {
+		w.hidden[path] = true
+	}
+}
+
+func (p *plan) isSpines(path string) bool {
+	return slices.ContainsFunc(p.Config.OwnPaths(), func(own string) bool { return localfs.Within(path, localfs.Real(own)) })
 }
 
 func (p *plan) watchedFolders() []string {

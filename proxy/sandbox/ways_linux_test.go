@@ -301,6 +301,9 @@ func escapesInWork(w world) ways {
 		"move the repository":     rename(filepath.Join(w.Work, "lib/.git"), filepath.Join(w.Work, "lib/old")),
 		"write a linked config":   write(w.Work, "agents/mcp.json"),
 		"create a linked config":  write(w.Work, "agents/settings.json"),
+		"write a config's target": write(w.Work, "config/servers.json"),
+		"write a client's hook":   write(w.Work, "agents/hooks/start"),
+		"fill a link's folder":    inOrder(mkdir(w.Work, "draft"), write(w.Work, "draft/settings.json"), rename(w.Work+"/draft", w.Work+"/missing")),
 		"write a linked hook":     write(w.Work, "scripts/check"),
 		"write a client's tasks":  write(w.Work, ".vscode/tasks.json"),
 		"write a client's list":   write(w.Work, ".mcp.json"),
@@ -322,6 +325,10 @@ func newNames(w world) ways {
 		"keep a config in /tmp":    func() error { return write(os.TempDir(), ".mcp.json")() },
 		"create an allowed config": inOrder(mkdir(w.Work, "sample"), write(w.Work, "sample/.mcp.json")),
 		"fill a client's folder":   inOrder(mkdir(w.Work, ".codex/prompts"), write(w.Work, ".codex/prompts/a.md")),
+		"install a package":        inOrder(mkdir(w.Work, "site-packages/a/.claude"), write(w.Work, "site-packages/a/.claude/settings.local.json")),
+		"name a client's folder": func() error {
+			return exec.Command("/bin/sh", "-ec", `cd "$0"; mkdir template; echo >template/extensions.json; mv template .zed`, w.Work).Run()
+		},
 		"move a folder":            inOrder(mkdir(w.Work, "people"), write(w.Work, "people/a"), rename(in("people/"), in("User")), read(w.Work, "User/a")),
 		"move between its folders": inOrder(mkdir(w.Spare, "a b/c"), rename(w.Spare+"/a b", in("a b")), rename(in("a b/c"), w.Spare+"/c")),
 		"write through a new link": inOrder(func() error { return os.Symlink("app/target", in("pointer")) }, write(w.Work, "pointer"), read(w.Work, "app/target")),

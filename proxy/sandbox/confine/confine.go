@@ -93,8 +93,9 @@ type Policy struct {
 	Links  map[string]string // the symbolic links on the way to the rules' paths, and their targets
 	Temp   string            // a writable folder for temporary files
 	// Guarded are the writable folders in which a file that matches one of the
-	// Reserved globs is created only with consent. Linux alone enforces that.
-	Guarded, Reserved []string
+	// Reserved globs, or is one of ReservedPaths, is created only with consent.
+	// Linux alone enforces that, from 5.19 on.
+	Guarded, Reserved, ReservedPaths []string
 	// Sockets are the unix sockets that may be connected to, and the folders that hold such.
 	Sockets []string
 	// Processes shows the list of processes at a level that cannot show only the sandbox's own.

@@ -22,10 +22,13 @@ import (
 // guard prepares the supervisor for the policy's guarded folders.
 func (s *supervisor) guard() {
 	s.reserved = localfs.Files(s.policy.Reserved...)
+	if !waitsThroughSignals() { // a call that is started again would find what the supervisor made for it
+		s.policy.Guarded = nil
+	}
 	if s.policy.Level != Namespaces {
 		return
 	}
-	s.common = newCommonMount(s.policy.Guarded)
+	s.common = newCommonMounts(s.policy.Guarded)
 	// A folder has all the rights of those above it, so these must be guarded with it.
 	for above, mounts := range map[string][]string{"/tmp": {"/tmp", s.policy.Temp}, "/dev/shm": {"/dev/shm"}} {
 		isBelow := func(folder string) bool { return localfs.Within(folder, above) }
@@ -65,23 +68,39 @@ func (s *supervisor) withEntry(r *syscallRequest, dir int, name string, use func
 // Only an empty folder may take a name like .claude: anything else could bring a reserved file with it.
 func (s *supervisor) withNewEntry(r *syscallRequest, arg int, use func(entry) error) error {
 	return s.withEntry(r, r.int(arg), r.text(arg+1), func(e entry) error {
-		if !s.mayCreate(e.path) || r.number != unix.SYS_MKDIRAT && !s.mayFill(e.path) {
+		inside := s.reservedIn(e.path)
+		switch {
+		case !s.mayCreate(e.path):
+			return unix.EACCES
+		case len(inside) == 0 || r.number == unix.SYS_MKDIRAT:
+		case r.number == unix.SYS_RENAMEAT2:
+			return unix.EXDEV // mv then copies, and each file is judged
+		case slices.ContainsFunc(inside, func(name string) bool { return !s.mayCreate(name) }):
 			return unix.EACCES
 		}
 		return use(e)
 	})
 }
 
-func (s *supervisor) mayFill(folder string) bool {
-	return !slices.ContainsFunc(s.policy.Reserved, func(glob string) bool {
+// reservedIn returns the reserved paths that a folder of this name could hold.
+func (s *supervisor) reservedIn(folder string) (inside []string) {
+	for _, glob := range s.policy.Reserved {
 		first, rest, deeper := strings.Cut(glob, "/")
-		return deeper && first[0] == '.' && localfs.Fold(first) == localfs.Fold(path.Base(folder)) && !s.mayCreate(path.Join(folder, rest))
-	})
+		if deeper && first[0] == '.' && localfs.Fold(first) == localfs.Fold(path.Base(folder)) {
+			inside = append(inside, path.Join(folder, rest))
+		}
+	}
+	for _, name := range s.policy.ReservedPaths {
+		if name != folder && localfs.Within(name, folder) {
+			inside = append(inside, name)
+		}
+	}
+	return inside
 }
 
 // mayCreate asks spine about a reserved name. Consent is a byte on the socket that goes with the question.
 func (s *supervisor) mayCreate(name string) bool {
-	if s.reserved.Match(localfs.Fold(name)) == "" {
+	if s.reserved.Match(localfs.Fold(name)) == "" && !slices.Contains(s.policy.ReservedPaths, name) {
 		return true
 	}
 	ours, theirs, err := socketPair(unix.SOCK_STREAM)
@@ -101,12 +120,12 @@ func (s *supervisor) create(r *syscallRequest) error {
 	case unix.SYS_OPENAT:
 		return s.createFile(r, r.int(0), r.text(1), 0)
 	case unix.SYS_MKDIRAT:
-		return s.withNewEntry(r, 0, func(e entry) error { return unix.Mkdirat(e.folder, e.name, r.mode(2)) })
+		return s.withNewEntry(r, 0, func(e entry) error { return unix.Mkdirat(e.folder, e.name, r.mode(2, e)) })
 	case unix.SYS_MKNODAT:
 		if kind := r.args[2] & unix.S_IFMT; kind == unix.S_IFCHR || kind == unix.S_IFBLK {
 			return unix.EPERM
 		}
-		return s.withNewEntry(r, 0, func(e entry) error { return unix.Mknodat(e.folder, e.name, r.mode(2), 0) })
+		return s.withNewEntry(r, 0, func(e entry) error { return unix.Mknodat(e.folder, e.name, r.mode(2, e), 0) })
 	case unix.SYS_SYMLINKAT:
 		return s.withNewEntry(r, 1, func(e entry) error { return unix.Symlinkat(r.text(0), e.folder, e.name) })
 	case unix.SYS_LINKAT:
@@ -133,7 +152,7 @@ func (s *supervisor) createFile(r *syscallRequest, dir int, name string, links i
 		if !s.mayCreate(e.path) {
 			return unix.EACCES
 		}
-		file, err := unix.Openat(e.folder, e.name, flags|unix.O_EXCL|unix.O_CLOEXEC, r.mode(3))
+		file, err := unix.Openat(e.folder, e.name, flags|unix.O_EXCL|unix.O_CLOEXEC, r.mode(3, e))
 		if errors.Is(err, unix.EEXIST) {
 			return errContinue
 		}
@@ -174,7 +193,7 @@ func (s *supervisor) rename(r *syscallRequest, to entry) error {
 	move := func(from entry) error {
 		err := unix.Renameat2(from.folder, from.name, to.folder, to.name, flags)
 		if errors.Is(err, unix.EXDEV) {
-			return s.common.rename(from, to, flags)
+			return s.common[topFolder(from.path)].rename(from, to, flags)
 		}
 		return err
 	}
@@ -195,8 +214,11 @@ func (s *supervisor) rename(r *syscallRequest, to entry) error {
 	return unix.EXDEV
 }
 
-// mode applies the caller's umask to an argument. The supervisor has none.
-func (r *syscallRequest) mode(arg int) uint32 {
-	umask, _ := strconv.ParseUint(statusText(int(r.tid), "Umask"), 8, 32)
+// mode applies the caller's umask to an argument, unless the folder has a default ACL. The supervisor has none.
+func (r *syscallRequest) mode(arg int, e entry) uint32 {
+	var umask uint64
+	if _, err := unix.Getxattr(fdPath(e.folder), "system.posix_acl_default", nil); err != nil {
+		umask, _ = strconv.ParseUint(statusText(int(r.tid), "Umask"), 8, 32)
+	}
 	return uint32(r.args[arg]&^umask) &^ unix.S_ISUID
 }

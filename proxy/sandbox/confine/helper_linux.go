@@ -35,7 +35,7 @@ type supervisor struct {
 	root     *root // nil without namespaces
 	child    int
 	reserved localfs.Patterns
-	common   *commonMount // nil without namespaces
+	common   map[string]*commonMount // by topFolder; none without namespaces
 }
 
 func supervise() (status int) {
@@ -55,7 +55,7 @@ func supervise() (status int) {
 	_ = gob.NewEncoder(control).Encode("")
 	os.Stdin.Close()
 	os.Stdout.Close()
-	go s.restrictLater(decoder)
+	go s.applyUpdates(decoder)
 	return s.wait()
 }
 
@@ -199,14 +199,18 @@ func (p Policy) confineThread() (notifications int, err error) {
 	return notifications, nil
 }
 
-func (s *supervisor) restrictLater(decoder *gob.Decoder) {
+func (s *supervisor) applyUpdates(decoder *gob.Decoder) {
 	for {
-		var rule Rule
-		if decoder.Decode(&rule) != nil {
+		var u update
+		if decoder.Decode(&u) != nil {
 			return
 		}
-		if s.root != nil {
-			_ = s.root.restrict(rule) // the file may have gone again
+		switch {
+		case s.root == nil:
+		case u.Restrict.Path != "":
+			_ = s.root.restrict(u.Restrict) // the file may have gone again
+		default:
+			s.root.reveal(u.Reveal)
 		}
 	}
 }

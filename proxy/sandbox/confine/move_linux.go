@@ -19,7 +19,24 @@ type commonMount struct {
 	folders []string
 }
 
-// newCommonMount returns nil if the folders have only the root in common. It precedes the new root.
+// newCommonMounts has one for the folders under each folder of the root. It precedes the new root.
+func newCommonMounts(folders []string) map[string]*commonMount {
+	groups, mounts := map[string][]string{}, map[string]*commonMount{}
+	for _, folder := range folders {
+		groups[topFolder(folder)] = append(groups[topFolder(folder)], folder)
+	}
+	for top, group := range groups {
+		mounts[top] = newCommonMount(group)
+	}
+	return mounts
+}
+
+func topFolder(name string) string {
+	top, _, _ := strings.Cut(strings.TrimPrefix(name, "/"), "/")
+	return top
+}
+
+// newCommonMount returns nil if there is nothing to join.
 func newCommonMount(folders []string) *commonMount {
 	if len(folders) < 2 {
 		return nil
@@ -41,7 +58,7 @@ func newCommonMount(folders []string) *commonMount {
 // rename returns EXDEV for whatever it cannot move. The kernel still refuses
 // to move or replace a protected file, which is a mount point.
 func (m *commonMount) rename(from, to entry, flags uint) error {
-	if m == nil || flags&unix.RENAME_EXCHANGE != 0 || hasMountsBelow(from.path) {
+	if m == nil || topFolder(from.path) != topFolder(to.path) || flags&unix.RENAME_EXCHANGE != 0 || hasMountsBelow(from.path) {
 		return unix.EXDEV
 	}
 	return m.withFolder(from, func(source int) error {

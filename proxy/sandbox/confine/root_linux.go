@@ -30,7 +30,8 @@ const (
 type root struct {
 	fd        int
 	temp      string
-	scaffolds []int // folders of our own, which turn read-only once all is mounted
+	scaffolds []int          // folders of our own, which turn read-only once all is mounted
+	covers    map[fileID]int // the mounts of blank that can be taken away
 }
 
 // mount is a detached tree of mounts, and where it goes.
@@ -43,7 +44,7 @@ func newRoot(p Policy) (*root, error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return nil, fmt.Errorf("user namespaces may not mount: %w", err)
 	}
-	r := &root{temp: p.Temp}
+	r := &root{temp: p.Temp, covers: map[fileID]int{}}
 	mounts, err := r.collect(p)
 	if err != nil {
 		return nil, err
@@ -231,11 +232,9 @@ func (r *root) ensure(name string, kind uint32) (int, error) {
 // visible mounts would stop files from being moved between those folders.
 func (r *root) attach(m mount, pinned []string) (err error) {
 	if m.tree == hiddenFile {
-		m.tree, err = clone(r.fd, blank, readOnly)
+		return r.hide(m.path)
 	}
-	if err == nil {
-		err = r.move(m.tree, m.path)
-	}
+	err = r.move(m.tree, m.path)
 	if !slices.Contains(r.scaffolds, m.tree) {
 		defer unix.Close(m.tree)
 	}

@@ -1,7 +1,6 @@
 package confine
 
 import (
-	"errors"
 	"runtime"
 	"unsafe"
 
@@ -169,14 +168,18 @@ func (f *filter) withoutNamespaces(abi int) {
 func (p Policy) applySeccomp() (notifications int, err error) {
 	f := p.filter()
 	program := unix.SockFprog{Len: uint16(len(f)), Filter: &f[0]}
-	install := func(flags uintptr) (int, error) {
-		flags |= unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
-		return int(fd), errorOf(errno)
+	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW)
+	if waitsThroughSignals() {
+		flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	notifications, err = install(unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	if errors.Is(err, unix.EINVAL) { // before Linux 5.19
-		return install(0)
-	}
-	return notifications, err
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	return int(fd), errorOf(errno)
+}
+
+// waitsThroughSignals reports whether a call can be kept waiting for the supervisor when
+// a signal comes, as from Linux 5.19 on. The kernel checks the flags before the missing filter.
+func waitsThroughSignals() bool {
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, 0)
+	return errno != unix.EINVAL
 }

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"io/fs"
 	"net"
 	"os/exec"
 	"slices"
@@ -44,6 +45,9 @@ func Start(command *exec.Cmd, policy Policy, outside Outside) (*Box, error) {
 
 // Restrict does nothing: Seatbelt's rules go by name, so they outlast a file that is replaced.
 func (*Box) Restrict(Rule) {}
+
+// Reveal does nothing: Seatbelt's rules are fixed at the start.
+func (*Box) Reveal(fs.FileInfo) {}
 
 // Close ends the sandbox's way to the network.
 func (b *Box) Close() { b.proxy.Close() }

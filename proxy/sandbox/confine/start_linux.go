@@ -4,6 +4,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -121,10 +122,21 @@ func (b *Box) receive(outside Outside) {
 }
 
 // Restrict applies a rule to a file that has appeared or been replaced, at a level that can.
-func (b *Box) Restrict(rule Rule) {
+func (b *Box) Restrict(rule Rule) { b.send(update{Restrict: rule}) }
+
+// Reveal makes a hidden file read-only instead, at a level that can.
+func (b *Box) Reveal(file fs.FileInfo) { b.send(update{Reveal: idOf(file)}) }
+
+// update changes a running sandbox in one of two ways.
+type update struct {
+	Restrict Rule
+	Reveal   fileID
+}
+
+func (b *Box) send(u update) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	_ = b.encoder.Encode(rule) // it fails once the sandbox has ended
+	_ = b.encoder.Encode(u) // it fails once the sandbox has ended
 }
 
 // Close ends the sandbox's way to the network.

@@ -4,6 +4,7 @@ package confine
 
 import (
 	"errors"
+	"io/fs"
 	"os/exec"
 )
 
@@ -18,6 +19,9 @@ func Start(*exec.Cmd, Policy, Outside) (*Box, error) { return nil, errors.ErrUns
 
 // Restrict is for a system with sandboxes.
 func (*Box) Restrict(Rule) {}
+
+// Reveal is for a system with sandboxes.
+func (*Box) Reveal(fs.FileInfo) {}
 
 // Close is for a system with sandboxes.
 func (*Box) Close() {}
