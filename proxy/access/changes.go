@@ -35,11 +35,11 @@ func (s *script) watchChanges(name string, args, operands []word) {
 	}
 	plain := call.Among(name, " rm mv cp mkdir touch tee ") && !hasOption(args, "-b --backup")
 	effects.possible = effects.possible || !plain
-	if discardsUnnamed(name, args, operands) {
-		effects.discards = append(effects.discards, gitFolder(name, args, s.folder))
-	}
 	if certain && p.effect == call.Write && !p.copies {
 		return
+	}
+	if discardsUnnamed(name, args, operands) {
+		effects.discards = append(effects.discards, gitFolder(name, args, s.folder))
 	}
 	for _, arg := range args {
 		text := arg.text[strings.IndexByte(arg.text, '=')+1:] // as in of=FILE

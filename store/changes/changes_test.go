@@ -213,6 +213,22 @@ func TestTheSourcesOfAProjectThatIsTooLargeComeBack(t *testing.T) {
 	r.wantTree(map[string]string{})
 }
 
+func TestAFolderThatIsTooLargeCostsTheOthersNothing(t *testing.T) {
+	r := newRig(t)
+	r.Configure(configs.History{KeepDays: 1, MaxBytes: 20_000})
+	r.write("notes", "to be moved")
+	r.write("src/main.go", strings.Repeat("y", 9000))
+	want := r.tree()
+	r.write("build/a", strings.Repeat("a", 15_000))
+	r.write("build/b", strings.Repeat("b", 15_000))
+	c := r.call(func() {
+		r.check(errors.Join(os.RemoveAll(r.at("build")), os.RemoveAll(r.at("src")), os.Rename(r.at("notes"), r.at("renamed"))))
+	}, "build", "notes", "renamed", "src")
+	_, err := r.undo(false, c.ID)
+	r.check(errors.Join(err, os.Remove(r.at("build"))))
+	r.wantTree(want)
+}
+
 func TestAnotherProcessFinishesOrUndoesWhatOneBegan(t *testing.T) {
 	r := newRig(t)
 	r.write("a", "one\n")

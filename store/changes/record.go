@@ -121,14 +121,15 @@ func (p *Pending) Drop() error { return p.store.transact(func(t *transaction) { 
 // look reads the files as they are now.
 func (p *Pending) look(b *blobs) *snapshot {
 	now := newSnapshot(b, maxBytes)
+	var kept []target
 	for _, t := range p.targets {
 		if was := p.before[string(t.Path)]; was.Kind == unknown {
 			now.stamp(string(t.Path))
 		} else {
-			now.add(t)
+			kept = append(kept, t)
 		}
 	}
-	return now
+	return now.add(kept...)
 }
 
 func (p *Pending) finish(also func(*transaction)) error {
@@ -208,19 +209,6 @@ func (p *Pending) describe(entries []entry, after *snapshot, b *blobs) {
 			p.Removed += removed
 		}
 	}
-}
-
-// restorable returns the entries that an undo puts back. Where something was not
-// kept, what is new stays, since it may be that very thing; and so does all that moved with it.
-func restorable(entries []entry) []entry {
-	if !slices.ContainsFunc(entries, func(e entry) bool { return e.Before.Kind == unknown }) {
-		return entries
-	}
-	unmoved := withoutMoves(entries)
-	moved := len(unmoved) < len(entries)
-	return slices.DeleteFunc(unmoved, func(e entry) bool {
-		return e.Before.Kind == unknown || e.Before.Kind == absent || moved && e.Before.Kind != file
-	})
 }
 
 // topmost names what has changed, first what has gone. A folder stands for all

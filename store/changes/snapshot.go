@@ -53,17 +53,26 @@ func newSnapshot(b *blobs, limit int64) *snapshot {
 	}
 }
 
-// add looks at targets. What does not fit is unknown.
+// add looks at targets: first those that fit whole, and then parts of the others.
+// What does not fit is unknown.
 func (s *snapshot) add(targets ...target) *snapshot {
+	left := map[string]error{}
 	for _, t := range targets {
 		path := string(t.Path)
 		if s.blockerOf(filepath.Dir(path)) != "" {
 			s.states[path] = state{}
 		} else if err := s.addWhole(path, t.Tree); err != nil {
-			s.addPart(path, err, maxSplits)
+			left[path] = err
 		}
 	}
+	s.addParts(left, maxSplits)
 	return s
+}
+
+func (s *snapshot) addParts(reasons map[string]error, splits int) {
+	for _, path := range slices.Sorted(maps.Keys(reasons)) {
+		s.addPart(path, reasons[path], splits)
+	}
 }
 
 func (s *snapshot) addWhole(path string, tree bool) error {
@@ -97,9 +106,7 @@ func (s *snapshot) addPart(path string, reason error, splits int) {
 			left[inner] = err
 		}
 	}
-	for _, inner := range slices.Sorted(maps.Keys(left)) {
-		s.addPart(inner, left[inner], splits-1)
-	}
+	s.addParts(left, splits-1)
 }
 
 // isInstalled reports whether a folder has the name of those that a package manager or a compiler fills.

@@ -41,7 +41,10 @@ func guessedPaths(ctx context.Context, c *call.Call, config *configs.Config) (pa
 		if c.Session.Project == "" || !localfs.Within(localfs.Real(path.Dir(guess.Pattern)), project) {
 			continue
 		}
-		matches, _ := filepath.Glob(guess.Pattern) // a bad pattern matches nothing
+		matches, _ := filepath.Glob(guess.Pattern)                                                     // a bad pattern matches nothing
+		if _, err := os.Lstat(guess.Pattern); err == nil && !slices.Contains(matches, guess.Pattern) { // app/[id]/page.tsx
+			matches = append(matches, guess.Pattern)
+		}
 		for _, file := range matches {
 			if guess.Into != "" {
 				file = filepath.Join(guess.Into, filepath.Base(file))

@@ -32,7 +32,7 @@ func TestWhatAShellCommandDestroysComesBack(t *testing.T) {
 		}
 	}
 	work := filepath.Join(project, "src")
-	shell(`mkdir -p src/old; echo 1 | tee src/main.go src/b.go src/x.log src/old/x.log; git init -q; git add .
+	shell(`mkdir -p src/old 'src/[id]'; echo 1 | tee 'src/[id]/page.tsx' src/main.go src/b.go src/x.log src/old/x.log; git init -q; git add .
 		git -c user.name=T -c user.email=t@example.com commit -qm first; echo work >> src/main.go; echo 2 > src/x.log; echo new > src/draft`)
 	before := harness.Tree(t, work)
 
@@ -43,6 +43,7 @@ func TestWhatAShellCommandDestroysComesBack(t *testing.T) {
 		"rm src/b.go && echo done":                                     "undoable",
 		"cd src && git reset -q --hard && git clean -qf":               "partly undoable",
 		"git mv src/old src/new && git mv src/b.go src/new":            "partly undoable",
+		"chmod +x 'src/[id]/page.tsx'":                                 "partly undoable",
 		"(cd src; mv *.log old); chmod +x src/main.go; dd of=src/b.go": "partly undoable",
 	} {
 		shell("rm -f " + ran)
