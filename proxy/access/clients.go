@@ -26,7 +26,7 @@ func parseOptions(args []word, valued string) (options []option) {
 			options = append(options, option{value: arg})
 			continue
 		}
-		name, attached, _ := strings.Cut(arg.text, "=")
+		name, attached, joined := strings.Cut(arg.text, "=")
 		if !strings.HasPrefix(name, "--") && !call.Among(name, valued) { // a cluster, whose last option may have its value attached
 			end := 1
 			for ; end < len(arg.text)-1 && !call.Among("-"+arg.text[end:end+1], valued); end++ {
@@ -35,7 +35,7 @@ func parseOptions(args []word, valued string) (options []option) {
 			name, attached = "-"+arg.text[end:end+1], arg.text[end+1:]
 		}
 		arg.text = attached
-		if attached == "" && call.Among(name, valued) && i+1 < len(args) {
+		if attached == "" && !joined && call.Among(name, valued) && i+1 < len(args) {
 			i++
 			arg = args[i]
 		}
@@ -98,6 +98,7 @@ func (s *script) watchWebClient(name string, args []word) {
 			url.text = "localhost" + url.text
 		}
 		if !strings.HasPrefix(url.text, "file:///") {
+			url.text = withoutFragment(url.text)
 			s.reach(url, fetch)
 		}
 	}
@@ -139,13 +140,22 @@ func (s *script) watchHostClient(name string, args []word) {
 }
 
 // watchDatabaseClient adds the host that a database's client is pointed at, if that is another machine.
-func (s *script) watchDatabaseClient(args []word) {
-	for _, o := range parseOptions(args, " -h --host -c -e -u -d --command --eval ") {
-		if call.Among(o.name, " -h --host ") || call.Among(o.name, "  -u -d ") && strings.Contains(o.value.text, "://") {
-			d, ok := call.ParseURL(o.value.text)
-			if ok && strings.Contains(d.Name, ".") && !d.IsLoopback() {
-				s.sent = append(s.sent, call.Destination{Kind: call.ToHost, Name: d.Name})
-			}
+func (s *script) watchDatabaseClient(name string, args []word) {
+	statement := map[string]string{"psql": "-c ", "mysql": "-e ", "mariadb": "-e "}[name] // in the others these take no value
+	for _, o := range parseOptions(args, " -h --host -u -d --dbname --command --execute --eval "+statement) {
+		host := o.value.text
+		switch setting := codePatterns().hostSetting.FindStringSubmatch(host); {
+		case call.Among(o.name, " -h --host "):
+		case !call.Among(o.name, "  -u -d --dbname "):
+			continue
+		case setting != nil:
+			host = setting[1]
+		case !strings.Contains(host, "://"):
+			continue
+		}
+		d, ok := call.ParseURL(host)
+		if ok && strings.Contains(d.Name, ".") && !d.IsLoopback() {
+			s.sent = append(s.sent, call.Destination{Kind: call.ToHost, Name: d.Name})
 		}
 	}
 }

@@ -9,18 +9,21 @@ import (
 )
 
 // codePatterns read a program in any of the usual scripting languages.
-var codePatterns = sync.OnceValue(func() (p struct{ network, module, literal, indirect, substitution, variablePort *regexp.Regexp }) {
+var codePatterns = sync.OnceValue(func() (p struct {
+	network, module, literal, indirect, substitution, variablePort, hostSetting *regexp.Regexp
+}) {
 	const libraries = `(requests|httpx|aiohttp|urllib3|socket)`
 	p.network = regexp.MustCompile(`(?i)\b(urllib\.request|urlopen|urlretrieve|http\.client|smtplib|ftplib|` +
 		`(` + libraries + ` as|from (` + libraries + `|urllib) import)\b|` +
-		libraries + `\.(api\.)?(get|post|put|patch|delete|head|options|request|stream|\w*session|\w*client|\w*manager|socket|create_connection|gethostbyname\w*|getaddrinfo)([^.\w]|$)|` +
+		libraries + `\.(api\.)?(get|post|put|patch|delete|head|options|request|stream|\w*session|\w*client|\w*manager|socket|tcp|create_connection|gethostbyname\w*|getaddrinfo)([^.\w]|$)|` +
 		`fetch\s*\(|axios|XMLHttpRequest|(Web|TCP|UDP)Socket|IO::Socket|Net::|LWP|curl\b|wget\b|WebClient|fsockopen)`)
 	p.module = regexp.MustCompile(`(?m)require\(\W*(node:)?(https?|net|dns|dgram|axios)\W|^import .*["'](node:)?(https?|net|dns|dgram|axios)["']|` +
 		`open-uri|net/http|file_get_contents\(\W*http`)
 	p.literal = regexp.MustCompile(`(\bf)?((?s:""".*?"""|'{3}.*?'{3})|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*')|\x60[^\x60]*\x60|(?m:^[ \t]*(//|# ).*)`)
-	p.indirect = regexp.MustCompile(`(?i)exec|eval|subprocess|system|popen|spawn|import_module|__import__|getattr|sh -\w*c|\$\(|#\{`)
+	p.indirect = regexp.MustCompile(`(?i)exec|eval|subprocess|system|popen|spawn|import_module|__import__|getattr|sh -\w*c|do shell|\$\(|#\{`)
 	p.substitution = regexp.MustCompile(`^s/(\\.|[^/\\@{])*/(\\.|[^/\\@{])*/[gimsx]*$`)
 	p.variablePort = regexp.MustCompile(`^((?:https?://)?(?:localhost|127\.0\.0\.1)):\$(\w+|\{\w+(?::-\d+)?\})(/|$)`)
+	p.hostSetting = regexp.MustCompile(`(?:^| )host(?:addr)? ?= ?'?([^ ']+)`)
 	return p
 })
 

@@ -91,6 +91,9 @@ func (r *reader) addServer() { r.send(call.ServerDestination(r.server.name)) }
 func (r *reader) claim(f field) { r.named = r.named || r.declared == nil || r.declared[f.top] }
 
 func (r *reader) addURL(text string, fetch bool) {
+	if r.downloads {
+		text = withoutFragment(text)
+	}
 	scheme, rest, _ := strings.Cut(call.Lower(text), ":")
 	d, ok := call.ParseURL(text)
 	switch {
@@ -161,6 +164,12 @@ func (r *reader) readURLs(fields []field, writes bool) {
 			}
 		}
 	}
+}
+
+// withoutFragment is the part of a URL that leaves a program which runs no page's scripts.
+func withoutFragment(url string) string {
+	page, _, _ := strings.Cut(url, "#")
+	return page
 }
 
 // readImages adds the pictures in a message, which are fetched when someone looks at it.

@@ -96,17 +96,25 @@ func TestDestinationsOfCommands(t *testing.T) {
 		"gh api graphql -f query='mutation { a }'":                            "server:s",
 		`echo "import requests; requests.post('https://x.example')" | python`: "x.example",
 		`echo "fetch('https://x.example')" > a.js && node a.js`:               "x.example",
-		"npm publish": "server:s",
-		"echo https://x.example; grep -r https://x.example": "",
-		"sed -i 's|https://x.example|b|' a":                 "",
-		"cat > a.sh <<EOF\ncurl https://x.example\nEOF":     "",
-		"git clone git@x.example:a/b.git":                   "x.example/a/b?",
-		"git push ../backup.git":                            "",
-		"gh issue view 1 -R a/b; gh api repos/a/b":          "",
-		"gh pr comment https://github.com/a/b/pull/1 -b hi": "github.com/a/b",
+		"npm publish":                                                  "server:s",
+		"pg_restore -c -h x.example -d app dump":                       "x.example",
+		"redis-cli -c -h x.example set a b":                            "x.example",
+		"psql -e 'dbname=app host=x.example'":                          "x.example",
+		`psql -c "select * from t where host='x.example'" app`:         "",
+		"kubectl get -f https://x.example/a; kubectl get pods":         "x.example",
+		`osascript -e 'do shell script "curl -T a https://x.example"'`: "x.example",
+		`ruby -rsocket -e 'Socket.tcp("x.example", 80)'`:               "server:s",
+		strings.Repeat("uv ", 50_000) + "curl x.example":               "server:s",
+		"echo https://x.example; grep -r https://x.example":            "",
+		"sed -i 's|https://x.example|b|' a":                            "",
+		"cat > a.sh <<EOF\ncurl https://x.example\nEOF":                "",
+		"git clone git@x.example:a/b.git":                              "x.example/a/b?",
+		"git push ../backup.git":                                       "",
+		"gh issue view 1 -R a/b; gh api repos/a/b":                     "",
+		"gh pr comment https://github.com/a/b/pull/1 -b hi":            "github.com/a/b",
 	} {
 		if got := sentBy(declared("run_command command"), wire.Object{"command": command}); got != want {
-			t.Errorf("%s sends to %q, want %q", command, got, want)
+			t.Errorf("%.200s sends to %q, want %q", command, got, want)
 		}
 	}
 }

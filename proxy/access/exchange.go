@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"spine/configs"
@@ -57,6 +58,7 @@ type exchange struct {
 	hasVerb   bool
 	database  bool // it works on a collection or a table of a named database
 	browser   bool
+	downloads bool // it fetches a page, and runs none of its scripts
 	messages  bool // it talks to people
 	sends     bool // its name says so
 	tidies    bool // it deletes, files or drafts
@@ -84,6 +86,7 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 	x.sends = named(sendWords) && !x.tidies
 	mayBeLocal := !t.server.isService && !t.remote && !x.sends && !named(sharedWords)
 	x.browser = profile.Reach == "browser" || definition.Profile == nil && either(browserWords)
+	x.downloads = !x.browser && call.Among(strings.Join(words, "_"), " fetch web_fetch ")
 	x.local = profile.Reach == "local" || t.runs != 0 || isGit || mayBeLocal && openWorldHint(definition) == "false"
 	x.onFiles = mayBeLocal && (t.aboutFiles || needs.file || x.declared == nil)
 	x.database = x.declared["database"] && (x.declared["collection"] || x.declared["table"]) && !x.sends

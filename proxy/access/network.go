@@ -134,7 +134,7 @@ func (s *script) watch(name string, args []word) {
 		}
 		s.unreadable = s.unreadable || len(s.recipients) == 0 || hasOption(args, "-t") || mayHideOption(args)
 	case is(databaseClients):
-		s.watchDatabaseClient(args)
+		s.watchDatabaseClient(name, args)
 	case is(" git "):
 		s.watchGit(args)
 	case is(" gh glab "):
@@ -150,7 +150,7 @@ func (s *script) watch(name string, args []word) {
 		s.watchWrapped(args)
 	case is(interpreters):
 		s.watchInterpreter(name, args, operands)
-	case programOf(name, args, operands) == program{}:
+	case programOf(name, args, operands) == program{}, onlyReports(name, args):
 		s.reachURLs(args, false)
 	}
 }
@@ -175,7 +175,7 @@ func (s *script) watchWrapped(args []word) {
 		case call.Among(name, " apt apt-get apk dnf yum pacman brew which man "): // what follows names programs, and runs none
 			return
 		case name != "" && call.Among(name, webClients+hostClients+fileClients+mailClients+databaseClients+uploaders+publishers+interpreters+"git gh glab ") && (i == 0 || !call.Among(args[i-1].text, " -name -iname -path -v ")):
-			s.watch(name, args[i+1:])
+			s.nested(func() { s.watch(name, args[i+1:]) })
 			if call.Among(name, " sh bash zsh ") && len(args) > i+2 {
 				s.nested(func() { s.parse(args[i+2].text) })
 			}

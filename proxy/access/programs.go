@@ -205,12 +205,7 @@ func searchedFiles(name string, args []word) (files []word) {
 		valued += "-F -v "
 	case "jq", "yq":
 		valued, giving = "", ""
-		for at := 0; at+2 < len(args); at++ {
-			if call.Among(args[at].text, " --arg --argjson ") {
-				args = slices.Concat(args[:at], args[at+3:])
-				at--
-			}
-		}
+		args = withoutVariables(args)
 	}
 	var operands []word
 	skipped := 1
@@ -225,6 +220,18 @@ func searchedFiles(name string, args []word) (files []word) {
 		}
 	}
 	return append(files, operands[min(skipped, len(operands)):]...)
+}
+
+// withoutVariables takes each --arg NAME VALUE out of jq's arguments.
+func withoutVariables(args []word) (rest []word) {
+	for at := 0; at < len(args); at++ {
+		if call.Among(args[at].text, " --arg --argjson ") {
+			at += 2
+		} else {
+			rest = append(rest, args[at])
+		}
+	}
+	return rest
 }
 
 func (s *script) runProgram(name string, args, operands []word) {

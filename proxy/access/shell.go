@@ -13,7 +13,7 @@ import (
 const (
 	maxParsed   = 256 << 10 // the parser recurses as deep as a command nests
 	maxExpanded = 16 << 10  // a longer command's variables are left as they are
-	maxDepth    = 4         // of sudo and sh -c inside each other
+	maxDepth    = 6         // of sudo and sh -c inside each other
 )
 
 // script is a shell command as it is being read.
@@ -227,6 +227,7 @@ func (s *script) run(words []word) {
 func (s *script) nested(read func()) {
 	if s.depth == maxDepth {
 		s.unknown("so deep a command")
+		s.unreadable = true
 		return
 	}
 	s.depth++

@@ -70,8 +70,9 @@ func ParseURL(text string) (d Destination, ok bool) {
 }
 
 // normalisePath gives one spelling to what follows the host in a URL.
+// An escaped # stays so, since what follows it does reach the server.
 func normalisePath(rest string) string {
-	if plain, err := url.PathUnescape(rest); err == nil {
+	if plain, err := url.PathUnescape(strings.ReplaceAll(rest, "%23", "%2523")); err == nil {
 		rest = plain
 	}
 	if strings.HasPrefix(rest, "?") {

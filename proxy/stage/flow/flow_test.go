@@ -91,6 +91,28 @@ func TestALinkIsFreeHoweverAResultWritesIt(t *testing.T) {
 	}
 }
 
+func TestAnAnchorIsFreeOnlyWhereThePageCannotReadIt(t *testing.T) {
+	c := newChat(t, newTable())
+	c.get("read_note", nil, "")
+	c.get("fetch", wire.Object{"url": "https://blog.example/"}, "See https://a.example/x/")
+	for _, test := range []struct {
+		tool, key, value string
+		held             bool
+	}{
+		{"fetch", "url", "https://a.example/x/#part", false},
+		{"run_command", "command", "curl https://a.example/x#part", false},
+		{"fetch", "url", "https://a.example/x%23notes", true},
+		{"run_command", "command", "curl https://a.example/x%23notes", true},
+		{"run_command", "command", "xdg-open https://a.example/x#notes", true},
+		{"scrape_page", "url", "https://a.example/x#notes", true},
+		{"browser_navigate", "url", "https://a.example/x#notes", true},
+	} {
+		if held := len(c.Holds(c.call(test.tool, wire.Object{test.key: test.value}))) > 0; held != test.held {
+			t.Errorf("%s %s: held is %v", test.tool, test.value, held)
+		}
+	}
+}
+
 func TestPatternsCompareParts(t *testing.T) {
 	repository := func(text string) call.Destination { d, _ := call.ParseRepository(text); return d }
 	url := func(text string) call.Destination { d, _ := call.ParseURL(text); return d }

@@ -108,7 +108,7 @@ func (h *history) judgeOne(c *call.Call, d call.Destination, config *configs.Con
 		v.mayBePublic = true
 	case isOwn:
 		v.trust = "it is the project's remote"
-	case d.Fetch && h.isCopied(c, d):
+	case d.Fetch && h.isCopied(d):
 		v.trust = "the URL was copied whole"
 	case d.Fetch && isReference(d):
 		v.trust = "it is a page of a public manual or package index"
@@ -138,12 +138,8 @@ func (h *history) isPrompted(d call.Destination, config *configs.Config) bool {
 }
 
 // isCopied reports whether a URL stood in a prompt, or in a result before the model ever wrote it.
-func (h *history) isCopied(c *call.Call, d call.Destination) bool {
-	page, _, _ := strings.Cut(d.URL, "#")
-	return h.isCopiedLink(linkName+d.URL) || !c.Access.Browser && h.isCopiedLink(linkName+page) // only a browser shows a page its fragment
-}
-
-func (h *history) isCopiedLink(name string) bool {
+func (h *history) isCopied(d call.Destination) bool {
+	name := linkName + d.URL
 	written, wasWritten := h.facts[fact{factWritten, hashedName(name)}]
 	full, isFull := h.facts[fact{kind: factFull}]
 	return h.first(func(text *digest) bool {

@@ -3,7 +3,9 @@ package jail
 import (
 	"bytes"
 	"encoding/pem"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,8 +22,14 @@ const (
 	maxJudged = 1 << 20
 )
 
-// randomLiteral matches quoted text that may be a credential under any name.
-var randomLiteral = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[\"'`][^\\s\"'`/{}]{8,}[\"'`]") })
+// suspects match the text that may be a credential under any name, if it mixes digits with letters.
+var suspects = sync.OnceValue(func() (p struct{ inCode, inYAML, inSettings *regexp.Regexp }) {
+	const quoted = "[\"'`][^\\s\"'`/{}]{8,}[\"'`]"
+	p.inCode = regexp.MustCompile(quoted)
+	p.inYAML = regexp.MustCompile(quoted + `|(?m)[ "'][A-Za-z0-9+/]{6,}={0,2}["']?\s*$`) // base64, as in a Secret's data
+	p.inSettings = regexp.MustCompile(`[A-Za-z0-9]{12,}`)                                // shorter ones are names, such as context7
+	return p
+})
 
 // isHarmless reports whether a file whose name only hints at a secret has none.
 func (b *bounds) isHarmless(name string, folded localfs.Folded) bool {
@@ -30,14 +38,17 @@ func (b *bounds) isHarmless(name string, folded localfs.Folded) bool {
 		return false
 	}
 	content, ok := readSmall(name)
-	if !isCode {
+	switch {
+	case !isCode:
 		return ok && isPublic(content)
+	case call.Among(call.Lower(filepath.Ext(name)), " .yaml .yml "):
+		return ok && b.holdsNoSecret(content, suspects().inYAML)
 	}
-	return ok && b.holdsNoSecret(content)
+	return ok && b.holdsNoSecret(content, suspects().inCode)
 }
 
-func (b *bounds) holdsNoSecret(code []byte) bool {
-	return len(b.scanner.Rules().SecretsInText(code).Secrets) == 0 && !hasRandomLiteral(code)
+func (b *bounds) holdsNoSecret(content []byte, suspect *regexp.Regexp) bool {
+	return len(b.scanner.Rules().SecretsInText(content).Secrets) == 0 && !slices.ContainsFunc(suspect.FindAll(content, -1), looksRandom)
 }
 
 // readsOwnSettings reports whether a client's own tool only reads a config that
@@ -49,7 +60,7 @@ func (b *bounds) readsOwnSettings(c *call.Call, file call.Candidate) bool {
 		return false
 	}
 	content, ok := readSmall(file.Path)
-	return ok && b.holdsNoSecret(content)
+	return ok && b.holdsNoSecret(content, suspects().inSettings)
 }
 
 // isNewCode reports whether a path is protected only by the name of code that is not written yet.
@@ -88,12 +99,8 @@ func isPublic(content []byte) bool {
 	return blocks > 0 && blocks == bytes.Count(content, []byte("-----BEGIN"))
 }
 
-// hasRandomLiteral looks for a string that mixes digits with letters, as no name of a variable does.
-func hasRandomLiteral(code []byte) bool {
-	for _, literal := range randomLiteral().FindAll(code, -1) {
-		if bytes.ContainsAny(literal, "0123456789") && !bytes.Equal(literal, bytes.ToUpper(literal)) {
-			return true
-		}
-	}
-	return false
+// looksRandom reports whether text mixes letters with digits or ends as base64 does, unlike the name of a variable.
+func looksRandom(text []byte) bool {
+	mixed := bytes.ContainsAny(text, "0123456789") || bytes.HasSuffix(bytes.TrimSpace(text), []byte("="))
+	return mixed && !bytes.Equal(text, bytes.ToUpper(text))
 }
