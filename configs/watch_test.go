@@ -64,13 +64,13 @@ func TestWatchFollowsEveryKindOfSave(t *testing.T) {
 	path := filepath.Join(t.TempDir(), FileName)
 	w := watch(t, path)
 	w.write(path+".new", level(0)) // unchanged content raises nothing
-	w.must(os.Rename(path+".new", path))
+	w.must(Rename(path+".new", path))
 	w.write(path+".new", level(1))
-	w.must(os.Rename(path+".new", path))
+	w.must(Rename(path+".new", path))
 	w.expect("level 1")
 	w.write(path, level(2))
 	w.expect("level 2")
-	w.must(os.Rename(path, path+"~"))
+	w.must(Rename(path, path+"~"))
 	w.expect("cannot read")
 	w.write(path, level(2))
 	w.expect("level 2")
@@ -84,11 +84,11 @@ func TestWatchFollowsASymlink(t *testing.T) {
 	}
 	w := watch(t, path)
 	w.write(b, level(1))
-	w.must(os.Rename(b, a))
+	w.must(Rename(b, a))
 	w.expect("level 1")
 	w.write(b, level(2))
 	w.must(os.Symlink(b, path+".new"))
-	w.must(os.Rename(path+".new", path))
+	w.must(Rename(path+".new", path))
 	w.expect("level 2")
 }
 
@@ -123,4 +123,14 @@ func TestWatchWaitsForAWriterThatStalls(t *testing.T) {
 	fmt.Fprint(file, "[["+rules)
 	w.must(file.Close())
 	w.expect("level 1 with 1 rules")
+}
+
+func TestWatchOutlastsABurstOfChanges(t *testing.T) {
+	path := filepath.Join(t.TempDir(), FileName)
+	w := watch(t, path)
+	for i := range 2000 {
+		w.must(os.Chtimes(path, time.Time{}, time.Unix(int64(1e9+i), 0)))
+	}
+	w.write(path, level(1))
+	w.expect("level 1")
 }
