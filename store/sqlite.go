@@ -87,8 +87,9 @@ func (db *sqliteDB) upgrade() error {
 	})
 }
 
+// dsn keeps each connection's cache small: it is never given back, and the system has the pages too.
 func (db *sqliteDB) dsn(options string) string {
-	return "file:" + url.PathEscape(db.path) + "?mode=rw&_synchronous=NORMAL" + options
+	return "file:" + url.PathEscape(db.path) + "?mode=rw&_synchronous=NORMAL&_pragma=cache_size(-512)" + options
 }
 
 func (db *sqliteDB) name() string { return db.path }

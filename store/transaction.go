@@ -120,7 +120,7 @@ func (db *sqliteDB) prepare(query string) (stmt driver.Stmt, err error) {
 		return stmt, nil
 	}
 	if db.conn == nil {
-		options := "&_pragma=wal_autocheckpoint(0)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-512)"
+		options := "&_pragma=wal_autocheckpoint(0)&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)"
 		db.conn, err = new(sqlite.Driver).Open(db.dsn(options))
 		if err != nil {
 			return nil, err
