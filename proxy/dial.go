@@ -15,6 +15,6 @@ func (p *Proxy) dial(server configs.Server, maxMessage func() int, receiver tran
 		return nil, err
 	}
 	options.MaxMessage = maxMessage
-	options.Tokens = oauth.NewSource(server, options, learn)
+	options.Tokens = oauth.NewSource(server, options, learn, p.renewals.Go)
 	return remote.Dial(options, receiver)
 }

@@ -75,6 +75,7 @@ type Proxy struct {
 	recent   recentCalls
 	serving  bool
 	listRows taskGroup // each list of tools is counted for the trail after it is sent
+	renewals taskGroup // of logins, whose old refresh token may be void already
 
 	store   *store.Store
 	scanner *scan.Scanner
@@ -196,7 +197,7 @@ func (p *Proxy) Close() error {
 	for _, stage := range call.Implementing[call.Closer](p.stages) {
 		closing.Go(stage.Close)
 	}
-	for _, closer := range []func(){p.pool.Close, p.trail.CloseWebhooks, p.team.Load().Close, p.listRows.Close} {
+	for _, closer := range []func(){p.pool.Close, p.trail.CloseWebhooks, p.team.Load().Close, p.listRows.Close, p.renewals.Close} {
 		closing.Go(closer)
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drainLimit)

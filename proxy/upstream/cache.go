@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"spine/configs"
 	"spine/proxy/wire"
 )
 
@@ -31,12 +32,23 @@ const (
 	otherClientWait = 1500 * time.Millisecond
 )
 
-// clientKey names the catalog made to this kind of client: some servers list tools
-// by what the client can do.
-func (s *Server) clientKey(hello *Hello) string { return s.launch + "/" + hello.kind() }
+// kindKey names the last catalog made to this kind of client: some servers list
+// tools by what the client can do.
+func (s *Server) kindKey(hello *Hello) string { return s.launch + "/" + hello.kind() }
 
-// cacheKeys also names the last one made to any client.
-func (s *Server) cacheKeys(hello *Hello) []string { return []string{s.clientKey(hello), s.launch} }
+// clientKey names the one made to it in this folder, where the same command may be another program.
+func (s *Server) clientKey(hello *Hello) string {
+	written := s.settings.Load().Cwd
+	if folder, _ := configs.Expand(written); folder != written {
+		return s.kindKey(hello) + "/in/" + digest([]byte(folder))
+	}
+	return s.kindKey(hello)
+}
+
+// cacheKeys also names the last one made in any folder, and to any client.
+func (s *Server) cacheKeys(hello *Hello) []string {
+	return slices.Compact([]string{s.clientKey(hello), s.kindKey(hello), s.launch})
+}
 
 func (s *Server) overdueKey() string { return s.launch + "/overdue" }
 
@@ -59,7 +71,7 @@ func (s *Server) recall() {
 	if client.Title != "" {
 		hellos = append(hellos, new(HelloOf(*client)))
 	}
-	for _, keyOf := range []func(*Hello) string{s.clientKey, s.profileKey} {
+	for _, keyOf := range []func(*Hello) string{s.clientKey, s.kindKey, s.profileKey} {
 		for _, hello := range hellos {
 			if s.recallFrom(keyOf(hello), trustCurrent) {
 				return

@@ -48,3 +48,29 @@ func TestACatalogIsCachedOnlyWhenThatIsNews(t *testing.T) {
 		}
 	}
 }
+
+func TestEachFolderRecallsItsOwnCatalog(t *testing.T) {
+	cache := &countingCache{values: map[string][]byte{}}
+	startIn := func(folder string) *Server {
+		t.Setenv("FOLDER", folder)
+		pool, settings := NewPool(Deps{Cache: cache, CatalogChanged: func(*Server, Lists) {}}), configs.DefaultServer()
+		pool.config.Store(configs.Default())
+		pool.hello.Store(new(PlainHello()))
+		settings.Cwd = "${FOLDER}"
+		s := newServer(pool, settings, "key", nil)
+		s.configure(settings)
+		s.recall()
+		return s
+	}
+	for _, folder := range []string{"shop", "blog"} {
+		s := startIn(folder)
+		s.revise(s.pool.hello.Load(), 0, func(catalog *Catalog) {
+			*catalog = *newCatalog("2025-11-25", []byte(`{"instructions":"`+folder+`"}`))
+		})
+	}
+	for folder, want := range map[string]string{"shop": "shop", "blog": "blog", "new": "blog"} {
+		if got := startIn(folder).Catalog().Instructions; got != want {
+			t.Errorf("%s recalls the catalog of %s", folder, got)
+		}
+	}
+}

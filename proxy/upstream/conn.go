@@ -77,6 +77,12 @@ func (c *conn) revision() string {
 
 func (c *conn) modern() bool { return c.revision() == wire.RevisionModern }
 
+// hasSession reports whether c is in use, and a remote server keeps a session for it.
+func (c *conn) hasSession() bool {
+	remote, ok := c.transport.(transport.Sessional)
+	return ok && remote.HasSession() && c.ctx.Err() == nil
+}
+
 func (c *conn) outgoing(m wire.Message) transport.Outgoing {
 	return transport.Outgoing{Message: m, Revision: c.revision()}
 }
@@ -205,10 +211,11 @@ func (c *conn) drain(ctx context.Context) {
 }
 
 // Lost implements transport.Receiver. When a session has expired, each open
-// request still hears from the server whether it ran.
+// POST still hears from the server whether it ran.
 func (c *conn) Lost(err error) {
 	if errors.Is(err, transport.ErrSessionExpired) {
 		c.end(err)
+		c.failAccepted()
 	} else {
 		c.abandon(err)
 	}

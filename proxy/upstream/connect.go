@@ -27,7 +27,7 @@ const (
 // connect returns a conn whose catalog is published.
 func (s *Server) connect() (*conn, error) {
 	limit := max(minConnectTimeout, s.timeout())
-	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, fmt.Errorf("it did not start within %v", limit))
+	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, fmt.Errorf("%w within %v", errNoStart, limit))
 	defer cancel()
 	hello := s.pool.hello.Load()
 	s.mu.Lock()
@@ -43,7 +43,10 @@ func (s *Server) connect() (*conn, error) {
 	return c, err
 }
 
-var errLostOnProbe = errors.New("it exited when asked for its revision")
+var (
+	errNoStart     = errors.New("it did not start")
+	errLostOnProbe = errors.New("it exited when asked for its revision")
+)
 
 func (s *Server) attempt(ctx context.Context, hello *Hello, first era) (*conn, error) {
 	c := newConn(s, hello)

@@ -37,6 +37,7 @@ type pending struct {
 	abort      context.CancelFunc // ends its HTTP request, if it has one
 	questions  []*question        // to its client; its clock stops while one is open
 	progressed bool
+	accepted   bool // a remote server has taken it, and will answer on the stream of its session
 	// The questions that are being put, and were put, to the client through it.
 	carrying, carried int
 
@@ -82,6 +83,9 @@ func (c *conn) exchange(ctx context.Context, p *pending, out transport.Outgoing)
 	if err := c.sendInTurn(sending, out, p.caller); err != nil && sending.Err() == nil && c.fail(p, err) {
 		return wire.Message{}, err
 	}
+	if !c.server.onStdio() {
+		c.noteAccepted(p)
+	}
 	select {
 	case <-p.done:
 	case <-ctx.Done():
@@ -103,6 +107,26 @@ func (c *conn) sendInTurn(ctx context.Context, out transport.Outgoing, caller ca
 		defer caller.PassTurn()
 	}
 	return c.transport.Send(ctx, out)
+}
+
+func (c *conn) noteAccepted(p *pending) {
+	c.mu.Lock()
+	p.accepted = true
+	c.mu.Unlock()
+	if errors.Is(context.Cause(c.ctx), transport.ErrSessionExpired) {
+		c.failAccepted()
+	}
+}
+
+// failAccepted ends the requests whose answers were to come in a session that has expired.
+func (c *conn) failAccepted() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range c.pending {
+		if p.accepted {
+			c.finish(p, errors.New("the call may have run, but the server has forgotten its session"))
+		}
+	}
 }
 
 // account takes the outcome of p into the server's health.

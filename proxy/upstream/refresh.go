@@ -45,11 +45,7 @@ func decodeStamp(stored []byte) (s stamp) {
 // younger allows for a clock that has been set back.
 func younger(t time.Time, age time.Duration) bool { return time.Since(t).Abs() < age }
 
-// stampKey differs by folder, since the same command may be another program there.
-func (s *Server) stampKey() string {
-	folder, _ := configs.Expand(s.settings.Load().Cwd)
-	return s.clientKey(s.pool.hello.Load()) + "/listed/" + digest([]byte(folder))
-}
+func (s *Server) stampKey() string { return s.clientKey(s.pool.hello.Load()) + "/listed" }
 
 // fingerprint changes with the server's program, and with the files that its command line and env name.
 func (s *Server) fingerprint() string {

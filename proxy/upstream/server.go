@@ -203,6 +203,9 @@ func (s *Server) acquire(ctx context.Context) (*conn, error) {
 	if c := s.conn.Load(); c != nil && c.ctx.Err() == nil {
 		return c, nil
 	}
+	s.mu.Lock()
+	earlier := s.attempts
+	s.mu.Unlock()
 	lastAttempt, err := s.admit()
 	if err != nil {
 		return nil, err
@@ -219,6 +222,9 @@ func (s *Server) acquire(ctx context.Context) (*conn, error) {
 		if s.state == ipc.ServerIdle && !s.demanded {
 			s.demanded = true
 			s.poke()
+		}
+		if s.state == ipc.ServerLogin && s.attempts > earlier { // trying again would not help
+			return true
 		}
 		return s.attempts >= lastAttempt && err != nil && s.state != ipc.ServerReady && s.state != ipc.ServerIdle
 	})
@@ -289,12 +295,32 @@ func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 		if !expired && !errors.Is(err, transport.ErrUnreachable) && !errors.Is(err, transport.ErrLoginNeeded) {
 			return response, err
 		}
+		if errors.Is(err, transport.ErrUnreachable) && c.hasSession() {
+			if s.outlast(ctx, c, err, retries) {
+				continue
+			}
+			return response, err
+		}
 		// An expired session is routine, and worth one retry in any case.
 		c.end(err)
 		if errors.Is(err, transport.ErrLoginNeeded) || retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
 			return response, err
 		}
 	}
+}
+
+// outlast keeps a remote session, with its state, through a fault of the network until
+// the breaker opens. It pauses, and reports whether the request should be sent again.
+func (s *Server) outlast(ctx context.Context, c *conn, fault error, retries int) (again bool) {
+	settings := s.settings.Load()
+	if retries < settings.MaxRetries {
+		within(ctx, backoff(int64(retries)+1), c.ctx.Done())
+		return ctx.Err() == nil
+	}
+	if s.failures.Add(1) >= int64(settings.BreakerThreshold) {
+		c.end(fault)
+	}
+	return false
 }
 
 // Notify passes a client's notification to the server, if it is running and

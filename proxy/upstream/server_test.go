@@ -2,9 +2,11 @@ package upstream
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"spine/configs"
+	"spine/proxy/host"
 	"spine/proxy/transport"
 	"spine/store/event"
 )
@@ -18,6 +20,14 @@ func TestAnOpenBreakerLetsACallTryAnAddressThatWasUnreachable(t *testing.T) {
 		s.down(cause, false)
 		if _, err := s.admit(); !s.breakerOpen || s.nextTrial.IsZero() || tried != (err == nil) {
 			t.Errorf("after %q: %v", cause, err)
+		}
+	}
+}
+
+func TestASharedServerThatNeverAnswersIsLeftAsHung(t *testing.T) {
+	for cause, want := range map[error]host.Leaving{errNoStart: host.Hung, timeoutError(ownTimeout): host.Hung, errIdle: host.Done} {
+		if got := leaving(fmt.Errorf("connecting: %w", cause)); got != want {
+			t.Errorf("after %q it is left as %s", cause, got)
 		}
 	}
 }

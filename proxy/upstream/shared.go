@@ -69,10 +69,11 @@ func (s *Server) join(ctx context.Context, c *conn, r sandbox.Request) (transpor
 
 // leaving is what the end of a connection means for a shared server.
 func leaving(cause error) host.Leaving {
+	_, timedOut := errors.AsType[timeoutError](cause) // of its first lists
 	switch {
 	case errors.Is(cause, errRestartAsked):
 		return host.Restart
-	case errors.Is(cause, errHung):
+	case errors.Is(cause, errHung), errors.Is(cause, errNoStart), timedOut:
 		return host.Hung
 	}
 	return host.Done

@@ -210,6 +210,10 @@ func (s *Server) down(err error, wasUp bool) time.Duration {
 	if planned {
 		return 0
 	}
+	return backoff(failures)
+}
+
+func backoff(failures int64) time.Duration {
 	return min(maxBackoff, firstBackoff<<min(max(failures-1, 0), 10))
 }
 

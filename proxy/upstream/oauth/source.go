@@ -24,6 +24,7 @@ type Source struct {
 	slot   slot
 	tokens tokenClient
 	learn  func(secret string)
+	spawn  func(exchange func())
 
 	mu      sync.Mutex
 	grant   grant
@@ -34,10 +35,11 @@ type Source struct {
 }
 
 // NewSource reads nothing yet. The server's variables are expanded. learn is
-// told every secret before it is used, so that it can be masked.
-func NewSource(server configs.Server, options remote.Options, learn func(secret string)) *Source {
+// told every secret before it is used, so that it can be masked. spawn runs a
+// function in the background, and keeps the process from ending before it has.
+func NewSource(server configs.Server, options remote.Options, learn func(secret string), spawn func(func())) *Source {
 	tokens := tokenClient{newHTTPClient(options), server.OAuth.PrivateKey}
-	return &Source{server: server, slot: slotOf(server), tokens: tokens, learn: learn}
+	return &Source{server: server, slot: slotOf(server), tokens: tokens, learn: learn, spawn: spawn}
 }
 
 // Token returns the access token, refreshed if it is about to expire, or "" if
@@ -137,7 +139,7 @@ func (s *Source) want(ctx context.Context, scopes []string) error {
 func (s *Source) replace(ctx context.Context, stale string, renew func(context.Context, *grant) error) (string, error) {
 	var g grant
 	done := make(chan error, 1)
-	go func() {
+	s.spawn(func() {
 		done <- s.slot.locked(ctx, func() (err error) {
 			g, err = s.current(true)
 			if err != nil || g.Access != stale && g.Access != "" {
@@ -145,7 +147,7 @@ func (s *Source) replace(ctx context.Context, stale string, renew func(context.C
 			}
 			return renew(context.WithoutCancel(ctx), &g)
 		})
-	}()
+	})
 	select {
 	case err := <-done:
 		return g.Access, err
@@ -167,8 +169,11 @@ func (s *Source) refresh(ctx context.Context, g *grant) (err error) {
 		err = s.tokens.request(ctx, g, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {g.Refresh}})
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.final() && g.Refresh != "" {
-		g.Refresh = ""
 		err = fmt.Errorf("%w, since the last one has ended (%w)", transport.ErrLoginNeeded, err)
+		if !refused.voidsToken() { // another proxy, or a later try, may get through
+			return err
+		}
+		g.Refresh = ""
 	} else if err != nil {
 		return fmt.Errorf("%w: refreshing the login: %w", transport.ErrUnreachable, err)
 	}

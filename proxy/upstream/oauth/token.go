@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -31,7 +32,12 @@ func (r *refusal) Error() string {
 	return fmt.Sprintf("the authorisation server answered %.60q", r.code)
 }
 
-// final tells a refresh token that is void from a provider with a bad moment.
+// voidsToken reports whether it is about the refresh token itself, and not the client or the network.
+func (r *refusal) voidsToken() bool {
+	return r.code == "invalid_grant" || strings.Contains(r.code, "refresh_token")
+}
+
+// final tells a refusal from a provider with a bad moment.
 func (r *refusal) final() bool {
 	switch r.code {
 	case "", "temporarily_unavailable", "server_error", "internal_error", "service_unavailable", "ratelimited":

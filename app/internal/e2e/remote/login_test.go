@@ -37,6 +37,8 @@ type authority struct {
 	answer            url.Values // laid over the usual answer to the browser
 	lifetime          int        // of access tokens, as announced
 	outage            bool       // of the token endpoint
+	refusal           string     // an error that the token endpoint gives to everything
+	refreshing        func()     // runs once a refresh token is spent, before the answer
 	asked             url.Values // by the last login
 	secret            string     // the client's, at the last exchange
 	access, refresh   string
@@ -98,11 +100,17 @@ func (a *authority) trade(w http.ResponseWriter, r *http.Request) object {
 	case a.outage:
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return nil
+	case a.refusal != "":
+		w.WriteHeader(http.StatusUnauthorized)
+		return object{"error": a.refusal}
 	case r.FormValue("grant_type") == "authorization_code":
 		valid = valid && r.FormValue("code") == "the-code" && a.asked.Get("resource") == a.URL+"/mcp" &&
 			oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == a.asked.Get("code_challenge")
 	case r.FormValue("refresh_token") == a.refresh:
 		a.refreshes++
+		if a.refreshing != nil {
+			a.refreshing()
+		}
 	default:
 		a.reuses++
 		a.access, a.refresh, valid = "void", "void", false
@@ -270,8 +278,33 @@ func TestRefresh(t *testing.T) {
 	a.with(func() { a.outage = false })
 	harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
 
+	a.with(func() { a.access, a.refusal = "expired", "invalid_client" })
+	harness.WantIn(t, home.Run("call", "get_greeting"), "invalid_client")
+	a.with(func() { a.refusal = "" })
+	harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
+
 	a.with(func() { a.access, a.refresh = "revoked", "revoked" })
 	harness.WantIn(t, home.Run("call", "get_greeting"), "spine login cloud")
+	harness.WantIn(t, home.Config(a.entry()+"lazy = true").Run("call", "get_greeting"), "spine login cloud")
+}
+
+func TestARefreshThatHasBegunOutlastsItsClient(t *testing.T) {
+	t.Parallel()
+	a, home := newAuthority(t), harness.NewHome(t)
+	login(t, home.Config(a.entry()))
+	client, begun := home.Serve(), make(chan struct{})
+	harness.WantIn(t, client.Call("get_greeting", nil), "welcome")
+	a.with(func() {
+		a.access, a.refreshing = "expired", func() {
+			close(begun)
+			wait.Until(t, "spine to stop", func() bool { return strings.Contains(home.Run("audit").Stdout, "shutdown") })
+		}
+	})
+	client.Begin("get_greeting", nil)
+	<-begun
+	client.Close()
+	a.with(func() { a.refreshing = nil })
+	harness.WantIn(t, home.Run("call", "get_greeting").Stdout, "welcome")
 }
 
 func TestNextLoginAsksForTheScopeThatWasMissing(t *testing.T) {

@@ -141,3 +141,28 @@ func TestACallIsSentAgainThoughTheStreamFindsTheSessionGoneFirst(t *testing.T) {
 	c := harness.NewHome(t).Config(remoteServer("far", address)).Serve()
 	harness.WantIn(t, c.Call("get_far", object{"all": "well"}).Text(), "well")
 }
+
+func TestAnAcceptedCallEndsWithItsSession(t *testing.T) {
+	t.Parallel()
+	var streams atomic.Int32
+	accepted := make(chan struct{})
+	address := relayed(t, func(w http.ResponseWriter, r *http.Request, body string) bool {
+		switch {
+		case strings.Contains(body, "tools/call"):
+			w.WriteHeader(http.StatusAccepted)
+			close(accepted)
+		case r.Method == http.MethodGet && streams.Add(1) == 1:
+			w.Header().Set("Content-Type", "text/event-stream")
+			select {
+			case <-accepted:
+			case <-r.Context().Done():
+			}
+		case r.Method == http.MethodGet:
+			w.WriteHeader(http.StatusNotFound)
+		default:
+			return false
+		}
+		return true
+	})
+	harness.WantIn(t, harness.NewHome(t).Config(remoteServer("far", address)).Serve().Call("get_far", nil), "may have run")
+}

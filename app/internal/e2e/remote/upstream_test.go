@@ -3,6 +3,7 @@ package remote_test
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"spine/app/internal/harness"
@@ -99,6 +101,39 @@ func TestFailingServerCostsOnlyItsOwnCall(t *testing.T) {
 	}
 	if len(cut) != 1 {
 		t.Errorf("the call that was cut was sent %d times", len(cut))
+	}
+}
+
+func TestASessionOutlastsAFaultOfTheNetwork(t *testing.T) {
+	t.Parallel()
+	var sessions atomic.Int32
+	target, _ := url.Parse(relayed(t, func(_ http.ResponseWriter, _ *http.Request, body string) bool {
+		if strings.Contains(body, `"initialize"`) {
+			sessions.Add(1)
+		}
+		return false
+	}))
+	address := "127.0.0.1:" + freePort(t)
+	connect := func() *http.Server {
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		network := &http.Server{Handler: httputil.NewSingleHostReverseProxy(target)}
+		network.SetKeepAlivesEnabled(false)
+		t.Cleanup(func() { network.Close() })
+		go network.Serve(listener) //nolint:errcheck // it is closed
+		return network
+	}
+	network := connect()
+	client := harness.NewHome(t).Config(remoteServer("far", "http://"+address)).Serve()
+	harness.WantIn(t, client.Call("get_far", object{"all": "well"}).Text(), "well")
+	network.Close()
+	harness.WantIn(t, client.Call("get_far", nil), address)
+	connect()
+	harness.WantIn(t, client.Call("get_far", object{"all": "well"}).Text(), "well")
+	if sessions.Load() != 1 {
+		t.Errorf("%d sessions", sessions.Load())
 	}
 }
 

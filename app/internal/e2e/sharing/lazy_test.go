@@ -88,7 +88,7 @@ func TestOldListsAreRefreshedAsAWindowOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	const age = `UPDATE kv SET value = CAST(json_set(CAST(value AS TEXT), '$.Listed', ?) AS BLOB) WHERE key LIKE '%/listed/%'`
+	const age = `UPDATE kv SET value = CAST(json_set(CAST(value AS TEXT), '$.Listed', ?) AS BLOB) WHERE key LIKE '%/listed'`
 	if _, err := db.Exec(age, time.Now().Add(-11*time.Minute).Format(time.RFC3339)); err != nil {
 		t.Fatal(err)
 	}
