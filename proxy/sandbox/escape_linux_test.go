@@ -124,7 +124,7 @@ func (f *fixture) addProject() {
 	put(f.t, f.Work, "agents/mcp.json", "agents/hooks/start", "config/servers.json")
 	for link, target := range map[string]string{
 		".git/hooks/pre-push": "../../scripts/check", ".claude": "agents", ".cursor": "agents",
-		".vscode/mcp.json": "../config/servers.json", ".gemini": "missing",
+		".vscode/mcp.json": "../config/servers.json", ".gemini": "missing", "agents/settings.local.json": "../config/servers.json",
 	} {
 		if err := os.Symlink(target, filepath.Join(f.Work, link)); err != nil {
 			f.t.Fatal(err)
@@ -411,6 +411,8 @@ func TestAFileIsReadOnlyFromWhenItIsCommitted(t *testing.T) {
 			t.Error("more than reading the committed file has become possible")
 		}
 	}
+	must(0, os.WriteFile(filepath.Join(f.Work, "fixture.key"), []byte("a real key"), 0o600))
+	wait.Until(t, "what is written in place to be hidden", func() bool { return server.try("read a tracked key") != "" })
 }
 
 func TestWhatCannotBeEnforcedDoesNotStart(t *testing.T) {

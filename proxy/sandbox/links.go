@@ -40,11 +40,22 @@ func (p *plan) protectLinked(link string) {
 	}
 }
 
+// protectConfig makes a config read-only. If it is missing, or a link that a server can remove, its name is reserved.
 func (p *plan) protectConfig(path string) {
-	path = localfs.Real(path)
-	if exists(path) {
-		p.limit(path, confine.Read)
-	} else if p.accessTo(path) == confine.Write && !slices.Contains(p.linkedConfigs, path) {
-		p.linkedConfigs = append(p.linkedConfigs, path)
+	const maxLinks = 40
+	for range maxLinks {
+		path = filepath.Join(localfs.Real(filepath.Dir(path)), filepath.Base(path))
+		target, notLink := os.Readlink(path)
+		if notLink != nil && exists(path) {
+			p.limit(path, confine.Read)
+			return
+		}
+		if p.accessTo(path) == confine.Write && !slices.Contains(p.linkedConfigs, path) {
+			p.linkedConfigs = append(p.linkedConfigs, path)
+		}
+		if notLink != nil {
+			return
+		}
+		path = configs.Resolve(filepath.Dir(path), target)
 	}
 }

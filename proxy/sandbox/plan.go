@@ -160,7 +160,7 @@ func (p *plan) policy() confine.Policy {
 		Path: p.path, Args: append([]string{p.path}, p.args...), Env: p.env, Dir: p.dir,
 		Rules: p.rules(), Listed: p.listed, Links: p.links, Temp: p.temp(), Sockets: p.sockets, Processes: p.needs.Processes,
 		Guarded:  slices.DeleteFunc(slices.Clone(p.folders), func(folder string) bool { return p.accessTo(folder) != confine.Write }),
-		Reserved: p.reserved(), ReservedPaths: p.linkedConfigs,
+		Reserved: p.reserved(), ReservedPaths: p.linkedConfigs, Configs: jail.ClientConfigs(),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +18,8 @@ import (
 // them. The user's other programs draw on the same limit.
 const maxWatched = 2000
 
-// maxRevealable bounds the hidden files that are read again whenever git writes its index.
-const maxRevealable = 64
+// maxTracked bounds the protected files that are read again whenever git writes its index.
+const maxTracked = 256
 
 // watcher keeps protected files covered while a server runs. A mount stays with
 // one file, and both git and editors save by replacing it.
@@ -29,7 +28,7 @@ type watcher struct {
 	box     *confine.Box
 	notify  *fsnotify.Watcher
 	folders map[string]bool
-	hidden  map[string]bool // the files that a commit could reveal
+	tracked map[string]bool // the protected files that are shown for as long as git has them
 }
 
 func (p *plan) watch(ctx context.Context, box *confine.Box) {
@@ -61,6 +60,8 @@ func (p *plan) watch(ctx context.Context, box *confine.Box) {
 		case change := <-notify.Events:
 			if change.Has(fsnotify.Create) {
 				w.created(change.Name)
+			} else if change.Has(fsnotify.Write) && w.tracked[change.Name] {
+				w.followGit(change.Name)
 			}
 		}
 	}
@@ -91,8 +92,8 @@ func (w watcher) cover(path string, kind fs.FileMode) {
 		return
 	}
 	if filepath.Base(path) == "index" {
-		for _, hidden := range slices.Collect(maps.Keys(w.hidden)) {
-			w.revealIfCommitted(hidden)
+		for tracked := range w.tracked {
+			w.followGit(tracked)
 		}
 	}
 	access := w.ceiling(path, kind)
@@ -104,27 +105,33 @@ func (w watcher) cover(path string, kind fs.FileMode) {
 	}
 	if access < w.accessTo(filepath.Dir(path)) {
 		w.box.Restrict(confine.Rule{Path: path, Access: access})
-		if access == confine.Hidden && kind.IsRegular() && !w.isSpines(path) {
-			w.revealIfCommitted(path)
-		}
 	} else if kind.IsDir() && !w.folders[path] && isSearched(path) && len(w.folders) < maxWatched {
 		w.folders[path] = true
 		w.follow(path)
 	}
-}
-
-// revealIfCommitted makes a hidden file read-only instead. A checkout writes its files before the index.
-func (w watcher) revealIfCommitted(path string) {
-	delete(w.hidden, path)
-	if file := w.committedFile(path); file != nil {
-		w.box.Reveal(file)
-	} else if exists(path) && len(w.hidden) < maxRevealable {
-		w.hidden[path] = true
+	if kind.IsRegular() && len(w.tracked) < maxTracked && w.dependsOnGit(path) {
+		w.tracked[path] = true
+		w.followGit(path)
 	}
 }
 
-func (p *plan) isSpines(path string) bool {
-	return slices.ContainsFunc(p.Config.OwnPaths(), func(own string) bool { return localfs.Within(path, localfs.Real(own)) })
+// followGit makes a protected file read-only while git has its content, and hides
+// it otherwise. A checkout writes its files before the index.
+func (w watcher) followGit(path string) {
+	if file := w.committedFile(path); file != nil {
+		w.box.Reveal(file)
+	} else if exists(path) {
+		w.box.Restrict(confine.Rule{Path: path, Access: confine.Hidden})
+	} else {
+		delete(w.tracked, path)
+	}
+}
+
+// dependsOnGit reports whether a file is one that only git's having it can open to the server.
+func (p *plan) dependsOnGit(path string) bool {
+	isSpines := func(own string) bool { return localfs.Within(path, localfs.Real(own)) }
+	return p.protected(path, false) && !p.isNamed(path) && p.accessTo(filepath.Dir(path)) != confine.Hidden &&
+		!slices.ContainsFunc(p.Config.OwnPaths(), isSpines)
 }
 
 func (p *plan) watchedFolders() []string {

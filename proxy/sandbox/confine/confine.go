@@ -96,6 +96,8 @@ type Policy struct {
 	// Reserved globs, or is one of ReservedPaths, is created only with consent.
 	// Linux alone enforces that, from 5.19 on.
 	Guarded, Reserved, ReservedPaths []string
+	// Configs are those of Reserved that must not come with a folder either.
+	Configs []string
 	// Sockets are the unix sockets that may be connected to, and the folders that hold such.
 	Sockets []string
 	// Processes shows the list of processes at a level that cannot show only the sandbox's own.

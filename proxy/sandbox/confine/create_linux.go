@@ -82,9 +82,9 @@ func (s *supervisor) withNewEntry(r *syscallRequest, arg int, use func(entry) er
 	})
 }
 
-// reservedIn returns the reserved paths that a folder of this name could hold.
+// reservedIn returns the configs that a folder of this name could hold.
 func (s *supervisor) reservedIn(folder string) (inside []string) {
-	for _, glob := range s.policy.Reserved {
+	for _, glob := range s.policy.Configs {
 		first, rest, deeper := strings.Cut(glob, "/")
 		if deeper && first[0] == '.' && localfs.Fold(first) == localfs.Fold(path.Base(folder)) {
 			inside = append(inside, path.Join(folder, rest))

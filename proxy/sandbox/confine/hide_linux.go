@@ -47,6 +47,12 @@ func (r *root) hide(name string) error {
 	return nil
 }
 
+func isCover(name string) bool {
+	file, _ := os.Lstat(name)
+	cover, _ := os.Lstat(blank)
+	return os.SameFile(file, cover)
+}
+
 // makeReadOnly returns the new mount, or -1.
 func (r *root) makeReadOnly(name string) int {
 	if len(r.covers) >= maxCovers {

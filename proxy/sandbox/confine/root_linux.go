@@ -307,7 +307,8 @@ func (r *root) seal() (err error) {
 func (r *root) restrict(rule Rule) error {
 	var stat unix.Statx_t
 	err := unix.Statx(unix.AT_FDCWD, rule.Path, unix.AT_SYMLINK_NOFOLLOW, 0, &stat)
-	if err != nil || stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 { // it has its rule still
+	hidesShown := rule.Access == Hidden && stat.Mode&unix.S_IFMT == unix.S_IFREG && !isCover(rule.Path)
+	if err != nil || stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && !hidesShown { // it has its rule still
 		return err
 	}
 	tree, err := r.treeFor(r.fd, rule)
