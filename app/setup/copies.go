@@ -2,7 +2,6 @@ package setup
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 
 	"spine/configs"
@@ -82,7 +81,8 @@ func (r *run) offerUpdate(in *installation, s *clientServer, cfg *configs.Config
 	}
 }
 
-// update changes what a server of the config starts, and keeps its other keys and variables.
+// update changes what a server of the config starts, and keeps its other keys.
+// Its variables and headers go, since their credentials were meant for the old one.
 func (d *draft) update(want configs.Server) {
 	cfg, err := d.config()
 	if err != nil {
@@ -91,24 +91,15 @@ func (d *draft) update(want configs.Server) {
 	i := slices.IndexFunc(cfg.Servers, func(s configs.Server) bool { return s.Name == want.Name })
 	now := cfg.Servers[i]
 	if now.Transport != want.Transport {
-		now.Transport, now.Cwd, now.Env, now.Headers = want.Transport, unplaced(cfg, want).Cwd, nil, nil
+		now.Transport, now.Cwd = want.Transport, unplaced(cfg, want).Cwd
 	}
 	if now.Sandboxed() && now.Transport != configs.TransportStdio {
 		now.Sandbox = new(*now.Sandbox)
 		now.Sandbox.Enabled = false
 	}
 	now.Command, now.Args, now.URL = want.Command, want.Args, want.URL
-	now.Env, now.Headers = merged(now.Env, want.Env), merged(now.Headers, want.Headers)
+	now.Env, now.Headers = want.Env, want.Headers
 	d.text, d.err = configs.SetServer(d.text, i, cfg.Servers[i], now)
-}
-
-func merged(have, want map[string]string) map[string]string {
-	if len(have) == 0 {
-		return want
-	}
-	both := maps.Clone(have)
-	maps.Copy(both, want)
-	return both
 }
 
 // StaleCopies names the servers of cfg that were copied from a project's file, and now differ from it.

@@ -177,6 +177,8 @@ func (w *walk) holdsSecret(kind string, a *assignment) bool {
 	switch {
 	case inProse && !w.endsPhrase(a.value.End), !isEnv(a.name, a.sign) && isEastAsianPhrase(a.text):
 		return false
+	case isWallet(a.text) && bytes.Contains(bytes.ToLower(a.name), []byte("token")): // a coin's
+		return false
 	case kind == kindKey && inProse && anyOf(a.name, smalls):
 		return bytes.IndexByte(a.name, '_') > 0 && a.isBeyondDoubt(kind) && keyLike(a.text)
 	case kind == kindKey:

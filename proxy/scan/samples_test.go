@@ -57,6 +57,7 @@ func named() []string {
 		"postgres://app:«s3cr3t»@db:5432/app", "redis://:«p%40ssw0rd»@cache", "mongodb+srv://u:«P@ssw0rd#1»@cluster.example.test/db", "root:«tiger123»@tcp(db:3306)/app",
 		"jdbc:mysql://db/app?user=a&password=«tiger123»&ssl=true", "https://example.test/?api_key=«" + key + "»&page=2",
 		"aws_secret_access_key = «" + fake(base62+"/+", 40) + "»\n", "AccountKey=«" + fake(base62, 86) + "==»;EndpointSuffix=x",
+		`{"captcha_secret": "«0x` + fake(hex, 40) + `»"}`,
 		`{"client_secret": "«` + key + `»"}`, `{"apiKey":"«` + fake(hex, 32) + `»"}`, "X-Api-Key: «" + key + "»", "SECRET_KEY_BASE=«" + fake(hex, 64) + "»", "//registry/:_authToken=«" + key + "»",
 		"JWT_SECRET=«keyboardcat»", `{"name":"DB_PASSWORD","value":"«tiger123»"}`, "- name: API_TOKEN\n  value: «" + key + "»\n",
 		"Authorization: Bearer «" + key + "»", "use bearer «" + key + "».", "Authorization: Basic «" + "Ym9iOnRpZ2VyMTIz" + "»", `{"Authorization":"Token «` + fake(hex, 40) + `»"}`,

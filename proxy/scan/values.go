@@ -141,7 +141,7 @@ func keyLike(value []byte) bool {
 		return !example(value)
 	}
 	return len(value) >= 10 && value[0] != '!' && (mixed(value) || len(value) >= 20 && random(value)) && utf8.RuneCount(value) == len(value) &&
-		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) && !isFixture(value) && !isWallet(value) &&
+		!bytes.ContainsAny(value, " \t\n") && !example(value) && !reference(value) && !isFixture(value) &&
 		(random(value) || len(value) >= 16 && countOf(value, digits) >= 3)
 }
 

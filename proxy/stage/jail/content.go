@@ -27,7 +27,9 @@ var suspects = sync.OnceValue(func() (p struct{ inCode, inYAML, inSettings *rege
 	const quoted = "[\"'`][^\\s\"'`/{}]{8,}[\"'`]"
 	p.inCode = regexp.MustCompile(quoted)
 	p.inYAML = regexp.MustCompile(quoted + `|(?m)[ "'][A-Za-z0-9+/]{6,}={0,2}["']?\s*$`) // base64, as in a Secret's data
-	p.inSettings = regexp.MustCompile(`[A-Za-z0-9]{12,}`)                                // shorter ones are names, such as context7
+	// Settings are full of names with digits, such as Context7 and a-server@1.2.
+	const plain = `[^\s"/{}()]`
+	p.inSettings = regexp.MustCompile(`[A-Za-z0-9]{12,}|"(` + plain + `+[A-Z!#%&]|[A-Z]` + plain + `*[@$])` + plain + `*"`)
 	return p
 })
 
@@ -101,6 +103,6 @@ func isPublic(content []byte) bool {
 
 // looksRandom reports whether text mixes letters with digits or ends as base64 does, unlike the name of a variable.
 func looksRandom(text []byte) bool {
-	mixed := bytes.ContainsAny(text, "0123456789") || bytes.HasSuffix(bytes.TrimSpace(text), []byte("="))
+	mixed := bytes.ContainsAny(text, "0123456789") || bytes.HasSuffix(bytes.TrimRight(text, " \t\r\n\"'"), []byte("="))
 	return mixed && !bytes.Equal(text, bytes.ToUpper(text))
 }

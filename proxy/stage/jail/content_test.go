@@ -16,6 +16,7 @@ func TestAChartsSecretsAreJudgedByTheirContent(t *testing.T) {
 		"  url: {{ .Values.url | b64enc | quote }}\n": "",
 		"  url: cG9zdGdyZXM6Ly9kYi9hcHA=\r\n":         denied,
 		"  url: \"cG9zdGdyZXM6Ly9k/i9hcHAx\"\n":       denied,
+		"  pin: 'aGVsbG=='\n":                         denied,
 		"  pin: aGVsbG==\n":                           denied,
 	} {
 		w.write("proj/templates/secrets.yaml", head+data)
@@ -26,9 +27,12 @@ func TestAChartsSecretsAreJudgedByTheirContent(t *testing.T) {
 func TestAClientReadsItsCommittedSettingsUnlessTheyHoldASecret(t *testing.T) {
 	w := newWorld(t, "")
 	for settings, allowed := range map[string]bool{
-		`{"model":"claude-sonnet-4-5","mcpServers":{"context7":{"args":["mcp-server-git==2026.10.19"]}}}`: true,
-		`{"mcpServers":{"a":{"args":["--id","9f8e7d6c5b4a39281706"]}}}`:                                   false,
-		`{"mcpServers":{"a":{"url":"https://a.example/s/Zk3jQ9xLm2Pw7vTb/mcp"}}}`:                         false,
+		`{"model":"claude-sonnet-4-5","mcpServers":{"context7":{"args":["mcp-server-git==2026.10.19"]}}}`:          true,
+		`{"permissions":{"allow":["Bash(python3:*)"]},"mcpServers":{"Context7":{"args":["context7-mcp@latest"]}}}`: true,
+		`{"mcpServers":{"a":{"args":["-U","sa","-P","Str0ng!Passw0rd"]}}}`:                                         false,
+		`{"mcpServers":{"a":{"args":["-U","sa","-P","P@ssw0rd"]}}}`:                                                false,
+		`{"mcpServers":{"a":{"args":["--id","9f8e7d6c5b4a39281706"]}}}`:                                            false,
+		`{"mcpServers":{"a":{"url":"https://a.example/s/Zk3jQ9xLm2Pw7vTb/mcp"}}}`:                                  false,
 	} {
 		w.write("proj/.mcp.json", settings)
 		c := calltest.Call(&call.Session{Program: clients.Identify("claude-code", "")}, readFile, wire.Object{"path": w.at("@/proj/.mcp.json")})

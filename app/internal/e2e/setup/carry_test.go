@@ -131,7 +131,6 @@ func TestALaterChangeToMCPJSONIsNoticedAndOffered(t *testing.T) {
 	// No common server, but the update; then the defaults, of which no limit on folders is one.
 	u.run("0\n1\n0\n"+"\nn\n\n\ny\n", "setup --accessible --client claude-code", 0, "commands and edits of Claude Code")
 	u.lists(u.serveIn(shop, "--client", "claude-code"), "new")
-	harness.WantIn(t, u.read(u.configPath()), "MINE")
 }
 
 func TestTheWizardHooksACodingAgentAndSetsNoLimitOnItsFoldersUnasked(t *testing.T) {
