@@ -32,6 +32,9 @@ type HookEvent struct {
 	Output json.RawMessage `json:"output,omitempty"`
 	Failed bool            `json:"failed,omitempty"`
 	Took   time.Duration   `json:"took,omitempty"` // if the client says
+
+	Unnamed bool `json:"unnamed,omitempty"` // the client gives no id, so equal calls have the same Call
+	Final   bool `json:"final,omitempty"`   // the client lets no hook change this Output
 }
 
 // HookKind is the moment of a HookEvent.

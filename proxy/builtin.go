@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -30,8 +31,8 @@ func (p *Proxy) buildBuiltinChains() {
 		"audit": always, "recover": always, "access": always, "policy": always, "jail": always, "flow": always, "approval": always,
 		"stateguard.precheck": always, "changes": always, "audit.commit": always, "secrets": always,
 	})
-	p.afterChain = p.chainOf(outputOfClient, map[string]func(*call.Call) bool{
-		"audit": always, "recover": always, "flow": always, "changes": always, "injection": fetches,
+	filtered := p.chainOf(outputOfClient, map[string]func(*call.Call) bool{
+		"recover": always, "flow": always, "stateguard": always, "changes": always, "injection": fetches,
 		"jail.results": func(c *call.Call) bool { return c.Access.Opaque || c.Effect() == call.Read && !fetches(c) },
 		"access":       func(c *call.Call) bool { return c.Access.Effect == "" }, // unless this process saw it before
 		// A command may print a secret that it was given. A client's reads are not masked, since its edits must match the file.
@@ -39,6 +40,18 @@ func (p *Proxy) buildBuiltinChains() {
 			return c.Access.Opaque && bytes.Contains(c.Args, []byte(scan.PlaceholderPrefix))
 		},
 	})
+	p.afterChain = call.Chain(filtered, p.audit, call.NewStage("final", admitShown))
+}
+
+// admitShown sets the record straight where the stages have changed an output that the model gets as it was.
+func admitShown(ctx context.Context, c *call.Call, next call.Handler) *call.Result {
+	result, x := next(ctx, c), ctx.Value(exchangeKey{}).(*exchange)
+	if x.event.Final && !bytes.Equal(result.Body, x.body) {
+		c.Note(event.Note{Guard: "hook", Event: event.SecretDetected, Severity: event.SeverityHigh,
+			Message: "the model has seen what was to be withheld or masked: the client lets no hook change the output of a call that failed"})
+		result.Notices = []string{"spine: this output holds protected content that could not be withheld. Do not use or repeat it, and tell the user."}
+	}
+	return result
 }
 
 // chainOf puts the named stages in front of last, each for the calls that its condition selects.
@@ -105,13 +118,13 @@ type builtinCalls struct {
 	begun *simplelru.LRU[string, *call.Call]
 }
 
-func (b *builtinCalls) put(c *call.Call) {
+func (b *builtinCalls) put(id string, c *call.Call) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.begun == nil {
 		b.begun, _ = simplelru.NewLRU[string, *call.Call](maxBegun, nil)
 	}
-	b.begun.Add(c.ID, c)
+	b.begun.Add(id, c)
 }
 
 func (b *builtinCalls) take(id string) *call.Call {
@@ -140,10 +153,13 @@ func (p *Proxy) judge(ctx context.Context, s *call.Session, e ipc.HookEvent) ipc
 		ID: s.ID + "-" + e.Call, Kind: call.KindTool, Session: s, Started: time.Now(), Folder: e.Folder,
 		Tool: p.builtinTools.get(p.Config(), e.Tool, e.Args), Args: e.Args,
 	}
+	if e.Kind == ipc.HookBefore && e.Unnamed && !p.options.OneShot { // alone, only the id leads from one half to the other
+		c.ID += "-" + strconv.FormatInt(p.calls.Add(1), 10)
+	}
 	if e.Kind == ipc.HookBefore {
 		return p.judgeBefore(ctx, c, x)
 	}
-	if begun := call.State[builtinCalls](s).take(c.ID); begun != nil {
+	if begun := call.State[builtinCalls](s).take(e.Call); begun != nil {
 		c = begun
 	}
 	if e.Took > 0 {
@@ -178,7 +194,7 @@ func (p *Proxy) judgeBefore(ctx context.Context, c *call.Call, x *exchange) ipc.
 	for i := range c.Notes {
 		c.Notes[i].Event = "" // it has its row
 	}
-	call.State[builtinCalls](c.Session).put(c)
+	call.State[builtinCalls](c.Session).put(x.event.Call, c)
 	return v
 }
 

@@ -10,6 +10,8 @@ type Hooks struct {
 	// The events: before a tool, after one, and at the user's prompt.
 	Before, Prompt string
 	After          []string
+	// Final is the one of After whose output no hook can change, if any.
+	Final string
 	// TimeoutUnit is what a hook's timeout counts.
 	TimeoutUnit time.Duration
 	// NeedsTrust is set if it runs only the hooks whose hashes are in its config.toml.
@@ -38,7 +40,7 @@ func claudeCodeHooks() *Hooks {
 	return &Hooks{
 		File: "settings.json", Switch: []string{"disableAllHooks"}, Off: true,
 		Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
-		MCPPrefix: "mcp__", Rewrites: true, Scratch: []string{"plans", "projects"},
+		Final: "PostToolUseFailure", MCPPrefix: "mcp__", Rewrites: true, Scratch: []string{"plans", "projects"},
 	}
 }
 

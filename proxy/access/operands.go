@@ -29,6 +29,7 @@ type code struct {
 	tooLong  bool // it has too many commands to be read
 	traffic
 	sideEffects sideEffects
+	searches    searches
 }
 
 // operand is a word that names a file.
@@ -72,6 +73,7 @@ func (r *reader) readCode(m mention) error {
 	r.readTraffic(parsed, m.role.syntax, decides)
 	if m.role.syntax == shell {
 		r.readSideEffects(parsed)
+		r.readSearches(parsed)
 	}
 	if len(parsed.operands) == 0 {
 		return nil

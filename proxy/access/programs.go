@@ -198,7 +198,7 @@ func searchedFiles(name string, args []word) (files []word) {
 	valued, giving := " -e -f --expression --file ", " -e -f --expression --file --regexp "
 	switch name {
 	case "grep", "egrep", "fgrep":
-		valued = giving + "-A -B -C -m --include --exclude --exclude-dir "
+		valued = grepValued
 	case "rg":
 		valued = giving + "-A -B -C -m -g -t -T -r --glob --iglob --type "
 	case "awk":

@@ -184,6 +184,7 @@ func (s *script) run(words []word) {
 	operands := operandsOf(args)
 	s.watch(name, args)
 	s.watchChanges(name, args, operands)
+	s.watchSearch(name, args)
 	switch {
 	case name == "timeout" && len(args) > 1 && !isFlag(args[0]) && !args[0].dynamic:
 		s.nested(func() { s.run(args[1:]) })

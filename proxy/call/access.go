@@ -39,6 +39,9 @@ type Access struct {
 	// Computes says that the model's own command or script makes its result.
 	Computes bool
 
+	// Searches are its command's recursive ones that another command follows, which may fail.
+	Searches []Search
+
 	// Staged is what the call adds to the index of a git repository.
 	Staged []Pathspec
 
@@ -54,6 +57,13 @@ type SideEffects struct {
 
 // Guess is a pattern for files that a command may change, or else move or copy Into a folder.
 type Guess struct{ Pattern, Into string }
+
+// Search prints the lines of the files under Folders that match Pattern, in Go's syntax.
+type Search struct {
+	Pattern          string
+	Folders          []string
+	Include, Exclude []string // globs for the names of files
+}
 
 // Pathspec is a pattern of git's, and the folder in which git is given it.
 type Pathspec struct{ Folder, Pattern string }

@@ -75,7 +75,7 @@ func (in *Input) parse(fields map[string][]byte) error {
 	case name == in.hooks.Prompt:
 		in.Kind, in.Prompt = ipc.HookPrompt, text("prompt")
 	case slices.Contains(in.hooks.After, name):
-		in.Kind = ipc.HookAfter
+		in.Kind, in.Final = ipc.HookAfter, name == in.hooks.Final
 	case fields["tool_name"] != nil && isOtherClients(name):
 		return fmt.Errorf("%s is an event of another client; check the name after 'spine hook'", name)
 	default:
@@ -98,6 +98,7 @@ func (in *Input) parse(fields map[string][]byte) error {
 		return errors.New("its tool_input is not a JSON object")
 	}
 	if in.Call == "" {
+		in.Unnamed = true
 		in.Call = fmt.Sprintf("%.6x", sha256.Sum256(slices.Concat([]byte(in.Tool), in.Args)))
 	}
 	if in.Kind == ipc.HookAfter {
@@ -152,7 +153,7 @@ func (in *Input) Answer(v ipc.Verdict) []byte {
 
 func (in *Input) replaceOutput(v ipc.Verdict, answer, specific wire.Object) {
 	switch {
-	case v.Refusal == "" && v.Output == nil:
+	case v.Refusal == "" && v.Output == nil, in.Final:
 	case in.hooks.Rewrites && v.Refusal != "":
 		specific["updatedToolOutput"] = wire.Raw(withhold(in.Output, v.Refusal))
 	case in.hooks.Rewrites:

@@ -117,7 +117,11 @@ func keyOf(c *call.Call) [sha256.Size]byte {
 			args = sent
 		}
 	}
-	return sha256.Sum256(wire.Marshal([]any{c.Kind, c.Target, args}))
+	if command, ok := args.(map[string]any); ok && c.Phase != call.Whole && c.Access.Opaque { // a model words these anew each time
+		delete(command, "description")
+		delete(command, "timeout")
+	}
+	return sha256.Sum256(wire.Marshal([]any{c.Kind, c.Target, c.Folder, args}))
 }
 
 func (s *Stage) newHold(c *call.Call, reasons []call.Hold) *hold {

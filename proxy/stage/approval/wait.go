@@ -114,7 +114,10 @@ func (s *Stage) leave(w *waiter, c *call.Call, h *hold) *call.Result {
 	case slices.ContainsFunc(later, func(other *waiter) bool { return other.ctx.Err() == nil }):
 		return c.Refuse(event.Note{Guard: guard, Message: "an identical call has taken the approval, and runs in its place. Do not repeat it."})
 	}
-	c.Args, c.NeedsApproval = h.call.Args, true
+	c.NeedsApproval = true
+	if c.Phase == call.Whole { // no plugin rewrites a client's own call
+		c.Args = h.call.Args
+	}
 	c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("call %s %s", h.id, h.fate)})
 	s.end(h, "has used its approval already, which is good for one run")
 	return nil

@@ -84,6 +84,9 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 		server := current.config.Server(c.Tool.Server)
 		v = current.bounds().granting(c.Session.Grants().All()).granting(scratchFolders(c)).judge(c, server == nil || server.Jail)
 	}
+	if v.message == "" && len(c.Access.Searches) > 0 {
+		v = current.bounds().granting(c.Session.Grants().All()).unfilterable(c)
+	}
 	if v.message == "" {
 		v = violation{message: current.own().namedIn(c.Args, reach.Inert, filepath.Separator == '\\')}
 	}

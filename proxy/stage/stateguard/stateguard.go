@@ -93,6 +93,11 @@ func (s *Stage) Handle(ctx context.Context, c *call.Call, next call.Handler) *ca
 	if !current.Enabled {
 		return next(ctx, c)
 	}
+	if c.Phase == call.After {
+		r := next(ctx, c)
+		s.noteBuiltin(c, r)
+		return r
+	}
 	changed := current.tracked(c, call.Op.Changes)
 	shown := current.tracked(c, func(op call.Op) bool { return op == call.OpRead })
 	var r *call.Result

@@ -401,6 +401,18 @@ func TestAPartialReadDoesNotShowAChange(t *testing.T) {
 	d.write("a", true)
 }
 
+func TestOverlappingPartsDoNotAddUpToTheWhole(t *testing.T) {
+	d := newDesk(t, "")
+	const old = "func one() {\n}\nfunc two() {\n}\n"
+	d.read("a")
+	d.edit("a", old+"func new() {\n}\n")
+	d.readPart("a", old)
+	d.readPart("a", old)
+	d.write("a", false)
+	d.readPart("a", "  5→func new() {\n  6→}")
+	d.write("a", true)
+}
+
 func TestAnotherSessionsWriteSurvivesARestart(t *testing.T) {
 	d := newDesk(t, "")
 	d.read("a")

@@ -41,6 +41,7 @@ type knownFile struct {
 
 	writing int    // the session's own writes in flight
 	written uint64 // view.writes at the last of them
+	builtin string // the last call of the client's own tools that found it as the session knew it
 }
 
 // sight is how much of a file a session has seen. From changedUnseen on, it may not replace the file.
@@ -136,9 +137,9 @@ func (v *view) record(path string, seen observation, limit int) (sum localfs.Sum
 	before, wasWeak := file.lasting(), file.weak
 	file.catchUp()
 	if file.sum != seen.sum {
-		file.shown, file.pending = coverage{}, nil
+		file.shown = coverage{}
 		if isRead {
-			file.sight = max(file.sight, changedUnseen)
+			file.sight, file.pending = max(file.sight, changedUnseen), nil
 		}
 	}
 	if seen.shortened && file.sight != seenAll {

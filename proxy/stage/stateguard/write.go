@@ -48,22 +48,6 @@ func (s *Stage) check(c *call.Call, changes []call.File) *call.Result {
 
 const unreadPages = "you have seen only part of %s, and replacing it would lose the rest. Make a targeted edit, or first read all its pages with spine_recall."
 
-// checkBuiltin keeps a client's own tool from writing a paged file back short. That
-// is all that can be judged of it, since the client's own reads are not followed.
-func (s *Stage) checkBuiltin(c *call.Call, changes []call.File) *call.Result {
-	view := viewOf(c.Session)
-	content, ok := access.Content(c)
-	for _, change := range changes {
-		for _, file := range view.known([]string{change.Path}) {
-			now := s.manifest.reread(change.Path)
-			if ok && change.Op == call.OpOverwrite && int64(len(content)) < now.Size/2 && view.hasUnreadPages(file, now) {
-				return refuse(c, unreadPages, change.Path)
-			}
-		}
-	}
-	return nil
-}
-
 func refuse(c *call.Call, format string, args ...any) *call.Result {
 	return c.Refuse(event.Note{Guard: guard, Event: event.StaleWrite, Message: fmt.Sprintf(format, args...), Rule: configs.Setting{Key: "state_guard.enabled"}})
 }

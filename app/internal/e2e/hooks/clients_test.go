@@ -32,12 +32,22 @@ func TestASessionOfARealClientIsShownAndUndone(t *testing.T) {
 			a.Shell("mv old.txt older.txt"),
 			agent.Call("move_file", object{"source": in("price.js"), "destination": in("cost.js")}),
 			a.Shell("cat .env"),
+			agent.Call("read_text_file", object{"path": in("cart.js")}),
+			a.Write(in("cart.js"), "let total = 2\n"),
+			agent.Call("edit_file", object{"path": in("cart.js"), "edits": []object{{"oldText": "2", "newText": "3"}}}),
+			a.Shell("grep -r PASSWORD . && false"),
 		)
+		if edit := chat.Result(9).Text; !strings.Contains(edit, "waits for the user's approval") {
+			t.Errorf("the client's own write passes for someone else's: %s", edit)
+		}
+		if search := chat.Result(10).Text; strings.Contains(search, "correct-horse") || !strings.Contains(search, ".env") {
+			t.Error(search)
+		}
 		if refusal := chat.Result(6).Text; strings.Contains(refusal, "correct-horse") || !strings.Contains(refusal, "denied pattern") {
 			t.Error(refusal)
 		}
 		changes := report(a.Home, "changes", "project:project")
-		if len(changes) != 5 {
+		if len(changes) != 6 {
 			t.Fatal(changes)
 		}
 		cockpit := a.Home.Terminal(200, 40)

@@ -15,6 +15,7 @@ import (
 
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
+	"spine/ipc"
 	"spine/testdata/wait"
 )
 
@@ -251,6 +252,52 @@ func TestARuleHoldsABuiltInCallInTheCockpit(t *testing.T) {
 		cockpit.AwaitGone("PAUSED")
 		harness.WantIn(t, c.before("Write", object{"file_path": "a", "content": ""}), "paused")
 		c.run("Read", object{"file_path": "README.md"}, nothing, "")
+	})
+}
+
+func TestAnApprovalIsForACommandInItsFolder(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, "claude-code")
+	c.serve("[[security.tools]]\npattern = 'Bash'\nrequire_confirmation = true")
+	harness.WantIn(t, c.before("Bash", object{"command": "make deploy", "description": "Deploy"}), "approval")
+	proxies := ipc.Dir(filepath.Join(c.Dir, "run"))
+	proxy := proxies.Look(t.Context())[0]
+	if err := proxies.Do(t.Context(), proxy.ID, ipc.Command{Action: ipc.ActionDecide, Hold: proxy.Holds[0].ID, Decision: ipc.DecisionApprove}); err != nil {
+		t.Fatal(err)
+	}
+	approvedIn := c.project
+	c.project = filepath.Dir(c.Write("shop/other/Makefile", ""))
+	harness.WantIn(t, c.before("Bash", object{"command": "make deploy", "description": "Deploy"}), "approval")
+	c.project = approvedIn
+	c.run("Bash", object{"command": "make deploy", "description": "Deploy again", "timeout": 9000}, nothing, "")
+}
+
+func TestTheTrailSaysWhatAFailedCommandHasShown(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, "claude-code")
+	c.Config("")
+	c.Write("shop/.env", "KEY=abc\n")
+	event := c.event(1, "Bash", object{"command": "./report"})
+	event["hook_event_name"], event["error"] = "PostToolUseFailure", "Exit code 1\n./.env:KEY=abc"
+	if answer := c.send(event); !strings.Contains(answer, "could not be withheld") || strings.Contains(answer, "updatedToolOutput") {
+		t.Error(answer)
+	}
+	harness.WantIn(t, c.Run("audit", "--security-only", "--json").Stdout, "the model has seen")
+}
+
+func TestEqualCallsWithNoIDStayApart(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, "gemini")
+	c.serve("")
+	for range 2 {
+		c.run("run_shell_command", object{"command": "ls"}, nothing, object{"llmContent": "README.md"})
+	}
+	wait.Until(t, "two calls", func() bool {
+		ids := map[string]bool{}
+		for _, row := range report(c.Home, "audit", "server:builtin") {
+			ids[row.Get("call_id").Str] = true
+		}
+		return len(ids) == 2
 	})
 }
 

@@ -1,0 +1,38 @@
+package jail
+
+import (
+	"testing"
+
+	"spine/configs/clients"
+	"spine/proxy/call"
+	"spine/proxy/call/calltest"
+	"spine/proxy/wire"
+)
+
+func TestASearchThatCouldNotBeFilteredRunsOnlyByItself(t *testing.T) {
+	w := newWorld(t, confined)
+	w.write("proj/app/.env", "API_KEY=abc\n")
+	refused := func(client, command string) bool {
+		c := calltest.Call(&call.Session{Program: clients.Identify(client, "")}, calltest.Tool("run_command", `"command":{}`), wire.Object{"command": command})
+		c.Phase = call.Before
+		return w.Check(c) != nil
+	}
+	for command, want := range map[string]bool{
+		"grep -rn API_KEY . && npm test":                   true,
+		`cd app; grep -ri 'total\|^api_'; ls missing`:      true,
+		"grep -rE -e 'A(PI|B)' app | head; make":           true,
+		"grep -r $WORD . && make":                          true,
+		"grep -rn API_KEY .":                               false,
+		"make; grep -rn API_KEY . | head; echo done":       false,
+		"grep -rn total . && npm test":                     false,
+		"grep -r 'total|API' . && npm test":                false,
+		"grep -rn API_KEY src && npm test":                 false,
+		"grep -rl API_KEY . | xargs wc":                    false,
+		"grep -rn API_KEY --include='*.go' . && npm test":  false,
+		"grep -rn API_KEY --exclude '.env*' . && npm test": false,
+	} {
+		if refused("claude-code", command) != want || refused("codex", command) {
+			t.Errorf("%s: refused is not %v, or is for Codex too", command, want)
+		}
+	}
+}
