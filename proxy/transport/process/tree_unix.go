@@ -42,11 +42,13 @@ func startTree(command *exec.Cmd, child *Child) (*tree, error) {
 	t := &tree{mark: rand.Text()}
 	t.session, _ = unix.Getsid(0) // it cannot fail for oneself
 	command.Env = append(command.Env, markVariable+"="+t.mark)
+	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr) // afterwards it would compete with the program's start
 	if err := child.start(command); err != nil {
+		t.watchdog.dismiss()
 		return nil, err
 	}
 	t.group, t.began = command.Process.Pid, inspect(command.Process.Pid).began
-	t.watchdog = t.startWatchdog(child.grace, child.Stdout, child.Stderr)
+	t.watchdog.watch(t.group)
 	return t, nil
 }
 

@@ -18,14 +18,14 @@ import (
 )
 
 // A killed spine can clean up nothing, so each tree has a watchdog that waits on
-// a pipe which only spine holds. A line on it says that the tree has gone. It is a
-// shell only because a second spine would idle at twenty times the memory; it is
-// given nothing from the config. Its last argument is the tree's group.
+// a pipe which only spine holds. The last line gives the tree's group, or is empty
+// once that has gone. It is a shell only because a second spine would idle at
+// twenty times the memory; it is given nothing from the config.
 const watchdogScript = `trap '' HUP INT TERM
-read -r line && exit 0
-[ $# -gt 5 ] && "$@" && exit 0
-shift $(($# - 1))
-kill -s KILL -- "-$1"`
+while read -r line; do group=$line; done
+[ -n "$group" ] || exit 0
+[ $# -gt 4 ] && "$@" "$group" && exit 0
+kill -s KILL -- "-$group"`
 
 // watchdog is the pipe to one; nil if it could not be started.
 type watchdog struct{ pipe io.WriteCloser }
@@ -43,7 +43,7 @@ func (t *tree) startWatchdog(grace Grace, outputs ...*os.File) watchdog {
 	if command := reaper.Load(); command != nil {
 		args = append(args, *command...)
 	}
-	command := exec.Command("/bin/sh", append(args, t.mark, grace.Input.String(), grace.Terminate.String(), strconv.Itoa(t.session), strconv.Itoa(t.group))...)
+	command := exec.Command("/bin/sh", append(args, t.mark, grace.Input.String(), grace.Terminate.String(), strconv.Itoa(t.session))...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	for _, output := range outputs {
 		twin := duplicate(output)
@@ -74,6 +74,12 @@ func duplicate(file *os.File) (twin *os.File) {
 		}
 	})
 	return twin
+}
+
+func (w watchdog) watch(group int) {
+	if w.pipe != nil {
+		fmt.Fprintln(w.pipe, group)
+	}
 }
 
 func (w watchdog) dismiss() {
