@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [pictures, release]
 linters:
   default: standard
   enable:
