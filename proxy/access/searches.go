@@ -39,6 +39,8 @@ func (s *script) watchSearch(name string, args []word) {
 			search.Include = append(search.Include, o.value.text)
 		case "--exclude":
 			search.Exclude = append(search.Exclude, o.value.text)
+		case "--exclude-dir":
+			search.ExcludeFolders = append(search.ExcludeFolders, o.value.text)
 		}
 	}
 	has := func(options string) bool {
@@ -55,6 +57,9 @@ func (s *script) watchSearch(name string, args []word) {
 	}
 	for _, folder := range operands {
 		search.Folders = append(search.Folders, after(".", append(slices.Clone(s.folder), folder.text)))
+		if len(s.folder) > 0 && s.hasSubshell { // its cd may be over
+			search.Folders = append(search.Folders, after(".", []string{folder.text}))
+		}
 	}
 	if !has("-v --invert-match -f --file") { // otherwise any line may be printed
 		search.Pattern = grepPattern(patterns, name == "egrep" || has("-E -P"), name == "fgrep" || has("-F"))

@@ -19,14 +19,15 @@ const (
 // script is a shell command as it is being read.
 type script struct {
 	code
-	commands   int
-	depth      int
-	lost       bool              // a cd has led to a folder that is not known
-	folder     []string          // each cd so far
-	reroutes   bool              // it sets a variable that changes where a program connects
-	input      string            // the here-document of the statement that is being read
-	written    map[string]string // by the last name of each file that it writes: the here-document, if any
-	interprets bool              // it runs code that may stand in the command itself
+	commands    int
+	depth       int
+	lost        bool              // a cd has led to a folder that is not known
+	folder      []string          // each cd so far
+	reroutes    bool              // it sets a variable that changes where a program connects
+	input       string            // the here-document of the statement that is being read
+	written     map[string]string // by the last name of each file that it writes: the here-document, if any
+	hasSubshell bool              // so far
+	interprets  bool              // it runs code that may stand in the command itself
 }
 
 func parseShell(command string) code {
@@ -87,6 +88,8 @@ func (s *script) visit(src source, node sh.Node) {
 			words[i] = src.word(arg)
 		}
 		s.run(words)
+	case *sh.Subshell:
+		s.hasSubshell = true
 	case *sh.Redirect:
 		s.redirect(node.Op, src.word(node.Word))
 	case *sh.Assign:

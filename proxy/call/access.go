@@ -58,11 +58,12 @@ type SideEffects struct {
 // Guess is a pattern for files that a command may change, or else move or copy Into a folder.
 type Guess struct{ Pattern, Into string }
 
-// Search prints the lines of the files under Folders that match Pattern, in Go's syntax.
+// Search prints the lines of the files under Folders, which are globs, that match Pattern, in Go's syntax.
 type Search struct {
 	Pattern          string
 	Folders          []string
 	Include, Exclude []string // globs for the names of files
+	ExcludeFolders   []string
 }
 
 // Pathspec is a pattern of git's, and the folder in which git is given it.

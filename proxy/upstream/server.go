@@ -303,6 +303,9 @@ func (s *Server) Request(ctx context.Context, r Request) (wire.Message, error) {
 		}
 		// An expired session is routine, and worth one retry in any case.
 		c.end(err)
+		if expired {
+			c.failAccepted()
+		}
 		if errors.Is(err, transport.ErrLoginNeeded) || retries >= s.settings.Load().MaxRetries && (!expired || retries > 0) {
 			return response, err
 		}

@@ -23,7 +23,7 @@ func (b *bounds) unfilterable(c *call.Call) violation {
 	}
 	left := maxSearched
 	for _, search := range c.Access.Searches {
-		for _, folder := range search.Folders {
+		for _, folder := range expandGlobs(search.Folders) {
 			if file := b.protectedMatch(search, localfs.Real(folder), &left); file != "" {
 				return violation{message: fmt.Sprintf("its search would print lines of %q, which is protected, and spine cannot withhold "+
 					"those if a later command fails. Run the search as a command of its own", file)}
@@ -31,6 +31,19 @@ func (b *bounds) unfilterable(c *call.Call) violation {
 		}
 	}
 	return violation{}
+}
+
+// expandGlobs keeps a pattern that matches nothing, as a shell does.
+func expandGlobs(patterns []string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern)
+		hidden := func(match string) bool { return filepath.Base(match)[0] == '.' && path.Base(pattern)[0] != '.' }
+		if matches == nil {
+			paths = append(paths, pattern)
+		}
+		paths = append(paths, slices.DeleteFunc(matches, hidden)...)
+	}
+	return paths
 }
 
 // protectedMatch returns a protected file under a folder of which search prints something, or "".
@@ -43,7 +56,7 @@ func (b *bounds) protectedMatch(search call.Search, folder string, left *int) (f
 			return nil
 		case *left < 0:
 			return fs.SkipAll
-		case entry.IsDir() && call.Among(entry.Name(), " .git node_modules site-packages "):
+		case entry.IsDir() && (call.Among(entry.Name(), " .git node_modules site-packages ") || matchesAny(search.ExcludeFolders, entry.Name())):
 			return fs.SkipDir
 		}
 		name = filepath.ToSlash(name)
@@ -60,9 +73,9 @@ func (b *bounds) protectedMatch(search call.Search, folder string, left *int) (f
 }
 
 func includes(search call.Search, name string) bool {
-	matches := func(glob string) bool {
-		matched, _ := path.Match(glob, name) // a bad one matches nothing
-		return matched
-	}
-	return (search.Include == nil || slices.ContainsFunc(search.Include, matches)) && !slices.ContainsFunc(search.Exclude, matches)
+	return (search.Include == nil || matchesAny(search.Include, name)) && !matchesAny(search.Exclude, name)
+}
+
+func matchesAny(globs []string, name string) bool {
+	return localfs.Files(globs...).Match(localfs.Fold("/"+name)) != ""
 }

@@ -18,18 +18,24 @@ func TestASearchThatCouldNotBeFilteredRunsOnlyByItself(t *testing.T) {
 		return w.Check(c) != nil
 	}
 	for command, want := range map[string]bool{
-		"grep -rn API_KEY . && npm test":                   true,
-		`cd app; grep -ri 'total\|^api_'; ls missing`:      true,
-		"grep -rE -e 'A(PI|B)' app | head; make":           true,
-		"grep -r $WORD . && make":                          true,
-		"grep -rn API_KEY .":                               false,
-		"make; grep -rn API_KEY . | head; echo done":       false,
-		"grep -rn total . && npm test":                     false,
-		"grep -r 'total|API' . && npm test":                false,
-		"grep -rn API_KEY src && npm test":                 false,
-		"grep -rl API_KEY . | xargs wc":                    false,
-		"grep -rn API_KEY --include='*.go' . && npm test":  false,
-		"grep -rn API_KEY --exclude '.env*' . && npm test": false,
+		"grep -rn API_KEY . && npm test":                        true,
+		`cd app; grep -ri 'total\|^api_'; ls missing`:           true,
+		"grep -rE -e 'A(PI|B)' app | head; make":                true,
+		"grep -r $WORD . && make":                               true,
+		"grep -rn API_KEY * && make":                            true,
+		"(cd src && make); grep -r API_KEY . && make":           true,
+		"cd src; grep -r API_KEY . && make":                     false,
+		"cd app; grep -r API_KEY * && make":                     false,
+		"grep -r API_KEY . --exclude-dir=app && make":           false,
+		"grep -r API_KEY . --exclude={.env,.env.local} && make": false,
+		"grep -rn API_KEY .":                                    false,
+		"make; grep -rn API_KEY . | head; echo done":            false,
+		"grep -rn total . && npm test":                          false,
+		"grep -r 'total|API' . && npm test":                     false,
+		"grep -rn API_KEY src && npm test":                      false,
+		"grep -rl API_KEY . | xargs wc":                         false,
+		"grep -rn API_KEY --include='*.go' . && npm test":       false,
+		"grep -rn API_KEY --exclude '.env*' . && npm test":      false,
 	} {
 		if refused("claude-code", command) != want || refused("codex", command) {
 			t.Errorf("%s: refused is not %v, or is for Codex too", command, want)

@@ -30,7 +30,7 @@ func (s *Stage) noteBuiltin(c *call.Call, r *call.Result) {
 	for _, used := range c.Access.Files {
 		for _, file := range view.known([]string{used.Path}) {
 			switch {
-			case used.Op.Changes() && view.expects(file, c.ID):
+			case used.Op.Changes() && view.expects(file, c.ID) && (r.OK() || c.Access.Opaque): // an edit fails if a person was quicker
 				s.wrote(c, file.path)
 			case used.Op == call.OpRead && r.OK():
 				part := func() coverage { return coverageOf(file.path, r.Body) } // the client may have cut it

@@ -413,6 +413,20 @@ func TestOverlappingPartsDoNotAddUpToTheWhole(t *testing.T) {
 	d.write("a", true)
 }
 
+func TestAClientsOwnEditIsTheSessionsUnlessItFails(t *testing.T) {
+	d := newDesk(t, "")
+	for name, outcome := range map[string]string{"edited": event.OutcomeOK, "saved by a person": event.OutcomeError} {
+		d.read(name)
+		c := d.name(calltest.Call(d.session, calltest.Tool("edit_file", ""), `{}`), "path", name)
+		c.ID, c.Phase = name, call.Before
+		d.Precheck().Handle(d.Context(), c, calltest.Succeed)
+		d.edit(name, "second")
+		c.Phase = call.After
+		d.Handle(d.Context(), c, func(context.Context, *call.Call) *call.Result { return &call.Result{Outcome: outcome} })
+		d.write(name, outcome == event.OutcomeOK)
+	}
+}
+
 func TestAnotherSessionsWriteSurvivesARestart(t *testing.T) {
 	d := newDesk(t, "")
 	d.read("a")
