@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -66,10 +67,27 @@ func build(root, name string, args []string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	command := exec.Command("go", append([]string{"build", "-ldflags=-w", "-o", path}, args...)...)
+	built := path + ".built"
+	command := exec.Command("go", append([]string{"build", "-ldflags=-w", "-o", built}, args...)...)
 	command.Dir, command.Env = root, buildEnv
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 	}
-	return path, nil
+	return path, install(built, path)
+}
+
+// install copies a program unless it is there already. Go build touches its output
+// even if that is up to date, which a running spine takes for an upgraded server.
+func install(from, to string) error {
+	program, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	if installed, _ := os.ReadFile(to); bytes.Equal(installed, program) {
+		return nil
+	}
+	if err := os.WriteFile(to+".new", program, 0o755); err != nil {
+		return err
+	}
+	return os.Rename(to+".new", to)
 }

@@ -16,14 +16,16 @@ import (
 	"spine/app/internal/harness"
 	"spine/app/internal/mock"
 	"spine/ipc"
+	"spine/testdata/need"
 	"spine/testdata/wait"
 )
 
 func awaitGone(t *testing.T, pids ...string) {
 	t.Helper()
+	ps := need.Program(t, "ps")
 	for _, pid := range pids {
 		wait.Until(t, "process "+pid+" to end", func() bool {
-			state, _ := exec.Command("ps", "-o", "stat=", "-p", pid).Output()
+			state, _ := exec.Command(ps, "-o", "stat=", "-p", pid).Output()
 			return pid != "" && (len(state) == 0 || strings.Contains(string(state), "Z"))
 		})
 	}
