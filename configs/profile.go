@@ -54,6 +54,7 @@ type ProfileTool struct {
 	Arguments map[string]string `toml:"arguments"` // argument = one of argumentUses
 	Returns   []string          `toml:"returns" in:"untrusted private"`
 	SendsTo   []string          `toml:"sends_to"`
+	Running   []string          `toml:"running"` // texts by which a result says that the work goes on
 }
 
 // Tool returns the entry for a tool, or nil, and those of its entries that have

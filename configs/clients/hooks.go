@@ -12,6 +12,8 @@ type Hooks struct {
 	After          []string
 	// Final is the one of After whose output no hook can change, if any.
 	Final string
+	// Lingering is the tool whose calls may run on past the next prompt with no event to say so, if any.
+	Lingering string
 	// TimeoutUnit is what a hook's timeout counts.
 	TimeoutUnit time.Duration
 	// NeedsTrust is set if it runs only the hooks whose hashes are in its config.toml.
@@ -49,7 +51,7 @@ func codexHooks() *Hooks {
 	return &Hooks{
 		File: "hooks.json", NeedsTrust: true, Switch: []string{"features", "hooks"},
 		Before: "PreToolUse", After: []string{"PostToolUse"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
-		MCPPrefix: "mcp__",
+		Lingering: "Bash", MCPPrefix: "mcp__",
 	}
 }
 

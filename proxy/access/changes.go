@@ -17,6 +17,7 @@ type sideEffects struct {
 	guesses  []guess
 	discards []string // the folders in which it may destroy files that it does not name
 	possible bool     // it may change more than its operands
+	detaches bool     // it starts a job with &, and neither waits for it nor ends it
 }
 
 // guess is a word that may name files which the command changes.
@@ -29,6 +30,7 @@ type guess struct {
 // watchChanges notes the side effects of one simple command.
 func (s *script) watchChanges(name string, args, operands []word) {
 	p, effects := programOf(name, args, operands), &s.sideEffects
+	effects.detaches = effects.detaches && !call.Among(name, " wait kill ")
 	certain := p.effect != "" && (p.unless == "" || !hasOption(args, p.unless))
 	if name == "cd" || certain && p.effect == call.Read {
 		return
@@ -90,6 +92,7 @@ func (r *reader) readSideEffects(parsed code) {
 	effects, start := parsed.sideEffects, slices.Concat(r.starts, r.serverFolders())[0]
 	r.SideEffects.None = !effects.possible && !parsed.runs && r.onlyCommand(true) &&
 		!slices.ContainsFunc(parsed.operands, func(o operand) bool { return o.op == 0 || o.dynamic && o.op.Changes() })
+	r.SideEffects.Detaches = r.SideEffects.Detaches || effects.detaches
 	if r.server.remote {
 		return
 	}

@@ -76,6 +76,7 @@ func (s *script) parse(command string) {
 func (s *script) visit(src source, node sh.Node) {
 	switch node := node.(type) {
 	case *sh.Stmt:
+		s.sideEffects.detaches = s.sideEffects.detaches || node.Background
 		s.input = ""
 		for _, redirect := range node.Redirs {
 			if redirect.Hdoc != nil {

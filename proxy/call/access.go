@@ -51,6 +51,7 @@ type Access struct {
 // SideEffects says what is worth keeping before a command runs. It serves undo, and no guard.
 type SideEffects struct {
 	None     bool // Files is all that it changes
+	Detaches bool // it leaves a job running
 	Guesses  []Guess
 	Discards []string // the folders in which it may destroy files that it does not name
 }

@@ -65,6 +65,8 @@ const (
 	NotUndoable Status = "not undoable"
 	Unfinished  Status = "unfinished" // it still runs, or its end was not seen
 	Undone      Status = "undone"
+
+	shelved Status = "shelved" // its call seems not to have run, so nobody is shown it
 )
 
 // CanUndo reports whether anything of c is left to put back.

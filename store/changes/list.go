@@ -47,7 +47,7 @@ func (s *Store) List(ctx context.Context, q Query) (found []*Change, err error) 
 		if err != nil {
 			return nil, err
 		}
-		if q.Filter.Match(new(c.row())) {
+		if c.Status != shelved && q.Filter.Match(new(c.row())) {
 			found = append(found, c)
 		}
 	}
@@ -103,8 +103,9 @@ func (s *Store) load(ctx context.Context, id ID) (c *Change, m manifest, err err
 		return nil, m, err
 	}
 	var summary, text []byte
-	const query = "SELECT summary, coalesce(manifest, '{}') FROM changes LEFT JOIN manifests USING (id) WHERE id = ?"
-	err = db.pool.QueryRowContext(ctx, query, id).Scan(&summary, &text)
+	const query = `SELECT summary, coalesce(manifest, '{}') FROM changes LEFT JOIN manifests USING (id)
+		WHERE id = ? AND CAST(summary AS TEXT) ->> 'status' != ?`
+	err = db.pool.QueryRowContext(ctx, query, id, shelved).Scan(&summary, &text)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fmt.Errorf("%w as %s. 'spine changes' lists those that are kept", ErrNotFound, id)
 	}

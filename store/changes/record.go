@@ -63,19 +63,21 @@ func (s *Store) begin(c Change, targets []target, before *snapshot) (*Pending, e
 		m.Entries = append(m.Entries, entry{Path: rawPath(path), Before: p.before[path]})
 	}
 	return p, s.transact(func(t *transaction) {
-		t.insert(&p.Change, c.Session+" "+c.Call)
+		t.insert(&p.Change, pendingKey(c.Session, c.Call))
 		t.putManifest(p.ID, m)
 		t.keep(p.ID, before.contents)
 	})
 }
 
+func pendingKey(session, call string) string { return session + " " + call }
+
 // Unfinished returns the changes of a session that have begun, in whichever
-// process, and not ended: those of one call, or with "" of all.
+// process, and whose calls have not ended: those of one call, or with "" of all.
 func (s *Store) Unfinished(session, call string) (all []*Pending, err error) {
 	if s.isEmpty() {
 		return nil, nil
 	}
-	first, last := session+" "+call, session+" "+call
+	first, last := pendingKey(session, call), pendingKey(session, call)
 	if call == "" {
 		last = session + "!"
 	}
@@ -118,6 +120,24 @@ func (p *Pending) Changed() bool {
 // Drop forgets a change whose call did not run.
 func (p *Pending) Drop() error { return p.store.transact(func(t *transaction) { t.remove(p.ID) }) }
 
+// Detach leaves the change unfinished for good: its call has ended, and its work has not.
+func (p *Pending) Detach() error {
+	defer p.store.wake()
+	p.Status = Unfinished
+	return p.store.transact(func(t *transaction) { t.update(&p.Change, nil) })
+}
+
+// Shelve hides a change whose call seems not to have run. Should the call end
+// after all, Unfinished still finds it.
+func (p *Pending) Shelve() error {
+	p.Status = shelved
+	return p.store.transact(func(t *transaction) {
+		if t.isPending(p.ID) { // its call may have ended just now
+			t.update(&p.Change, pendingKey(p.Session, p.Call))
+		}
+	})
+}
+
 // look reads the files as they are now.
 func (p *Pending) look(b *blobs) *snapshot {
 	now := newSnapshot(b, maxBytes)
@@ -151,7 +171,7 @@ func (p *Pending) finish(also func(*transaction)) error {
 		if len(entries) == 0 && p.NotUndoable == "" {
 			t.remove(p.ID)
 			p.ID = 0
-		} else if t.update(&p.Change) {
+		} else if t.update(&p.Change, nil) {
 			t.removeManifest(p.ID)
 			t.putManifest(p.ID, manifest{Entries: entries})
 			t.keep(p.ID, needed)

@@ -119,16 +119,21 @@ func (t *transaction) insert(c *Change, pending any) {
 
 const rowSize = "octet_length(search) + length(summary)"
 
-// update replaces the row of c, which then is not pending. It reports false if the row has gone.
-func (t *transaction) update(c *Change) (found bool) {
+// update replaces the row of c. pending is as for insert. It reports false if the row has gone.
+func (t *transaction) update(c *Change, pending any) (found bool) {
 	var old int64
 	search, summary := columns(c)
 	t.each("SELECT "+rowSize+" FROM changes WHERE id = ?", []any{c.ID}, []any{&old}, func() {
 		found = true
 		t.growth += int64(len(search)+len(summary)) - old
 	})
-	t.exec("UPDATE changes SET search = ?, pending = NULL, summary = ? WHERE id = ?", search, summary, c.ID)
+	t.exec("UPDATE changes SET search = ?, pending = ?, summary = ? WHERE id = ?", search, pending, summary, c.ID)
 	return found
+}
+
+func (t *transaction) isPending(id ID) (pending bool) {
+	t.each("SELECT pending IS NOT NULL FROM changes WHERE id = ?", []any{id}, []any{&pending}, func() {})
+	return pending
 }
 
 func (t *transaction) get(id ID) (c *Change) {

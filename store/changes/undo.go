@@ -294,7 +294,7 @@ func (t *transaction) markUndone(by *Change, inForce bool) {
 		default:
 			c.Status, c.UndoneBy = Undoable, 0
 		}
-		t.update(c)
+		t.update(c, nil)
 		t.markUndone(c, !inForce)
 	}
 }

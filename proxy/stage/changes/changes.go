@@ -4,9 +4,11 @@
 package changes
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"spine/configs"
@@ -117,16 +119,27 @@ func mayHaveRun(c *call.Call, result *call.Result) bool {
 	return true
 }
 
+// mayGoOn reports whether a call may change its files yet, so that all their copies must stay.
+func mayGoOn(c *call.Call, p *changes.Pending, result *call.Result) bool {
+	if result.Outcome == event.OutcomeFailed || result.Outcome == event.OutcomeCancelled {
+		return c.Access.Opaque || !p.Changed()
+	}
+	entry, _ := c.Tool.Profile.Tool(c.Tool.Name)
+	saysSo := entry != nil && slices.ContainsFunc(entry.Running, func(text string) bool { return bytes.Contains(result.Body, []byte(text)) })
+	return saysSo || c.Access.SideEffects.Detaches && mayHaveRun(c, result)
+}
+
 func (s *Stage) finish(c *call.Call, p *changes.Pending, result *call.Result, e effects) {
-	unanswered := result.Outcome == event.OutcomeFailed || result.Outcome == event.OutcomeCancelled
+	var err error
 	switch {
-	case unanswered && !p.Changed(): // the server may still be at work, so the copy stays
-		return
+	case mayGoOn(c, p, result):
+		err = p.Detach()
 	case !mayHaveRun(c, result) && p.NotUndoable != "" && !p.Changed():
 		warn(p.Drop())
 		return
+	default:
+		err = p.Finish()
 	}
-	err := p.Finish()
 	switch {
 	case err != nil:
 		c.Note(event.Note{Guard: guard, Message: fmt.Sprintf("change %s stays unfinished, with the files as they were before: %s", p.ID, err)})
@@ -153,14 +166,14 @@ func (s *Stage) NotUndoable(c *call.Call) string {
 	return s.store.Unkeepable(e.paths)
 }
 
-// ReadPrompt drops the changes of built-in calls that the client did not run
-// after all. A new prompt shows that they are over.
+// ReadPrompt shelves the changes of built-in calls that have done nothing by the
+// next prompt. The user has declined them, unless an agent in the background is at them.
 func (s *Stage) ReadPrompt(session *call.Session, _ string) {
 	begun, err := s.store.Unfinished(session.ID, "")
 	warn(err)
 	for _, p := range begun {
-		if p.Server == call.BuiltinServer && !p.Changed() {
-			warn(p.Drop())
+		if p.Server == call.BuiltinServer && p.Status == changes.Unfinished && p.Tool != session.Program.Hooks.Lingering && !p.Changed() {
+			warn(p.Shelve())
 		}
 	}
 }
