@@ -29,9 +29,12 @@ func (s *Server) connect() (*conn, error) {
 	limit := max(minConnectTimeout, s.timeout())
 	ctx, cancel := context.WithTimeoutCause(s.ctx, limit, fmt.Errorf("%w within %v", errNoStart, limit))
 	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	hello := s.pool.hello.Load()
 	s.mu.Lock()
 	first := hello.firstEra(s.only)
+	s.abortConnect = abort
 	s.mu.Unlock()
 	c, err := s.attempt(ctx, hello, first)
 	if errors.Is(err, errLostOnProbe) { // some old servers exit on a method that they do not know

@@ -61,6 +61,7 @@ type Server struct {
 	demanded     bool // someone waits for the next attempt
 	searched     bool // it was started to look for what its cached lists lack
 	restartNow   bool
+	abortConnect context.CancelCauseFunc // of the latest attempt
 	breakerOpen  bool
 	nextTrial    time.Time
 	knownBy      time.Time                // until when a first catalog is waited for
@@ -124,7 +125,12 @@ func (s *Server) demand() {
 // Restart connects anew at once, whatever the breaker says.
 func (s *Server) Restart() {
 	s.use()
-	s.update(func() { s.restartNow = s.state == ipc.ServerReady })
+	s.update(func() {
+		s.restartNow = s.state == ipc.ServerReady
+		if s.abortConnect != nil {
+			s.abortConnect(errRestartAsked)
+		}
+	})
 	s.demand()
 }
 

@@ -163,6 +163,22 @@ func TestTheBreakerOpensAndAGoodRestartClosesIt(t *testing.T) {
 	wantEqual(t, c.Call("echo", nil).Failed(), false)
 }
 
+func TestARestartEndsAStartThatHangs(t *testing.T) {
+	t.Parallel()
+	for _, share := range []string{"none", "all"} {
+		h := harness.NewHome(t)
+		h.Config(h.Mock("one", mock.Script{Gate: filepath.Join(h.Files, "never")}), fmt.Sprintf("timeout_seconds = 3600\nshare = %q", share)).Serve()
+		wait.Until(t, "the first start", func() bool { return len(h.Received("one", "start")) == 1 })
+		h.Mock("one", mock.Script{})
+		bus := ipc.Dir(filepath.Join(h.Dir, "run"))
+		awaitServer(t, h, "a start", func(s ipc.Server) bool { return s.State == ipc.ServerStarting })
+		if err := bus.Do(t.Context(), bus.Look(t.Context())[0].ID, ipc.Command{Action: ipc.ActionRestart, Server: "one"}); err != nil {
+			t.Fatal(err)
+		}
+		awaitServer(t, h, "the second start", func(s ipc.Server) bool { return s.State == ipc.ServerReady })
+	}
+}
+
 func TestMaxRetriesBoundsTheStartsThatACallWaitsFor(t *testing.T) {
 	t.Parallel()
 	for retries, starts := range []int{1, 2, 3} {
