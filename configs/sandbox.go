@@ -30,6 +30,7 @@ type ProfileSandbox struct {
 	Hosts     []string          `toml:"hosts"`
 	URLs      bool              `toml:"urls"`      // also the hosts of the URLs in its args and env
 	Read      []string          `toml:"read"`      // patterns, which may start with ~
+	Runs      []string          `toml:"runs"`      // the programs that it starts from PATH
 	Project   bool              `toml:"project"`   // it works in the project's folder
 	Files     []string          `toml:"files"`     // the options and variables that name a file for its data
 	Folders   []string          `toml:"folders"`   // for its data: paths from ~, and options that name one

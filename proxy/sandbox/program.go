@@ -16,7 +16,7 @@ import (
 // How programs are laid out, separated by spaces.
 const (
 	// runtimeParts lie beside a runtime's bin. The rest of that folder may be the user's.
-	runtimeParts     = "bin lib lib64 libexec share release pyvenv.cfg"
+	runtimeParts     = "bin lib lib64 libexec share release pyvenv.cfg etc/gitconfig"
 	versionFiles     = "~/.tool-versions ~/.config/mise/config.toml"
 	scriptExtensions = ".js .mjs .cjs .ts .mts .py .rb"
 	manifests        = "package.json pyproject.toml setup.py requirements.txt deno.json Gemfile"
@@ -38,6 +38,9 @@ func (p *plan) addProgram(ctx context.Context) error {
 		return err
 	}
 	p.addExecutable(p.path, 0)
+	for _, name := range p.needs.Runs {
+		p.addExecutable(p.lookPath(name), 1)
+	}
 	usesDir := p.dir != localfs.Real(filepath.Dir(p.Config.Path))
 	if usesDir && p.runsWorkingFolder() && p.isPackage(p.dir) {
 		p.addSource(p.dir)

@@ -84,7 +84,7 @@ func realServers(site string) []realServer {
 			}
 		},
 	}, {
-		"git", "popular/python/bin/mcp-server-git", []string{"uvx", "mcp-server-git@2026.10.19"},
+		"git", "popular/python/bin/mcp-server-git", []string{"uvx", "--with", "GitPython==3.2.1", "mcp-server-git@2026.10.19"},
 		"directly/namespaces",
 		func(t *testing.T, home *harness.Home) ([]string, string) {
 			home.Write(".gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n")
@@ -165,4 +165,18 @@ func TestRealServersDoRealWork(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestTheGitServerRunsTheGitOnThePath(t *testing.T) {
+	t.Parallel()
+	server, home := need.Peer(t, "popular/python/bin/mcp-server-git"), newHome(t)
+	needLevel(t, home, "namespaces")
+	git(t, home, "init", "-q")
+	own := home.Write("tools/bin/git", fmt.Sprintf("#!/bin/sh\nexec %s -c status.short=true \"$@\"\n", need.Program(t, "git")))
+	if err := os.Chmod(own, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	home.Env = append(home.Env, "PATH="+filepath.Dir(own)+":"+os.Getenv("PATH"))
+	home.Config(harness.Server("git", server, "--repository", path(home, "work")), "sandbox = {}")
+	call(t, home.Serve().AwaitTool("git_status"), "git_status", object{"repo_path": path(home, "work")}, "?? notes.txt")
 }
