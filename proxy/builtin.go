@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
@@ -37,7 +38,7 @@ func (p *Proxy) buildBuiltinChains() {
 		"access":       func(c *call.Call) bool { return c.Access.Effect == "" }, // unless this process saw it before
 		// A command may print a secret that it was given. A client's reads are not masked, since its edits must match the file.
 		"secrets": func(c *call.Call) bool {
-			return c.Access.Opaque && bytes.Contains(c.Args, []byte(scan.PlaceholderPrefix))
+			return givesSecret(c) || call.State[builtinCalls](c.Session).gaveSecret.Load() && c.FetchesOutput()
 		},
 	})
 	p.afterChain = call.Chain(filtered, p.audit, call.NewStage("final", admitShown))
@@ -77,6 +78,10 @@ func fetches(c *call.Call) bool {
 	return c.Access.Returns&call.Untrusted != 0
 }
 
+func givesSecret(c *call.Call) bool {
+	return c.Access.Opaque && bytes.Contains(c.Args, []byte(scan.PlaceholderPrefix))
+}
+
 // exchange carries what passes between a hook and the end of a chain.
 type exchange struct {
 	event ipc.HookEvent
@@ -114,6 +119,8 @@ const maxBegun = 128
 
 // builtinCalls is a session's state: the calls that the client is running, by id.
 type builtinCalls struct {
+	gaveSecret atomic.Bool // to a command, whose output may be fetched later
+
 	mu    sync.Mutex
 	begun *simplelru.LRU[string, *call.Call]
 }
@@ -194,7 +201,11 @@ func (p *Proxy) judgeBefore(ctx context.Context, c *call.Call, x *exchange) ipc.
 	for i := range c.Notes {
 		c.Notes[i].Event = "" // it has its row
 	}
-	call.State[builtinCalls](c.Session).put(x.event.Call, c)
+	calls := call.State[builtinCalls](c.Session)
+	if givesSecret(c) {
+		calls.gaveSecret.Store(true)
+	}
+	calls.put(x.event.Call, c)
 	return v
 }
 

@@ -36,6 +36,9 @@ type Hooks struct {
 
 	// Scratch are its folders for plans, notes and long output, in its Home.
 	Scratch []string
+	// OutputTools return what an earlier command has printed, and OutputFiles are
+	// patterns for the files that hold it.
+	OutputTools, OutputFiles []string
 }
 
 func claudeCodeHooks() *Hooks {
@@ -43,6 +46,7 @@ func claudeCodeHooks() *Hooks {
 		File: "settings.json", Switch: []string{"disableAllHooks"}, Off: true,
 		Before: "PreToolUse", After: []string{"PostToolUse", "PostToolUseFailure"}, Prompt: "UserPromptSubmit", TimeoutUnit: time.Second,
 		Final: "PostToolUseFailure", MCPPrefix: "mcp__", Rewrites: true, Scratch: []string{"plans", "projects"},
+		OutputTools: []string{"TaskOutput", "BashOutput"}, OutputFiles: []string{"**/tasks/*.output", "**/projects/*/*/tool-results/*"},
 	}
 }
 
@@ -61,6 +65,7 @@ func geminiHooks() *Hooks {
 		File: "settings.json", PowerShell: true, Switch: []string{"hooksConfig", "enabled"},
 		Before: "BeforeTool", After: []string{"AfterTool"}, Prompt: "BeforeAgent", TimeoutUnit: time.Millisecond,
 		MCPPrefix: "mcp_", Output: "llmContent", PlainDecision: true, Scratch: []string{"tmp"},
+		OutputTools: []string{"read_background_output"}, OutputFiles: []string{"**/tmp/background-processes/*"},
 	}
 }
 

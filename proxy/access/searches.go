@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	sh "mvdan.cc/sh/v3/syntax"
+
 	"spine/proxy/call"
 )
 
@@ -14,7 +16,26 @@ const grepValued = " -e -f --file --regexp -A -B -C -m --include --exclude --exc
 // searches are the recursive greps of a command, with folders relative to where it began.
 type searches struct {
 	all      []call.Search
-	followed int // how many of them come before a command that may fail
+	followed int  // how many of them come before a command that may fail
+	saving   bool // the output of the command that is being read goes into a file
+}
+
+// savesOutput reports whether a statement's standard output ends in a file.
+func savesOutput(src source, statement *sh.Stmt) bool {
+	switch command := statement.Cmd.(type) {
+	case *sh.BinaryCmd:
+		if (command.Op == sh.Pipe || command.Op == sh.PipeAll) && savesOutput(src, command.Y) {
+			return true
+		}
+	case *sh.CallExpr:
+		if len(command.Args) > 1 && command.Args[0].Lit() == "tee" {
+			return true
+		}
+	}
+	return slices.ContainsFunc(statement.Redirs, func(r *sh.Redirect) bool {
+		writes := slices.Contains([]sh.RedirOperator{sh.RdrOut, sh.AppOut, sh.RdrClob, sh.RdrAll, sh.AppAll}, r.Op)
+		return writes && (r.N == nil || r.N.Value == "1") && !strings.HasPrefix(src.of(r.Word), "/dev/")
+	})
 }
 
 // watchSearch notes one simple command.
@@ -25,7 +46,7 @@ func (s *script) watchSearch(name string, args []word) {
 	if !call.Among(name, " grep egrep fgrep ") {
 		return
 	}
-	var search call.Search
+	search := call.Search{Saved: s.searches.saving}
 	var patterns, operands []word
 	given := map[string]bool{}
 	for _, o := range parseOptions(args, grepValued) {
@@ -94,7 +115,10 @@ func grepPattern(patterns []word, extended, fixed bool) string {
 // readSearches fills in Access.Searches.
 func (r *reader) readSearches(parsed code) {
 	start := slices.Concat(r.starts, r.serverFolders())[0]
-	for _, search := range parsed.searches.all[:parsed.searches.followed] {
+	for n, search := range parsed.searches.all {
+		if n >= parsed.searches.followed && !search.Saved {
+			continue
+		}
 		for i, folder := range search.Folders {
 			search.Folders[i] = enter(start, folder)
 		}

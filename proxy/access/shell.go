@@ -67,10 +67,24 @@ func (s *script) parse(command string) {
 		if len(src.text) <= maxExpanded {
 			src.define(statement)
 		}
-		for node := range sh.Preorder(statement) {
-			s.visit(src, node)
-		}
+		s.walk(src, statement)
 	}
+}
+
+// walk visits all of a statement, and keeps track of which parts print into a file.
+func (s *script) walk(src source, statement *sh.Stmt) {
+	inherited := s.searches.saving
+	var savedUntil sh.Pos
+	for node := range sh.Preorder(statement) {
+		if inner, ok := node.(*sh.Stmt); ok {
+			if inner.End().After(savedUntil) && savesOutput(src, inner) {
+				savedUntil = inner.End()
+			}
+			s.searches.saving = inherited || savedUntil.After(inner.Pos())
+		}
+		s.visit(src, node)
+	}
+	s.searches.saving = inherited
 }
 
 func (s *script) visit(src source, node sh.Node) {

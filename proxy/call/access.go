@@ -39,7 +39,7 @@ type Access struct {
 	// Computes says that the model's own command or script makes its result.
 	Computes bool
 
-	// Searches are its command's recursive ones that another command follows, which may fail.
+	// Searches are its command's recursive ones that are Saved, or that another command follows, which may fail.
 	Searches []Search
 
 	// Staged is what the call adds to the index of a git repository.
@@ -65,6 +65,7 @@ type Search struct {
 	Folders          []string
 	Include, Exclude []string // globs for the names of files
 	ExcludeFolders   []string
+	Saved            bool // what it prints goes into a file
 }
 
 // Pathspec is a pattern of git's, and the folder in which git is given it.

@@ -34,7 +34,8 @@ func (s *Stage) handleResult(ctx context.Context, c *call.Call, next call.Handle
 	if !prints {
 		return result
 	}
-	w := newWithholder(current.bounds().granting(c.Session.Grants().All()), folders, c.Access.Files)
+	named := slices.DeleteFunc(slices.Clone(c.Access.Files), c.HoldsOutput)
+	w := newWithholder(current.bounds().granting(c.Session.Grants().All()), folders, named)
 	payload := scan.Payload(result)
 	*payload = replaceStrings(*payload, w.filter)
 	if len(w.withheld) == 0 {
@@ -65,8 +66,9 @@ func (s *settings) printsFrom(c *call.Call) (folders []string, prints bool) {
 			folders = append(folders, filepath.ToSlash(file.Path))
 		}
 	}
-	prints = len(folders) > 0 || c.Access.Opaque || traits.prints && len(c.Access.Files) == 0
-	if c.Access.Opaque && c.Session.Project != "" {
+	ofCommand := c.Access.Opaque || c.FetchesOutput()
+	prints = len(folders) > 0 || ofCommand || traits.prints && len(c.Access.Files) == 0
+	if ofCommand && c.Session.Project != "" {
 		folders = append(folders, filepath.ToSlash(c.Session.Project))
 	}
 	if prints && len(folders) == 0 && c.Folder != "" {

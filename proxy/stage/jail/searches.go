@@ -15,18 +15,21 @@ import (
 // maxSearched bounds the entries that are looked at for the searches of one command.
 const maxSearched = 20_000
 
-// unfilterable refuses a search that would print a protected file, where the client
-// lets no hook withhold that once a later command has failed.
+// unfilterable refuses a search that would print a protected file into another file, or
+// where the client lets no hook withhold that once a later command has failed.
 func (b *bounds) unfilterable(c *call.Call) violation {
-	if c.Phase != call.Before || c.Session.Program.Hooks.Final == "" {
-		return violation{}
-	}
 	left := maxSearched
 	for _, search := range c.Access.Searches {
+		problem := "if a later command fails. Run the search as a command of its own"
+		switch {
+		case search.Saved:
+			problem = "from a file. Leave it out with --exclude, or let the search print its result"
+		case c.Phase != call.Before || c.Session.Program.Hooks.Final == "":
+			continue
+		}
 		for _, folder := range expandGlobs(search.Folders) {
 			if file := b.protectedMatch(search, localfs.Real(folder), &left); file != "" {
-				return violation{message: fmt.Sprintf("its search would print lines of %q, which is protected, and spine cannot withhold "+
-					"those if a later command fails. Run the search as a command of its own", file)}
+				return violation{message: fmt.Sprintf("its search would print lines of %q, which is protected, and spine cannot withhold those %s", file, problem)}
 			}
 		}
 	}

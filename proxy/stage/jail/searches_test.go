@@ -42,3 +42,27 @@ func TestASearchThatCouldNotBeFilteredRunsOnlyByItself(t *testing.T) {
 		}
 	}
 }
+
+func TestASearchMayNotSaveProtectedLines(t *testing.T) {
+	w := newWorld(t, confined)
+	w.write("proj/app/.env", "API_KEY=abc\n")
+	for command, want := range map[string]bool{
+		"grep -rn API_KEY . > found.txt":                   true,
+		"grep -rn API_KEY . | sort | head >> found.txt":    true,
+		"grep -rn API_KEY . | tee found.txt | head":        true,
+		"{ date; grep -rn API_KEY .; } &> found.txt":       true,
+		"sh -c 'grep -rn API_KEY .' > found.txt":           true,
+		"grep -rn API_KEY . 2> errors.txt":                 false,
+		"grep -rn API_KEY . > /dev/null":                   false,
+		"grep -rn API_KEY . && make > log.txt":             false,
+		"make > log.txt && grep -rn API_KEY .":             false,
+		"grep -rn total . > found.txt":                     false,
+		"grep -rl API_KEY . > found.txt":                   false,
+		"grep -rn API_KEY . --exclude='.env*' > found.txt": false,
+	} {
+		c := calltest.Call(&call.Session{}, calltest.Tool("run_command", `"command":{}`), wire.Object{"command": command})
+		if refused := w.Check(c) != nil; refused != want {
+			t.Errorf("%s: refused is not %v", command, want)
+		}
+	}
+}
