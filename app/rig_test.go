@@ -66,9 +66,12 @@ func inRig(t *testing.T, config string, test func(r *rig)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer r.store.Close()
 		r.changes = changes.Open(configs.Default().Changes)
-		defer r.changes.Close()
+		// After the cockpit has ended, or its next refresh opens a store again.
+		t.Cleanup(func() {
+			r.changes.Close()
+			r.store.Close()
+		})
 		test(r)
 	})
 }
