@@ -55,6 +55,7 @@ type ProfileTool struct {
 	Returns   []string          `toml:"returns" in:"untrusted private"`
 	SendsTo   []string          `toml:"sends_to"`
 	Running   []string          `toml:"running"` // texts by which a result says that the work goes on
+	Streams   bool              `toml:"streams"` // see call.Access
 }
 
 // Tool returns the entry for a tool, or nil, and those of its entries that have

@@ -56,7 +56,7 @@ func (s *Stage) Check(c *call.Call) *call.Result {
 	if config != current.config {
 		rule = c.Tool.Rule(config)
 	}
-	c.Access = call.Access{Effect: c.Tool.Effect, Reason: c.Tool.Reason, Source: c.Tool.Source, Reach: call.Reach{Inert: t.inert}}
+	c.Access = call.Access{Effect: c.Tool.Effect, Reason: c.Tool.Reason, Source: c.Tool.Source, Streams: t.streams, Reach: call.Reach{Inert: t.inert}}
 	r := reader{Stage: s, tool: t, Access: &c.Access, args: c.Args, mode: t.modeOf(c.Args)}
 	if r.mode.effect != "" {
 		setEffect(&c.Access, r.mode.effect, r.mode.reason)

@@ -49,6 +49,7 @@ type exchange struct {
 	definition []byte
 	returns    call.Labels
 	sendsTo    []string // from the profile
+	streams    bool     // likewise
 	// declared are its parameters, or nil if it takes any.
 	declared map[string]bool
 	site     func() string // the host of its repositories
@@ -101,7 +102,7 @@ func newExchange(t *tool, definition *call.Tool) exchange {
 	reads := definition.Effect == call.Read || !x.hasVerb || x.browser || t.runs != 0 || named(" run exec execute eval evaluate interact ")
 	entry, _ := profile.Tool(definition.Name)
 	entry = cmp.Or(entry, &configs.ProfileTool{})
-	x.sendsTo = entry.SendsTo
+	x.sendsTo, x.streams = entry.SendsTo, entry.Streams
 	switch {
 	case entry.Returns != nil:
 		x.returns = labelsOf(entry.Returns)

@@ -116,7 +116,7 @@ func grepPattern(patterns []word, extended, fixed bool) string {
 func (r *reader) readSearches(parsed code) {
 	start := slices.Concat(r.starts, r.serverFolders())[0]
 	for n, search := range parsed.searches.all {
-		if n >= parsed.searches.followed && !search.Saved {
+		if n >= parsed.searches.followed && !search.Saved && !r.Streams {
 			continue
 		}
 		for i, folder := range search.Folders {

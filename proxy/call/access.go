@@ -39,7 +39,11 @@ type Access struct {
 	// Computes says that the model's own command or script makes its result.
 	Computes bool
 
-	// Searches are its command's recursive ones that are Saved, or that another command follows, which may fail.
+	// Streams says that it goes on after its result, and what it prints then reaches the model past spine.
+	Streams bool
+
+	// Searches are its command's recursive ones that may escape the filter of its result:
+	// all if it Streams, else those that are Saved, or that another command follows, which may fail.
 	Searches []Search
 
 	// Staged is what the call adds to the index of a git repository.

@@ -29,7 +29,7 @@ const apiKey = "scripted-model-key-0"
 // ClaudeCode is Claude Code.
 var ClaudeCode = &Client{
 	ID: "claude-code", Config: ".claude.json", program: "claude", api: messagesAPI{},
-	permissive: []string{"--permission-mode", "default", "--allowedTools", "mcp__spine,Bash,Read,Write,Edit"},
+	permissive: []string{"--permission-mode", "default", "--allowedTools", "mcp__spine,Bash,Monitor,Read,Write,Edit"},
 	install: func(a *Agent) {
 		a.Env = append(a.Env, "ANTHROPIC_BASE_URL="+a.model.URL, "ANTHROPIC_API_KEY="+apiKey,
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1",

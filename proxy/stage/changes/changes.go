@@ -126,7 +126,7 @@ func mayGoOn(c *call.Call, p *changes.Pending, result *call.Result) bool {
 	}
 	entry, _ := c.Tool.Profile.Tool(c.Tool.Name)
 	saysSo := entry != nil && slices.ContainsFunc(entry.Running, func(text string) bool { return bytes.Contains(result.Body, []byte(text)) })
-	return saysSo || c.Access.SideEffects.Detaches && mayHaveRun(c, result)
+	return saysSo || (c.Access.SideEffects.Detaches || c.Access.Streams) && mayHaveRun(c, result)
 }
 
 func (s *Stage) finish(c *call.Call, p *changes.Pending, result *call.Result, e effects) {

@@ -15,8 +15,8 @@ import (
 // maxSearched bounds the entries that are looked at for the searches of one command.
 const maxSearched = 20_000
 
-// unfilterable refuses a search that would print a protected file into another file, or
-// where the client lets no hook withhold that once a later command has failed.
+// unfilterable refuses a search that would print a protected file into another file, into a
+// stream, or where the client lets no hook withhold that once a later command has failed.
 func (b *bounds) unfilterable(c *call.Call) violation {
 	left := maxSearched
 	for _, search := range c.Access.Searches {
@@ -24,6 +24,8 @@ func (b *bounds) unfilterable(c *call.Call) violation {
 		switch {
 		case search.Saved:
 			problem = "from a file. Leave it out with --exclude, or let the search print its result"
+		case c.Access.Streams:
+			problem = "from a stream. Leave it out with --exclude, or run the search as a plain command"
 		case c.Phase != call.Before || c.Session.Program.Hooks.Final == "":
 			continue
 		}

@@ -86,6 +86,9 @@ func restore(c *call.Call) *restoration {
 	if len(r.uses) > 0 && c.Phase == call.Before && !c.Session.Program.Hooks.Rewrites {
 		r.refuse("%s stands for a secret, which %s cannot be given. Nothing was changed. Make this change with a tool of the server that read it.", r.uses[0].placeholder, c.Tool.Name)
 	}
+	if len(r.uses) > 0 && c.Access.Streams {
+		r.refuse("%s stands for a secret, which spine cannot mask in what %s prints. Run this as a plain command, in the background if need be.", r.uses[0].placeholder, c.Tool.Name)
+	}
 	if len(r.uses) == 0 && r.problem == "" {
 		return nil
 	}

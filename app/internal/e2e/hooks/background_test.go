@@ -178,3 +178,31 @@ func TestASecretThatACommandWasGivenIsMaskedInOutputThatIsFetchedLater(t *testin
 	answer := c.run("Read", object{"file_path": c.Write("tasks/b1.output", printed)}, nothing, object{"file": object{"content": printed}})
 	harness.WantIn(t, answer, "deploying with "+placeholder.FindString(masked))
 }
+
+func TestAMonitorShowsNoProtectedLinesAndIsUndone(t *testing.T) {
+	t.Parallel()
+	monitor := func(command string) agent.Step {
+		return agent.Builtin("Monitor", object{"command": command, "description": "Watch", "timeout_ms": 60_000})
+	}
+	a := agent.New(t, harness.NewHome(t), agent.ClaudeCode)
+	a.Home.Write(filepath.Join(a.Project, ".env"), "DATABASE_PASSWORD=correct-horse\n")
+	release := prepareRemoval(t, a.Home, a.Project)
+	a.Setup()
+	before := harness.Tree(t, a.Project)
+	chat := a.Run(monitor("grep -r PASSWORD ."), monitor("grep -r PASSWORD . --exclude=.env"), monitor(slowRemoval), a.Shell(release))
+	harness.WantIn(t, chat.Result(0).Text, "from a stream")
+	harness.WantIn(t, chat.Result(1).Text, "Monitor started")
+	for _, request := range chat.Requests() {
+		if strings.Contains(request.Body, "correct-horse") {
+			t.Fatal("the model was shown the protected line")
+		}
+	}
+	wantUndone(t, a.Home, a.Project, before)
+}
+
+func TestAMonitorIsGivenNoSecret(t *testing.T) {
+	t.Parallel()
+	c := newClient(t, "claude-code")
+	masked := c.serve("").Call("read_file", object{"path": c.Write("shop/config.yml", "token: "+secret+"\n")}).Text()
+	harness.WantIn(t, c.before("Monitor", object{"command": "./deploy " + placeholder.FindString(masked)}), "cannot mask")
+}
